@@ -1,0 +1,77 @@
+// Package finding holds what the stages have to say about the user's
+// manifests: findings, and the things that could not be examined.
+package finding
+
+import "landfall/internal/manifest"
+
+// Rule names a kind of failure.
+type Rule string
+
+// The rules, in the order of the stages that report them.
+const (
+	BuildFailed        Rule = "build-failed"
+	CiphertextInOutput Rule = "ciphertext-in-output"
+	SilentLoss         Rule = "silent-loss"
+
+	Refused Rule = "refused"
+
+	RootForbidden    Rule = "root-forbidden"
+	UserUnverifiable Rule = "user-unverifiable"
+	UserUnknown      Rule = "user-unknown"
+	GroupWithoutUser Rule = "group-without-user"
+	ExecDenied       Rule = "exec-denied"
+	WorkdirDenied    Rule = "workdir-denied"
+	MissingReference Rule = "missing-reference"
+	ImageMissing     Rule = "image-missing"
+
+	PortDenied         Rule = "port-denied"
+	CapabilityMissing  Rule = "capability-missing"
+	WriteDenied        Rule = "write-denied"
+	ReadDenied         Rule = "read-denied"
+	ReadOnlyFilesystem Rule = "read-only-filesystem"
+	EscalationBlocked  Rule = "escalation-blocked"
+	NoPasswdEntry      Rule = "no-passwd-entry"
+	OwnershipRejected  Rule = "ownership-rejected"
+	WorkspaceConflict  Rule = "workspace-conflict"
+)
+
+// Severity says how sure a finding is.
+type Severity string
+
+const (
+	// Error says that this will fail.
+	Error Severity = "error"
+	// Warning says that it may, and the finding names the unknown that decides it.
+	Warning Severity = "warning"
+)
+
+// Finding is one predicted or observed failure. It never holds the value of a Secret.
+type Finding struct {
+	Rule     Rule
+	Severity Severity
+
+	Object    string // as manifest.Ref gives it
+	Task      string // the Tekton pipeline task, if any
+	Container string // a Tekton step goes by its own name
+
+	Message string            // the outcome, in one line
+	At      manifest.Position // the place to look first
+	Label   string            // what to notice at that place
+	Because []manifest.Note   // the chain of causes; one without a position is a plain note
+	Symptom string            // the error text that the user would have seen
+	Fix     string            // the remedy, in words
+
+	Denials []Denial // the refused calls behind a run-stage finding
+}
+
+// Unchecked is something that could not be examined. It never counts as a pass.
+type Unchecked struct {
+	Object    string
+	Task      string
+	Container string
+	At        manifest.Position
+	Reason    string
+	// Blocking marks what the verdict needs and could not read, such as an
+	// image. It is false for what cannot be known, such as an operator's pods.
+	Blocking bool
+}

@@ -1,0 +1,162 @@
+package manifest
+
+import "strings"
+
+// Object is a Kubernetes object: a map with a kind.
+type Object struct{ *Node }
+
+// APIVersion returns the object's apiVersion.
+func (o Object) APIVersion() string { return o.Get("apiVersion").String() }
+
+// Group returns the API group, which is "" for the core group.
+func (o Object) Group() string {
+	group, _ := SplitAPIVersion(o.APIVersion())
+	return group
+}
+
+// Kind returns the object's kind.
+func (o Object) Kind() string { return o.Get("kind").String() }
+
+// Name returns metadata.name.
+func (o Object) Name() string { return o.Get("metadata", "name").String() }
+
+// Namespace returns metadata.namespace.
+func (o Object) Namespace() string { return o.Get("metadata", "namespace").String() }
+
+// Labels returns metadata.labels.
+func (o Object) Labels() map[string]string { return o.Get("metadata", "labels").StringMap() }
+
+// Annotations returns metadata.annotations.
+func (o Object) Annotations() map[string]string {
+	return o.Get("metadata", "annotations").StringMap()
+}
+
+// Annotation returns one annotation, or "".
+func (o Object) Annotation(key string) string {
+	return o.Get("metadata", "annotations", key).String()
+}
+
+// Ref names the object to the user, by its generateName if it has no name.
+func (o Object) Ref() string {
+	name := o.Name()
+	if name == "" {
+		name = o.Get("metadata", "generateName").String()
+	}
+	return Ref(o.Kind(), o.Namespace(), name)
+}
+
+// Ref returns "Kind/namespace/name", or "Kind/name" without a namespace.
+func Ref(kind, namespace, name string) string {
+	if namespace == "" {
+		return kind + "/" + name
+	}
+	return kind + "/" + namespace + "/" + name
+}
+
+// SplitAPIVersion splits "apps/v1" into its group and version.
+func SplitAPIVersion(apiVersion string) (group, version string) {
+	if group, version, ok := strings.Cut(apiVersion, "/"); ok {
+		return group, version
+	}
+	return "", apiVersion
+}
+
+// ReadObjects reads a source as kubectl does. See Objects.
+func ReadObjects(source *Source) ([]Object, error) {
+	documents, err := Parse(source)
+	if err != nil {
+		return nil, err
+	}
+	return Objects(documents)
+}
+
+// Objects takes parsed documents as kubectl and Helm do: a List stands for its
+// items, an unquoted yes or off is a boolean, and of repeated keys the last
+// counts. A document without an apiVersion and a kind is an error.
+func Objects(documents []*Node) ([]Object, error) {
+	var objects []Object
+	for _, document := range documents {
+		var err error
+		if objects, err = appendObjects(objects, document.Rewrite(asKubectlReads)); err != nil {
+			return nil, err
+		}
+	}
+	return objects, nil
+}
+
+func appendObjects(objects []Object, document *Node) ([]Object, error) {
+	object := Object{document}
+	if document.Is(Map) && document.IsEmpty() {
+		return objects, nil
+	}
+	if !document.Is(Map) {
+		return nil, Errorf(document.At, "not a Kubernetes object: the document is %s", document.Kind).
+			WithHint("an object is a map with apiVersion, kind and metadata")
+	}
+	if items := document.Get("items"); items != nil && strings.HasSuffix(object.Kind(), "List") {
+		for _, item := range items.Items() {
+			var err error
+			if objects, err = appendObjects(objects, withItemType(item, object)); err != nil {
+				return nil, err
+			}
+		}
+		return objects, nil
+	}
+	for _, key := range []string{"kind", "apiVersion"} {
+		if document.Get(key).String() == "" {
+			return nil, Errorf(document.At, "not a Kubernetes object: it has no %s", key).WithHint("add the field %s", key)
+		}
+	}
+	return append(objects, object), nil
+}
+
+// withItemType types an item of a list such as PodList, whose items the API server sends bare.
+func withItemType(item *Node, list Object) *Node {
+	if !item.Is(Map) || item.Get("kind") != nil || list.Kind() == "List" {
+		return item
+	}
+	return item.With(NewString(strings.TrimSuffix(list.Kind(), "List"), item.At), "kind").
+		With(NewString(list.APIVersion(), item.At), "apiVersion")
+}
+
+func asKubectlReads(node *Node) *Node {
+	if node.Kind == String && node.Style&Quoted == 0 {
+		if value := oldBoolean(node.Text); value != "" {
+			return &Node{Kind: Bool, Text: value, At: node.At}
+		}
+	}
+	var last map[string]*Node
+	for _, field := range node.Fields() {
+		if field.Style&RepeatedKey != 0 {
+			if last == nil {
+				last = map[string]*Node{}
+			}
+			last[field.Key] = field
+		}
+	}
+	if last == nil {
+		return node
+	}
+	return node.MapChildren(func(field *Node) *Node {
+		if winner := last[field.Key]; winner != nil && winner != field {
+			return nil
+		}
+		return field
+	})
+}
+
+// oldBoolean returns "true" or "false" for a word that only YAML 1.1 takes for a boolean.
+func oldBoolean(text string) string {
+	switch text {
+	case "y", "Y", "yes", "Yes", "YES", "on", "On", "ON":
+		return "true"
+	case "n", "N", "no", "No", "NO", "off", "Off", "OFF":
+		return "false"
+	}
+	return ""
+}
+
+// AmbiguousUnquoted reports whether some YAML reader would not take the text for a string.
+func AmbiguousUnquoted(text string) bool {
+	return oldBoolean(text) != "" || ScalarKind(text) != String
+}
