@@ -1,0 +1,89 @@
+package workload
+
+import (
+	"slices"
+
+	corev1 "k8s.io/api/core/v1"
+
+	"landfall/internal/manifest"
+)
+
+// A ClaimIndex holds PersistentVolumeClaims by their ID.
+type ClaimIndex map[string]*manifest.Node
+
+// IndexClaims gathers the claims of the cluster and of the input.
+func IndexClaims(objects []manifest.Object, options Options) ClaimIndex {
+	index := ClaimIndex{}
+	for _, list := range [][]manifest.Object{options.Existing, objects} {
+		for _, object := range list {
+			if object.Kind() == "PersistentVolumeClaim" {
+				index[options.NamespaceOf(object)+"/"+object.Name()] = object.Node
+			}
+		}
+	}
+	return index
+}
+
+// addTo gives the pod a Claim for each claim-backed volume that has none yet.
+func (index ClaimIndex) addTo(pod *Pod) {
+	prefix := pod.Manifest.Namespace + "/"
+	for _, volume := range pod.Tree.Get("spec", "volumes").Items() {
+		name := volume.Get("name").String()
+		if pod.Claim(name) != nil {
+			continue
+		}
+		if claimName := volume.Get("persistentVolumeClaim", "claimName"); claimName != nil {
+			pod.Claims = append(pod.Claims, index.Named(name, pod.Manifest.Namespace, claimName))
+		} else if template := volume.Get("ephemeral", "volumeClaimTemplate"); template != nil {
+			pod.Claims = append(pod.Claims, NewClaim(name, prefix+pod.Manifest.Name+"-"+name, template))
+		}
+	}
+}
+
+// Named returns the claim that a volume names, which the input may not hold.
+func (index ClaimIndex) Named(volume, namespace string, claimName *manifest.Node) Claim {
+	id := namespace + "/" + claimName.String()
+	claim := NewClaim(volume, id, index[id])
+	claim.New, claim.At = false, claimName.Position()
+	return claim
+}
+
+// NewClaim returns the claim that a controller makes from a template.
+func NewClaim(volume, id string, template *manifest.Node) Claim {
+	claim := Claim{Volume: volume, ID: id, New: true, At: template.Position()}
+	spec := &corev1.PersistentVolumeClaimSpec{}
+	// The size decides nothing here, and is often a placeholder.
+	if node := template.Get("spec"); node.Is(manifest.Map) && node.Without("resources").Decode(spec) == nil {
+		claim.Spec, claim.Tree = spec, template
+	}
+	return claim
+}
+
+// ClaimVolume returns a pod volume that mounts a claim.
+func ClaimVolume(name, claimName string, at manifest.Position) *manifest.Node {
+	return manifest.NewMap(at).
+		With(manifest.NewString(name, at), "name").
+		With(manifest.NewString(claimName, at), "persistentVolumeClaim", "claimName")
+}
+
+// withClaimTemplates adds a StatefulSet's claims to its first pod. They come
+// before the template's own volumes, and replace those of the same name.
+func withClaimTemplates(template *manifest.Node, set manifest.Object, namespace string) (*manifest.Node, []Claim) {
+	var volumes []*manifest.Node
+	var claims []Claim
+	for _, claimTemplate := range set.Get("spec", "volumeClaimTemplates").Items() {
+		name := claimTemplate.Get("metadata", "name").String()
+		claimName := name + "-" + set.Name() + "-0"
+		volumes = append(volumes, ClaimVolume(name, claimName, claimTemplate.At))
+		claims = append(claims, NewClaim(name, namespace+"/"+claimName, claimTemplate))
+	}
+	if claims == nil {
+		return template, nil
+	}
+	for _, volume := range template.Get("spec", "volumes").Items() {
+		if !slices.ContainsFunc(claims, func(c Claim) bool { return c.Volume == volume.Get("name").String() }) {
+			volumes = append(volumes, volume)
+		}
+	}
+	return template.With(manifest.NewList(template.Nearest("spec", "volumes"), volumes...), "spec", "volumes"), claims
+}

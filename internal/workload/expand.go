@@ -1,0 +1,172 @@
+package workload
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+
+	"landfall/internal/finding"
+	"landfall/internal/manifest"
+)
+
+// Options says what the objects leave open.
+type Options struct {
+	// Namespace is for objects that name none. It defaults to "default".
+	Namespace string
+	// Requester creates bare Pods. It defaults to an ordinary authenticated user.
+	Requester Requester
+	// Existing holds objects that the cluster has already, such as claims.
+	Existing []manifest.Object
+}
+
+// NamespaceOf returns the namespace that an object will be in.
+func (o Options) NamespaceOf(object manifest.Object) string {
+	return cmp.Or(object.Namespace(), o.Namespace, "default")
+}
+
+// Ref names an object in reports, with the namespace that it will be in.
+func (o Options) Ref(object manifest.Object) string {
+	return manifest.Ref(object.Kind(), o.NamespaceOf(object), nameOf(object))
+}
+
+func nameOf(object manifest.Object) string {
+	return cmp.Or(object.Name(), object.Get("metadata", "generateName").String())
+}
+
+// Result is what a set of objects would run.
+type Result struct {
+	// Pods follows the order of the objects.
+	Pods []*Pod
+	// Findings has an error for each object that is too broken to give its pods.
+	Findings []finding.Finding
+	// Unchecked lists the pods, and changes to pods, that cannot be known.
+	Unchecked []finding.Unchecked
+}
+
+// A controller is a kind of object that holds a pod template.
+type controller struct {
+	groups   []string
+	template []string
+	// account is the service account in kube-system that creates the pods.
+	account string
+	job     bool
+}
+
+func controllerOf(object manifest.Object) (controller, bool) {
+	template := []string{"spec", "template"}
+	apps := []string{"apps", "extensions"}
+	var c controller
+	switch object.Kind() {
+	case "Pod":
+		c = controller{groups: []string{""}}
+	case "Deployment", "ReplicaSet":
+		c = controller{apps, template, "replicaset-controller", false}
+	case "Rollout":
+		c = controller{[]string{"argoproj.io"}, template, "replicaset-controller", false}
+	case "StatefulSet":
+		c = controller{apps, template, "statefulset-controller", false}
+	case "DaemonSet":
+		c = controller{apps, template, "daemon-set-controller", false}
+	case "ReplicationController":
+		c = controller{[]string{""}, template, "replication-controller", false}
+	case "DeploymentConfig":
+		c = controller{[]string{"apps.openshift.io", ""}, template, "replication-controller", false}
+	case "Job":
+		c = controller{[]string{"batch"}, template, "job-controller", true}
+	case "CronJob":
+		c = controller{[]string{"batch"}, []string{"spec", "jobTemplate", "spec", "template"}, "job-controller", true}
+	}
+	return c, slices.Contains(c.groups, object.Group())
+}
+
+// Expand returns one pod for each object that holds a pod template. It leaves
+// Tekton's kinds to the package tekton.
+func Expand(objects []manifest.Object, options Options) Result {
+	var result Result
+	claims := IndexClaims(objects, options)
+	for _, object := range objects {
+		c, ok := controllerOf(object)
+		if !ok {
+			if reason := operatorNote(object); reason != "" {
+				result.note(object.Ref(), object.Nearest("kind"), reason)
+			}
+			continue
+		}
+		if object.Kind() == "Rollout" && object.Get("spec", "workloadRef") != nil {
+			continue // the Deployment that it names holds the pod
+		}
+		pod := c.draft(object, options)
+		if result.Add(pod, claims) {
+			markTriggeredImages(pod)
+			result.noteDeploymentHooks(pod)
+		}
+	}
+	return result
+}
+
+func (r *Result) note(object string, at manifest.Position, reason string) {
+	r.Unchecked = append(r.Unchecked, finding.Unchecked{Object: object, At: at, Reason: reason})
+}
+
+// draft returns the pod of an object, as far as Result.Add needs it.
+func (c controller) draft(object manifest.Object, options Options) *Pod {
+	pod := &Pod{Owner: object, Ref: options.Ref(object), TemplatePath: c.template, Job: c.job}
+	pod.Requester = ServiceAccount("kube-system", c.account)
+	name := nameOf(object)
+	template := object.Get(c.template...)
+	switch object.Kind() {
+	case "Pod":
+		pod.Requester = options.Requester
+		if pod.Requester.User == "" && pod.Requester.Groups == nil {
+			pod.Requester = Requester{User: "developer", Groups: []string{"system:authenticated"}}
+		}
+		policy := object.Get("spec", "restartPolicy").String()
+		pod.Job = policy == "Never" || policy == "OnFailure"
+	case "StatefulSet":
+		name += "-0"
+		template, pod.Claims = withClaimTemplates(template, object, options.NamespaceOf(object))
+	}
+	pod.Tree = NewTree(template, name, options.NamespaceOf(object), object.Nearest(c.template...))
+	return pod
+}
+
+// NewTree returns a pod's tree from the metadata and spec of a template.
+func NewTree(template *manifest.Node, name, namespace string, at manifest.Position) *manifest.Node {
+	tree := manifest.NewMap(at).
+		With(manifest.NewString("v1", at), "apiVersion").
+		With(manifest.NewString("Pod", at), "kind")
+	for _, key := range []string{"metadata", "spec"} {
+		if part := template.Get(key); !part.IsNull() {
+			tree = tree.With(part, key)
+		}
+	}
+	for _, field := range [][2]string{{"name", name}, {"namespace", namespace}} {
+		if tree.Get("metadata", field[0]).String() != field[1] {
+			tree = tree.With(manifest.NewString(field[1], at), "metadata", field[0])
+		}
+	}
+	return tree
+}
+
+// markTriggeredImages marks the containers whose image OpenShift takes from an
+// ImageStream, whatever the template says.
+func markTriggeredImages(pod *Pod) {
+	for _, trigger := range pod.Owner.Get("spec", "triggers").Items() {
+		params := trigger.Get("imageChangeParams")
+		for _, name := range params.Get("containerNames").Strings() {
+			if container := pod.Container(name); container != nil {
+				container.ImageUnknown = fmt.Sprintf("OpenShift takes the image from ImageStreamTag %s", params.Get("from", "name").String())
+			}
+		}
+	}
+}
+
+func (r *Result) noteDeploymentHooks(pod *Pod) {
+	for _, params := range pod.Owner.Get("spec", "strategy").Fields() {
+		for _, hook := range params.Fields() {
+			if hook.Get("execNewPod") != nil {
+				r.note(pod.Ref, hook.At, "the pod of the "+hook.Key+" hook is made by OpenShift's deployer")
+			}
+		}
+	}
+}

@@ -1,0 +1,50 @@
+package workload
+
+import "landfall/internal/manifest"
+
+// A Run is a Tekton PipelineRun or TaskRun: pods that run in a known order and
+// may share volumes.
+type Run struct {
+	// Tree is the run as it was written. It is nil for a Pipeline or Task that
+	// has no run in the input and is judged as "tkn start" would run it.
+	Tree *manifest.Node
+	// PodTemplatePath leads from Tree to the pod template of the whole run,
+	// whether or not it has one.
+	PodTemplatePath []string
+	// Pods is ordered so that each pod comes after all that it follows.
+	Pods []*Pod
+}
+
+// A Task holds the facts of a pod that Tekton creates.
+type Task struct {
+	// Name is the pipeline task's name, or the Task's own outside a pipeline.
+	Name string
+	// Combination describes the pod's row of a matrix, such as "os=linux".
+	Combination string
+	// At is the pipeline task, or the run outside a pipeline.
+	At manifest.Position
+	// Finally is true for a task that runs after all others, even if they fail.
+	Finally bool
+	// Conditional is true where a "when" may skip the task.
+	Conditional bool
+	// Retries is how often a failed pod is run again on the same claims.
+	Retries int
+	// Assistant marks the affinity assistant, which holds a run's claims from
+	// before the first task until the end. Its only container is Injected.
+	Assistant bool
+	// WorkingDirs lists the folders that Tekton's working-dir-initializer makes
+	// (0755, as its own user) in the /workspace emptyDir, with no workspace mounted.
+	WorkingDirs []string
+}
+
+// A Script is the text that a Tekton step or sidecar runs.
+type Script struct {
+	// Path is where the container finds it, with mode 0755.
+	Path string
+	// Text is the whole file, with parameters filled in. It starts with "#!".
+	Text string
+	// Preamble counts the lines that Tekton put before the user's text.
+	Preamble int
+	// At is the position of the script's value in the manifest.
+	At manifest.Position
+}
