@@ -1,0 +1,106 @@
+// Command bench times landfall beside its peers, in one run, and prints a Markdown table.
+//
+//	go run ./bench [-bin FILE] [-runs N] [SUITE...]
+//
+// It needs the peers on PATH and ../shared; .ci/install provides them.
+package main
+
+import (
+	"context"
+	"flag"
+	"fmt"
+	"log"
+	"maps"
+	"os"
+	"os/exec"
+	"os/signal"
+	"path/filepath"
+	"slices"
+)
+
+// suites holds the suites by name. Each file adds its own with register.
+var suites = map[string]func(*session) error{}
+
+func register(name string, suite func(*session) error) bool {
+	suites[name] = suite
+	return true
+}
+
+func main() {
+	log.SetFlags(0)
+	if err := runSuites(); err != nil {
+		log.Fatal(err)
+	}
+}
+
+func runSuites() error {
+	bin := flag.String("bin", "", "the landfall binary (default: build it)")
+	runs := flag.Int("runs", 5, "runs of each command; the median counts")
+	flag.Parse()
+	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt)
+	defer stop()
+	scratch, err := os.MkdirTemp("", "landfall-bench")
+	if err != nil {
+		return err
+	}
+	defer func() { _ = os.RemoveAll(scratch) }()
+
+	s := &session{ctx: ctx, scratch: scratch, runs: *runs, landfall: filepath.Join(scratch, "landfall")}
+	if *bin != "" {
+		s.landfall, err = filepath.Abs(*bin)
+	} else {
+		err = s.run(".", "go", "build", "-o", s.landfall, "./cmd/landfall")
+	}
+	if err != nil {
+		return err
+	}
+	if s.shared, err = filepath.Abs("../shared"); err != nil {
+		return err
+	}
+	if err := os.Setenv("LANDFALL_CACHE", filepath.Join(scratch, "cache")); err != nil {
+		return err
+	}
+	names := flag.Args()
+	if len(names) == 0 {
+		names = slices.Sorted(maps.Keys(suites))
+	}
+	fmt.Print(tableHead)
+	for _, name := range names {
+		suite, ok := suites[name]
+		if !ok {
+			return fmt.Errorf("no suite %q; there are %v", name, slices.Sorted(maps.Keys(suites)))
+		}
+		if err := suite(s); err != nil {
+			return fmt.Errorf("%s: %w", name, err)
+		}
+	}
+	return nil
+}
+
+// session is what the suites of one run share.
+type session struct {
+	ctx      context.Context
+	landfall string // the binary under test
+	shared   string
+	scratch  string // removed at the end
+	runs     int
+}
+
+// run runs a command that prepares something.
+func (s *session) run(dir string, argv ...string) error {
+	cmd := exec.CommandContext(s.ctx, argv[0], argv[1:]...)
+	cmd.Dir = dir
+	if out, err := cmd.CombinedOutput(); err != nil {
+		return fmt.Errorf("%v: %w\n%s", argv, err, out)
+	}
+	return nil
+}
+
+// corpus unpacks a repository of the corpus, once, and returns its folder.
+func (s *session) corpus(name string) (string, error) {
+	dir := filepath.Join(s.scratch, name)
+	if _, err := os.Stat(dir); err == nil {
+		return dir, nil
+	}
+	return dir, s.run(s.scratch, "tar", "-xzf", filepath.Join(s.shared, "corpus", name+".tar.gz"))
+}

@@ -1,0 +1,88 @@
+package cli
+
+import (
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+
+	"github.com/spf13/pflag"
+
+	"landfall/internal/manifest"
+	"landfall/internal/render"
+	"landfall/internal/render/kustomize"
+)
+
+// The values of --load-restrictor.
+const (
+	rootOnly       = "LoadRestrictionsRootOnly"
+	noRestrictions = "LoadRestrictionsNone"
+)
+
+// renderFlags are the flags of every command that renders.
+type renderFlags struct {
+	offline       bool
+	restrictor    string
+	plugins, exec bool
+	stdinName     string
+	secrets       secretFlags
+	charts        chartFlags
+}
+
+// register adds the flags; defaultSecrets is the command's default for --secrets.
+func (f *renderFlags) register(flags *pflag.FlagSet, defaultSecrets string) {
+	flags.BoolVar(&f.offline, "offline", false, "use no network")
+	flags.StringVar(&f.restrictor, "load-restrictor", rootOnly, "with "+noRestrictions+", a kustomization may read files outside its folder")
+	flags.BoolVar(&f.plugins, "enable-alpha-plugins", false, "run kustomize's executable plugins")
+	flags.BoolVar(&f.exec, "enable-exec", false, "with --enable-alpha-plugins, also run the programs that KRM functions name")
+	flags.StringVar(&f.stdinName, "stdin-filename", "<stdin>", "the `name` by which messages call standard input")
+	f.secrets.register(flags, defaultSecrets)
+	f.charts.register(flags)
+}
+
+// options returns the options for rendering paths, and reads standard input if it is one of them.
+func (f *renderFlags) options(a *app, paths []string) (render.Options, error) {
+	var options render.Options
+	if f.restrictor != rootOnly && f.restrictor != noRestrictions {
+		return options, fmt.Errorf("--load-restrictor takes %s or %s, not %q", rootOnly, noRestrictions, f.restrictor)
+	}
+	options.Unrestricted = f.restrictor == noRestrictions
+	if f.plugins {
+		options.Plugins = kustomize.Plugins{Enabled: true, Exec: f.exec, Homes: pluginHomes(), Environ: os.Environ(), Stderr: a.stderr}
+	}
+	if slices.Contains(paths, render.StdinPath) {
+		var err error
+		if options.Stdin, err = manifest.Read(f.stdinName, a.stdin); err != nil {
+			return options, err
+		}
+	}
+	if err := f.secrets.apply(a, &options, paths); err != nil {
+		return options, err
+	}
+	err := f.charts.apply(a, &options, f.offline)
+	return options, err
+}
+
+// pluginHomes lists where kustomize looks for executable plugins.
+func pluginHomes() []string {
+	var homes []string
+	for _, place := range [][]string{
+		{"KUSTOMIZE_PLUGIN_HOME"},
+		{"XDG_CONFIG_HOME", "kustomize", "plugin"},
+		{"HOME", ".config", "kustomize", "plugin"},
+		{"HOME", "kustomize", "plugin"},
+	} {
+		if place[0] = os.Getenv(place[0]); place[0] != "" {
+			homes = append(homes, filepath.Join(place...))
+		}
+	}
+	return homes
+}
+
+// orCurrentFolder gives PATH its default.
+func orCurrentFolder(paths []string) []string {
+	if len(paths) == 0 {
+		return []string{"."}
+	}
+	return paths
+}

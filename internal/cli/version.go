@@ -1,0 +1,35 @@
+package cli
+
+import (
+	"cmp"
+	"fmt"
+	"runtime/debug"
+
+	"github.com/spf13/cobra"
+
+	"landfall/internal/render/kustomize"
+)
+
+// release is set by the linker in a released binary.
+var release string
+
+// version returns the release, or else what the Go toolchain recorded.
+func version() string {
+	if info, ok := debug.ReadBuildInfo(); ok && release == "" {
+		return info.Main.Version
+	}
+	return cmp.Or(release, "(devel)")
+}
+
+func (a *app) versionCommand() *cobra.Command {
+	return &cobra.Command{
+		Use:     "version",
+		Short:   "Print the version",
+		Example: "  landfall version",
+		Args:    cobra.NoArgs,
+		RunE: func(*cobra.Command, []string) error {
+			_, err := fmt.Fprintf(a.stdout, "landfall %s (builds as kustomize %s)\n", version(), kustomize.Version)
+			return err
+		},
+	}
+}

@@ -1,0 +1,60 @@
+package render
+
+import (
+	"bytes"
+	"context"
+	"slices"
+
+	"landfall/internal/finding"
+	"landfall/internal/manifest"
+)
+
+// renderFiles reads plain manifests. What a search came upon may turn out to
+// be no manifest and is then skipped; what the user named must be one.
+func (r *Renderer) renderFiles(_ context.Context, target Target) (Result, error) {
+	var result Result
+	for _, path := range target.Files {
+		source, err := r.source(path)
+		if err != nil {
+			return Result{}, err
+		}
+		documents, err := manifest.Parse(source)
+		switch {
+		case err != nil && !target.Named && isTemplate(source.Text):
+			result.Unchecked = append(result.Unchecked, finding.Unchecked{
+				At: source.At(0, 0), Reason: "a template for another tool, which is not YAML as it stands",
+			})
+			continue
+		case err != nil:
+			return Result{}, err
+		case !target.Named:
+			documents = slices.DeleteFunc(documents, func(document *manifest.Node) bool { return !isObject(document) })
+		}
+		objects, err := manifest.Objects(documents)
+		if err != nil {
+			return Result{}, err
+		}
+		result.Objects = append(result.Objects, objects...)
+	}
+	return result, nil
+}
+
+func (r *Renderer) source(path string) (*manifest.Source, error) {
+	if path == StdinPath {
+		return r.options.Stdin, nil
+	}
+	return r.builder.ReadFile(path)
+}
+
+// isObject tells a Kubernetes object from other tools' settings, many of which have an apiVersion and a kind too.
+func isObject(document *manifest.Node) bool {
+	object := manifest.Object{Node: document}
+	return object.Kind() != "" && object.APIVersion() != "" &&
+		(document.Get("metadata").Is(manifest.Map) || document.Get("items") != nil)
+}
+
+func isTemplate(text []byte) bool {
+	return slices.ContainsFunc([]string{"{{", "{%", "${", "<%"}, func(mark string) bool {
+		return bytes.Contains(text, []byte(mark))
+	})
+}

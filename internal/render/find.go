@@ -1,0 +1,119 @@
+package render
+
+import (
+	"errors"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+
+	"landfall/internal/manifest"
+	"landfall/internal/render/kustomize"
+)
+
+// StdinPath stands for standard input.
+const StdinPath = "-"
+
+// Kind says how a target is rendered.
+type Kind string
+
+// The kinds of target.
+const (
+	Kustomization Kind = "kustomization"
+	// Component is a kustomize component that nothing includes. It may well not build alone.
+	Component Kind = "component"
+	Chart     Kind = "chart"
+	Manifests Kind = "manifests"
+)
+
+// Target is a root: something that is deployed as a whole.
+type Target struct {
+	Kind Kind
+	// Path is an absolute folder. For files that the user named it is the first of them, or StdinPath.
+	Path string
+	// Files are the files of plain manifests.
+	Files []string
+	// Named is true if the user named the target, and false if a search found it.
+	Named bool
+}
+
+// Find returns the targets that paths stand for. A kustomization or a chart is
+// one, files and standard input together are one, and any other folder is searched.
+func (r *Renderer) Find(paths ...string) ([]Target, error) {
+	var targets []Target
+	var files []string
+	for _, path := range paths {
+		if path == StdinPath {
+			files = append(files, path)
+			continue
+		}
+		full, info, err := locate(path)
+		if err != nil {
+			return nil, err
+		}
+		if name := filepath.Base(full); !info.IsDir() && !slices.Contains(kustomize.FileNames(), name) && name != chartFile {
+			files = append(files, full)
+			continue
+		} else if !info.IsDir() {
+			full = filepath.Dir(full)
+		}
+		if kind := folderKind(full); kind != Manifests {
+			targets = append(targets, Target{Kind: kind, Path: full, Named: true})
+			continue
+		}
+		found, err := r.Search(full)
+		if err != nil {
+			return nil, err
+		}
+		targets = append(targets, found...)
+	}
+	if files = distinct(files, func(path string) string { return path }); len(files) > 0 {
+		targets = append(targets, Target{Kind: Manifests, Path: files[0], Files: files, Named: true})
+	}
+	return distinct(targets, func(target Target) string { return target.Path }), nil
+}
+
+func distinct[T any](items []T, key func(T) string) []T {
+	seen := map[string]bool{}
+	return slices.DeleteFunc(items, func(item T) bool {
+		repeated := seen[key(item)]
+		seen[key(item)] = true
+		return repeated
+	})
+}
+
+const chartFile = "Chart.yaml"
+
+func folderKind(dir string) Kind {
+	exists := func(name string) bool {
+		_, err := os.Lstat(filepath.Join(dir, name))
+		return err == nil
+	}
+	switch {
+	case slices.ContainsFunc(kustomize.FileNames(), exists):
+		return Kustomization
+	case exists(chartFile):
+		return Chart
+	}
+	return Manifests
+}
+
+// locate returns a path made absolute, with its links resolved.
+func locate(path string) (string, fs.FileInfo, error) {
+	full, err := filepath.Abs(path)
+	if err != nil {
+		return "", nil, err
+	}
+	at := manifest.NewSource(full, nil).At(0, 0)
+	info, err := os.Stat(full)
+	if errors.Is(err, fs.ErrNotExist) {
+		return "", nil, manifest.Errorf(at, "no such file or folder").WithHint("check the path").
+			Suggest(filepath.Base(full), kustomize.Siblings(full))
+	} else if err != nil {
+		return "", nil, err
+	}
+	if resolved, err := filepath.EvalSymlinks(full); err == nil {
+		full = resolved
+	}
+	return full, info, nil
+}

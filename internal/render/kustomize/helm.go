@@ -1,0 +1,4 @@
+package kustomize
+
+// Charts says how Helm charts are rendered.
+type Charts struct{}

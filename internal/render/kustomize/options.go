@@ -1,0 +1,52 @@
+// Package kustomize builds a kustomization into the objects, and the bytes,
+// that kustomize 5.8.1 gives.
+//
+// It works on manifest's immutable trees. So each file is parsed once and each
+// base is built once, however many builds share them, and every field keeps the
+// position that last set it. The library's own engine is the oracle in tests.
+package kustomize
+
+import (
+	"io"
+
+	"landfall/internal/finding"
+	"landfall/internal/manifest"
+)
+
+// Version is the release of kustomize whose behaviour this package has.
+const Version = "v5.8.1"
+
+// Options hold for every build of one Builder.
+type Options struct {
+	// Overlay holds contents, by absolute path, that stand in for files on disk or add to them.
+	Overlay map[string][]byte
+	// Unrestricted lets a kustomization read files outside its folder (LoadRestrictionsNone).
+	Unrestricted bool
+	// KeepOrder leaves objects in the order of their files, unless the kustomization has sortOptions.
+	KeepOrder bool
+	// ManagedByLabel adds app.kubernetes.io/managed-by to every object.
+	ManagedByLabel bool
+
+	Plugins Plugins
+	Secrets Secrets
+	Charts  Charts
+	Remotes Remotes
+}
+
+// Plugins says which external programs a build may run.
+type Plugins struct {
+	Enabled bool      // --enable-alpha-plugins
+	Exec    bool      // --enable-exec: KRM functions that name a program, too
+	Homes   []string  // where executable plugins may lie; the first that exists is used
+	Environ []string  // the environment of the programs
+	Stderr  io.Writer // where their messages go
+}
+
+// Result is what a build gives.
+type Result struct {
+	Objects   []manifest.Object
+	Findings  []finding.Finding
+	Unchecked []finding.Unchecked
+	// Notices are for whoever runs build: deprecated fields and unused vars.
+	Notices []manifest.Note
+}

@@ -1,0 +1,4 @@
+package kustomize
+
+// Remotes says how remote bases and files are fetched.
+type Remotes struct{}

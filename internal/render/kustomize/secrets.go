@@ -1,0 +1,4 @@
+package kustomize
+
+// Secrets says how encrypted inputs are read.
+type Secrets struct{}

@@ -1,0 +1,159 @@
+package render
+
+import (
+	"bytes"
+	"io/fs"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"landfall/internal/render/kustomize"
+)
+
+// tree is what a walk of a folder found.
+type tree struct {
+	top            string
+	kustomizations []string
+	charts         []string
+	files          []string
+}
+
+// Search returns the roots under a folder, sorted by path: the kustomizations
+// and charts that no kustomization includes, and for each folder the manifests
+// that belong to no kustomization. Links are not followed.
+func (r *Renderer) Search(dir string) ([]Target, error) {
+	top, _, err := locate(dir)
+	if err != nil {
+		return nil, err
+	}
+	found := tree{top: top}
+	if err := filepath.WalkDir(top, found.visit); err != nil {
+		return nil, err
+	}
+	var targets []Target
+	used := map[string]bool{}       // paths that a kustomization names
+	kustomized := map[string]bool{} // folders whose files are a kustomization's business
+	for _, dir := range found.kustomizations {
+		outline := r.builder.Outline(dir)
+		target := Target{Kind: Kustomization, Path: dir}
+		if outline.Component {
+			target.Kind = Component
+		}
+		targets = append(targets, target)
+		kustomized[dir] = true
+		for _, path := range outline.Paths {
+			used[path] = used[path] || path != dir
+			if parent := filepath.Dir(path); isManifestName(path) && strings.HasPrefix(parent, dir) {
+				kustomized[parent] = true
+			}
+		}
+	}
+	targets = keepCycles(targets, used, r.builder)
+	for _, dir := range found.charts {
+		if !used[dir] {
+			targets = append(targets, Target{Kind: Chart, Path: dir})
+		}
+	}
+	loose := slices.DeleteFunc(found.files, func(path string) bool {
+		return used[path] || kustomized[filepath.Dir(path)] || !r.mayHoldObjects(path)
+	})
+	targets = append(targets, groupByFolder(loose)...)
+	slices.SortStableFunc(targets, func(a, b Target) int { return strings.Compare(a.Path, b.Path) })
+	return targets, nil
+}
+
+// keepCycles returns the kustomizations that nothing uses, and one member of each
+// cycle that no root reaches, which would otherwise go unreported.
+func keepCycles(all []Target, used map[string]bool, builder *kustomize.Builder) []Target {
+	reached := map[string]bool{}
+	for _, target := range all {
+		reached[target.Path] = false
+	}
+	var reach func(dir string)
+	reach = func(dir string) {
+		if done, isKustomization := reached[dir]; isKustomization && !done {
+			reached[dir] = true
+			for _, path := range builder.Outline(dir).Paths {
+				reach(path)
+			}
+		}
+	}
+	var roots []Target
+	for _, included := range []bool{false, true} {
+		for _, target := range all {
+			if used[target.Path] == included && !reached[target.Path] {
+				roots = append(roots, target)
+				reach(target.Path)
+			}
+		}
+	}
+	return roots
+}
+
+func (t *tree) visit(path string, entry fs.DirEntry, err error) error {
+	if err != nil {
+		return err
+	}
+	name := entry.Name()
+	if !entry.IsDir() {
+		if entry.Type().IsRegular() && isManifestName(name) {
+			t.files = append(t.files, path)
+		}
+		return nil
+	}
+	if path != t.top && (name == "node_modules" || name[0] == '.' && !isManifestFolder(name)) {
+		return fs.SkipDir
+	}
+	switch folderKind(path) {
+	case Kustomization:
+		t.kustomizations = append(t.kustomizations, path)
+	case Chart:
+		t.charts = append(t.charts, path)
+		return fs.SkipDir
+	}
+	return nil
+}
+
+// isManifestFolder lists the hidden folders in which people keep manifests.
+func isManifestFolder(name string) bool {
+	return slices.Contains([]string{".tekton", ".k8s", ".kubernetes", ".openshift", ".deploy", ".helm", ".argocd"}, name)
+}
+
+func isManifestName(name string) bool {
+	return slices.Contains([]string{".yaml", ".yml", ".json"}, strings.ToLower(filepath.Ext(name)))
+}
+
+// mayHoldObjects looks for an object's two keys at the top level, without
+// parsing: a broken manifest must be reported, and a broken other file not.
+func (r *Renderer) mayHoldObjects(path string) bool {
+	source, err := r.builder.ReadFile(path)
+	if err != nil {
+		return true // rendering reports it
+	}
+	text := bytes.TrimLeft(source.Text, "\ufeff \t\r\n")
+	if bytes.HasPrefix(text, []byte("\xff\xfe")) || bytes.HasPrefix(text, []byte("\xfe\xff")) {
+		return true // UTF-16, which only the parser reads
+	}
+	for _, key := range []string{"apiVersion", "kind"} {
+		if !slices.ContainsFunc([]string{"\n" + key, `"` + key + `"`, "{" + key, ", " + key + ":"}, func(form string) bool {
+			return bytes.HasPrefix(text, []byte(key)) || bytes.Contains(text, []byte(form))
+		}) {
+			return false
+		}
+	}
+	return true
+}
+
+func groupByFolder(files []string) []Target {
+	var targets []Target
+	index := map[string]int{}
+	for _, path := range files {
+		dir := filepath.Dir(path)
+		if _, ok := index[dir]; !ok {
+			index[dir] = len(targets)
+			targets = append(targets, Target{Kind: Manifests, Path: dir})
+		}
+		targets[index[dir]].Files = append(targets[index[dir]].Files, path)
+	}
+	return targets
+}
