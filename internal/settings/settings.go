@@ -1,0 +1,122 @@
+// Package settings reads .landfall.yaml: the shared flags by path pattern,
+// accepted findings, and facts about storage and encrypted files.
+//
+// The file comes with the repository, so it is untrusted. It cannot turn on
+// decryption, plugins or a live cluster, and every path in it must stay inside
+// the repository.
+package settings
+
+import (
+	"cmp"
+	"path/filepath"
+	"slices"
+
+	"github.com/bmatcuk/doublestar/v4"
+
+	"landfall/internal/manifest"
+)
+
+// Version is the newest format that this release reads.
+const Version = 1
+
+// File is one .landfall.yaml. A nil File is an empty one.
+type File struct {
+	Version int `json:"version"`
+	Flags
+	Paths  []PathFlags  `json:"paths"`
+	Ignore []string     `json:"ignore"`
+	Accept []Acceptance `json:"accept"`
+
+	// Dir is the absolute path of the file's folder. Patterns start there.
+	Dir string `json:"-"`
+	// Repository is the folder that the file's paths may not leave.
+	Repository string `json:"-"`
+}
+
+// Flags are the settings that the command line can give too. A zero field is not set.
+type Flags struct {
+	Cluster   []string `json:"cluster"` // profiles, and absolute paths of files
+	Runtime   string   `json:"runtime"`
+	Platform  string   `json:"platform"`
+	Images    []string `json:"images"` // absolute paths
+	Namespace string   `json:"namespace"`
+	As        string   `json:"as"`
+	AsGroups  []string `json:"asGroups"`
+	Values    []string `json:"values"` // absolute paths
+	Set       []string `json:"set"`
+
+	Offline        bool `json:"offline"`
+	AllowUnchecked bool `json:"allowUnchecked"`
+}
+
+// PathFlags are the flags of the roots that match a pattern.
+type PathFlags struct {
+	Match string `json:"match"`
+	Flags
+}
+
+// Over returns base with the fields that f sets in their place.
+func (f Flags) Over(base Flags) Flags {
+	list := func(own, inherited []string) []string {
+		if own != nil {
+			return own
+		}
+		return inherited
+	}
+	return Flags{
+		Cluster:        list(f.Cluster, base.Cluster),
+		Runtime:        cmp.Or(f.Runtime, base.Runtime),
+		Platform:       cmp.Or(f.Platform, base.Platform),
+		Images:         slices.Concat(f.Images, base.Images), // a search path: more can only help
+		Namespace:      cmp.Or(f.Namespace, base.Namespace),
+		As:             cmp.Or(f.As, base.As),
+		AsGroups:       list(f.AsGroups, base.AsGroups),
+		Values:         list(f.Values, base.Values),
+		Set:            list(f.Set, base.Set),
+		Offline:        f.Offline || base.Offline,
+		AllowUnchecked: f.AllowUnchecked || base.AllowUnchecked,
+	}
+}
+
+// For returns the flags of the root at an absolute path. A later match wins.
+func (f *File) For(path string) Flags {
+	if f == nil {
+		return Flags{}
+	}
+	flags := f.Flags
+	for _, entry := range f.Paths {
+		if f.matches(entry.Match, path) {
+			flags = entry.Over(flags)
+		}
+	}
+	return flags
+}
+
+// Ignores reports whether the root at an absolute path is left out when a tree is searched.
+func (f *File) Ignores(path string) bool {
+	return f != nil && slices.ContainsFunc(f.Ignore, func(pattern string) bool { return f.matches(pattern, path) })
+}
+
+// matches reports whether the pattern names the path or a folder above it.
+func (f *File) matches(pattern, path string) bool {
+	relative, err := filepath.Rel(f.Dir, path)
+	if err != nil || !filepath.IsLocal(relative) {
+		return false
+	}
+	pattern = filepath.ToSlash(filepath.Clean(pattern))
+	return pattern == "." || doublestar.MatchUnvalidated(pattern, filepath.ToSlash(relative)) ||
+		doublestar.MatchUnvalidated(pattern+"/**", filepath.ToSlash(relative))
+}
+
+// An Acceptance silences findings that the repository has decided to live with.
+// A field that is not set matches everything.
+type Acceptance struct {
+	Rule      string `json:"rule"`
+	Object    string `json:"object"` // a pattern for Kind/namespace/name
+	Task      string `json:"task"`
+	Container string `json:"container"`
+	Path      string `json:"path"` // a pattern for the root, or for the file that the finding points to
+	Reason    string `json:"reason"`
+
+	At manifest.Position `json:"-"`
+}

@@ -1,0 +1,114 @@
+package settings
+
+import (
+	"path/filepath"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/bmatcuk/doublestar/v4"
+
+	"landfall/internal/finding"
+	"landfall/internal/manifest"
+)
+
+// validate checks what the types cannot, and makes the file's paths absolute.
+func (f *File) validate(tree *manifest.Node) error {
+	if err := f.resolve(&f.Flags, tree); err != nil {
+		return err
+	}
+	for i, pattern := range f.Ignore {
+		if err := checkPattern(pattern, itemAt(tree, "ignore", i)); err != nil {
+			return err
+		}
+	}
+	for i := range f.Paths {
+		entry, node := &f.Paths[i], item(tree, "paths", i)
+		if entry.Match == "" {
+			return manifest.Errorf(node.At, "an entry of paths needs a pattern").WithHint("add match: overlays/prod")
+		}
+		if err := checkPattern(entry.Match, node.Nearest("match")); err != nil {
+			return err
+		}
+		for _, key := range []string{"offline", "allowUnchecked"} {
+			if node.Get(key) != nil {
+				return manifest.Errorf(node.Nearest(key), "%s holds for the whole run", key).WithHint("move it to the top level")
+			}
+		}
+		if err := f.resolve(&entry.Flags, node); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// item returns an item of a list, which may be written as its only item.
+func item(parent *manifest.Node, key string, i int) *manifest.Node {
+	if list := parent.Get(key); !list.Is(manifest.List) {
+		return list
+	}
+	return parent.Get(key, strconv.Itoa(i))
+}
+
+func itemAt(parent *manifest.Node, key string, i int) manifest.Position {
+	return item(parent, key, i).Position()
+}
+
+func (f *File) resolve(flags *Flags, node *manifest.Node) error {
+	lists := []struct {
+		key   string
+		paths []string
+	}{{"cluster", flags.Cluster}, {"images", flags.Images}, {"values", flags.Values}}
+	for _, list := range lists {
+		for i, name := range list.paths {
+			at := itemAt(node, list.key, i)
+			if list.key == "cluster" && name == "live" {
+				return manifest.Errorf(at, "a repository may not choose the live cluster").
+					WithHint("give --cluster live on the command line, or commit the output of landfall snapshot")
+			}
+			path := filepath.Join(f.Dir, filepath.FromSlash(name))
+			switch {
+			case filepath.IsAbs(name) || !f.Holds(path):
+				return manifest.Errorf(at, "%s is outside the repository", name).WithHint("give --%s on the command line", list.key)
+			case exists(path):
+				list.paths[i] = path
+			case list.key != "cluster" || !looksLikeProfile(name):
+				return manifest.Errorf(at, "%s does not exist", name).WithHint("paths start at the folder of %s", Name)
+			}
+		}
+	}
+	return nil
+}
+
+// looksLikeProfile tells "openshift-4.20" from a path. Package cluster knows the real names.
+func looksLikeProfile(name string) bool {
+	return !strings.ContainsAny(name, `/\`) && !slices.Contains([]string{".yaml", ".yml", ".json"}, filepath.Ext(name))
+}
+
+func checkPattern(pattern string, at manifest.Position) error {
+	if !doublestar.ValidatePattern(pattern) || strings.Count(pattern, "{") > maxAlternatives {
+		return manifest.Errorf(at, "%q is not a usable pattern", pattern).
+			WithHint("use *, ** and ?, and close each [ and {; a pattern may have %d groups in braces", maxAlternatives)
+	}
+	return nil
+}
+
+// maxAlternatives bounds a pattern's cost, which doubles with each {a,b}.
+const maxAlternatives = 8
+
+// Validate checks that the entry names a rule and gives its reason.
+func (a *Acceptance) Validate() error {
+	if rules := finding.RuleNames(); !slices.Contains(rules, a.Rule) {
+		return manifest.Errorf(a.At, "an accepted finding needs a rule, and %q is none", a.Rule).
+			WithHint("landfall explain lists the rules").Suggest(a.Rule, rules)
+	}
+	if strings.TrimSpace(a.Reason) == "" {
+		return manifest.Errorf(a.At, "an accepted finding needs a reason").WithHint("add reason: and say why this is safe")
+	}
+	for _, pattern := range []string{a.Object, a.Task, a.Container, a.Path} {
+		if err := checkPattern(pattern, a.At); err != nil {
+			return err
+		}
+	}
+	return nil
+}
