@@ -43,7 +43,8 @@ type Script struct {
 	Path string
 	// Text is the whole file, with parameters filled in. It starts with "#!".
 	Text string
-	// Preamble counts the lines that Tekton put before the user's text.
+	// Preamble counts the lines that Tekton put before the user's text. It is
+	// negative where blank lines before a "#!" were dropped.
 	Preamble int
 	// At is the position of the script's value in the manifest.
 	At manifest.Position

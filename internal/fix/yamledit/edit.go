@@ -1,0 +1,151 @@
+package yamledit
+
+import (
+	"errors"
+	"fmt"
+	"reflect"
+	"slices"
+	"strings"
+
+	"go.yaml.in/yaml/v3"
+)
+
+// Set returns the file with value at path. Missing mappings on the way are
+// made. The key "-" adds an item to a list, or a document to the file.
+func (f *File) Set(path Path, value any) (*File, error) {
+	node := &yaml.Node{}
+	if err := node.Encode(value); err != nil {
+		return nil, err
+	}
+	return f.change(path, node)
+}
+
+// Remove returns the file without the key or list item at path.
+func (f *File) Remove(path Path) (*File, error) {
+	if !f.Has(path) {
+		return f, nil
+	}
+	return f.change(path, nil)
+}
+
+func (f *File) change(path Path, value *yaml.Node) (*File, error) {
+	var before, wanted, got any
+	if err := f.root.Decode(&before); err != nil {
+		return nil, err
+	}
+	want := flattened(f.root)
+	if err := assign(want, path, value); err != nil {
+		return nil, err
+	}
+	if err := want.Decode(&wanted); err != nil {
+		return nil, err
+	}
+	if reflect.DeepEqual(before, wanted) {
+		return f, nil
+	}
+	edited, err := f.unshared(path)
+	if err == nil {
+		edited, err = edited.rewrite(path, want)
+	}
+	if err != nil || edited.root.Decode(&got) != nil || !reflect.DeepEqual(got, wanted) {
+		return nil, fmt.Errorf("its layout around %s cannot be edited safely", strings.Join(path[1:], "."))
+	}
+	return edited, nil
+}
+
+// unshared spells out the aliases of every anchor that a change at path would
+// touch, so that the change reaches one place only.
+func (f *File) unshared(path Path) (*File, error) {
+	touched := map[*yaml.Node]bool{}
+	node := f.root
+	for _, key := range path {
+		i := childIndex(node, key)
+		if i < 0 {
+			node = nil
+			break
+		}
+		node = node.Content[i]
+		touched[node] = true
+	}
+	if node != nil {
+		walk(node, func(inner *yaml.Node) { touched[inner] = true })
+	}
+	var splices []splice
+	walk(f.root, func(alias *yaml.Node) {
+		if touched[alias.Alias] {
+			splices = append(splices, splice{f.start(alias), f.end(alias), writer{}.inline(flattened(alias))})
+		}
+	})
+	return f.spliced(splices...)
+}
+
+func walk(node *yaml.Node, visit func(*yaml.Node)) {
+	visit(node)
+	for _, child := range node.Content {
+		walk(child, visit)
+	}
+}
+
+// rewrite follows path for as long as the text spells it out, and writes the
+// part of want that lies beyond.
+func (f *File) rewrite(path Path, want *yaml.Node) (*File, error) {
+	if path[0] == "-" {
+		return f.addDocument(want.Content[len(want.Content)-1])
+	}
+	parent := f.root
+	for depth, key := range path {
+		i := childIndex(parent, key)
+		switch {
+		case i < 0:
+			return f.spliced(f.insert(parent, entryOf(want, key)))
+		case depth == len(path)-1 && len(want.Content) < len(entries(parent)):
+			return f.spliced(f.remove(parent, i))
+		}
+		child := parent.Content[i]
+		want = want.Content[len(want.Content)-1-fromEnd(want, key)]
+		if depth == len(path)-1 || len(child.Content) == 0 || len(want.Content) == 0 {
+			return f.spliced(f.replace(parent, i, want)...)
+		}
+		parent = child
+	}
+	return nil, errors.New("empty path")
+}
+
+// fromEnd counts the nodes of a collection after the value for key.
+func fromEnd(node *yaml.Node, key string) int {
+	if i := childIndex(node, key); i >= 0 {
+		return len(node.Content) - 1 - i
+	}
+	return 0
+}
+
+// entryOf returns a collection that holds only the entry of node for key.
+func entryOf(node *yaml.Node, key string) *yaml.Node {
+	end := len(node.Content) - fromEnd(node, key)
+	return &yaml.Node{Kind: node.Kind, Content: node.Content[max(0, end-stride(node)):end]}
+}
+
+// A splice puts text in place of the bytes from one offset to another.
+type splice struct {
+	from, to int
+	text     string
+}
+
+// spliced applies splices, given in the order of the text.
+func (f *File) spliced(splices ...splice) (*File, error) {
+	if len(splices) == 0 {
+		return f, nil
+	}
+	newline := "\n"
+	if strings.HasPrefix(f.text[f.lineEnd(0):], "\r\n") {
+		newline = "\r\n"
+	}
+	text := f.text
+	for _, s := range slices.Backward(splices) {
+		if s.from > s.to || s.to > len(text) {
+			return nil, errors.New("overlapping edits")
+		}
+		text = text[:s.from] + strings.ReplaceAll(s.text, "\n", newline) + text[s.to:]
+	}
+	return Parse([]byte(f.bom + text))
+}
