@@ -1,0 +1,171 @@
+package image
+
+import (
+	"bytes"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"path"
+	"strings"
+
+	"github.com/google/go-containerregistry/pkg/name"
+	v1 "github.com/google/go-containerregistry/pkg/v1"
+)
+
+// A local is the source of the images in an OCI layout, or in an archive of one, or
+// in the archive that `docker save` wrote before it used that layout.
+type local struct {
+	open   func(name string) (io.ReadCloser, error)
+	images []v1.Descriptor
+
+	// Docker's old archive has no manifests and names its files freely.
+	manifests map[v1.Hash][]byte
+	files     map[v1.Hash]string
+}
+
+const (
+	refAnnotation  = "org.opencontainers.image.ref.name"
+	nameAnnotation = "io.containerd.image.name"
+)
+
+func openLocal(location string) (*local, error) {
+	info, err := os.Stat(location)
+	if err != nil {
+		return nil, errors.Unwrap(err)
+	}
+	l := &local{open: func(name string) (io.ReadCloser, error) { return os.OpenInRoot(location, name) }}
+	if !info.IsDir() {
+		if l.open, err = openArchive(location); err != nil {
+			return nil, err
+		}
+	}
+	var list v1.IndexManifest
+	err = l.decode("index.json", &list)
+	if l.images = list.Manifests; errors.Is(err, fs.ErrNotExist) {
+		err = l.readDockerArchive()
+	}
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil, errors.New("it has no index.json or manifest.json, so it is neither an OCI layout nor an image archive")
+	}
+	return l, err
+}
+
+func (l *local) read(name string) ([]byte, error) {
+	file, err := l.open(name)
+	if err != nil {
+		return nil, err
+	}
+	defer file.Close()
+	return readAtMost(file)
+}
+
+func (l *local) decode(name string, into any) error {
+	document, err := l.read(name)
+	if err != nil {
+		return err
+	}
+	if err := json.Unmarshal(bytes.TrimPrefix(document, []byte("\ufeff")), into); err != nil {
+		return fmt.Errorf("%s is corrupt: %w", name, err)
+	}
+	return nil
+}
+
+// find returns the manifests that a reference names, one for each platform.
+func (l *local) find(ref name.Reference) []v1.Descriptor {
+	var found []v1.Descriptor
+	for _, image := range l.images {
+		if image.Digest.String() == ref.Identifier() ||
+			sameImage(image.Annotations[nameAnnotation], ref) || sameImage(image.Annotations[refAnnotation], ref) {
+			found = append(found, image)
+		}
+	}
+	return found
+}
+
+func sameImage(annotation string, ref name.Reference) bool {
+	if !strings.ContainsAny(annotation, ":/") { // a bare tag
+		return annotation == ref.Identifier() && ref.Context().RegistryStr() == "localhost"
+	}
+	if !strings.HasSuffix(annotation, ref.Identifier()) && ref.Identifier() != name.DefaultTag {
+		return false // saves parsing
+	}
+	named, err := name.ParseReference(annotation)
+	return err == nil && named.Name() == ref.Name()
+}
+
+func (l *local) document(ctx context.Context, digest v1.Hash, _ bool) ([]byte, error) {
+	if made, ok := l.manifests[digest]; ok {
+		return made, nil
+	}
+	return readDocument(ctx, l, digest)
+}
+
+func (l *local) blob(_ context.Context, digest v1.Hash) (io.ReadCloser, error) {
+	if name, ok := l.files[digest]; ok {
+		return l.open(name)
+	}
+	return l.open(path.Join("blobs", digest.Algorithm, digest.Hex))
+}
+
+// readDockerArchive makes up a manifest for each image of the archive.
+func (l *local) readDockerArchive() error {
+	var saved []struct {
+		Config           string
+		RepoTags, Layers []string
+	}
+	if err := l.decode("manifest.json", &saved); err != nil {
+		return err
+	}
+	l.manifests, l.files = map[v1.Hash][]byte{}, map[v1.Hash]string{}
+	for _, image := range saved {
+		digest, err := l.addManifest(image.Config, image.Layers)
+		if err != nil {
+			return fmt.Errorf("image %s: %s", strings.Join(image.RepoTags, ", "), err.Error())
+		}
+		for _, tag := range image.RepoTags {
+			l.images = append(l.images, v1.Descriptor{Digest: digest, Annotations: map[string]string{nameAnnotation: tag}})
+		}
+	}
+	return nil
+}
+
+func (l *local) addManifest(configFile string, layerFiles []string) (v1.Hash, error) {
+	document, err := l.read(configFile)
+	if err != nil {
+		return v1.Hash{}, err
+	}
+	config, err := v1.ParseConfigFile(bytes.NewReader(document))
+	if err != nil || len(config.RootFS.DiffIDs) != len(layerFiles) {
+		return v1.Hash{}, fmt.Errorf("%s is corrupt", configFile)
+	}
+	manifest := v1.Manifest{SchemaVersion: 2}
+	if manifest.Config.Digest, err = digestOf(document); err != nil {
+		return v1.Hash{}, err
+	}
+	l.files[manifest.Config.Digest] = configFile
+	for n, file := range layerFiles {
+		// Docker stores plain archives, whose digest is in the configuration.
+		// Other tools store compressed ones, and name them by their digest.
+		digest := config.RootFS.DiffIDs[n]
+		if named, err := v1.NewHash("sha256:" + strings.TrimSuffix(path.Base(file), ".tar.gz")); err == nil {
+			digest = named
+		}
+		l.files[digest] = file
+		manifest.Layers = append(manifest.Layers, v1.Descriptor{Digest: digest})
+	}
+	if document, err = json.Marshal(manifest); err != nil {
+		return v1.Hash{}, err
+	}
+	digest, err := digestOf(document)
+	l.manifests[digest] = document
+	return digest, err
+}
+
+func digestOf(document []byte) (v1.Hash, error) {
+	digest, _, err := v1.SHA256(bytes.NewReader(document))
+	return digest, err
+}

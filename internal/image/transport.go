@@ -1,0 +1,62 @@
+package image
+
+import (
+	"context"
+	"fmt"
+	"io"
+	"net/http"
+	"time"
+)
+
+// defaultPatience is how long a registry may say nothing.
+const defaultPatience = 20 * time.Second
+
+// A watchedTransport ends a request that stalls. A deadline would not do: a large
+// layer may rightly take an hour.
+type watchedTransport struct {
+	inner    http.RoundTripper
+	patience time.Duration
+}
+
+func (t *watchedTransport) RoundTrip(request *http.Request) (*http.Response, error) {
+	ctx, cancel := context.WithCancelCause(request.Context())
+	body := &watchedBody{ctx: ctx, cancel: cancel, patience: t.patience}
+	body.timer = time.AfterFunc(t.patience, func() {
+		cancel(fmt.Errorf("%s sent nothing for %s", request.URL.Host, t.patience))
+	})
+	response, err := t.inner.RoundTrip(request.WithContext(ctx))
+	body.timer.Stop()
+	if err != nil {
+		defer cancel(nil)
+		return nil, body.cause(err)
+	}
+	body.inner, response.Body = response.Body, body
+	return response, nil
+}
+
+type watchedBody struct {
+	inner    io.ReadCloser
+	ctx      context.Context
+	cancel   context.CancelCauseFunc
+	timer    *time.Timer
+	patience time.Duration
+}
+
+func (b *watchedBody) Read(p []byte) (int, error) {
+	b.timer.Reset(b.patience)
+	n, err := b.inner.Read(p)
+	b.timer.Stop()
+	return n, b.cause(err)
+}
+
+func (b *watchedBody) cause(err error) error {
+	if err != nil && b.ctx.Err() != nil {
+		return context.Cause(b.ctx)
+	}
+	return err
+}
+
+func (b *watchedBody) Close() error {
+	defer b.cancel(nil)
+	return b.inner.Close()
+}
