@@ -203,3 +203,31 @@ func (f *FS) read(node *inode) (Content, *Denial) {
 	}
 	return Content{Data: data}, nil
 }
+
+// Checkpoint returns a function that puts the file system, and every volume mounted in
+// it, back as it is now. The function may be called any number of times.
+func (f *FS) Checkpoint() (restore func()) {
+	saved := map[*inode]inode{}
+	var save func(node *inode)
+	save = func(node *inode) {
+		if _, seen := saved[node]; seen || node == nil {
+			return
+		}
+		state := *node
+		state.children = maps.Clone(node.children)
+		saved[node] = state
+		for _, child := range node.children {
+			save(child)
+		}
+	}
+	save(f.root.top)
+	for _, mount := range f.mounts {
+		save(mount.top)
+	}
+	return func() {
+		for node, state := range saved {
+			*node = state
+			node.children = maps.Clone(state.children)
+		}
+	}
+}
