@@ -1,0 +1,165 @@
+package tekton
+
+import (
+	"path"
+	"slices"
+	"strconv"
+	"strings"
+
+	"landfall/internal/manifest"
+	"landfall/internal/workload"
+)
+
+const (
+	internalPrefix = "tekton-internal-"
+	credsPrefix    = "tekton-creds-init-home-"
+	downwardVolume = internalPrefix + "downward"
+)
+
+func hasScript(containers ...[]workload.Container) bool {
+	return slices.ContainsFunc(slices.Concat(containers...), func(c workload.Container) bool { return c.Script != nil })
+}
+
+// mountImplicit gives each step the volumes that Tekton adds, unless it has its
+// own mount at that path. A sidecar gets only its script.
+func (t *taskRun) mountImplicit(steps, sidecars []workload.Container) {
+	at := t.holder.At
+	mount := func(volume, path string, readOnly bool) *manifest.Node {
+		return mapping(at, "name", volume, "mountPath", path, "readOnly", readOnly)
+	}
+	scripts := mount(internalPrefix+"scripts", "/tekton/scripts", true)
+	shared := []*manifest.Node{
+		mount(internalPrefix+"workspace", "/workspace", false),
+		mount(internalPrefix+"home", "/tekton/home", false),
+		mount(internalPrefix+"results", "/tekton/results", false),
+		mount(internalPrefix+"artifacts", "/tekton/artifacts", false),
+		mount(internalPrefix+"steps", "/tekton/steps", true),
+		mount(internalPrefix+"bin", "/tekton/bin", true),
+	}
+	for i := range steps {
+		// Tekton also mounts the other steps' run folders, read-only, for its entrypoint to watch.
+		own := append(slices.Clone(shared), mount(internalPrefix+"run-"+strconv.Itoa(i), runFolder(i), false))
+		if !t.Installation.flag("disable-creds-init", false) {
+			own = append(own, mount(credsPrefix+strconv.Itoa(i), "/tekton/creds", false))
+		}
+		if i == 0 {
+			own = append(own, mount(downwardVolume, "/tekton/downward", true))
+		}
+		if steps[i].Script != nil {
+			own = append(own, scripts)
+		}
+		steps[i].Tree = withItems(steps[i].Tree, "volumeMounts", "mountPath", own)
+	}
+	for i := range sidecars {
+		if sidecars[i].Script != nil {
+			sidecars[i].Tree = withItems(sidecars[i].Tree, "volumeMounts", "mountPath", []*manifest.Node{scripts})
+		}
+	}
+}
+
+// implicitVolumes returns the volumes behind the mounts of mountImplicit.
+func (t *taskRun) implicitVolumes(containers []workload.Container) []*manifest.Node {
+	at := t.holder.At
+	var volumes []*manifest.Node
+	seen := map[string]bool{}
+	for _, container := range containers {
+		for _, mount := range container.Tree.Get("volumeMounts").Items() {
+			name := mount.Get("name").String()
+			switch {
+			case seen[name]:
+			case name == downwardVolume:
+				ready := mapping(at, "path", "ready", "fieldRef", mapping(at, "fieldPath", "metadata.annotations['tekton.dev/ready']"))
+				volumes = append(volumes, mapping(at, "name", name, "downwardAPI", mapping(at, "items", manifest.NewList(at, ready))))
+			case strings.HasPrefix(name, credsPrefix):
+				volumes = append(volumes, mapping(at, "name", name, "emptyDir", mapping(at, "medium", "Memory")))
+			case strings.HasPrefix(name, internalPrefix):
+				volumes = append(volumes, mapping(at, "name", name, "emptyDir", mapping(at)))
+			}
+			seen[name] = true
+		}
+	}
+	return volumes
+}
+
+// injected returns Tekton's own init containers, and notes the folders that one of them makes.
+func (t *taskRun) injected(steps, sidecars []workload.Container) []workload.Container {
+	names := []string{"prepare"}
+	if !t.Installation.has(prepareContainer) {
+		names = []string{"place-tools"}
+		if t.Installation.has(stepInitContainer) {
+			names = append(names, "step-init")
+		}
+	}
+	if hasScript(steps, sidecars) {
+		names = append(names, "place-scripts")
+	}
+	for _, step := range steps {
+		dir := step.Tree.Get("workingDir").String()
+		if dir != "" && !path.IsAbs(dir) {
+			dir = path.Join("/workspace", dir)
+		}
+		if dir = path.Clean(dir); strings.HasPrefix(dir, "/workspace/") && !slices.Contains(t.facts.WorkingDirs, dir) {
+			t.facts.WorkingDirs = append(t.facts.WorkingDirs, dir)
+		}
+	}
+	if len(t.facts.WorkingDirs) > 0 {
+		names = append(names, "working-dir-initializer")
+	}
+	containers := make([]workload.Container, len(names))
+	for i, name := range names {
+		containers[i] = t.injectedContainer(name, t.holder.At)
+	}
+	return containers
+}
+
+// injectedContainer has a stand-in for an image: the real one belongs to the installation.
+func (r *run) injectedContainer(name string, at manifest.Position) workload.Container {
+	tree := mapping(at, "name", name, "image", "tekton-"+name)
+	const flag = "set-security-context"
+	if r.Installation.has(securityContextFlag) && r.Installation.flag(flag, false) {
+		at = r.Installation.FeatureFlags.Nearest(flag)
+		tree = tree.With(mapping(at, "runAsNonRoot", true, "allowPrivilegeEscalation", false,
+			"capabilities", mapping(at, "drop", manifest.NewList(at, manifest.NewString("ALL", at))),
+			"seccompProfile", mapping(at, "type", "RuntimeDefault")), "securityContext")
+	}
+	return workload.Container{Name: name, OwnName: name, Role: workload.Injected, Tree: tree}
+}
+
+// addAssistant adds the affinity assistant of a run that has claims, before the
+// run's other pods, which start at firstPod in the result. Tekton makes one for
+// each claim, but they are alike to admission, so one stands for all.
+func (r *run) addAssistant(firstPod int) error {
+	const name = "affinity-assistant"
+	pod := &workload.Pod{
+		Owner: r.owner, Ref: r.ref, Run: r.out, Requester: workload.ServiceAccount("kube-system", "statefulset-controller"),
+	}
+	var volumes []*manifest.Node
+	for _, binding := range r.Get("spec", "workspaces").Items() {
+		if volume, claim := r.volumeOf(binding, "ws-"+binding.Get("name").String()); claim != nil {
+			volumes, pod.Claims = append(volumes, volume), append(pod.Claims, *claim)
+		}
+	}
+	if len(volumes) == 0 || len(r.out.Pods) == 0 || !r.Installation.hasAssistant() {
+		return nil
+	}
+	template, err := r.Installation.template("default-affinity-assistant-pod-template")
+	if err != nil {
+		return err
+	}
+	at := volumes[0].At
+	pod.Task = &workload.Task{Name: name, At: at, Assistant: true}
+	pod.Containers = []workload.Container{r.injectedContainer(name, at)}
+	spec := mapping(at, "containers", manifest.NewList(at, pod.Containers[0].Tree), "volumes", manifest.NewList(at, volumes...))
+	if r.Installation.has(assistantTakesContext) {
+		spec = overlay(pick(underPodTemplate(template, r.Get(r.out.PodTemplatePath...)), "securityContext"), spec)
+	}
+	if account := first(template.Get("serviceAccountName"), r.runAccount()); r.Installation.has(assistantTakesAccount) {
+		spec = spec.With(account, "serviceAccountName")
+	}
+	pod.Tree = workload.NewTree(mapping(at, "spec", spec), name+"-0", r.namespace, at)
+	if r.result.Add(pod, r.claims) {
+		r.result.Pods = slices.Insert(r.result.Pods[:len(r.result.Pods)-1], firstPod, pod)
+		r.out.Pods = slices.Insert(r.out.Pods, 0, pod)
+	}
+	return nil
+}

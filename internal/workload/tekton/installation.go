@@ -1,0 +1,101 @@
+package tekton
+
+import (
+	"cmp"
+	"strconv"
+	"strings"
+
+	"landfall/internal/manifest"
+)
+
+// Installation describes the cluster's Tekton. The zero value is the newest
+// release with its default settings.
+type Installation struct {
+	// Version is that of Tekton Pipelines, such as "v0.22.0". Empty means the newest.
+	Version string
+	// OpenShift is true for OpenShift Pipelines.
+	OpenShift bool
+	// Namespace is where the controller runs.
+	Namespace string
+	// ServiceAccount is for runs that name none.
+	ServiceAccount string
+	// Defaults and Flags are the data of the ConfigMaps config-defaults and feature-flags.
+	Defaults, FeatureFlags *manifest.Node
+}
+
+// A release is a minor version, in order: v0.22 is 22 and v1.9 is 1009.
+type release int
+
+// The first release with each behaviour, from tektoncd/pipeline at its tags.
+const (
+	imageHomeByDefault      release = 24   // pkg/apis/config/feature_flags.go
+	quietScripts            release = 32   // pkg/pod/script.go: "set -e" in place of "set -xe"
+	stepInitContainer       release = 32   // pkg/pod/pod.go
+	imageHomeAlways         release = 33   // pkg/pod/pod.go: the two flags are gone
+	prepareContainer        release = 36   // pkg/pod/pod.go
+	securityContextFlag     release = 49   // pkg/pod/pod.go
+	mergedPodTemplates      release = 50   // pkg/apis/pipeline/v1/pipelinerun_types.go
+	assistantTakesContext   release = 63   // pkg/reconciler/pipelinerun/affinity_assistant.go
+	assistantTakesAccount   release = 1009 // the same file
+	assistantOnForOpenShift release = 1009 // tektoncd/operator turned it off up to at least its v0.76
+)
+
+func (i Installation) has(first release) bool {
+	majorText, rest, _ := strings.Cut(strings.TrimPrefix(i.Version, "v"), ".")
+	minorText, _, _ := strings.Cut(rest, ".")
+	major, majorErr := strconv.Atoi(majorText)
+	minor, minorErr := strconv.Atoi(minorText)
+	return majorErr != nil || minorErr != nil || release(major*1000+minor) >= first
+}
+
+func (i Installation) flag(name string, byDefault bool) bool {
+	if value, err := strconv.ParseBool(i.FeatureFlags.Get(name).String()); err == nil {
+		return value
+	}
+	return byDefault
+}
+
+// overwrites reports whether Tekton sets HOME or workingDir, which the named flag turns off.
+func (i Installation) overwrites(flag string) bool {
+	return !i.has(imageHomeAlways) && !i.flag(flag, i.has(imageHomeByDefault))
+}
+
+func (i Installation) hasAssistant() bool {
+	return i.FeatureFlags.Get("coschedule").String() != "disabled" &&
+		!i.flag("disable-affinity-assistant", i.OpenShift && !i.has(assistantOnForOpenShift))
+}
+
+func (i Installation) controllerNamespace() string {
+	if i.OpenShift {
+		return cmp.Or(i.Namespace, "openshift-pipelines")
+	}
+	return cmp.Or(i.Namespace, "tekton-pipelines")
+}
+
+// defaultAccount returns the service account of a run that names none. The
+// name has no position unless config-defaults sets it.
+func (i Installation) defaultAccount() *manifest.Node {
+	if name := i.Defaults.Get("default-service-account"); name.String() != "" {
+		return name
+	}
+	if i.OpenShift {
+		return manifest.NewString(cmp.Or(i.ServiceAccount, "pipeline"), manifest.Position{})
+	}
+	return manifest.NewString(cmp.Or(i.ServiceAccount, "default"), manifest.Position{})
+}
+
+// template reads a pod template that config-defaults holds as text.
+func (i Installation) template(key string) (*manifest.Node, error) {
+	text := i.Defaults.Get(key)
+	if text.String() == "" {
+		return nil, nil
+	}
+	documents, err := manifest.Parse(manifest.NewSource(key, []byte(text.Text)))
+	if err != nil {
+		return nil, unread(text.At, "Tekton's setting cannot be read: %v", err)
+	}
+	if len(documents) == 0 {
+		return nil, nil
+	}
+	return documents[0].Placed(text.At), nil
+}

@@ -1,0 +1,126 @@
+package tekton
+
+import (
+	"maps"
+	"slices"
+	"strings"
+
+	"landfall/internal/manifest"
+	"landfall/internal/workload"
+)
+
+// A stage is a pipeline task in the graph of tasks.
+type stage struct {
+	name    string
+	task    *manifest.Node
+	finally bool
+	waits   []*stage
+
+	// after holds the pods that the stage's own pods wait for.
+	after []*workload.Pod
+	// pods holds what later stages wait for: its own pods, or else after.
+	pods []*workload.Pod
+	// blind is true once a task that could not be read may have changed a workspace.
+	blind bool
+}
+
+func (s *stage) begin() {
+	seen := map[*workload.Pod]bool{}
+	for _, earlier := range s.waits {
+		s.blind = s.blind || earlier.blind
+		for _, pod := range earlier.pods {
+			if !seen[pod] {
+				seen[pod] = true
+				s.after = append(s.after, pod)
+			}
+		}
+	}
+}
+
+func (s *stage) end(unreadWriter bool) {
+	s.blind = s.blind || unreadWriter
+	if len(s.pods) == 0 {
+		s.pods = s.after
+	}
+}
+
+// inOrder returns a pipeline's tasks so that each comes after all that it waits for.
+func inOrder(pipeline *manifest.Node) ([]*stage, error) {
+	g := graph{byName: map[string]*stage{}, state: map[*stage]visit{}}
+	var stages []*stage
+	for _, task := range pipeline.Get("tasks").Items() {
+		s := &stage{name: task.Get("name").String(), task: task}
+		if twin := g.byName[s.name]; twin != nil {
+			return nil, invalid(manifest.Errorf(task.At, "two tasks are named %s", s.name).
+				WithNote(twin.task.At, "the other one").WithHint("rename one"))
+		}
+		g.byName[s.name] = s
+		stages = append(stages, s)
+	}
+	for _, s := range stages {
+		if err := g.visit(s); err != nil {
+			return nil, err
+		}
+	}
+	for _, task := range pipeline.Get("finally").Items() {
+		g.ordered = append(g.ordered, &stage{name: task.Get("name").String(), task: task, finally: true, waits: stages})
+	}
+	return g.ordered, nil
+}
+
+type visit int
+
+const (
+	unvisited visit = iota
+	visiting
+	visited
+)
+
+type graph struct {
+	byName  map[string]*stage
+	state   map[*stage]visit
+	trail   []string
+	ordered []*stage
+}
+
+func (g *graph) visit(s *stage) error {
+	if g.state[s] != unvisited {
+		return nil
+	}
+	g.state[s], g.trail = visiting, append(g.trail, s.name)
+	for _, reference := range dependencies(s.task) {
+		earlier := g.byName[reference.Text]
+		if earlier == nil {
+			return missing(manifest.Errorf(reference.At, "task %s waits for %s, which the pipeline does not have", s.name, reference.Text).
+				WithHint("name one of the pipeline's tasks").Suggest(reference.Text, slices.Sorted(maps.Keys(g.byName))))
+		}
+		if g.state[earlier] == visiting {
+			cycle := slices.Concat(g.trail[slices.Index(g.trail, earlier.name):], []string{earlier.name})
+			return invalid(manifest.Errorf(reference.At, "its tasks form a cycle: %s", strings.Join(cycle, " waits for ")).
+				WithHint("remove one of these from runAfter, or stop using its result"))
+		}
+		if err := g.visit(earlier); err != nil {
+			return err
+		}
+		s.waits = append(s.waits, earlier)
+	}
+	g.state[s], g.trail = visited, g.trail[:len(g.trail)-1]
+	g.ordered = append(g.ordered, s)
+	return nil
+}
+
+// dependencies returns the names of the tasks that a task waits for: those in
+// runAfter, and those whose results it uses. A shared workspace orders nothing.
+func dependencies(task *manifest.Node) []*manifest.Node {
+	names := slices.Clone(task.Get("runAfter").Items())
+	pick(task, "params", "matrix", "when").Rewrite(func(node *manifest.Node) *manifest.Node {
+		replaceBetween(node.Text, "$(tasks.", ")", func(expression string) (string, bool) {
+			if name, rest, _ := strings.Cut(expression, "."); strings.HasPrefix(rest, "results") {
+				names = append(names, manifest.NewString(name, node.At))
+			}
+			return "", false
+		})
+		return node
+	})
+	return names
+}

@@ -1,0 +1,130 @@
+package tekton
+
+import (
+	"context"
+	"slices"
+	"strings"
+
+	"landfall/internal/manifest"
+	"landfall/internal/workload"
+)
+
+// runLevel returns the path of a setting that holds for all tasks of the run.
+func (r *run) runLevel(key string) []string {
+	if r.Kind() == kindPipelineRun && r.APIVersion() == "tekton.dev/v1" {
+		return []string{"spec", "taskRunTemplate", key}
+	}
+	return []string{"spec", key}
+}
+
+func (r *run) newScope(params values) *scope {
+	return &scope{params: params, variable: r.pipelineVariable, budget: &r.budget}
+}
+
+// ownScope holds the parameters that the run itself gives.
+func (r *run) ownScope() *scope {
+	return r.newScope(r.newScope(nil).given(r.Get("spec", "params")))
+}
+
+func (r *run) expandTask(ctx context.Context) error {
+	spec, outer := r.Get("spec"), r.ownScope()
+	definition, err := r.definition(ctx, spec, kindTask, outer)
+	if err != nil {
+		return err
+	}
+	name := first(definition.Get("metadata", "name"), r.Get("metadata", "name"), r.Get("metadata", "generateName"))
+	task := &taskRun{run: r, holder: spec, definition: definition, outer: outer, facts: workload.Task{Name: name.String(), At: r.Position()}}
+	_, err = task.add(ctx, outer.params, nil)
+	return err
+}
+
+func (r *run) expandPipeline(ctx context.Context) error {
+	own := r.ownScope()
+	pipeline, err := r.definition(ctx, r.Get("spec"), kindPipeline, own)
+	if err != nil {
+		return err
+	}
+	spec := pipeline.Get("spec")
+	params, unset := bind(spec.Get("params"), own.params, nil)
+	if unset != nil && r.written {
+		return unsetParam(r.Nearest("spec", "params"), unset)
+	}
+	for _, declared := range spec.Get("workspaces").Items() {
+		name := declared.Get("name").String()
+		if r.written && !declared.Get("optional").True() && named(r.Get("spec", "workspaces"), name) == nil {
+			return r.unboundWorkspace(r.Get("spec"), declared)
+		}
+	}
+	stages, err := inOrder(spec)
+	if err != nil {
+		return err
+	}
+	firstPod := len(r.result.Pods)
+	for _, stage := range stages {
+		stage.begin()
+		err := r.expandStage(ctx, stage, pipeline, r.newScope(params))
+		stage.end(err != nil && stage.task.Get("workspaces") != nil)
+		r.report(stage.name, err)
+	}
+	return r.addAssistant(firstPod)
+}
+
+func unsetParam(at manifest.Position, declaration *manifest.Node) error {
+	name := declaration.Get("name").String()
+	return missing(manifest.Errorf(at, "parameter %s has no value", name).
+		WithNote(declaration.At, "it is declared with no default").
+		WithHint("add %s to params, or give it a default", name))
+}
+
+// expandStage adds the pods of one pipeline task: one for each row of its matrix.
+func (r *run) expandStage(ctx context.Context, stage *stage, pipeline manifest.Object, outer *scope) error {
+	holder := stage.task
+	if nested := first(holder.Get("pipelineRef"), holder.Get("pipelineSpec")); nested != nil {
+		return unknowable(nested.At, "a pipeline inside a pipeline is not followed")
+	}
+	skipped, uncertain := judgeWhen(outer.fill(holder.Get("when")))
+	if skipped && r.written {
+		return nil
+	}
+	definition, err := r.definition(ctx, holder, kindTask, outer)
+	if err != nil {
+		return err
+	}
+	rows, err := combinations(outer.fill(holder.Get("matrix")))
+	if err != nil {
+		return err
+	}
+	retries, _ := holder.Get("retries").Int()
+	for _, row := range rows {
+		task := &taskRun{run: r, holder: holder, definition: definition, pipeline: pipeline, outer: outer, facts: workload.Task{
+			Name: stage.name, Combination: row.String(), At: holder.At, Finally: stage.finally,
+			Conditional: skipped || uncertain || holder.Get("conditions") != nil, Retries: int(retries),
+		}}
+		given := outer.given(holder.Get("params"))
+		for _, param := range row {
+			given[param.name] = param.value
+		}
+		pod, err := task.add(ctx, given, stage)
+		if pod == nil {
+			return err
+		}
+		stage.pods = append(stage.pods, pod)
+	}
+	return nil
+}
+
+// judgeWhen reports whether a task's guards are sure to skip it, and whether
+// any of them turns on something unknown.
+func judgeWhen(guards *manifest.Node) (skipped, uncertain bool) {
+	for _, guard := range guards.Items() {
+		input, candidates := guard.Get("input").String(), guard.Get("values").Strings()
+		all := input + strings.Join(candidates, "")
+		switch {
+		case guard.Get("cel") != nil || workload.HasUnknown(all) || strings.Contains(all, "$("):
+			uncertain = true
+		case slices.Contains(candidates, input) != (guard.Get("operator").String() == "in"):
+			skipped = true
+		}
+	}
+	return skipped, uncertain
+}

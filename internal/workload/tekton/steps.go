@@ -1,0 +1,123 @@
+package tekton
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+
+	"landfall/internal/manifest"
+	"landfall/internal/workload"
+)
+
+// containers returns the pod's containers in order: injected, steps, sidecars.
+func (t *taskRun) containers(ctx context.Context) ([]workload.Container, error) {
+	spec := t.definition.Get("spec")
+	if len(spec.Get("steps").Items()) == 0 {
+		return nil, unknowable(t.definition.Nearest("spec"), "the task has no steps, so it is taken for a patch")
+	}
+	t.isolated = map[string]bool{}
+	for _, container := range slices.Concat(spec.Get("steps").Items(), spec.Get("sidecars").Items()) {
+		if !container.Is(manifest.Map) {
+			return nil, invalid(manifest.Errorf(container.At, "a step or sidecar must be a map, not %s", container.Kind).
+				WithHint("give it a name and an image"))
+		}
+		for _, asked := range container.Get("workspaces").Items() {
+			t.isolated[asked.Get("name").String()] = true
+		}
+	}
+	var steps, sidecars []workload.Container
+	for i, node := range spec.Get("steps").Items() {
+		step, err := t.step(ctx, i, node)
+		if err != nil {
+			return nil, err
+		}
+		steps = append(steps, step)
+	}
+	for i, node := range spec.Get("sidecars").Items() {
+		t.current = node
+		sidecars = append(sidecars, t.container(workload.Sidecar, i, node, fillContainer(t.scope(i), node)))
+	}
+	t.mountImplicit(steps, sidecars)
+	injected := t.injected(steps, sidecars)
+	if !t.Installation.flag("enable-kubernetes-sidecar", false) {
+		return slices.Concat(injected, steps, sidecars), nil
+	}
+	for i := range sidecars {
+		sidecars[i].Tree = sidecars[i].Tree.With(manifest.NewString("Always", sidecars[i].Tree.At), "restartPolicy")
+	}
+	return slices.Concat(injected, sidecars, steps), nil
+}
+
+// fillContainer returns the fields of a container that matter to its process,
+// with variables replaced. Tekton replaces none in a securityContext.
+func fillContainer(s *scope, node *manifest.Node) *manifest.Node {
+	filled := s.fill(pick(node, "image", "command", "args", "script", "workingDir", "env", "envFrom", "volumeMounts", "onError"))
+	return filled.Appended(pick(node, "securityContext", "ports", "volumeDevices", "readinessProbe", "livenessProbe", "startupProbe").Children...)
+}
+
+func (t *taskRun) step(ctx context.Context, index int, node *manifest.Node) (workload.Container, error) {
+	t.current = node
+	s := t.scope(index)
+	step := fillContainer(s, node)
+	if ref := node.Get("ref"); ref != nil {
+		action, err := t.resolve(ctx, s.fill(ref), kindStepAction)
+		if err != nil {
+			return workload.Container{}, err
+		}
+		params, unset := bind(action.Get("spec", "params"), s.given(node.Get("params")), nil)
+		if unset != nil {
+			return workload.Container{}, unsetParam(node.Nearest("params"), unset)
+		}
+		inner := *s
+		inner.params = params
+		// The action's securityContext replaces the step's, even where it has none.
+		step = overlay(fillContainer(&inner, action.Get("spec")), step.Without("securityContext"))
+	}
+	step = underStep(fillContainer(s, t.definition.Get("spec", "stepTemplate")), step)
+
+	if env := s.fill(t.podTemplate.Get("env")); env != nil {
+		step = withItems(step.With(env, "env"), "env", "name", step.Get("env").Items())
+	}
+	if t.Installation.overwrites("disable-home-env-overwrite") {
+		step = withItems(step, "env", "name", []*manifest.Node{mapping(node.At, "name", "HOME", "value", "/tekton/home")})
+	}
+	if t.Installation.overwrites("disable-working-directory-overwrite") && step.Get("workingDir").String() == "" {
+		step = step.With(manifest.NewString("/workspace", node.At), "workingDir")
+	}
+	return t.container(workload.Step, index, node, step), nil
+}
+
+// container names a step or sidecar, mounts its workspaces and turns its script into its command.
+func (t *taskRun) container(role workload.Role, index int, written, filled *manifest.Node) workload.Container {
+	c := workload.Container{Role: role, ContinueOnError: filled.Get("onError").String() == "continue"}
+	c.OwnName = cmp.Or(written.Get("name").String(), fmt.Sprintf("unnamed-%d", index))
+	c.Name = string(role) + "-" + c.OwnName
+	c.Tree = mapping(written.At, "name", manifest.NewString(c.Name, written.Nearest("name"))).
+		Appended(filled.Without("script").Without("onError").Children...)
+	c.Tree = withItems(c.Tree, "volumeMounts", "mountPath", t.workspaceMounts(written))
+	if script := filled.Get("script"); script.String() != "" {
+		c.Script = t.script(script, fmt.Sprintf("/tekton/scripts/%s-%d", role, index))
+		c.Tree = c.Tree.With(manifest.NewList(script.At, manifest.NewString(c.Script.Path, script.At)), "command")
+	}
+	if image := filled.Get("image").String(); image == "" || workload.IsPlaceholder(image) {
+		c.ImageUnknown = fmt.Sprintf("the image is known only at run time (%s)", cmp.Or(written.Get("image").String(), "a parameter"))
+	}
+	return c
+}
+
+func (t *taskRun) script(node *manifest.Node, path string) *workload.Script {
+	script := &workload.Script{Path: path, At: node.At}
+	trimmed := strings.TrimLeft(node.Text, " \t\r\n")
+	switch {
+	case strings.HasPrefix(trimmed, "#!"):
+		script.Text = trimmed
+	case t.Installation.has(quietScripts):
+		script.Text = "#!/bin/sh\nset -e\n" + node.Text
+	default:
+		script.Text = "#!/bin/sh\nset -xe\n" + node.Text
+	}
+	script.Preamble = strings.Count(script.Text, "\n") - strings.Count(node.Text, "\n")
+	return script
+}

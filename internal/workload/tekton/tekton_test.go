@@ -1,0 +1,320 @@
+package tekton
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"strings"
+	"testing"
+
+	"github.com/google/go-cmp/cmp"
+
+	"landfall/internal/manifest"
+	"landfall/internal/workload"
+)
+
+// object returns a v1 document in flow style.
+func object(kind, name, spec string) string {
+	return fmt.Sprintf("---\n{apiVersion: tekton.dev/v1, kind: %s, metadata: {name: %s}, spec: %s}\n", kind, name, spec)
+}
+
+func read(t testing.TB, file, text string) []manifest.Object {
+	t.Helper()
+	objects, err := manifest.ReadObjects(manifest.NewSource(file, []byte(text)))
+	if err != nil {
+		t.Fatal(err)
+	}
+	return objects
+}
+
+func podsOf(t *testing.T, options Options, text string) []*workload.Pod {
+	t.Helper()
+	result := Expand(t.Context(), read(t, "ci.yaml", text), options)
+	if got := problems(result); got != "" {
+		t.Fatal(got)
+	}
+	return result.Pods
+}
+
+func problems(result workload.Result) string {
+	var lines []string
+	for _, f := range result.Findings {
+		lines = append(lines, fmt.Sprintf("%s %s at %d: %s; %s", f.Severity, f.Rule, f.At.Line, f.Message, f.Fix))
+	}
+	for _, u := range result.Unchecked {
+		lines = append(lines, fmt.Sprintf("unchecked (blocking %v) at %d: %s", u.Blocking, u.At.Line, u.Reason))
+	}
+	return strings.Join(lines, "\n")
+}
+
+func same[T any](t *testing.T, want, got T) {
+	t.Helper()
+	if diff := cmp.Diff(want, got); diff != "" {
+		t.Error(diff)
+	}
+}
+
+func asJSON(node *manifest.Node) string { return strings.ReplaceAll(string(node.JSON()), `"`, "") }
+
+const oneStep = "{steps: [{name: s, image: i}]}"
+
+func TestParameters(t *testing.T) {
+	pod := podsOf(t, Options{}, object("Task", "build", `{
+  params: [{name: image, default: builder}, {name: flags, default: [-a, -b]}, {name: repo}, {name: sha}, {name: num, default: 3}],
+  workspaces: [{name: src}, {name: cache, optional: true}],
+  steps: [{name: s, image: $(params.image), args: [x, "$(params.flags[*])", "$(params.flags[1])", '$(params["num"])',
+    $(inputs.params.num), $(params.repo.url)@$(params.repo.ref), $(params.sha), $(date), $(cat $(results.out.path)),
+    $(workspaces.src.path), $(workspaces.cache.bound)$(workspaces.cache.path), $(context.taskRun.namespace)]}]}`)+
+		object("Pipeline", "p", `{params: [{name: url, default: a}], workspaces: [{name: src}], tasks: [
+  {name: b, taskRef: {name: build}, workspaces: [{name: src}],
+   params: [{name: repo, value: {url: $(params.url), ref: main}}, {name: sha, value: $(tasks.a.results.sha)}]},
+  {name: a, taskSpec: `+oneStep+`}]}`)+
+		object("PipelineRun", "r", "{pipelineRef: {name: p}, params: [{name: url, value: b}], workspaces: [{name: src, emptyDir: {}}]}"))[1]
+	step := pod.Manifest.Spec.Containers[0]
+	same(t, []string{
+		"x", "-a", "-b", "-b", "3", "3", "b@main", workload.Unknown, "$(date)", "$(cat /tekton/results/out)",
+		"/workspace/src", "false", "default",
+	}, step.Args)
+	same(t, "builder at 3", fmt.Sprint(step.Image, " at ", pod.Container("step-s").At("image").Line))
+	same(t, "PipelineRun/default/r", pod.Ref)
+}
+
+func TestTemplatesAndAccounts(t *testing.T) {
+	const pipeline = "pipelineSpec: {tasks: [{name: a, taskSpec: " + oneStep + "}, {name: b, taskSpec: " + oneStep + "}]}"
+	v1 := object("PipelineRun", "r", "{"+pipeline+`,
+  taskRunTemplate: {serviceAccountName: all, podTemplate: {hostNetwork: true, securityContext: {fsGroup: 5}}},
+  taskRunSpecs: [{pipelineTaskName: b, serviceAccountName: own, podTemplate: {securityContext: {runAsUser: 0}}}]}`)
+	beta := strings.Replace(object("PipelineRun", "r", "{"+pipeline+`,
+  serviceAccountName: all, podTemplate: {hostNetwork: true, securityContext: {fsGroup: 5}},
+  taskRunSpecs: [{pipelineTaskName: b, taskServiceAccountName: own, taskPodTemplate: {securityContext: {runAsUser: 0}}}]}`), "/v1", "/v1beta1", 1)
+	bare := object("PipelineRun", "r", "{"+pipeline+"}")
+	var old, openShift, configured Installation
+	old.Version, openShift.OpenShift = "v0.49.0", true
+	configured.Defaults = mapping(manifest.Position{}, "default-service-account", "ci", "default-pod-template", "securityContext: {runAsUser: 7}")
+	for _, test := range []struct {
+		installation Installation
+		text, want   string
+	}{
+		{Installation{}, v1, "all {fsGroup:5} true; own {runAsUser:0} true; "},
+		{Installation{}, beta, "all {fsGroup:5} true; own {runAsUser:0} true; "},
+		{old, beta, "all {fsGroup:5} true; own {runAsUser:0} false; "},
+		{openShift, bare, "pipeline null false; pipeline null false; "},
+		{configured, bare, "ci {runAsUser:7} false; ci {runAsUser:7} false; "},
+	} {
+		got := ""
+		for _, pod := range podsOf(t, Options{Installation: test.installation}, test.text) {
+			spec := pod.Manifest.Spec
+			got += fmt.Sprintf("%s %s %v; ", spec.ServiceAccountName, asJSON(pod.Tree.Get("spec", "securityContext")), spec.HostNetwork)
+		}
+		same(t, test.want, got)
+	}
+}
+
+func TestSteps(t *testing.T) {
+	pod := podsOf(t, Options{}, object("StepAction", "act", "{params: [{name: x}], image: action, args: [$(params.x)]}")+
+		object("TaskRun", "r", `{podTemplate: {env: [{name: B, value: pod}]}, taskSpec: {
+  stepTemplate: {securityContext: {runAsUser: 1, capabilities: {add: [CHOWN], drop: [ALL]}}, env: [{name: A, value: template}]},
+  steps: [
+    {image: i, script: "id\n", onError: continue, workingDir: sub, env: [{name: B, value: step}], securityContext: {capabilities: {add: [KILL]}}},
+    {name: b, ref: {name: act}, params: [{name: x, value: given}], securityContext: {runAsUser: 2}}],
+  sidecars: [{name: db, image: i, script: "#!/bin/bash\nserve"}]}}`))[0]
+	var got []string
+	for _, c := range pod.Containers {
+		got = append(got, fmt.Sprint(c.Role, " ", c.Name, " ", asJSON(pick(c.Tree, "securityContext", "env", "args"))))
+	}
+	same(t, []string{
+		"injected prepare {}", "injected place-scripts {}", "injected working-dir-initializer {}",
+		"step step-unnamed-0 {env:[{name:A,value:template},{name:B,value:pod}],securityContext:{capabilities:{add:[KILL],drop:[ALL]},runAsUser:1}}",
+		"step step-b {args:[given],env:[{name:A,value:template},{name:B,value:pod}],securityContext:{runAsUser:1,capabilities:{add:[CHOWN],drop:[ALL]}}}",
+		"sidecar sidecar-db {}",
+	}, got)
+	step := pod.Container("step-unnamed-0")
+	same(t, "#!/bin/sh\nset -e\nid\n 2 true", fmt.Sprint(step.Script.Text, " ", step.Script.Preamble, step.ContinueOnError))
+	same(t, []string{step.Script.Path}, pod.Manifest.Spec.Containers[0].Command)
+	same(t, 0, pod.Container("sidecar-db").Script.Preamble)
+	same(t, 5, step.At("securityContext", "runAsUser").Line)
+	same(t, []string{"/workspace/sub"}, pod.Task.WorkingDirs)
+}
+
+func TestReleasesAndFlags(t *testing.T) {
+	task := object("Task", "t", "{steps: [{name: s, image: i, script: id}]}")
+	var old, strict Installation
+	old.Version = "v0.22.0"
+	pod := podsOf(t, Options{Installation: old}, task)[0]
+	step := pod.Container("step-s")
+	same(t, "place-tools {env:[{name:HOME,value:/tekton/home}],workingDir:/workspace} #!/bin/sh\nset -xe\nid",
+		pod.Containers[0].Name+" "+asJSON(pick(step.Tree, "env", "workingDir"))+" "+step.Script.Text)
+
+	strict.FeatureFlags = mapping(manifest.Position{}, "set-security-context", "true")
+	spec := podsOf(t, Options{Installation: strict}, task)[0].Manifest.Spec
+	if !*spec.InitContainers[1].SecurityContext.RunAsNonRoot || spec.Containers[0].SecurityContext != nil {
+		t.Errorf("the flag should reach the injected containers only: %+v", spec)
+	}
+}
+
+func TestWorkspaces(t *testing.T) {
+	definitions := object("Task", "t", `{workspaces: [{name: w, mountPath: /src}, {name: key, readOnly: true}],
+  steps: [{name: a, image: i}, {name: b, image: i, workspaces: [{name: key, mountPath: /key}]}]}`) +
+		object("Pipeline", "p", `{workspaces: [{name: shared}, {name: key}], tasks: [
+  {name: one, taskRef: {name: t}, workspaces: [{name: w, workspace: shared, subPath: app}, {name: key}]},
+  {name: two, taskSpec: {steps: [{name: a, image: i, workingDir: $(workspaces.shared.path)}]}}]}`)
+	pods := podsOf(t, Options{}, definitions+object("PipelineRun", "r", `{pipelineRef: {name: p}, workspaces: [
+  {name: shared, subPath: run, volumeClaimTemplate: {spec: {storageClassName: fast}}}, {name: key, secret: {secretName: k}}]}`))
+	var got []string
+	for _, pod := range pods {
+		for _, container := range pod.Manifest.Spec.Containers {
+			for _, mount := range container.VolumeMounts {
+				if strings.HasPrefix(mount.Name, "ws-") {
+					got = append(got, fmt.Sprintf("%s/%s %s %s %v", pod.Task.Name, container.Name, mount.MountPath, mount.SubPath, mount.ReadOnly))
+				}
+			}
+		}
+		if claim := pod.Claims[0]; claim.ID != pods[0].Claims[0].ID || !claim.New || *claim.Spec.StorageClassName != "fast" {
+			t.Errorf("%s should share the run's new claim: %+v", pod.Task.Name, claim)
+		}
+	}
+	same(t, []string{"one/step-a /src run/app false", "one/step-b /src run/app false", "one/step-b /key  true", "two/step-a /workspace/shared run false"}, got)
+	if !pods[0].Task.Assistant || !strings.HasSuffix(pods[0].Requester.User, "statefulset-controller") {
+		t.Errorf("the affinity assistant should come first: %+v", pods[0])
+	}
+
+	byHand := podsOf(t, Options{}, definitions)
+	if claim := byHand[0].Claims[0]; len(byHand) != 2 || byHand[0].Ref != "Pipeline/default/p" || !claim.New || claim.Spec != nil || claim.ID != byHand[1].Claims[0].ID {
+		t.Errorf("a pipeline with no run should get new claims of unknown storage: %+v", byHand[0])
+	}
+}
+
+func TestOrderAndMatrix(t *testing.T) {
+	pods := podsOf(t, Options{}, object("Task", "t", oneStep)+object("PipelineRun", "r", `{pipelineSpec: {tasks: [
+  {name: late, taskRef: {name: t}, runAfter: [skipped]},
+  {name: skipped, taskRef: {name: t}, runAfter: [guarded], when: [{input: a, operator: in, values: [b]}]},
+  {name: guarded, taskRef: {name: t}, when: [{input: $(tasks.early.results.go), operator: in, values: [b]}]},
+  {name: early, taskRef: {name: t}},
+  {name: wide, taskRef: {name: t}, matrix: {params: [{name: os, value: [a, b]}], include: [
+    {params: [{name: os, value: a}, {name: x, value: "1"}]}, {params: [{name: os, value: c}]}]}}],
+  finally: [{name: last, taskRef: {name: t}}]}}`))
+	var got []string
+	for _, pod := range pods {
+		line := pod.Task.Name + "(" + pod.Task.Combination + ")"
+		if pod.Task.Conditional {
+			line += "?"
+		}
+		for _, other := range pods {
+			if pod.Follows(other) {
+				line += " " + other.Task.Name
+			}
+		}
+		got = append(got, line)
+	}
+	same(t, []string{
+		"early()", "guarded()? early", "late() early guarded", "wide(os=a,x=1)", "wide(os=b)", "wide(os=c)",
+		"last() early guarded late wide wide wide",
+	}, got)
+}
+
+func TestRunsInTemplates(t *testing.T) {
+	const task = "{taskSpec: {steps: [{name: s, image: i, args: [$(tt.params.a), $(tt.params.b), $(tt.params.c), '{{ revision }}', '{{.Go}}']}]}}"
+	pod := podsOf(t, Options{}, `
+{apiVersion: triggers.tekton.dev/v1beta1, kind: TriggerBinding, spec: {params: [{name: b, value: $(body.ref)}, {name: c, value: bound}]}}
+---
+{apiVersion: triggers.tekton.dev/v1beta1, kind: TriggerTemplate, metadata: {name: push, namespace: ci}, spec: {
+  params: [{name: a, default: kept}, {name: b, default: replaced}, {name: c}],
+  resourcetemplates: [{apiVersion: tekton.dev/v1, kind: TaskRun, metadata: {generateName: r-}, spec: `+task+`}]}}`)[0]
+	same(t, "TriggerTemplate/ci/push ci", pod.Ref+" "+pod.Manifest.Namespace)
+	same(t, []string{"kept", workload.Unknown, "bound", workload.Unknown, "{{.Go}}"}, pod.Manifest.Spec.Containers[0].Args)
+}
+
+// catalogue serves one Task to every resolver, and records what was asked for.
+type catalogue struct{ asked []string }
+
+func (c *catalogue) Get(_ context.Context, url string) ([]byte, error) {
+	c.asked = append(c.asked, url)
+	if strings.Contains(url, "down") {
+		return nil, errors.New("offline")
+	}
+	return []byte(object("Task", "t", oneStep)), nil
+}
+
+func (c *catalogue) GitFile(ctx context.Context, url, revision, path string) ([]byte, error) {
+	return c.Get(ctx, url+" "+revision+" "+path)
+}
+
+func (c *catalogue) BundleObject(ctx context.Context, reference, kind, name string) ([]byte, error) {
+	return c.Get(ctx, reference+" "+kind+" "+name)
+}
+
+func TestResolvers(t *testing.T) {
+	const git = "{resolver: git, params: [{name: url, value: repo}, {name: pathInRepo, value: /t.yaml}]}"
+	remote := &catalogue{}
+	options := Options{Remote: remote, Bundles: remote}
+	options.Existing = read(t, "cluster.yaml", object("Task", "t, namespace: shared", oneStep)+object("ClusterTask", "wide", oneStep))
+	result := Expand(t.Context(), read(t, "ci.yaml", object("Pipeline", "p", `{tasks: [
+  {name: a, taskRef: `+git+`}, {name: b, taskRef: `+git+`},
+  {name: c, taskRef: {resolver: bundles, params: [{name: bundle, value: image}, {name: name, value: t}]}},
+  {name: d, taskRef: {resolver: cluster, params: [{name: name, value: t}, {name: namespace, value: shared}]}},
+  {name: e, taskRef: {kind: ClusterTask, name: wide}},
+  {name: f, taskRef: {resolver: http, params: [{name: url, value: down}]}}]}`)), options)
+	same(t, []string{"repo main t.yaml", "image task t", "down"}, remote.asked)
+	same(t, 5, len(result.Pods))
+	same(t, "unchecked (blocking true) at 7: the Task in down could not be read: offline", problems(result))
+}
+
+func TestDefinitionsOfOtherRoots(t *testing.T) {
+	one, two := read(t, "/r/1/t.yaml", object("Task", "t", "{steps: [{image: one}]}")), read(t, "/r/2/t.yaml", object("Task", "t", "{steps: [{image: two}]}"))
+	taskRun := object("TaskRun", "r", "{taskRef: {name: t}}")
+	near, far := read(t, "/r/2/tests/run.yaml", taskRun), read(t, "/r/3/run.yaml", taskRun)
+	options := Options{Elsewhere: NewLibrary([]manifest.Object{one[0], two[0], near[0]})}
+	same(t, "two", Expand(t.Context(), near, options).Pods[0].Manifest.Spec.Containers[0].Image)
+	same(t, "unchecked (blocking true) at 2: the repository has 2 versions of Task t; give one with --cluster", problems(Expand(t.Context(), far, options)))
+	same(t, []int{1, 0}, []int{len(Expand(t.Context(), one, options).Pods), len(Expand(t.Context(), two, options).Pods)})
+}
+
+func badInputs() []struct{ text, want string } {
+	task := object("Task", "build", "{params: [{name: x, default: a}], workspaces: [{name: source}], steps: [{image: i}]}")
+	pipeline := func(tasks string) string { return object("Pipeline", "p", "{tasks: [\n"+tasks+"]}") }
+	repeat := func(param string) string { return strings.Repeat("$(params."+param+")", 1000) }
+	return []struct{ text, want string }{
+		{task + pipeline("{name: a, taskRef: {name: biuld}}"), "error missing-reference at 5: the run will fail: there is no Task biuld; did you mean build?"},
+		{pipeline("{name: a, taskRef: {name: git-clone}}"), "unchecked (blocking true) at 3: Task git-clone is not in the input"},
+		{task + pipeline("{name: a, taskRef: {name: build}}"), "error missing-reference at 5: the run will fail: workspace source is not bound; add source"},
+		{task + pipeline("{name: a, taskRef: {name: build}, workspaces: [{name: source}]}"), "error missing-reference at 5: the run will fail: the pipeline has no workspace source"},
+		{task + object("TaskRun", "r", "{taskRef: {name: build}, workspaces: [\n{name: sorce, emptyDir: {}}]}"), "error missing-reference at 5: the run will fail: workspace source is not bound; did you mean source?"},
+		{pipeline("{name: a, runAfter: [b]},\n{name: b, params: [{name: x, value: $(tasks.a.results.r)}]}"), "error refused at 4: the run will fail: its tasks form a cycle: a waits for b waits for a"},
+		{pipeline("{name: clone},\n{name: b, runAfter: [clon]}"), "error missing-reference at 4: the run will fail: task b waits for clon, which the pipeline does not have; did you mean clone?"},
+		{pipeline("{name: a},\n{name: a}"), "error refused at 4: the run will fail: two tasks are named a"},
+		{object("TaskRun", "r", "{taskSpec: {params: [{name: x}]}}"), "error missing-reference at 2: the run will fail: parameter x has no value"},
+		{object("Task", "t", "{steps: [{image: i,\nsecurityContext: {runAsUser: $(params.UID)}}]}"), "error refused at 3: the API server will refuse the object"},
+		{object("Task", "t", "{steps: [build]}"), "error refused at 2: the run will fail: a step or sidecar must be a map"},
+		{pipeline("{name: a, taskRef: {apiVersion: example.com/v1, kind: Wait}}"), "unchecked (blocking false) at 3: Wait is a custom task"},
+		{pipeline("{name: a, taskRef: {resolver: hub}}"), "unchecked (blocking true) at 3: the Task comes from the hub resolver"},
+		{object("Pipeline", "p", "{params: [{name: a, default: "+strings.Repeat("x", 1000)+"}], tasks: [{name: t, params: [{name: b, value: "+repeat("a")+
+			"}], taskSpec: {steps: [{image: i, script: "+repeat("b")+"}]}}]}"), "unchecked (blocking true) at 2: its parameters expand to more than 64 MiB"},
+	}
+}
+
+func TestBadInput(t *testing.T) {
+	for _, test := range badInputs() {
+		if got := problems(Expand(t.Context(), read(t, "ci.yaml", test.text), Options{})); !strings.HasPrefix(got, test.want) {
+			t.Errorf("got %q, want %q", got, test.want)
+		}
+	}
+}
+
+func FuzzExpand(f *testing.F) {
+	for _, test := range badInputs() {
+		if len(test.text) < 1000 {
+			f.Add(test.text)
+		}
+	}
+	f.Fuzz(func(t *testing.T, text string) {
+		objects, err := manifest.ReadObjects(manifest.NewSource("ci.yaml", []byte(text)))
+		if err != nil {
+			return
+		}
+		for _, pod := range Expand(t.Context(), objects, Options{}).Pods {
+			if spec := pod.Manifest.Spec; len(pod.Containers) != len(spec.InitContainers)+len(spec.Containers) || pod.Follows(pod) {
+				t.Errorf("inconsistent pod %+v", pod)
+			}
+		}
+	})
+}
