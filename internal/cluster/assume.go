@@ -1,0 +1,102 @@
+package cluster
+
+import (
+	"cmp"
+	"fmt"
+	"strings"
+
+	"landfall/internal/manifest"
+)
+
+// StandInProject is the default namespace of an offline OpenShift, whose
+// namespace "default" is exempt from admission and so would prove nothing.
+const StandInProject = "my-project"
+
+// Root is one deployable unit of the input.
+type Root struct {
+	Objects []manifest.Object
+	// Namespace is for objects that name none. If empty, the cluster chooses.
+	Namespace string
+}
+
+// With returns the cluster for a root that has no others beside it.
+func (g *Given) With(root Root) *Cluster { return g.Assume([]Root{root})[0] }
+
+// Assume returns the cluster of each root, in order. Each sees the objects of all.
+func (g *Given) Assume(roots []Root) []*Cluster {
+	tree, all := newLayer(OtherRoot), g.clues
+	own := make([]clues, len(roots))
+	for i, root := range roots {
+		own[i] = findClues(root.Objects)
+		all = all.or(own[i])
+	}
+	clusters := make([]*Cluster, len(roots))
+	for i, root := range roots {
+		c := &Cluster{given: g, withTekton: all.tekton}
+		c.Profile, c.Why = g.choose(own[i], all)
+		c.Runtime = cmp.Or(g.runtime, c.Runtime)
+		c.DefaultNamespace = cmp.Or(root.Namespace, g.defaultNamespace(c.Profile))
+		c.layers = [...]*layer{g.stock(c.Profile, all.tekton), g.stored, tree, newLayer(OwnRoot)}
+		c.layers[OwnRoot].add(root.Objects, c.DefaultNamespace)
+		tree.add(root.Objects, c.DefaultNamespace)
+		clusters[i] = c
+	}
+	return clusters
+}
+
+// Named returns the profile that the user named or that a snapshot records.
+func (g *Given) Named() (Profile, bool) { return g.profile, g.profile.Name != "" }
+
+func (g *Given) defaultNamespace(profile Profile) string {
+	if g.namespace == "" && profile.Platform == OpenShift {
+		return StandInProject
+	}
+	return cmp.Or(g.namespace, "default")
+}
+
+// choose goes by the cluster files before the root, and by the root before the
+// tree, which matters only where they point at different platforms.
+func (g *Given) choose(own, all clues) (Profile, manifest.Note) {
+	if profile, ok := g.Named(); ok {
+		return profile, g.why
+	}
+	for _, found := range []clues{g.clues, own, all} {
+		if found.psp.Node != nil {
+			return newProfile(Kubernetes, lastWithPSP), because(found.psp, "exists only up to Kubernetes 1.24")
+		}
+		if found.openShift.Node != nil {
+			return newProfile(OpenShift, newestOpenShift), because(found.openShift, "exists only on OpenShift")
+		}
+	}
+	return newProfile(Kubernetes, newestKubernetes), manifest.Note{Text: "no cluster was named, and nothing in the input points at another"}
+}
+
+func because(object manifest.Object, why string) manifest.Note {
+	return manifest.Note{At: object.Nearest("kind"), Text: fmt.Sprintf("%s is of a kind that %s", object.Ref(), why)}
+}
+
+// clues are the first objects that tell what the cluster must be.
+type clues struct {
+	psp, openShift manifest.Object
+	tekton         bool
+}
+
+func findClues(objects []manifest.Object) clues {
+	var found clues
+	for _, object := range objects {
+		group := object.Group()
+		switch kind := object.Kind(); {
+		case kind == PSP:
+			found.psp = cmp.Or(found.psp, object)
+		case kind == SCC || kind == "DeploymentConfig" || strings.HasSuffix(group, ".openshift.io"):
+			found.openShift = cmp.Or(found.openShift, object)
+		case group == "tekton.dev" || strings.HasSuffix(group, ".tekton.dev"):
+			found.tekton = true
+		}
+	}
+	return found
+}
+
+func (c clues) or(other clues) clues {
+	return clues{cmp.Or(c.psp, other.psp), cmp.Or(c.openShift, other.openShift), c.tekton || other.tekton}
+}

@@ -1,0 +1,151 @@
+// Package cluster answers what the cluster holds when a root's pods arrive.
+//
+// Profiles, cluster files and the roots' own objects go in. Load reads what the
+// user named, Given.Assume adds the tree, and out comes one Cluster for each
+// root, which knows namespaces, accounts, policies, grants, storage and
+// versions. All types are safe for concurrent use.
+package cluster
+
+import (
+	"cmp"
+	"slices"
+	"sync"
+
+	"landfall/internal/manifest"
+)
+
+// Cluster is the cluster as one root sees it: the root's own objects, then
+// those of the other roots, the cluster files and the profile.
+type Cluster struct {
+	Profile
+	// Why says why this profile is assumed, and points at the evidence. Its text
+	// is empty where the user named the profile.
+	Why manifest.Note
+	// DefaultNamespace is the namespace of the root's objects that name none.
+	DefaultNamespace string
+
+	given  *Given
+	layers [OwnRoot + 1]*layer
+	// withTekton is true if anything implies that Tekton is installed.
+	withTekton bool
+	roles      sync.Map // key to [][]useRule
+}
+
+// Find returns an object. The namespace is ignored for a cluster-scoped kind.
+func (c *Cluster) Find(kind, namespace, name string) (Entry, bool) {
+	k := newKey(kind, namespace, name)
+	if r, from := c.record(k); r != nil {
+		variants := r.variants()
+		return Entry{Object: variants[0], From: from, Rivals: variants[1:]}, true
+	}
+	for _, object := range c.pipelinesObjects(k.kind, k.namespace) {
+		if object.Name() == name {
+			return Entry{Object: object}, true
+		}
+	}
+	return Entry{}, false
+}
+
+func (c *Cluster) record(k key) (*record, Origin) {
+	for from := OwnRoot; from >= Stock; from-- {
+		r := c.layers[from].records[k]
+		if r == nil {
+			continue
+		}
+		// Where the other roots disagree, the cluster shows which of them it runs.
+		if from == OtherRoot && len(r.variants()) > 1 && c.layers[Stored].records[k] != nil {
+			continue
+		}
+		return r, from
+	}
+	return nil, Stock
+}
+
+// List returns the objects of a kind in a namespace, by name.
+func (c *Cluster) List(kind, namespace string) []Entry {
+	var entries []Entry
+	for _, l := range c.layers {
+		for _, r := range l.scopes[newKey(kind, namespace, "")] {
+			if winner, from := c.record(r.key); winner == r {
+				entries = append(entries, Entry{Object: r.variants()[0], From: from, Rivals: r.variants()[1:]})
+			}
+		}
+	}
+	slices.SortFunc(entries, func(a, b Entry) int { return cmp.Compare(a.Name(), b.Name()) })
+	return entries
+}
+
+// Complete reports whether a snapshot lists every object of a kind in a
+// namespace, so that one which Find does not return is known to be absent.
+func (c *Cluster) Complete(kind, namespace string) bool {
+	return slices.ContainsFunc(c.given.snapshots, func(s header) bool { return s.lists(kind, namespace) })
+}
+
+// Unread says why a snapshot lacks the objects of a kind in a namespace,
+// if it tried to list them and could not.
+func (c *Cluster) Unread(kind, namespace string) (manifest.Note, bool) {
+	for _, s := range c.given.snapshots {
+		if gap := s.Get("unknown", kind); gap != nil && !c.Complete(kind, namespace) {
+			return manifest.Note{At: gap.At, Text: "the snapshot has no list of kind " + kind + ": " + gap.String()}, true
+		}
+	}
+	return manifest.Note{}, false
+}
+
+// DefaultStorageClass returns the class of a claim that names none. Without
+// one, nothing is known of the storage: it depends on where the cluster runs.
+func (c *Cluster) DefaultStorageClass() (Entry, bool) {
+	var found Entry
+	for _, class := range c.List("StorageClass", "") {
+		isDefault := class.Annotation("storageclass.kubernetes.io/is-default-class") == "true" ||
+			class.Annotation("storageclass.beta.kubernetes.io/is-default-class") == "true"
+		if isDefault && (found.Node == nil || class.From > found.From) {
+			found = class
+		}
+	}
+	return found, found.Node != nil
+}
+
+// Namespace is what is known of a namespace.
+type Namespace struct {
+	// Entry has no Node if nothing defines the namespace.
+	Entry
+	// Stored is true if a cluster file holds the namespace, which is then taken
+	// to have all that the cluster gives it.
+	Stored bool
+}
+
+// Namespace returns a namespace as it will be once the input is applied: the
+// input's labels and annotations over those that the cluster has.
+func (c *Cluster) Namespace(name string) Namespace {
+	entry, _ := c.Find(namespaceKind, "", name)
+	stored := c.layers[Stored].records[key{kind: namespaceKind, name: name}]
+	if stored != nil && entry.From != Stored {
+		for _, section := range []string{"labels", "annotations"} {
+			for _, field := range stored.variants()[0].Get("metadata", section).Fields() {
+				if entry.Get("metadata", section, field.Key) == nil {
+					entry.Node = entry.With(field, "metadata", section, field.Key)
+				}
+			}
+		}
+	}
+	return Namespace{Entry: entry, Stored: stored != nil}
+}
+
+// CreatedOnSync reports whether an Argo CD Application or a Flux HelmRelease
+// of the input asks for the namespace to be created.
+func (c *Cluster) CreatedOnSync(namespace string) bool {
+	for scope, records := range c.layers[OtherRoot].scopes {
+		if scope.kind != "Application" && scope.kind != "HelmRelease" {
+			continue
+		}
+		for _, r := range records {
+			spec := r.variants()[0].Get("spec")
+			if spec.Get("destination", "namespace").String() == namespace && slices.Contains(spec.Get("syncPolicy", "syncOptions").Strings(), "CreateNamespace=true") ||
+				spec.Get("targetNamespace").String() == namespace && spec.Get("install", "createNamespace").True() {
+				return true
+			}
+		}
+	}
+	return false
+}

@@ -1,0 +1,185 @@
+package cluster
+
+import (
+	"slices"
+	"strings"
+	"sync"
+
+	"landfall/internal/manifest"
+)
+
+// The kinds that admission reads.
+const (
+	SCC = "SecurityContextConstraints"
+	PSP = "PodSecurityPolicy"
+
+	namespaceKind      = "Namespace"
+	accountKind        = "ServiceAccount"
+	roleKind           = "Role"
+	clusterRoleKind    = "ClusterRole"
+	bindingKind        = "RoleBinding"
+	clusterBindingKind = "ClusterRoleBinding"
+
+	rbacGroup       = "rbac.authorization.k8s.io"
+	legacyRBACGroup = "authorization.openshift.io"
+)
+
+// Origin says where an object was found. A later origin hides an earlier one.
+type Origin int
+
+// The origins.
+const (
+	Stock     Origin = iota // the profile, or an operator that it implies
+	Stored                  // a cluster file or the live cluster
+	OtherRoot               // another root of the tree
+	OwnRoot                 // the root being examined
+)
+
+// Entry is an object of the cluster, and where it was found.
+type Entry struct {
+	manifest.Object
+	From Origin
+	// Rivals are the definitions in further roots that disagree with this one.
+	// No conclusion may rest on an entry that has any.
+	Rivals []manifest.Object
+}
+
+// Variants returns the object and its rivals.
+func (e Entry) Variants() []manifest.Object { return append([]manifest.Object{e.Object}, e.Rivals...) }
+
+type key struct{ kind, namespace, name string }
+
+// homeGroups returns the API groups in which a kind has its usual meaning, or
+// nil for a kind that is taken from any group.
+func homeGroups(kind string) []string {
+	switch kind {
+	case namespaceKind, accountKind, "Secret", "ConfigMap", "PersistentVolume", "PersistentVolumeClaim", "Service":
+		return []string{""}
+	case roleKind, clusterRoleKind, bindingKind, clusterBindingKind:
+		return []string{rbacGroup, legacyRBACGroup, ""}
+	case SCC:
+		return []string{"security.openshift.io", ""}
+	case PSP:
+		return []string{"policy", "extensions"}
+	case "StorageClass", "CSIDriver":
+		return []string{"storage.k8s.io"}
+	case "Task", "ClusterTask", "Pipeline", "StepAction":
+		return []string{"tekton.dev"}
+	}
+	return nil
+}
+
+func clusterScoped(kind string) bool {
+	switch kind {
+	case namespaceKind, clusterRoleKind, clusterBindingKind, SCC, PSP, "PersistentVolume", "StorageClass", "CSIDriver",
+		"ClusterTask", "TektonConfig", "RuntimeClass", "PriorityClass", "CustomResourceDefinition",
+		"MutatingWebhookConfiguration", "ValidatingWebhookConfiguration", "ClusterTriggerBinding":
+		return true
+	}
+	return false
+}
+
+func newKey(kind, namespace, name string) key {
+	if clusterScoped(kind) {
+		namespace = ""
+	}
+	return key{kind, namespace, name}
+}
+
+func keyOf(object manifest.Object, defaultNamespace string) key {
+	kind, group := object.Kind(), object.Group()
+	if group == "project.openshift.io" && (kind == "Project" || kind == "ProjectRequest") {
+		kind = namespaceKind
+	} else if home := homeGroups(kind); home != nil && !slices.Contains(home, group) {
+		kind += "." + group
+	}
+	namespace := object.Namespace()
+	if namespace == "" {
+		namespace = defaultNamespace
+	}
+	return newKey(kind, namespace, object.Name())
+}
+
+// A layer holds the objects of one origin. It is not changed once it is read.
+type layer struct {
+	from    Origin
+	records map[key]*record
+	// scopes lists the records of each kind and namespace; its keys have no name.
+	scopes   map[key][]*record
+	bindings func() map[subjectKey][]*record
+}
+
+// A record holds every definition of one object.
+type record struct {
+	key
+	definitions []manifest.Object
+	distinct    sync.Once
+}
+
+func newLayer(from Origin) *layer {
+	l := &layer{from: from, records: map[key]*record{}, scopes: map[key][]*record{}}
+	l.bindings = sync.OnceValue(l.indexBindings)
+	return l
+}
+
+// add keeps the definitions of different roots side by side. Elsewhere the last one counts.
+func (l *layer) add(objects []manifest.Object, defaultNamespace string) {
+	for _, object := range objects {
+		k := keyOf(object, defaultNamespace)
+		r := l.records[k]
+		if r == nil {
+			r = &record{key: k}
+			l.records[k] = r
+			scope := key{kind: k.kind, namespace: k.namespace}
+			l.scopes[scope] = append(l.scopes[scope], r)
+		}
+		if l.from != OtherRoot {
+			r.definitions = r.definitions[:0]
+		}
+		r.definitions = append(r.definitions, object)
+	}
+}
+
+func (l *layer) holds(kind string) bool { return len(l.scopes[key{kind: kind}]) > 0 }
+
+// variants returns the definitions that differ in meaning.
+func (r *record) variants() []manifest.Object {
+	r.distinct.Do(func() {
+		if len(r.definitions) == 1 {
+			return
+		}
+		var kept []manifest.Object
+		var meanings []*manifest.Node
+		for _, object := range r.definitions {
+			if m := meaning(r.kind, object); !slices.ContainsFunc(meanings, m.Equal) {
+				kept, meanings = append(kept, object), append(meanings, m)
+			}
+		}
+		r.definitions = kept
+	})
+	return r.definitions
+}
+
+// meaning is an object without the metadata that cannot change a prediction,
+// so that two overlays which only label it differently still agree.
+func meaning(kind string, object manifest.Object) *manifest.Node {
+	result := object.Without("metadata").Without("apiVersion").Without("status")
+	if kind == namespaceKind {
+		result = manifest.NewMap(object.At)
+	}
+	for _, section := range []string{"labels", "annotations"} {
+		for _, field := range object.Get("metadata", section).Fields() {
+			if bearsOnAdmission(field.Key) {
+				result = result.With(field, "metadata", section, field.Key)
+			}
+		}
+	}
+	return result
+}
+
+func bearsOnAdmission(name string) bool {
+	return slices.ContainsFunc([]string{
+		"pod-security.kubernetes.io/enforce", "openshift.io/sa.scc.", "openshift.io/run-level", tektonSCCAnnotation,
+		"seccomp.security.", "apparmor.security.", rbacGroup + "/aggregate-to-", "storageclass.", "pv.beta.",
+	}, func(prefix string) bool { return strings.HasPrefix(name, prefix) })
+}

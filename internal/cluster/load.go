@@ -1,0 +1,148 @@
+package cluster
+
+import (
+	"context"
+	"errors"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"strings"
+	"sync"
+
+	"landfall/internal/manifest"
+)
+
+// Live is the source that stands for the cluster of the current context.
+const Live = "live"
+
+// Options says which cluster the user named.
+type Options struct {
+	// Sources are profile names, paths of cluster files, and Live. Later ones add to earlier ones.
+	Sources []string
+	// Runtime, if set, replaces the profile's.
+	Runtime Runtime
+	// Connect is called for Live. If it is nil, Live is an error.
+	Connect func() (*Connection, error)
+}
+
+// Given is what the user said of the cluster, before any root is added.
+type Given struct {
+	profile   Profile
+	why       manifest.Note
+	runtime   Runtime
+	namespace string // of the live context
+	stored    *layer
+	snapshots []header
+	clues     clues
+	stocks    sync.Map // stockKey to *layer
+}
+
+// Load reads the sources.
+func Load(ctx context.Context, options Options) (*Given, error) {
+	g := &Given{runtime: options.Runtime, stored: newLayer(Stored)}
+	for _, name := range options.Sources {
+		if profile, ok := ProfileNamed(name); ok {
+			g.profile, g.why = profile, manifest.Note{}
+			continue
+		}
+		source, err := g.read(ctx, name, options)
+		if err != nil {
+			return nil, err
+		}
+		if err := g.addFile(source); err != nil {
+			return nil, err
+		}
+	}
+	return g, nil
+}
+
+func (g *Given) read(ctx context.Context, name string, options Options) (*manifest.Source, error) {
+	if name != Live {
+		return readFile(name)
+	}
+	if options.Connect == nil {
+		return nil, manifest.Errorf(manifest.Position{}, "the live cluster cannot be read here").
+			WithHint("save it with `landfall snapshot`, and name that file")
+	}
+	connection, err := options.Connect()
+	if err != nil {
+		return nil, err
+	}
+	g.namespace = connection.Namespace
+	snapshot, err := TakeSnapshot(ctx, connection)
+	if err != nil {
+		return nil, err
+	}
+	return manifest.NewSource("<live cluster>", snapshot.Text), nil
+}
+
+func readFile(name string) (*manifest.Source, error) {
+	path, err := filepath.Abs(name)
+	if err != nil {
+		return nil, err
+	}
+	info, err := os.Stat(path)
+	switch {
+	case errors.Is(err, fs.ErrNotExist):
+		return nil, unknownSource(name)
+	case err == nil && info.Mode()&fs.ModeNamedPipe != 0: // --cluster <(oc get scc -o yaml)
+		pipe, err := os.Open(path)
+		if err != nil {
+			return nil, err
+		}
+		defer pipe.Close()
+		return manifest.Read("<"+name+">", pipe)
+	}
+	return manifest.ReadFile(path)
+}
+
+func unknownSource(name string) error {
+	err := manifest.Errorf(manifest.Position{}, "unknown cluster %q: it is no profile, and no such file exists", name).
+		WithHint("name a file, live, or a profile: kubernetes-1.%d to 1.%d, gke, gke-autopilot, openshift-4.%d to 4.%d",
+			lastWithPSP, newestKubernetes, oldestOpenShift, newestOpenShift)
+	spelledOut := strings.NewReplacer("k8s", "kubernetes", "ocp", "openshift", "okd", "openshift").Replace(name)
+	if _, ok := ProfileNamed(spelledOut); ok {
+		return err.WithHint("did you mean %s?", spelledOut)
+	}
+	if name == "autopilot" {
+		return err.WithHint("did you mean %s?", Autopilot)
+	}
+	return err.Suggest(spelledOut, append(ProfileNames(), Live))
+}
+
+func (g *Given) addFile(source *manifest.Source) error {
+	objects, err := manifest.ReadObjects(source)
+	if err != nil {
+		return err
+	}
+	if len(objects) == 0 {
+		return manifest.Errorf(source.At(0, 0), "the cluster file holds no object").
+			WithHint("write one with `landfall snapshot` or `kubectl get -o yaml`")
+	}
+	for i, object := range objects {
+		if isHeader(object) {
+			if err := g.addHeader(header{object}, len(objects)-i-1); err != nil {
+				return err
+			}
+		}
+	}
+	g.stored.add(objects, "default")
+	g.clues = g.clues.or(findClues(objects))
+	return nil
+}
+
+func (g *Given) addHeader(h header, following int) error {
+	profile, err := h.profile()
+	if err != nil {
+		return err
+	}
+	if err := h.checkLength(following); err != nil {
+		return err
+	}
+	g.snapshots = append(g.snapshots, h)
+	g.profile, g.why = profile, manifest.Note{At: h.Nearest("platform"), Text: "the snapshot records it"}
+	return nil
+}
+
+// complete reports whether the cluster files replace the stock policies and grants.
+func (g *Given) complete() bool { return len(g.snapshots) > 0 || g.stored.holds(SCC) }
