@@ -5,22 +5,16 @@ import (
 	"strconv"
 	"strings"
 
+	"landfall/internal/cluster"
 	"landfall/internal/manifest"
 )
 
 // Installation describes the cluster's Tekton. The zero value is the newest
 // release with its default settings.
 type Installation struct {
-	// Version is that of Tekton Pipelines, such as "v0.22.0". Empty means the newest.
-	Version string
+	cluster.Tekton
 	// OpenShift is true for OpenShift Pipelines.
 	OpenShift bool
-	// Namespace is where the controller runs.
-	Namespace string
-	// ServiceAccount is for runs that name none.
-	ServiceAccount string
-	// Defaults and Flags are the data of the ConfigMaps config-defaults and feature-flags.
-	Defaults, FeatureFlags *manifest.Node
 }
 
 // A release is a minor version, in order: v0.22 is 22 and v1.9 is 1009.
@@ -65,21 +59,11 @@ func (i Installation) hasAssistant() bool {
 		!i.flag("disable-affinity-assistant", i.OpenShift && !i.has(assistantOnForOpenShift))
 }
 
-func (i Installation) controllerNamespace() string {
-	if i.OpenShift {
-		return cmp.Or(i.Namespace, "openshift-pipelines")
-	}
-	return cmp.Or(i.Namespace, "tekton-pipelines")
-}
-
 // defaultAccount returns the service account of a run that names none. The
 // name has no position unless config-defaults sets it.
 func (i Installation) defaultAccount() *manifest.Node {
 	if name := i.Defaults.Get("default-service-account"); name.String() != "" {
 		return name
-	}
-	if i.OpenShift {
-		return manifest.NewString(cmp.Or(i.ServiceAccount, "pipeline"), manifest.Position{})
 	}
 	return manifest.NewString(cmp.Or(i.ServiceAccount, "default"), manifest.Position{})
 }

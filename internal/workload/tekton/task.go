@@ -1,6 +1,7 @@
 package tekton
 
 import (
+	"cmp"
 	"context"
 	"slices"
 	"strings"
@@ -55,7 +56,7 @@ func (t *taskRun) add(ctx context.Context, given values, stage *stage) (*workloa
 	}
 	pod := &workload.Pod{
 		Owner: t.owner, Ref: t.ref, Job: true, Task: &t.facts, Run: t.out, Containers: containers,
-		Requester: workload.ServiceAccount(t.Installation.controllerNamespace(), "tekton-pipelines-controller"),
+		Requester: workload.ServiceAccount(cmp.Or(t.Installation.Namespace, "tekton-pipelines"), "tekton-pipelines-controller"),
 		Tree:      t.tree(containers, account),
 	}
 	if t.budget.exhausted() {

@@ -89,7 +89,7 @@ func TestTemplatesAndAccounts(t *testing.T) {
   taskRunSpecs: [{pipelineTaskName: b, taskServiceAccountName: own, taskPodTemplate: {securityContext: {runAsUser: 0}}}]}`), "/v1", "/v1beta1", 1)
 	bare := object("PipelineRun", "r", "{"+pipeline+"}")
 	var old, openShift, configured Installation
-	old.Version, openShift.OpenShift = "v0.49.0", true
+	old.Version, openShift.ServiceAccount = "v0.49.0", "pipeline"
 	configured.Defaults = mapping(manifest.Position{}, "default-service-account", "ci", "default-pod-template", "securityContext: {runAsUser: 7}")
 	for _, test := range []struct {
 		installation Installation
