@@ -20,6 +20,8 @@ type Source struct {
 	Text []byte
 	// Origin says where a text that is not a local file lives, such as "image alpine:3.14".
 	Origin string
+	// Chart is set where the text is a chart's template. Each values key has its own copy of the source.
+	Chart *ChartOrigin
 
 	lines func() []string
 }

@@ -1,0 +1,130 @@
+package helm
+
+import (
+	"cmp"
+	"errors"
+	"slices"
+	"strings"
+
+	"landfall/internal/manifest"
+)
+
+// installOrder is the order in which Helm prints kinds. Others follow, by name.
+const installOrder = `PriorityClass Namespace NetworkPolicy ResourceQuota LimitRange PodSecurityPolicy
+PodDisruptionBudget ServiceAccount Secret SecretList ConfigMap StorageClass PersistentVolume PersistentVolumeClaim
+CustomResourceDefinition ClusterRole ClusterRoleList ClusterRoleBinding ClusterRoleBindingList Role RoleList
+RoleBinding RoleBindingList Service DaemonSet Pod ReplicationController ReplicaSet Deployment HorizontalPodAutoscaler
+StatefulSet Job CronJob IngressClass Ingress APIService MutatingWebhookConfiguration ValidatingWebhookConfiguration`
+
+const whitespace = " \t\r\n\f"
+
+// A document is one YAML document of a template's output.
+type document struct {
+	file  *templateFile
+	text  string
+	lines []lineOrigin
+	node  *manifest.Node // nil if it holds only comments
+}
+
+// split cuts the output of a file at each "---" that starts a line, as Helm does:
+// without a look at what follows it, and dropping the space around it.
+func split(file *templateFile, text string, lines []lineOrigin) []*document {
+	var documents []*document
+	line := 0
+	skip := func(rest string) {
+		line += strings.Count(text[:len(text)-len(rest)], "\n")
+		text = rest
+	}
+	skip(strings.TrimPrefix(strings.TrimLeft(text, whitespace), "---"))
+	for skip(strings.TrimLeft(text, whitespace)); text != ""; skip(strings.TrimLeft(text, whitespace)) {
+		content, rest, more := strings.Cut(text, "\n---")
+		if more {
+			content = strings.TrimRight(content, whitespace)
+		}
+		documents = append(documents, &document{file: file, text: content, lines: lines[min(line, len(lines)):]})
+		skip(rest)
+	}
+	return documents
+}
+
+func (d *document) parse() error {
+	// The output may hold decrypted values, so its source has no text to show.
+	nodes, err := manifest.ParseAs(manifest.NewSource(d.file.name, nil), []byte(d.text+"\n"))
+	if failure, ok := errors.AsType[*manifest.Error](err); ok {
+		return d.errorAt(failure.At, "the template's output is not valid: "+failure.Message)
+	} else if err != nil || len(nodes) == 0 {
+		return err
+	}
+	if d.node = nodes[0]; !d.node.Is(manifest.Map) {
+		return d.errorAt(d.node.At, "the template writes "+d.node.Kind.String()+" where an object should be")
+	}
+	return nil
+}
+
+func (d *document) errorAt(inOutput manifest.Position, message string) error {
+	at := d.file.source.At(0, 0)
+	for _, line := range d.lines[:min(inOutput.Line, len(d.lines))] {
+		if line.at.Known() {
+			at = line.at
+		}
+	}
+	return manifest.Errorf(at, "%s", message).WithHint("check the indentation and quoting of what this line and the next ones print")
+}
+
+type role int
+
+const (
+	plainObject role = iota
+	hook
+	testHook
+	unknownHook // Helm drops it
+)
+
+func (d *document) role() role {
+	events := d.node.Get("metadata", "annotations", "helm.sh/hook")
+	if events == nil {
+		return plainObject
+	}
+	found := hook
+	for event := range strings.SplitSeq(events.String(), ",") {
+		switch strings.ToLower(strings.TrimSpace(event)) {
+		case "test", "test-success":
+			found = testHook
+		case "pre-install", "post-install", "pre-upgrade", "post-upgrade", "pre-delete", "post-delete", "pre-rollback", "post-rollback":
+		default:
+			return unknownHook
+		}
+	}
+	return found
+}
+
+// arrange sorts documents by kind, with hooks last, and drops those that the release leaves out.
+func (r Release) arrange(documents []*document) ([]*document, error) {
+	kinds := strings.Fields(installOrder)
+	rank := func(kind string) uint { return uint(slices.Index(kinds, kind)) } // -1 is the greatest
+	slices.SortStableFunc(documents, func(a, b *document) int {
+		kindA, kindB := a.node.Get("kind").String(), b.node.Get("kind").String()
+		return cmp.Or(cmp.Compare(rank(kindA), rank(kindB)), strings.Compare(kindA, kindB))
+	})
+	var objects, hooks []*document
+	for _, one := range documents {
+		switch role := one.role(); {
+		case role == plainObject:
+			objects = append(objects, one)
+		case role != unknownHook && !r.SkipHooks && (role == hook || !r.SkipTests):
+			hooks = append(hooks, one)
+		}
+	}
+	if len(objects) == 0 {
+		return hooks, nil
+	}
+	// Helm trims the end of the objects, which shows if the last one ends in a block of text.
+	last := objects[len(objects)-1]
+	if trimmed := strings.TrimSpace(last.text); trimmed != last.text && strings.ContainsAny(trimmed, "|>") {
+		last.text = trimmed
+		if err := last.parse(); err != nil {
+			return nil, err
+		}
+	}
+	return append(objects, hooks...), nil
+}

@@ -1,0 +1,49 @@
+// Package helm renders charts in memory, as `helm template` of Helm 4.2.0 does.
+// A chart and values go in; documents come out, in which each node has its
+// template line and, where it can be told, its values key.
+//
+// The steps are Helm's: load, choose subcharts, coalesce values, validate, run
+// the templates, and sort. Its function library (sprig), archive reader, --set
+// parser and ignore rules are used as they are. Its engine is not linked: it
+// registers every Kubernetes type at start-up, cannot be stopped or bounded, and
+// keeps no positions. The helm program is the oracle in tests.
+//
+// A chart is untrusted. Its templates see no environment, network or file outside it.
+package helm
+
+import (
+	"landfall/internal/manifest"
+	"landfall/internal/render/remote"
+)
+
+// Options configure an Engine.
+type Options struct {
+	// Remote gives the cache, and says whether the run is offline.
+	Remote *remote.Fetcher
+	Logins Logins
+	// ReadFile reads a file of a local chart. The default is manifest.ReadFile.
+	ReadFile func(path string) (*manifest.Source, error)
+}
+
+// Logins names the files in which Helm keeps the user's credentials. Either may be absent.
+type Logins struct {
+	Repositories string // from `helm repo add`
+	Registries   string // from `helm registry login`; Docker's logins are tried next
+}
+
+// An Engine loads or pulls each chart once a run. It is safe for concurrent use.
+type Engine struct {
+	Options
+
+	local   remote.Once[localChart, *Chart]
+	pulled  remote.Once[Reference, *Chart]
+	indexes remote.Once[string, repositoryIndex]
+}
+
+// New returns an Engine. It does no work until asked.
+func New(options Options) *Engine {
+	if options.ReadFile == nil {
+		options.ReadFile = manifest.ReadFile
+	}
+	return &Engine{Options: options}
+}

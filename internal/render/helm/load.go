@@ -1,0 +1,205 @@
+package helm
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"io/fs"
+	"os"
+	"path"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"helm.sh/helm/v4/pkg/ignore"
+
+	"landfall/internal/manifest"
+)
+
+// A Tree is the part of the file system that a chart's links and file:// dependencies may reach.
+type Tree struct {
+	// Root is its folder. If empty it is the git repository around the chart, or else the chart's parent folder.
+	Root string
+	// Origin says where a tree that is not the user's own came from.
+	Origin string
+}
+
+type localChart struct {
+	path string
+	tree Tree
+}
+
+// Load reads the chart in a folder or a package. Dependencies that its charts
+// folder lacks are read from their file:// paths or pulled into the cache.
+func (e *Engine) Load(ctx context.Context, place string, tree Tree) (*Chart, error) {
+	return e.local.Do(localChart{place, tree}, func() (*Chart, error) {
+		place, err := filepath.Abs(place)
+		if err != nil {
+			return nil, err
+		}
+		if tree.Root == "" {
+			tree.Root = RepositoryRoot(place)
+		}
+		if resolved, err := filepath.EvalSymlinks(tree.Root); err == nil {
+			tree.Root = resolved
+		}
+		return (&loader{Engine: e, tree: tree}).load(ctx, place, 0)
+	})
+}
+
+// RepositoryRoot returns the top of the git repository around an absolute path, or else its parent folder.
+func RepositoryRoot(place string) string {
+	for dir := place; dir != filepath.Dir(dir); dir = filepath.Dir(dir) {
+		if _, err := os.Lstat(filepath.Join(dir, ".git")); err == nil {
+			return dir
+		}
+	}
+	return filepath.Dir(place)
+}
+
+// A loader reads one local chart and its local dependencies.
+type loader struct {
+	*Engine
+	assembler
+	tree Tree
+}
+
+func (l *loader) load(ctx context.Context, place string, depth int) (*Chart, error) {
+	info, err := l.stat(place)
+	if err != nil {
+		return nil, err
+	}
+	if !info.IsDir() {
+		pack, err := l.read(place)
+		if err != nil {
+			return nil, err
+		}
+		return l.unpack(pack, depth)
+	}
+	rules, err := l.ignoreRules(place)
+	if err != nil {
+		return nil, err
+	}
+	files := sources{}
+	if err := l.walk(place, "", rules, files); err != nil {
+		return nil, err
+	}
+	chart, err := l.assemble(place, files, depth)
+	if err != nil {
+		return nil, err
+	}
+	return chart, l.addMissing(ctx, chart, place, depth)
+}
+
+// stat follows links, but not out of the tree: .Files would show a stranger any file.
+func (l *loader) stat(place string) (fs.FileInfo, error) {
+	at := manifest.NewSource(place, nil).At(0, 0)
+	resolved, err := filepath.EvalSymlinks(place)
+	if failure, ok := errors.AsType[*fs.PathError](err); ok {
+		err = failure.Err
+	}
+	if err != nil {
+		return nil, manifest.Errorf(at, "%w", err)
+	}
+	inside, err := filepath.Rel(l.tree.Root, resolved)
+	if err != nil || !filepath.IsLocal(inside) || slices.Contains(strings.Split(inside, string(filepath.Separator)), ".git") {
+		return nil, manifest.Errorf(at, "leads out of the files of %s", l.tree.Root).WithHint("copy what it names into the chart")
+	}
+	return os.Stat(resolved)
+}
+
+func (l *loader) read(place string) (*manifest.Source, error) {
+	read, err := l.ReadFile(place)
+	if err != nil {
+		return nil, err
+	}
+	file := manifest.NewSource(read.Name, bytes.TrimPrefix(read.Text, []byte("\ufeff")))
+	file.Origin = l.tree.Origin
+	return file, l.count(file)
+}
+
+func (l *loader) ignoreRules(dir string) (*ignore.Rules, error) {
+	rules, place := ignore.Empty(), filepath.Join(dir, ignore.HelmIgnore)
+	if _, err := l.stat(place); err == nil {
+		file, err := l.read(place)
+		if err != nil {
+			return nil, err
+		}
+		if rules, err = ignore.Parse(bytes.NewReader(file.Text)); err != nil {
+			return nil, manifest.Errorf(file.At(0, 0), "%w", err)
+		}
+	}
+	rules.AddDefaults()
+	return rules, nil
+}
+
+// walk adds the files under a folder of the chart. The system's limit on links in one path ends a loop of them.
+func (l *loader) walk(dir, prefix string, rules *ignore.Rules, files sources) error {
+	entries, err := os.ReadDir(dir)
+	if err != nil {
+		return err
+	}
+	for _, entry := range entries {
+		place, name := filepath.Join(dir, entry.Name()), path.Join(prefix, entry.Name())
+		info, err := entry.Info()
+		if err == nil && entry.Type() == fs.ModeSymlink && !rules.Ignore(name, info) {
+			info, err = l.stat(place)
+		}
+		switch {
+		case err != nil:
+		case entry.Name() == ".git" || rules.Ignore(name, info): // .git can hold a CI token
+		case info.IsDir():
+			if err = l.count(manifest.NewSource(place, nil)); err == nil {
+				err = l.walk(place, name, rules, files)
+			}
+		default:
+			files[name], err = l.read(place)
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// addMissing does in memory what `helm dependency build` does on disk.
+func (l *loader) addMissing(ctx context.Context, chart *Chart, dir string, depth int) error {
+	vendored := chart.subcharts
+	for _, wanted := range chart.metadata.Dependencies {
+		if slices.ContainsFunc(vendored, func(c *Chart) bool { return c.Name() == wanted.Name }) ||
+			slices.ContainsFunc(chart.subcharts, wanted.matches) {
+			continue
+		}
+		var subchart *Chart
+		var err error
+		switch local, isLocal := strings.CutPrefix(wanted.Repository, "file://"); {
+		case wanted.Repository == "":
+			err = manifest.Errorf(chart.at, "dependency %s is not in the charts folder", wanted.Name).WithHint("put it there, or give it a repository")
+		case isLocal:
+			subchart, err = l.load(ctx, filepath.Join(dir, filepath.FromSlash(local)), depth+1)
+		default:
+			subchart, err = l.Pull(ctx, Reference{Repository: wanted.Repository, Name: wanted.Name, Version: chart.lockedVersion(wanted)})
+		}
+		if _, placed := errors.AsType[*manifest.Error](err); placed {
+			return err
+		} else if err != nil {
+			return manifest.Errorf(chart.at, "dependency %s: %w", wanted.Name, err)
+		}
+		chart.subcharts = append(chart.subcharts, subchart)
+	}
+	return nil
+}
+
+// lockedVersion returns the version that Chart.lock chose from a dependency's range, or else the range.
+func (c *Chart) lockedVersion(wanted dependency) string {
+	for _, locked := range c.locked {
+		if locked.Name == wanted.Name && satisfies(locked.Version, wanted.Version) {
+			return locked.Version
+		}
+	}
+	return wanted.Version
+}
+
+func (d dependency) matches(chart *Chart) bool {
+	return chart.Name() == d.Name && satisfies(chart.metadata.Version, d.Version)
+}

@@ -1,0 +1,124 @@
+package helm
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strconv"
+
+	"landfall/internal/manifest"
+)
+
+// A placer moves the positions of parsed output to the templates, and adds the values keys.
+type placer struct {
+	release *manifest.ChartRelease
+	root    *instance
+	values  table            // as the templates saw them
+	layers  []*manifest.Node // the user's
+	keyless map[*manifest.Source]*manifest.Source
+
+	// Of the document in hand:
+	file  *templateFile
+	lines []lineOrigin
+}
+
+// place changes a freshly parsed node in place. If the node is part of a map or
+// list that was copied from the values, key is its own key there. It returns the
+// key of the map or list from which the node seems to have been copied.
+func (p *placer) place(node *manifest.Node, key []string, inList bool) (container []string) {
+	line := p.line(node.At.Line)
+	if key == nil {
+		key, container = p.keyOf(node, line, inList)
+	}
+	inherited := key
+	for i, child := range node.Children {
+		if child.At.Source != nil && child.At.Source.Chart != nil {
+			continue // an alias shares its children with the anchor
+		}
+		var childKey []string
+		if inherited != nil {
+			childKey = slices.Concat(inherited, []string{cmp.Or(child.Key, strconv.Itoa(i))})
+		}
+		if from := p.place(child, childKey, node.Kind == manifest.List); key == nil {
+			key = from
+		}
+	}
+	at := line.at
+	if !at.Known() {
+		at = p.file.source.At(0, 0)
+	} else if line.literal {
+		at.Column += max(0, node.At.Column-1-line.indent)
+	}
+	at.Source = p.sourceFor(at.Source, key)
+	node.At = at
+	return container
+}
+
+func (p *placer) line(number int) lineOrigin {
+	if number < 1 || number > len(p.lines) {
+		return lineOrigin{}
+	}
+	return p.lines[number-1]
+}
+
+// keyOf finds, among the keys that were read for the node's line, one whose value the node holds.
+func (p *placer) keyOf(node *manifest.Node, line lineOrigin, inList bool) (key, container []string) {
+	reads := line.reads
+	if !node.IsScalar() && node.IsEmpty() { // toYaml writes {} and [] on the line after the key
+		reads = slices.Concat(reads, p.line(node.At.Line+1).reads)
+	}
+	for _, read := range reads {
+		candidate := slices.Concat(p.file.prefix, read.path)
+		value, found := valueAt(p.values, candidate)
+		if !found || !read.rooted || len(read.path) == 0 {
+			continue
+		}
+		fields, _ := value.(table)
+		items, _ := value.([]any)
+		if field, ok := fields[node.Key]; ok && holds(node, field) {
+			return slices.Concat(candidate, []string{node.Key}), candidate
+		}
+		if inList {
+			if i := slices.IndexFunc(items, func(item any) bool { return holds(node, item) }); i >= 0 {
+				return slices.Concat(candidate, []string{strconv.Itoa(i)}), candidate
+			}
+		}
+		if holds(node, value) {
+			return candidate, nil
+		}
+	}
+	return nil, nil
+}
+
+// holds reports whether a node is what printing the value gives.
+func holds(node *manifest.Node, value any) bool {
+	switch value := value.(type) {
+	case nil:
+		return node.IsNull()
+	case table:
+		return node.Is(manifest.Map) && len(node.Children) == len(value) &&
+			!slices.ContainsFunc(node.Children, func(field *manifest.Node) bool { return !holds(field, value[field.Key]) })
+	case []any:
+		return node.Is(manifest.List) && slices.EqualFunc(node.Children, value, holds)
+	case float64:
+		if number, err := strconv.ParseFloat(node.Text, 64); err == nil {
+			return number == value
+		}
+	}
+	return node.IsScalar() && node.Text == fmt.Sprint(value)
+}
+
+// sourceFor returns a copy of a template's source that carries the key.
+func (p *placer) sourceFor(template *manifest.Source, key []string) *manifest.Source {
+	if shared := p.keyless[template]; shared != nil && key == nil {
+		return shared
+	}
+	source := *template
+	source.Chart = &manifest.ChartOrigin{ChartRelease: p.release, Key: key}
+	if key == nil {
+		p.keyless[template] = &source
+	} else if source.Chart.SetAt = lastSetAt(p.layers, key); !source.Chart.SetAt.Known() {
+		source.Chart.SetAt = p.root.defaultAt(key)
+	}
+	return &source
+}
