@@ -1,4 +1,6 @@
 package kustomize
 
-// Secrets says how encrypted inputs are read.
-type Secrets struct{}
+import "landfall/internal/secret"
+
+// Secrets says how encrypted inputs are read. Nil leaves them as they are.
+type Secrets = *secret.Reader

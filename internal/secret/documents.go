@@ -1,0 +1,144 @@
+package secret
+
+import (
+	"context"
+	"slices"
+	"strings"
+
+	"landfall/internal/finding"
+	"landfall/internal/manifest"
+	"landfall/internal/secret/sops"
+)
+
+// identityPaths are the fields without which an object cannot be placed in a build.
+var identityPaths = [][]string{{"apiVersion"}, {"kind"}, {"metadata", "name"}, {"metadata", "namespace"}}
+
+// steeringPaths are the other fields that tell kustomize what to do with an object.
+var steeringPaths = [][]string{
+	{"type"}, {"$patch"},
+	{"metadata", "annotations", "kustomize.config.k8s.io/behavior"},
+	{"metadata", "annotations", "kustomize.config.k8s.io/needs-hash"},
+}
+
+// Documents is manifest.Parse for a source that may be encrypted. Positions point into the
+// ciphertext. In Mask mode, a document that cannot be identified is unchecked and left out.
+func (r *Reader) Documents(ctx context.Context, source *manifest.Source) ([]*manifest.Node, []finding.Unchecked, error) {
+	var file *encryptedFile
+	var err error
+	if r.Mode() != Keep {
+		if file, err = r.parse(source); err != nil {
+			return nil, nil, err
+		}
+	}
+	if file == nil {
+		documents, err := manifest.Parse(source)
+		return documents, nil, err
+	}
+	var all reading
+	for _, part := range file.parts {
+		if !part.Encrypted() || decryptedInCluster(part) {
+			all.documents = append(all.documents, part.Content().Nodes()...)
+		} else if err := r.read(ctx, part, &all); err != nil {
+			return nil, nil, err
+		}
+	}
+	return all.documents, all.unchecked, nil
+}
+
+// NamedDocuments is Documents for a file that a generator names. See Named.
+func (r *Reader) NamedDocuments(ctx context.Context, source *manifest.Source) ([]*manifest.Node, []finding.Unchecked, error) {
+	file, err := r.parseNamed(source)
+	if err != nil {
+		return nil, nil, err
+	}
+	var all reading
+	err = r.read(ctx, file, &all)
+	return all.documents, all.unchecked, err
+}
+
+// decryptedInCluster reports whether a file holds a resource whose operator has the key.
+func decryptedInCluster(file *sops.File) bool {
+	return slices.ContainsFunc(file.Content().Nodes(), isOperatorResource)
+}
+
+func isOperatorResource(document *manifest.Node) bool {
+	return strings.HasSuffix(document.Get("kind").String(), "SopsSecret")
+}
+
+// reading gathers the documents of a source.
+type reading struct {
+	documents []*manifest.Node
+	unchecked []finding.Unchecked
+}
+
+func (r *Reader) read(ctx context.Context, file *sops.File, into *reading) error {
+	content, err := r.content(ctx, file)
+	if err != nil {
+		return err
+	}
+	documents := content.Nodes()
+	switch {
+	case r.twin:
+		plain, err := r.decrypt(ctx, file)
+		if err != nil {
+			return err
+		}
+		for i, document := range plain.Nodes() {
+			into.documents = append(into.documents, withIdentity(documents[i], document))
+		}
+	case r.mode == Mask:
+		for i, stored := range file.Content().Nodes() {
+			into.addMasked(documents[i], stored)
+		}
+	default:
+		into.documents = append(into.documents, documents...)
+	}
+	return nil
+}
+
+func withIdentity(masked, plain *manifest.Node) *manifest.Node {
+	for _, path := range slices.Concat(identityPaths, steeringPaths) {
+		if value := plain.Get(path...); value != nil {
+			masked = masked.With(value, path...)
+		}
+	}
+	for i, item := range plain.Get("items").Items() {
+		items := masked.Get("items")
+		masked = masked.With(items.WithChild(i, withIdentity(items.Index(i), item)), "items")
+	}
+	return masked
+}
+
+func (r *reading) addMasked(masked, stored *manifest.Node) {
+	for _, path := range slices.Concat(identityPaths, steeringPaths[1:]) {
+		if field := stored.Get(path...); isCiphertext(field) {
+			r.unchecked = append(r.unchecked, finding.Unchecked{
+				At:     field.At,
+				Reason: "an object whose " + strings.Join(path, ".") + " is encrypted cannot be placed without its key; use --secrets decrypt",
+			})
+			return
+		}
+	}
+	r.documents = append(r.documents, masked)
+	if field := findNode(stored.Get("spec"), isCiphertext); field != nil {
+		r.unchecked = append(r.unchecked, finding.Unchecked{
+			Object: manifest.Object{Node: masked}.Ref(), At: field.At,
+			Reason: "its spec has encrypted values, for which placeholders stand; use --secrets decrypt",
+		})
+	}
+}
+
+func isCiphertext(node *manifest.Node) bool { return strings.HasPrefix(node.String(), sops.Marker) }
+
+// findNode returns the first node of a tree that is wanted, or nil.
+func findNode(node *manifest.Node, wanted func(*manifest.Node) bool) *manifest.Node {
+	if node == nil || wanted(node) {
+		return node
+	}
+	for _, child := range node.Children {
+		if found := findNode(child, wanted); found != nil {
+			return found
+		}
+	}
+	return nil
+}

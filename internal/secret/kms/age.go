@@ -1,0 +1,135 @@
+package kms
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strings"
+	"sync"
+
+	"filippo.io/age"
+	"filippo.io/age/armor"
+	sopsage "github.com/getsops/sops/v3/age"
+	"github.com/google/shlex"
+)
+
+// ageService finds identities where sops does. Plain X25519 identities, the usual kind, are read
+// once and used in parallel. The rest (SSH keys, plugins, key files with a passphrase) are left to
+// sops's own loader, one file at a time, since they may prompt.
+type ageService struct {
+	getenv      func(string) string
+	stored      func() map[string]age.Identity // by recipient
+	fromCommand onceEach[string, age.Identity]
+	prompting   sync.Mutex
+}
+
+func newAgeService(getenv func(string) string) *ageService {
+	s := &ageService{getenv: getenv}
+	s.stored = sync.OnceValue(s.readStored)
+	return s
+}
+
+func (s *ageService) holds(recipient string) bool { return s.stored()[recipient] != nil }
+
+func (s *ageService) readStored() map[string]age.Identity {
+	text := s.getenv(sopsage.SopsAgeKeyEnv)
+	for _, path := range []string{s.getenv(sopsage.SopsAgeKeyFileEnv), s.defaultKeyFile()} {
+		// A file that cannot be read matters only if no other key fits, and is reported then.
+		if content, err := os.ReadFile(path); err == nil {
+			text += "\n" + string(content)
+		}
+	}
+	return x25519Identities(text)
+}
+
+func (s *ageService) defaultKeyFile() string {
+	dir := s.getenv("XDG_CONFIG_HOME")
+	if dir == "" {
+		dir, _ = os.UserConfigDir()
+	}
+	return filepath.Join(dir, filepath.FromSlash(sopsage.SopsAgeKeyUserConfigPath))
+}
+
+func x25519Identities(text string) map[string]age.Identity {
+	identities := map[string]age.Identity{}
+	for line := range strings.Lines(text) {
+		line, _, _ = strings.Cut(strings.TrimPrefix(line, "\ufeff"), "#")
+		for word := range strings.FieldsSeq(line) {
+			if identity, err := age.ParseX25519Identity(word); err == nil {
+				identities[identity.Recipient().String()] = identity
+			}
+		}
+	}
+	return identities
+}
+
+// identity returns the recipient's X25519 identity, or nil. The user's key command runs once for
+// each recipient.
+func (s *ageService) identity(ctx context.Context, recipient string) (age.Identity, error) {
+	command := s.getenv(sopsage.SopsAgeKeyCmdEnv)
+	if identity := s.stored()[recipient]; identity != nil || command == "" {
+		return identity, nil
+	}
+	return s.fromCommand.get(recipient, func() (age.Identity, error) {
+		words, err := shlex.Split(command)
+		if err != nil || len(words) == 0 {
+			return nil, errors.New("SOPS_AGE_KEY_CMD is not a command line")
+		}
+		cmd := exec.CommandContext(ctx, words[0], words[1:]...)
+		cmd.Env = append(cmd.Environ(), sopsage.SopsAgeRecipientEnv+"="+recipient)
+		output, err := cmd.Output()
+		if err != nil {
+			return nil, fmt.Errorf("SOPS_AGE_KEY_CMD failed: %w", err)
+		}
+		return x25519Identities(string(output))[recipient], nil
+	})
+}
+
+func (s *ageService) decrypt(ctx context.Context, key Key, ciphertext []byte) ([]byte, error) {
+	identity, commandErr := s.identity(ctx, key.ID)
+	if identity != nil {
+		plaintext, err := age.Decrypt(armor.NewReader(bytes.NewReader(ciphertext)), identity)
+		if err != nil {
+			return nil, fmt.Errorf("this machine has the identity, but the file's entry for it is damaged: %w", err)
+		}
+		return io.ReadAll(plaintext)
+	}
+	s.prompting.Lock()
+	defer s.prompting.Unlock()
+	plaintext, err := (&sopsage.MasterKey{Recipient: key.ID, EncryptedKey: string(ciphertext)}).Decrypt()
+	switch {
+	case err == nil:
+		return plaintext, nil
+	case commandErr != nil:
+		return nil, commandErr
+	default:
+		return nil, s.explainMiss()
+	}
+}
+
+// explainMiss stands in for the library's error, which may quote a malformed private key.
+func (s *ageService) explainMiss() error {
+	if path := s.getenv(sopsage.SopsAgeKeyFileEnv); path != "" {
+		if _, err := os.Stat(path); err != nil {
+			if strings.Contains(path, "AGE-SECRET-KEY-") {
+				return errors.New("SOPS_AGE_KEY_FILE holds a key and not a path; put the key in SOPS_AGE_KEY")
+			}
+			return fmt.Errorf("SOPS_AGE_KEY_FILE: %w", err)
+		}
+	}
+	return fmt.Errorf("no identity for it in SOPS_AGE_KEY, SOPS_AGE_KEY_FILE, SOPS_AGE_KEY_CMD, %s or ~/.ssh (other age identities found: %d)",
+		s.defaultKeyFile(), len(s.stored()))
+}
+
+func (s *ageService) encrypt(_ context.Context, key Key, plaintext []byte) ([]byte, error) {
+	master := sopsage.MasterKey{Recipient: key.ID}
+	if err := master.Encrypt(plaintext); err != nil {
+		return nil, err
+	}
+	return master.EncryptedDataKey(), nil
+}

@@ -1,0 +1,114 @@
+package kms
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"math/rand/v2"
+	"net"
+	"net/http"
+	"sync"
+	"time"
+)
+
+const (
+	// maxInFlight is far below every cloud's quota, and enough to hide a round trip.
+	maxInFlight = 64
+	maxAttempts = 7
+	firstPause  = 50 * time.Millisecond
+)
+
+// transientError marks a failure that another attempt may not meet.
+type transientError struct{ error }
+
+func (e transientError) Unwrap() error { return e.error }
+
+// withStatus marks err as transient if the HTTP status asks for another attempt.
+func withStatus(status int, err error) error {
+	if status == http.StatusTooManyRequests || status == http.StatusRequestTimeout || status >= http.StatusInternalServerError {
+		return transientError{err}
+	}
+	return err
+}
+
+func isTransient(err error) bool {
+	var (
+		marked  transientError
+		network *net.OpError
+		lookup  *net.DNSError
+	)
+	if errors.As(err, &lookup) {
+		return !lookup.IsNotFound
+	}
+	return errors.As(err, &marked) || errors.As(err, &network) ||
+		errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF) || errors.Is(err, context.DeadlineExceeded)
+}
+
+// caller makes remote calls, with one policy for every service.
+type caller struct {
+	timeout time.Duration
+	slots   chan struct{}
+	// givenUp holds the last error of each key whose service outlasted the retries. Later calls
+	// fail at once, so that a thousand files wait for one deadline and not for a thousand.
+	givenUp sync.Map
+}
+
+func newCaller(timeout time.Duration) *caller {
+	return &caller{timeout: timeout, slots: make(chan struct{}, maxInFlight)}
+}
+
+func (c *caller) call(ctx context.Context, key string, attempt func(context.Context) ([]byte, error)) ([]byte, error) {
+	select {
+	case c.slots <- struct{}{}:
+		defer func() { <-c.slots }()
+	case <-ctx.Done():
+		return nil, ctx.Err()
+	}
+	if earlier, ok := c.givenUp.Load(key); ok {
+		return nil, earlier.(error)
+	}
+	result, err := c.retry(ctx, attempt)
+	switch {
+	case err == nil:
+		return result, nil
+	case ctx.Err() != nil:
+		return nil, ctx.Err()
+	case errors.Is(err, context.DeadlineExceeded):
+		err = fmt.Errorf("no answer within %s (--key-timeout): %w", c.timeout, err)
+	case isTransient(err):
+		err = fmt.Errorf("still failing after retries: %w", err)
+	default:
+		return nil, err
+	}
+	c.givenUp.Store(key, err)
+	return nil, err
+}
+
+func (c *caller) retry(ctx context.Context, attempt func(context.Context) ([]byte, error)) ([]byte, error) {
+	ctx, cancel := context.WithTimeout(ctx, c.timeout)
+	defer cancel()
+	for tried := 1; ; tried++ {
+		// Half the time for one attempt leaves room for another after a stalled connection.
+		attemptCtx, cancelAttempt := context.WithTimeout(ctx, c.timeout/2)
+		result, err := attempt(attemptCtx)
+		cancelAttempt()
+		if err == nil || tried == maxAttempts || !isTransient(err) {
+			return result, err
+		}
+		pause := firstPause << (tried - 1)
+		select {
+		case <-time.After(pause + rand.N(pause)):
+		case <-ctx.Done():
+			return nil, err
+		}
+	}
+}
+
+// onceEach makes one value for each key, however many goroutines ask. Its zero value is ready.
+type onceEach[K comparable, V any] struct{ made sync.Map }
+
+func (o *onceEach[K, V]) get(key K, create func() (V, error)) (V, error) {
+	once, _ := o.made.LoadOrStore(key, sync.OnceValues(create))
+	return once.(func() (V, error))()
+}

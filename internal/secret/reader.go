@@ -1,0 +1,250 @@
+// Package secret turns encrypted inputs into plaintext, or into placeholders, in memory.
+//
+// One Reader serves a run. Files' bytes go in, and bytes or documents come out, according to its
+// Mode. Whatever it decrypts it also tells its Redactor, which stands in front of all messages.
+package secret
+
+import (
+	"context"
+	"crypto/sha256"
+	"fmt"
+	"strings"
+	"sync"
+	"sync/atomic"
+
+	"landfall/internal/manifest"
+	"landfall/internal/secret/kms"
+	"landfall/internal/secret/sops"
+)
+
+// Mode says what becomes of encrypted inputs.
+type Mode string
+
+const (
+	// Decrypt decrypts every encrypted input, or fails.
+	Decrypt Mode = "decrypt"
+	// Keep decrypts what a KSOPS or SopsSecretGenerator document names, and leaves the rest alone.
+	Keep Mode = "keep"
+	// Mask keeps the structure and puts placeholders for the values. It uses no key.
+	Mask Mode = "mask"
+)
+
+// Placeholder stands for an encrypted string in Mask mode. It is valid base64, and a valid name.
+// As a key of a Secret or ConfigMap it says that the keys are not known.
+const Placeholder = "maskedsecret"
+
+// IsMasked reports whether a text holds a placeholder, as it is or in base64.
+func IsMasked(text string) bool {
+	return strings.Contains(text, Placeholder) || strings.Contains(text, "bWFza2Vkc2VjcmV0")
+}
+
+// Options configure a Reader.
+type Options struct {
+	Mode Mode
+	Keys kms.Options
+	Raw  []RawFile
+	// Redactor learns every plaintext. If it is nil, the Reader makes its own.
+	Redactor *Redactor
+}
+
+// Reader reads encrypted inputs. It is safe for concurrent use, and decrypts each file once.
+// A nil Reader is in Keep mode and has no keys.
+type Reader struct {
+	mode Mode
+	// twin marks the result of Masked, which takes the identities of objects from their plaintext.
+	twin bool
+	*vault
+}
+
+// vault is what a Reader shares with its masked twin.
+type vault struct {
+	keys     *kms.Client
+	raw      []RawFile
+	redactor *Redactor
+	used     atomic.Bool
+	files    memo[fileID, *encryptedFile]
+	contents memo[*sops.File, *sops.Content]
+	rawTexts memo[string, []byte]
+}
+
+type fileID struct {
+	name string
+	sum  [sha256.Size]byte
+}
+
+// encryptedFile is a SOPS file, whole and in the parts that were encrypted apart.
+type encryptedFile struct {
+	whole *sops.File
+	parts []*sops.File
+}
+
+// New returns a Reader.
+func New(options Options) *Reader {
+	if options.Redactor == nil {
+		options.Redactor = NewRedactor()
+	}
+	return &Reader{mode: options.Mode, vault: &vault{keys: kms.New(options.Keys), raw: options.Raw, redactor: options.Redactor}}
+}
+
+// Mode returns the Reader's mode.
+func (r *Reader) Mode() Mode {
+	if r == nil {
+		return Keep
+	}
+	return r.mode
+}
+
+// Masked returns a Reader for a second render of the same input: a field that differs between the
+// two is secret. Unlike Mask mode it leaves out no object whose kind or name is encrypted.
+func (r *Reader) Masked() *Reader {
+	if r == nil || r.mode == Mask {
+		return r
+	}
+	return &Reader{mode: r.mode, twin: true, vault: r.vault}
+}
+
+// Used reports whether anything has been decrypted.
+func (r *Reader) Used() bool { return r != nil && r.used.Load() }
+
+// Redact hides everything that has been decrypted so far.
+func (r *Reader) Redact(text string) string {
+	if r == nil {
+		return text
+	}
+	return r.redactor.Redact(text)
+}
+
+func (r *Reader) masks() bool { return r.mode == Mask || r.twin }
+
+// Plain returns a file's bytes, decrypted or masked if it is a SOPS file.
+func (r *Reader) Plain(ctx context.Context, name string, data []byte) ([]byte, error) {
+	if r.Mode() == Keep {
+		return data, nil
+	}
+	file, err := r.parse(manifest.NewSource(name, data))
+	if err != nil {
+		return nil, err
+	}
+	if file == nil {
+		return data, nil
+	}
+	content, err := r.content(ctx, file.whole)
+	if err != nil {
+		return nil, err
+	}
+	return content.Bytes(sops.Layout{})
+}
+
+// Named returns the content of a file that a generator names. It is decrypted in Keep mode too, and
+// must be a SOPS file.
+func (r *Reader) Named(ctx context.Context, source *manifest.Source) (*sops.Content, error) {
+	file, err := r.parseNamed(source)
+	if err != nil {
+		return nil, err
+	}
+	return r.content(ctx, file)
+}
+
+func (r *Reader) parseNamed(source *manifest.Source) (*sops.File, error) {
+	if r == nil {
+		return nil, manifest.Errorf(source.At(0, 0), "this command decrypts nothing")
+	}
+	file, err := r.parse(source)
+	if err != nil {
+		return nil, err
+	}
+	if file == nil {
+		return nil, manifest.Errorf(source.At(0, 0), "a generator names this file, but it is not encrypted with SOPS").
+			WithHint("encrypt it with `landfall secret encrypt`")
+	}
+	return file.whole, nil
+}
+
+// Prefetch starts to decrypt a source that will be asked for, so that the waits for key services
+// overlap. Any error is left for that later call.
+func (r *Reader) Prefetch(ctx context.Context, source *manifest.Source) {
+	if r == nil || r.mode == Mask || !sops.MayBeEncrypted(source.Text) {
+		return
+	}
+	go func() {
+		if file, _ := r.parse(source); file != nil {
+			for _, part := range file.parts {
+				if part.Encrypted() && !decryptedInCluster(part) {
+					_, _ = r.decrypt(ctx, part)
+				}
+			}
+		}
+	}()
+}
+
+// parse returns nil for a source that is not a SOPS file.
+func (v *vault) parse(source *manifest.Source) (*encryptedFile, error) {
+	if !sops.MayBeEncrypted(source.Text) {
+		return nil, nil
+	}
+	return v.files.get(fileID{source.Name, sha256.Sum256(source.Text)}, func() (*encryptedFile, error) {
+		whole, err := sops.Parse(source)
+		if whole == nil {
+			return nil, err
+		}
+		parts := whole.Split()
+		if len(parts) == 1 {
+			whole = parts[0]
+		}
+		return &encryptedFile{whole: whole, parts: parts}, nil
+	})
+}
+
+func (r *Reader) content(ctx context.Context, file *sops.File) (*sops.Content, error) {
+	if r.masks() {
+		return file.Mask(Placeholder)
+	}
+	return r.decrypt(ctx, file)
+}
+
+func (v *vault) decrypt(ctx context.Context, file *sops.File) (*sops.Content, error) {
+	return v.contents.getWithin(ctx, file, func() (*sops.Content, error) {
+		opened, err := file.Open(ctx, v.keys)
+		if err != nil {
+			return nil, err
+		}
+		v.used.Store(true)
+		v.redactor.AddContent(opened.Content)
+		return opened.Content, nil
+	})
+}
+
+// memo makes one value for each key, however many goroutines ask. Its zero value is ready.
+type memo[K comparable, V any] struct{ made sync.Map }
+
+func (m *memo[K, V]) get(key K, create func() (V, error)) (V, error) {
+	once, _ := m.made.LoadOrStore(key, sync.OnceValues(func() (value V, err error) {
+		// A panic in a prefetch would end the process, and print its text past the redactor.
+		defer Recover(&err)
+		return create()
+	}))
+	return once.(func() (V, error))()
+}
+
+// getWithin is get for work that ctx can cancel. One caller's cancellation is not kept for others.
+func (m *memo[K, V]) getWithin(ctx context.Context, key K, create func() (V, error)) (V, error) {
+	return m.get(key, func() (V, error) {
+		value, err := create()
+		if err != nil && ctx.Err() != nil {
+			m.made.Delete(key)
+		}
+		return value, err
+	})
+}
+
+// Recover, when deferred in a goroutine, turns a panic into an error that holds no value: only a
+// fault that the runtime itself raised keeps its text.
+func Recover(err *error) {
+	switch cause := recover().(type) {
+	case nil:
+	case interface{ RuntimeError() }:
+		*err = fmt.Errorf("a fault in landfall, please report it: %v", cause)
+	default:
+		*err = fmt.Errorf("a fault in landfall, please report it: a panic of type %T while handling a secret", cause)
+	}
+}

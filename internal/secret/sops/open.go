@@ -1,0 +1,92 @@
+package sops
+
+import (
+	"context"
+	"time"
+
+	"landfall/internal/manifest"
+	"landfall/internal/secret/kms"
+)
+
+// Opened is a decrypted file whose MAC has been checked, with what it takes to write it again.
+type Opened struct {
+	*Content
+	file     *File
+	metadata *metadata
+	dataKey  []byte
+}
+
+// Open decrypts the file.
+func (f *File) Open(ctx context.Context, keys *kms.Client) (*Opened, error) {
+	m, err := f.metadata()
+	if err != nil {
+		return nil, err
+	}
+	dataKey, err := m.recoverDataKey(ctx, keys)
+	if err != nil {
+		return nil, err
+	}
+	content, err := f.decrypt(m, dataKey)
+	if err != nil {
+		return nil, err
+	}
+	return &Opened{Content: content, file: f, metadata: m, dataKey: dataKey}, nil
+}
+
+// Policy returns the policy that the file had when it was opened.
+func (o *Opened) Policy() Policy { return o.metadata.Policy }
+
+func (f *File) decrypt(m *metadata, dataKey []byte) (*Content, error) {
+	cipher, err := newValueCipher(dataKey)
+	if err != nil {
+		return nil, damaged(m.at, "the data key has the wrong size")
+	}
+	covered := m.Scope.covers()
+	// Python's sops hashed a number as it was encrypted ("1.0"), and Go's as it prints it ("1").
+	asPrinted, asEncrypted := newDigest(m.MACOnlyEncrypted), newDigest(m.MACOnlyEncrypted)
+	content, err := f.content.rewrite(func(leaf item, at place) (item, error) {
+		text, encrypted := canonicalText(leaf.value), covered(leaf, at)
+		if encrypted && text != "" {
+			var err error
+			if leaf, text, err = cipher.openLeaf(leaf, at); err != nil {
+				return leaf, err
+			}
+		}
+		asPrinted.add(leaf, canonicalText(leaf.value), encrypted)
+		asEncrypted.add(leaf, text, encrypted)
+		return leaf, nil
+	})
+	if err != nil {
+		return nil, err
+	}
+	recorded, err := cipher.open(m.mac, m.lastModified.Format(time.RFC3339))
+	if err != nil {
+		return nil, damaged(m.at, "the MAC %s, so mac or lastmodified was changed", err)
+	}
+	if recorded != asPrinted.sum() && recorded != asEncrypted.sum() {
+		return nil, manifest.Errorf(m.at, "the MAC does not match: a value was changed, added, removed or moved since the file was encrypted").
+			WithHint("restore the file from version control, and make the change with `landfall secret edit`")
+	}
+	return content, nil
+}
+
+// openLeaf returns the decrypted leaf and the very text that was encrypted.
+func (c valueCipher) openLeaf(leaf item, at place) (item, string, error) {
+	ciphertext := leaf.text()
+	text, err := c.open(ciphertext, at.additionalData())
+	if err != nil && leaf.kind == commentItem {
+		return leaf, "", nil // old releases left comments plain, and the MAC does not cover them
+	}
+	if err == nil {
+		leaf.value, err = typedValue(text, declaredType(ciphertext))
+	}
+	if err != nil {
+		// The line is left out of the position: it may hold a secret that was pasted in by hand.
+		return leaf, "", manifest.Errorf(leaf.at.Source.At(0, 0), "the value of %s%s %s", at.name(), onLine(leaf.at), err).
+			WithHint("restore the file from version control, and make the change with `landfall secret edit`")
+	}
+	if leaf.secret = true; text != canonicalText(leaf.value) {
+		leaf.written = text
+	}
+	return leaf, text, nil
+}

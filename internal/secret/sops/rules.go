@@ -1,0 +1,216 @@
+package sops
+
+import (
+	"cmp"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strings"
+
+	"landfall/internal/manifest"
+	"landfall/internal/secret/kms"
+)
+
+// RulesName is the name of the file that holds creation rules.
+const RulesName = ".sops.yaml"
+
+// Rules is one .sops.yaml.
+type Rules struct {
+	Layout Layout
+	dir    string
+	rules  []*Rule
+}
+
+// Rule is one entry of creation_rules.
+type Rule struct {
+	Policy
+	At manifest.Position
+	// Paths is the rule's path_regex, or nil if it takes every file.
+	Paths *regexp.Regexp
+}
+
+// ParseRules reads a .sops.yaml, whose source is named by its absolute path.
+func ParseRules(source *manifest.Source) (*Rules, error) {
+	documents, err := manifest.Parse(source)
+	if err != nil {
+		return nil, err
+	}
+	rules := &Rules{dir: filepath.Dir(source.Name)}
+	if len(documents) == 0 {
+		return rules, nil
+	}
+	if rules.Layout, err = readLayout(documents[0].Get("stores")); err != nil {
+		return nil, err
+	}
+	list := documents[0].Get("creation_rules")
+	if !list.IsNull() && !list.Is(manifest.List) {
+		return nil, manifest.Errorf(list.At, "creation_rules must be a list").WithHint(`start each rule with "- "`)
+	}
+	for _, node := range list.Items() {
+		rule, err := readRule(node)
+		if err != nil {
+			return nil, err
+		}
+		rules.rules = append(rules.rules, rule)
+	}
+	return rules, nil
+}
+
+// For returns the first rule that matches an absolute path, or nil.
+func (r *Rules) For(path string) *Rule {
+	if relative, err := filepath.Rel(r.dir, path); err == nil && filepath.IsLocal(relative) {
+		path = relative
+	}
+	for _, rule := range r.rules {
+		if rule.Paths == nil || rule.Paths.MatchString(filepath.ToSlash(path)) || rule.Paths.MatchString(path) {
+			return rule
+		}
+	}
+	return nil
+}
+
+func readLayout(stores *manifest.Node) (Layout, error) {
+	const widest = 32
+	var layout Layout
+	for _, store := range stores.Fields() {
+		width, set := store.Get("indent").Int()
+		switch {
+		case !set || width == -1:
+		case width < 0 || width > widest:
+			return layout, manifest.Errorf(store.Nearest("indent"), "indent must be between 0 and %d", widest)
+		case store.Key == "yaml":
+			layout.YAML = int(width)
+		case store.Key == "json":
+			layout.JSON = new(strings.Repeat(" ", int(width)))
+		case store.Key == "json_binary":
+			layout.Binary = new(strings.Repeat(" ", int(width)))
+		}
+	}
+	return layout, nil
+}
+
+// keyFieldKinds gives the kind of key that each field of a rule or key group lists.
+var keyFieldKinds = map[string]kms.Kind{
+	"age": kms.Age, "pgp": kms.PGP, "kms": kms.AWS, "gcp_kms": kms.GCP, "hckms": kms.Huawei,
+	"azure_keyvault": kms.Azure, "hc_vault_transit_uri": kms.Vault, "hc_vault": kms.Vault,
+}
+
+func readRule(node *manifest.Node) (*Rule, error) {
+	if err := checkRuleFields(node); err != nil {
+		return nil, err
+	}
+	rule := &Rule{At: node.At}
+	var err error
+	if pattern := node.Get("path_regex"); pattern.String() != "" {
+		if rule.Paths, err = regexp.Compile(pattern.String()); err != nil {
+			return nil, manifest.Errorf(pattern.At, "path_regex is not a regular expression: %v", err).WithHint(`write .*\.yaml$, not *.yaml`)
+		}
+	}
+	if rule.Scope, err = readScope(node.At, func(name string) string { return node.Get(name).String() }); err != nil {
+		return nil, err
+	}
+	if _, err := rule.Scope.matcher(); err != nil {
+		return nil, manifest.Errorf(node.Nearest(rule.Scope.Setting), "%v", err).WithHint("correct it: sops takes it to match nothing")
+	}
+	rule.MACOnlyEncrypted = node.Get("mac_only_encrypted").True()
+	groups := node.Get("key_groups").Items()
+	if len(groups) == 0 {
+		groups = []*manifest.Node{node}
+	}
+	for _, group := range groups {
+		rule.Groups = append(rule.Groups, readGroup(group, node.Get("aws_profile").String()))
+	}
+	threshold, _ := node.Get("shamir_threshold").Int()
+	if rule.Threshold = cmp.Or(int(threshold), len(groups)); len(groups) == 1 {
+		rule.Threshold = 1
+	}
+	return rule, nil
+}
+
+// checkRuleFields refuses a misspelt field, which sops would ignore. Other unknown fields pass, as
+// they may come from a later sops.
+func checkRuleFields(node *manifest.Node) error {
+	if !node.Is(manifest.Map) {
+		return manifest.Errorf(node.At, "a creation rule must be a map")
+	}
+	known := append([]string{"path_regex", "aws_profile", "key_groups", "shamir_threshold", "mac_only_encrypted"}, scopeSettings...)
+	for name := range keyFieldKinds {
+		known = append(known, name)
+	}
+	slices.Sort(known)
+	for _, field := range node.Fields() {
+		if meant, near := manifest.Closest(field.Key, known); near && !slices.Contains(known, field.Key) {
+			return manifest.Errorf(field.At, "a creation rule has no field %q", field.Key).WithHint("did you mean %q?", meant)
+		}
+	}
+	return nil
+}
+
+// Usable returns an error if no file can be encrypted under the rule.
+func (r *Rule) Usable() error {
+	if slices.ContainsFunc(r.Groups, func(group []kms.Key) bool { return len(group) == 0 }) {
+		return manifest.Errorf(r.At, "the rule, or one of its key groups, names no key").WithHint("add age, pgp, kms, gcp_kms, azure_keyvault or hc_vault_transit_uri")
+	}
+	if len(r.Groups) > 1 && (r.Threshold < 2 || r.Threshold > len(r.Groups)) {
+		return manifest.Errorf(r.At, "shamir_threshold must be between 2 and %d", len(r.Groups)).WithHint("keys that each suffice belong in one group")
+	}
+	return nil
+}
+
+func readGroup(group *manifest.Node, profile string) []kms.Key {
+	var keys []kms.Key
+	for _, merged := range group.Get("merge").Items() {
+		keys = append(keys, readGroup(merged, profile)...)
+	}
+	for _, field := range group.Fields() {
+		kind, listsKeys := keyFieldKinds[field.Key]
+		if !listsKeys {
+			continue
+		}
+		entries := field.Items()
+		if field.IsScalar() {
+			entries = []*manifest.Node{field}
+		}
+		for _, entry := range entries {
+			keys = append(keys, readRuleKeys(kind, entry, profile)...)
+		}
+	}
+	seen := map[string]bool{}
+	return slices.DeleteFunc(keys, func(key kms.Key) bool {
+		repeated := seen[key.String()]
+		seen[key.String()] = true
+		return repeated
+	})
+}
+
+// readRuleKeys reads a map that describes one key, or a text that lists keys between commas.
+func readRuleKeys(kind kms.Kind, entry *manifest.Node, profile string) []kms.Key {
+	field := func(name string) string { return entry.Get(name).String() }
+	if entry.Is(manifest.Map) {
+		key := kms.Key{Kind: kind, ID: field(idFields[kind])}
+		switch kind {
+		case kms.Azure:
+			key = kms.AzureKey(field("vaultUrl"), field("key"), field("version"))
+		case kms.AWS:
+			key.Role, key.Context, key.Profile = field("role"), entry.Get("context").StringMap(), cmp.Or(field("aws_profile"), profile)
+		}
+		return []kms.Key{key}
+	}
+	var keys []kms.Key
+	for id := range strings.SplitSeq(entry.String(), ",") {
+		key := kms.Key{Kind: kind, ID: strings.TrimSpace(id)}
+		switch {
+		case key.ID == "":
+			continue
+		case kind == kms.AWS:
+			key = kms.AWSKey(key.ID)
+			key.Profile = profile
+		case kind == kms.PGP:
+			key.ID = strings.ReplaceAll(key.ID, " ", "")
+		case kind == kms.Azure || kind == kms.Vault:
+			key.ID = strings.TrimSuffix(key.ID, "/")
+		}
+		keys = append(keys, key)
+	}
+	return keys
+}
