@@ -1,0 +1,233 @@
+package deploy
+
+import (
+	"fmt"
+	"net/http"
+	"strings"
+	"sync/atomic"
+	"testing"
+	"time"
+
+	"k8s.io/client-go/rest"
+)
+
+func TestLabAppliesInDependencyOrder(t *testing.T) {
+	l := newLab(t)
+	pod := `{apiVersion: v1, kind: Pod, metadata: {name: %s, namespace: NS-new}, spec: {serviceAccountName: %s,
+	  terminationGracePeriodSeconds: 0, containers: [{name: main, image: "localhost/lab:busybox", command: [sleep, "600"]}]}}`
+	input := l.input(widget, fmt.Sprintf(pod, "a", "runner"), fmt.Sprintf(pod, "b", "default"),
+		`{apiVersion: v1, kind: ServiceAccount, metadata: {name: runner, namespace: NS-new}}`, widgets, newNamespace, service, claim)
+	holds(t, l.diff(input, Options{}), "+kind: Widget", "+kind: Namespace")
+	l.succeeds(input, Options{Wait: true}, "Widget/NS-new/one created, done", "Pod/NS-new/a created, done")
+	if phases := l.kubectl("", "-n", "NS-new", "get", "pods", "-o", "jsonpath={.items[*].status.phase}"); phases != "Running Running" {
+		t.Errorf("the pods are %q after the wait", phases)
+	}
+	if diff := l.diff(input, Options{}); diff != "" {
+		t.Errorf("a diff after the apply:\n%s", diff)
+	}
+	// A field that only the new definition has.
+	l.succeeds(l.input(strings.ReplaceAll(widget, "size", "width"), strings.ReplaceAll(widgets, "size", "width")), Options{}, "Widget/NS-new/one configured, done")
+}
+
+func TestLabUnchangedApplyOnlyReads(t *testing.T) {
+	l := newLab(t)
+	input := l.input(deployment("web", "replicas: 0", sleeps+", ports: [{containerPort: 80}]"), service, secretOf("s", "a: b"), configMap("c", "a: b"))
+	l.succeeds(input, Options{ApplySet: "set"})
+	l.through(func(w http.ResponseWriter, r *http.Request, cluster http.Handler) {
+		if r.Method != http.MethodGet {
+			t.Errorf("%s %s", r.Method, r.URL)
+		}
+		cluster.ServeHTTP(w, r)
+	}).succeeds(input, Options{ApplySet: "set", Prune: true, Wait: true}, "Deployment/NS/web unchanged")
+}
+
+func TestLabRemovedFieldsGo(t *testing.T) {
+	l := newLab(t)
+	l.succeeds(l.input(secretOf("s", "a: x, b: z")), Options{})
+	l.succeeds(l.input(secretOf("s", "a: x")), Options{}, "configured")
+	if data := l.get("secret/s", ".data"); data != `{"a":"eA=="}` {
+		t.Errorf("data is %s", data)
+	}
+}
+
+func TestLabTakesOverFromKubectl(t *testing.T) {
+	for _, flag := range []string{"--server-side=false", "--server-side"} {
+		t.Run(flag, func(t *testing.T) {
+			l := newLab(t)
+			old := []string{configMap("c", "a: x, gone: x"), configMap("same", "a: x"),
+				deployment("web", "replicas: 0", `env: [{name: GONE, value: x}], livenessProbe: {tcpSocket: {port: 80}}`)}
+			l.kubectl(strings.Join(old, "\n---\n")+"\n", "apply", flag, "-f", "-")
+			uid := l.get("deployment/web", ".metadata.uid")
+
+			input := l.input(configMap("c", "a: z"), old[1], deployment("web", "replicas: 0", `livenessProbe: {exec: {command: [id]}}`))
+			diff := l.diff(input, Options{})
+			holds(t, diff, "-  gone: x", "+  a: z", "-          tcpSocket:", "name: GONE")
+			lacks(t, diff, "same")
+			l.succeeds(input, Options{}, "ConfigMap/NS/same unchanged")
+			lacks(t, l.kubectl("", "get", "configmap/c", "configmap/same", "deployment/web", "-o", "yaml", "--show-managed-fields"),
+				"gone", "GONE", "tcpSocket", "kubectl")
+			if l.get("deployment/web", ".metadata.uid") != uid {
+				t.Error("the Deployment was recreated")
+			}
+		})
+	}
+}
+
+func TestLabConflictStopsEverything(t *testing.T) {
+	l := newLab(t)
+	l.kubectl(configMap("c", "a: x"), "apply", "-f", "-")
+	l.kubectl("", "patch", "configmap/c", "-p", `{"data":{"a":"edited"}}`)
+	input := l.input(configMap("c", "a: z"), configMap("other", "a: z"))
+	l.fails(input, Options{}, `data.a: conflict with "kubectl-patch"`, "--force-conflicts", "ConfigMap/NS/other created, not applied")
+	if l.exists("configmap/other") || l.get("configmap/c", ".data.a") != "edited" {
+		t.Error("the cluster was changed")
+	}
+	l.succeeds(input, Options{ForceConflicts: true})
+	if got := l.get("configmap/c", ".data.a"); got != "z" {
+		t.Errorf("a is %q", got)
+	}
+}
+
+func TestLabRefusals(t *testing.T) {
+	l := newLab(t)
+	web := deployment("web", "replicas: 0", sleeps)
+	l.succeeds(l.input(web), Options{})
+	for document, wanted := range map[string][]string{
+		strings.ReplaceAll(web, "app: web", "app: other"):               {"in.yaml:8:3 spec.selector: Invalid value: field is immutable", "never deletes"},
+		strings.ReplaceAll(web, "replicas", "replica"):                  {"spec.replica: field not declared"},
+		strings.ReplaceAll(web, "Deployment", "Deploymnet"):             {"no kind Deploymnet", "Deployment"},
+		strings.ReplaceAll(web, "apps/v1", "apps/v1beta1"):              {"serves it as apps/v1"},
+		strings.ReplaceAll(widget, "NS-new", "NS"):                      {"no kind Widget", "CustomResourceDefinition"},
+		configMap("c, namespace: NS-absent", ""):                        {"create the namespace"},
+		configMap("first, namespace: NS", ""):                           {"twice"},
+		strings.ReplaceAll(configMap("c-", ""), "name", "generateName"): {"has no name"},
+	} {
+		l.fails(l.input(configMap("first", ""), document), Options{}, wanted...)
+	}
+	if l.exists("configmap/first") {
+		t.Error("an object was applied beside a refused one")
+	}
+}
+
+func TestLabFaultsOfTheConnection(t *testing.T) {
+	l := newLab(t)
+	input := l.input(configMap("c", "a: x"), deployment("web", "replicas: 0", sleeps))
+
+	expired := &lab{t, rest.AnonymousClientConfig(l.config), l.namespace}
+	expired.config.BearerToken = "expired"
+	expired.fails(input, Options{}, "does not accept the credentials", "not applied")
+
+	l.kubectl("", "create", "role", "maps", "--verb=get,create,patch", "--resource=configmaps")
+	l.kubectl("", "create", "rolebinding", "maps", "--role=maps", "--user=NS")
+	limited := &lab{t, rest.CopyConfig(l.config), l.namespace}
+	limited.config.Impersonate.UserName = l.namespace
+	limited.fails(input, Options{}, `cannot get resource "deployments"`, "needs the verbs", "ConfigMap/NS/c created, not applied")
+	limited.succeeds(l.input(configMap("m1", ""), configMap("m2", ""), configMap("m3", ""), configMap("m4", "")), Options{})
+
+	l.through(func(w http.ResponseWriter, r *http.Request, cluster http.Handler) {
+		if isWrite(r) && strings.Contains(r.URL.Path, "deployments") {
+			panic(http.ErrAbortHandler)
+		}
+		cluster.ServeHTTP(w, r)
+	}).fails(input, Options{}, "ConfigMap/NS/c created, done", "Deployment/NS/web created, unknown", "cannot reach the cluster")
+
+	var requests atomic.Int32
+	l.through(func(w http.ResponseWriter, r *http.Request, cluster http.Handler) {
+		if requests.Add(1)%4 == 0 {
+			w.Header().Set("Retry-After", "1")
+			w.WriteHeader(http.StatusTooManyRequests)
+			return
+		}
+		cluster.ServeHTTP(w, r)
+	}).succeeds(input, Options{}, "Deployment/NS/web created, done")
+}
+
+func TestLabFailedRolloutIsExplained(t *testing.T) {
+	l := newLab(t)
+	options := Options{Wait: true, ApplySet: "set", Prune: true}
+	l.succeeds(l.input(configMap("old", "")), options)
+	password := secretOf("s", "password: "+planted)
+	broken := deployment("web", "replicas: 1", `securityContext: {readOnlyRootFilesystem: true}, envFrom: [{secretRef: {name: s}}],
+	  command: [sh, -c, "echo $password; touch /x"]`)
+	out := l.fails(l.input(password, broken), options, "Read-only file system", "read-only-filesystem", "BackOff", "TimedOut:false")
+	lacks(t, out, planted)
+	if !l.exists("configmap/old") {
+		t.Error("an object was pruned after a failed rollout")
+	}
+	// The crashing pod that is being replaced does not fail the cure.
+	l.succeeds(l.input(password, deployment("web", "replicas: 1", sleeps)), options, "ConfigMap/NS/old pruned")
+}
+
+func TestLabTimeoutShowsWhyNoPodExists(t *testing.T) {
+	l := newLab(t)
+	l.kubectl("", "label", "namespace", "NS", "pod-security.kubernetes.io/enforce=restricted")
+	l.fails(l.input(deployment("web", "replicas: 1", sleeps)), Options{Wait: true, Timeout: 10 * time.Second}, "violates PodSecurity", "refused", "TimedOut:true")
+}
+
+func TestLabKeepsWhatAChartMakesUp(t *testing.T) {
+	l := newLab(t)
+	renders := 0
+	render := func(user string, more ...string) Input {
+		once := func() Input {
+			renders++
+			data := fmt.Sprintf("user: %s, password: made-up-%d", user, renders)
+			web := strings.Replace(deployment("web", "replicas: 0", sleeps), "metadata: {labels", fmt.Sprintf("metadata: {annotations: {checksum: sum-%d}, labels", renders), 1)
+			documents := []string{secretOf("s", data), web}
+			for _, name := range more {
+				documents = append(documents, secretOf(name, data))
+			}
+			return l.input(documents...)
+		}
+		return Input{Objects: once().Objects, Again: once().Objects}
+	}
+	l.succeeds(render("a"), Options{})
+	first := l.get("secret/s", ".data.password")
+	l.succeeds(render("a"), Options{}, "Secret/NS/s unchanged, done. keeps the live value of password", "Deployment/NS/web unchanged")
+	l.succeeds(render("b", "copy"), Options{}, "Secret/NS/s configured", "Deployment/NS/web configured")
+	if l.get("secret/s", ".data.password") != first || l.get("secret/copy", ".data.password") != first {
+		t.Error("the password changed")
+	}
+}
+
+func TestLabHooks(t *testing.T) {
+	l := newLab(t)
+	hook := func(event, command string) string {
+		return fmt.Sprintf(`{apiVersion: batch/v1, kind: Job, metadata: {name: %[1]s, annotations: {helm.sh/hook: %[1]s}}, spec: {backoffLimit: 0,
+		  template: {spec: {restartPolicy: Never, containers: [{name: main, image: "localhost/lab:busybox", command: [%[2]q]}]}}}}`, event, command)
+	}
+	web := deployment("web", "replicas: 0", sleeps)
+	l.succeeds(l.input(configMap("c", ""), hook("test", "true")), Options{}, "Job/test skipped")
+	input := l.input(web, hook("pre-install", "true"), hook("pre-delete", "true"), hook("post-install", "true"))
+	l.fails(input, Options{}, "--hooks=apply")
+	l.fails(l.input(web, hook("pre-upgrade", "false")), Options{Hooks: ApplyHooks}, "Job Failed", "Deployment/NS/web created, not applied")
+	l.succeeds(input, Options{Hooks: SkipHooks}, "Job/pre-install skipped")
+	l.succeeds(input, Options{Hooks: ApplyHooks}, "Job/pre-delete skipped")
+	if jobs := l.kubectl("", "get", "jobs", "-o", "jsonpath={.items[?(@.status.succeeded==1)].metadata.name}"); jobs != "post-install pre-install" {
+		t.Errorf("the jobs that ran are %q", jobs)
+	}
+}
+
+func TestLabNoSecretInDiffsOrRefusals(t *testing.T) {
+	l := newLab(t)
+	decrypted := func(value string, documents ...string) Input {
+		text := strings.Join(documents, "\n---\n")
+		return Input{Decrypted: true, Objects: l.input(strings.ReplaceAll(text, "VALUE", value)).Objects, Masked: l.input(strings.ReplaceAll(text, "VALUE", "masked")).Objects}
+	}
+	job := `{apiVersion: batch/v1, kind: Job, metadata: {name: j}, spec: {suspend: true, template: {spec: {restartPolicy: Never, containers: [{name: main, image: x, args: [VALUE]}]}}}}`
+	documents := []string{secretOf("s", "key: VALUE"), configMap("c", "url: 'db://u:VALUE@db', plain: visible")}
+	l.kubectl(strings.ReplaceAll(strings.Join(documents, "\n---\n"), "VALUE", planted+"-0")+"\n", "apply", "-f", "-")
+
+	out := l.diff(decrypted(planted+"-1", documents...), Options{})
+	holds(t, out, "-  key: '*** (before)'", "+  key: '*** (after)'", "+  url: '*** (after)'", "plain: visible")
+	options := Options{ApplySet: "set", Prune: true, Wait: true}
+	out += l.succeeds(decrypted(planted+"-1", append(documents, job)...), options)
+	// The render no longer has the value, or anything to decrypt.
+	out += l.diff(l.input(configMap("c", "plain: visible")), options)
+	holds(t, out, "-  url: '***'", "-kind: Job")
+
+	for _, refused := range []string{job, configMap("c, labels: {a: VALUE!}", ""), deployment("web", "replicas: VALUE", sleeps),
+		strings.ReplaceAll(service, "port: 80", "port: 80, protocol: VALUE"), `{apiVersion: v1, kind: Secret, metadata: {name: t}, data: {key: "VALUE!"}}`} {
+		out += l.fails(decrypted(planted+"-2", refused), Options{})
+	}
+	lacks(t, out, plantedForms()...)
+}

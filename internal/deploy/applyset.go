@@ -1,0 +1,163 @@
+package deploy
+
+import (
+	"context"
+	"crypto/sha256"
+	"encoding/base64"
+	"fmt"
+	"strings"
+
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/apimachinery/pkg/util/sets"
+
+	"landfall/internal/deploy/kube"
+	"landfall/internal/manifest"
+)
+
+// The labels and annotations of an ApplySet, as kubectl has them.
+const (
+	idLabel              = "applyset.kubernetes.io/id"
+	partOfLabel          = "applyset.kubernetes.io/part-of"
+	toolingAnnotation    = "applyset.kubernetes.io/tooling"
+	kindsAnnotation      = "applyset.kubernetes.io/contains-group-kinds"
+	namespacesAnnotation = "applyset.kubernetes.io/additional-namespaces"
+	// tooling gives the version of this format, and not of the program.
+	tooling = "landfall/v1"
+)
+
+// applySet is the record of what landfall owns. Members carry its id in a
+// label, and its parent, a Secret, says in which kinds and namespaces to look.
+// The parent is widened before any member is written and narrowed only after
+// pruning, so a run may be killed at any point.
+type applySet struct {
+	id     string
+	parent kube.Address
+	live   *kube.Object
+	scope
+}
+
+// scope is where members may be.
+type scope struct{ kinds, namespaces sets.Set[string] }
+
+func scopeOf(items []*item) scope {
+	s := scope{sets.New[string](), sets.New[string]()}
+	for _, it := range items {
+		s.kinds.Insert(it.kind())
+		s.namespaces.Insert(it.address.Namespace)
+	}
+	s.namespaces.Delete("")
+	return s
+}
+
+func coreResource(kind, plural string) kube.Resource {
+	return kube.Resource{GroupVersionKind: schema.GroupVersionKind{Version: "v1", Kind: kind}, Plural: plural, Namespaced: true}
+}
+
+func applySetID(namespace, name string) string {
+	hash := sha256.Sum256([]byte(name + "." + namespace + "." + secretKind + "."))
+	return "applyset-" + base64.RawURLEncoding.EncodeToString(hash[:]) + "-v1"
+}
+
+func (s *applySet) errorf(format string, args ...any) *manifest.Error {
+	return &manifest.Error{Object: manifest.Ref(secretKind, s.parent.Namespace, s.parent.Name), Message: fmt.Sprintf(format, args...)}
+}
+
+// joinApplySet reads the parent and labels the items. Without an ApplySet an
+// object stays in the one that it is in, or its owner would lose track of it.
+func (p *Plan) joinApplySet(ctx context.Context) error {
+	if p.options.ApplySet != "" {
+		if err := p.readApplySet(ctx); err != nil {
+			return err
+		}
+	}
+	for _, it := range p.items {
+		id := metadata(it.live, "labels", partOfLabel)
+		if p.set != nil {
+			if id != "" && id != p.set.id && !p.options.ForceConflicts {
+				it.fail(it.errorf("the object belongs to another ApplySet").WithHint(
+					"see which with `kubectl get secrets -A -l %s=%s`; --force-conflicts moves it to this one", idLabel, id))
+			}
+			id = p.set.id
+		}
+		if id != "" {
+			setMetadata(it.desired, "labels", partOfLabel, id)
+		}
+	}
+	return nil
+}
+
+func (p *Plan) readApplySet(ctx context.Context) (err error) {
+	namespace, name := p.options.Namespace, p.options.ApplySet
+	set := &applySet{id: applySetID(namespace, name), parent: coreResource(secretKind, "secrets").In(namespace).Named(name), scope: scopeOf(p.items)}
+	if p.index[identity{secretKind, namespace, name}] != nil {
+		return set.errorf("the input has a Secret of the ApplySet's name").WithHint("give --applyset another name")
+	}
+	if set.live, err = p.client.Get(ctx, set.parent); err != nil {
+		return fmt.Errorf("reading the ApplySet: %w", err)
+	}
+	if set.live != nil {
+		if metadata(set.live, "labels", idLabel) != set.id {
+			return set.errorf("this Secret exists, and is not the parent of an ApplySet").WithHint("give --applyset another name")
+		}
+		if tool := metadata(set.live, "annotations", toolingAnnotation); tool != tooling {
+			return set.errorf("this ApplySet is kept by %q, and this landfall keeps those of %q", tool, tooling).
+				WithHint("give --applyset another name, and add --force-conflicts once to move the objects")
+		}
+	}
+	listed := func(key string) []string {
+		return strings.FieldsFunc(metadata(set.live, "annotations", key), func(r rune) bool { return r == ',' })
+	}
+	set.kinds.Insert(listed(kindsAnnotation)...)
+	set.namespaces.Insert(listed(namespacesAnnotation)...).Insert(namespace)
+	p.set = set
+	return nil
+}
+
+// recordApplySet widens the parent. Only the parent's own namespace may be
+// written earlier, and that is never pruned.
+func (p *Plan) recordApplySet(ctx context.Context) error {
+	if p.set == nil {
+		return nil
+	}
+	if home := p.index[identity{namespaceKind, "", p.set.parent.Namespace}]; home != nil && home.live == nil {
+		if err := p.writeStage(ctx, []*item{home}); err != nil || home.State != Done {
+			return err
+		}
+	}
+	return p.writeParent(ctx, p.set.scope)
+}
+
+// shrinkApplySet narrows the parent to what is rendered or was kept.
+func (p *Plan) shrinkApplySet(ctx context.Context) error {
+	return p.writeParent(ctx, scopeOf(append(filter(p.stale, func(it *item) bool { return it.Action == Keep }), p.items...)))
+}
+
+// writeParent fails if another run has written the parent since it was read,
+// as that run's members would be forgotten.
+func (p *Plan) writeParent(ctx context.Context, members scope) error {
+	set := p.set
+	parent := &kube.Object{}
+	parent.SetGroupVersionKind(set.parent.GroupVersionKind)
+	parent.SetName(set.parent.Name)
+	parent.SetLabels(map[string]string{idLabel: set.id})
+	parent.SetAnnotations(map[string]string{
+		toolingAnnotation:    tooling,
+		kindsAnnotation:      strings.Join(sets.List(members.kinds), ","),
+		namespacesAnnotation: strings.Join(sets.List(members.namespaces.Clone().Delete(set.parent.Namespace)), ","),
+	})
+	if isSettled(parent, set.live) {
+		return nil
+	}
+	parent.SetResourceVersion(stringAt(set.live, "metadata", "resourceVersion"))
+	written, err := p.client.Patch(ctx, set.parent, kube.Patch{Type: types.ApplyPatchType, Body: parent.Object, Force: true})
+	switch {
+	case apierrors.IsConflict(err):
+		return set.errorf("another run has changed this ApplySet meanwhile").WithHint("apply again once it has ended")
+	case err != nil:
+		return fmt.Errorf("writing the ApplySet: %w", err)
+	}
+	set.live = written
+	return nil
+}

@@ -1,0 +1,188 @@
+package deploy
+
+import (
+	"encoding/base64"
+	"strings"
+	"testing"
+
+	"github.com/google/go-cmp/cmp"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"landfall/internal/deploy/kube"
+	"landfall/internal/manifest"
+)
+
+const planted = "planted-s3cret-value"
+
+// plantedForms returns the planted value, and how the base64 of a text that starts with it does.
+func plantedForms() []string {
+	return []string{planted, base64.StdEncoding.EncodeToString([]byte(planted[:18]))}
+}
+
+func objects(t *testing.T, text string) []manifest.Object {
+	t.Helper()
+	read, err := manifest.ReadObjects(manifest.NewSource("in.yaml", []byte(text)))
+	if err != nil {
+		t.Fatal(err)
+	}
+	return read
+}
+
+func object(t *testing.T, text string) *kube.Object {
+	t.Helper()
+	return &kube.Object{Object: child(objects(t, text)[0].Value())}
+}
+
+func holds(t *testing.T, text string, wanted ...string) {
+	t.Helper()
+	for _, part := range wanted {
+		if !strings.Contains(text, part) {
+			t.Errorf("no %q in:\n%s", part, text)
+		}
+	}
+}
+
+func lacks(t *testing.T, text string, unwanted ...string) {
+	t.Helper()
+	for _, part := range unwanted {
+		if strings.Contains(text, part) {
+			t.Errorf("%q in:\n%s", part, text)
+		}
+	}
+}
+
+func diffText(t *testing.T, plan *Plan) string {
+	t.Helper()
+	differences, err := plan.Differences()
+	if err != nil {
+		t.Fatal(err)
+	}
+	var text string
+	for _, difference := range differences {
+		text += difference.Text
+	}
+	return text
+}
+
+func TestOrder(t *testing.T) {
+	want := []string{"v1 Namespace", "storage.k8s.io/v1 StorageClass", "v1 ServiceAccount", "v1 Secret", "apps/v1 Deployment", "admissionregistration.k8s.io/v1 ValidatingWebhookConfiguration"}
+	var text string
+	for _, i := range []int{5, 4, 3, 1, 2, 0} {
+		version, kind, _ := strings.Cut(want[i], " ")
+		text += "---\n{apiVersion: " + version + ", kind: " + kind + ", metadata: {name: a}}\n"
+	}
+	var got []string
+	for _, o := range NewPlan(nil, Input{Objects: objects(t, text)}, Options{}).Objects() {
+		got = append(got, o.APIVersion()+" "+o.Kind())
+	}
+	if diff := cmp.Diff(want, got); diff != "" {
+		t.Error(diff)
+	}
+}
+
+func TestIsSettled(t *testing.T) {
+	live := object(t, `{apiVersion: v1, kind: K, spec: {defaulted: 1, args: [a, b], ports: [{port: 1, protocol: TCP}, {port: 2, protocol: TCP, name: b}]},
+  metadata: {name: a, managedFields: [{manager: landfall, operation: Apply, apiVersion: v1, fieldsV1: {"f:spec": {"f:args": {}, "f:ports": {
+    'k:{"port":1,"protocol":"TCP"}': {".": {}, "f:port": {}}, 'k:{"port":2,"protocol":"TCP"}': {".": {}, "f:port": {}, "f:name": {}}}}}}]}}`)
+	for spec, want := range map[string]bool{
+		`args: [a, b], ports: [{port: 1}, {port: 2, name: b}]`:               true,
+		`args: [a], ports: [{port: 1}, {port: 2, name: b}]`:                  false,
+		`ports: [{port: 1}, {port: 2, name: b}]`:                             false,
+		`args: [a, b], ports: [{port: 1}, {port: 2}]`:                        false,
+		`args: [a, b], ports: [{port: 1}]`:                                   false,
+		`args: [a, b], ports: [{port: 2, name: b}, {port: 1}]`:               false,
+		`args: [a, b], ports: [{port: 1}, {port: 2, name: c}]`:               false,
+		`args: [a, b], ports: [{port: 1}, {port: 2, name: b}], defaulted: 1`: false,
+	} {
+		if got := isSettled(object(t, "{apiVersion: v1, kind: K, metadata: {name: a}, spec: {"+spec+"}}"), live); got != want {
+			t.Errorf("%s: settled is %v", spec, got)
+		}
+	}
+}
+
+// Clusters hold these, so their spelling can never change.
+func TestStoredFormats(t *testing.T) {
+	// The id that kubectl 1.34 gives this parent.
+	if id := applySetID("test", "my-set"); id != "applyset-0eFHV8ySqp7XoShsGvyWFQD3s96yqwHmzc4e0HR1dsY-v1" {
+		t.Errorf("id is %s", id)
+	}
+	it := &item{live: object(t, `{apiVersion: v1, kind: K, metadata: {annotations: {landfall/secret-fields.v1: '["/spec/env/name=A/value","/spec/a~1b/1"]'}},
+  spec: {env: [{name: A, value: hidden}], a/b: [shown, hidden]}}`)}
+	isSecret := it.secretTest()
+	eachScalar(it.live, func(path string, scalar any) {
+		if isSecret(path) != (scalar == "hidden") {
+			t.Errorf("%s: secret is %v", path, isSecret(path))
+		}
+	})
+}
+
+func TestDiffMasksWhatDiffersFromTheMaskedRender(t *testing.T) {
+	render := func(hash, value string) []manifest.Object {
+		return objects(t, secretOf("key-"+hash, "token: "+value)+"\n---\n"+
+			deployment("web", "", "args: [--shown, '"+strings.ToUpper(value)+"'], envFrom: [{secretRef: {name: key-"+hash+"}}]"))
+	}
+	input := Input{Objects: render("2222222222", planted), Decrypted: true, Masked: render("4444444444", "masked")}
+	diff := diffText(t, NewPlan(nil, input, Options{}))
+	holds(t, diff, "token: '***'", "- --shown", "+            name: key-2222222222", "rendered/Secret/key-2222222222")
+	lacks(t, diff, append(plantedForms(), strings.ToUpper(planted))...)
+
+	// With no masked render to compare with, every value counts as secret.
+	input.Masked = nil
+	lacks(t, diffText(t, NewPlan(nil, input, Options{})), "--shown", strings.ToUpper(planted))
+}
+
+func TestDiffHidesOldValuesThatAnotherToolWrote(t *testing.T) {
+	rendered := objects(t, configMap("c", "same: shown"))
+	plan := NewPlan(nil, Input{Objects: rendered, Decrypted: true, Masked: rendered}, Options{})
+	plan.items[0].live = object(t, configMap(`c, annotations: {kapp.k14s.io/original: '{"old":"`+planted+`"}'}`, "same: shown, name: "+planted))
+	plan.items[0].verified, plan.items[0].preview = true, plan.items[0].desired
+	diff := diffText(t, plan)
+	holds(t, diff, "same: shown", "-  name: '***'")
+	lacks(t, diff, planted)
+}
+
+func TestCausesLoseTheirDumps(t *testing.T) {
+	plan := NewPlan(nil, Input{Objects: objects(t, configMap("c", ""))}, Options{})
+	for message, want := range map[string]string{
+		`Invalid value: core.Pod{Args:[]string{"a: b"}}: field is immutable`: "Invalid value: field is immutable",
+		`Invalid value: {"args":["a: b"]}`:                                   "Invalid value",
+		`Invalid value: "a{": must be a name`:                                `Invalid value: "a{": must be a name`,
+		"Forbidden: pod updates may not change fields\n-old\n+new":           "Forbidden: pod updates may not change fields",
+	} {
+		if got := plan.describeCause(plan.items[0], metav1.StatusCause{Message: message}); got != want {
+			t.Errorf("got %q, want %q", got, want)
+		}
+	}
+}
+
+const located = `apiVersion: v1
+kind: K
+spec:
+  a.b: 1
+  containers:
+  - name: first
+  - name: second
+    image: x
+`
+
+func TestLocate(t *testing.T) {
+	it := newItem(objects(t, located)[0])
+	for field, line := range map[string]int{
+		"spec.containers[1].image": 8, `.spec.containers[name="second"].image`: 8, "spec.containers[0].image": 6,
+		".spec.a.b": 4, "spec[a.b]": 4, "spec.absent": 3,
+	} {
+		if got := it.locate(field).Line; got != line {
+			t.Errorf("%s is at line %d, not %d", field, got, line)
+		}
+	}
+}
+
+func FuzzLocate(f *testing.F) {
+	f.Add(`.spec.containers[name="second"].image`)
+	f.Add("[[].]")
+	f.Fuzz(func(t *testing.T, field string) {
+		if at := newItem(objects(t, located+`"": {"": 1}`)[0]).locate(field); !at.Known() {
+			t.Errorf("%q has no position", field)
+		}
+	})
+}

@@ -1,0 +1,88 @@
+package deploy
+
+import (
+	"net/http"
+	"strings"
+	"sync/atomic"
+	"testing"
+)
+
+var pruning = Options{ApplySet: "set", Prune: true, Wait: true}
+
+func TestLabPrunesOnlyWhatItOwns(t *testing.T) {
+	l := newLab(t)
+	keep := configMap("marked, annotations: {helm.sh/resource-policy: keep}", "")
+	l.succeeds(l.input(configMap("stays", ""), secretOf("goes", ""), keep, service), pruning)
+	l.succeeds(l.input(configMap("theirs", "")), Options{ApplySet: "another"})
+	l.kubectl("", "create", "configmap", "copied-label")
+	l.kubectl("", "label", "configmap", "copied-label", partOfLabel+"="+applySetID(l.namespace, "set"))
+
+	l.fails(Input{}, pruning, "never prunes")
+	l.fails(l.input(configMap("theirs", "")), pruning, "belongs to another ApplySet")
+	l.fails(l.input(service), Options{ApplySet: "goes"}, "is not the parent")
+	// An apply that names no ApplySet leaves the object in its own.
+	l.succeeds(l.input(secretOf("goes", "a: b")), Options{})
+
+	input := l.input(configMap("stays", ""))
+	holds(t, l.diff(input, pruning), "-  name: goes", "-  name: web")
+	l.succeeds(input, pruning, "Secret/NS/goes pruned", "Service/NS/web pruned", "ConfigMap/NS/marked kept")
+	left := l.kubectl("", "get", "configmaps,secrets,services", "-o", "jsonpath={.items[*].metadata.name}")
+	if want := "copied-label kube-root-ca.crt marked stays theirs another set"; left != want {
+		t.Errorf("left: %s\nwant: %s", left, want)
+	}
+	if kinds := l.get("secret/set", `.metadata.annotations.applyset\.kubernetes\.io/contains-group-kinds`); kinds != "ConfigMap" {
+		t.Errorf("the parent lists %q", kinds)
+	}
+}
+
+func TestLabGuardedKindsNeedConsent(t *testing.T) {
+	l := newLab(t)
+	rest := l.input(configMap("stays", ""))
+	l.succeeds(l.input(configMap("stays", ""), newNamespace, widgets, widget, claim), pruning)
+	l.kubectl(claim, "-n", "NS-new", "create", "-f", "-")
+	l.succeeds(rest, pruning, "Widget/NS-new/one pruned", "--prune-also=namespaces", "--prune-also=crds", "--prune-also=claims")
+	options := pruning
+	options.PruneAlso = []Guard{Namespaces, CRDs}
+	l.succeeds(rest, options, "CustomResourceDefinition/widgets.NS.test pruned", "Namespace/NS-new kept, done. it holds claims")
+	if !l.exists("pvc/data") || !l.exists("namespace/NS-new") {
+		t.Fatal("a claim went without consent")
+	}
+	options.PruneAlso = []Guard{Namespaces, Claims}
+	l.succeeds(rest, options, "Namespace/NS-new pruned", "PersistentVolumeClaim/NS/data pruned")
+}
+
+func TestLabOldVersionsStayWhileReferredTo(t *testing.T) {
+	l := newLab(t)
+	version := func(name string) Input {
+		mounts := sleeps + ", envFrom: [{secretRef: {name: " + name + "}}]"
+		return l.input(secretOf(name, "a: b"), strings.Replace(deployment("db", "replicas: 0", mounts), "Deployment", "StatefulSet", 1))
+	}
+	l.succeeds(version("key-2222222222"), pruning)
+	l.succeeds(version("key-4444444444"), pruning, "Secret/NS/key-2222222222 kept, done. ControllerRevision/NS/db-")
+	// What only a pruned workload refers to goes with it.
+	l.succeeds(l.input(configMap("c", "")), pruning, "key-2222222222 pruned", "key-4444444444 pruned")
+}
+
+// The cluster is cut off after each write of a run in turn.
+func TestLabEveryInterruptionConverges(t *testing.T) {
+	l := newLab(t)
+	before := l.input(configMap("stays", ""), configMap("old", ""), `{apiVersion: v1, kind: ServiceAccount, metadata: {name: old}}`)
+	interrupted := l.input(configMap("stays", "a: b"), secretOf("new", ""), service)
+	for allowed, finished := int32(0), false; !finished; allowed++ {
+		l.succeeds(before, pruning)
+		var writes atomic.Int32
+		_, err := l.through(func(w http.ResponseWriter, r *http.Request, cluster http.Handler) {
+			if isWrite(r) && writes.Add(1) > allowed {
+				w.WriteHeader(http.StatusUnauthorized)
+				return
+			}
+			cluster.ServeHTTP(w, r)
+		}).apply(interrupted, pruning)
+		finished = err == nil
+		// The next run has none of the interrupted one's new kinds.
+		l.succeeds(l.input(configMap("stays", "")), pruning)
+		if left := l.kubectl("", "get", "configmaps,secrets,services,serviceaccounts", "-l", partOfLabel, "-o", "name"); left != "configmap/stays" {
+			t.Fatalf("after %d writes, left:\n%s", allowed, left)
+		}
+	}
+}

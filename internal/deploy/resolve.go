@@ -1,0 +1,144 @@
+package deploy
+
+import (
+	"cmp"
+	"context"
+	"maps"
+	"slices"
+
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+
+	"landfall/internal/deploy/kube"
+	"landfall/internal/manifest"
+)
+
+// resolve finds the address of each item, and the items that it needs.
+func (p *Plan) resolve(ctx context.Context) error {
+	versions := map[schema.GroupVersion]bool{}
+	definitions := map[schema.GroupKind]*item{}
+	for _, it := range p.items {
+		versions[it.address.GroupVersion()] = true
+		if it.kind() == crdKind {
+			definitions[definedKind(it.desired)] = it
+		}
+	}
+	err := each(ctx, slices.Collect(maps.Keys(versions)), func(version schema.GroupVersion) error {
+		_, err := p.client.Resources(ctx, version)
+		return err
+	})
+	if err != nil {
+		return err
+	}
+	for _, it := range p.items {
+		if err := p.locate(ctx, it, definitions[it.address.GroupKind()]); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func definedKind(crd *kube.Object) schema.GroupKind {
+	return schema.GroupKind{Group: stringAt(crd, "spec", "group"), Kind: stringAt(crd, "spec", "names", "kind")}
+}
+
+// locate relies on the order of items: namespaces are indexed before their contents.
+func (p *Plan) locate(ctx context.Context, it, definition *item) error {
+	resource, served, err := p.client.Find(ctx, it.address.GroupVersionKind)
+	switch {
+	case err != nil:
+		return err
+	case !served && !definesVersion(definition, it.address.Version):
+		it.fail(p.unknownKind(ctx, it))
+		return nil
+	case !served:
+		resource = kube.Resource{
+			GroupVersionKind: it.address.GroupVersionKind,
+			Plural:           stringAt(definition.desired, "spec", "names", "plural"),
+			Namespaced:       stringAt(definition.desired, "spec", "scope") != "Cluster",
+		}
+	}
+	it.address = resource.In(cmp.Or(it.source.Namespace(), p.options.Namespace)).Named(it.address.Name)
+	it.desired.SetNamespace(it.address.Namespace)
+	it.Object = it.ref(it.address.Namespace)
+	it.needs = filter([]*item{definition, p.index[identity{namespaceKind, "", it.address.Namespace}]}, func(need *item) bool { return need != nil })
+	if first := p.index[it.identity()]; first != nil {
+		it.fail(it.errorf("the input holds this object twice").WithNote(first.source.Position(), "first here").WithHint("remove or rename one"))
+	}
+	p.index[it.identity()] = it
+	return nil
+}
+
+func definesVersion(definition *item, version string) bool {
+	return definition != nil && slices.ContainsFunc(definition.source.Get("spec", "versions").Items(), func(entry *manifest.Node) bool {
+		return entry.Get("name").String() == version && entry.Get("served").True()
+	})
+}
+
+func (p *Plan) unknownKind(ctx context.Context, it *item) *manifest.Error {
+	kind := it.address.GroupVersionKind
+	err := it.errorf("the cluster has no kind %s in %s", kind.Kind, kind.GroupVersion()).
+		WithHint("install its CustomResourceDefinition first, or add that to the input")
+	err.At = it.source.Nearest("kind")
+	// These look-ups only improve the hint.
+	if other, served, _ := p.client.Find(ctx, kind.GroupKind().WithVersion("")); served {
+		return err.WithHint("the cluster serves it as %s", other.GroupVersion())
+	}
+	resources, _ := p.client.Resources(ctx, kind.GroupVersion())
+	var kinds []string
+	for _, resource := range resources {
+		kinds = append(kinds, resource.Kind)
+	}
+	return err.Suggest(kind.Kind, kinds)
+}
+
+func (p *Plan) readLive(ctx context.Context) error {
+	defer p.learnSecrets()
+	return p.refresh(ctx, p.items)
+}
+
+// refresh reads the live object of each item. One page of a collection stands
+// in for many requests, and its size is bounded by what is wanted from it.
+func (p *Plan) refresh(ctx context.Context, items []*item) error {
+	collections := map[kube.Collection][]*item{}
+	for _, it := range items {
+		collections[it.address.Collection] = append(collections[it.address.Collection], it)
+	}
+	rest, err := gather(ctx, slices.Collect(maps.Values(collections)), func(members []*item) ([]*item, error) {
+		return p.refreshFromPage(ctx, members)
+	})
+	if err != nil {
+		return err
+	}
+	return each(ctx, rest, func(it *item) error {
+		live, err := p.client.Get(ctx, it.address)
+		if err == nil {
+			it.live = live
+		}
+		return p.blame(it, err)
+	})
+}
+
+// refreshFromPage returns the members that must still be read one by one.
+func (p *Plan) refreshFromPage(ctx context.Context, members []*item) ([]*item, error) {
+	const worthListing, slack = 4, 3
+	if len(members) < worthListing {
+		return members, nil
+	}
+	objects, more, err := p.client.Page(ctx, members[0].address.Collection, slack*len(members))
+	switch {
+	case apierrors.IsNotFound(err): // its definition is still to come
+	case apierrors.IsForbidden(err), apierrors.IsMethodNotSupported(err):
+		return members, nil
+	case err != nil:
+		return nil, err
+	}
+	byName := map[string]*kube.Object{}
+	for _, object := range objects {
+		byName[object.GetName()] = object
+	}
+	for _, it := range members {
+		it.live = byName[it.address.Name]
+	}
+	return filter(members, func(it *item) bool { return it.live == nil && more }), nil
+}

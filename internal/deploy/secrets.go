@@ -1,0 +1,150 @@
+package deploy
+
+import (
+	"cmp"
+	"encoding/json"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"landfall/internal/deploy/kube"
+	"landfall/internal/manifest"
+)
+
+// secretFieldsAnnotation lists, as a JSON array of paths, the fields that were
+// secret when an object was applied. By it a later diff hides an old value
+// that the render no longer has. The path "" stands for every field.
+const secretFieldsAnnotation = "landfall/secret-fields.v1"
+
+const maxSecretFieldsAnnotation = 16 << 10
+
+// markSecrets finds the fields of each item that are secret or made up.
+func markSecrets(items []*item, input Input) {
+	masked, again := twins(items, input.Masked), twins(items, input.Again)
+	for i, it := range items {
+		if again[i] != nil {
+			it.generated = differing(it.desired, again[i])
+		}
+		it.secret = pathSet{}
+		maps.Copy(it.secret, it.generated)
+		if input.Decrypted {
+			maps.Copy(it.secret, differing(it.desired, masked[i]))
+		}
+		if masked[i] == nil { // nothing can be said of an object without these
+			for _, path := range []string{"/apiVersion", "/kind", "/metadata/name", "/metadata/namespace"} {
+				delete(it.secret, path)
+			}
+		}
+		it.recordSecretFields()
+	}
+}
+
+// twins returns for each item the same object from another render, or nil.
+// Hash suffixes differ between renders, and so may whole names.
+func twins(items []*item, others []manifest.Object) []*kube.Object {
+	found := make([]*kube.Object, len(items))
+	key := func(o manifest.Object) identity { return identity{o.Kind(), o.Namespace(), trimHash(o.Name())} }
+	byName := map[identity]manifest.Object{}
+	for _, other := range others {
+		byName[key(other)] = other
+	}
+	for i, it := range items {
+		if other, named := byName[key(it.source)]; named {
+			found[i] = normalize(other)
+		} else if len(others) == len(items) && others[i].Kind() == it.source.Kind() {
+			found[i] = normalize(others[i])
+		}
+	}
+	return found
+}
+
+// differing returns the fields of an object that its twin lacks, or has with
+// another value. A reference to a hashed name does not differ by its hash.
+func differing(object, twin *kube.Object) pathSet {
+	paths, others := pathSet{}, scalars(twin)
+	eachScalar(object, func(path string, scalar any) {
+		other, present := others[path]
+		if !present || other != scalar && !sameButForHash(scalar, other) {
+			paths[path] = true
+		}
+	})
+	return paths
+}
+
+func sameButForHash(a, b any) bool {
+	first, isText := a.(string)
+	second, _ := b.(string)
+	return isText && len(first) == len(second) && trimHash(first) == trimHash(second)
+}
+
+func (it *item) recordSecretFields() {
+	paths := filter(slices.Sorted(maps.Keys(it.secret)), func(path string) bool { return !it.isSecretData(path) })
+	if len(paths) == 0 {
+		return
+	}
+	listed, _ := json.Marshal(paths) // strings always encode
+	if len(listed) > maxSecretFieldsAnnotation {
+		listed = []byte(`[""]`)
+	}
+	setMetadata(it.desired, "annotations", secretFieldsAnnotation, string(listed))
+}
+
+func (it *item) isSecretData(path string) bool {
+	return it.kind() == secretKind && (strings.HasPrefix(path, "/data") || strings.HasPrefix(path, "/stringData"))
+}
+
+// secretTest returns a test for the fields that are secret now, or were at the last apply.
+func (it *item) secretTest() func(path string) bool {
+	var listed []string
+	if text := metadata(it.live, "annotations", secretFieldsAnnotation); text != "" && json.Unmarshal([]byte(text), &listed) != nil {
+		listed = []string{""}
+	}
+	before := pathSet{}
+	for _, path := range listed {
+		before[path] = true
+	}
+	return func(path string) bool { return it.secret[path] || before[path] || before[""] || it.isSecretData(path) }
+}
+
+// maySecret reports whether an object, rendered or live, may hold a secret.
+func (p *Plan) maySecret(it *item) bool {
+	return it.kind() == secretKind || len(it.secret) > 0 || p.hasUnknownPast(it) ||
+		metadata(it.live, "annotations", secretFieldsAnnotation) != ""
+}
+
+// hasUnknownPast reports whether another tool may have written decrypted
+// values into the live object, leaving no record of where.
+func (p *Plan) hasUnknownPast(it *item) bool {
+	_, applied := landfallManager(it.live)
+	return p.decrypted && it.live != nil && (!applied || needsTakeover(it.live))
+}
+
+// learnSecrets tells the redactor the values of all secret fields, rendered and live.
+func (p *Plan) learnSecrets() {
+	for _, it := range filter(p.items, p.maySecret) {
+		isSecret := it.secretTest()
+		for _, object := range []*kube.Object{it.desired, it.live} {
+			eachScalar(object, func(path string, scalar any) {
+				if scalar != nil && isSecret(path) {
+					p.redactor.Add(fmt.Sprint(scalar))
+				}
+			})
+		}
+	}
+}
+
+// Redact takes the values of secret fields out of a text.
+func (p *Plan) Redact(text string) string { return p.redactor.Redact(text) }
+
+// ref names an item, hiding a name that was decrypted.
+func (it *item) ref(namespace string) string {
+	name := cmp.Or(it.address.Name, it.source.Get("metadata", "generateName").String())
+	if it.secret["/metadata/name"] && !it.generated["/metadata/name"] {
+		name = mask
+	}
+	if it.secret["/metadata/namespace"] {
+		namespace = mask
+	}
+	return manifest.Ref(it.address.Kind, namespace, name)
+}
