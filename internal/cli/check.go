@@ -1,5 +1,77 @@
 package cli
 
-import "github.com/spf13/cobra"
+import (
+	"fmt"
+	"strconv"
+	"strings"
 
-func (a *app) checkCommands() []*cobra.Command { return nil }
+	"github.com/spf13/cobra"
+
+	"landfall/internal/check"
+	"landfall/internal/secret"
+)
+
+func (a *app) checkCommands() []*cobra.Command {
+	return []*cobra.Command{a.checkCommand(), a.whoamiCommand(), a.explainCommand()}
+}
+
+const pathHelp = `PATH is a kustomization, a chart, a manifest file, - for standard input, or a
+tree to search for all of these. The default is the current folder.`
+
+func (a *app) checkCommand() *cobra.Command {
+	var since, shard string
+	flags := checkFlags{advice: "`landfall fix` makes the change where it can; `landfall try` proves it."}
+	cmd := &cobra.Command{
+		Use:   "check [PATH...]",
+		Short: "Say which pods will be refused, will not start or will crash, and what to change",
+		Long: `Say which pods will be refused, will not start or will crash, why, and what to
+change. It needs no cluster and no key, and it runs nothing.
+
+` + pathHelp + `
+
+Exit status: 0 nothing will fail, 1 errors found, 2 wrong usage or unreadable
+input, 3 no errors, but an image, a remote base or a task could not be read.`,
+		Example: `  landfall check .
+  landfall check --cluster openshift-4.20 overlays/prod
+  landfall check --cluster live -n shop charts/shop --values prod.yaml
+  landfall check --since origin/main --format github
+  helm template shop charts/shop | landfall check -`,
+		RunE: func(cmd *cobra.Command, args []string) error {
+			paths := orCurrentFolder(args)
+			options, err := flags.options(a, paths)
+			if err != nil {
+				return err
+			}
+			if options.Shard, err = parseShard(shard); err != nil {
+				return err
+			}
+			var result *check.Result
+			if cmd.Flags().Changed("since") {
+				result, err = check.New(options).Since(cmd.Context(), paths, since)
+			} else {
+				result, err = check.New(options).Paths(cmd.Context(), paths)
+			}
+			if err != nil {
+				return err
+			}
+			return flags.finish(a, result)
+		},
+	}
+	cmd.Flags().StringVar(&since, "since", "", "report only the findings that are new since this git `ref`, and the identities that changed")
+	cmd.Flags().StringVar(&shard, "shard", "", "check one of N even parts of the roots, as `I/N`, counting from 1")
+	flags.register(cmd, string(secret.Mask))
+	return cmd
+}
+
+func parseShard(text string) (check.Shard, error) {
+	if text == "" {
+		return check.Shard{}, nil
+	}
+	first, second, _ := strings.Cut(text, "/")
+	index, indexErr := strconv.Atoi(first)
+	count, countErr := strconv.Atoi(second)
+	if indexErr != nil || countErr != nil || index < 1 || index > count {
+		return check.Shard{}, fmt.Errorf("--shard takes I/N with I from 1 to N, such as 2/4, not %q", text)
+	}
+	return check.Shard{Index: index, Count: count}, nil
+}

@@ -42,6 +42,7 @@ type app struct {
 	stdout, stderr io.Writer
 	cache          func() *cache.Cache
 	secrets        secretState
+	color          string // the value of --color, for a command that has the flag
 }
 
 // Main runs the command line, whose first word is the program's name, and returns the exit status.

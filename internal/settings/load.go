@@ -1,9 +1,14 @@
 package settings
 
 import (
+	"errors"
 	"os"
 	"path/filepath"
 	"reflect"
+	"slices"
+	"strconv"
+	"strings"
+	"sync"
 
 	"landfall/internal/manifest"
 )
@@ -13,31 +18,53 @@ const Name = ".landfall.yaml"
 
 // Find reads the nearest settings file at or above a path, and stops at the top
 // of the git repository. It returns nil if there is none.
-func Find(path string) (*File, error) {
+func Find(path string) (*File, error) { return new(Finder).Find(path) }
+
+// A Finder is Find for many paths: it reads each file once. It is safe for concurrent use.
+type Finder struct {
+	mu    sync.Mutex
+	byDir map[string]*File
+}
+
+// Find is like the function Find.
+func (f *Finder) Find(path string) (*File, error) {
 	start, err := filepath.Abs(path)
 	if err != nil {
 		return nil, err
 	}
-	for dir := start; ; dir = filepath.Dir(dir) {
-		for _, name := range []string{Name, ".landfall.yml"} {
-			if exists(filepath.Join(dir, name)) {
-				return Load(filepath.Join(dir, name))
-			}
-		}
-		if exists(filepath.Join(dir, ".git")) || dir == filepath.Dir(dir) {
-			return nil, nil
-		}
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	if f.byDir == nil {
+		f.byDir = map[string]*File{}
 	}
+	return f.find(start)
 }
 
-// Repository returns the top of the git repository that holds a folder, or else the folder itself.
-func Repository(folder string) string {
-	for dir := folder; dir != filepath.Dir(dir); dir = filepath.Dir(dir) {
+func (f *Finder) find(dir string) (file *File, err error) {
+	if file, ok := f.byDir[dir]; ok {
+		return file, nil
+	}
+	paths := []string{filepath.Join(dir, Name), filepath.Join(dir, ".landfall.yml")}
+	if i := slices.IndexFunc(paths, exists); i >= 0 {
+		file, err = Load(paths[i])
+	} else if !exists(filepath.Join(dir, ".git")) && dir != filepath.Dir(dir) {
+		file, err = f.find(filepath.Dir(dir))
+	}
+	if err == nil {
+		f.byDir[dir] = file
+	}
+	return file, err
+}
+
+// Repository returns the top of the git repository that holds an absolute path.
+// If there is none it returns the path itself, and false.
+func Repository(path string) (string, bool) {
+	for dir := path; dir != filepath.Dir(dir); dir = filepath.Dir(dir) {
 		if exists(filepath.Join(dir, ".git")) {
-			return dir
+			return dir, true
 		}
 	}
-	return folder
+	return path, false
 }
 
 func exists(path string) bool {
@@ -48,7 +75,7 @@ func exists(path string) bool {
 // Load reads the settings file at an absolute path.
 func Load(path string) (*File, error) {
 	file := &File{Dir: filepath.Dir(path)}
-	file.Repository = Repository(file.Dir)
+	file.Repository, _ = Repository(file.Dir)
 	if !file.Holds(path) {
 		return nil, manifest.Errorf(manifest.NewSource(path, nil).At(0, 0), "a link that leaves the repository").
 			WithHint("keep the settings in the repository itself")
@@ -65,6 +92,7 @@ func Load(path string) (*File, error) {
 		return nil, manifest.Errorf(documents[1].At, "a second document").WithHint("keep all settings in one")
 	}
 	tree := documents[0]
+	file.tree = tree
 	if err := checkVersion(tree); err != nil {
 		return nil, err
 	}
@@ -85,6 +113,26 @@ func checkVersion(tree *manifest.Node) error {
 			WithHint("upgrade landfall")
 	}
 	return nil
+}
+
+// Locate gives an error about one of some values the position of that value, if this file holds it.
+// It is for the values that only a later stage can judge, such as a profile's name.
+func (f *File) Locate(err error, values ...string) error {
+	fault, typed := errors.AsType[*manifest.Error](err)
+	if f == nil || f.tree == nil || err == nil || typed && fault.At.Known() {
+		return err
+	}
+	located := manifest.Errorf(manifest.Position{}, "%w", err)
+	if typed {
+		located.Hint = fault.Hint
+	}
+	f.tree.Rewrite(func(node *manifest.Node) *manifest.Node {
+		if !located.At.Known() && node.IsScalar() && slices.Contains(values, node.Text) && strings.Contains(located.Message, strconv.Quote(node.Text)) {
+			located.At = node.At
+		}
+		return node
+	})
+	return located
 }
 
 // Holds reports whether an absolute path stays inside the repository, links included.

@@ -31,6 +31,8 @@ type File struct {
 	Dir string `json:"-"`
 	// Repository is the folder that the file's paths may not leave.
 	Repository string `json:"-"`
+
+	tree *manifest.Node
 }
 
 // Flags are the settings that the command line can give too. A zero field is not set.

@@ -1,0 +1,146 @@
+package report
+
+import (
+	"strconv"
+	"strings"
+
+	"landfall/internal/manifest"
+)
+
+// A frame prints places in sources, each with its line and a remark under it.
+type frame struct {
+	*printer
+	margin string            // as wide as the largest line number
+	last   manifest.Position // the place that was shown last
+}
+
+func (p *printer) newFrame(at manifest.Position, notes []manifest.Note) *frame {
+	largest := max(at.Line, 10)
+	for _, note := range notes {
+		largest = max(largest, note.At.Line)
+	}
+	return &frame{printer: p, margin: spaces(len(strconv.Itoa(largest)))}
+}
+
+func hasLine(at manifest.Position) bool { return strings.TrimSpace(at.Source.Line(at.Line)) != "" }
+
+// primary shows the place to look first, and what it belongs to.
+func (f *frame) primary(at manifest.Position, owner, label string, color ink) {
+	switch {
+	case at.Known():
+		f.heading("-->", f.place(at), strings.Trim(owner+", "+at.Source.Origin, ", "))
+	case owner != "":
+		f.heading("-->", owner, "")
+	}
+	if hasLine(at) {
+		f.line(f.bar())
+		f.excerpt(at, "^", color, label)
+	} else if label != "" {
+		f.remark("note", label)
+	}
+}
+
+// causes shows the notes that have a line to show, and then the others.
+func (f *frame) causes(notes []manifest.Note) {
+	for _, note := range notes {
+		if !hasLine(note.At) {
+			continue
+		}
+		if note.At.File() != f.last.File() || note.At.Source.Origin != f.last.Source.Origin {
+			f.heading(":::", f.place(note.At), note.At.Source.Origin)
+			f.last = manifest.Position{}
+		}
+		f.excerpt(note.At, "-", blue, note.Text)
+	}
+	for _, note := range notes {
+		if !hasLine(note.At) {
+			f.remark("note", f.cause(note))
+		}
+	}
+}
+
+func (f *frame) heading(arrow, place, owner string) {
+	f.hang(f.margin+f.paint(blue, arrow)+" ", f.margin+"    ", plain, place+inParentheses(owner))
+}
+
+func (f *frame) remark(label, text string) {
+	if text != "" {
+		f.labelled(f.margin+" "+f.paint(blue, "=")+" ", bold, label, f.prose(text))
+	}
+}
+
+func (f *frame) bar() string { return f.margin + " " + f.paint(blue, "|") }
+
+func (f *frame) numbered(number int, text string) {
+	label := strconv.Itoa(number)
+	f.line(spaces(len(f.margin)-len(label)), f.paint(blue, label+" |"), " ", text)
+}
+
+// excerpt prints a line, and marks the position in it.
+func (f *frame) excerpt(at manifest.Position, mark string, color ink, label string) {
+	room := longestLine
+	if f.Width > 0 {
+		room = max(f.Width-len(f.margin)-3, narrowest)
+	}
+	text := f.sourceLine(at.Source, at.Line)
+	view := cut(text, at.Column, room, mark == "^" || at.Source.Origin == "")
+	if at.Line != f.last.Line || at.Column != f.last.Column && view.clipped {
+		// A bare item such as "- ALL" says nothing without its list's key.
+		if key, _ := splitEntry(text); key == "" && strings.HasPrefix(strings.TrimSpace(text), "- ") {
+			if parent := parentLine(at.Source, at.Line); parent > 0 && parent != f.last.Line {
+				f.numbered(parent, cut(f.sourceLine(at.Source, parent), 1, room, true).text)
+			}
+		}
+		f.numbered(at.Line, view.text)
+	}
+	f.last = at
+
+	underline := f.bar() + " " + spaces(view.start) + f.paint(color, strings.Repeat(mark, view.length)) + " "
+	label = f.prose(label)
+	if left := f.Width - width(underline); f.Width > 0 && width(label) > left && left < f.Width/2 {
+		f.line(underline)
+		underline = f.bar() + " " + spaces(min(view.start, room/4))
+	}
+	if color == blue {
+		color = cyan
+	}
+	f.hang(underline, f.bar()+spaces(width(underline)-width(f.bar())), color, label)
+}
+
+// longestLine bounds a frame of a file that is all on one line.
+const longestLine = 200
+
+// A view is the part of a line that fits, and the span to mark in it.
+type view struct {
+	text          string
+	start, length int
+	clipped       bool
+}
+
+// cut fits a line into room columns around a column. The span runs to the end of the line, or of the word.
+func cut(line string, column, room int, toEnd bool) view {
+	runes := []rune(strings.TrimRight(line, " \t"))
+	indent := len(line) - len(strings.TrimLeft(line, " \t"))
+	start := column - 1
+	if start < indent || start >= len(runes) {
+		start = min(indent, len(runes))
+	}
+	before, after := Inert(string(runes[max(start-room, 0):start])), Inert(string(runes[start:min(start+room+1, len(runes))]))
+	var v view
+	if width(before)+width(after) > room {
+		v.clipped = true
+		if keep := max(room/4, room-width(after)-1); width(before) > keep {
+			tail := []rune(before)
+			before = "…" + string(tail[max(len(tail)-keep, 0):])
+		}
+		if head, keep := []rune(after), room-width(before); len(head) > keep {
+			after = string(head[:max(keep-1, 1)]) + "…"
+		}
+	}
+	span, _, _ := strings.Cut(after, " #")
+	if !toEnd {
+		span, _, _ = strings.Cut(span, " ")
+	}
+	v.text, v.start, v.length = before+after, width(before), max(width(strings.TrimRight(span, " ")), 1)
+	return v
+}

@@ -1,0 +1,52 @@
+package report
+
+import (
+	"fmt"
+	"strings"
+
+	"landfall/internal/check"
+	"landfall/internal/manifest"
+)
+
+// github prints workflow commands. A step shows only ten annotations of each
+// level, so the worst come first and alike unchecked items share one. Text from
+// the input appears only inside a command, where it cannot start another.
+func (p *printer) github(result *check.Result) {
+	first, rest := p.choose(result.Findings)
+	for _, found := range append(first, rest...) {
+		p.annotate(string(found.Severity), localPlace(found), string(found.Rule), p.account(found))
+	}
+	if result.Since != nil {
+		for _, change := range result.Since.Changes {
+			p.annotate("notice", change.At, "identity changed", subject(change.Object, change.Task, change.Container)+": "+change.Text)
+		}
+	}
+	for _, notice := range result.Notices {
+		p.annotate("notice", notice.At, "landfall", notice.Text)
+	}
+	for _, group := range groupAlike(result.Unchecked) {
+		level, text := "notice", p.uncheckedItem(group[0])
+		if group[0].Blocking {
+			level = "warning"
+		}
+		if len(group) > 1 {
+			text += fmt.Sprintf("\nand %d more like it", len(group)-1)
+		}
+		p.annotate(level, group[0].At, "unchecked", text)
+	}
+	p.line(summary(result))
+}
+
+func (p *printer) annotate(level string, at manifest.Position, title, text string) {
+	escape := strings.NewReplacer("%", "%25", ":", "%3A", ",", "%2C")
+	var properties []string
+	if at.Known() && at.Source.Origin == "" {
+		properties = append(properties, "file="+escape.Replace(Inert(p.file(at))))
+		if at.Line > 0 {
+			properties = append(properties, fmt.Sprintf("line=%d,col=%d", at.Line, max(at.Column, 1)))
+		}
+	}
+	properties = append(properties, "title="+escape.Replace(title))
+	message := strings.Join(wrap(strings.ReplaceAll(text, "%", "%25"), 0), "%0A")
+	p.line("::", level, " ", strings.Join(properties, ","), "::", message)
+}

@@ -1,0 +1,128 @@
+package report
+
+import (
+	"encoding/json"
+	"io"
+
+	"landfall/internal/check"
+	"landfall/internal/finding"
+	"landfall/internal/manifest"
+)
+
+func writeJSON(w io.Writer, value any) error {
+	encoder := json.NewEncoder(w)
+	encoder.SetEscapeHTML(false)
+	encoder.SetIndent("", "  ")
+	return encoder.Encode(value)
+}
+
+type placeJSON struct {
+	File   string `json:"file,omitempty"`
+	Line   int    `json:"line,omitempty"`
+	Column int    `json:"column,omitempty"`
+}
+
+type subjectJSON struct {
+	Object    string `json:"object,omitempty"`
+	Task      string `json:"task,omitempty"`
+	Container string `json:"container,omitempty"`
+}
+
+type findingJSON struct {
+	Rule     finding.Rule     `json:"rule"`
+	Severity finding.Severity `json:"severity"`
+	subjectJSON
+	placeJSON
+	Message  string   `json:"message"`
+	Because  []string `json:"because"`
+	Symptom  string   `json:"symptom,omitempty"`
+	Fix      string   `json:"fix"`
+	Roots    []string `json:"roots"`
+	Also     []string `json:"also,omitempty"`
+	Accepted string   `json:"accepted,omitempty"`
+}
+
+type uncheckedJSON struct {
+	subjectJSON
+	placeJSON
+	Reason   string   `json:"reason"`
+	Blocking bool     `json:"blocking"`
+	Roots    []string `json:"roots"`
+}
+
+type changeJSON struct {
+	subjectJSON
+	placeJSON
+	Change string `json:"change"`
+}
+
+type sinceJSON struct {
+	Ref     string       `json:"ref"`
+	Known   int          `json:"known"`
+	Cleared int          `json:"cleared"`
+	Changes []changeJSON `json:"changes"`
+}
+
+type findingsJSON struct {
+	Findings  []findingJSON   `json:"findings"`
+	Unchecked []uncheckedJSON `json:"unchecked"`
+	Accepted  []findingJSON   `json:"accepted,omitempty"`
+	Notices   []string        `json:"notices,omitempty"`
+	Since     *sinceJSON      `json:"since,omitempty"`
+	Roots     []rootJSON      `json:"roots"`
+}
+
+// each maps a list to one that is never nil, so that JSON has [] and not null.
+func each[From, To any](items []From, convert func(From) To) []To {
+	converted := make([]To, len(items))
+	for i, item := range items {
+		converted[i] = convert(item)
+	}
+	return converted
+}
+
+func (p *printer) findingsJSON(result *check.Result) findingsJSON {
+	document := findingsJSON{
+		Findings:  each(result.Findings, p.findingJSON),
+		Unchecked: each(result.Unchecked, p.uncheckedJSON),
+		Accepted:  each(result.Accepted, p.findingJSON),
+		Notices:   each(result.Notices, p.cause),
+		Roots:     each(result.Roots, p.rootJSON),
+	}
+	if since := result.Since; since != nil {
+		document.Since = &sinceJSON{since.Ref, since.Known, since.Cleared, each(since.Changes, func(change check.Change) changeJSON {
+			return changeJSON{subjectJSON{change.Object, change.Task, change.Container}, p.placeJSON(change.At), change.Text}
+		})}
+	}
+	return document
+}
+
+func (p *printer) placeJSON(at manifest.Position) placeJSON {
+	return placeJSON{p.file(at), at.Line, at.Column}
+}
+
+func (p *printer) findingJSON(found check.Finding) findingJSON {
+	causes := found.Because
+	if found.Label != "" {
+		causes = append([]manifest.Note{{At: found.At, Text: found.Label}}, causes...)
+	}
+	item := findingJSON{
+		Rule: found.Rule, Severity: found.Severity,
+		subjectJSON: subjectJSON{found.Object, found.Task, found.Container},
+		placeJSON:   p.placeJSON(found.At),
+		Message:     p.prose(found.Message), Because: each(causes, p.cause), Symptom: found.Symptom, Fix: p.prose(found.Fix),
+		Roots: p.rootNames(found.Roots), Also: found.Also,
+	}
+	if found.Acceptance != nil {
+		item.Accepted = found.Acceptance.Reason
+	}
+	return item
+}
+
+func (p *printer) uncheckedJSON(item check.Unchecked) uncheckedJSON {
+	return uncheckedJSON{
+		subjectJSON: subjectJSON{item.Object, item.Task, item.Container},
+		placeJSON:   p.placeJSON(item.At),
+		Reason:      p.prose(item.Reason), Blocking: item.Blocking, Roots: p.rootNames(item.Roots),
+	}
+}

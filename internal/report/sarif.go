@@ -1,0 +1,96 @@
+package report
+
+import (
+	"crypto/sha256"
+	"fmt"
+	"net/url"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"landfall/internal/check"
+	"landfall/internal/finding"
+	"landfall/internal/manifest"
+)
+
+// object is a part of a SARIF 2.1.0 log. A SARIF library would link a schema
+// validator into every command, so only the tests use one.
+type object = map[string]any
+
+func (p *printer) sarif(result *check.Result) object {
+	notifications := each(result.Unchecked, func(item check.Unchecked) object {
+		level := "note"
+		if item.Blocking {
+			level = "warning"
+		}
+		return object{"level": level, "message": sarifText("unchecked: " + p.uncheckedItem(item)), "locations": p.sarifLocations(item.At)}
+	})
+	for _, notice := range result.Notices {
+		notifications = append(notifications, object{"level": "note", "message": sarifText(notice.Text), "locations": p.sarifLocations(notice.At)})
+	}
+	return object{
+		"$schema": "https://json.schemastore.org/sarif-2.1.0.json",
+		"version": "2.1.0",
+		"runs": []object{{
+			"tool":        object{"driver": object{"name": "landfall", "version": p.Version, "rules": each(finding.Catalogue(), sarifRule)}},
+			"columnKind":  "unicodeCodePoints",
+			"results":     each(slices.Concat(result.Findings, result.Accepted), p.sarifResult),
+			"invocations": []object{{"executionSuccessful": true, "toolExecutionNotifications": notifications}},
+		}},
+	}
+}
+
+func sarifRule(manual finding.Manual) object {
+	return object{
+		"id":               manual.Rule,
+		"shortDescription": object{"text": manual.Summary},
+		"fullDescription":  object{"text": manual.Cause},
+		"help":             object{"text": manual.Cause + "\n\n" + manual.Remedy, "markdown": manualMarkdown(manual)},
+		"properties":       object{"tags": []finding.Stage{manual.Stage}},
+	}
+}
+
+// sarifText escapes the brackets that would make a link of "[a](b)" in a message.
+func sarifText(text string) object {
+	return object{"text": strings.NewReplacer(`\`, `\\`, "[", `\[`, "]", `\]`).Replace(text)}
+}
+
+func (p *printer) sarifResult(found check.Finding) object {
+	at := localPlace(found)
+	related := []object{}
+	for _, note := range found.Because {
+		for _, location := range p.sarifLocations(note.At) {
+			location["id"], location["message"] = len(related)+1, sarifText(p.prose(note.Text))
+			related = append(related, location)
+		}
+	}
+	// No line number is in it, so that an alert keeps its identity when lines move.
+	identity := sha256.Sum256(fmt.Appendf(nil, "%q", []string{string(found.Rule), found.Object, found.Task, found.Container, p.file(at), p.prose(found.Message)}))
+	item := object{
+		"ruleId":              found.Rule,
+		"level":               found.Severity,
+		"message":             sarifText(p.account(found)),
+		"locations":           p.sarifLocations(at),
+		"relatedLocations":    related,
+		"partialFingerprints": object{"landfall/v1": fmt.Sprintf("%x", identity[:16])},
+	}
+	if found.Acceptance != nil {
+		item["suppressions"] = []object{{"kind": "external", "status": "accepted", "justification": found.Acceptance.Reason}}
+	}
+	return item
+}
+
+// sarifLocations returns the location of a place in a local file, and none for any other.
+func (p *printer) sarifLocations(at manifest.Position) []object {
+	if !at.Known() || at.Source.Origin != "" {
+		return []object{}
+	}
+	address := url.URL{Path: filepath.ToSlash(p.file(at))}
+	if filepath.IsAbs(p.file(at)) {
+		address = url.URL{Scheme: "file", Path: "/" + strings.TrimPrefix(address.Path, "/")}
+	}
+	return []object{{"physicalLocation": object{
+		"artifactLocation": object{"uri": address.String()},
+		"region":           object{"startLine": max(at.Line, 1), "startColumn": max(at.Column, 1)},
+	}}}
+}

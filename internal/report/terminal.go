@@ -1,0 +1,162 @@
+package report
+
+import (
+	"strconv"
+	"strings"
+	"unicode"
+
+	"github.com/rivo/uniseg"
+
+	"landfall/internal/finding"
+)
+
+// ink is the parameter of an ANSI colour sequence.
+type ink string
+
+const (
+	plain  ink = ""
+	bold   ink = "1"
+	faint  ink = "2"
+	red    ink = "1;31"
+	green  ink = "1;32"
+	yellow ink = "1;33"
+	blue   ink = "1;34"
+	cyan   ink = "36"
+)
+
+func inkOf(severity finding.Severity) ink {
+	if severity == finding.Error {
+		return red
+	}
+	return yellow
+}
+
+func (p *printer) paint(color ink, text string) string {
+	if !p.Color || color == plain || text == "" {
+		return text
+	}
+	return "\x1b[" + string(color) + "m" + text + "\x1b[0m"
+}
+
+// Inert returns text that a terminal shows on one line and does not act on.
+func Inert(text string) string {
+	var out strings.Builder
+	for _, r := range text {
+		switch {
+		case r == '\t':
+			out.WriteString("    ")
+		case unicode.IsControl(r) || r > unicode.MaxASCII && unicode.In(r, unicode.Bidi_Control, unicode.Zl, unicode.Zp):
+			out.WriteString(strings.Trim(strconv.QuoteRuneToASCII(r), "'"))
+		default:
+			out.WriteRune(r)
+		}
+	}
+	return out.String()
+}
+
+// width returns the columns that text takes, not counting its colours.
+func width(text string) int {
+	total := 0
+	for {
+		before, rest, colored := strings.Cut(text, "\x1b[")
+		total += uniseg.StringWidth(before)
+		if !colored {
+			return total
+		}
+		_, text, _ = strings.Cut(rest, "m")
+	}
+}
+
+func spaces(n int) string { return strings.Repeat(" ", max(n, 0)) }
+
+// wrap breaks untrusted text into inert lines. A word is never broken, so that
+// a path can be copied. With no room given it breaks only where the text does.
+func wrap(text string, room int) []string {
+	var lines []string
+	for paragraph := range strings.SplitSeq(strings.TrimRight(text, "\r\n"), "\n") {
+		words := strings.Split(Inert(strings.TrimSuffix(paragraph, "\r")), " ")
+		start, used := 0, -1
+		for i, word := range words {
+			size := width(word) + 1
+			if room > 0 && used > 0 && used+size > room {
+				lines = append(lines, strings.Join(words[start:i], " "))
+				start, used = i, -1
+			}
+			used += size
+		}
+		lines = append(lines, strings.Join(words[start:], " "))
+	}
+	return lines
+}
+
+// narrowest is the least room that is worth wrapping text into.
+const narrowest = 24
+
+// hang prints untrusted text after a prefix, and its further lines after another.
+func (p *printer) hang(first, rest string, color ink, text string) {
+	room := 0
+	if p.Width > 0 {
+		room = max(p.Width-max(width(first), width(rest)), narrowest)
+	}
+	for _, line := range wrap(text, room) {
+		p.line(first, p.paint(color, line))
+		first = rest
+	}
+}
+
+// labelled prints "label: text", with further lines under the text.
+func (p *printer) labelled(indent string, color ink, label, text string) {
+	prefix := indent + p.paint(color, label+":") + " "
+	p.hang(prefix, spaces(width(prefix)), plain, text)
+}
+
+func (p *printer) paragraph(text string) { p.hang("", "", plain, text) }
+
+// tableWidths returns the width of each column.
+func tableWidths(rows [][]string) (widths []int, total int) {
+	widths = make([]int, len(rows[0]))
+	for _, row := range rows {
+		for i, cell := range row {
+			widths[i] = max(widths[i], width(Inert(cell)))
+		}
+	}
+	for _, size := range widths {
+		total += size + 2
+	}
+	return widths, total - 2
+}
+
+// table prints a header and its rows. No value is cut short: where the columns
+// do not fit, each row becomes a block.
+func (p *printer) table(rows [][]string) {
+	widths, total := tableWidths(rows)
+	if p.Width > 0 && total > p.Width {
+		p.blocks(rows[0], rows[1:])
+		return
+	}
+	for i, row := range rows {
+		var line strings.Builder
+		for j, cell := range row {
+			cell = Inert(cell)
+			line.WriteString(cell + spaces(widths[j]-width(cell)+2))
+		}
+		color := plain
+		if i == 0 {
+			color = bold
+		}
+		p.line(p.paint(color, strings.TrimRight(line.String(), " ")))
+	}
+}
+
+func (p *printer) blocks(header []string, rows [][]string) {
+	size := 0
+	for _, name := range header {
+		size = max(size, len(name)+2)
+	}
+	for _, row := range rows {
+		p.gap()
+		for i, cell := range row {
+			p.hang(p.paint(bold, header[i])+spaces(size-len(header[i])), spaces(size), plain, cell)
+		}
+	}
+}

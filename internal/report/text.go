@@ -1,0 +1,203 @@
+package report
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"landfall/internal/check"
+	"landfall/internal/finding"
+)
+
+// A long report starts with an overview, and gives only its first findings in full.
+const (
+	overviewFrom = 6
+	mostFrames   = 12
+)
+
+func (p *printer) text(result *check.Result) {
+	if len(result.Findings) >= overviewFrom {
+		p.overview(result)
+	}
+	framed, brief := p.choose(result.Findings)
+	for _, found := range framed {
+		p.gap()
+		p.finding(found, len(result.Roots) > 1)
+	}
+	if len(brief) > 0 {
+		p.gap()
+		p.hang("", "", bold, fmt.Sprintf("%d more, in brief (--verbose shows each in full):", len(brief)))
+		for _, found := range brief {
+			p.line(p.title(found), " ", Inert(cmp.Or(p.place(found.At), found.Object)))
+			p.hang("    ", "    ", plain, p.prose(found.Message))
+		}
+	}
+	p.changes(result.Since)
+	p.accepted(result.Accepted)
+	p.unchecked(result.Unchecked)
+	p.gap()
+	p.notices(result.Notices)
+	p.assumptions(result)
+	p.verdict(result)
+}
+
+// choose picks the findings to show in full: of each rule in turn, so that one
+// noisy rule does not hide the others, and errors before any warning.
+func (p *printer) choose(findings []check.Finding) (framed, brief []check.Finding) {
+	if p.Verbose || len(findings) <= mostFrames+2 {
+		return findings, nil
+	}
+	turns, order := make([]int, len(findings)), make([]int, len(findings))
+	seen := map[kind]int{}
+	for i, found := range findings {
+		order[i], turns[i] = i, seen[kindOf(found)]
+		seen[kindOf(found)]++
+	}
+	slices.SortStableFunc(order, func(a, b int) int {
+		return cmp.Or(cmp.Compare(findings[a].Severity, findings[b].Severity), cmp.Compare(turns[a], turns[b]))
+	})
+	slices.Sort(order[mostFrames:])
+	for rank, i := range order {
+		if rank < mostFrames {
+			framed = append(framed, findings[i])
+		} else {
+			brief = append(brief, findings[i])
+		}
+	}
+	return framed, brief
+}
+
+type kind struct {
+	severity finding.Severity
+	rule     finding.Rule
+}
+
+func kindOf(found check.Finding) kind { return kind{found.Severity, found.Rule} }
+
+func (p *printer) overview(result *check.Result) {
+	counts := map[kind]int{}
+	longest := 0
+	for _, found := range result.Findings {
+		counts[kindOf(found)]++
+		longest = max(longest, len(found.Severity)+len(found.Rule))
+	}
+	p.hang("", "", bold, tally(result)+":")
+	for _, k := range slices.SortedFunc(maps.Keys(counts), func(a, b kind) int {
+		return cmp.Or(cmp.Compare(a.severity, b.severity), cmp.Compare(counts[b], counts[a]), cmp.Compare(a.rule, b.rule))
+	}) {
+		manual, _ := finding.Lookup(k.rule)
+		prefix := fmt.Sprintf("%5d %s%s", counts[k], p.paint(inkOf(k.severity), fmt.Sprintf("%s[%s]", k.severity, k.rule)),
+			spaces(longest-len(k.severity)-len(k.rule)+2))
+		p.hang(prefix, spaces(width(prefix)), plain, manual.Summary)
+	}
+}
+
+func (p *printer) title(found check.Finding) string {
+	return p.paint(inkOf(found.Severity), fmt.Sprintf("%s[%s]", found.Severity, found.Rule)) + p.paint(bold, ":")
+}
+
+func (p *printer) finding(found check.Finding, nameRoots bool) {
+	p.hang(p.title(found)+" ", "    ", bold, p.prose(found.Message))
+	f := p.newFrame(found.At, found.Because)
+	f.primary(found.At, subject(found.Object, found.Task, ""), found.Label, inkOf(found.Severity))
+	f.causes(found.Because)
+	f.remark("symptom", p.abridged(found.Symptom))
+	if names := p.rootNames(found.Roots); nameRoots && !(len(names) == 1 && isIn(p.file(found.At), names[0])) {
+		if p.Verbose {
+			f.remark("affects", strings.Join(names, ", "))
+		} else {
+			f.remark("affects", some(names, 3))
+		}
+	}
+	f.remark("fix", found.Fix)
+}
+
+// isIn reports whether a file is the root, or lies directly in it.
+func isIn(file, root string) bool {
+	return file == root || !strings.Contains(strings.TrimPrefix(file, root+"/"), "/")
+}
+
+// abridged shortens a wall of text from the API server. The causes say the same in brief.
+func (p *printer) abridged(symptom string) string {
+	const most = 240
+	if end := strings.LastIndexByte(symptom[:min(most, len(symptom))], ' '); !p.Verbose && len(symptom) > most+60 && end > 0 {
+		return symptom[:end] + " … (--verbose shows it all)"
+	}
+	return symptom
+}
+
+func (p *printer) changes(since *check.Comparison) {
+	if since == nil || len(since.Changes) == 0 {
+		return
+	}
+	p.gap()
+	p.hang("", "", bold, "Identities that differ from "+since.Ref+":")
+	for _, change := range since.Changes {
+		p.hang("  ", "    ", plain, subject(change.Object, change.Task, change.Container)+": "+change.Text)
+	}
+}
+
+func (p *printer) accepted(accepted []check.Finding) {
+	if !p.Verbose || len(accepted) == 0 {
+		return
+	}
+	p.gap()
+	p.line(p.paint(bold, "Accepted:"))
+	for _, found := range accepted {
+		p.hang("  ", "    ", plain, fmt.Sprintf("%s%s: %s", found.Rule,
+			inParentheses(subject(found.Object, found.Task, found.Container)), found.Acceptance.Reason))
+	}
+}
+
+func (p *printer) verdict(result *check.Result) {
+	color, text := green, summary(result)
+	switch {
+	case result.Failed():
+		color, text = red, strings.TrimSpace(text+" "+p.Advice)
+	case result.Incomplete() || len(result.Findings) > 0:
+		color = yellow
+	}
+	p.hang("", "", color, text)
+}
+
+// tally counts the findings and what they are in: "2 errors and 1 warning in 3 of 40 pods".
+func tally(result *check.Result) string {
+	errorWord, warningWord := "error", "warning"
+	if result.Since != nil {
+		errorWord, warningWord = "new error", "new warning"
+	}
+	text := "No " + errorWord + "s"
+	if n := result.Count(finding.Error); n > 0 {
+		text = count(n, errorWord)
+	}
+	if n := result.Count(finding.Warning); n > 0 {
+		text += " and " + count(n, warningWord)
+	}
+	if len(result.Roots) > 1 {
+		return text + " in " + count(len(result.Roots), "root") + " with " + count(len(result.Pods), "pod")
+	}
+	if len(result.Pods) > 0 {
+		return text + " in " + count(len(result.Pods), "pod")
+	}
+	if len(result.Roots) == 1 && len(result.Roots[0].Objects) > 0 {
+		return text + " in " + count(len(result.Roots[0].Objects), "object") + ", which make no pods"
+	}
+	return text
+}
+
+// summary is the report in a sentence or two. It holds no text from the input.
+func summary(result *check.Result) string {
+	text := tally(result)
+	if n := len(result.Accepted); n > 0 {
+		text += fmt.Sprintf("; %d accepted", n)
+	}
+	if since := result.Since; since != nil && since.Known+since.Cleared > 0 {
+		text += fmt.Sprintf("; %d known before, %d cleared", since.Known, since.Cleared)
+	}
+	if result.Incomplete() && !result.Failed() {
+		return text + ", but not all could be read: this is not a pass."
+	}
+	return text + "."
+}

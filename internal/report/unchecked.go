@@ -1,0 +1,91 @@
+package report
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+
+	"landfall/internal/check"
+)
+
+// Unchecked items are listed one by one only while they are few.
+const (
+	mostUnchecked = 4
+	mostGroups    = 5
+)
+
+// unchecked lists what could not be read, and then what cannot be known.
+func (p *printer) unchecked(items []check.Unchecked) {
+	abridged := false
+	for _, blocking := range []bool{true, false} {
+		part := slices.DeleteFunc(slices.Clone(items), func(item check.Unchecked) bool { return item.Blocking != blocking })
+		if len(part) == 0 {
+			continue
+		}
+		p.gap()
+		if blocking {
+			p.line(p.paint(yellow, fmt.Sprintf("Unchecked, because it could not be read (%d):", len(part))))
+		} else {
+			p.line(p.paint(bold, fmt.Sprintf("Unchecked, because it cannot be known here (%d):", len(part))))
+		}
+		if !p.Verbose && len(part) > mostUnchecked {
+			p.uncheckedGroups(groupAlike(part))
+			abridged = true
+			continue
+		}
+		for _, item := range part {
+			p.hang("  - ", "    ", plain, p.uncheckedItem(item))
+		}
+	}
+	if abridged {
+		p.line(p.paint(faint, "--verbose lists all that is unchecked."))
+	}
+}
+
+func (p *printer) uncheckedGroups(groups [][]check.Unchecked) {
+	rest := 0
+	for i, group := range groups {
+		switch {
+		case i >= mostGroups:
+			rest += len(group)
+		case len(group) == 1:
+			p.hang("  - ", "    ", plain, p.uncheckedItem(group[0]))
+		default:
+			p.hang("  - ", "    ", plain, fmt.Sprintf("%d like this: %s", len(group), p.prose(group[0].Reason)))
+		}
+	}
+	if rest > 0 {
+		p.line("  - ", count(rest, "other"))
+	}
+}
+
+func (p *printer) uncheckedItem(item check.Unchecked) string {
+	what := uncheckedSubject(item.Unchecked)
+	if what == "" || p.Verbose {
+		what = strings.Trim(p.place(item.At)+": "+what, ": ")
+	}
+	if what == "" {
+		return p.prose(item.Reason)
+	}
+	return what + ": " + p.prose(item.Reason)
+}
+
+// groupAlike groups items whose reasons differ only in the names in them. The largest group comes first.
+func groupAlike(items []check.Unchecked) [][]check.Unchecked {
+	var groups [][]check.Unchecked
+	index := map[string]int{}
+	for _, item := range items {
+		words := slices.DeleteFunc(strings.Fields(item.Reason), func(word string) bool {
+			return strings.ContainsFunc(strings.TrimRight(word, ",:;"), func(r rune) bool { return r < 'a' || r > 'z' })
+		})
+		shape := strings.Join(words, " ")
+		if _, ok := index[shape]; !ok {
+			index[shape] = len(groups)
+			groups = append(groups, nil)
+		}
+		groups[index[shape]] = append(groups[index[shape]], item)
+	}
+	slices.SortStableFunc(groups, func(a, b []check.Unchecked) int { return cmp.Compare(len(b), len(a)) })
+	return groups
+}
