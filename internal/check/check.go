@@ -102,6 +102,27 @@ func (c *Checker) Objects(ctx context.Context, objects []manifest.Object) (*Resu
 	return c.run(ctx, []*Root{root}, func(int, *Root) bool { return true })
 }
 
+// Again renders and checks some roots of an earlier result anew, and takes the
+// tree's other roots as they were. Its result holds just those roots, in their order in earlier.
+func (c *Checker) Again(ctx context.Context, earlier *Result, changed []*Root) (*Result, error) {
+	var fresh []*Root
+	tree := make([]*Root, len(earlier.Roots))
+	for i, old := range earlier.Roots {
+		root := *old
+		if tree[i] = &root; slices.Contains(changed, old) {
+			root.Objects, root.findings, root.unchecked = nil, nil, nil
+			fresh = append(fresh, &root)
+		}
+	}
+	if err := c.renderAll(ctx, render.New(c.options.Render), fresh); err != nil {
+		return nil, err
+	}
+	for _, root := range fresh {
+		root.Objects = moveTo(root.forced, root.Objects)
+	}
+	return c.run(ctx, tree, func(_ int, root *Root) bool { return slices.Contains(fresh, root) })
+}
+
 // run takes the wanted roots from objects to findings.
 func (c *Checker) run(ctx context.Context, roots []*Root, wanted func(int, *Root) bool) (*Result, error) {
 	if err := c.assumeClusters(ctx, roots); err != nil {

@@ -202,13 +202,16 @@ func (d deployer) place(root Root) *Root {
 	root.Namespace, root.DeployedBy = d.namespace.Text, manifest.Note{At: d.namespace.At, Text: d.owner.Ref()}
 	root.findings, root.unchecked = slices.Clone(root.findings), slices.Clone(root.unchecked)
 	if d.overrides {
-		root.Objects = moveTo(d.namespace, root.Objects)
+		root.forced, root.Objects = d.namespace, moveTo(d.namespace, root.Objects)
 	}
 	return &root
 }
 
 // moveTo does what a kustomization's namespace does, for the fields that bear on a pod.
 func moveTo(namespace *manifest.Node, objects []manifest.Object) []manifest.Object {
+	if namespace == nil {
+		return objects
+	}
 	accounts := map[[2]string]bool{}
 	for _, object := range objects {
 		if object.Kind() == "ServiceAccount" {

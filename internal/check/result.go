@@ -48,6 +48,7 @@ type Root struct {
 	Cluster    *cluster.Cluster
 	Images     *image.Store
 
+	forced    *manifest.Node // the namespace that DeployedBy gives to every object, or nil
 	given     *cluster.Given
 	findings  []Finding
 	unchecked []finding.Unchecked

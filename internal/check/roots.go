@@ -36,17 +36,8 @@ func (c *Checker) load(ctx context.Context, paths []string) ([]*Root, error) {
 			roots = append(roots, root)
 		}
 	}
-	failures := make([]error, len(roots))
-	inParallel(ctx, len(roots), runtime.GOMAXPROCS(0)+2, func(i int) {
-		failures[i] = guarded(func() error { return c.render(ctx, renderer, roots[i]) })
-	})
-	if err := ctx.Err(); err != nil {
+	if err := c.renderAll(ctx, renderer, roots); err != nil {
 		return nil, err
-	}
-	for i, root := range roots {
-		if err := root.failed(failures[i], c.historic); err != nil {
-			return nil, err
-		}
 	}
 	roots = slices.DeleteFunc(roots, func(root *Root) bool { return len(root.Objects)+len(root.findings)+len(root.unchecked) == 0 })
 	if len(roots) == 0 {
@@ -54,6 +45,19 @@ func (c *Checker) load(ctx context.Context, paths []string) ([]*Root, error) {
 			WithHint("name a kustomization, a chart, a manifest file, or a folder that holds some")
 	}
 	return roots, nil
+}
+
+func (c *Checker) renderAll(ctx context.Context, renderer *render.Renderer, roots []*Root) error {
+	failures := make([]error, len(roots))
+	inParallel(ctx, len(roots), runtime.GOMAXPROCS(0)+2, func(i int) {
+		failures[i] = guarded(func() error { return c.render(ctx, renderer, roots[i]) })
+	})
+	for i, root := range roots {
+		if err := root.failed(failures[i], c.historic); err != nil {
+			return err
+		}
+	}
+	return ctx.Err()
 }
 
 func (c *Checker) newRoot(target render.Target) (*Root, error) {

@@ -30,9 +30,6 @@ type checkFlags struct {
 	formats []string
 	// advice ends the summary of a result that has errors.
 	advice string
-
-	// stdout is where the report ends up, behind any redactor.
-	stdout io.Writer
 }
 
 // register adds the flags; defaultSecrets is the command's default for --secrets.
@@ -78,7 +75,7 @@ func (f *checkFlags) options(a *app, paths []string) (check.Options, error) {
 	if err := oneOf("color", f.color, colorNames()); err != nil {
 		return options, err
 	}
-	a.color, f.stdout = f.color, a.stdout
+	a.color = f.color
 	if err := oneOf("format", f.format, f.formats); err != nil {
 		return options, err
 	}
@@ -106,7 +103,7 @@ func (f *checkFlags) options(a *app, paths []string) (check.Options, error) {
 // style says how to print on standard output.
 func (f *checkFlags) style(a *app) report.Style {
 	style := report.Style{
-		Format: report.Format(f.format), Color: a.usesColor(f.stdout), Width: textWidth(f.stdout),
+		Format: report.Format(f.format), Color: a.usesColor(a.stdout), Width: textWidth(a.stdout),
 		Verbose: f.verbose, Dir: workingDir(), Version: version(), Advice: f.advice,
 	}
 	style.Repository, _ = settings.Repository(style.Dir)

@@ -15,11 +15,11 @@ const redrawEvery = 150 * time.Millisecond
 
 // imageProgress returns what shows the reading of layers, or nil if standard error is no terminal.
 func (a *app) imageProgress() func(label string, total int64) image.Progress {
-	columns := terminalWidth(a.secrets.terminal)
+	columns := terminalWidth(a.stderr)
 	if columns == 0 {
 		return nil
 	}
-	return (&progressLine{out: a.secrets.terminal, columns: columns, now: time.Now}).start
+	return (&progressLine{out: a.stderr, columns: columns, now: time.Now}).start
 }
 
 // A progressLine is one line for all the layers that are being read. It is gone when none is.

@@ -26,7 +26,7 @@ func (a *app) printNotices(notices []manifest.Note) {
 
 // stderrStyle never wraps, so that a message stays one line for whoever searches a log.
 func (a *app) stderrStyle() report.Style {
-	return report.Style{Dir: workingDir(), Color: a.usesColor(a.secrets.terminal)}
+	return report.Style{Dir: workingDir(), Color: a.usesColor(a.stderr)}
 }
 
 // The values of --color.
@@ -46,7 +46,7 @@ func (a *app) usesColor(w io.Writer) bool {
 
 // terminalWidth returns the columns of the terminal that w writes to, or 0 if it is none.
 func terminalWidth(w io.Writer) int {
-	file, ok := w.(*os.File)
+	file, ok := w.(interface{ Fd() uintptr })
 	if !ok || os.Getenv("TERM") == "dumb" {
 		return 0
 	}

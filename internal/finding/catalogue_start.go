@@ -111,5 +111,22 @@ func startManuals() []Manual {
 			`errimagepull`, `imagepullbackoff`, `manifest unknown`, `no match for platform`, `no matching manifest for`,
 			`invalidimagename`, `failed to pull image`,
 		},
+	}, {
+		Rule:    "start-refused",
+		Stage:   StageStart,
+		Summary: "The kubelet or the runtime cannot create the container",
+		Cause: "The pod asks for something that this node cannot give: `supplementalGroupsPolicy: Strict` on " +
+			"containerd 1, a capability that CRI-O does not know, an id outside the pod's user namespace, a folder " +
+			"mounted on a file, or an image with no command.",
+		Remedy: "Change the field that the finding names. If the nodes have another runtime, say so with `--runtime`.",
+		Symptoms: []string{
+			"SupplementalGroupsPolicyNotSupported",
+			`CreateContainerError: unknown capability "CAP_NET_BIND" to add`,
+			"failed to generate spec: no command specified",
+		},
+		signs: []string{
+			`supplementalgroupspolicynotsupported`, `unknown capability`, `no command specified`,
+			`error mounting .*not a directory`, `mount a directory onto a file`,
+		},
 	}}
 }

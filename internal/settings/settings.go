@@ -26,6 +26,7 @@ type File struct {
 	Paths  []PathFlags  `json:"paths"`
 	Ignore []string     `json:"ignore"`
 	Accept []Acceptance `json:"accept"`
+	KMS    []KMSFile    `json:"kms"`
 
 	// Dir is the absolute path of the file's folder. Patterns start there.
 	Dir string `json:"-"`
