@@ -1,22 +1,153 @@
 package cli
 
 import (
+	"fmt"
+	"io"
+	"log"
+	"os"
+	"slices"
+	"strings"
+	"time"
+
 	"github.com/spf13/pflag"
 
 	"landfall/internal/render"
+	"landfall/internal/secret"
+	"landfall/internal/secret/kms"
+	"landfall/internal/settings"
 )
 
 // secretState is what one run knows of the secrets that it has decrypted.
-type secretState struct{}
-
-// guardSecrets puts the redaction boundary in front of standard error.
-func (a *app) guardSecrets() {}
-
-// secretFlags say how encrypted inputs are read.
-type secretFlags struct{ mode string }
-
-func (f *secretFlags) register(flags *pflag.FlagSet, defaultMode string) {
-	flags.StringVar(&f.mode, "secrets", defaultMode, "what to do with encrypted inputs: decrypt, keep or mask")
+type secretState struct {
+	redactor *secret.Redactor
+	// terminal is standard error without the redactor, for the user's editor.
+	terminal io.Writer
 }
 
-func (f *secretFlags) apply(_ *app, _ *render.Options, _ []string) error { return nil }
+// guardSecrets puts the redaction boundary in front of standard error, and of the libraries' logs.
+func (a *app) guardSecrets() {
+	a.secrets = secretState{redactor: secret.NewRedactor(), terminal: a.stderr}
+	a.stderr = a.secrets.redactor.Writer(a.stderr)
+	log.SetOutput(a.stderr)
+}
+
+// secretFlags say how encrypted inputs are read.
+type secretFlags struct {
+	keyFlags
+	mode, defaultMode string
+	set               *pflag.FlagSet
+}
+
+func (f *secretFlags) register(flags *pflag.FlagSet, defaultMode string) {
+	f.set, f.defaultMode = flags, defaultMode
+	flags.StringVar(&f.mode, "secrets", defaultMode, "what to do with encrypted inputs: decrypt, keep or mask")
+	f.keyFlags.register(flags)
+}
+
+func (f *secretFlags) apply(a *app, options *render.Options, paths []string) error {
+	mode := secret.Mode(f.mode)
+	if !slices.Contains([]secret.Mode{secret.Decrypt, secret.Keep, secret.Mask}, mode) {
+		return fmt.Errorf("--secrets takes decrypt, keep or mask, not %q", f.mode)
+	}
+	if f.defaultMode == string(secret.Mask) && mode != secret.Mask {
+		a.stdout = a.secrets.redactor.Writer(a.stdout) // this command prints reports, never plaintext
+	}
+	if mode == secret.Keep {
+		paths = nil // no mapping applies, so the settings need not be read
+	}
+	raw, err := f.rawFiles(paths)
+	if err != nil {
+		return err
+	}
+	keys := f.options(a)
+	keys.Offline, _ = f.set.GetBool("offline") // false for a command without the flag
+	options.Secrets = secret.New(secret.Options{Mode: mode, Keys: keys, Raw: raw, Redactor: a.secrets.redactor})
+	return nil
+}
+
+// keyFlags say how master keys are used.
+type keyFlags struct {
+	awsProfile          string
+	timeout             time.Duration
+	mappings, variables []string
+}
+
+func (f *keyFlags) register(flags *pflag.FlagSet) {
+	flags.StringVar(&f.awsProfile, "aws-profile", "", "the AWS profile for every AWS KMS key, whatever a file names")
+	flags.DurationVar(&f.timeout, "key-timeout", kms.DefaultTimeout, "how long to wait for a key service, retries included")
+	flags.StringArrayVar(&f.mappings, "kms-file", nil, "raw KMS ciphertext behind a path, as `plaintext=PATH,ciphertext=PATH,key=KEY` (repeatable)")
+	flags.StringArrayVar(&f.variables, "kms-var", nil, "a variable for the KMS files of "+settings.Name+", as `NAME=VALUE`, or NAME to take it from the environment (repeatable)")
+}
+
+func (f *keyFlags) options(a *app) kms.Options {
+	return kms.Options{
+		Getenv: os.Getenv, AWSProfile: f.awsProfile, Timeout: f.timeout,
+		Notice: func(text string) { fmt.Fprintln(a.stderr, "notice:", text) },
+	}
+}
+
+// rawFiles returns the mappings of the flags, and then those of the settings above each path.
+func (f *keyFlags) rawFiles(paths []string) ([]secret.RawFile, error) {
+	var files []secret.RawFile
+	for _, text := range f.mappings {
+		file, err := f.parseMapping(text)
+		if err != nil {
+			return nil, err
+		}
+		files = append(files, file)
+	}
+	seen := map[string]bool{}
+	for _, path := range paths {
+		found, err := settings.Find(path)
+		if err != nil {
+			return nil, err
+		}
+		if found == nil || seen[found.Dir] {
+			continue
+		}
+		seen[found.Dir] = true
+		for _, mapping := range found.KMS {
+			files = append(files, secret.RawFile{KMSFile: mapping, Dir: found.Dir, Variable: f.variable, Allowed: found.Holds})
+		}
+	}
+	return files, nil
+}
+
+func (f *keyFlags) parseMapping(text string) (secret.RawFile, error) {
+	file := secret.RawFile{Variable: f.variable}
+	fields := map[string]*string{"plaintext": &file.Plaintext, "ciphertext": &file.Ciphertext, "key": &file.Key, "additionalData": &file.AdditionalData}
+	for pair := range strings.SplitSeq(text, ",") {
+		name, value, _ := strings.Cut(pair, "=")
+		if key, isContext := strings.CutPrefix(name, "context."); isContext {
+			if file.Context == nil {
+				file.Context = map[string]string{}
+			}
+			file.Context[key] = value
+		} else if field := fields[name]; field != nil {
+			*field = value
+		} else {
+			return file, fmt.Errorf("--kms-file has no field %q; it takes plaintext, ciphertext, key, additionalData and context.NAME", name)
+		}
+	}
+	if err := file.Validate(); err != nil {
+		return file, err
+	}
+	var err error
+	file.Dir, err = os.Getwd()
+	return file, err
+}
+
+// variable gives a mapping only what the user offers, and the few variables that name a cloud
+// project or region. A repository could otherwise send any token to its own key service's log.
+func (f *keyFlags) variable(name string) string {
+	for _, given := range slices.Backward(f.variables) {
+		if value, ok := strings.CutPrefix(given, name+"="); ok {
+			return value
+		}
+	}
+	public := []string{"PROJECT_ID", "PROJECT_NUMBER", "LOCATION", "GOOGLE_CLOUD_PROJECT", "AWS_ACCOUNT_ID", "AWS_REGION", "AWS_DEFAULT_REGION"}
+	if slices.Contains(f.variables, name) || slices.Contains(public, name) {
+		return os.Getenv(name)
+	}
+	return ""
+}

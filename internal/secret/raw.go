@@ -60,6 +60,16 @@ func (f RawFile) CiphertextPath() (string, error) {
 	return path, nil
 }
 
+// MayStore reports whether an absolute path is the ciphertext's for some values of the variables.
+func (f RawFile) MayStore(path string) bool {
+	pattern := filepath.Clean(os.Expand(f.Ciphertext, func(string) string { return "*" }))
+	if relative, err := filepath.Rel(f.Dir, path); err == nil && !filepath.IsAbs(pattern) {
+		path = relative
+	}
+	matches, _ := filepath.Match(pattern, path)
+	return matches || pattern == path
+}
+
 func (f RawFile) expand(template string) (string, error) {
 	var err error
 	text := os.Expand(template, func(name string) string {

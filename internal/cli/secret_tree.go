@@ -1,0 +1,148 @@
+package cli
+
+import (
+	"encoding/json"
+	"fmt"
+	"os"
+	"path/filepath"
+	"strconv"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"landfall/internal/secret/upkeep"
+)
+
+func (a *app) rekeyCommand(flags *upkeepFlags) *cobra.Command {
+	var options upkeep.RekeyOptions
+	cmd := &cobra.Command{
+		Use:   "rekey [PATH...]",
+		Short: "Bring a tree's encrypted files in line with .sops.yaml",
+		Long: `Give each SOPS file the keys and settings of its rule. A file that loses a reader
+also gets a new data key. Files that are in line are not touched, and need no key.`,
+		RunE: func(cmd *cobra.Command, args []string) error {
+			keeper, paths, err := flags.keeper(a, orCurrentFolder(args)...)
+			if err != nil {
+				return err
+			}
+			files, err := keeper.Rekey(cmd.Context(), paths, options)
+			if failures := a.printRekeyed(files, options.DryRun); err == nil && failures > 0 {
+				return exitError{status: exitFailed}
+			}
+			if err == nil && len(files) == 0 {
+				err = fmt.Errorf("no encrypted file in %s", strings.Join(orCurrentFolder(args), ", "))
+			}
+			return failed(err)
+		},
+	}
+	cmd.Flags().BoolVar(&options.Rotate, "rotate", false, "give every file a new data key, and encrypt raw KMS files again")
+	cmd.Flags().BoolVar(&options.DryRun, "dry-run", false, "say what would change; this needs no key")
+	return cmd
+}
+
+func (a *app) printRekeyed(files []upkeep.Rekeyed, dryRun bool) (failures int) {
+	var out strings.Builder
+	changed, said := 0, map[string]bool{}
+	for _, file := range files {
+		switch {
+		case file.Err != nil:
+			// A fault in a rule is the same for every file under it.
+			if failures++; !said[file.Err.Error()] {
+				said[file.Err.Error()] = true
+				a.printError(file.Err)
+			}
+		case len(file.Changes) > 0:
+			changed++
+			fmt.Fprintf(&out, "%s: %s\n", shownPath(file.Path), printable(strings.Join(file.Changes, "; ")))
+		}
+	}
+	if len(files) > 0 {
+		verb := map[bool]string{false: "rekeyed", true: "to rekey"}[dryRun]
+		fmt.Fprintf(a.stdout, "%s%d %s, %d in line, %d failed\n", &out, changed, verb, len(files)-changed-failures, failures)
+	}
+	return failures
+}
+
+func (a *app) auditCommand(flags *upkeepFlags) *cobra.Command {
+	var format string
+	cmd := &cobra.Command{
+		Use:   "audit [PATH...]",
+		Short: "Say who can read each file, and what is plain or out of line; needs no key",
+		RunE: func(cmd *cobra.Command, args []string) error {
+			if format != "text" && format != "json" {
+				return fmt.Errorf("--format takes text or json, not %q", format)
+			}
+			keeper, paths, err := flags.keeper(a, orCurrentFolder(args)...)
+			if err != nil {
+				return err
+			}
+			files, err := keeper.Audit(cmd.Context(), paths)
+			if err != nil {
+				return err
+			}
+			return a.printAudit(files, format)
+		},
+	}
+	cmd.Flags().StringVar(&format, "format", "text", "text or json")
+	return cmd
+}
+
+func (a *app) printAudit(files []upkeep.Audited, format string) error {
+	var out strings.Builder
+	troubled := 0
+	for i := range files {
+		file := &files[i]
+		if file.Path = shownPath(file.Path); len(file.Problems) > 0 {
+			troubled++
+		}
+		describeAudited(&out, *file)
+	}
+	var err error
+	if format == "json" {
+		encoder := json.NewEncoder(a.stdout)
+		encoder.SetIndent("", "  ")
+		err = encoder.Encode(map[string]any{"files": append([]upkeep.Audited{}, files...)})
+	} else {
+		_, err = fmt.Fprintf(a.stdout, "%sfiles: %d, with problems: %d\n", &out, len(files), troubled)
+	}
+	if err == nil && troubled > 0 {
+		return exitError{status: exitFailed}
+	}
+	return err
+}
+
+func describeAudited(out *strings.Builder, file upkeep.Audited) {
+	fmt.Fprintf(out, "%s (%s)\n", file.Path, file.State)
+	if len(file.Readers) > 1 {
+		fmt.Fprintf(out, "  needs %d of %d groups\n", file.Threshold, len(file.Readers))
+	}
+	for g, group := range file.Readers {
+		label := "reader"
+		if len(file.Readers) > 1 {
+			label = "group " + strconv.Itoa(g+1)
+		}
+		for _, key := range group {
+			fmt.Fprintf(out, "  %s: %s\n", label, printable(key))
+		}
+	}
+	for _, problem := range file.Problems {
+		fmt.Fprintf(out, "  problem: %s\n", printable(problem))
+	}
+}
+
+// shownPath returns an absolute path as the user would type it.
+func shownPath(path string) string {
+	workingDir, _ := os.Getwd()
+	if relative, err := filepath.Rel(workingDir, path); err == nil && filepath.IsLocal(relative) {
+		path = relative
+	}
+	return printable(path)
+}
+
+// printable keeps a text from a file from steering the terminal.
+func printable(text string) string {
+	if strings.ContainsFunc(text, func(r rune) bool { return !strconv.IsPrint(r) }) {
+		return strconv.Quote(text)
+	}
+	return text
+}

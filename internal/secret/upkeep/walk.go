@@ -1,0 +1,83 @@
+package upkeep
+
+import (
+	"context"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"golang.org/x/sync/errgroup"
+
+	"landfall/internal/manifest"
+	"landfall/internal/secret"
+)
+
+// workers is enough to overlap the waits for key services and for the disk.
+const workers = 32
+
+// listFiles returns the files at or under the paths, sorted. It follows only the links that it is given.
+func listFiles(paths []string) ([]string, error) {
+	var files []string
+	for _, root := range paths {
+		info, err := os.Stat(root)
+		if err != nil || !info.IsDir() {
+			if _, err := manifest.ReadFile(root); err != nil {
+				return nil, err
+			}
+			files = append(files, root)
+			continue
+		}
+		err = filepath.WalkDir(root+string(filepath.Separator), func(path string, entry fs.DirEntry, err error) error {
+			switch {
+			case err != nil:
+				return err
+			case entry.IsDir() && (entry.Name() == ".git" || entry.Name() == "node_modules"):
+				return fs.SkipDir
+			case entry.Type().IsRegular() && !strings.HasPrefix(entry.Name(), temporaryPrefix):
+				files = append(files, path)
+			}
+			return nil
+		})
+		if err != nil {
+			return nil, err
+		}
+	}
+	slices.Sort(files)
+	return slices.Compact(files), nil
+}
+
+// isHuge reports whether a file is too large to be a manifest or a SOPS file.
+func isHuge(path string) bool {
+	info, err := os.Stat(path)
+	return err == nil && info.Size() > manifest.MaxFileSize
+}
+
+// eachFile returns, in order, the results of do that are not nil.
+func eachFile[R any](ctx context.Context, paths []string, do func(path string) *R) ([]R, error) {
+	files, err := listFiles(paths)
+	if err != nil {
+		return nil, err
+	}
+	results := make([]*R, len(files))
+	var group errgroup.Group
+	group.SetLimit(workers)
+	for i, path := range files {
+		group.Go(func() (err error) {
+			defer secret.Recover(&err)
+			if ctx.Err() == nil && !isHuge(path) {
+				results[i] = do(path)
+			}
+			return ctx.Err()
+		})
+	}
+	err = group.Wait()
+	var kept []R
+	for _, result := range results {
+		if result != nil {
+			kept = append(kept, *result)
+		}
+	}
+	return kept, err
+}
