@@ -93,11 +93,11 @@ func (g Generator) Generate(ctx context.Context, document *manifest.Node) (Resul
 // checkLists refuses a field that is not a list, and a misspelt one, whose files the plugin would skip.
 func checkLists(holder *manifest.Node, names ...string) error {
 	for _, field := range holder.Fields() {
-		meant, near := manifest.Closest(field.Key, names)
-		switch {
-		case near && meant != field.Key:
+		known := slices.Contains(names, field.Key)
+		switch meant, near := manifest.Closest(field.Key, names); {
+		case !known && near:
 			return manifest.Errorf(field.At, "the generator has no field %q", field.Key).WithHint("did you mean %q?", meant)
-		case near && !field.IsNull() && !field.Is(manifest.List):
+		case known && !field.IsNull() && !field.Is(manifest.List):
 			return manifest.Errorf(field.At, "%s must be a list", field.Key).WithHint(`start each entry with "- "`)
 		}
 	}

@@ -156,4 +156,3 @@ func verify(content *Content, data, dataKey []byte) error {
 
 // position names the content's file as a whole.
 func (c *Content) position() manifest.Position { return c.documents[0].at.Source.At(0, 0) }
-

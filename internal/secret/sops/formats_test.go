@@ -1,0 +1,203 @@
+package sops
+
+import (
+	"os"
+	"path/filepath"
+	"regexp"
+	"strings"
+	"testing"
+	"unicode/utf16"
+
+	"pgregory.net/rapid"
+
+	"landfall/internal/manifest"
+	"landfall/internal/secret/kmstest"
+)
+
+const secretYAML = `apiVersion: v1
+kind: Secret
+metadata:
+    name: db
+stringData:
+    password: hunter2-planted
+    user: app
+`
+
+var samples = map[string]string{
+	"secret.yaml": secretYAML,
+	"types.yml": `text: plain
+quoted: "007"
+old: ["yes", "No", "y", "off", "null", "~", "1:30", "1e3", "True", "a: b", "a #b", " lead", "trail ", "é☃", "=", "<<"]
+octal: 0123
+float: 1.10
+whole: 2.0
+huge: 1e30
+flag: true
+when: 2024-01-01T10:00:00Z
+nothing: null
+empty: ""
+none: []
+bare: {}
+block: |
+  first
+    second
+binary: !!binary /w==
+nested: [[1, 2], {a: [b]}]
+port_unencrypted: 0x50
+base: &base {a: 1}
+copy:
+  <<: *base
+  b: 2
+`,
+	"comments.yaml": `# head
+a: 1 # beside
+# above b
+b:
+  # inside
+  c: two
+  # foot of c
+
+list:
+  # above first
+  - one
+  - two # beside two
+  - k: v
+# last
+---
+second: document
+---
+`,
+	"data.json":    `{"z": "<a&b>\u00e9\ud83d\ude00", "a": [1, 2.5, true, null, {}, []], "big": 9007199254740993, "m": {"k": ""}, "n_unencrypted": 1.0}`,
+	"app.env":      "# note\nA=1\nB=two words = x\n\nC=line\\nbreak\nEMPTY=\nD_unencrypted='q'\n",
+	"config.ini":   "top = 1\n; about s\n[s]\n# about k\nk = v ; beside\nquoted = \"a b\"\n[other]\nx = y\n",
+	"keystore.p12": "\x00\xff\xfe binary \r\n",
+}
+
+func TestEveryFormatGoesBothWaysWithSOPS(t *testing.T) {
+	rule := "age: " + withAgeKey(t)
+	for name, text := range samples {
+		t.Run(name, func(t *testing.T) { bothWays(t, name, text, rule) })
+	}
+}
+
+func TestEveryScopeGoesBothWaysWithSOPS(t *testing.T) {
+	rule := "age: " + withAgeKey(t)
+	const text = "# mark\na_x:\n  b: one\n  # mark\n  c: [two]\nd: three # mark\n# other\ne:\n  # mark\n  - four\n  - five\nf: 6\n"
+	for _, setting := range []string{
+		"encrypted_suffix: _x", "unencrypted_suffix: _x", "encrypted_regex: ^(b|e)$", "unencrypted_regex: ^c$",
+		"encrypted_comment_regex: mark", "unencrypted_comment_regex: ' mark'", "encrypted_regex: ^d$\nmac_only_encrypted: true",
+	} {
+		t.Run(setting, func(t *testing.T) { bothWays(t, "a.yaml", text, rule+"\n"+setting) })
+	}
+}
+
+func TestFilesLookAsSOPSWritesThem(t *testing.T) {
+	first, _ := kmstest.AgeKey(t)
+	rule := "age: " + withAgeKey(t) + "," + first
+	random := regexp.MustCompile(`(?s)data:[^\]]*,type|-----BEGIN.*?END|\d{4}-\d\d-\d\dT[\d:]+Z`)
+	for name, text := range samples {
+		ours, theirs := sealText(t, name, text, rule), runSOPS(t, "encrypt", name, text, rule)
+		if ours, theirs = random.ReplaceAllString(ours, ""), random.ReplaceAllString(theirs, ""); ours != theirs {
+			t.Errorf("%s is\n%s\nand from sops\n%s", name, ours, theirs)
+		}
+	}
+}
+
+// The files in testdata were written by the releases that their names give, for the test server's keys.
+func TestStoredFilesStillOpen(t *testing.T) {
+	kmstest.Serve(t)
+	for name, want := range map[string]string{
+		"python-1.18.yaml": "apiVersion: v1\nkind: Secret\nmetadata:\n    name: db\n# a plain comment\nstringData:\n    password: hunter2\n" +
+			"ratio: 1\ncount: 3\nenabled: true\nlist:\n    - a\n    - b\n",
+		"python-1.18.bin": "\x00\xff binary\n",
+		"landfall-1.yaml": secretYAML,
+	} {
+		stored := string(must(os.ReadFile(filepath.Join("testdata", name)))(t))
+		if got := decryptText(t, name, stored); got != want {
+			t.Errorf("%s gives %q, want %q", name, got, want)
+		}
+		opened := must(openText(t, name, stored))(t)
+		rewritten := must(opened.Replace(opened.Content, Layout{}))(t)
+		t.Run(name+" is read by sops once rewritten", func(t *testing.T) {
+			if got := runSOPS(t, "decrypt", name, string(rewritten), "age: ''"); got != want {
+				t.Errorf("got %q, want %q", got, want)
+			}
+		})
+	}
+}
+
+func TestFilesAsPeopleSaveThem(t *testing.T) {
+	rule := "age: " + withAgeKey(t)
+	for name, text := range samples {
+		stored := sealText(t, name, text, rule)
+		want := decryptText(t, name, stored)
+		wide := []byte{0xFF, 0xFE}
+		for _, unit := range utf16.Encode([]rune(stored)) {
+			wide = append(wide, byte(unit), byte(unit>>8))
+		}
+		for variant, saved := range map[string]string{
+			"CRLF": strings.ReplaceAll(stored, "\n", "\r\n"), "BOM": "\ufeff" + stored,
+			"no final newline": strings.TrimSuffix(stored, "\n"), "blank lines": stored + "\n\n", "UTF-16": string(wide),
+		} {
+			if got := decryptText(t, name, saved); got != want {
+				t.Errorf("%s with %s gives %q, want %q", name, variant, got, want)
+			}
+		}
+		if got := decryptText(t, name+".enc", stored); got != want {
+			t.Errorf("%s.enc gives %q, want %q", name, got, want)
+		}
+	}
+}
+
+func TestDatesKeepTheirText(t *testing.T) {
+	stored := sealText(t, "a.yaml", "expires: 2024-01-01\n", "age: "+withAgeKey(t))
+	if got := decryptText(t, "a.yaml", stored); got != "expires: \"2024-01-01\"\n" {
+		t.Errorf("got %q", got)
+	}
+}
+
+func TestAnyStringSurvivesYAML(t *testing.T) {
+	tricky := rapid.StringOf(rapid.SampledFrom([]rune("ay1 \t\n\r#:-'\"|é\u2028\u0085")))
+	rapid.Check(t, func(t *rapid.T) {
+		text := rapid.OneOf(tricky, rapid.String()).Draw(t, "text")
+		written, err := emitYAML([]*item{sortedItem("", map[string]any{"k": []any{map[string]any{"v": text}}})}, 0)
+		if err != nil {
+			t.Fatal(err)
+		}
+		documents, err := manifest.Parse(manifest.NewSource("a.yaml", written))
+		if err != nil || documents[0].Get("k", "0", "v").String() != text || !documents[0].Get("k", "0", "v").Is(manifest.String) {
+			t.Fatalf("%q was written as %q (%v)", text, written, err)
+		}
+	})
+}
+
+func FuzzParse(f *testing.F) {
+	stored := must(os.ReadFile("testdata/landfall-1.yaml"))(f)
+	f.Add("a.yaml", stored)
+	for name, text := range samples {
+		f.Add(name, []byte(text))
+		f.Add(name, []byte(strings.Replace(text, "1", Marker+"AA==,type:str]", 1)+"sops_mac=x\nsops_age__list_0__map_enc=x\n"))
+	}
+	f.Fuzz(func(t *testing.T, name string, data []byte) {
+		source := manifest.NewSource(name, data)
+		if content, err := ParsePlain(source, data, FormatOf(name)); err == nil {
+			content.Nodes()
+			content.Exposed(defaultScope)
+			_, _ = content.Bytes(Layout{})
+		}
+		file, _ := Parse(source)
+		if file == nil {
+			return
+		}
+		for _, part := range file.Split() {
+			if masked, err := part.Mask("masked"); err == nil && len(masked.Nodes()) != len(part.Content().Nodes()) {
+				t.Error("masking changed the number of documents")
+			}
+			if m, err := part.metadata(); err == nil {
+				if _, err := part.decrypt(m, make([]byte, dataKeySize)); err == nil {
+					t.Error("a file opened with the wrong key")
+				}
+			}
+		}
+	})
+}
