@@ -15,8 +15,9 @@ type Drift struct {
 	Revokes bool
 }
 
-// DriftFrom compares the policy of a file with the one that it should have.
-func (p Policy) DriftFrom(wanted Policy) Drift {
+// DriftFrom compares the policy of a file of some format with the one that it should have.
+func (p Policy) DriftFrom(wanted Policy, format Format) Drift {
+	p, wanted = p.For(format), wanted.For(format)
 	var drift Drift
 	note := func(format string, args ...any) { drift.Changes = append(drift.Changes, fmt.Sprintf(format, args...)) }
 	for g := range max(len(p.Groups), len(wanted.Groups)) {

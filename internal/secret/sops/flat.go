@@ -44,13 +44,11 @@ func emitDotenv(document *item) []byte {
 		if child.kind == commentItem {
 			out.WriteString("#" + child.text() + "\n")
 		} else {
-			out.WriteString(child.key + "=" + escapeBreaks(flatText(child)) + "\n")
+			out.WriteString(child.key + "=" + strings.ReplaceAll(flatText(child), "\n", `\n`) + "\n")
 		}
 	}
 	return out.Bytes()
 }
-
-func escapeBreaks(text string) string { return strings.ReplaceAll(text, "\n", `\n`) }
 
 func flatText(scalar *item) string {
 	_, text := scalarNode(scalar.value)
@@ -111,7 +109,7 @@ func emitINI(document *item) ([]byte, error) {
 // flatten lists the scalars under an item, each keyed by its whole path.
 func flatten(it *item, key string) []*item {
 	if it.kind == scalarItem {
-		return []*item{newScalar(key, escapeBreaks(flatText(it)))}
+		return []*item{{key: key, value: it.value}}
 	}
 	var flat []*item
 	for i, child := range it.children {

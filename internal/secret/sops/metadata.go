@@ -33,6 +33,14 @@ type Policy struct {
 	MACOnlyEncrypted bool
 }
 
+// For returns the policy as it applies to a format. A binary file's one value is always encrypted.
+func (p Policy) For(format Format) Policy {
+	if format == Binary {
+		p.Scope = defaultScope
+	}
+	return p
+}
+
 // metadata is the sops section of a file.
 type metadata struct {
 	Policy
@@ -110,10 +118,10 @@ func readKey(kind kms.Kind, entry *item) kms.Key {
 }
 
 // section returns the metadata as sops writes it.
-func (m *metadata) section() *item {
-	fields := map[string]any{
-		"lastmodified": m.lastModified.Format(time.RFC3339), "mac": m.mac, "version": formatVersion,
-		m.Scope.Setting: m.Scope.Pattern,
+func (m *metadata) section(format Format) *item {
+	fields := map[string]any{"lastmodified": m.lastModified.Format(time.RFC3339), "mac": m.mac, "version": formatVersion}
+	if format != Binary || m.Scope != defaultScope {
+		fields[m.Scope.Setting] = m.Scope.Pattern
 	}
 	if m.MACOnlyEncrypted {
 		fields["mac_only_encrypted"] = true

@@ -85,6 +85,7 @@ func (c valueCipher) openLeaf(leaf item, at place) (item, string, error) {
 		return leaf, "", manifest.Errorf(leaf.at.Source.At(0, 0), "the value of %s%s %s", at.name(), onLine(leaf.at), err).
 			WithHint("restore the file from version control, and make the change with `landfall secret edit`")
 	}
+	leaf.inline = false // sops prints a decrypted comment above its value, and name hashes see that
 	if leaf.secret = true; text != canonicalText(leaf.value) {
 		leaf.written = text
 	}

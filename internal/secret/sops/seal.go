@@ -12,6 +12,7 @@ import (
 
 // Seal encrypts a plaintext under a new data key, and returns the file's bytes.
 func Seal(ctx context.Context, keys *kms.Client, content *Content, policy Policy, layout Layout) ([]byte, error) {
+	policy = policy.For(content.format)
 	if err := content.checkSealable(policy.Scope, nil); err != nil {
 		return nil, err
 	}
@@ -41,6 +42,7 @@ func (o *Opened) Replace(content *Content, layout Layout) ([]byte, error) {
 // Rekey returns the file under another policy. With rotate it gets a new data key; without, anyone
 // who could read an earlier revision can read this one too.
 func (o *Opened) Rekey(ctx context.Context, keys *kms.Client, policy Policy, rotate bool, layout Layout) ([]byte, error) {
+	policy = policy.For(o.format)
 	if err := o.checkSealable(policy.Scope, o.Exposed(o.metadata.Scope)); err != nil {
 		return nil, err
 	}
@@ -106,7 +108,7 @@ func (m *metadata) write(content *Content, dataKey []byte, known map[sealedValue
 	})
 	m.lastModified = time.Now().UTC()
 	m.mac = cipher.seal(hash.sum(), "str", m.lastModified.Format(time.RFC3339))
-	section := m.section()
+	section := m.section(content.format)
 	for i, document := range sealed.documents {
 		document.storeComments()
 		sealed.documents[i] = withMetadata(document, section, content.format)

@@ -106,8 +106,13 @@ func TestAWSKMSWithMoto(t *testing.T) {
 	})
 	arn := regexp.MustCompile(`arn:aws:kms:[^"]+`).FindString(created)
 	const role = "arn:aws:iam::123456789012:role/reader"
-	everyFormat(t, fmt.Sprintf("key_groups: [{kms: [{arn: '%s', role: '%s', context: {app: db}}]}]", arn, role))
-	bothWays(t, "a.yaml", secretYAML, "kms: "+arn+"+"+role)
+	everyFormat(t, "kms: "+arn+"+"+role)
+	withContext := fmt.Sprintf("key_groups: [{kms: [{arn: '%s', role: '%s', context: {app: db}}]}]", arn, role)
+	bothWays(t, "a.yaml", secretYAML, withContext)
+	// sops 3.13.1 cannot write a context into a dotenv file, but it can read one.
+	if got := runSOPS(t, "decrypt", "a.env", sealText(t, "a.env", "A=1\n", withContext), withContext); got != "A=1\n" {
+		t.Errorf("got %q", got)
+	}
 }
 
 func TestGCPKMS(t *testing.T) {

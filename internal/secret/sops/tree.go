@@ -10,6 +10,7 @@
 package sops
 
 import (
+	"math"
 	"strconv"
 	"time"
 
@@ -43,8 +44,6 @@ const (
 	mapItem
 	listItem
 )
-
-func newScalar(key string, value any) *item { return &item{key: key, value: value} }
 
 func (it *item) add(children ...*item) { it.children = append(it.children, children...) }
 
@@ -178,6 +177,9 @@ func scalarNode(value any) (manifest.Kind, string) {
 		return manifest.Int, strconv.Itoa(value)
 	case float64:
 		text := yamlScalar(value).Value
+		if math.Abs(value) < 1e15 { // sops stored every number of a JSON file as a float, until 3.13.2
+			text = canonicalText(value)
+		}
 		return manifest.ScalarKind(text), text
 	case bool:
 		return manifest.Bool, strconv.FormatBool(value)

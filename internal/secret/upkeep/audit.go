@@ -95,7 +95,7 @@ func (k *Keeper) auditEncrypted(path string, file *sops.File) (*Audited, error) 
 	if rule := rules.For(path); rule == nil {
 		audited.Problems = append(audited.Problems, "no creation rule matches it")
 	} else {
-		for _, change := range policy.DriftFrom(rule.Policy).Changes {
+		for _, change := range policy.DriftFrom(rule.Policy, file.Content().Format()).Changes {
 			audited.Problems = append(audited.Problems, "differs from its rule; rekey would "+change)
 		}
 	}
@@ -118,7 +118,7 @@ func (k *Keeper) auditPlain(source *manifest.Source) (*Audited, error) {
 	switch values := content.SecretValues(); {
 	case len(values) > 0:
 		audited.Problems = []string{"a Secret's values are not encrypted: " + someOf(values)}
-	case claimed && content.Covers(rule.Scope) && (k.singlesOut(rule, source.Name) || !content.HoldsObjects()):
+	case claimed && content.Covers(rule.For(format).Scope) && (k.singlesOut(rule, source.Name) || !content.HoldsObjects()):
 		audited.Problems = []string{fmt.Sprintf("not encrypted, although it matches path_regex %s", rule.Paths)}
 	default:
 		return nil, nil

@@ -60,7 +60,7 @@ func (k *Keeper) rekeyFile(ctx context.Context, source *manifest.Source, file *s
 	if err != nil {
 		return nil, err
 	}
-	drift := policy.DriftFrom(rule.Policy)
+	drift := policy.DriftFrom(rule.Policy, file.Content().Format())
 	rotate := options.Rotate || drift.Revokes
 	if rotate {
 		drift.Changes = append(drift.Changes, newDataKey)
