@@ -36,7 +36,7 @@ type Policy struct {
 // For returns the policy as it applies to a format. A binary file's one value is always encrypted.
 func (p Policy) For(format Format) Policy {
 	if format == Binary {
-		p.Scope = defaultScope
+		p.Scope, p.MACOnlyEncrypted = defaultScope, false
 	}
 	return p
 }
