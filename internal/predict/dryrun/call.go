@@ -1,0 +1,225 @@
+package dryrun
+
+import (
+	"cmp"
+	"path"
+	"strconv"
+	"strings"
+
+	"landfall/internal/finding"
+	"landfall/internal/node/kernel"
+)
+
+// A Denial is one denied call, with all that a finding says about it.
+type Denial struct {
+	finding.Denial
+	Wording
+	Site    *Site
+	Blocker kernel.Info
+	// Unknown is set where the denial rests on a guess, and names it.
+	Unknown string
+	// Waived says that the call was then let through, since its command is in Cured.
+	Waived bool
+	// Ignored says that the script neither stopped nor looked at the status.
+	Ignored bool
+
+	expected bool // the script hid the error message, or only asked
+}
+
+// Command identifies the command that made the call, for Container.Cured.
+func (d *Denial) Command() string { return d.Site.key() }
+
+// Wording is what only the program knows about a call.
+type Wording struct {
+	// Action says what the call is for, as in "chroot to /var/empty", where its operation does not.
+	Action string
+	// Symptom is the program's error text. {path}, {port}, {uid} and {error} are filled in.
+	Symptom string
+	// Remedy is a fix that is special to the program.
+	Remedy string
+	// Assumption says why the call is expected of a program that is not known.
+	Assumption string
+	// Guess names the unknown that decides whether the program makes the call.
+	Guess  string
+	Effect Effect
+}
+
+// An Effect is what a denial does to the container.
+type Effect int
+
+// The effects.
+const (
+	Exits Effect = iota
+	Hangs        // it waits for ever
+	Limps        // it runs, but cannot do its job
+)
+
+// Resolves reports whether it is known which file a name stands for.
+func (p *Process) Resolves(name string) bool {
+	return Known(name) && (path.IsAbs(name) || Known(p.Task.Dir))
+}
+
+// Try makes a call on a path, and records it if it is denied.
+//
+// A missing file gives no failure but doubt: programs that are not modelled make files too.
+func (p *Process) Try(operation finding.Operation, name string, call func(*kernel.Task) *kernel.Denial) Status {
+	p.Spend(1 + len(name)/bytesPerStep)
+	if !p.Resolves(name) {
+		if operation == finding.OpChown || operation == finding.OpChmod {
+			p.LoseOwnership()
+		}
+		return Probably("which path " + p.Describe() + " is given")
+	}
+	denial := call(&p.Task)
+	if denial.Is(kernel.ENOENT) && p.conjure(denial, operation) {
+		denial = call(&p.Task)
+	}
+	status := p.judge(finding.Denial{Operation: operation}, denial, call)
+	if denial == nil || denial.Refused() && status.Succeeded() {
+		p.did(operation, name)
+	}
+	return status
+}
+
+// Ask is Try for a call that changes nothing, and that a script makes only to see if it can.
+func (p *Process) Ask(operation finding.Operation, name string, call func(*kernel.Task) *kernel.Denial) Status {
+	asker := *p
+	asker.Quiet = true
+	if !p.Resolves(name) {
+		return Unsure("which path is tested")
+	}
+	return asker.judge(finding.Denial{Operation: operation}, call(&asker.Task), call)
+}
+
+// TryCall makes a call that concerns no path.
+func (p *Process) TryCall(operation finding.Operation, call func(*kernel.Task) *kernel.Denial) Status {
+	return p.judge(finding.Denial{Operation: operation}, call(&p.Task), call)
+}
+
+// Bind listens on a port.
+func (p *Process) Bind(port int) Status {
+	p.Listens = true
+	call := func(t *kernel.Task) *kernel.Denial { return t.Bind(port) }
+	return p.judge(finding.Denial{Operation: finding.OpBind, Port: port}, call(&p.Task), call)
+}
+
+// Require makes a call that needs capabilities and nothing else.
+func (p *Process) Require(caps kernel.Caps) Status {
+	return p.TryCall(finding.OpPrivileged, func(t *kernel.Task) *kernel.Denial { return t.Require(caps) })
+}
+
+// Object records that the program itself refuses to go on, over a file or over nothing.
+func (p *Process) Object(operation finding.Operation, file kernel.Info) Status {
+	d := p.record(finding.Denial{Operation: operation}, &kernel.Denial{Path: file.Path, Blocker: file, Unknown: file.Unknown})
+	return d.status()
+}
+
+func (d *Denial) status() Status {
+	if d.Waived {
+		return Success
+	}
+	return Status{Code: 1, Causes: []*Denial{d}}
+}
+
+func (p *Process) judge(facts finding.Denial, denial *kernel.Denial, call func(*kernel.Task) *kernel.Denial) Status {
+	switch {
+	case denial == nil:
+		return Success
+	case denial.Is(kernel.EIO):
+		Abort("its image cannot be read: %s", denial.Unknown)
+	case denial.Is(kernel.ELOOP):
+		Abort("%s is a loop of links", denial.Path)
+	case !denial.Refused():
+		return Probably("whether " + denial.Path + " is as " + p.Describe() + " expects")
+	}
+	d := p.record(facts, denial)
+	needs := denial.Needs
+	if d.Waived {
+		needs = p.waive(facts.Operation, denial, call)
+	}
+	// Only root is given the capabilities that a container adds. A file's need them in the bounding set.
+	if d.UID == 0 && facts.Operation != finding.OpExecute || facts.Operation == finding.OpExecute && denial.Is(kernel.EPERM) {
+		d.Capabilities = needs.Names()
+	}
+	return d.status()
+}
+
+// waive carries a denied call through, and returns all the capabilities that it lacked.
+func (p *Process) waive(operation finding.Operation, denial *kernel.Denial, call func(*kernel.Task) *kernel.Denial) kernel.Caps {
+	needs := denial.Needs
+	switch operation {
+	case finding.OpSetUser, finding.OpSetGroups, finding.OpExecute:
+	default:
+		for able := p.Task; denial.Refused() && !able.Effective.Has(denial.Needs); denial = call(&able) {
+			needs |= denial.Needs
+			able.Effective |= denial.Needs
+		}
+	}
+	if denial.Refused() {
+		forced := p.Task.Forced()
+		call(forced)
+		p.Task.Credentials = forced.Credentials
+	}
+	return needs
+}
+
+func (p *Process) record(facts finding.Denial, denial *kernel.Denial) *Denial {
+	p.Spend(20)
+	facts.Errno, facts.Path = string(denial.Errno), denial.Path
+	facts.Program, facts.UID, facts.GID = p.Describe(), p.Task.UID, p.Task.GID
+	d := &Denial{Denial: facts, Wording: p.Wording, Site: p.Site, Blocker: denial.Blocker, expected: p.Quiet}
+	d.Waived = len(p.Cured) > 0 && p.Cured[d.Command()]
+	d.Unknown = cmp.Or(d.Guess, denial.Unknown)
+	if mount := denial.Blocker.Mount; mount != nil {
+		p.use(mount)
+		if !denial.Is(kernel.EROFS) {
+			d.Unknown = cmp.Or(d.Unknown, p.History.doubt(mount, denial.Blocker.Path, ownership|existence))
+		}
+	}
+	d.Symptom = strings.NewReplacer(
+		"{name}", d.Program, "{path}", d.Path, "{port}", strconv.Itoa(d.Port), "{uid}", strconv.FormatInt(d.UID, 10),
+		"{error}", denial.Errno.Text(),
+	).Replace(cmp.Or(d.Symptom, usualSymptom(facts.Operation)))
+	p.Denials = append(p.Denials, d)
+	return d
+}
+
+func usualSymptom(operation finding.Operation) string {
+	switch operation {
+	case finding.OpBind:
+		return "{name}: bind to port {port}: {error}"
+	case finding.OpSetUser:
+		return "{name}: setuid: {error}"
+	case finding.OpSetGroups:
+		return "{name}: setgroups: {error}"
+	case finding.OpPrivileged:
+		return "{name}: {error}"
+	case finding.OpChown:
+		return "{name}: changing ownership of '{path}': {error}"
+	case finding.OpChmod:
+		return "{name}: changing permissions of '{path}': {error}"
+	}
+	return "{name}: {path}: {error}"
+}
+
+func (c *Container) use(mount *kernel.Mount) {
+	if c.Used == nil {
+		c.Used = map[*kernel.Mount]bool{}
+	}
+	c.Used[mount] = true
+}
+
+// did keeps the books after a call that went through.
+func (p *Process) did(operation finding.Operation, name string) {
+	if mount, _ := p.locate(name); mount != nil && operation != finding.OpEnter {
+		p.use(mount)
+	}
+	switch operation {
+	case finding.OpCreate, finding.OpRemove:
+		p.activity.Changes++
+		p.mark(name, existence, p.Doubt)
+	case finding.OpChown, finding.OpChmod:
+		p.mark(name, ownership, p.Doubt)
+	default:
+	}
+}

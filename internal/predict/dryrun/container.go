@@ -1,0 +1,139 @@
+package dryrun
+
+import (
+	"fmt"
+	"regexp"
+	"strings"
+
+	"landfall/internal/manifest"
+	"landfall/internal/node/kernel"
+)
+
+// Limits on one dry run of one container. The longest entry scripts of
+// popular images take under a twentieth of the steps.
+const (
+	MaxSteps = 2_000_000
+	MaxDepth = 1000
+
+	bytesPerStep = 32 // so that the steps bound memory too
+)
+
+// A Container is what the processes of one container share in one dry run.
+type Container struct {
+	// Launch finds a process's command, and acts as it.
+	Launch func(*Process) Status
+	// Act is the second half of Launch, for a process whose file is loaded.
+	Act func(*Process) Status
+	// Source returns the source that positions in a script point into.
+	Source func(file kernel.Info, content kernel.Content) *manifest.Source
+	// Mounts are those of the container, the root included.
+	Mounts  []*kernel.Mount
+	History *History
+	// Cured holds the commands whose denials are recorded and then waived, by Denial.Command.
+	Cured map[string]bool
+	// UnknownVariables says that the pod may set any variable, through an envFrom that cannot be read.
+	UnknownVariables bool
+	// MayPrepare says that an unknown program may be there to put owners and modes right.
+	MayPrepare bool
+
+	// Denials lists every denied call, in order.
+	Denials []*Denial
+	// Used holds the mounts in which a script or a known program did something.
+	Used map[*kernel.Mount]bool
+	// Listens says that a known program has bound a port.
+	Listens bool
+
+	activity    Activity
+	steps       int
+	depth       int
+	expressions map[string]*regexp.Regexp
+	descriptors []string
+	temporaries int
+}
+
+// Activity counts what tells a loop that waits for something from one that spins.
+type Activity struct {
+	Waits   int // sleeps, and programs whose end is not known
+	Changes int // to files and folders
+}
+
+// Activity returns the counts so far.
+func (c *Container) Activity() Activity { return c.activity }
+
+// Wait notes that time passes.
+func (c *Container) Wait() { c.activity.Waits++ }
+
+type aborted struct{ error }
+
+// Abort gives up on the container. Follow returns the reason.
+func Abort(format string, args ...any) {
+	panic(aborted{fmt.Errorf(format, args...)})
+}
+
+// Follow runs body, and returns the reason if it was aborted.
+func Follow(body func()) (err error) {
+	defer func() {
+		switch r := recover().(type) {
+		case nil:
+		case aborted:
+			err = r.error
+		default:
+			panic(r)
+		}
+	}()
+	body()
+	return nil
+}
+
+// Spend uses up steps of the budget.
+func (c *Container) Spend(steps int) {
+	if c.steps += steps; c.steps > MaxSteps {
+		Abort("its script does not end within the limit of %d steps", MaxSteps)
+	}
+}
+
+// SpendText uses up the steps that a text of that size costs.
+func (c *Container) SpendText(size int) { c.Spend(1 + size/bytesPerStep) }
+
+// Descend enters one more level of nesting, and returns the function that leaves it.
+func (c *Container) Descend() func() {
+	if c.depth++; c.depth > MaxDepth {
+		Abort("its script nests or calls itself deeper than the limit of %d levels", MaxDepth)
+	}
+	return func() { c.depth-- }
+}
+
+// Regexp compiles an expression, or returns nil.
+func (c *Container) Regexp(source string) *regexp.Regexp {
+	const maxSource = 4096
+	expression, seen := c.expressions[source]
+	if !seen && len(source) <= maxSource {
+		c.Spend(100 + 10*len(source))
+		expression, _ = regexp.Compile(source)
+		if c.expressions == nil {
+			c.expressions = map[string]*regexp.Regexp{}
+		}
+		c.expressions[source] = expression
+	}
+	return expression
+}
+
+// LoseVariables notes that a script has set variables whose names are not known.
+func (c *Container) LoseVariables() { c.UnknownVariables = true }
+
+// MayHaveVariable reports whether a variable that seems unset may have a value.
+func (c *Container) MayHaveVariable(name string) bool {
+	switch name {
+	case "DIRSTACK", "OLDPWD", "IFS", "PATH", "LD_PRELOAD":
+		return false
+	}
+	// The kubelet adds variables for the namespace's Services.
+	return c.UnknownVariables && name == strings.ToUpper(name) ||
+		strings.HasSuffix(name, "_SERVICE_HOST") || strings.HasSuffix(name, "_SERVICE_PORT")
+}
+
+// Temporary returns a name for a temporary file that no other has.
+func (c *Container) Temporary() string {
+	c.temporaries++
+	return fmt.Sprintf("%06d", c.temporaries)
+}

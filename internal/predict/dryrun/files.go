@@ -1,0 +1,283 @@
+package dryrun
+
+import (
+	"cmp"
+	"path"
+	"strings"
+
+	"landfall/internal/finding"
+	"landfall/internal/image"
+	"landfall/internal/manifest"
+	"landfall/internal/node/kernel"
+)
+
+// maxText is the size of the largest file whose text is followed.
+const maxText = 1 << 20
+
+// Stat describes a file as root would see it. It reports false if there is none, or the name is unknown.
+func (p *Process) Stat(name string) (kernel.Info, bool) {
+	p.Spend(1)
+	if !p.Resolves(name) {
+		return kernel.Info{}, false
+	}
+	info, denial := p.Task.Forced().Stat(name)
+	return info, denial == nil
+}
+
+// Exists reports whether the model has a file of that name.
+func (p *Process) Exists(name string) bool {
+	_, exists := p.Stat(name)
+	return exists
+}
+
+// Sure reports whether a file's owner and mode are as the model has them.
+func (p *Process) Sure(file kernel.Info) bool {
+	return file.Unknown == "" && p.History.doubt(file.Mount, file.Path, ownership|existence) == ""
+}
+
+// Open checks that a file can be read.
+func (p *Process) Open(name string) Status {
+	if p.leadsToStream(name) {
+		return Success
+	}
+	return p.Try(finding.OpRead, name, func(t *kernel.Task) *kernel.Denial { return t.Access(name, kernel.Read) })
+}
+
+// ReadFile returns what a file holds.
+func (p *Process) ReadFile(name string) (string, Status) {
+	if text, stream := p.readStream(name); stream {
+		return text, Success
+	}
+	status := p.Open(name)
+	if status.Failed() {
+		return "", status
+	}
+	return p.Peek(name), status
+}
+
+// Peek returns what a file holds, with no check. The text of a missing file is unknown.
+func (p *Process) Peek(name string) string {
+	info, exists := p.Stat(name)
+	if !exists || info.Size > maxText || p.History.doubt(info.Mount, info.Path, content) != "" {
+		return Unknown
+	}
+	file, denial := p.Task.Forced().ReadFile(name)
+	if denial != nil || file.Unknown {
+		return Unknown
+	}
+	p.SpendText(len(file.Data))
+	return string(file.Data)
+}
+
+// ReadScript returns a script, or nil if its text is not to be had.
+func (p *Process) ReadScript(name string) (*manifest.Source, Status) {
+	if text, stream := p.readStream(name); stream && Known(text) {
+		return manifest.NewSource(name, []byte(text)), Success
+	}
+	if status := p.Open(name); status.Failed() {
+		return nil, status
+	}
+	if info, exists := p.Stat(name); exists {
+		if file, denial := p.Task.Forced().ReadFile(name); denial == nil && !file.Unknown && strings.TrimSpace(string(file.Data)) != Unknown {
+			return p.Source(info, file), Success
+		}
+	}
+	unread := *p
+	unread.Args = []string{name}
+	return nil, unread.Opaque()
+}
+
+// Create opens a file for writing, and makes it if it is missing.
+func (p *Process) Create(name string, appending bool) (*Output, Status) {
+	switch {
+	case name == "/dev/stdout":
+		return p.Out, Success
+	case name == "/dev/null":
+		return &Output{discard: true}, Success
+	case p.leadsToStream(name):
+		return nil, Success
+	}
+	operation := finding.OpCreate
+	if p.Exists(name) {
+		operation = finding.OpWrite
+	}
+	status := p.Try(operation, name, func(t *kernel.Task) *kernel.Denial {
+		if appending {
+			return t.AppendFile(name, kernel.Content{})
+		}
+		return t.WriteFile(name, kernel.Content{})
+	})
+	if !status.Succeeded() {
+		return nil, status
+	}
+	if !appending && operation == finding.OpWrite {
+		p.mark(name, content, p.Doubt)
+	}
+	return &Output{file: p.Abs(name), doubt: p.Doubt}, status
+}
+
+// WriteFile replaces what a file holds.
+func (p *Process) WriteFile(name, text string) Status {
+	out, status := p.Create(name, false)
+	p.PrintTo(out, text)
+	return status
+}
+
+// Mkdir makes one folder.
+func (p *Process) Mkdir(name string, mode uint32) Status {
+	return p.Try(finding.OpCreate, name, func(t *kernel.Task) *kernel.Denial { return t.Mkdir(name, mode) })
+}
+
+// MkdirAll makes a folder and its parents, where they are missing.
+func (p *Process) MkdirAll(name string, mode uint32) Status {
+	if known, _, partly := strings.Cut(name, Unknown); partly && strings.Contains(known, "/") {
+		return p.MkdirAll(path.Dir(known+"x"), 0o777).And(Probably("which folder " + p.Describe() + " makes"))
+	}
+	if p.Exists(name) {
+		return p.Try(finding.OpEnter, name, func(t *kernel.Task) *kernel.Denial {
+			_, denial := t.Stat(name)
+			return denial
+		})
+	}
+	for end := 1; end < len(name); end++ {
+		if name[end] == '/' && !p.Exists(name[:end]) {
+			if status := p.Mkdir(name[:end], 0o777); !status.Succeeded() {
+				return status
+			}
+		}
+	}
+	if p.Exists(name) {
+		return Success
+	}
+	return p.Mkdir(name, mode)
+}
+
+// WriteIn checks that files can be made in a folder, and leaves none.
+func (p *Process) WriteIn(folder string) Status {
+	status := p.Ask(finding.OpCreate, folder, func(t *kernel.Task) *kernel.Denial { return t.Access(folder, kernel.Write|kernel.Execute) })
+	for _, cause := range status.Causes {
+		cause.expected = p.Quiet
+	}
+	if info, exists := p.Stat(folder); exists {
+		p.use(info.Mount)
+	}
+	return status
+}
+
+// Chmod sets a file's mode.
+func (p *Process) Chmod(name string, mode uint32) Status {
+	return p.Try(finding.OpChmod, name, func(t *kernel.Task) *kernel.Denial { return t.Chmod(name, mode) })
+}
+
+// Chown sets a file's owner and group. Either may be kernel.Keep.
+func (p *Process) Chown(name string, uid, gid int64) Status {
+	return p.Try(finding.OpChown, name, func(t *kernel.Task) *kernel.Denial { return t.Chown(name, uid, gid) })
+}
+
+// Enter checks that a folder can be made the working directory.
+func (p *Process) Enter(name string) Status {
+	return p.Try(finding.OpEnter, name, func(t *kernel.Task) *kernel.Denial {
+		fork := *t
+		return fork.Chdir(name)
+	})
+}
+
+// List returns the names in a folder, and whether there may be more.
+func (p *Process) List(folder string) (names []string, partial bool, status Status) {
+	status = p.Try(finding.OpRead, folder, func(t *kernel.Task) (denial *kernel.Denial) {
+		names, denial = t.ReadDir(folder)
+		return denial
+	})
+	p.Spend(len(names))
+	info, exists := p.Stat(folder)
+	return names, status.Unsure() || exists && p.unlisted(info) != "", status
+}
+
+// TestFile answers a question of test(1), named by its letter.
+func (p *Process) TestFile(letter byte, name string) Status {
+	if !p.Resolves(name) || isStream(name) {
+		return Unsure("which file is tested")
+	}
+	p.Spend(2)
+	stat := p.Task.Stat
+	if letter == 'L' || letter == 'h' {
+		stat = p.Task.Lstat
+	}
+	info, denial := stat(name)
+	switch {
+	case denial.Is(kernel.ENOENT) && name != "":
+		if unknown := cmp.Or(p.unlisted(denial.Blocker), p.History.doubt(denial.Blocker.Mount, denial.Path, existence)); unknown != "" {
+			return Unsure(unknown)
+		}
+		return Failure
+	case denial.Refused():
+		return p.Ask(finding.OpRead, name, func(t *kernel.Task) *kernel.Denial { return t.Access(name, 0) }).And(Unsure("whether " + name + " exists"))
+	case denial != nil:
+		return Failure
+	}
+	aspects := existence
+	if strings.IndexByte("rwxOG", letter) >= 0 {
+		aspects |= ownership
+	}
+	if unknown := p.History.doubt(info.Mount, info.Path, aspects); unknown != "" {
+		return Unsure(unknown)
+	}
+	return p.testEntry(letter, name, info)
+}
+
+func (p *Process) testEntry(letter byte, name string, info kernel.Info) Status {
+	may := func(operation finding.Operation, want kernel.Access) Status {
+		return p.Ask(operation, name, func(t *kernel.Task) *kernel.Denial { return t.Access(name, want) })
+	}
+	switch letter {
+	case 'e', 'a':
+		return Success
+	case 'f':
+		return Truth(info.Kind == image.File)
+	case 'd':
+		return Truth(info.IsDir())
+	case 'L', 'h':
+		return Truth(info.Kind == image.Symlink)
+	case 's':
+		if info.Origin != kernel.FromImage && !info.IsDir() && strings.TrimSpace(p.Peek(name)) == Unknown {
+			return Probably("whether " + name + " is empty")
+		}
+		return Truth(info.Size > 0 || info.IsDir())
+	case 'r':
+		return may(finding.OpRead, kernel.Read)
+	case 'w':
+		if info.IsDir() {
+			return may(finding.OpCreate, kernel.Write)
+		}
+		return may(finding.OpWrite, kernel.Write)
+	case 'x':
+		return Truth(p.Task.Access(name, kernel.Execute) == nil)
+	case 'O':
+		return Truth(info.UID == p.Task.UID)
+	case 'G':
+		return Truth(info.GID == p.Task.GID)
+	case 'u':
+		return Truth(info.Mode&kernel.ModeSetUID != 0)
+	case 'g':
+		return Truth(info.Mode&kernel.ModeSetGID != 0)
+	case 'k':
+		return Truth(info.Mode&kernel.ModeSticky != 0)
+	}
+	return Unsure("what kind of file " + name + " is")
+}
+
+// Search finds a command in the folders of a PATH. It returns "" if the model has none.
+func (p *Process) Search(command, folders string) (string, Status) {
+	if !Known(command) || strings.Contains(command, "/") && !p.Resolves(command) {
+		return "", Unsure("which command is meant")
+	}
+	p.Spend(1 + len(folders)/8)
+	found, denial := p.Task.LookPath(command, cmp.Or(folders, "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin"))
+	if denial == nil {
+		return found, Success
+	}
+	if bin, exists := p.Stat("/bin"); !Known(folders) || denial.Unknown != "" || exists && p.unlisted(bin) != "" {
+		return "", Unsure("whether " + command + " is installed")
+	}
+	return "", Failure
+}

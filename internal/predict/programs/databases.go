@@ -1,0 +1,239 @@
+package programs
+
+import (
+	"cmp"
+	"maps"
+	"path"
+	"slices"
+	"strings"
+
+	"landfall/internal/finding"
+)
+
+func databases() []definition {
+	return slices.Concat(postgreSQL(), mySQL(), []definition{
+		{
+			names: "redis-server valkey-server keydb-server", idle: "-v -h", operand: "config", longOptions: true,
+			syntax:   directives("include"),
+			defaults: table{"port": "6379", "dir": ".", "save": "3600"},
+			adjust:   func(in *instance) { in.resolve(in.get("dir"), "logfile") },
+			needs: []need{
+				writes("${logfile}").says("Can't open the log file: {error}"),
+				reads("${tls-key-file}").says("Failed to load private key: {path}: {error}"),
+				binds("${port}").says("Could not create server TCP listening socket *:{port}: bind: {error}"),
+				creates("${unixsocket}").says("Failed opening Unix socket: bind: {error}"),
+				writesIn("${dir}").when("appendonly").says("Can't open or create append-only dir appendonlydir: {error}"),
+				writesIn("${dir}").when("save").limps().says("Failed opening the temp RDB file (in server root dir {path}) for saving: {error}"),
+			},
+		},
+		{
+			names: "memcached", idle: "-h -V -i",
+			options:  table{"-p": "port", "--port": "port", "-u": "user", "--user": "user", "-s": "socket", "--unix-socket": "socket"},
+			defaults: table{"port": "11211"},
+			needs: []need{
+				becomes("${user}").asRoot().says("failed to assume identity of user"),
+				creates("${socket}").says("failed to listen on UNIX socket: {error}"),
+				binds("${port}").unless("socket").says("failed to listen on TCP port {port}: {error}"),
+			},
+		},
+		{
+			names: "mongod", idle: "-h --shutdown",
+			options: table{
+				"-f": "config", "--config": "config", "--dbpath": "storage.dbpath", "--port": "net.port", "--logpath": "systemlog.path",
+				"--keyFile": "security.keyfile", "--pidfilepath": "processmanagement.pidfilepath", "--tlsCertificateKeyFile": "net.tls.certificatekeyfile",
+				"--unixSocketPrefix": "net.unixdomainsocket.pathprefix", "--nounixsocket": "net.unixdomainsocket.enabled=false",
+			},
+			syntax:   yamlTree,
+			defaults: table{"storage.dbpath": "/data/db", "net.port": "27017", "net.unixdomainsocket.pathprefix": "/tmp", "net.unixdomainsocket.enabled": "true"},
+			needs: []need{
+				writes("${systemlog.path}").says("Failed to open {path}"),
+				reads("${security.keyfile}").says("Error reading file {path}: {error}"),
+				private("${security.keyfile}", 0o077).says("permissions on {path} are too open"),
+				reads("${net.tls.certificatekeyfile}"),
+				writes("${processmanagement.pidfilepath}"),
+				binds("${net.port}").says("Failed to set up listener: SocketException: {error}"),
+				writesIn("${net.unixdomainsocket.pathprefix}").when("net.unixdomainsocket.enabled").says("Failed to set up listener: SocketException: {error}"),
+				writesIn("${storage.dbpath}").says("IllegalOperation: Attempted to create a lock file on a read-only directory: {path}"),
+			},
+		},
+		{
+			names: "etcd", longOptions: true,
+			options: table{"--config-file": "config"}, syntax: yamlTree,
+			environment: table{"ETCD_DATA_DIR": "data-dir", "ETCD_NAME": "name", "ETCD_KEY_FILE": "key-file"},
+			defaults:    table{"name": "default", "data-dir": "${name}.etcd"},
+			needs: []need{
+				reads("${key-file}"), reads("${peer-key-file}"), binds("${listen-client-urls}"),
+				keeps("${data-dir}").says("cannot access data directory: mkdir {path}: {error}"),
+			},
+		},
+		{
+			names: "elasticsearch opensearch", launcher: true, idle: "-V -h",
+			adjust: adjustElasticsearch, syntax: yamlTree,
+			needs: []need{keeps("@path.data").says("java.nio.file.AccessDeniedException: {path}")},
+		},
+		{
+			names: "prometheus", idle: "-h", longOptions: true,
+			defaults: table{"storage.tsdb.path": "data", "config.file": "prometheus.yml", "web.listen-address": ":9090"},
+			needs: []need{
+				reads("${config.file}").says("Error loading config: open {path}: {error}"),
+				keeps("${storage.tsdb.path}").unless("enable-feature").says("Error opening query log file: open {path}: {error}"),
+				binds("${web.listen-address}"),
+			},
+		},
+		{
+			names: "grafana grafana-server", idle: "-v cli",
+			environment: table{"GF_PATHS_DATA": "data", "GF_SERVER_HTTP_PORT": "port"},
+			needs:       []need{keeps("${data}").says("GF_PATHS_DATA is not writable: {path}: {error}"), binds("${port}")},
+		},
+		{
+			names: "minio", verbs: "server",
+			options: table{"--address": "address", "--console-address": "console", "--certs-dir": "certs", "-S": "certs"},
+			adjust: func(in *instance) {
+				in.set("drives", parseArgs(in.process, "address console-address certs-dir S config-dir C").from(1)...)
+				in.drop("drives", func(drive string) bool { return isRelative(drive) || strings.Contains(drive, "{") })
+			},
+			needs: []need{binds("${address}"), keeps("@drives").says("Unable to initialize backend: file access denied")},
+		},
+	})
+}
+
+func adjustElasticsearch(in *instance) {
+	home := path.Dir(path.Dir(in.Program.Path))
+	in.readConfig(cmp.Or(in.Env["ES_PATH_CONF"], in.Env["OPENSEARCH_PATH_CONF"], home+"/config") + "/" + in.Name() + ".yml")
+	for _, arg := range in.Args {
+		if folder, found := strings.CutPrefix(arg, "-Epath.data="); found {
+			in.set("path.data", folder)
+		}
+	}
+	if in.get("path.data") == "" && !in.incomplete {
+		in.set("path.data", cmp.Or(in.Env["path.data"], "data"))
+	}
+	in.resolve(home, "path.data")
+}
+
+func postgreSQL() []definition {
+	const subfolder = "set PGDATA to a folder below the mount point, which the server then makes and owns"
+	data := table{"PGDATA": "data"}
+	dataFolder := []need{
+		owns("${data}").says(`FATAL: data directory "{path}" has wrong ownership`).fixedBy(subfolder),
+		private("${data}", 0o027).says(`FATAL: data directory "{path}" has invalid permissions`).
+			fixedBy("run `chmod 700` on it at every start, or set fsGroupChangePolicy: OnRootMismatch and keep the data in a subfolder"),
+	}
+	return []definition{
+		{
+			names: "postgres postmaster", idle: "-V -C -? --describe-config --single", longOptions: true,
+			environment: table{"PGDATA": "data", "PGPORT": "port"},
+			options:     table{"-D": "data", "-c": "setting", "-p": "port", "-k": "unix_socket_directories"},
+			defaults:    table{"port": "5432", "unix_socket_directories": "/var/run/postgresql|/tmp"},
+			syntax:      directives("include include_if_exists include_dir"),
+			adjust:      adjustPostgres,
+			needs: append(slices.Clone(dataFolder),
+				writesIn("${data}").says(`FATAL: could not create lock file "postmaster.pid": {error}`),
+				does("${ssl_key_file}", postgresKey).when("ssl").says(`FATAL: could not load private key file "{path}": {error}`),
+				binds("${port}").says("could not bind IPv4 address: {error}"),
+				writesIn("@unix_socket_directories").says(`FATAL: could not create lock file "{path}/.s.PGSQL.5432.lock": {error}`),
+			),
+		},
+		{
+			names: "initdb", idle: "-V -?", operand: "data", environment: data,
+			options: table{"-D": "data", "--pgdata": "data", "-U": "-", "--username": "-", "-A": "-", "--auth": "-", "-E": "-", "--encoding": "-",
+				"--locale": "-", "--pwfile": "-", "-X": "wal", "--waldir": "wal", "--auth-host": "-", "--auth-local": "-", "-c": "-"},
+			needs: []need{
+				hasAccount().says("initdb: could not look up effective user ID {uid}: user does not exist"),
+				owns("${data}").says(`initdb: error: could not change permissions of directory "{path}": Operation not permitted`).fixedBy(subfolder),
+				does("${data}", initializePostgres).says(`initdb: error: could not create directory "{path}": {error}`),
+				keeps("${wal}"),
+			},
+		},
+		{
+			names: "pg_ctl", verbs: "start restart", environment: data,
+			options: table{"-D": "data", "--pgdata": "data", "-o": "-", "-l": "log", "-m": "-", "-t": "-"},
+			needs:   dataFolder,
+		},
+	}
+}
+
+func adjustPostgres(in *instance) {
+	for _, setting := range in.all("setting") {
+		name, value, _ := strings.Cut(setting, "=")
+		in.set(strings.ToLower(name), value)
+	}
+	if in.get("data") != "" || in.get("config_file") != "" {
+		in.readConfig(cmp.Or(in.get("config_file"), in.get("config-file"), in.get("data")+"/postgresql.conf"))
+	}
+	in.set("data", cmp.Or(in.get("data_directory"), in.get("data")))
+	in.set("unix_socket_directories", strings.Split(strings.ReplaceAll(in.get("unix_socket_directories"), " ", ""), ",")...)
+	in.resolve(in.get("data"), "ssl_key_file")
+}
+
+func initializePostgres(in *instance, data string) status {
+	in.Task.Umask = 0o077
+	return inOrder(
+		func() status { return in.MkdirAll(data, 0o700) },
+		func() status { return in.Chmod(data, 0o700) },
+		func() status {
+			return each([]string{"PG_VERSION", "postgresql.conf", "pg_hba.conf"}, func(name string) status { return in.WriteFile(data+"/"+name, "#\n") })
+		},
+	)
+}
+
+// postgresKey accepts a key that is the server's and private, or root's and readable by its group.
+func postgresKey(in *instance, name string) status {
+	switch key, exists := in.Stat(name); {
+	case !exists:
+	case key.UID != in.UID() && key.UID != 0:
+		in.Wording.Symptom = `FATAL: private key file "{path}" must be owned by the database user or root`
+		return in.Object(finding.OpRequireOwner, key)
+	case key.UID == in.UID() && key.Mode&0o077 != 0 || key.Mode&0o037 != 0:
+		return tooOpen(in.process, key, `FATAL: private key file "{path}" has group or world access`)
+	}
+	return in.Open(name)
+}
+
+func mySQL() []definition {
+	server := definition{
+		names: "mysqld mariadbd", idle: "-V -? --print-defaults --validate-config", longOptions: true,
+		options:     table{"--defaults-file": "config", "-u": "user", "-P": "port", "-h": "datadir", "--no-defaults": "config="},
+		environment: table{"TMPDIR": "tmpdir"},
+		defaults: table{
+			"config": "/etc/my.cnf|/etc/mysql/my.cnf", "datadir": "/var/lib/mysql", "tmpdir": "/tmp", "port": "3306",
+			"socket": "/run/mysqld/mysqld.sock|/tmp/mysql.sock",
+		},
+		syntax: sections("mysqld mariadbd mariadb server client-server", "!include !includedir"),
+		adjust: adjustMySQL,
+		help: func(in *instance) {
+			for _, name := range []string{"datadir", "socket", "pid-file"} {
+				in.Print(name + " " + in.get(name) + "\n")
+			}
+		},
+		needs: []need{
+			becomesLoosely("${user}").asRoot().says("[ERROR] setgid or setuid: {error}"),
+			does("${datadir}", func(in *instance, data string) status {
+				return inOrder(func() status { return in.MkdirAll(data, 0o750) }, func() status { return in.WriteIn(data) }, func() status { return in.MkdirAll(data+"/mysql", 0o700) })
+			}).says("Can't create/write to file in '{path}' ({error})"),
+			writesIn("${tmpdir}").says("Can't create/write to file in '{path}' ({error})"),
+			binds("${port}").unless("offline").says("Can't start server: Bind on TCP/IP port: {error}"),
+			creates("${socket}").unless("offline").says("Can't start server : Bind on unix socket: {error}"),
+			creates("${pid-file}").unless("offline").says("Can't start server: can't create PID file: {error}"),
+		},
+	}
+	installer := server
+	installer.names, installer.launcher = "mysql_install_db mariadb-install-db", true
+	installer.adjust = func(in *instance) { adjustMySQL(in); in.set("offline", "yes") }
+	installer.needs = append([]need{gives("${datadir}", "${user}").says("chown: changing ownership of '{path}': {error}")}, server.needs...)
+	return []definition{server, installer}
+}
+
+func adjustMySQL(in *instance) {
+	for _, source := range []settings{in.given, in.file} {
+		for name, values := range maps.Clone(source) {
+			if strings.Contains(name, "_") {
+				source.add(strings.ReplaceAll(name, "_", "-"), values...)
+			}
+		}
+	}
+	in.resolve(in.get("datadir"), "pid-file")
+	if in.enabled("initialize") || in.enabled("initialize-insecure") || in.enabled("bootstrap") {
+		in.set("offline", "yes")
+	}
+}

@@ -1,0 +1,171 @@
+package programs
+
+import (
+	"cmp"
+	"path"
+	"strings"
+
+	"landfall/internal/node/kernel"
+	"landfall/internal/predict/dryrun"
+)
+
+func brokers() []definition {
+	return []definition{
+		{
+			names: "rabbitmq-server", launcher: true,
+			environment: table{"RABBITMQ_MNESIA_BASE": "data"},
+			defaults:    table{"data": "/var/lib/rabbitmq/mnesia|/opt/bitnami/rabbitmq/.rabbitmq/mnesia|", "cookie": "${HOME}/.erlang.cookie"},
+			needs: []need{
+				does("${cookie}", erlangCookie).says("Failed to create cookie file '{path}': {error}"),
+				private("${cookie}", 0o077).says("Cookie file {path} must be accessible by owner only").
+					fixedBy("run `chmod 600` on it in an init container, or set fsGroupChangePolicy: OnRootMismatch"),
+				keeps("${data}").says("Failed to create directory {path}: {error}"),
+			},
+			adjust: func(in *instance) {
+				if in.get("data") == "" && in.Exists("/var/lib/rabbitmq") {
+					in.set("data", "/var/lib/rabbitmq/mnesia")
+				}
+			},
+		},
+		{
+			names: "mosquitto", idle: "-h",
+			options: table{"-c": "config", "--config-file": "config", "-p": "listener", "--port": "listener"},
+			syntax:  directives("include_dir"), defaults: table{"user": "mosquitto", "listener": "1883"},
+			needs: []need{
+				becomes("${user}").asRoot().says("Error setting groups whilst dropping privileges: {error}."),
+				writes("${pid_file}").says("Error: Unable to write pid file."),
+				reads("${password_file}").says(`Error: Unable to open pwfile "{path}".`),
+				reads("@keyfile").says(`Error: Unable to load server key file "{path}".`),
+				binds("@listener").says("Error: {error}"),
+			},
+		},
+		{
+			names: "nats-server", idle: "-v -h -t --signal",
+			options: table{"-c": "config", "--config": "config", "-p": "port", "--port": "port", "-sd": "store_dir", "--store_dir": "store_dir", "-P": "pid_file", "--pid": "pid_file"},
+			syntax:  directives("include"),
+			adjust:  func(in *instance) { in.set("store_dir", strings.Trim(in.get("store_dir"), `",`)) },
+			needs: []need{
+				writes("${pid_file}").says("Could not write pidfile: open {path}: {error}"),
+				keeps("${store_dir}").says("could not create storage directory - mkdir {path}: {error}"),
+				binds("${port}"),
+			},
+		},
+		{
+			names: "kafka-server-start.sh kafka-server-start", launcher: true, operand: "config", syntax: directives(""),
+			adjust: func(in *instance) {
+				if !strings.Contains(strings.Join(in.Args, " "), "--override log.dir") {
+					in.set("folders", strings.Split(cmp.Or(in.get("log.dirs"), in.get("log.dir")), ",")...)
+				}
+			},
+			needs: []need{keeps("@folders").says("java.nio.file.AccessDeniedException: {path}")},
+		},
+	}
+}
+
+func erlangCookie(in *instance, cookie string) status {
+	if in.Exists(cookie) {
+		return in.Open(cookie)
+	}
+	if strings.Contains(in.Env["RABBITMQ_SERVER_ADDITIONAL_ERL_ARGS"], "setcookie") || in.Getenv("RABBITMQ_ERLANG_COOKIE") != "" {
+		return dryrun.Success
+	}
+	return privateStore(in, cookie)
+}
+
+func networkServices() []definition {
+	return []definition{
+		{
+			names: "slapd", idle: "-V -VV -VVV -T",
+			options:  table{"-h": "urls", "-u": "user", "-g": "group", "-F": "folder", "-f": "config", "-r": "jail", "-d": "-"},
+			defaults: table{"urls": "ldap:///"},
+			syntax:   directives(""),
+			adjust:   adjustSlapd,
+			needs: []need{
+				binds("@ports").says("daemon: bind failed errno=13 ({error})"),
+				chroots("jail"),
+				becomes("${user}").says("Could not set the group access (gid) list"),
+				writes("${pidfile}").unless("jail").says(`unable to open pid file "{path}": {error}`),
+				writesIn("@directory").unless("jail").says(`olcDbDirectory: value #0: invalid path: {error}`),
+			},
+		},
+		{
+			names: "sshd", idle: "-t -T -V",
+			options: table{"-f": "config", "-p": "port", "-h": "hostkey"}, syntax: directives("Include"),
+			defaults: table{"config": "/etc/ssh/sshd_config", "port": "22", "hostkey": "/etc/ssh/ssh_host_ed25519_key"},
+			needs: []need{
+				hasAccount(),
+				does("${hostkey}", func(in *instance, key string) status { return privateKey(in.process, key) }),
+				binds("@port").says("Bind to port {port} on 0.0.0.0 failed: {error}."),
+				requires(kernel.SysChroot|kernel.SetGID|kernel.SetUID, "separate privileges for each connection").asRoot().limps().
+					says(`fatal: chroot("/run/sshd"): {error} [preauth]`),
+			},
+		},
+		{
+			names: "dnsmasq", idle: "-v --test", longOptions: true,
+			options:  table{"-C": "config", "--conf-file": "config", "-p": "port", "-u": "user", "-g": "group", "-d": "no-daemon=yes"},
+			defaults: table{"config": "/etc/dnsmasq.conf", "port": "53", "user": "nobody"},
+			syntax:   directives("conf-file"),
+			needs: []need{
+				binds("${port}").says("dnsmasq: failed to create listening socket for port {port}: {error}"),
+				becomes("${user}").asRoot().unless("no-daemon").says("dnsmasq: failed to change group-id: {error}"),
+			},
+		},
+		{
+			names: "unbound", idle: "-h -V",
+			options: table{"-c": "config"}, syntax: directives("include include-toplevel"),
+			defaults: table{"config": "/etc/unbound/unbound.conf", "port": "53", "username": "unbound"},
+			adjust: func(in *instance) {
+				if strings.Contains(in.get("interface"), "@") {
+					in.set("port", in.get("interface")[strings.LastIndex(in.get("interface"), "@")+1:])
+				}
+			},
+			needs: []need{
+				binds("${port}").says("can't bind socket: {error}"),
+				chroots("chroot").says("unable to chroot: {error}"),
+				becomesLoosely("${username}").says("fatal error: unable to set group id: {error}"),
+			},
+		},
+		{
+			names: "supervisord", launcher: true, idle: "-v -h",
+			options:  table{"-c": "config", "--configuration": "config", "-l": "supervisord.logfile", "-j": "supervisord.pidfile", "-u": "supervisord.user"},
+			syntax:   sections("", ""),
+			defaults: table{"config": "/etc/supervisord.conf|/etc/supervisor/supervisord.conf", "supervisord.logfile": "supervisord.log"},
+			adjust: func(in *instance) {
+				in.drop("supervisord.logfile", func(name string) bool { return strings.Contains(name, "%(") })
+				in.incomplete = true // what it starts is not followed
+			},
+			needs: []need{
+				does("${supervisord.user}", func(in *instance, user string) status {
+					if uid, known := in.UserID(user); !known || uid == in.UID() {
+						return dryrun.Success
+					}
+					return becomes(user).says("Error: Can't drop privilege as nonroot user").meet(in)
+				}),
+				writes("@supervisord.logfile").says("PermissionError: {error}: '{path}'"),
+			},
+		},
+	}
+}
+
+func adjustSlapd(in *instance) {
+	var ports []string
+	for url := range strings.FieldsSeq(in.get("urls")) {
+		scheme, address, _ := strings.Cut(strings.TrimRight(url, "/"), ":")
+		if _, port, found := strings.Cut(address[strings.LastIndex(address, "]")+1:], ":"); found {
+			ports = append(ports, port)
+		} else {
+			ports = append(ports, table{"ldap": "389", "ldaps": "636"}[scheme])
+		}
+	}
+	in.set("ports", ports...)
+	// The configuration is a tree of LDIF files, which slapd reads after it has stepped down.
+	if folder := in.get("folder"); folder != "" && in.Exists(folder) {
+		admin := *in.process
+		admin.Task = *in.Task.Forced()
+		for _, file := range append(admin.Glob(path.Join(folder, "cn=config/olcDatabase*.ldif"), false), path.Join(folder, "cn=config.ldif")) {
+			in.syntax(in, file, in.Peek(file))
+		}
+		in.set("pidfile", in.get("olcpidfile"))
+		in.set("directory", in.all("olcdbdirectory")...)
+	}
+}

@@ -1,0 +1,206 @@
+package programs
+
+import (
+	"cmp"
+	"os"
+	"path"
+	"slices"
+	"strings"
+
+	"landfall/internal/predict/dryrun"
+)
+
+func webServers() []definition {
+	return []definition{
+		nginx(),
+		apache(),
+		{
+			names: "haproxy", idle: "-v -vv -c",
+			options: table{"-f": "config", "-p": "pidfile"},
+			syntax:  haproxySyntax,
+			needs: []need{
+				reads("@crt").says("[ALERT] unable to load certificate from file '{path}': {error}"),
+				binds("@bind").says("[ALERT] cannot bind socket ({error}) for [0.0.0.0:{port}]"),
+				creates("@socket").says("[ALERT] cannot bind UNIX socket ({error})"),
+				creates("${pidfile}").says("[ALERT] Cannot create pidfile in {path}"),
+				chroots("chroot").says("[ALERT] Cannot chroot"),
+				becomesLoosely("${user}").says("[ALERT] Cannot set gid or uid"),
+			},
+		},
+		{
+			names: "lighttpd", idle: "-v -V -t -tt -p",
+			options: table{"-f": "config"}, syntax: directives("include"),
+			defaults: table{"server.port": "80"},
+			adjust:   func(in *instance) { in.set("group", in.get("server.groupname")) },
+			needs: []need{
+				writes("${server.pid-file}").says("opening pid-file failed: {path}: {error}"),
+				binds("${server.port}").says("can't bind to socket: 0.0.0.0:{port}: {error}"),
+				becomes("${server.username}").asRoot(),
+				writes("${server.errorlog}").says("opening errorlog '{path}' failed: {error}"),
+			},
+		},
+		{
+			names:   "envoy",
+			options: table{"-c": "config", "--config-path": "config", "--log-path": "log"}, syntax: yamlTree,
+			needs: []need{
+				writes("${log}"),
+				binds("@static_resources.listeners.address.socket_address.port_value").says("cannot bind '0.0.0.0:{port}': {error}"),
+				binds("${admin.address.socket_address.port_value}").says("cannot bind '0.0.0.0:{port}': {error}"),
+			},
+		},
+		{
+			names: "traefik", idle: "version healthcheck", longOptions: true,
+			options: table{"--configFile": "config", "--configfile": "config"}, syntax: yamlTree,
+			defaults: table{"config": "/etc/traefik/traefik.yaml|/etc/traefik/traefik.yml"},
+			needs: []need{
+				binds("@entrypoints.*.address").says("error while building entryPoint: listen tcp :{port}: bind: permission denied"),
+				does("@certificatesresolvers.*.acme.storage", privateStore).limps().says("unable to get ACME account: open {path}: {error}"),
+				private("@certificatesresolvers.*.acme.storage", 0o077).limps().says("permissions for {path} are too open, please use 600"),
+			},
+		},
+		{
+			names: "varnishd", idle: "-V -C",
+			options:  table{"-a": "address", "-n": "folder", "-f": "vcl", "-P": "pid"},
+			defaults: table{"address": ":80", "folder": "/var/lib/varnish/varnishd"},
+			adjust:   func(in *instance) { in.resolve("/var/lib/varnish", "folder") },
+			needs: []need{
+				binds("@address").says("Error: Could not get socket :{port}: {error}"),
+				reads("${vcl}"),
+				keeps("${folder}").says("Error: Cannot create working directory ({path}): {error}"),
+				writes("${pid}"),
+			},
+		},
+		{
+			names: "squid", idle: "-v -k -z",
+			options: table{"-f": "config"}, syntax: directives("include"),
+			defaults: table{"config": "/etc/squid/squid.conf", "pid_filename": "/run/squid.pid"},
+			needs: []need{
+				writes("${pid_filename}").when("pid_filename").says("FATAL: failed to open {path}: {error}"),
+				binds("@http_port").says("FATAL: Unable to open HTTP Socket"),
+			},
+		},
+		{
+			names: "php-fpm", idle: "-v -t -tt -i -m",
+			options: table{"-y": "config", "--fpm-config": "config", "-g": "pid"}, syntax: sections("", "include"),
+			defaults: table{"config": "/usr/local/etc/php-fpm.conf"},
+			adjust: func(in *instance) {
+				in.drop("error_log", isRelative)
+				in.set("socket", in.all("listen")...)
+				in.drop("socket", isRelative)
+			},
+			needs: []need{
+				writes("@error_log").says("ERROR: failed to open error_log ({path}): {error}"),
+				binds("${listen}").says("ERROR: unable to bind listening socket: {error}"),
+				creates("@socket").says("ERROR: unable to bind listening socket: {error}"),
+				becomes("${user}").asRoot().limps().says("ERROR: [pool www] failed to setgid: {error}"),
+			},
+		},
+	}
+}
+
+func isRelative(name string) bool { return !path.IsAbs(name) }
+
+// privateStore makes a file that only its owner can read.
+func privateStore(in *instance, file string) status {
+	in.Task.Umask |= 0o077
+	_, opened := in.Create(file, true)
+	return opened
+}
+
+// httpd is BusyBox's or Apache's.
+func httpd(p *process) status {
+	if args := parseArgs(p, "p h u c r"); !isBusybox(p) && !args.has("p u") && args.get("h") == "" {
+		return apache().run(p)
+	}
+	return definition{
+		options:  table{"-p": "port", "-fp": "port", "-u": "user", "-h": "home"},
+		defaults: table{"port": "80"},
+		needs: []need{
+			does("${home}", func(in *instance, home string) status { return in.Enter(home) }).says("httpd: can't change directory to '{path}': {error}"),
+			binds("${port}").says("httpd: bind: {error}"),
+			becomes("${user}"),
+		},
+	}.run(p)
+}
+
+func apache() definition {
+	return definition{
+		names: "apache2", idle: "-v -V -t -l -L -M -S -h",
+		options:  table{"-f": "config", "-d": "serverroot"},
+		defaults: table{"config": "/etc/apache2/apache2.conf|/etc/httpd/conf/httpd.conf|/etc/apache2/httpd.conf|/usr/local/apache2/conf/httpd.conf"},
+		syntax:   apacheSyntax,
+		adjust: func(in *instance) {
+			if in.Exists("/usr/local/apache2/logs") && in.get("pidfile") == "" && !in.incomplete {
+				in.set("pidfile", "/usr/local/apache2/logs/httpd.pid")
+			}
+			in.set("logs", slices.Concat(in.all("errorlog"), in.all("customlog"))...)
+			in.drop("logs", func(value string) bool { return strings.HasPrefix(value, "|") || strings.HasPrefix(value, "syslog") })
+			in.resolve(apacheRoot(in), "logs pidfile sslcertificatekeyfile")
+		},
+		needs: []need{
+			reads("@sslcertificatekeyfile").says("SSLCertificateKeyFile: file '{path}' does not exist or is empty"),
+			binds("@listen").says("(13){error}: AH00072: make_sock: could not bind to address 0.0.0.0:{port}"),
+			writes("@logs").says("{error}: AH00091: could not open error log file {path}"),
+			creates("${pidfile}").says("{error}: AH00099: could not create the pid file in {path}"),
+			becomes("${user}").asRoot().says("{error}: AH02156: setgid: unable to set group id"),
+		},
+	}
+}
+
+func apacheRoot(in *instance) string { return cmp.Or(in.get("serverroot"), path.Dir(in.get("config"))) }
+
+// apacheSyntax leaves out the blocks for modules that are not loaded, and all other conditional ones.
+func apacheSyntax(in *instance, _, text string) {
+	var active []bool
+	for line := range strings.Lines(text) {
+		parts := words(os.Expand(line, func(name string) string {
+			return cmp.Or(in.get("define "+strings.ToLower(name)), in.Getenv(name), dryrun.Unknown)
+		}))
+		if len(parts) == 0 {
+			continue
+		}
+		switch name := strings.ToLower(parts[0]); {
+		case strings.HasPrefix(name, "</if"):
+			active = active[:max(0, len(active)-1)]
+		case strings.HasPrefix(name, "<if"):
+			active = append(active, name == "<ifmodule" && apacheHasModule(in, strings.TrimSuffix(last(parts), ">")))
+		case slices.Contains(active, false) || len(parts) < 2:
+		case name == "include" || name == "includeoptional":
+			in.include(apacheRoot(in)+"/.", parts[1])
+		case name == "define":
+			in.file.add("define "+parts[1], last(parts))
+		default:
+			in.addDirective("", parts)
+		}
+	}
+}
+
+func apacheHasModule(in *instance, module string) bool {
+	module, negated := strings.CutPrefix(module, "!")
+	if name, isFile := strings.CutSuffix(module, ".c"); isFile {
+		module = strings.TrimPrefix(name, "mod_") + "_module"
+	}
+	return (among(module, "unixd_module log_config_module") || slices.Contains(in.all("loadmodule"), module)) != negated
+}
+
+func haproxySyntax(in *instance, _, text string) {
+	for line := range strings.Lines(text) {
+		parts := words(os.Expand(line, func(name string) string { return cmp.Or(in.Getenv(name), dryrun.Unknown) }))
+		if len(parts) < 2 {
+			continue
+		}
+		switch name := parts[0]; {
+		case name == "stats" && parts[1] == "socket" && len(parts) > 2 && path.IsAbs(parts[2]):
+			in.file.add("socket", parts[2])
+		case name == "uid" || name == "user" && len(parts) == 2:
+			in.file.add("user", parts[1])
+		case name == "gid" || name == "group" && len(parts) == 2:
+			in.file.add("group", parts[1])
+		case among(name, "bind chroot pidfile"):
+			in.file.add(name, parts[1])
+			if at := slices.Index(parts, "crt"); at > 0 && path.IsAbs(parts[min(at+1, len(parts)-1)]) {
+				in.file.add("crt", parts[at+1])
+			}
+		}
+	}
+}

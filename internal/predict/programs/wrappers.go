@@ -1,0 +1,243 @@
+package programs
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+
+	"landfall/internal/finding"
+	"landfall/internal/node/kernel"
+	"landfall/internal/predict/dryrun"
+)
+
+// wrappers are the programs that run another.
+func wrappers() map[string]func(*process) status {
+	return map[string]func(*process) status{
+		"tini tini-static docker-init": passThrough("p e", 0), "dumb-init": passThrough("r rewrite", 0),
+		"catatonit nohup setsid time": passThrough("", 0), "nice ionice": passThrough("n c adjustment", 0),
+		"stdbuf": passThrough("i o e", 0), "timeout": passThrough("s k signal kill-after", 1),
+		"numactl": passThrough("", 0), "env": env,
+		"gosu":                   stepDown(`error: failed switching user: {error}`),
+		"su-exec":                stepDown(""),
+		"setuidgid s6-setuidgid": stepDown(""),
+		"setpriv":                setpriv, "chroot": chroot, "chpst": chpst, "su runuser": su, "sudo": sudo,
+	}
+}
+
+// passThrough runs the command that follows its options and some operands of its own.
+func passThrough(valued string, operands int) func(*process) status {
+	return func(p *process) status { return p.Start(parseLeading(p, valued).from(operands)...) }
+}
+
+func env(p *process) status {
+	args := parseLeading(p, "u C S unset chdir")
+	command := append(strings.Fields(args.get("S")), args.operands...)
+	if args.has("i ignore-environment") {
+		p.Env = map[string]string{}
+	}
+	for _, name := range args.all("u unset") {
+		p.Setenv(name, "")
+		delete(p.Env, name)
+	}
+	if folder := args.get("C chdir"); folder != "" {
+		p.Task.Dir = p.Abs(folder)
+	}
+	if command = takeVariables(p, command); len(command) == 0 {
+		return prints(p)
+	}
+	return p.Start(command...)
+}
+
+// takeVariables sets the NAME=VALUE words that a command starts with, and returns the rest.
+func takeVariables(p *process, command []string) []string {
+	for ; len(command) > 0 && strings.Contains(command[0], "="); command = command[1:] {
+		name, value, _ := strings.Cut(command[0], "=")
+		p.Setenv(name, value)
+	}
+	return command
+}
+
+// identity reads USER or USER:GROUP. A number needs no account.
+func identity(p *process, spec string) (account dryrun.Account, groups []int64, known bool) {
+	user, group, _ := strings.Cut(spec, ":")
+	account, found := p.User(user)
+	if known = found.Succeeded(); known {
+		groups = p.GroupsOf(account)
+	} else {
+		account.UID, known = p.UserID(user)
+		account.Home = "/"
+	}
+	if group != "" && known {
+		account.GID, known = p.GroupID(group)
+		groups = []int64{account.GID}
+	}
+	return account, groups, known
+}
+
+// become switches to an account and runs a command. If the account is not
+// known, the switch needs what any would, and the command is not followed.
+func become(p *process, spec string, command []string) status {
+	account, groups, known := identity(p, spec)
+	if !known {
+		const stranger = 65534
+		account = dryrun.Account{UID: stranger, GID: stranger}
+	}
+	if switched := p.Become(account, groups); switched.Failed() {
+		return switched
+	}
+	if !known {
+		return unfollowed(p)
+	}
+	if among(p.Name(), "gosu su-exec su runuser") {
+		p.Setenv("HOME", account.Home)
+	}
+	return p.Start(command...)
+}
+
+// unfollowed is the status of a command that runs as an unknown user.
+func unfollowed(p *process) status {
+	p.Wait()
+	return dryrun.Probably("which user " + p.Name() + " switches to")
+}
+
+func stepDown(symptom string) func(*process) status {
+	return func(p *process) status {
+		if len(p.Args) < 3 {
+			return answers(p)
+		}
+		p.Wording.Symptom = symptom
+		return become(p, p.Args[1], p.Args[2:])
+	}
+}
+
+func chpst(p *process) status {
+	args := parseLeading(p, "u U b e / n l L m d o p f c")
+	if !args.has("u") {
+		return p.Start(args.operands...)
+	}
+	return become(p, strings.TrimPrefix(args.get("u"), ":"), args.operands)
+}
+
+func chroot(p *process) status {
+	args := parseLeading(p, "userspec groups")
+	p.Wording = dryrun.Wording{Action: "change its root folder", Symptom: "chroot: cannot change root directory: {error}"}
+	if allowed := p.Require(kernel.SysChroot); allowed.Failed() {
+		return allowed
+	}
+	switch p.Wording = (dryrun.Wording{}); {
+	case args.operand(0) != "/":
+		return answers(p)
+	case args.has("userspec"):
+		return become(p, args.get("userspec"), args.from(1))
+	}
+	return p.Start(args.from(1)...)
+}
+
+// setpriv keeps its capabilities while it switches, and changes the uid first.
+func setpriv(p *process) status {
+	args := parseLeading(p, "reuid regid ruid euid rgid egid groups inh-caps ambient-caps bounding-set securebits pdeathsig")
+	if args.has("d dump") {
+		return answers(p)
+	}
+	account, groups, knownUser := identity(p, args.get("reuid euid"))
+	gid, knownGroup := p.GroupID(args.get("regid egid"))
+	if args.has("reuid euid") && !knownUser || args.has("regid egid") && !knownGroup {
+		return become(p, dryrun.Unknown, nil)
+	}
+	if !args.has("init-groups") {
+		groups = nil
+	}
+	for group := range strings.SplitSeq(args.get("groups"), ",") {
+		if gid, known := p.GroupID(group); known {
+			groups = append(groups, gid)
+		}
+	}
+	held := p.Task.Permitted
+	step := func(options, call string, change func() status) func() status {
+		return func() status {
+			if !args.has(options) {
+				return dryrun.Success
+			}
+			p.Wording.Symptom = "setpriv: " + call + " failed: {error}"
+			return change()
+		}
+	}
+	switched := inOrder(
+		step("regid egid", "setresgid", func() status { return p.SetGID(gid) }),
+		step("groups clear-groups init-groups", "setgroups", func() status { return p.SetGroups(groups) }),
+		step("reuid euid", "setresuid", func() status { return p.SetUID(account.UID) }),
+	)
+	if switched.Failed() {
+		return switched
+	}
+	for name := range strings.SplitSeq(args.get("ambient-caps"), ",") {
+		if name, raised := strings.CutPrefix(name, "+"); raised {
+			p.Task.Ambient |= kernel.CapNamed(strings.TrimPrefix(name, "cap_")) & held
+		}
+	}
+	p.Task.Permitted = held
+	p.Task.NoNewPrivs = p.Task.NoNewPrivs || args.has("no-new-privs nnp")
+	return p.Start(args.operands...)
+}
+
+// escalate makes the process root, as a set-uid program is.
+func escalate(p *process, symptom string) status {
+	if p.Task.RealUID != 0 && p.Task.NoNewPrivs {
+		p.Wording.Symptom = symptom
+		if blocked := p.Object(finding.OpEscalate, kernel.Info{}); blocked.Failed() {
+			return blocked
+		}
+	}
+	p.Wording.Symptom = ""
+	p.Task.UID, p.Task.Permitted, p.Task.Effective = 0, p.Task.Bounding, p.Task.Bounding
+	return dryrun.Success
+}
+
+func su(p *process) status {
+	args := parseArgs(p, "c s g G u command shell group user")
+	if p.Name() == "runuser" && parseLeading(p, "u user g").has("u user") {
+		args = parseLeading(p, "u user g")
+		return become(p, args.get("u user"), args.operands)
+	}
+	operands := slices.DeleteFunc(args.operands, func(arg string) bool { return arg == "-" })
+	user, shell := "root", []string{cmp.Or(args.get("s shell"), "sh")}
+	if len(operands) > 0 {
+		user, operands = operands[0], operands[1:]
+	}
+	if args.has("c command") {
+		shell = append(shell, "-c", args.get("c command"))
+	}
+	if len(operands) > 0 && operands[0] == "--" {
+		operands = operands[1:]
+	}
+	if raised := escalate(p, "su: must be suid to work properly"); raised.Failed() {
+		return raised
+	}
+	p.Wording.Symptom = "{name}: cannot set groups: {error}"
+	if args.has("m p preserve-environment") {
+		p.Args = append([]string{p.Name() + " -p"}, p.Args[1:]...) // become then leaves HOME alone
+	}
+	return become(p, user, append(shell, operands...))
+}
+
+// sudo is taken to be allowed by sudoers.
+func sudo(p *process) status {
+	args := parseLeading(p, "u g p C D user group")
+	if p.Task.RealUID != 0 {
+		p.Task.UID = p.Task.RealUID
+	}
+	p.Wording.Symptom = "sudo: you do not exist in the passwd database"
+	ready := inOrder(p.RequireAccount, func() status {
+		return escalate(p, `sudo: The "no new privileges" flag is set, which prevents sudo from running as root.`)
+	})
+	command := takeVariables(p, args.operands)
+	if ready.Failed() || len(command) == 0 {
+		return ready
+	}
+	user := strings.TrimPrefix(cmp.Or(args.get("u user"), "0"), "#")
+	if account, _, known := identity(p, user); known && (!args.has("E preserve-env") || args.has("H")) {
+		p.Setenv("HOME", account.Home)
+	}
+	p.Wording.Symptom = "sudo: unable to change to root gid: {error}"
+	return become(p, user, command)
+}

@@ -1,0 +1,339 @@
+package script
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"path"
+	"slices"
+	"strconv"
+	"strings"
+
+	"landfall/internal/predict/dryrun"
+)
+
+// builtin runs a command of the shell itself, and reports whether name is one.
+func (sh *shell) builtin(name string, args []string) bool {
+	if sh.controlBuiltin(name, args) {
+		return true
+	}
+	status := dryrun.Success
+	switch name {
+	case ":", "true", "trap", "alias", "unalias", "disown", "jobs", "times":
+	case "false":
+		status = dryrun.Failure
+	case "[":
+		status = sh.test(args[:max(0, len(args)-1)]).Because(sh.consulted)
+	case "test":
+		status = sh.test(args).Because(sh.consulted)
+	case "echo":
+		sh.echo(args)
+	case "printf":
+		sh.printf(args)
+	case "read":
+		status = sh.read(args)
+	case "mapfile", "readarray":
+		sh.readLines(args)
+	case "getopts":
+		status = sh.getopts(args)
+	case "cd", "pushd", "popd":
+		status = sh.changeFolder(name, args)
+	case "pwd":
+		sh.print(sh.dir + "\n")
+	case "umask":
+		sh.setUmask(args)
+	case "ulimit":
+		sh.print(dryrun.Unknown + "\n")
+		status = dryrun.Probably("the node's resource limits")
+	case "type", "hash":
+		status = sh.describeCommand(args)
+	case "wait":
+		if len(args) > 0 {
+			status = sh.lastJob
+		}
+	default:
+		return sh.variableBuiltin(name, args)
+	}
+	sh.status = status
+	return true
+}
+
+func (sh *shell) variableBuiltin(name string, args []string) bool {
+	sh.status = dryrun.Success
+	switch name {
+	case "set":
+		sh.setOptions(args)
+	case "shopt":
+		sh.shopt(args)
+	case "shift":
+		n := 1
+		if len(args) > 0 {
+			n = int(sh.operand(args[0]).value)
+		}
+		if sh.status = dryrun.Truth(n >= 0 && n <= len(sh.args)); sh.status.Succeeded() {
+			sh.args = sh.args[n:]
+		}
+	case "unset":
+		sh.unset(args)
+	case "export", "local", "readonly", "declare", "typeset":
+		flags := ""
+		for _, word := range args {
+			flags = sh.declareWord(name, flags, word)
+		}
+	default:
+		return false
+	}
+	return true
+}
+
+// controlBuiltin runs a builtin that decides what runs next.
+func (sh *shell) controlBuiltin(name string, args []string) bool {
+	switch name {
+	case "exit":
+		sh.leave(exiting, args)
+	case "return":
+		sh.leave(returning, args)
+	case "break", "continue":
+		sh.leaveRound(name, args)
+	case "exec":
+		sh.exec(args)
+	case "eval":
+		source := sh.source
+		sh.source = nil
+		text := strings.Join(args, " ")
+		if strings.TrimSpace(text) == dryrun.Unknown {
+			sh.proc.LoseVariables()
+		}
+		sh.calling(func() { sh.runText(text) })
+		sh.source = source
+	case ".", "source":
+		sh.sourceFile(args)
+	case "command", "builtin":
+		flags, rest := leadingFlags(args)
+		if strings.ContainsAny(flags, "vV") {
+			sh.status = sh.describeCommand(args)
+		} else if len(rest) > 0 {
+			defer sh.proc.Descend()()
+			sh.run(rest)
+		}
+	default:
+		return false
+	}
+	return true
+}
+
+// leadingFlags returns the letters of the options that args start with, and the rest.
+func leadingFlags(args []string) (flags string, rest []string) {
+	for len(args) > 0 && len(args[0]) > 1 && args[0][0] == '-' {
+		flag := args[0]
+		if args = args[1:]; flag == "--" {
+			break
+		}
+		flags += flag[1:]
+	}
+	return flags, args
+}
+
+func (sh *shell) leave(how flow, args []string) {
+	if len(args) > 0 {
+		if code := sh.operand(args[0]); code.unknown {
+			sh.status = sh.unknownHere().Because(sh.consulted)
+		} else {
+			sh.status = dryrun.Status{Code: int(code.value & 0xff)}
+		}
+	}
+	if sh.status.Failed() {
+		sh.status = sh.status.Because(sh.consulted).Because(sh.blame).At(sh.site)
+	}
+	sh.flow = how
+}
+
+func (sh *shell) leaveRound(name string, args []string) {
+	if sh.status = dryrun.Success; sh.loops == 0 {
+		return
+	}
+	sh.flow, sh.levels = breaking, 1
+	if name == "continue" {
+		sh.flow = continuing
+	}
+	if len(args) > 0 {
+		sh.levels = min(max(1, int(sh.operand(args[0]).value)), sh.loops)
+	}
+}
+
+func (sh *shell) exec(args []string) {
+	flags, args := leadingFlags(args)
+	if strings.HasSuffix(flags, "a") && len(args) > 0 {
+		args = args[1:]
+	}
+	if sh.status = dryrun.Success; len(args) > 0 {
+		sh.status, sh.flow = sh.start(args), exiting
+	}
+}
+
+func (sh *shell) sourceFile(args []string) {
+	if len(args) == 0 {
+		sh.status = dryrun.Failure
+		return
+	}
+	if outer := sh.args; len(args) > 1 {
+		sh.args = args[1:]
+		defer func() { sh.args = outer }()
+	}
+	name := args[0]
+	if found, _ := sh.process().Search(name, sh.lookup("PATH").text()); found != "" {
+		name = found
+	}
+	if source, status := sh.process().ReadScript(name); source == nil {
+		if sh.status = status; !status.Failed() {
+			sh.proc.LoseVariables()
+		} else if !sh.bash {
+			sh.flow = exiting
+		}
+		return
+	}
+	sh.nested(func() { sh.runFile(name, "source") })
+}
+
+func (sh *shell) describeCommand(args []string) dryrun.Status {
+	_, names := leadingFlags(args)
+	status := dryrun.Success
+	for _, name := range names {
+		if _, defined := sh.functions[name]; defined || slices.Contains([]string{"cd", "echo", "printf", "read", "test", "ulimit"}, name) {
+			sh.print(name + "\n")
+			continue
+		}
+		found, exists := sh.process().Search(name, sh.lookup("PATH").text())
+		if exists.Unsure() {
+			found = dryrun.Unknown
+		}
+		if status = status.And(exists); !exists.Failed() {
+			sh.print(found + "\n")
+		}
+	}
+	return status
+}
+
+func (sh *shell) changeFolder(command string, args []string) dryrun.Status {
+	_, args = leadingFlags(args)
+	target, stack := sh.lookup("HOME").text(), sh.lookup("DIRSTACK").values
+	switch {
+	case command == "popd" && len(stack) == 0:
+		return dryrun.Failure
+	case command == "popd":
+		target, stack = stack[0], stack[1:]
+	case len(args) > 0 && args[0] == "-":
+		target = sh.lookup("OLDPWD").text()
+	case len(args) > 0:
+		target = cmp.Or(args[0], ".")
+	}
+	p := sh.process()
+	status := p.Enter(target)
+	if status.Failed() {
+		return status
+	}
+	if command == "pushd" {
+		stack = append([]string{sh.dir}, stack...)
+	}
+	sh.setList("DIRSTACK", stack)
+	sh.set("OLDPWD", sh.dir)
+	sh.dir = path.Clean(p.Abs(target))
+	sh.set("PWD", sh.dir)
+	return status
+}
+
+func (sh *shell) setUmask(args []string) {
+	if _, args = leadingFlags(args); len(args) == 0 {
+		sh.print(fmt.Sprintf("%04o\n", sh.umask))
+	} else if mask, err := strconv.ParseUint(args[0], 8, 32); err == nil {
+		sh.umask = uint32(mask) & 0o777
+	} else if allowed, ok := dryrun.ApplyMode(args[0], 0o777&^sh.umask, true); ok {
+		sh.umask = 0o777 &^ allowed
+	} else {
+		sh.umask = 0 // the guess that predicts the fewest denials
+	}
+}
+
+func (sh *shell) setOptions(args []string) {
+	for len(args) > 0 {
+		flag := args[0]
+		if flag == "--" || flag == "-" {
+			sh.args = args[1:]
+			return
+		}
+		if flag == "" || flag[0] != '-' && flag[0] != '+' {
+			sh.args = args
+			return
+		}
+		args = sh.setFlags(flag, args[1:])
+	}
+}
+
+// setFlags applies one word of options, such as -euo, and returns the words that it did not take.
+func (sh *shell) setFlags(flag string, rest []string) []string {
+	for _, letter := range flag[1:] {
+		name := string(letter)
+		if (letter == 'o' || letter == 'O') && len(rest) > 0 {
+			name, rest = rest[0], rest[1:]
+		}
+		sh.setOption(name, flag[0] == '-')
+	}
+	return rest
+}
+
+func (sh *shell) setOption(name string, on bool) {
+	switch o := &sh.options; name {
+	case "e", "errexit":
+		o.errexit = on
+	case "a", "allexport":
+		o.allexport = on
+	case "f", "noglob":
+		o.noglob = on
+	case "pipefail":
+		o.pipefail = on
+	case "nullglob":
+		o.nullglob = on
+	case "dotglob":
+		o.dotglob = on
+	case "nocasematch":
+		o.nocasematch = on
+	case "inherit_errexit":
+		o.inheritErrexit = on
+	}
+}
+
+func (sh *shell) shopt(args []string) {
+	flags, names := leadingFlags(args)
+	if !strings.ContainsAny(flags, "su") {
+		sh.status = sh.unknownHere()
+		return
+	}
+	for _, name := range names {
+		sh.setOption(name, strings.Contains(flags, "s"))
+	}
+}
+
+func (sh *shell) unset(args []string) {
+	flags, names := leadingFlags(args)
+	for _, name := range names {
+		array, key, element := strings.Cut(strings.TrimSuffix(name, "]"), "[")
+		switch {
+		case strings.Contains(flags, "f"):
+			sh.functions = maps.Clone(sh.functions)
+			delete(sh.functions, name)
+		case element:
+			sh.update(array, func(v *variable) { v.removeElement(key) })
+		default:
+			sh.update(name, func(v *variable) { *v = variable{} })
+		}
+	}
+}
+
+func (v *variable) removeElement(key string) {
+	if i := v.index(key); i >= 0 {
+		v.values = slices.Delete(slices.Clone(v.values), i, i+1)
+		if v.associative {
+			v.keys = slices.Delete(slices.Clone(v.keys), i, i+1)
+		}
+	}
+}

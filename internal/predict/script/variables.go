@@ -1,0 +1,347 @@
+package script
+
+import (
+	"maps"
+	"slices"
+	"strconv"
+	"strings"
+
+	"mvdan.cc/sh/v3/syntax"
+
+	"landfall/internal/predict/dryrun"
+)
+
+// A variable is a list of values: none if it is unset, and one if it is plain.
+// Its slices are shared between paths, and never changed in place.
+type variable struct {
+	values      []string
+	keys        []string // beside values, for an associative array
+	associative bool
+	exported    bool
+	reference   bool             // declare -n: the value names another variable
+	causes      []*dryrun.Denial // behind a status that was saved here
+}
+
+// A scope holds the global variables, or those of one function call.
+type scope struct {
+	variables *map[string]variable
+	shared    bool
+}
+
+func plain(value string) variable { return variable{values: []string{value}} }
+
+func (v variable) text() string {
+	if len(v.values) == 0 {
+		return ""
+	}
+	return v.values[0]
+}
+
+func (sh *shell) writable(depth int) map[string]variable {
+	s := &sh.scopes[depth]
+	if s.shared {
+		sh.proc.Spend(len(*s.variables) / 32)
+		own := maps.Clone(*s.variables)
+		*s = scope{variables: &own}
+	}
+	return *s.variables
+}
+
+func (sh *shell) pushScope() {
+	sh.scopes = append(sh.scopes, scope{variables: &map[string]variable{}})
+}
+
+// find returns the variable that a name stands for, its own name and its scope.
+func (sh *shell) find(name string) (v variable, resolved string, depth int, declared bool) {
+	const maxReferences = 8
+	for range maxReferences {
+		for depth = len(sh.scopes) - 1; depth >= 0; depth-- {
+			if v, declared = (*sh.scopes[depth].variables)[name]; declared {
+				break
+			}
+		}
+		if !v.reference || len(v.values) == 0 {
+			break
+		}
+		name = v.text()
+	}
+	return v, name, max(depth, 0), declared
+}
+
+func (sh *shell) lookup(name string) variable {
+	if v, special := sh.specialParameter(name); special {
+		return v
+	}
+	v, _, _, declared := sh.find(name)
+	if !declared {
+		return sh.undeclared(name)
+	}
+	sh.consulted = append(sh.consulted, v.causes...)
+	return v
+}
+
+func (sh *shell) specialParameter(name string) (variable, bool) {
+	switch name {
+	case "@", "*":
+		return variable{values: sh.args}, true
+	case "#":
+		return plain(count(sh.args)), true
+	case "0":
+		return plain(sh.name), true
+	case "$", "!", "-":
+		return plain(dryrun.Unknown), true
+	case "?":
+		sh.consulted = append(sh.consulted, sh.status.Causes...)
+		sh.status.Handled()
+		if sh.status.Unsure() {
+			return plain(dryrun.Unknown), true
+		}
+		return plain(strconv.Itoa(sh.status.Code)), true
+	}
+	if name == "" || name[0] < '0' || name[0] > '9' {
+		return variable{}, false
+	}
+	if n, err := strconv.Atoi(name); err == nil && n >= 1 && n <= len(sh.args) {
+		return plain(sh.args[n-1]), true
+	}
+	return variable{}, true
+}
+
+// count is the length of a list, in which an unknown word may be any number of words.
+func count(values []string) string {
+	if len(values) == 1 && values[0] == dryrun.Unknown {
+		return dryrun.Unknown
+	}
+	return strconv.Itoa(len(values))
+}
+
+// undeclared returns a variable that neither the script nor the environment has set.
+func (sh *shell) undeclared(name string) variable {
+	if v := sh.bashVariable(name); sh.bash && len(v.values) > 0 {
+		return v
+	}
+	switch {
+	case name == "RANDOM", name == "PPID", name == "LINENO", name == "HOSTNAME", sh.proc.MayHaveVariable(name):
+		return plain(dryrun.Unknown)
+	}
+	return variable{}
+}
+
+func (sh *shell) bashVariable(name string) variable {
+	var v variable
+	switch name {
+	case "UID", "EUID":
+		return plain(strconv.FormatInt(sh.proc.UID(), 10))
+	case "BASH_VERSION":
+		return plain("5." + dryrun.Unknown)
+	case "BASH", "BASHPID", "BASH_VERSINFO", "SECONDS", "PIPESTATUS", "OSTYPE", "EPOCHSECONDS", "GROUPS":
+		return plain(dryrun.Unknown)
+	case "FUNCNAME":
+		for _, f := range slices.Backward(sh.frames) {
+			v.values = append(v.values, f.function)
+		}
+	case "BASH_SOURCE":
+		for _, f := range slices.Backward(sh.frames) {
+			v.values = append(v.values, f.file)
+		}
+	}
+	return v
+}
+
+// update changes a variable where it is declared, or else globally.
+func (sh *shell) update(name string, change func(*variable)) {
+	v, name, depth, _ := sh.find(name)
+	change(&v)
+	v.exported = v.exported || sh.options.allexport
+	sh.proc.Spend(len(v.values) / 16)
+	sh.writable(depth)[name] = v
+}
+
+func (sh *shell) set(name, value string) {
+	sh.update(name, func(v *variable) {
+		v.causes = nil
+		if len(v.values) > 1 || v.associative {
+			v.setElement("0", value)
+		} else {
+			v.values = []string{value}
+		}
+	})
+}
+
+func (sh *shell) setList(name string, values []string) {
+	sh.update(name, func(v *variable) { v.values, v.keys, v.associative = values, nil, false })
+}
+
+// index returns where an element is in values, or -1.
+func (v *variable) index(key string) int {
+	if v.associative {
+		return slices.Index(v.keys, key)
+	}
+	n, err := strconv.Atoi(key)
+	if n < 0 {
+		n += len(v.values)
+	}
+	if err != nil || n < 0 || n >= len(v.values) {
+		return -1
+	}
+	return n
+}
+
+// setElement appends an element that the array lacks: arrays are never sparse here.
+func (v *variable) setElement(key, value string) {
+	if i := v.index(key); i >= 0 {
+		v.values = slices.Clone(v.values)
+		v.values[i] = value
+		return
+	}
+	v.values = append(slices.Clip(v.values), value)
+	if v.associative {
+		v.keys = append(slices.Clip(v.keys), key)
+	}
+}
+
+// key evaluates a subscript of the variable.
+func (sh *shell) key(v variable, index syntax.ArithmExpr) string {
+	if word, ok := index.(*syntax.Word); ok && v.associative {
+		return sh.literal(word)
+	}
+	return sh.arithmetic(index).String()
+}
+
+// assignment evaluates the right side of an assignment now, and returns the
+// function that stores it.
+func (sh *shell) assignment(a *syntax.Assign) func() {
+	name := a.Name.Value
+	if a.Array != nil {
+		return sh.arrayAssignment(a)
+	}
+	consulted := len(sh.consulted)
+	value := sh.literal(a.Value)
+	causes := slices.Clone(sh.consulted[min(consulted, len(sh.consulted)):])
+	return func() {
+		old, key := sh.lookup(name), "0"
+		if a.Index != nil {
+			key = sh.key(old, a.Index)
+		}
+		if i := old.index(key); a.Append && i >= 0 {
+			value = old.values[i] + value
+			sh.proc.SpendText(len(value))
+		}
+		sh.update(name, func(v *variable) {
+			v.setElement(key, value)
+			v.causes = causes
+		})
+	}
+}
+
+func (sh *shell) arrayAssignment(a *syntax.Assign) func() {
+	type element struct{ key, value string }
+	var elements []element
+	for _, e := range a.Array.Elems {
+		if e.Index != nil {
+			word, _ := e.Index.(*syntax.Word)
+			elements = append(elements, element{sh.literal(word), sh.literal(e.Value)})
+			continue
+		}
+		for _, value := range sh.fields(e.Value) {
+			elements = append(elements, element{"", value})
+		}
+	}
+	return func() {
+		sh.update(a.Name.Value, func(v *variable) {
+			if !a.Append {
+				v.values, v.keys = nil, nil
+			}
+			v.values = slices.Clip(v.values)
+			for _, e := range elements {
+				if v.associative {
+					sh.proc.Spend(len(v.keys) / 16)
+					v.setElement(e.key, e.value)
+				} else {
+					v.values = append(v.values, e.value)
+				}
+			}
+		})
+	}
+}
+
+// declare runs local, export, declare, typeset or readonly.
+func (sh *shell) declare(command string, operands []*syntax.Assign) {
+	flags := ""
+	for _, operand := range operands {
+		if operand.Name != nil {
+			store := func() {}
+			if !operand.Naked {
+				store = sh.assignment(operand)
+			}
+			sh.declareName(command, flags, operand.Name.Value)
+			store()
+			continue
+		}
+		for _, word := range sh.fields(operand.Value) {
+			flags = sh.declareWord(command, flags, word)
+		}
+	}
+	sh.status = dryrun.Success
+	if strings.ContainsAny(flags, "fFp") && command != "export" {
+		sh.print(dryrun.Unknown + "\n")
+		sh.status = dryrun.Unsure("what the shell has declared")
+	}
+}
+
+// declareWord handles an operand that is only known after expansion, and returns the flags so far.
+func (sh *shell) declareWord(command, flags, word string) string {
+	name, value, assigns := strings.Cut(word, "=")
+	switch {
+	case strings.HasPrefix(word, "-"):
+		return flags + word
+	case !dryrun.Known(name):
+		sh.proc.LoseVariables()
+	case syntax.ValidName(name):
+		sh.declareName(command, flags, name)
+		if assigns {
+			sh.set(name, value)
+		}
+	}
+	return flags
+}
+
+func (sh *shell) declareName(command, flags, name string) {
+	if strings.ContainsAny(flags, "fFp") {
+		return
+	}
+	local := command != "export" && command != "readonly" && !strings.Contains(flags, "g")
+	if top := len(sh.scopes) - 1; local && top > 0 {
+		if _, again := (*sh.scopes[top].variables)[name]; !again {
+			outer, _, _, _ := sh.find(name)
+			sh.writable(top)[name] = variable{exported: outer.exported}
+		}
+	}
+	inherited := sh.lookup(name)
+	sh.update(name, func(v *variable) {
+		v.values = inherited.values
+		if strings.Contains(flags, "A") && !v.associative {
+			v.associative, v.values = true, nil
+		}
+		if command == "export" {
+			v.exported = !strings.Contains(flags, "n")
+		} else {
+			v.exported = v.exported || strings.Contains(flags, "x")
+			v.reference = strings.Contains(flags, "n")
+		}
+	})
+}
+
+// environment returns what a program that the shell starts will see.
+func (sh *shell) environment() map[string]string {
+	env := map[string]string{}
+	for _, s := range sh.scopes {
+		sh.proc.Spend(len(*s.variables) / 32)
+		for name, v := range *s.variables {
+			if v.exported && len(v.values) > 0 {
+				env[name] = v.values[0]
+			}
+		}
+	}
+	return env
+}
