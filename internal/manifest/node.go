@@ -35,6 +35,9 @@ const (
 	Flow                          // a map or list in brackets
 	RepeatedKey                   // an earlier field of the same map has this key
 	OddKey                        // the key is not a string: a number, a boolean or null
+
+	// FirstFreeStyle and the bits above it are for a renderer's own marks.
+	FirstFreeStyle
 )
 
 // Node is a YAML or JSON value. It must not be changed once it is shared.

@@ -71,13 +71,12 @@ func ReadObjects(source *Source) ([]Object, error) {
 }
 
 // Objects takes parsed documents as kubectl and Helm do: a List stands for its
-// items, an unquoted yes or off is a boolean, and of repeated keys the last
-// counts. A document without an apiVersion and a kind is an error.
+// items, and scalars follow YAML 1.1. A document without an apiVersion and a kind is an error.
 func Objects(documents []*Node) ([]Object, error) {
 	var objects []Object
 	for _, document := range documents {
 		var err error
-		if objects, err = appendObjects(objects, document.Rewrite(asKubectlReads)); err != nil {
+		if objects, err = appendObjects(objects, document.AsYAML11()); err != nil {
 			return nil, err
 		}
 	}
@@ -119,7 +118,11 @@ func withItemType(item *Node, list Object) *Node {
 		With(NewString(list.APIVersion(), item.At), "apiVersion")
 }
 
-func asKubectlReads(node *Node) *Node {
+// AsYAML11 returns the tree as tools on YAML 1.1 read it: an unquoted yes or
+// off is a boolean, and of repeated keys the last counts.
+func (n *Node) AsYAML11() *Node { return n.Rewrite(asYAML11) }
+
+func asYAML11(node *Node) *Node {
 	if node.Kind == String && node.Style&Quoted == 0 {
 		if value := oldBoolean(node.Text); value != "" {
 			return &Node{Kind: Bool, Text: value, At: node.At}

@@ -5,6 +5,7 @@ import (
 	"encoding/base64"
 	"errors"
 	"io"
+	"runtime"
 	"strconv"
 	"strings"
 
@@ -19,6 +20,12 @@ const (
 	MaxAliasGrowth = 1_000_000
 )
 
+// The library's tree is many times the size of its text, so no more large texts
+// are parsed at once than there are cores to do it.
+const largeText = 64 << 10
+
+var largeParses = make(chan struct{}, runtime.GOMAXPROCS(0))
+
 // Parse reads the documents of a YAML or JSON source, leaving out the empty
 // ones. Aliases and merge keys are expanded. Scalars are typed as in YAML 1.2.
 func Parse(source *Source) ([]*Node, error) {
@@ -30,6 +37,10 @@ func Parse(source *Source) ([]*Node, error) {
 func ParseAs(source *Source, text []byte) ([]*Node, error) {
 	if len(text) > MaxFileSize {
 		return nil, tooLarge(source)
+	}
+	if len(text) > largeText {
+		largeParses <- struct{}{}
+		defer func() { <-largeParses }()
 	}
 	decoder := yaml.NewDecoder(bytes.NewReader(text))
 	tree := treeBuilder{source: source}

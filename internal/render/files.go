@@ -11,14 +11,14 @@ import (
 
 // renderFiles reads plain manifests. What a search came upon may turn out to
 // be no manifest and is then skipped; what the user named must be one.
-func (r *Renderer) renderFiles(_ context.Context, target Target) (Result, error) {
+func (r *Renderer) renderFiles(ctx context.Context, target Target) (Result, error) {
 	var result Result
 	for _, path := range target.Files {
 		source, err := r.source(path)
 		if err != nil {
 			return Result{}, err
 		}
-		documents, err := manifest.Parse(source)
+		documents, unchecked, err := r.options.Secrets.Documents(ctx, source)
 		switch {
 		case err != nil && !target.Named && isTemplate(source.Text):
 			result.Unchecked = append(result.Unchecked, finding.Unchecked{
@@ -35,6 +35,7 @@ func (r *Renderer) renderFiles(_ context.Context, target Target) (Result, error)
 			return Result{}, err
 		}
 		result.Objects = append(result.Objects, objects...)
+		result.Unchecked = append(result.Unchecked, unchecked...)
 	}
 	return result, nil
 }

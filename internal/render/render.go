@@ -4,6 +4,7 @@ package render
 
 import (
 	"context"
+	"fmt"
 
 	"landfall/internal/manifest"
 	"landfall/internal/render/kustomize"
@@ -34,7 +35,13 @@ func New(options Options) *Renderer {
 }
 
 // Render returns the objects of a target. A fault in the input is a *manifest.Error.
-func (r *Renderer) Render(ctx context.Context, target Target) (Result, error) {
+func (r *Renderer) Render(ctx context.Context, target Target) (result Result, err error) {
+	defer func() {
+		// Callers render on many goroutines, and a crash would print past the redaction of secrets.
+		if cause := recover(); cause != nil {
+			err = fmt.Errorf("a fault in landfall while rendering %s, please report it: %v", target.Path, cause)
+		}
+	}()
 	switch target.Kind {
 	case Kustomization, Component:
 		return r.builder.Build(ctx, target.Path)
@@ -43,4 +50,23 @@ func (r *Renderer) Render(ctx context.Context, target Target) (Result, error) {
 	default:
 		return r.renderFiles(ctx, target)
 	}
+}
+
+// RenderPath renders the one target that a path names. Unlike Find it does not
+// search a folder, and it takes a repository's URL too.
+func (r *Renderer) RenderPath(ctx context.Context, path string) (Result, error) {
+	if path != StdinPath {
+		full, info, err := locate(path)
+		if err != nil {
+			return r.builder.BuildRemote(ctx, path, err)
+		}
+		if info.IsDir() && folderKind(full) == Manifests {
+			return r.builder.Build(ctx, full) // which says what is missing
+		}
+	}
+	targets, err := r.Find(path)
+	if err != nil {
+		return Result{}, err
+	}
+	return r.Render(ctx, targets[0])
 }

@@ -1,53 +1,140 @@
 package kustomize
 
 import (
+	"cmp"
 	"context"
-	"errors"
-	"os"
-	"path/filepath"
+	"sync"
+	"sync/atomic"
 
 	"landfall/internal/manifest"
 )
 
-// FileNames are the names that a kustomization file may have.
-func FileNames() []string {
-	return []string{"kustomization.yaml", "kustomization.yml", "Kustomization"}
-}
+// Limits on one build. Each is far above what a real repository needs.
+const (
+	MaxObjects   = 500_000
+	MaxBaseDepth = 250
+)
+
+// maxHelpers bounds the goroutines that work on entries side by side. It is
+// above the number of cores, because some wait for a key service or a remote.
+const maxHelpers = 32
 
 // Builder builds kustomizations. It is safe for concurrent use.
-type Builder struct{ options Options }
+type Builder struct {
+	options Options
+	helpers chan struct{} // holds a token for each helper at work
+
+	paths          memo[string, resolved]
+	files          memo[string, *input]
+	revealed       memo[*input, *input]
+	kustomizations memo[string, *kustomization]
+	schemas        memo[schemaKey, *schema]
+	bases          sync.Map // baseKey → *assembly
+}
 
 // New returns a Builder.
-func New(options Options) *Builder { return &Builder{options: options} }
-
-// Build renders the kustomization in a folder.
-func (b *Builder) Build(context.Context, string) (Result, error) {
-	return Result{}, errors.ErrUnsupported
-}
-
-// ReadFile returns a file's contents as builds see them, before any decryption.
-func (b *Builder) ReadFile(path string) (*manifest.Source, error) {
-	if text, ok := b.options.Overlay[path]; ok {
-		return manifest.NewSource(path, text), nil
+func New(options Options) *Builder {
+	return &Builder{
+		options: options,
+		helpers: make(chan struct{}, maxHelpers),
 	}
-	return manifest.ReadFile(path)
 }
 
-// Siblings returns the names in the folder where a path would be.
-func Siblings(path string) []string {
-	entries, _ := os.ReadDir(filepath.Dir(path)) // a folder that cannot be listed has no suggestions
-	names := make([]string, len(entries))
-	for i, entry := range entries {
-		names[i] = entry.Name()
+// Build renders the kustomization in a folder, given as an absolute path. A
+// fault in the input is a *manifest.Error.
+func (b *Builder) Build(ctx context.Context, dir string) (Result, error) {
+	folder, err := b.resolve(dir)
+	if err != nil {
+		return Result{}, manifest.Errorf(manifest.NewSource(dir, nil).At(0, 0), "%w", err)
 	}
-	return names
+	return b.buildAt(ctx, place{dir: folder.path, restricted: !b.options.Unrestricted})
 }
 
-// Outline is what a kustomization refers to.
-type Outline struct {
-	Component bool
-	Paths     []string
+// BuildRemote renders the kustomization at a repository's URL. If the address is none, it returns notLocal.
+func (b *Builder) BuildRemote(ctx context.Context, address string, notLocal error) (Result, error) {
+	outside := &layer{Builder: b, ctx: ctx}
+	where, isRemote, err := outside.remoteFolder(manifest.NewString(address, manifest.Position{}))
+	if err != nil || !isRemote {
+		return Result{}, cmp.Or(err, notLocal)
+	}
+	return b.buildAt(ctx, where)
 }
 
-// Outline reads the kustomization in a folder without building it.
-func (b *Builder) Outline(string) Outline { return Outline{} }
+func (b *Builder) buildAt(ctx context.Context, where place) (Result, error) {
+	spec, err := b.kustomizationIn(where.dir)
+	if err != nil {
+		return Result{}, err
+	}
+	if len(spec.list("buildMetadata")) > 0 && where.origin == nil {
+		where.origin = &origin{}
+	}
+	root := &layer{Builder: b, ctx: ctx, place: where, spec: spec}
+	a := &assembly{}
+	if err := root.assemble(a); err != nil {
+		return Result{}, err
+	}
+	return root.finish(a)
+}
+
+// each calls work for every index below count, side by side while helpers are
+// free. It returns the error of the lowest index, as a plain loop would.
+func (b *Builder) each(count int, work func(i int) error) error {
+	errs := make([]error, count)
+	var next atomic.Int64
+	var failed atomic.Bool
+	var panicked atomic.Pointer[any]
+	drain := func() {
+		for !failed.Load() {
+			i := int(next.Add(1)) - 1
+			if i >= count {
+				return
+			}
+			if errs[i] = work(i); errs[i] != nil {
+				failed.Store(true)
+			}
+		}
+	}
+	var helpers sync.WaitGroup
+	for started := 1; started < count && b.takeHelper(); started++ {
+		helpers.Go(func() {
+			defer func() {
+				<-b.helpers
+				if cause := recover(); cause != nil {
+					panicked.Store(&cause)
+				}
+			}()
+			drain()
+		})
+	}
+	drain()
+	helpers.Wait()
+	if cause := panicked.Load(); cause != nil {
+		panic(*cause) // on the caller's goroutine, where it can be caught and redacted
+	}
+	for _, err := range errs {
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (b *Builder) takeHelper() bool {
+	select {
+	case b.helpers <- struct{}{}:
+		return true
+	default:
+		return false
+	}
+}
+
+// memo computes one result for each key, however many goroutines ask.
+type memo[K comparable, V any] struct{ results sync.Map }
+
+func (m *memo[K, V]) get(key K, compute func() (V, error)) (V, error) {
+	result, ok := m.results.Load(key)
+	if !ok {
+		result, _ = m.results.LoadOrStore(key, sync.OnceValues(compute))
+	}
+	return result.(func() (V, error))()
+}

@@ -8,6 +8,7 @@ package kustomize
 
 import (
 	"io"
+	"slices"
 
 	"landfall/internal/finding"
 	"landfall/internal/manifest"
@@ -49,4 +50,16 @@ type Result struct {
 	Unchecked []finding.Unchecked
 	// Notices are for whoever runs build: deprecated fields and unused vars.
 	Notices []manifest.Note
+}
+
+// Remarks returns all that the result says besides its objects, a line each.
+func (r Result) Remarks() []manifest.Note {
+	remarks := slices.Clone(r.Notices)
+	for _, found := range r.Findings {
+		remarks = append(remarks, manifest.Note{At: found.At, Text: found.Message})
+	}
+	for _, item := range r.Unchecked {
+		remarks = append(remarks, manifest.Note{At: item.At, Text: item.Reason})
+	}
+	return remarks
 }

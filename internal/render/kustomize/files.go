@@ -1,0 +1,219 @@
+package kustomize
+
+import (
+	"errors"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"strings"
+	"sync"
+
+	"landfall/internal/finding"
+	"landfall/internal/manifest"
+)
+
+// input is a file, or a text that stands in for one.
+type input struct {
+	source *manifest.Source // what positions point into
+	text   []byte           // the contents: unlike source.Text, decrypted
+	// documents parses the text, once.
+	documents func() ([]*manifest.Node, error)
+	// unchecked, if it is set, lists what documents had to leave out.
+	unchecked func() []finding.Unchecked
+}
+
+func newInput(source *manifest.Source, text []byte) *input {
+	return &input{source: source, text: text, documents: sync.OnceValues(func() ([]*manifest.Node, error) {
+		return manifest.ParseAs(source, text)
+	})}
+}
+
+// ReadFile returns a file as builds see it, before any decryption. It is read once.
+func (b *Builder) ReadFile(path string) (*manifest.Source, error) {
+	file, err := b.read(path)
+	if err != nil {
+		return nil, err
+	}
+	return file.source, nil
+}
+
+func (b *Builder) read(path string) (*input, error) {
+	return b.files.get(path, func() (*input, error) {
+		if text, ok := b.options.Overlay[path]; ok {
+			return newInput(manifest.NewSource(path, text), text), nil
+		}
+		source, err := manifest.ReadFile(path)
+		if err != nil {
+			return nil, err
+		}
+		return newInput(source, source.Text), nil
+	})
+}
+
+// resolved is a path with no link in it.
+type resolved struct {
+	path  string
+	isDir bool
+}
+
+// resolve follows the links in a clean absolute path. Each folder on the way is looked at once a run.
+func (b *Builder) resolve(path string) (resolved, error) {
+	return b.paths.get(path, func() (resolved, error) {
+		parentPath := filepath.Dir(path)
+		if parentPath == path {
+			return resolved{path: path, isDir: true}, nil
+		}
+		parent, err := b.resolve(parentPath)
+		if err != nil {
+			return resolved{}, err
+		}
+		path := filepath.Join(parent.path, filepath.Base(path))
+		if _, ok := b.options.Overlay[path]; ok {
+			return resolved{path: path}, nil
+		}
+		info, err := os.Lstat(path)
+		if err == nil && info.Mode()&fs.ModeSymlink != 0 {
+			if path, err = filepath.EvalSymlinks(path); err == nil {
+				info, err = os.Lstat(path)
+			}
+		}
+		if pathError, ok := errors.AsType[*fs.PathError](err); ok {
+			return resolved{}, pathError.Err
+		} else if err != nil {
+			return resolved{}, err
+		}
+		return resolved{path: path, isDir: info.IsDir()}, nil
+	})
+}
+
+// within reports whether a path is a folder or lies under it.
+func within(path, dir string) bool {
+	rest, ok := strings.CutPrefix(path, dir)
+	return ok && (rest == "" || os.IsPathSeparator(rest[0]) || os.IsPathSeparator(dir[len(dir)-1]))
+}
+
+// absolute returns the path that a name in this kustomization stands for.
+func (l *layer) absolute(name string) string {
+	if filepath.IsAbs(name) {
+		return filepath.Clean(name)
+	}
+	return filepath.Join(l.dir, name)
+}
+
+// locate resolves a name that was written at a position.
+func (l *layer) locate(name string, at manifest.Position) (resolved, error) {
+	if name == "" {
+		return resolved{}, manifest.Errorf(at, "the path is empty").WithHint("remove the entry")
+	}
+	found, err := l.resolve(l.absolute(name))
+	if errors.Is(err, fs.ErrNotExist) {
+		failure := manifest.Errorf(at, "%s does not exist", name).WithHint("paths start from the folder of the kustomization")
+		failure.Err = err
+		if nearest, ok := l.nearestPath(name); ok {
+			failure.Hint = "did you mean " + nearest + "?"
+		}
+		return resolved{}, failure
+	} else if err != nil {
+		return resolved{}, manifest.Errorf(at, "%s: %w", name, err)
+	}
+	return found, nil
+}
+
+// nearestPath corrects the first part of a name that does not exist.
+func (l *layer) nearestPath(name string) (string, bool) {
+	parts := strings.Split(name, "/")
+	for i := range parts {
+		path := l.absolute(strings.Join(parts[:i+1], "/"))
+		if _, err := l.resolve(path); err != nil {
+			nearest, ok := manifest.Closest(parts[i], Siblings(path))
+			parts[i] = nearest
+			return strings.Join(parts, "/"), ok
+		}
+	}
+	return "", false
+}
+
+// Siblings returns the names in the folder where a path would be.
+func Siblings(path string) []string {
+	entries, _ := os.ReadDir(filepath.Dir(path)) // a folder that cannot be listed has no suggestions
+	names := make([]string, len(entries))
+	for i, entry := range entries {
+		names[i] = entry.Name()
+	}
+	return names
+}
+
+// openRaw reads a file that the kustomization names, as it is stored, under the load restriction.
+func (l *layer) openRaw(name string, at manifest.Position) (*input, error) {
+	if file, isRemote, err := l.remoteFile(name, at); isRemote {
+		return file, err
+	}
+	found, err := l.locate(name, at)
+	if err != nil {
+		return nil, err
+	}
+	if found.isDir {
+		return nil, manifest.Errorf(at, "%s is a folder, and a file is needed here", name).WithHint("name each file")
+	}
+	if l.restricted && !within(found.path, l.dir) {
+		how := "lies"
+		if within(l.absolute(name), l.dir) {
+			how = "is a link that leads"
+		}
+		return nil, manifest.Errorf(at, "%s %s outside the folder of the kustomization", name, how).
+			WithHint("move the file in, include its folder as a base, or pass --load-restrictor LoadRestrictionsNone")
+	}
+	return l.read(found.path)
+}
+
+// openDocument reads a file of settings, which YAML 1.1 governs. It returns nil for an empty file.
+func (l *layer) openDocument(entry *manifest.Node) (*manifest.Node, error) {
+	file, err := l.open(entry.String(), entry.At)
+	if err != nil {
+		return nil, err
+	}
+	documents, err := file.documents()
+	if err != nil || len(documents) == 0 {
+		return nil, err
+	}
+	return documents[0].AsYAML11(), nil
+}
+
+// inline returns the text of a scalar as an input, whose positions lie in the file that holds the scalar.
+func inline(entry *manifest.Node, text string) *input {
+	place := embeddedPositions(entry, text)
+	return &input{source: entry.At.Source, text: []byte(text), documents: func() ([]*manifest.Node, error) {
+		documents, err := manifest.ParseAs(entry.At.Source, []byte(text))
+		if fault, ok := errors.AsType[*manifest.Error](err); ok {
+			fault.At = place(fault.At)
+		}
+		for i, document := range documents {
+			documents[i] = document.Rewrite(func(node *manifest.Node) *manifest.Node {
+				moved := *node
+				moved.At = place(node.At)
+				return &moved
+			})
+		}
+		return documents, err
+	}}
+}
+
+// embeddedPositions maps places in a scalar's text to its file. Only a "|" block
+// keeps its lines; all of any other scalar is at the scalar's own position.
+func embeddedPositions(entry *manifest.Node, text string) func(manifest.Position) manifest.Position {
+	first, _, _ := strings.Cut(text, "\n")
+	skipped := strings.Count(entry.Text[:max(0, strings.Index(entry.Text, first))], "\n")
+	line := entry.At.Source.Line(entry.At.Line + 1 + skipped)
+	indent := len(line) - len(first)
+	if !strings.Contains(entry.At.Source.Line(entry.At.Line), "|") || !strings.HasSuffix(line, first) {
+		return func(manifest.Position) manifest.Position { return entry.At }
+	}
+	return func(at manifest.Position) manifest.Position {
+		return entry.At.Source.At(entry.At.Line+skipped+at.Line, at.Column+indent)
+	}
+}
+
+// isInline tells an entry that holds YAML from one that names a file.
+func isInline(entry *manifest.Node) bool {
+	return entry.String() == "" || strings.ContainsAny(entry.Text, "\n{") || strings.Contains(entry.Text, ": ")
+}

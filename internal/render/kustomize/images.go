@@ -1,0 +1,103 @@
+package kustomize
+
+import (
+	"cmp"
+	"regexp"
+	"strings"
+	"sync"
+
+	"landfall/internal/manifest"
+)
+
+// setImage follows an entry of images: in every list named containers or
+// initContainers, at any depth, and then again where the specs lead.
+func (a *assembly) setImage(entry *manifest.Node, specs fieldSpecs) error {
+	matches, err := imageMatcher(entry.Get("name").String())
+	if err != nil {
+		return manifest.Errorf(entry.Nearest("name"), "the image's name is not a valid regular expression: %w", err)
+	}
+	s := setter{set: func(e *edit, image *manifest.Node) (*manifest.Node, error) {
+		if image.IsScalar() && !matches(image.Text) {
+			return image, nil
+		}
+		return e.assignScalar(image, bare(overriddenImage(image.Text, entry), entry.At))
+	}}
+	return a.update(func(r *resource) (*resource, error) {
+		if r.kind == "CustomResourceDefinition" {
+			return r, nil
+		}
+		node, err := inContainers(r.node, s)
+		if err != nil {
+			return nil, err
+		}
+		return s.apply(r.with(node), specs...)
+	})
+}
+
+func inContainers(node *manifest.Node, s setter) (*manifest.Node, error) {
+	if len(node.Children) == 0 {
+		return node, nil
+	}
+	node, err := mapChildren(node, func(child *manifest.Node) (*manifest.Node, error) { return inContainers(child, s) })
+	if err != nil || node.Kind != manifest.List || node.Key != "containers" && node.Key != "initContainers" {
+		return node, err
+	}
+	return mapChildren(node, func(container *manifest.Node) (*manifest.Node, error) {
+		if !container.IsNull() && !container.Is(manifest.Map) {
+			return nil, manifest.Errorf(container.At, "a container must be a map, not %s", container.Kind).
+				WithHint("images looks into every list named %s; set the image with a patch instead", node.Key)
+		}
+		i := container.FieldIndex("image")
+		if i < 0 {
+			return container, nil
+		}
+		image, err := s.set(&edit{}, container.Children[i])
+		if err != nil {
+			return nil, err
+		}
+		return container.WithChild(i, image), nil
+	})
+}
+
+const tagAndDigest = `(:[a-zA-Z0-9_.{}-]*)?(@sha256:[a-zA-Z0-9_.{}-]*)?$`
+
+var imageEnding = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile("^" + tagAndDigest) })
+
+// imageMatcher tells the images that a name stands for. The name is a regular
+// expression, but nearly always one with only dots, which needs no compiling.
+func imageMatcher(name string) (func(image string) bool, error) {
+	if undotted := strings.ReplaceAll(name, ".", ""); regexp.QuoteMeta(undotted) != undotted {
+		expression, err := regexp.Compile("^" + name + tagAndDigest)
+		return expression.MatchString, err
+	}
+	return func(image string) bool {
+		for i := range len(name) {
+			if i >= len(image) || name[i] != image[i] && name[i] != '.' {
+				return false
+			}
+		}
+		return imageEnding().MatchString(image[len(name):])
+	}, nil
+}
+
+func overriddenImage(image string, entry *manifest.Node) string {
+	// Before the first slash, a colon is a registry's port.
+	host := max(strings.Index(image, "/"), 0)
+	name, digest, _ := strings.Cut(image[host:], "@")
+	name, tag, _ := strings.Cut(name, ":")
+	name = cmp.Or(entry.Get("newName").String(), image[:host]+name)
+
+	newTag, newDigest, tagSuffix := entry.Get("newTag").String(), entry.Get("digest").String(), entry.Get("tagSuffix").String()
+	if newTag != "" || newDigest != "" {
+		tag, digest = newTag, newDigest
+	} else if tagSuffix != "" {
+		tag, digest = tag+tagSuffix, ""
+	}
+	if tag != "" {
+		name += ":" + tag
+	}
+	if digest != "" {
+		name += "@" + digest
+	}
+	return name
+}

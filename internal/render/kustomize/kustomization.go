@@ -1,0 +1,160 @@
+package kustomize
+
+import (
+	"cmp"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"sigs.k8s.io/kustomize/api/types"
+
+	"landfall/internal/manifest"
+)
+
+// FileNames are the names that a kustomization file may have.
+func FileNames() []string {
+	return []string{"kustomization.yaml", "kustomization.yml", "Kustomization"}
+}
+
+// kustomization is a kustomization file whose shape has been checked.
+type kustomization struct {
+	*manifest.Node
+	dir      string
+	fileName string
+}
+
+// list returns the entries of fields, one field after another.
+func (k *kustomization) list(fields ...string) []*manifest.Node {
+	entries := k.Get(fields[0]).Items()
+	for _, field := range fields[1:] {
+		if more := k.Get(field).Items(); len(more) > 0 {
+			entries = slices.Concat(entries, more)
+		}
+	}
+	return entries
+}
+
+func (k *kustomization) isComponent() bool { return k.Get("kind").String() == types.ComponentKind }
+
+// missingKustomization is a folder with no kustomization file.
+type missingKustomization struct{ error }
+
+func (m missingKustomization) Unwrap() error { return m.error }
+
+func (b *Builder) kustomizationIn(dir string) (*kustomization, error) {
+	return b.kustomizations.get(dir, func() (*kustomization, error) {
+		var names []string
+		var file resolved
+		for _, name := range FileNames() {
+			if found, err := b.resolve(filepath.Join(dir, name)); err == nil && !found.isDir {
+				names, file = append(names, name), found
+			}
+		}
+		at := manifest.NewSource(dir, nil).At(0, 0)
+		switch {
+		case len(names) == 0:
+			return nil, missingKustomization{manifest.Errorf(at, "the folder has no kustomization.yaml").
+				WithHint("add one, or name the files").Suggest(FileNames()[0], Siblings(filepath.Join(dir, "x")))}
+		case len(names) > 1:
+			return nil, manifest.Errorf(at, "the folder has both %s", strings.Join(names, " and ")).WithHint("keep one")
+		case !b.options.Unrestricted && !within(file.path, dir):
+			return nil, manifest.Errorf(at, "%s is a link that leads outside its folder", names[0]).
+				WithHint("include the other folder as a base, or pass --load-restrictor LoadRestrictionsNone")
+		}
+		node, err := b.readKustomization(file.path)
+		return &kustomization{Node: node, dir: dir, fileName: names[0]}, err
+	})
+}
+
+func (b *Builder) readKustomization(path string) (*manifest.Node, error) {
+	file, err := b.read(path)
+	if err != nil {
+		return nil, err
+	}
+	documents, err := file.documents()
+	if err != nil {
+		return nil, err
+	}
+	var node *manifest.Node
+	if len(documents) > 0 {
+		if node, err = conform[types.Kustomization](documents[0].AsYAML11(), kustomizationRules); err != nil {
+			return nil, err
+		}
+	}
+	if !slices.ContainsFunc(node.Fields(), saysSomething) {
+		return nil, manifest.Errorf(file.source.At(1, 0), "the kustomization is empty").WithHint(`list what it deploys, or write "resources: []"`)
+	}
+	kind := cmp.Or(node.Get("kind").String(), types.KustomizationKind)
+	version, known := map[string]string{types.KustomizationKind: types.KustomizationVersion, types.ComponentKind: types.ComponentVersion}[kind]
+	if !known {
+		return nil, manifest.Errorf(node.Nearest("kind"), "kind must be Kustomization or Component, not %s", kind)
+	}
+	if given := node.Get("apiVersion").String(); given != "" && given != version {
+		return nil, manifest.Errorf(node.Nearest("apiVersion"), "the apiVersion of a %s is %s, not %s", kind, version, given).
+			WithHint("correct it; if this is another tool's Kustomization, give the file another name")
+	}
+	return node, nil
+}
+
+func saysSomething(field *manifest.Node) bool {
+	switch field.Key {
+	case "apiVersion", "kind":
+		return false
+	case "bases", "imageTags", "helmChartInflationGenerator":
+		return !field.IsEmpty()
+	}
+	return !field.IsScalar() || field.Text != ""
+}
+
+// deprecations returns a notice for each deprecated field that the kustomization has.
+func (k *kustomization) deprecations() []manifest.Note {
+	successors := map[string]string{
+		"bases": "resources", "commonLabels": "labels", "imageTags": "images",
+		"patchesJson6902": "patches", "patchesStrategicMerge": "patches", "vars": "replacements",
+	}
+	var notices []manifest.Note
+	for _, field := range k.Fields() {
+		if successor := successors[field.Key]; successor != "" {
+			notices = append(notices, manifest.Note{At: field.At, Text: field.Key + " is deprecated; use " + successor})
+		}
+	}
+	return notices
+}
+
+// Outline is what a kustomization refers to.
+type Outline struct {
+	Component bool
+	// Paths are the local files and folders that it names, with their links resolved.
+	Paths []string
+}
+
+// Outline reads the kustomization in a folder without building it. One that cannot be read names nothing.
+func (b *Builder) Outline(dir string) Outline {
+	k, err := b.kustomizationIn(dir)
+	if err != nil {
+		return Outline{}
+	}
+	names := chartFolders(k)
+	for _, entry := range k.list("resources", "bases", "components", "generators", "transformers", "validators",
+		"patchesStrategicMerge", "configurations", "crds") {
+		names = append(names, entry.String())
+	}
+	for _, entry := range k.list("patches", "patchesJson6902", "replacements") {
+		names = append(names, entry.Get("path").String())
+	}
+	for _, generator := range k.list("configMapGenerator", "secretGenerator") {
+		for _, source := range generator.Get("files").Strings() {
+			names = append(names, source[strings.Index(source, "=")+1:])
+		}
+	}
+	outline := Outline{Component: k.isComponent()}
+	for _, name := range names {
+		if name == "" || strings.Contains(name, "\n") {
+			continue
+		}
+		if found, err := b.resolve(filepath.Join(dir, name)); err == nil {
+			outline.Paths = append(outline.Paths, found.path)
+		}
+	}
+	return outline
+}

@@ -1,0 +1,52 @@
+package kustomize
+
+import (
+	"landfall/internal/manifest"
+)
+
+// applyLabels follows an entry of labels.
+func (a *assembly) applyLabels(entry *manifest.Node) error {
+	lists := []fieldSpecs{a.config.specs["labels"]}
+	switch own := rows("", "metadata/labels+"); {
+	case entry.Get("includeSelectors").True():
+		lists = append(lists, a.config.specs["commonLabels"])
+	case entry.Get("includeTemplates").True():
+		lists = append(lists, a.config.specs["templateLabels"], own)
+	default:
+		lists = append(lists, own)
+	}
+	specs := readFieldSpecs(entry.Get("fields"))
+	for _, more := range lists {
+		var err error
+		if specs, err = specs.merged(more); err != nil {
+			return err
+		}
+	}
+	return a.addPairs(entry.Get("pairs"), specs)
+}
+
+// addPairs puts labels or annotations into the maps that specs lead to.
+func (a *assembly) addPairs(pairs *manifest.Node, specs fieldSpecs) error {
+	if pairs.IsEmpty() {
+		return nil
+	}
+	values := make([]*manifest.Node, len(pairs.Children))
+	for i, pair := range pairs.Children {
+		values[i] = text(pair.String(), pair.At)
+		values[i].Key = pair.Key
+		values[i].Style |= shared
+	}
+	s := setter{blank: manifest.NewMap(pairs.At), set: func(e *edit, entries *manifest.Node) (*manifest.Node, error) {
+		if entries.IsNull() {
+			return entries, nil
+		}
+		if !entries.Is(manifest.Map) {
+			return nil, manifest.Errorf(entries.At, "%s must be a map, not %s", entries.Key, entries.Kind).WithNote(pairs.At, "these are added to it")
+		}
+		for _, value := range values {
+			entries = e.setField(entries, value)
+		}
+		return entries, nil
+	}}
+	return a.update(func(r *resource) (*resource, error) { return s.apply(r, specs...) })
+}

@@ -1,0 +1,252 @@
+package kustomize
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"path/filepath"
+
+	"landfall/internal/manifest"
+)
+
+// place is where a kustomization lies, and what follows from how it was reached.
+type place struct {
+	dir        string
+	restricted bool    // its files must lie under dir
+	checkout   string  // the remote repository's folder that dir is in, which its bases may not leave
+	origin     *origin // nil unless the root asks for buildMetadata
+}
+
+// layer is one kustomization at work in one build.
+type layer struct {
+	*Builder
+	place
+
+	ctx    context.Context
+	spec   *kustomization
+	parent *layer
+	entry  *manifest.Node // the parent's line that names this layer
+	depth  int
+}
+
+// assemble adds the kustomization's objects to an assembly, and transforms them
+// all. The assembly is empty except for a component.
+func (l *layer) assemble(a *assembly) error {
+	a.include(l.spec)
+	for _, stage := range []func(*assembly) error{
+		l.adoptSchema,
+		func(a *assembly) error { return l.gather(a, l.spec.list("resources", "bases")) },
+		l.configure,
+		l.generate,
+		l.applyComponents,
+		l.transform,
+		l.validate,
+		l.declareVars,
+	} {
+		if err := cmp.Or(l.ctx.Err(), stage(a)); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// gather adds the objects of files and bases, in order.
+func (l *layer) gather(a *assembly, entries []*manifest.Node) error {
+	start := a.schema
+	parts := make([]*assembly, len(entries))
+	err := l.each(len(entries), func(i int) (err error) {
+		parts[i], err = l.load(entries[i], start, false)
+		return err
+	})
+	for i, part := range parts {
+		// A custom schema holds for all that comes after it, which the side-by-side loads could not know.
+		if a.schema != start || part != nil && part.schema != start && a.usedBuiltinSchema {
+			if part, err = l.load(entries[i], a.schema, a.usedBuiltinSchema); err != nil {
+				return err
+			}
+		} else if part == nil {
+			return err
+		}
+		if err := a.add(part, entries[i]); err != nil {
+			return err
+		}
+	}
+	return a.checkUnique("it is there twice", "remove one, or give it another name or namespace")
+}
+
+// load returns the objects of a file or base.
+func (l *layer) load(entry *manifest.Node, known *schema, usedBuiltin bool) (*assembly, error) {
+	where, isFolder, err := l.folder(entry)
+	if err != nil {
+		return nil, err
+	}
+	part := &assembly{schema: known, usedBuiltinSchema: usedBuiltin}
+	if !isFolder {
+		return part, l.loadFile(part, entry)
+	}
+	base, err := l.enter(where, entry)
+	if err != nil {
+		return nil, err
+	}
+	if base.spec.isComponent() {
+		return nil, manifest.Errorf(entry.At, "%s is a Component", entry.Text).WithHint("list it under components")
+	}
+	return base.assembleOnce(part)
+}
+
+func (l *layer) loadFile(a *assembly, entry *manifest.Node) error {
+	file, err := l.open(entry.String(), entry.At)
+	if err != nil {
+		return err
+	}
+	nodes, err := l.resourcesIn(a, file)
+	if err != nil {
+		return err
+	}
+	from := l.origin.joined(entry.Text)
+	for _, node := range nodes {
+		a.resources = append(a.resources, a.newResource(node).withOrigin(from))
+	}
+	return nil
+}
+
+// folder returns the place of an entry that names a local or remote folder.
+func (l *layer) folder(entry *manifest.Node) (place, bool, error) {
+	name := entry.String()
+	found, err := l.resolve(l.absolute(name))
+	if err != nil {
+		return l.remoteFolder(entry)
+	}
+	if !found.isDir || name == "" {
+		return place{}, false, nil
+	}
+	if filepath.IsAbs(name) {
+		return place{}, false, manifest.Errorf(entry.At, "a base cannot be an absolute path").WithHint("make it relative to the kustomization")
+	}
+	if l.checkout != "" && !within(found.path, l.checkout) {
+		return place{}, false, manifest.Errorf(entry.At, "%s lies outside its remote repository", name)
+	}
+	return place{dir: found.path, restricted: l.restricted, checkout: l.checkout, origin: l.origin.joined(name)}, true, nil
+}
+
+// enter returns the layer of a base or component.
+func (l *layer) enter(where place, entry *manifest.Node) (*layer, error) {
+	if outer := l.outerWithin(where.dir); outer != nil {
+		return nil, l.cycle(entry, outer, where.dir)
+	}
+	if l.depth >= MaxBaseDepth {
+		return nil, manifest.Errorf(entry.At, "bases are nested more than %d deep", MaxBaseDepth).WithHint("flatten the tree")
+	}
+	spec, err := l.kustomizationIn(where.dir)
+	if missing, ok := errors.AsType[missingKustomization](err); ok {
+		cause, _ := errors.AsType[*manifest.Error](missing.error)
+		return nil, manifest.Errorf(entry.At, "the folder %s has no kustomization.yaml", entry.Text).WithHint("%s", cause.Hint)
+	} else if err != nil {
+		return nil, err
+	}
+	return &layer{Builder: l.Builder, place: where, ctx: l.ctx, spec: spec, parent: l, entry: entry, depth: l.depth + 1}, nil
+}
+
+// outerWithin returns this or an including layer that lies in a folder.
+func (l *layer) outerWithin(dir string) *layer {
+	for ; l != nil; l = l.parent {
+		if within(l.dir, dir) {
+			return l
+		}
+	}
+	return nil
+}
+
+func (l *layer) cycle(entry *manifest.Node, outer *layer, dir string) error {
+	if outer.dir != dir {
+		return manifest.Errorf(entry.At, "the base %s holds the folder of a kustomization that includes it", entry.Text).
+			WithNote(outer.spec.At, "this one lies inside the base").
+			WithHint("kustomize takes that for a cycle; move the base into a folder of its own")
+	}
+	failure := manifest.Errorf(entry.At, "a cycle of bases: %s is already being built", entry.Text).WithHint("remove one of these entries")
+	for ; l != outer; l = l.parent {
+		failure = failure.WithNote(l.entry.At, "reached through %s", l.entry.Text)
+	}
+	return failure
+}
+
+// baseKey holds all that a base's objects depend on.
+type baseKey struct {
+	dir            string
+	restricted     bool
+	origin         string
+	schema         *schema
+	usedBuiltin    bool
+	chartNamespace string // only for a base with a chart that takes it
+}
+
+// assembleOnce assembles a base, or returns what an earlier build made of it.
+// Two builds may race to do the same base: waiting could deadlock on a cycle.
+func (l *layer) assembleOnce(a *assembly) (*assembly, error) {
+	anyNamespace := baseKey{dir: l.dir, restricted: l.restricted, origin: l.origin.String(), schema: a.schema, usedBuiltin: a.usedBuiltinSchema}
+	thisNamespace := anyNamespace
+	thisNamespace.chartNamespace = "/" + l.parent.chartNamespace()
+	for _, key := range []baseKey{anyNamespace, thisNamespace} {
+		if done, ok := l.bases.Load(key); ok && !l.parent.insideAny(done.(*assembly)) {
+			return done.(*assembly), nil
+		}
+	}
+	if err := l.assemble(a); err != nil {
+		return nil, err
+	}
+	if a.hasCharts {
+		l.bases.Store(thisNamespace, a)
+	} else {
+		l.bases.Store(anyNamespace, a)
+	}
+	return a, nil
+}
+
+// insideAny reports whether including an assembly's kustomizations from here would count as a cycle.
+func (l *layer) insideAny(a *assembly) bool {
+	for included := range a.included {
+		if l.outerWithin(included.dir) != nil {
+			return true
+		}
+	}
+	return false
+}
+
+// chartNamespace is the namespace of a chart that names none: this kustomization's, else the nearest including one's.
+func (l *layer) chartNamespace() string {
+	for ; l != nil; l = l.parent {
+		if namespace := l.spec.Get("namespace").String(); namespace != "" {
+			return namespace
+		}
+	}
+	return ""
+}
+
+func (l *layer) applyComponents(a *assembly) error {
+	for _, entry := range l.spec.list("components") {
+		where, isFolder, err := l.folder(entry)
+		if err == nil && !isFolder {
+			if _, err = l.locate(entry.String(), entry.At); err == nil {
+				err = manifest.Errorf(entry.At, "%s is a file, and a component is a folder", entry.Text).WithHint("list it under resources")
+			}
+		}
+		if err != nil {
+			return err
+		}
+		component, err := l.enter(where, entry)
+		if err != nil {
+			return err
+		}
+		if !component.spec.isComponent() {
+			return manifest.Errorf(entry.At, "%s is not a Component", entry.Text).
+				WithHint(`list it under resources, or give it "kind: Component"`)
+		}
+		if err := component.assemble(a); err != nil {
+			return err
+		}
+		if a.config, err = (*config)(nil).merged(a.config); err != nil {
+			return err
+		}
+	}
+	return nil
+}

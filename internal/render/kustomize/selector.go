@@ -1,0 +1,82 @@
+package kustomize
+
+import (
+	"regexp"
+
+	"k8s.io/apimachinery/pkg/labels"
+
+	"landfall/internal/manifest"
+)
+
+// selector picks objects for a patch or a replacement.
+type selector struct {
+	group, version, kind, name, namespace pattern
+	labels, annotations                   labels.Selector // nil matches anything
+}
+
+// pattern is a regular expression for a whole value. The empty one matches anything.
+type pattern struct {
+	literal  string
+	compiled *regexp.Regexp // nil for a plain word, which is most of them
+}
+
+func (p pattern) matches(value string) bool {
+	if p.compiled != nil {
+		return p.compiled.MatchString(value)
+	}
+	return p.literal == "" || p.literal == value
+}
+
+func readSelector(node *manifest.Node) (*selector, error) {
+	s := &selector{}
+	patterns := map[string]*pattern{"group": &s.group, "version": &s.version, "kind": &s.kind, "name": &s.name, "namespace": &s.namespace}
+	for _, field := range node.Fields() {
+		var err error
+		switch p := patterns[field.Key]; {
+		case field.Text == "":
+		case field.Key == "labelSelector":
+			s.labels, err = labels.Parse(field.Text)
+		case field.Key == "annotationSelector":
+			s.annotations, err = labels.Parse(field.Text)
+		case regexp.QuoteMeta(field.Text) == field.Text:
+			p.literal = field.Text
+		default:
+			p.literal = field.Text
+			p.compiled, err = regexp.Compile("^(?:" + field.Text + ")$")
+		}
+		if err != nil {
+			return nil, manifest.Errorf(field.At, "invalid %s: %w", field.Key, err).
+				WithHint(`names are regular expressions, so "any" is ".*"; selectors are as in kubectl -l`)
+		}
+	}
+	return s, nil
+}
+
+func (s *selector) matchesKind(kind gvk) bool {
+	return s.kind.matches(kind.kind) && s.group.matches(kind.group) && s.version.matches(kind.version)
+}
+
+func (s *selector) matchesID(identity id) bool {
+	return s.name.matches(identity.name) && s.matchesKind(identity.gvk) && s.namespace.matches(identity.namespace)
+}
+
+func (s *selector) matchesMetadata(r *resource) bool {
+	object := manifest.Object{Node: r.node}
+	return (s.labels == nil || s.labels.Matches(labels.Set(object.Labels()))) &&
+		(s.annotations == nil || s.annotations.Matches(labels.Set(object.Annotations())))
+}
+
+// picks is a patch's rule: the name and the namespace may each be the first or the present one.
+func (s *selector) picks(r *resource) bool {
+	return s.matchesKind(r.gvk) && (s.name.matches(r.name) || s.name.matches(r.original().name)) &&
+		(s.namespace.matches(r.id().namespace) || s.namespace.matches(r.original().namespace)) && s.matchesMetadata(r)
+}
+
+// picksAnyID is a replacement's rule: one whole identity must match, the present one as it is written.
+func (s *selector) picksAnyID(r *resource) bool {
+	return s.matchesID(id{r.gvk, r.name, r.namespace}) || r.anyFormerID(s.matchesID)
+}
+
+func (s *selector) namesAnID() bool {
+	return s.group.literal+s.version.literal+s.kind.literal+s.name.literal+s.namespace.literal != ""
+}
