@@ -1,5 +1,153 @@
 package cli
 
-import "github.com/spf13/cobra"
+import (
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"sync"
+	"time"
 
-func (a *app) deployCommands() []*cobra.Command { return nil }
+	"github.com/spf13/cobra"
+
+	"landfall/internal/check"
+	"landfall/internal/deploy"
+	"landfall/internal/manifest"
+	"landfall/internal/report"
+	"landfall/internal/secret"
+)
+
+func (a *app) deployCommands() []*cobra.Command {
+	return []*cobra.Command{a.diffCommand(), a.applyCommand()}
+}
+
+func (a *app) applyCommand() *cobra.Command {
+	var (
+		flags  deployFlags
+		dryRun bool
+	)
+	cmd := &cobra.Command{
+		Use:   "apply [PATH...]",
+		Short: "Check the objects against a live cluster, deploy them and wait for health",
+		Long: `Render, check against the cluster's own policies, dry-run, apply server-side in
+dependency order, and wait for health. An error in the check or the dry run stops
+it before anything is changed.
+
+With CLOUDSDK_CONTAINER_CLUSTER set, as in Cloud Build, it finds that GKE cluster
+itself, with no kubeconfig.
+
+Exit status: 0 deployed, 1 not deployed or not healthy, 2 wrong usage.`,
+		Example: `  landfall apply overlays/prod
+  landfall apply overlays/prod --prune --applyset shop   # and delete what has left it
+  landfall apply chart/ --values prod.yaml -n shop --context prod`,
+		RunE: func(cmd *cobra.Command, args []string) error {
+			if err := flags.validate(); err != nil {
+				return err
+			}
+			if flags.options.Prune && !flags.options.Wait {
+				return errors.New("--prune deletes only after a healthy rollout, so it cannot go with --wait=false")
+			}
+			rollout := &report.Rollout{Out: a.stdout, Progress: a.stderr, Redraw: terminalWidth(a.stderr) > 0}
+			flags.options.Observer = rollout
+			run, err := flags.prepare(cmd.Context(), a, orCurrentFolder(args))
+			if err != nil {
+				return exitError{exitFailed, err}
+			}
+			rollout.Style = run.style
+			return run.apply(cmd.Context(), dryRun)
+		},
+	}
+	cmd.Flags().BoolVar(&dryRun, "dry-run", false, "check and dry-run, and change nothing")
+	cmd.Flags().BoolVar(&flags.options.Wait, "wait", true, "wait for the objects to be healthy")
+	cmd.Flags().DurationVar(&flags.options.Timeout, "timeout", 5*time.Minute, "how long to wait in all")
+	flags.register(cmd, "deploy without checking first")
+	return cmd
+}
+
+func (d *deployment) apply(ctx context.Context, dryRun bool) error {
+	fmt.Fprintln(d.stderr, "Applying to", report.Inert(d.clusterName))
+	err := d.checkAndDryRun(ctx)
+	suffix := ""
+	switch {
+	case err != nil:
+	case dryRun:
+		suffix = " (dry run)"
+		if err = d.plan.FindStale(ctx); err == nil {
+			err = report.Actions(d.stdout, d.plan.Changes(), suffix, d.style)
+		}
+	default:
+		err = d.plan.Apply(ctx)
+	}
+	d.printWarnings()
+	if err != nil {
+		d.printFailure(err)
+		_ = report.Stopped(d.stderr, d.plan.Changes(), d.stderrStyle()) // nowhere is left to report a failure
+		return exitError{status: exitFailed}
+	}
+	fmt.Fprintf(d.stdout, "%s%s\n", report.Tally(d.plan.Changes()), suffix)
+	return nil
+}
+
+// checkAndDryRun does both at once, since neither changes anything.
+func (d *deployment) checkAndDryRun(ctx context.Context) error {
+	var (
+		checking sync.WaitGroup
+		result   *check.Result
+		checkErr error
+	)
+	if objects := d.plan.Objects(); !d.skipCheck && len(objects) > 0 {
+		checking.Go(func() {
+			defer secret.Recover(&checkErr)
+			result, checkErr = check.New(d.check).Objects(ctx, objects)
+		})
+	}
+	err := d.plan.DryRun(ctx)
+	checking.Wait()
+	if err != nil && !errors.Is(err, deploy.ErrRefused) {
+		return err // and the check has most likely met the same fault
+	}
+	if checkErr != nil {
+		return &manifest.Error{Message: "cannot check: " + d.plan.Redact(checkErr.Error()), Hint: "--skip-check deploys without checking"}
+	}
+	if result == nil {
+		return err
+	}
+	d.printFindings(result)
+	if result.Failed() {
+		return &manifest.Error{Message: "the check found that this will fail", Hint: "fix the errors above, or deploy anyway with --skip-check"}
+	}
+	return err
+}
+
+func (d *deployment) printFindings(result *check.Result) {
+	if len(result.Findings)+len(result.Unchecked) == 0 {
+		return
+	}
+	var text bytes.Buffer
+	_ = report.Findings(&text, result, d.messageStyle()) // a buffer takes every write
+	fmt.Fprintln(d.stderr, d.hideDecrypted(text.String()))
+}
+
+// hideDecrypted covers what the check may quote of a field that a chart derived from a decrypted value.
+func (d *deployment) hideDecrypted(text string) string {
+	if !d.check.Render.Secrets.Used() {
+		return text
+	}
+	return d.plan.Redact(text)
+}
+
+func (d *deployment) messageStyle() report.Style {
+	style := d.stderrStyle()
+	style.Verbose = d.style.Verbose
+	return style
+}
+
+func (d *deployment) printFailure(err error) {
+	_ = report.DeployFailure(d.stderr, d.plan.Changes(), err, d.messageStyle()) // nowhere is left to report a failure
+}
+
+func (d *deployment) printWarnings() {
+	for _, warning := range d.plan.Warnings() {
+		d.printNotices([]manifest.Note{{Text: "the cluster warns: " + warning}})
+	}
+}

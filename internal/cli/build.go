@@ -90,6 +90,11 @@ func (b building) one(ctx context.Context, path string) error {
 	if err != nil {
 		return err
 	}
+	if b.output == "" {
+		if err := refuseSecretsInBuildLog(result.Objects, b.decrypted()); err != nil {
+			return err
+		}
+	}
 	if info, err := os.Stat(b.output); err == nil && info.IsDir() {
 		b.printNotices(result.Remarks())
 		return b.writeEach(result.Objects)

@@ -41,7 +41,11 @@ func guardOf(kind string) Guard {
 
 // FindStale adds to Changes the members of the ApplySet that are no longer
 // rendered, each to be pruned or kept. Apply calls it after the rollout.
+// Without Options.Prune it does nothing.
 func (p *Plan) FindStale(ctx context.Context) error {
+	if !p.options.Prune {
+		return nil
+	}
 	members, err := p.listKinds(ctx, sets.List(p.set.kinds), sets.List(p.set.namespaces), partOfLabel+"="+p.set.id)
 	if err != nil {
 		return p.explainFault(fmt.Errorf("listing the ApplySet's members: %w", err))

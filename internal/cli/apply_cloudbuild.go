@@ -1,0 +1,96 @@
+package cli
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"os"
+	"slices"
+
+	"golang.org/x/oauth2/google"
+
+	"landfall/internal/cluster"
+	"landfall/internal/deploy/gke"
+	"landfall/internal/manifest"
+	"landfall/internal/secret/kms"
+)
+
+// clusterVariable marks a step that was written for Cloud Build's community kustomize builder.
+const clusterVariable = "CLOUDSDK_CONTAINER_CLUSTER"
+
+// connectGKE reaches the cluster that the builder's variables name.
+func (a *app) connectGKE(ctx context.Context, namespace string, internalIP bool) (connection *cluster.Connection, name string, err error) {
+	target, err := gkeCluster(os.Getenv, func() string {
+		credentials, err := google.FindDefaultCredentials(ctx)
+		if err != nil {
+			return ""
+		}
+		return credentials.ProjectID
+	})
+	if err != nil {
+		return nil, "", err
+	}
+	target.InternalIP = internalIP
+	tokens, err := kms.GoogleTokens(ctx, os.Getenv, gke.Scopes()...)
+	if err != nil {
+		return nil, "", err
+	}
+	config, status, err := target.Connect(ctx, tokens)
+	if err != nil {
+		return nil, "", err
+	}
+	if status != "RUNNING" {
+		a.printNotices([]manifest.Note{{Text: fmt.Sprintf("cluster %s is %s, and may not answer", target.Name, status)}})
+	}
+	config.UserAgent = "landfall"
+	return &cluster.Connection{Config: config, Namespace: cmp.Or(namespace, "default")}, target.Context(), nil
+}
+
+// gkeCluster reads the builder's variables. ownProject gives the project of the credentials.
+func gkeCluster(getenv func(string) string, ownProject func() string) (gke.Cluster, error) {
+	target := gke.Cluster{
+		Name:       getenv(clusterVariable),
+		Location:   cmp.Or(getenv("CLOUDSDK_COMPUTE_REGION"), getenv("CLOUDSDK_COMPUTE_ZONE")),
+		Project:    getenv("CLOUDSDK_CORE_PROJECT"),
+		API:        getenv("CLOUDSDK_API_ENDPOINT_OVERRIDES_CONTAINER"),
+	}
+	refuse := func(hint, format string, args ...any) (gke.Cluster, error) {
+		return gke.Cluster{}, &manifest.Error{Message: fmt.Sprintf(format, args...), Hint: hint}
+	}
+	if target.Location == "" {
+		return refuse("set CLOUDSDK_COMPUTE_REGION or CLOUDSDK_COMPUTE_ZONE", "%s is set, but not the cluster's location", clusterVariable)
+	}
+	if target.Project == "" {
+		target.Project = ownProject()
+	}
+	// Older images of the builder obey GCLOUD_PROJECT, and newer ones ignore it.
+	legacy := getenv("GCLOUD_PROJECT")
+	switch target.Project = cmp.Or(target.Project, legacy); {
+	case target.Project == "":
+		return refuse("set CLOUDSDK_CORE_PROJECT", "%s is set, but not the cluster's project", clusterVariable)
+	case legacy != "" && legacy != target.Project:
+		return refuse("set CLOUDSDK_CORE_PROJECT to the cluster's project, and remove GCLOUD_PROJECT",
+			"the project is %s, but GCLOUD_PROJECT names %s", target.Project, legacy)
+	}
+	return target, nil
+}
+
+// refuseSecretsInBuildLog stops `build` from printing objects where the
+// builder's variables say that its output is a build log. With APPLY=true the
+// step was meant to deploy, so it must not pass by merely printing.
+func refuseSecretsInBuildLog(objects []manifest.Object, decrypted bool) error {
+	if os.Getenv(clusterVariable) == "" {
+		return nil
+	}
+	const remedy = "to deploy, change this step's `build` to `apply`"
+	if os.Getenv("APPLY") == "true" {
+		return &manifest.Error{Message: "APPLY=true is set, but `landfall build` only prints: use `landfall apply`", Hint: remedy}
+	}
+	if decrypted || slices.ContainsFunc(objects, func(o manifest.Object) bool { return o.Kind() == "Secret" && o.Group() == "" }) {
+		return &manifest.Error{
+			Message: clusterVariable + " is set, so secrets would be printed to a build log: use `landfall apply`",
+			Hint:    remedy + "; to see what would change, to `diff`; to keep the objects, write them to a file with -o",
+		}
+	}
+	return nil
+}

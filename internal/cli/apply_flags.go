@@ -1,0 +1,155 @@
+package cli
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"os"
+	"slices"
+
+	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
+	"k8s.io/client-go/rest"
+
+	"landfall/internal/check"
+	"landfall/internal/cluster"
+	"landfall/internal/deploy"
+	"landfall/internal/deploy/kube"
+	"landfall/internal/manifest"
+	"landfall/internal/report"
+	"landfall/internal/secret"
+	"landfall/internal/settings"
+)
+
+// deployFlags are the flags that apply and diff share.
+type deployFlags struct {
+	check                            checkFlags
+	options                          deploy.Options
+	hooks                            string
+	guards                           []string
+	skipCheck, inCluster, internalIP bool
+}
+
+func hookPolicies() []string { return []string{string(deploy.ApplyHooks), string(deploy.SkipHooks)} }
+
+func guardNames() []string {
+	return []string{string(deploy.Namespaces), string(deploy.Claims), string(deploy.CRDs)}
+}
+
+func (f *deployFlags) register(cmd *cobra.Command, skipCheckHelp string) {
+	flags := cmd.Flags()
+	flags.SortFlags = false
+	flags.BoolVar(&f.options.Prune, "prune", false, "delete the members of --applyset that are no longer rendered")
+	flags.StringVar(&f.options.ApplySet, "applyset", "", "the `name` of the Secret that records what this root owns")
+	flags.StringSliceVar(&f.guards, "prune-also", nil, "guarded `kinds` that --prune may delete: namespaces, claims, crds")
+	flags.BoolVar(&f.options.ForceConflicts, "force-conflicts", false, "take fields from other managers, and objects from other ApplySets")
+	flags.StringVar(&f.hooks, "hooks", "", "`what` to do with a chart's hooks: apply, skip (default: stop)")
+	flags.BoolVar(&f.skipCheck, "skip-check", false, skipCheckHelp)
+	flags.BoolVar(&f.inCluster, "in-cluster", false, "use the cluster that this pod runs in")
+	flags.BoolVar(&f.internalIP, "internal-ip", false, "reach a GKE cluster by its private address")
+	complete(cmd, "hooks", hookPolicies)
+	complete(cmd, "prune-also", guardNames)
+
+	// Here the cluster is the live one, the output is text, and --as is kubectl's.
+	var checking cobra.Command
+	f.check.register(&checking, string(secret.Decrypt))
+	checking.Flags().VisitAll(func(flag *pflag.Flag) {
+		if !slices.Contains([]string{"cluster", "format", "allow-unchecked", "as", "as-group"}, flag.Name) {
+			flags.AddFlag(flag)
+		}
+	})
+	f.check.kube.registerImpersonation(flags)
+	flags.Lookup("offline").Usage = "use no network but the cluster"
+	flags.Lookup("verbose").Usage = "list unchanged objects too, and every finding and failure"
+	flags.Lookup("secrets").Usage = "what to do with encrypted inputs: decrypt or keep"
+}
+
+func (f *deployFlags) validate() error {
+	switch {
+	case f.options.Prune && f.options.ApplySet == "":
+		return &manifest.Error{
+			Message: "--prune needs --applyset NAME, which records what this root owns",
+			Hint:    "choose a name that no other root uses, and give it at every apply",
+		}
+	case len(f.guards) > 0 && !f.options.Prune:
+		return errors.New("--prune-also needs --prune")
+	case f.check.render.secrets.mode == string(secret.Mask):
+		return errors.New("--secrets mask would put placeholders where the cluster has the real values")
+	}
+	for _, guard := range f.guards {
+		if err := oneOf("prune-also", guard, guardNames()); err != nil {
+			return err
+		}
+		f.options.PruneAlso = append(f.options.PruneAlso, deploy.Guard(guard))
+	}
+	if f.options.Hooks = deploy.HookPolicy(f.hooks); f.hooks != "" {
+		return oneOf("hooks", f.hooks, hookPolicies())
+	}
+	return nil
+}
+
+// deployment is one run of apply or diff.
+type deployment struct {
+	*app
+	clusterName string
+	plan        *deploy.Plan
+	check       check.Options
+	skipCheck   bool
+	style       report.Style // for standard output
+}
+
+// prepare chooses the cluster and renders.
+func (f *deployFlags) prepare(ctx context.Context, a *app, paths []string) (*deployment, error) {
+	root := resolved(paths[0])
+	file, err := settings.Find(root)
+	if err != nil {
+		return nil, err
+	}
+	f.check.kube.namespace = cmp.Or(f.check.kube.namespace, file.For(root).Namespace)
+	connection, name, err := f.connect(ctx, a)
+	if err != nil {
+		return nil, err
+	}
+	client, err := kube.New(connection.Config)
+	if err != nil {
+		return nil, err
+	}
+	f.check.kube.namespace, f.options.Namespace = connection.Namespace, connection.Namespace
+	options, err := f.check.options(a, paths)
+	if err != nil {
+		return nil, err
+	}
+	options.Flags.Cluster = []string{cluster.Live}
+	options.Connect = func() (*cluster.Connection, error) { return connection, nil }
+	input, notices, err := deploy.Render(ctx, options.Render, paths)
+	if err != nil {
+		return nil, err
+	}
+	a.printNotices(notices)
+	return &deployment{a, name, deploy.NewPlan(client, input, f.options), options, f.skipCheck, f.check.style(a)}, nil
+}
+
+// connect returns the cluster that the user chose, and a name for it.
+func (f *deployFlags) connect(ctx context.Context, a *app) (connection *cluster.Connection, name string, err error) {
+	flags := &f.check.kube
+	if os.Getenv(clusterVariable) != "" && flags.kubeconfig == "" && flags.overrides.CurrentContext == "" && !f.inCluster {
+		connection, name, err = a.connectGKE(ctx, flags.namespace, f.internalIP)
+		if err == nil {
+			user := flags.overrides.AuthInfo
+			connection.Config.Impersonate = rest.ImpersonationConfig{UserName: user.Impersonate, Groups: user.ImpersonateGroups}
+		}
+		return connection, name, err
+	}
+	if connection, err = flags.connect(); err != nil {
+		return nil, "", err
+	}
+	// Without a context, client-go takes the pod's own cluster, which may well be a CI runner's.
+	own, err := rest.InClusterConfig()
+	switch isOwn := err == nil && own.Host == connection.Config.Host && own.BearerTokenFile == connection.Config.BearerTokenFile; {
+	case isOwn && !f.inCluster:
+		return nil, "", &manifest.Error{Message: errNoContext.Error(), Hint: "give --kubeconfig or --context, or --in-cluster for the cluster that this pod runs in"}
+	case f.inCluster && !isOwn:
+		return nil, "", errors.New("--in-cluster is for a pod that has a service account token and no kubeconfig")
+	}
+	return connection, connection.Config.Host, nil
+}
