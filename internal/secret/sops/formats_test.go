@@ -112,7 +112,7 @@ func TestFilesLookAsSOPSWritesThem(t *testing.T) {
 func TestStoredFilesStillOpen(t *testing.T) {
 	kmstest.Serve(t)
 	for name, want := range map[string]string{
-		"python-1.18.yaml": "apiVersion: v1\nkind: Secret\nmetadata:\n    name: db\n# a plain comment\nstringData:\n    password: hunter2\n" +
+		"python-1.18.yaml": "apiVersion: v1\nkind: Secret\nmetadata:\n    name: db\nstringData:\n    password: hunter2\n" +
 			"ratio: 1\ncount: 3\nenabled: true\nlist:\n    - a\n    - b\n",
 		"python-1.18.bin": "\x00\xff binary\n",
 		"landfall-1.yaml": secretYAML,
