@@ -43,25 +43,21 @@ Exit status: 0 done, 1 failed or problems found, 2 wrong usage.`,
 
 // keeper returns a Keeper for the paths, and the paths made absolute.
 func (f *upkeepFlags) keeper(a *app, paths ...string) (*upkeep.Keeper, []string, error) {
-	workingDir, err := os.Getwd()
-	if err != nil {
-		return nil, nil, err
-	}
-	absolute := func(path string) string {
-		if path == "" || filepath.IsAbs(path) {
-			return path
-		}
-		return filepath.Join(workingDir, path)
-	}
-	var resolved []string
+	// Links in folders are resolved, as they are for mappings. A file's own name picks its rule.
+	var absolute []string
 	for _, path := range paths {
-		resolved = append(resolved, filepath.Clean(absolute(cmp.Or(path, "."))))
+		if info, err := os.Stat(path); err == nil && info.IsDir() {
+			absolute = append(absolute, resolved(path))
+		} else {
+			absolute = append(absolute, filepath.Join(resolved(filepath.Dir(path)), filepath.Base(path)))
+		}
 	}
-	raw, err := f.rawFiles(resolved)
-	return &upkeep.Keeper{
-		Keys: kms.New(f.options(a)), Raw: raw, Redactor: a.secrets.redactor,
-		RulesFile: absolute(cmp.Or(f.rulesFile, os.Getenv("SOPS_CONFIG"))), WorkingDir: workingDir,
-	}, resolved, err
+	mappings, err := f.readMappings()
+	keeper := &upkeep.Keeper{Keys: kms.New(f.options(a)), Mappings: mappings, Redactor: a.secrets.redactor, WorkingDir: workingDir()}
+	if rules := cmp.Or(f.rulesFile, os.Getenv("SOPS_CONFIG")); rules != "" {
+		keeper.RulesFile = resolved(rules)
+	}
+	return keeper, absolute, err
 }
 
 // failed gives an error the status of a command that could not do its job.

@@ -44,7 +44,7 @@ func (f *secretFlags) register(flags *pflag.FlagSet, defaultMode string) {
 	f.keyFlags.register(flags)
 }
 
-func (f *secretFlags) apply(a *app, options *render.Options, paths []string) error {
+func (f *secretFlags) apply(a *app, options *render.Options, _ []string) error {
 	mode := secret.Mode(f.mode)
 	if !slices.Contains([]secret.Mode{secret.Decrypt, secret.Keep, secret.Mask}, mode) {
 		return fmt.Errorf("--secrets takes decrypt, keep or mask, not %q", f.mode)
@@ -52,16 +52,13 @@ func (f *secretFlags) apply(a *app, options *render.Options, paths []string) err
 	if f.defaultMode == string(secret.Mask) && mode != secret.Mask {
 		a.stdout = a.secrets.redactor.Writer(a.stdout) // this command prints reports, never plaintext
 	}
-	if mode == secret.Keep {
-		paths = nil // no mapping applies, so the settings need not be read
-	}
-	raw, err := f.rawFiles(paths)
+	mappings, err := f.readMappings()
 	if err != nil {
 		return err
 	}
 	keys := f.options(a)
 	keys.Offline, _ = f.set.GetBool("offline") // false for a command without the flag
-	options.Secrets = secret.New(secret.Options{Mode: mode, Keys: keys, Raw: raw, Redactor: a.secrets.redactor})
+	options.Secrets = secret.New(secret.Options{Mode: mode, Keys: keys, Mappings: mappings, Redactor: a.secrets.redactor})
 	return nil
 }
 
@@ -86,35 +83,20 @@ func (f *keyFlags) options(a *app) kms.Options {
 	}
 }
 
-// rawFiles returns the mappings of the flags, and then those of the settings above each path.
-func (f *keyFlags) rawFiles(paths []string) ([]secret.RawFile, error) {
-	var files []secret.RawFile
+func (f *keyFlags) readMappings() (*secret.Mappings, error) {
+	mappings := &secret.Mappings{Variable: f.variable}
 	for _, text := range f.mappings {
-		file, err := f.parseMapping(text)
+		file, err := parseMapping(text)
 		if err != nil {
 			return nil, err
 		}
-		files = append(files, file)
+		mappings.Given = append(mappings.Given, file)
 	}
-	seen := map[string]bool{}
-	for _, path := range paths {
-		found, err := settings.Find(path)
-		if err != nil {
-			return nil, err
-		}
-		if found == nil || seen[found.Dir] {
-			continue
-		}
-		seen[found.Dir] = true
-		for _, mapping := range found.KMS {
-			files = append(files, secret.RawFile{KMSFile: mapping, Dir: found.Dir, Variable: f.variable, Allowed: found.Holds})
-		}
-	}
-	return files, nil
+	return mappings, nil
 }
 
-func (f *keyFlags) parseMapping(text string) (secret.RawFile, error) {
-	file := secret.RawFile{Variable: f.variable}
+func parseMapping(text string) (secret.RawFile, error) {
+	file := secret.RawFile{Dir: workingDir()}
 	fields := map[string]*string{"plaintext": &file.Plaintext, "ciphertext": &file.Ciphertext, "key": &file.Key, "additionalData": &file.AdditionalData}
 	for pair := range strings.SplitSeq(text, ",") {
 		name, value, _ := strings.Cut(pair, "=")
@@ -129,12 +111,7 @@ func (f *keyFlags) parseMapping(text string) (secret.RawFile, error) {
 			return file, fmt.Errorf("--kms-file has no field %q; it takes plaintext, ciphertext, key, additionalData and context.NAME", name)
 		}
 	}
-	if err := file.Validate(); err != nil {
-		return file, err
-	}
-	var err error
-	file.Dir, err = os.Getwd()
-	return file, err
+	return file, file.Validate()
 }
 
 // variable gives a mapping only what the user offers, and the few variables that name a cloud

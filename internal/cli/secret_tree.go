@@ -3,13 +3,13 @@ package cli
 import (
 	"encoding/json"
 	"fmt"
-	"os"
 	"path/filepath"
 	"strconv"
 	"strings"
 
 	"github.com/spf13/cobra"
 
+	"landfall/internal/report"
 	"landfall/internal/secret/upkeep"
 )
 
@@ -53,7 +53,7 @@ func (a *app) printRekeyed(files []upkeep.Rekeyed, dryRun bool) (failures int) {
 			}
 		case len(file.Changes) > 0:
 			changed++
-			fmt.Fprintf(&out, "%s: %s\n", shownPath(file.Path), printable(strings.Join(file.Changes, "; ")))
+			fmt.Fprintf(&out, "%s: %s\n", shownPath(file.Path), report.Inert(strings.Join(file.Changes, "; ")))
 		}
 	}
 	if len(files) > 0 {
@@ -122,27 +122,18 @@ func describeAudited(out *strings.Builder, file upkeep.Audited) {
 			label = "group " + strconv.Itoa(g+1)
 		}
 		for _, key := range group {
-			fmt.Fprintf(out, "  %s: %s\n", label, printable(key))
+			fmt.Fprintf(out, "  %s: %s\n", label, report.Inert(key))
 		}
 	}
 	for _, problem := range file.Problems {
-		fmt.Fprintf(out, "  problem: %s\n", printable(problem))
+		fmt.Fprintf(out, "  problem: %s\n", report.Inert(problem))
 	}
 }
 
 // shownPath returns an absolute path as the user would type it.
 func shownPath(path string) string {
-	workingDir, _ := os.Getwd()
-	if relative, err := filepath.Rel(workingDir, path); err == nil && filepath.IsLocal(relative) {
+	if relative, err := filepath.Rel(workingDir(), path); err == nil && filepath.IsLocal(relative) {
 		path = relative
 	}
-	return printable(path)
-}
-
-// printable keeps a text from a file from steering the terminal.
-func printable(text string) string {
-	if strings.ContainsFunc(text, func(r rune) bool { return !strconv.IsPrint(r) }) {
-		return strconv.Quote(text)
-	}
-	return text
+	return report.Inert(path)
 }

@@ -13,6 +13,13 @@ import (
 // be no manifest and is then skipped; what the user named must be one.
 func (r *Renderer) renderFiles(ctx context.Context, target Target) (Result, error) {
 	var result Result
+	r.options.Secrets.Prefetch(ctx, "files in "+target.Path, func(yield func(*manifest.Source) bool) {
+		for _, path := range target.Files {
+			if source, err := r.source(path); err == nil && !yield(source) {
+				return
+			}
+		}
+	})
 	for _, path := range target.Files {
 		source, err := r.source(path)
 		if err != nil {

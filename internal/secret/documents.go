@@ -1,9 +1,11 @@
 package secret
 
 import (
+	"cmp"
 	"context"
 	"slices"
 	"strings"
+	"sync"
 
 	"landfall/internal/finding"
 	"landfall/internal/manifest"
@@ -35,14 +37,34 @@ func (r *Reader) Documents(ctx context.Context, source *manifest.Source) ([]*man
 		return documents, nil, err
 	}
 	var all reading
+	written := sync.OnceValues(func() (map[int]*manifest.Node, error) { return documentsByLine(source) })
 	for _, part := range file.parts {
-		if !part.Encrypted() || decryptedInCluster(part) {
-			all.documents = append(all.documents, part.Content().Nodes()...)
-		} else if err := r.read(ctx, part, &all); err != nil {
+		if part.Encrypted() && !decryptedInCluster(part) {
+			if err := r.read(ctx, part, unnamedPlaceholder, &all); err == nil {
+				continue
+			} else if !r.tolerates(err) {
+				return nil, nil, err
+			}
+		}
+		byLine, err := written()
+		if err != nil {
 			return nil, nil, err
+		}
+		for _, document := range part.Content().Nodes() {
+			all.documents = append(all.documents, cmp.Or(byLine[document.At.Line], document))
 		}
 	}
 	return all.documents, all.unchecked, nil
+}
+
+// documentsByLine returns a source's documents as they are written, with their SOPS metadata.
+func documentsByLine(source *manifest.Source) (map[int]*manifest.Node, error) {
+	documents, err := manifest.Parse(source)
+	byLine := make(map[int]*manifest.Node, len(documents))
+	for _, document := range documents {
+		byLine[document.At.Line] = document
+	}
+	return byLine, err
 }
 
 // NamedDocuments is Documents for a file that a generator names. See Named.
@@ -52,7 +74,7 @@ func (r *Reader) NamedDocuments(ctx context.Context, source *manifest.Source) ([
 		return nil, nil, err
 	}
 	var all reading
-	err = r.read(ctx, file, &all)
+	err = r.read(ctx, file, Placeholder, &all)
 	return all.documents, all.unchecked, err
 }
 
@@ -71,8 +93,8 @@ type reading struct {
 	unchecked []finding.Unchecked
 }
 
-func (r *Reader) read(ctx context.Context, file *sops.File, into *reading) error {
-	content, err := r.content(ctx, file)
+func (r *Reader) read(ctx context.Context, file *sops.File, placeholder string, into *reading) error {
+	content, err := r.content(ctx, file, placeholder)
 	if err != nil {
 		return err
 	}
@@ -112,10 +134,7 @@ func withIdentity(masked, plain *manifest.Node) *manifest.Node {
 func (r *reading) addMasked(masked, stored *manifest.Node) {
 	for _, path := range slices.Concat(identityPaths, steeringPaths[1:]) {
 		if field := stored.Get(path...); isCiphertext(field) {
-			r.unchecked = append(r.unchecked, finding.Unchecked{
-				At:     field.At,
-				Reason: "an object whose " + strings.Join(path, ".") + " is encrypted cannot be placed without its key; use --secrets decrypt",
-			})
+			r.unchecked = append(r.unchecked, Unidentified(field.At, strings.Join(path, ".")))
 			return
 		}
 	}
@@ -127,6 +146,16 @@ func (r *reading) addMasked(masked, stored *manifest.Node) {
 		})
 	}
 }
+
+const unidentified = " is encrypted cannot be placed without its key; use --secrets decrypt"
+
+// Unidentified stands for an object that Mask mode has to leave out, because a part of it is encrypted.
+func Unidentified(at manifest.Position, part string) finding.Unchecked {
+	return finding.Unchecked{At: at, Reason: "an object whose " + part + unidentified}
+}
+
+// IsUnidentified reports whether an item is a result of Unidentified.
+func IsUnidentified(item finding.Unchecked) bool { return strings.HasSuffix(item.Reason, unidentified) }
 
 func isCiphertext(node *manifest.Node) bool { return strings.HasPrefix(node.String(), sops.Marker) }
 

@@ -31,10 +31,9 @@ type RawFile struct {
 	settings.KMSFile
 	// Dir is the absolute path at which relative paths start.
 	Dir string
-	// Variable gives the value of a variable that the mapping may use, and else "".
-	Variable func(name string) string
-	// Allowed reports whether the mapping may name an absolute path. Nil allows all.
-	Allowed func(path string) bool
+
+	variable func(name string) string
+	settings *settings.File // nil if the user gave the mapping
 }
 
 func (f RawFile) abs(path string) string {
@@ -53,7 +52,7 @@ func (f RawFile) CiphertextPath() (string, error) {
 	if err != nil {
 		return "", err
 	}
-	if path = f.abs(path); f.Allowed != nil && (!f.Allowed(path) || !f.Allowed(filepath.Dir(path)) || !f.Allowed(f.PlaintextPath())) {
+	if path = f.abs(path); f.settings != nil && (!f.settings.Holds(path) || !f.settings.Holds(filepath.Dir(path)) || !f.settings.Holds(f.PlaintextPath())) {
 		return "", manifest.Errorf(f.At, "%s or %s is outside the repository", f.Ciphertext, f.Plaintext).
 			WithHint("give the mapping on the command line, with --kms-file")
 	}
@@ -73,7 +72,7 @@ func (f RawFile) MayStore(path string) bool {
 func (f RawFile) expand(template string) (string, error) {
 	var err error
 	text := os.Expand(template, func(name string) string {
-		value := f.Variable(name)
+		value := f.variable(name)
 		if value == "" && err == nil {
 			err = manifest.Errorf(f.At, "$%s has no value in %s", name, template).WithHint("give it with --kms-var %s=VALUE", name)
 		}
@@ -173,33 +172,4 @@ func unwrap(stored []byte) (ciphertext []byte, wrap func([]byte) []byte) {
 		return decoded, func(blob []byte) []byte { return append(base64.StdEncoding.AppendEncode(nil, blob), '\n') }
 	}
 	return stored, func(blob []byte) []byte { return blob }
-}
-
-// Mapped reports whether raw ciphertext stands behind an absolute path. In Keep mode none does.
-func (r *Reader) Mapped(path string) bool { return r.Mode() != Keep && r.mapping(path) != nil }
-
-func (v *vault) mapping(path string) *RawFile {
-	for i := range v.raw {
-		if v.raw[i].PlaintextPath() == path {
-			return &v.raw[i]
-		}
-	}
-	return nil
-}
-
-// Raw returns the plaintext behind a Mapped path, whether or not a file is there. If masked is set,
-// the text is the placeholder.
-func (r *Reader) Raw(ctx context.Context, path string) (text []byte, masked bool, err error) {
-	if r.masks() {
-		return []byte(Placeholder), true, nil
-	}
-	text, err = r.rawTexts.getWithin(ctx, path, func() ([]byte, error) {
-		plaintext, err := r.mapping(path).Decrypt(ctx, r.keys)
-		if err == nil {
-			r.used.Store(true)
-			r.redactor.Add(string(plaintext))
-		}
-		return plaintext, err
-	})
-	return text, false, err
 }

@@ -7,7 +7,9 @@ package secret
 import (
 	"context"
 	"crypto/sha256"
+	"errors"
 	"fmt"
+	"iter"
 	"strings"
 	"sync"
 	"sync/atomic"
@@ -33,6 +35,10 @@ const (
 // As a key of a Secret or ConfigMap it says that the keys are not known.
 const Placeholder = "maskedsecret"
 
+// unnamedPlaceholder takes its place for a file that no generator names, which kustomize with KSOPS
+// would leave encrypted. Ciphertext looks for it.
+const unnamedPlaceholder = Placeholder + "sops"
+
 // IsMasked reports whether a text holds a placeholder, as it is or in base64.
 func IsMasked(text string) bool {
 	return strings.Contains(text, Placeholder) || strings.Contains(text, "bWFza2Vkc2VjcmV0")
@@ -42,7 +48,8 @@ func IsMasked(text string) bool {
 type Options struct {
 	Mode Mode
 	Keys kms.Options
-	Raw  []RawFile
+	// Mappings may be nil.
+	Mappings *Mappings
 	// Redactor learns every plaintext. If it is nil, the Reader makes its own.
 	Redactor *Redactor
 }
@@ -58,13 +65,14 @@ type Reader struct {
 
 // vault is what a Reader shares with its masked twin.
 type vault struct {
-	keys     *kms.Client
-	raw      []RawFile
-	redactor *Redactor
-	used     atomic.Bool
-	files    memo[fileID, *encryptedFile]
-	contents memo[*sops.File, *sops.Content]
-	rawTexts memo[string, []byte]
+	keys       *kms.Client
+	mappings   *Mappings
+	redactor   *Redactor
+	used       atomic.Bool
+	prefetched sync.Map
+	files      memo[fileID, *encryptedFile]
+	contents   memo[*sops.File, *sops.Content]
+	rawTexts   memo[string, []byte]
 }
 
 type fileID struct {
@@ -83,7 +91,7 @@ func New(options Options) *Reader {
 	if options.Redactor == nil {
 		options.Redactor = NewRedactor()
 	}
-	return &Reader{mode: options.Mode, vault: &vault{keys: kms.New(options.Keys), raw: options.Raw, redactor: options.Redactor}}
+	return &Reader{mode: options.Mode, vault: &vault{keys: kms.New(options.Keys), mappings: options.Mappings, redactor: options.Redactor}}
 }
 
 // Mode returns the Reader's mode.
@@ -114,6 +122,12 @@ func (r *Reader) Redact(text string) string {
 	return r.redactor.Redact(text)
 }
 
+// tolerates reports whether an error is for ciphertext that no key could decrypt, in a mode that
+// lets it through: Ciphertext then reports it with the object that it ends up in.
+func (r *Reader) tolerates(err error) bool {
+	return r.mode == Mask && errors.Is(err, sops.ErrNoMetadata)
+}
+
 func (r *Reader) masks() bool { return r.mode == Mask || r.twin }
 
 // Plain returns a file's bytes, decrypted or masked if it is a SOPS file.
@@ -128,7 +142,10 @@ func (r *Reader) Plain(ctx context.Context, name string, data []byte) ([]byte, e
 	if file == nil {
 		return data, nil
 	}
-	content, err := r.content(ctx, file.whole)
+	content, err := r.content(ctx, file.whole, unnamedPlaceholder)
+	if r.tolerates(err) {
+		return data, nil
+	}
 	if err != nil {
 		return nil, err
 	}
@@ -142,7 +159,7 @@ func (r *Reader) Named(ctx context.Context, source *manifest.Source) (*sops.Cont
 	if err != nil {
 		return nil, err
 	}
-	return r.content(ctx, file)
+	return r.content(ctx, file, Placeholder)
 }
 
 func (r *Reader) parseNamed(source *manifest.Source) (*sops.File, error) {
@@ -160,21 +177,30 @@ func (r *Reader) parseNamed(source *manifest.Source) (*sops.File, error) {
 	return file.whole, nil
 }
 
-// Prefetch starts to decrypt a source that will be asked for, so that the waits for key services
-// overlap. Any error is left for that later call.
-func (r *Reader) Prefetch(ctx context.Context, source *manifest.Source) {
-	if r == nil || r.mode == Mask || !sops.MayBeEncrypted(source.Text) {
+// Prefetch starts to decrypt sources that will be asked for one by one, so that the waits for key
+// services overlap. It does so once for each group. Any error is left for the later call.
+func (r *Reader) Prefetch(ctx context.Context, group string, sources iter.Seq[*manifest.Source]) {
+	if r.Mode() != Decrypt {
 		return
 	}
-	go func() {
-		if file, _ := r.parse(source); file != nil {
-			for _, part := range file.parts {
-				if part.Encrypted() && !decryptedInCluster(part) {
-					_, _ = r.decrypt(ctx, part)
-				}
+	if _, done := r.prefetched.LoadOrStore(group, true); done {
+		return
+	}
+	for source := range sources {
+		if sops.MayBeEncrypted(source.Text) {
+			go r.prefetch(ctx, source)
+		}
+	}
+}
+
+func (v *vault) prefetch(ctx context.Context, source *manifest.Source) {
+	if file, _ := v.parse(source); file != nil {
+		for _, part := range file.parts {
+			if part.Encrypted() && !decryptedInCluster(part) {
+				_, _ = v.decrypt(ctx, part)
 			}
 		}
-	}()
+	}
 }
 
 // parse returns nil for a source that is not a SOPS file.
@@ -195,9 +221,9 @@ func (v *vault) parse(source *manifest.Source) (*encryptedFile, error) {
 	})
 }
 
-func (r *Reader) content(ctx context.Context, file *sops.File) (*sops.Content, error) {
+func (r *Reader) content(ctx context.Context, file *sops.File, placeholder string) (*sops.Content, error) {
 	if r.masks() {
-		return file.Mask(Placeholder)
+		return file.Mask(placeholder)
 	}
 	return r.decrypt(ctx, file)
 }

@@ -5,6 +5,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"strings"
 	"sync"
 	"testing"
@@ -33,7 +34,7 @@ func check(t *testing.T, err error) {
 func userKeys() *kms.Client { return kms.New(kms.Options{Getenv: os.Getenv}) }
 
 func readerIn(mode Mode, raw ...RawFile) *Reader {
-	return New(Options{Mode: mode, Keys: kms.Options{Getenv: os.Getenv}, Raw: raw})
+	return New(Options{Mode: mode, Keys: kms.Options{Getenv: os.Getenv}, Mappings: &Mappings{Given: raw, Variable: projectVariable}})
 }
 
 func encrypted(t *testing.T, text, regex string) string {
@@ -79,7 +80,7 @@ func TestAFileIsDecryptedOnceHoweverManyAsk(t *testing.T) {
 	stored, reader, before := encrypted(t, plainSecret, dataOnly), readerIn(Decrypt), server.Calls()
 	var group sync.WaitGroup
 	for range 20 {
-		reader.Prefetch(t.Context(), manifest.NewSource("a.yaml", []byte(stored)))
+		reader.Prefetch(t.Context(), "", slices.Values([]*manifest.Source{manifest.NewSource("a.yaml", []byte(stored))}))
 		group.Go(func() { documentsOf(t, reader, stored) })
 	}
 	if group.Wait(); server.Calls() != before+1 {
@@ -96,7 +97,7 @@ func TestAnObjectWhoseNameIsEncrypted(t *testing.T) {
 	}
 	reader := readerIn(Decrypt)
 	twin := manifest.Object{Node: documentsOf(t, reader.Masked(), stored)[0]}
-	if twin.Ref() != "Secret/database" || twin.Get("stringData", "password").Text != Placeholder {
+	if twin.Ref() != "Secret/database" || twin.Get("stringData", "password").Text != unnamedPlaceholder {
 		t.Errorf("the masked twin gives %s", twin.JSON())
 	}
 	if got := reader.Redact("Secret/database has hunter2-planted"); got != "Secret/database has "+Redacted {
@@ -117,12 +118,16 @@ func TestAStreamOfJoinedFiles(t *testing.T) {
 	}
 }
 
+func projectVariable(name string) string {
+	return map[string]string{"PROJECT_ID": "demo-project"}[name]
+}
+
 func rawFile(t *testing.T, key string) RawFile {
 	t.Helper()
 	return RawFile{
 		KMSFile:  settings.KMSFile{Plaintext: "key.json", Ciphertext: "$PROJECT_ID.enc", Key: key},
 		Dir:      t.TempDir(),
-		Variable: func(name string) string { return map[string]string{"PROJECT_ID": "demo-project"}[name] },
+		variable: projectVariable,
 	}
 }
 
@@ -144,7 +149,7 @@ func TestRawFilesGoBothWaysWithGcloud(t *testing.T) {
 	}
 
 	run("encrypt", plaintext)
-	if got, _, err := readerIn(Decrypt, file).Raw(t.Context(), file.PlaintextPath()); string(got) != plaintext {
+	if got, err := readerIn(Decrypt, file).Raw(t.Context(), file.PlaintextPath()); string(got) != plaintext {
 		t.Errorf("gcloud's file gives %q, %v", got, err)
 	}
 	ours, err := file.Encrypt(t.Context(), userKeys(), []byte("other"+plaintext), nil)

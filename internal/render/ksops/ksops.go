@@ -23,6 +23,8 @@ type Generator struct {
 	Secrets *secret.Reader
 	// Read returns the file that a document names at a position, by a path from the kustomization's folder.
 	Read func(path string, at manifest.Position) (*manifest.Source, error)
+	// Each calls work for every index below count, side by side, until one fails.
+	Each func(count int, work func(i int) error) error
 }
 
 // Result is what a document generates.
@@ -42,22 +44,24 @@ func isKSOPS(document *manifest.Node) bool {
 	return object.Group() == "viaduct.ai" && (strings.EqualFold(object.Kind(), "ksops") || object.Kind() == "ksops-exec")
 }
 
-// Prefetch starts to decrypt the files that a document names.
-func (g Generator) Prefetch(ctx context.Context, document *manifest.Node) {
+// prefetch decrypts a document's files side by side. Their errors come again, in order, when they are used.
+func (g Generator) prefetch(ctx context.Context, document *manifest.Node) {
+	var paths []*manifest.Node
 	for _, holder := range append([]*manifest.Node{document}, document.Get("secretFrom").Items()...) {
 		for _, field := range []string{"files", "binaryFiles", "envs"} {
-			for _, entry := range holder.Get(field).Items() {
-				path := entry.String()
-				if source, err := g.Read(path[strings.LastIndex(path, "=")+1:], entry.At); err == nil {
-					g.Secrets.Prefetch(ctx, source)
-				}
-			}
+			paths = append(paths, holder.Get(field).Items()...)
 		}
 	}
+	_ = g.Each(len(paths), func(i int) error {
+		path := paths[i].String()
+		_, err := g.content(ctx, path[strings.LastIndex(path, "=")+1:], paths[i].At)
+		return err
+	})
 }
 
 // Generate runs a document that Handles accepts.
 func (g Generator) Generate(ctx context.Context, document *manifest.Node) (Result, error) {
+	g.prefetch(ctx, document)
 	if !isKSOPS(document) {
 		generated, err := g.sopsSecret(ctx, document)
 		return Result{Documents: []*manifest.Node{generated}}, err

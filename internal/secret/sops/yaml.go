@@ -7,6 +7,8 @@ import (
 	"fmt"
 	"io"
 	"strings"
+	"unicode"
+	"unicode/utf8"
 
 	"go.yaml.in/yaml/v3"
 
@@ -250,8 +252,8 @@ func yamlScalar(value any) *yaml.Node {
 	if node.Value = text; isString && (isWord(text) || strings.HasPrefix(text, "-----BEGIN ") && isPrintable(text)) {
 		return node
 	}
-	// The library's block style loses a leading line break, and cannot be read back after a leading tab.
-	if isString && strings.Contains(text, "\n") && isPrintable(strings.ReplaceAll(text, "\t", "")) && strings.IndexAny(text, "\n\t") == 0 {
+	// The library writes a block that starts with white space wrongly, or so that it cannot be read.
+	if first, _ := utf8.DecodeRuneInString(text); unicode.IsSpace(first) && utf8.ValidString(text) && strings.ContainsAny(text, "\n\u0085\u2028\u2029") {
 		node.Style = yaml.DoubleQuotedStyle
 		return node
 	}

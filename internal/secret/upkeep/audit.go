@@ -42,10 +42,14 @@ func (k *Keeper) Audit(ctx context.Context, paths []string) ([]Audited, error) {
 }
 
 func (k *Keeper) auditFile(path string) *Audited {
-	if raw := k.mapping(path); raw != nil && path == raw.PlaintextPath() {
-		return &Audited{Path: path, State: StatePlain, Problems: []string{"it is the plaintext of " + raw.Ciphertext + "; remove it"}}
+	mappings, err := k.Mappings.Near(path)
+	if err != nil && strings.HasPrefix(filepath.Base(path), ".landfall.") {
+		return &Audited{Path: path, State: StateDamaged, Problems: []string{err.Error()}}
 	}
-	for _, raw := range k.Raw {
+	for _, raw := range mappings {
+		if path == raw.PlaintextPath() {
+			return &Audited{Path: path, State: StatePlain, Problems: []string{"it is the plaintext of " + raw.Ciphertext + "; remove it"}}
+		}
 		if raw.MayStore(path) {
 			return &Audited{Path: path, State: StateRawKMS, Readers: [][]string{{raw.Key}}, Threshold: 1}
 		}

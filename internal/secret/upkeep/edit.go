@@ -90,7 +90,9 @@ func keptAt(scratch, path string, cause error) error {
 func (k *Keeper) draft(ctx context.Context, path string) (draft, error) {
 	// An interrupt that was meant for the editor must not cancel the saving of its work.
 	saving := context.WithoutCancel(ctx)
-	if raw := k.mapping(path); raw != nil {
+	if raw, err := k.mapping(path); err != nil {
+		return draft{}, err
+	} else if raw != nil {
 		return k.rawDraft(ctx, saving, raw)
 	}
 	d := draft{name: filepath.Base(path)}

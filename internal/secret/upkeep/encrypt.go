@@ -14,7 +14,9 @@ import (
 // Encrypt encrypts a plaintext for a path, and returns the write that stores it. The path picks the
 // rule and, unless one is given, the format. For a mapped path the write is to the ciphertext's.
 func (k *Keeper) Encrypt(ctx context.Context, plain *manifest.Source, path string, format sops.Format) (Write, error) {
-	if raw := k.mapping(path); raw != nil {
+	if raw, err := k.mapping(path); err != nil {
+		return Write{}, err
+	} else if raw != nil {
 		if ciphertext, _ := raw.CiphertextPath(); plain.Name == ciphertext {
 			return Write{}, manifest.Errorf(wholeFile(path), "this is the ciphertext of %s", raw.Plaintext).
 				WithHint("change it with `landfall secret edit`")

@@ -23,7 +23,7 @@ import (
 // Keeper works on encrypted files. Every path given to it is absolute.
 type Keeper struct {
 	Keys     *kms.Client
-	Raw      []secret.RawFile
+	Mappings *secret.Mappings
 	Redactor *secret.Redactor
 	// RulesFile, if set, is used for every file in place of the nearest .sops.yaml.
 	RulesFile string
@@ -120,18 +120,21 @@ func (k *Keeper) requireRule(path string) (*sops.Rule, sops.Layout, error) {
 func wholeFile(path string) manifest.Position { return manifest.NewSource(path, nil).At(0, 0) }
 
 // mapping returns the raw KMS file that has the path as its plaintext or its ciphertext, or nil.
-func (k *Keeper) mapping(path string) *secret.RawFile {
-	for i, file := range k.Raw {
+func (k *Keeper) mapping(path string) (*secret.RawFile, error) {
+	files, err := k.Mappings.Near(path)
+	for i, file := range files {
 		if ciphertext, _ := file.CiphertextPath(); path == ciphertext || path == file.PlaintextPath() {
-			return &k.Raw[i]
+			return &files[i], nil
 		}
 	}
-	return nil
+	return nil, err
 }
 
 // Decrypt returns the plaintext of a SOPS file, or of a raw KMS file named by either of its paths.
 func (k *Keeper) Decrypt(ctx context.Context, path string) ([]byte, error) {
-	if raw := k.mapping(path); raw != nil {
+	if raw, err := k.mapping(path); err != nil {
+		return nil, err
+	} else if raw != nil {
 		return k.decryptRaw(ctx, raw)
 	}
 	source, err := manifest.ReadFile(path)

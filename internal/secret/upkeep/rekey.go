@@ -29,7 +29,9 @@ const newDataKey = "use a new data key"
 // loses a reader gets a new data key. One file's failure does not stop the others.
 func (k *Keeper) Rekey(ctx context.Context, paths []string, options RekeyOptions) ([]Rekeyed, error) {
 	return eachFile(ctx, paths, func(path string) *Rekeyed {
-		if raw := k.mapping(path); raw != nil {
+		if raw, err := k.mapping(path); err != nil {
+			return &Rekeyed{Path: path, Err: err}
+		} else if raw != nil {
 			if path == raw.PlaintextPath() {
 				return nil
 			}
