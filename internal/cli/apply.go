@@ -5,7 +5,9 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"os/signal"
 	"sync"
+	"syscall"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -47,6 +49,10 @@ Exit status: 0 deployed, 1 not deployed or not healthy, 2 wrong usage.`,
 			if flags.options.Prune && !flags.options.Wait {
 				return errors.New("--prune deletes only after a healthy rollout, so it cannot go with --wait=false")
 			}
+			if flags.options.Timeout <= 0 {
+				return errors.New("--timeout must be above zero; --wait=false does not wait")
+			}
+			signal.Ignore(syscall.SIGPIPE) // a reader that goes away must not stop a rollout half-way
 			rollout := &report.Rollout{Out: a.stdout, Progress: a.stderr, Redraw: terminalWidth(a.stderr) > 0}
 			flags.options.Observer = rollout
 			run, err := flags.prepare(cmd.Context(), a, orCurrentFolder(args))
@@ -72,6 +78,9 @@ func (d *deployment) apply(ctx context.Context, dryRun bool) error {
 	case err != nil:
 	case dryRun:
 		suffix = " (dry run)"
+		if waiting := d.plan.Unverified(); waiting > 0 {
+			d.printNotices([]manifest.Note{{Text: fmt.Sprintf("%d of the objects cannot be dry-run until others, such as their namespace, are applied", waiting)}})
+		}
 		if err = d.plan.FindStale(ctx); err == nil {
 			err = report.Actions(d.stdout, d.plan.Changes(), suffix, d.style)
 		}

@@ -49,10 +49,10 @@ func (a *app) connectGKE(ctx context.Context, namespace string, internalIP bool)
 // gkeCluster reads the builder's variables. ownProject gives the project of the credentials.
 func gkeCluster(getenv func(string) string, ownProject func() string) (gke.Cluster, error) {
 	target := gke.Cluster{
-		Name:       getenv(clusterVariable),
-		Location:   cmp.Or(getenv("CLOUDSDK_COMPUTE_REGION"), getenv("CLOUDSDK_COMPUTE_ZONE")),
-		Project:    getenv("CLOUDSDK_CORE_PROJECT"),
-		API:        getenv("CLOUDSDK_API_ENDPOINT_OVERRIDES_CONTAINER"),
+		Name:     getenv(clusterVariable),
+		Location: cmp.Or(getenv("CLOUDSDK_COMPUTE_REGION"), getenv("CLOUDSDK_COMPUTE_ZONE")),
+		Project:  getenv("CLOUDSDK_CORE_PROJECT"),
+		API:      getenv("CLOUDSDK_API_ENDPOINT_OVERRIDES_CONTAINER"),
 	}
 	refuse := func(hint, format string, args ...any) (gke.Cluster, error) {
 		return gke.Cluster{}, &manifest.Error{Message: fmt.Sprintf(format, args...), Hint: hint}

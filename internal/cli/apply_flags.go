@@ -9,6 +9,7 @@ import (
 
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
+	"k8s.io/apimachinery/pkg/util/validation"
 	"k8s.io/client-go/rest"
 
 	"landfall/internal/check"
@@ -71,6 +72,8 @@ func (f *deployFlags) validate() error {
 			Message: "--prune needs --applyset NAME, which records what this root owns",
 			Hint:    "choose a name that no other root uses, and give it at every apply",
 		}
+	case f.options.ApplySet != "" && len(validation.IsDNS1123Subdomain(f.options.ApplySet)) > 0:
+		return errors.New("--applyset takes the name of a Secret: lower-case letters, digits, hyphens and dots")
 	case len(f.guards) > 0 && !f.options.Prune:
 		return errors.New("--prune-also needs --prune")
 	case f.check.render.secrets.mode == string(secret.Mask):
@@ -106,6 +109,7 @@ func (f *deployFlags) prepare(ctx context.Context, a *app, paths []string) (*dep
 		return nil, err
 	}
 	f.check.kube.namespace = cmp.Or(f.check.kube.namespace, file.For(root).Namespace)
+	f.options.ApplySetNamespace = f.check.kube.namespace
 	connection, name, err := f.connect(ctx, a)
 	if err != nil {
 		return nil, err

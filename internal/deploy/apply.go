@@ -62,7 +62,14 @@ func (p *Plan) prepareStage(ctx context.Context, stage []*item) error {
 		if err := p.writeStage(ctx, stage); err != nil {
 			return err
 		}
-		if err := kube.Sleep(ctx, pollInterval); err != nil {
+		pending := make([]Health, len(held))
+		for i, it := range held {
+			pending[i] = Health{Object: it.Object, Status: p.explain(it, it.obstacle).Message}
+		}
+		p.reportWaiting(pending, len(stage))
+		err := kube.Sleep(ctx, pollInterval)
+		p.reportWaiting(nil, len(stage))
+		if err != nil {
 			return err
 		}
 	}

@@ -94,7 +94,7 @@ func TestLabRefusals(t *testing.T) {
 	l.succeeds(l.input(web), Options{})
 	for document, wanted := range map[string][]string{
 		strings.ReplaceAll(web, "app: web", "app: other"):               {"in.yaml:8:3 spec.selector: Invalid value: field is immutable", "never deletes"},
-		strings.ReplaceAll(web, "replicas", "replica"):                  {"spec.replica: field not declared"},
+		strings.ReplaceAll(web, "replicas", "replica"):                  {"in.yaml:7:3 spec.replica: field not declared"},
 		strings.ReplaceAll(web, "Deployment", "Deploymnet"):             {"no kind Deploymnet", "Deployment"},
 		strings.ReplaceAll(web, "apps/v1", "apps/v1beta1"):              {"serves it as apps/v1"},
 		strings.ReplaceAll(widget, "NS-new", "NS"):                      {"no kind Widget", "CustomResourceDefinition"},

@@ -5,9 +5,11 @@ import (
 	"crypto/sha256"
 	"encoding/base64"
 	"fmt"
+	"slices"
 	"strings"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/sets"
@@ -55,6 +57,10 @@ func coreResource(kind, plural string) kube.Resource {
 	return kube.Resource{GroupVersionKind: schema.GroupVersionKind{Version: "v1", Kind: kind}, Plural: plural, Namespaced: true}
 }
 
+func secretsIn(namespace string) kube.Collection {
+	return coreResource(secretKind, "secrets").In(namespace)
+}
+
 func applySetID(namespace, name string) string {
 	hash := sha256.Sum256([]byte(name + "." + namespace + "." + secretKind + "."))
 	return "applyset-" + base64.RawURLEncoding.EncodeToString(hash[:]) + "-v1"
@@ -89,8 +95,13 @@ func (p *Plan) joinApplySet(ctx context.Context) error {
 }
 
 func (p *Plan) readApplySet(ctx context.Context) (err error) {
-	namespace, name := p.options.Namespace, p.options.ApplySet
-	set := &applySet{id: applySetID(namespace, name), parent: coreResource(secretKind, "secrets").In(namespace).Named(name), scope: scopeOf(p.items)}
+	namespace, name := p.options.ApplySetNamespace, p.options.ApplySet
+	if namespace == "" {
+		if namespace, err = p.findParent(ctx); err != nil {
+			return fmt.Errorf("looking for the ApplySet: %w", err)
+		}
+	}
+	set := &applySet{id: applySetID(namespace, name), parent: secretsIn(namespace).Named(name), scope: scopeOf(p.items)}
 	if p.index[identity{secretKind, namespace, name}] != nil {
 		return set.errorf("the input has a Secret of the ApplySet's name").WithHint("give --applyset another name")
 	}
@@ -113,6 +124,40 @@ func (p *Plan) readApplySet(ctx context.Context) (err error) {
 	set.namespaces.Insert(listed(namespacesAnnotation)...).Insert(namespace)
 	p.set = set
 	return nil
+}
+
+// findParent returns the namespace of the parent: where it is already, or else
+// the first of the objects' own. The context's would not do: two overlays that
+// differ in namespace, given one name, would prune each other.
+func (p *Plan) findParent(ctx context.Context) (string, error) {
+	name, own := p.options.ApplySet, sets.List(scopeOf(p.items).namespaces)
+	if len(own) == 0 {
+		own = []string{p.options.Namespace}
+	}
+	ids := sets.New[string]()
+	for _, it := range p.items {
+		ids.Insert(metadata(it.live, "labels", partOfLabel))
+	}
+	ids.Delete("")
+	if i := slices.IndexFunc(own, func(namespace string) bool { return ids.Has(applySetID(namespace, name)) }); i >= 0 {
+		return own[i], nil
+	}
+	// With members, the parent's namespace has left the render. Without, a first run may have been killed.
+	places := own
+	if ids.Len() > 0 {
+		places = []string{""}
+	}
+	parents, err := gather(ctx, places, func(namespace string) ([]*kube.Object, error) {
+		found, err := p.client.List(ctx, secretsIn(namespace), metav1.ListOptions{LabelSelector: idLabel, FieldSelector: "metadata.name=" + name})
+		if apierrors.IsForbidden(err) {
+			return nil, nil
+		}
+		return filter(found, func(parent *kube.Object) bool { return ids.Len() == 0 || ids.Has(metadata(parent, "labels", idLabel)) }), err
+	})
+	if len(parents) > 0 {
+		return parents[0].GetNamespace(), err
+	}
+	return own[0], err
 }
 
 // recordApplySet widens the parent. Only the parent's own namespace may be

@@ -23,14 +23,16 @@ type Input struct {
 
 // Options are the user's choices.
 type Options struct {
-	// Namespace is for objects that name none, and holds the ApplySet's parent.
+	// Namespace is for objects that name none.
 	Namespace string
 	// ForceConflicts takes fields from other managers, and objects from other ApplySets.
 	ForceConflicts bool
 	Hooks          HookPolicy
 	// ApplySet names the Secret that records what is owned. Prune needs it.
 	ApplySet string
-	Prune    bool
+	// ApplySetNamespace holds that Secret. By default it is one of the objects' own.
+	ApplySetNamespace string
+	Prune             bool
 	// PruneAlso lists the guarded kinds that may be deleted.
 	PruneAlso []Guard
 	// Wait waits for health, for at most Timeout in all.

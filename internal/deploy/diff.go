@@ -35,7 +35,6 @@ func (p *Plan) Differences() ([]Difference, error) {
 			if after = estimate(it); reflect.DeepEqual(essence(after), essence(it.live)) {
 				continue
 			}
-			it.Action = Configure
 		default:
 			after = it.desired
 		}

@@ -19,9 +19,10 @@ func Render(ctx context.Context, options render.Options, paths []string) (input 
 	if err != nil {
 		return Input{}, nil, err
 	}
-	if notices, err = vet(result); err != nil {
+	if err := vet(result); err != nil {
 		return Input{}, nil, err
 	}
+	notices = result.Remarks()
 	input = Input{Objects: result.Objects, Decrypted: options.Secrets.Used()}
 	if slices.ContainsFunc(result.Objects, func(o manifest.Object) bool { return mayBeMadeUp(o.Node) }) {
 		again, err := renderPaths(ctx, options, paths)
@@ -76,21 +77,18 @@ func severalRoots(path string, targets []render.Target) error {
 	}
 }
 
-func vet(result render.Result) ([]manifest.Note, error) {
-	notices := result.Notices
+func vet(result render.Result) error {
 	for _, missing := range result.Unchecked {
 		if missing.Blocking {
-			return nil, &manifest.Error{At: missing.At, Object: missing.Object, Message: "the render is incomplete: " + missing.Reason}
+			return &manifest.Error{At: missing.At, Object: missing.Object, Message: "the render is incomplete: " + missing.Reason}
 		}
-		notices = append(notices, manifest.Note{At: missing.At, Text: missing.Reason})
 	}
 	for _, found := range result.Findings {
 		if found.Severity == finding.Error {
-			return nil, &manifest.Error{At: found.At, Object: found.Object, Message: found.Message, Notes: found.Because, Hint: found.Fix}
+			return &manifest.Error{At: found.At, Object: found.Object, Message: found.Message, Notes: found.Because, Hint: found.Fix}
 		}
-		notices = append(notices, manifest.Note{At: found.At, Text: found.Message})
 	}
-	return notices, nil
+	return nil
 }
 
 // mayBeMadeUp reports whether any part of a tree comes from a chart that makes up values.

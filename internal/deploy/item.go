@@ -106,8 +106,13 @@ func normalize(source manifest.Object) *kube.Object {
 	}
 	unstructured.RemoveNestedField(content, "metadata", "annotations", lastApplied)
 	object := &kube.Object{Object: content}
-	if kindOf(object) == secretKind {
+	switch object.GroupVersionKind().GroupKind().String() {
+	case secretKind:
 		foldStringData(content)
+	case "ClusterRole.rbac.authorization.k8s.io":
+		if content["aggregationRule"] != nil {
+			delete(content, "rules") // the usual `rules: []` would conflict with the controller that fills them
+		}
 	}
 	return object
 }
@@ -126,8 +131,6 @@ func foldStringData(secret map[string]any) {
 		delete(secret, "stringData")
 	}
 }
-
-func kindOf(object *kube.Object) string { return object.GroupVersionKind().GroupKind().String() }
 
 // setMetadata sets one label or annotation.
 func setMetadata(object *kube.Object, field, key, value string) {

@@ -104,6 +104,11 @@ func (p *Plan) Changes() []Change {
 	return changesOf(slices.Concat(p.skipped, p.items, p.stale))
 }
 
+// Unverified counts the objects whose dry run has to wait for others to be applied.
+func (p *Plan) Unverified() int {
+	return len(filter(p.items, func(it *item) bool { return !it.verified }))
+}
+
 // Warnings returns what the API server has warned of.
 func (p *Plan) Warnings() []string {
 	warnings := p.client.Warnings()

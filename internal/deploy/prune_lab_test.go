@@ -51,6 +51,21 @@ func TestLabGuardedKindsNeedConsent(t *testing.T) {
 	l.succeeds(rest, options, "Namespace/NS-new pruned", "PersistentVolumeClaim/NS/data pruned")
 }
 
+func TestLabParentLivesWithItsMembers(t *testing.T) {
+	l := newLab(t)
+	l.kubectl(newNamespace, "create", "-f", "-")
+	here, there := configMap("here", ""), configMap("there, namespace: NS-new", "")
+	l.succeeds(l.input(here), pruning)
+	lacks(t, l.succeeds(l.input(there), pruning), "pruned")
+
+	// The parent is found again when its namespace leaves the render.
+	options := pruning
+	options.ApplySet, options.ForceConflicts = "both", true
+	l.succeeds(l.input(here, there), options)
+	options.ForceConflicts = false
+	l.succeeds(l.input(there), options, "ConfigMap/NS/here pruned")
+}
+
 func TestLabOldVersionsStayWhileReferredTo(t *testing.T) {
 	l := newLab(t)
 	version := func(name string) Input {

@@ -88,6 +88,9 @@ func (p *Plan) explain(it *item, err error) *manifest.Error {
 			explained.WithNote(it.locate(cause.Field), "%s", p.Redact(p.describeCause(it, cause)))
 		}
 	}
+	if _, faults, mistyped := strings.Cut(err.Error(), "): "); mistyped && strings.HasPrefix(err.Error(), "failed to create typed patch object") {
+		explained = p.explainSchema(it, faults)
+	}
 	switch message := err.Error(); {
 	case apierrors.IsInvalid(err) && containsAny(message, "immutable", "cannot change", "may not change", "updates to statefulset spec"):
 		explained.Hint = "landfall never deletes and recreates an object: give it a new name, or delete it yourself"
@@ -95,6 +98,18 @@ func (p *Plan) explain(it *item, err error) *manifest.Error {
 		explained.Hint = "applying needs the verbs get, create and patch, and pruning needs list and delete"
 	case apierrors.IsNotFound(err) && strings.HasPrefix(message, "namespaces "):
 		explained.Hint = "create the namespace, or add it to the input"
+	}
+	return explained
+}
+
+// explainSchema words server-side apply's list of fields that do not fit the kind's schema.
+func (p *Plan) explainSchema(it *item, faults string) *manifest.Error {
+	explained := it.errorf("it does not fit the cluster's schema of %s", it.address.Kind)
+	for line := range strings.Lines(faults) {
+		if field, problem, _ := strings.Cut(strings.TrimSpace(line), ": "); strings.HasPrefix(field, ".") {
+			problem, _, _ = strings.Cut(problem, ", got ") // what follows is a dump of the value
+			explained.WithNote(it.locate(field), "%s", p.Redact(field[1:]+": "+problem))
+		}
 	}
 	return explained
 }

@@ -93,8 +93,14 @@ func (p *Plan) unknownKind(ctx context.Context, it *item) *manifest.Error {
 }
 
 func (p *Plan) readLive(ctx context.Context) error {
-	defer p.learnSecrets()
-	return p.refresh(ctx, p.items)
+	err := p.refresh(ctx, p.items)
+	p.learnSecrets()
+	for _, it := range p.items {
+		if it.live != nil {
+			it.Action = Configure // until the dry run says otherwise
+		}
+	}
+	return err
 }
 
 // refresh reads the live object of each item. One page of a collection stands

@@ -13,6 +13,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/go-logr/logr"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/util/json"
 	utilnet "k8s.io/apimachinery/pkg/util/net"
@@ -112,7 +113,7 @@ func (c *Client) send(ctx context.Context, build func() *rest.Request) ([]byte, 
 }
 
 func (c *Client) sendOnce(ctx context.Context, request *rest.Request) ([]byte, error) {
-	ctx, cancel := context.WithTimeout(ctx, c.timeout)
+	ctx, cancel := context.WithTimeout(logr.NewContext(ctx, logr.Discard()), c.timeout) // or client-go logs what it also returns
 	defer cancel()
 	result := request.MaxRetries(0).Do(ctx)
 	if err := result.Error(); err != nil {
