@@ -1,5 +1,137 @@
 package cli
 
-import "github.com/spf13/cobra"
+import (
+	"cmp"
+	"encoding/json"
+	"fmt"
+	"maps"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
 
-func (a *app) argoCommands() []*cobra.Command { return nil }
+	"github.com/spf13/cobra"
+
+	"landfall/internal/atomicfile"
+	"landfall/internal/render/helm"
+)
+
+func (a *app) argoCommands() []*cobra.Command {
+	return []*cobra.Command{commandGroup("argocd", "Run inside Argo CD's repo server", argoInstallCommand(), a.argoGenerateCommand())}
+}
+
+func argoInstallCommand() *cobra.Command {
+	return &cobra.Command{
+		Use:     "install FILE",
+		Short:   "Copy this binary to a file, for an init container that has no shell",
+		Example: "  landfall argocd install /custom-tools/kustomize",
+		Args:    cobra.ExactArgs(1),
+		RunE:    func(_ *cobra.Command, args []string) error { return copySelf(args[0]) },
+	}
+}
+
+func copySelf(path string) error {
+	if info, err := os.Stat(path); err == nil && info.IsDir() {
+		return fmt.Errorf("%s is a folder; name the file, such as %s", path, filepath.Join(path, "kustomize"))
+	}
+	self, err := os.Executable()
+	if err != nil {
+		return err
+	}
+	program, err := os.ReadFile(self)
+	if err != nil {
+		return err
+	}
+	if err := atomicfile.Write(path, program); err != nil {
+		return err
+	}
+	return os.Chmod(path, 0o755) // the repo server runs as another user
+}
+
+func (a *app) argoGenerateCommand() *cobra.Command {
+	var flags buildFlags
+	cmd := &cobra.Command{
+		Use:   "generate",
+		Short: "Build the current folder, as a sidecar plugin of Argo CD",
+		Long: `Build the kustomization or chart in the current folder, with what Argo CD puts in the environment:
+the cluster's version and APIs, and the Application's name, namespace and parameters.
+The parameters are values-files (an array), set and set-string (maps), and release-name. They apply to a chart.`,
+		Example: "  landfall argocd generate --load-restrictor LoadRestrictionsNone",
+		Args:    cobra.NoArgs,
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			if err := flags.charts.takeFromArgo(); err != nil {
+				return err
+			}
+			return a.build(cmd.Context(), &flags, ".")
+		},
+	}
+	flags.register(cmd, "decrypt")
+	return cmd
+}
+
+// An argoParameter is an entry of an Application's spec.source.plugin.parameters.
+type argoParameter struct {
+	Name   string
+	String string
+	Array  []string
+	Map    map[string]string
+}
+
+// takeFromArgo reads the environment of a plugin. Whoever may write an Application
+// controls its parameters, so they choose values and nothing else.
+func (f *chartFlags) takeFromArgo() error {
+	f.cluster.KubeVersion = cmp.Or(f.cluster.KubeVersion, os.Getenv("KUBE_VERSION"))
+	f.cluster.APIVersions = append(f.cluster.APIVersions, commaSeparated(os.Getenv("KUBE_API_VERSIONS"))...)
+	// An Application outside Argo CD's own namespace is called NAMESPACE_NAME.
+	application := os.Getenv("ARGOCD_APP_NAME")
+	f.target.ReleaseName = cmp.Or(f.target.ReleaseName, application[strings.LastIndex(application, "_")+1:])
+	f.target.Namespace, f.target.IncludeCRDs = os.Getenv("ARGOCD_APP_NAMESPACE"), true
+
+	folder, repository, err := argoFolders()
+	if err != nil {
+		return err
+	}
+	f.target.Repository = repository
+
+	var parameters []argoParameter
+	if err := json.Unmarshal([]byte(cmp.Or(os.Getenv("ARGOCD_APP_PARAMETERS"), "[]")), &parameters); err != nil {
+		return fmt.Errorf("ARGOCD_APP_PARAMETERS is not a list of parameters: %w", err)
+	}
+	for _, parameter := range parameters {
+		switch parameter.Name {
+		case "release-name":
+			f.target.ReleaseName = parameter.String
+		case "set":
+			f.set = append(f.set, parameter.settings()...)
+		case "set-string":
+			f.setString = append(f.setString, parameter.settings()...)
+		case "values-files":
+			for _, name := range parameter.Array {
+				if _, err := (helm.Tree{Root: repository}).Stat(filepath.Join(folder, name)); err != nil {
+					return err
+				}
+				f.target.ValuesFiles = append(f.target.ValuesFiles, filepath.Join(folder, name))
+			}
+		default:
+			return fmt.Errorf("the plugin has no parameter %q; it has values-files, set, set-string and release-name", parameter.Name)
+		}
+	}
+	return nil
+}
+
+func (p argoParameter) settings() []string {
+	var settings []string
+	for _, key := range slices.Sorted(maps.Keys(p.Map)) {
+		settings = append(settings, helm.SettingText(key, p.Map[key]))
+	}
+	return settings
+}
+
+// argoFolders returns the application's folder, and the top of the plugin's copy of the repository, which has no .git.
+func argoFolders() (application, repository string, err error) {
+	if application, err = os.Getwd(); err == nil {
+		application, err = filepath.EvalSymlinks(application)
+	}
+	below := string(filepath.Separator) + filepath.Clean(os.Getenv("ARGOCD_APP_SOURCE_PATH"))
+	return application, strings.TrimSuffix(application, below), err
+}

@@ -44,6 +44,24 @@ func (c *Chart) Name() string { return c.metadata.Name }
 // Values returns the chart's values.yaml, or nil if it has none.
 func (c *Chart) Values() *manifest.Source { return c.values }
 
+// Defaults returns the documents of the chart's values.yaml.
+func (c *Chart) Defaults() []*manifest.Node { return c.defaults }
+
+// Default returns the node that gives a key its default, here or in a subchart, or nil.
+func (c *Chart) Default(key []string) *manifest.Node {
+	if node := lastSet(c.defaults, key); node != nil || len(key) < 2 {
+		return node
+	}
+	name := key[0]
+	if i := slices.IndexFunc(c.metadata.Dependencies, func(d dependency) bool { return d.Alias == name }); i >= 0 {
+		name = c.metadata.Dependencies[i].Name
+	}
+	if i := slices.IndexFunc(c.subcharts, func(subchart *Chart) bool { return subchart.Name() == name }); i >= 0 {
+		return c.subcharts[i].Default(key[1:])
+	}
+	return nil
+}
+
 // IsLibrary reports whether the chart only lends templates to others.
 func (c *Chart) IsLibrary() bool { return c.metadata.Type == "library" }
 
@@ -139,7 +157,10 @@ func (a *assembler) assemble(place string, files sources, depth int) (*Chart, er
 	}
 	var err error
 	if chart.values != nil {
-		if chart.defaults, err = ParseValues(chart.values, chart.values.Text); err != nil {
+		if chart.defaults, err = manifest.Parse(chart.values); err != nil {
+			return nil, err
+		}
+		if err := requireMaps(chart.defaults); err != nil {
 			return nil, err
 		}
 	}

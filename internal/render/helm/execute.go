@@ -176,7 +176,8 @@ func (r *run) explain(file *templateFile, err error) error {
 		}
 	}
 	if message, ok := errors.AsType[refusal](err); ok {
-		failure.Message, failure.Hint = "the chart refuses its values: "+strings.TrimSpace(string(message)), "set the values as the message asks"
+		failure.Message = ErrValuesRefused.Error() + ": " + strings.TrimSpace(string(message))
+		failure.Hint, failure.Err = "set the values as the message asks", ErrValuesRefused
 	}
 	return failure
 }

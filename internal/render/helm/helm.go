@@ -11,18 +11,13 @@
 // A chart is untrusted. Its templates see no environment, network or file outside it.
 package helm
 
-import (
-	"landfall/internal/manifest"
-	"landfall/internal/render/remote"
-)
+import "landfall/internal/render/remote"
 
 // Options configure an Engine.
 type Options struct {
 	// Remote gives the cache, and says whether the run is offline.
 	Remote *remote.Fetcher
 	Logins Logins
-	// ReadFile reads a file of a local chart. The default is manifest.ReadFile.
-	ReadFile func(path string) (*manifest.Source, error)
 }
 
 // Logins names the files in which Helm keeps the user's credentials. Either may be absent.
@@ -31,19 +26,15 @@ type Logins struct {
 	Registries   string // from `helm registry login`; Docker's logins are tried next
 }
 
-// An Engine loads or pulls each chart once a run. It is safe for concurrent use.
+// An Engine loads charts, and pulls each once a run. It is safe for concurrent use.
 type Engine struct {
 	Options
 
-	local   remote.Once[localChart, *Chart]
 	pulled  remote.Once[Reference, *Chart]
 	indexes remote.Once[string, repositoryIndex]
 }
 
 // New returns an Engine. It does no work until asked.
 func New(options Options) *Engine {
-	if options.ReadFile == nil {
-		options.ReadFile = manifest.ReadFile
-	}
 	return &Engine{Options: options}
 }

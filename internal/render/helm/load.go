@@ -20,31 +20,27 @@ import (
 type Tree struct {
 	// Root is its folder. If empty it is the git repository around the chart, or else the chart's parent folder.
 	Root string
-	// Origin says where a tree that is not the user's own came from.
-	Origin string
-}
-
-type localChart struct {
-	path string
-	tree Tree
+	// ReadFile reads one of its files. The default is manifest.ReadFile.
+	ReadFile func(path string) (*manifest.Source, error)
 }
 
 // Load reads the chart in a folder or a package. Dependencies that its charts
 // folder lacks are read from their file:// paths or pulled into the cache.
 func (e *Engine) Load(ctx context.Context, place string, tree Tree) (*Chart, error) {
-	return e.local.Do(localChart{place, tree}, func() (*Chart, error) {
-		place, err := filepath.Abs(place)
-		if err != nil {
-			return nil, err
-		}
-		if tree.Root == "" {
-			tree.Root = RepositoryRoot(place)
-		}
-		if resolved, err := filepath.EvalSymlinks(tree.Root); err == nil {
-			tree.Root = resolved
-		}
-		return (&loader{Engine: e, tree: tree}).load(ctx, place, 0)
-	})
+	place, err := filepath.Abs(place)
+	if err != nil {
+		return nil, err
+	}
+	if tree.Root == "" {
+		tree.Root = RepositoryRoot(place)
+	}
+	if resolved, err := filepath.EvalSymlinks(tree.Root); err == nil {
+		tree.Root = resolved
+	}
+	if tree.ReadFile == nil {
+		tree.ReadFile = manifest.ReadFile
+	}
+	return (&loader{Engine: e, tree: tree}).load(ctx, place, 0)
 }
 
 // RepositoryRoot returns the top of the git repository around an absolute path, or else its parent folder.
@@ -65,7 +61,7 @@ type loader struct {
 }
 
 func (l *loader) load(ctx context.Context, place string, depth int) (*Chart, error) {
-	info, err := l.stat(place)
+	info, err := l.tree.Stat(place)
 	if err != nil {
 		return nil, err
 	}
@@ -91,8 +87,9 @@ func (l *loader) load(ctx context.Context, place string, depth int) (*Chart, err
 	return chart, l.addMissing(ctx, chart, place, depth)
 }
 
-// stat follows links, but not out of the tree: .Files would show a stranger any file.
-func (l *loader) stat(place string) (fs.FileInfo, error) {
+// Stat follows links, but not out of the tree: .Files would show a stranger any file.
+// The tree's Root must be free of links.
+func (t Tree) Stat(place string) (fs.FileInfo, error) {
 	at := manifest.NewSource(place, nil).At(0, 0)
 	resolved, err := filepath.EvalSymlinks(place)
 	if failure, ok := errors.AsType[*fs.PathError](err); ok {
@@ -101,26 +98,26 @@ func (l *loader) stat(place string) (fs.FileInfo, error) {
 	if err != nil {
 		return nil, manifest.Errorf(at, "%w", err)
 	}
-	inside, err := filepath.Rel(l.tree.Root, resolved)
+	inside, err := filepath.Rel(t.Root, resolved)
 	if err != nil || !filepath.IsLocal(inside) || slices.Contains(strings.Split(inside, string(filepath.Separator)), ".git") {
-		return nil, manifest.Errorf(at, "leads out of the files of %s", l.tree.Root).WithHint("copy what it names into the chart")
+		return nil, manifest.Errorf(at, "leads out of the files of %s", t.Root).WithHint("copy what it names into the repository")
 	}
 	return os.Stat(resolved)
 }
 
 func (l *loader) read(place string) (*manifest.Source, error) {
-	read, err := l.ReadFile(place)
+	read, err := l.tree.ReadFile(place)
 	if err != nil {
 		return nil, err
 	}
 	file := manifest.NewSource(read.Name, bytes.TrimPrefix(read.Text, []byte("\ufeff")))
-	file.Origin = l.tree.Origin
+	file.Origin = read.Origin
 	return file, l.count(file)
 }
 
 func (l *loader) ignoreRules(dir string) (*ignore.Rules, error) {
 	rules, place := ignore.Empty(), filepath.Join(dir, ignore.HelmIgnore)
-	if _, err := l.stat(place); err == nil {
+	if _, err := l.tree.Stat(place); err == nil {
 		file, err := l.read(place)
 		if err != nil {
 			return nil, err
@@ -143,7 +140,7 @@ func (l *loader) walk(dir, prefix string, rules *ignore.Rules, files sources) er
 		place, name := filepath.Join(dir, entry.Name()), path.Join(prefix, entry.Name())
 		info, err := entry.Info()
 		if err == nil && entry.Type() == fs.ModeSymlink && !rules.Ignore(name, info) {
-			info, err = l.stat(place)
+			info, err = l.tree.Stat(place)
 		}
 		switch {
 		case err != nil:

@@ -40,7 +40,7 @@ func readValues(t testing.TB, files ...string) []*manifest.Node {
 		if err != nil {
 			t.Fatal(err)
 		}
-		documents, err := ParseValues(source, source.Text)
+		documents, err := manifest.Parse(source)
 		if err != nil {
 			t.Fatal(err)
 		}

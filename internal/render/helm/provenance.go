@@ -117,8 +117,8 @@ func (p *placer) sourceFor(template *manifest.Source, key []string) *manifest.So
 	source.Chart = &manifest.ChartOrigin{ChartRelease: p.release, Key: key}
 	if key == nil {
 		p.keyless[template] = &source
-	} else if source.Chart.SetAt = lastSetAt(p.layers, key); !source.Chart.SetAt.Known() {
-		source.Chart.SetAt = p.root.defaultAt(key)
+	} else {
+		source.Chart.SetAt = cmp.Or(lastSet(p.layers, key), p.root.Default(key)).Position()
 	}
 	return &source
 }

@@ -3,12 +3,16 @@ package helm
 import (
 	"cmp"
 	"context"
+	"errors"
 	"maps"
 	"path"
 	"slices"
 	"strings"
 
 	"landfall/internal/manifest"
+	"landfall/internal/render/remote"
+	"landfall/internal/secret"
+	"landfall/internal/secret/sops"
 )
 
 // A Release is what `helm template` takes besides the chart.
@@ -20,7 +24,7 @@ type Release struct {
 
 	Values []*manifest.Node // maps; a later one wins
 	Set    []Setting        // these win over Values
-	// Editable is the user's map of values in which a change would take effect. The default is the last of Values.
+	// Editable is the user's map of values in which a change would take effect.
 	Editable *manifest.Node
 
 	KubeVersion string // default: DefaultKubeVersion
@@ -29,8 +33,37 @@ type Release struct {
 	IncludeCRDs, SkipHooks, SkipTests, SkipSchema bool
 }
 
-// Render returns the release's documents, in Helm's order.
+// ErrValuesRefused is the cause of an error that the chart raised about its values: through its schema, fail or required.
+var ErrValuesRefused = errors.New("the chart refuses its values")
+
+// Render returns the release's documents, in Helm's order. If it fails on values
+// that hold placeholders, the error matches remote.ErrUnavailable: the real ones may do.
 func (c *Chart) Render(ctx context.Context, release Release) ([]*manifest.Node, error) {
+	masked := slices.ContainsFunc(release.Values, isMasked) || slices.ContainsFunc(release.Set, func(s Setting) bool { return secret.IsMasked(s.Text) })
+	release.SkipSchema = release.SkipSchema || masked
+	nodes, err := c.render(ctx, release)
+	if failure, ok := errors.AsType[*manifest.Error](err); ok && masked {
+		return nil, manifest.Errorf(failure.At, "%w", remote.Unavailable("chart %s does not render with placeholders for its encrypted values: %s", c.Name(), failure.Message)).
+			WithHint("pass --secrets decrypt")
+	}
+	return nodes, err
+}
+
+func isMasked(node *manifest.Node) bool {
+	return secret.IsMasked(node.Text) || slices.ContainsFunc(node.Children, isMasked)
+}
+
+// AddValues puts the documents of a file, which may be encrypted, above the values so far.
+func (r *Release) AddValues(ctx context.Context, secrets *secret.Reader, file *manifest.Source) error {
+	documents, _, err := secrets.Documents(ctx, file)
+	r.Values = append(r.Values, documents...)
+	if len(documents) > 0 && file.Origin == "" && !sops.MayBeEncrypted(file.Text) {
+		r.Editable = last(documents)
+	}
+	return err
+}
+
+func (c *Chart) render(ctx context.Context, release Release) ([]*manifest.Node, error) {
 	ctx, cancel := context.WithTimeoutCause(ctx, maxRenderTime, errTooSlow)
 	defer cancel()
 	shared, err := c.sharedObjects(ctx, release)
@@ -134,7 +167,7 @@ func (c *Chart) resolveValues(release Release) (*placer, error) {
 		return nil, err
 	}
 	place := &placer{
-		release: &manifest.ChartRelease{Name: c.Name(), Values: cmp.Or(release.Editable, last(release.Values)), Defaults: last(c.defaults)},
+		release: &manifest.ChartRelease{Name: c.Name(), Values: release.Editable, Defaults: last(c.defaults)},
 		root:    root, values: values, layers: layers, keyless: map[*manifest.Source]*manifest.Source{},
 	}
 	if release.SkipSchema {

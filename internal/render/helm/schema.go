@@ -66,10 +66,13 @@ func (p *placer) schemaError(i *instance, err error, prefix []string) error {
 	at, subject := i.schema.At(0, 0), "the values do"
 	if len(key) > 0 {
 		subject = "the value of " + strings.Join(key, ".") + " does"
-		if set := lastSetAt(p.layers, key); set.Known() {
-			at = set
+		if set := lastSet(p.layers, key); set != nil {
+			at = set.At
 		}
 	}
 	message, _, _ = strings.Cut(message, "\n")
-	return manifest.Errorf(at, "%s not fit the schema of chart %s: %s", subject, i.name, message).WithHint("correct the values to match values.schema.json")
+	return &manifest.Error{
+		At: at, Message: subject + " not fit the schema of chart " + i.name + ": " + message,
+		Hint: "correct the values to match values.schema.json", Err: ErrValuesRefused,
+	}
 }

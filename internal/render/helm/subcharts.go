@@ -144,25 +144,3 @@ func nestedUnder(path string, values table) table {
 	}
 	return values
 }
-
-// defaultAt returns the line of a chart's values.yaml that sets a key.
-func (i *instance) defaultAt(key []string) manifest.Position {
-	if at := lastSetAt(i.defaults, key); at.Known() {
-		return at
-	}
-	for _, child := range i.children {
-		if len(key) > 1 && child.name == key[0] {
-			return child.defaultAt(key[1:])
-		}
-	}
-	return manifest.Position{}
-}
-
-func lastSetAt(layers []*manifest.Node, key []string) manifest.Position {
-	for _, layer := range slices.Backward(layers) {
-		if node := layer.Get(key...); node != nil {
-			return node.At
-		}
-	}
-	return manifest.Position{}
-}

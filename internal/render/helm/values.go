@@ -1,6 +1,7 @@
 package helm
 
 import (
+	"slices"
 	"strconv"
 	"strings"
 
@@ -19,23 +20,30 @@ type Setting struct {
 	At       manifest.Position
 }
 
-// ParseValues reads the documents of a values file. The text is the source's own, or its plaintext.
-func ParseValues(source *manifest.Source, text []byte) ([]*manifest.Node, error) {
-	documents, err := manifest.ParseAs(source, text)
-	if err != nil {
-		return nil, err
+// SettingText returns the text that sets one key. As in Argo CD, a comma in the
+// value is text, except in a list such as {a,b}.
+func SettingText(key, value string) string {
+	if !strings.HasPrefix(value, "{") || !strings.HasSuffix(value, "}") {
+		value = strings.NewReplacer(`\\`, `\\`, `\,`, `\,`, ",", `\,`).Replace(value)
 	}
-	for _, document := range documents {
-		if !document.Is(manifest.Map) {
-			return nil, manifest.Errorf(document.At, "values must be a map, not %s", document.Kind).WithHint("write them as key: value")
+	return key + "=" + value
+}
+
+func requireMaps(layers []*manifest.Node) error {
+	for _, layer := range layers {
+		if !layer.Is(manifest.Map) {
+			return manifest.Errorf(layer.At, "values must be a map, not %s", layer.Kind).WithHint("write them as key: value")
 		}
 	}
-	return documents, nil
+	return nil
 }
 
 // userValues merges the release's values. It also returns them as layers, from which to tell who set a key.
 func (r Release) userValues() (table, []*manifest.Node, error) {
-	values, layers := mergeLayers(r.Values), r.Values[:len(r.Values):len(r.Values)]
+	if err := requireMaps(r.Values); err != nil {
+		return nil, nil, err
+	}
+	values, layers := mergeLayers(r.Values), slices.Clip(r.Values)
 	for _, setting := range r.Set {
 		parseInto, alone := strvals.ParseInto, table{}
 		if setting.AsString {
@@ -59,7 +67,7 @@ func (r Release) userValues() (table, []*manifest.Node, error) {
 func mergeLayers(layers []*manifest.Node) table {
 	merged := table{}
 	for _, layer := range layers {
-		if upper, ok := toValue(layer).(table); ok {
+		if upper, ok := toValue(layer.AsYAML11()).(table); ok {
 			overlay(merged, upper)
 		}
 	}
@@ -77,7 +85,7 @@ func overlay(lower, upper table) {
 	}
 }
 
-// toValue reads a node as Helm reads values: by YAML 1.1, and with every number a float64.
+// toValue reads a node as Helm reads values: every number is a float64.
 func toValue(node *manifest.Node) any {
 	switch {
 	case node.IsNull():
@@ -94,29 +102,14 @@ func toValue(node *manifest.Node) any {
 			items[i] = toValue(item)
 		}
 		return items
+	case node.Kind == manifest.Bool:
+		return node.True()
 	case node.Kind == manifest.Int || node.Kind == manifest.Float:
 		if number, err := strconv.ParseFloat(string(node.JSON()), 64); err == nil {
 			return number
 		}
 	}
-	if truth, ok := Boolean(node); ok {
-		return truth
-	}
 	return node.Text
-}
-
-// Boolean returns the truth of a node that is a boolean in YAML 1.1, such as an unquoted yes.
-func Boolean(node *manifest.Node) (truth, ok bool) {
-	if !node.Is(manifest.String) || node.Style&manifest.Quoted != 0 {
-		return node.True(), node.Is(manifest.Bool)
-	}
-	switch node.Text {
-	case "y", "Y", "yes", "Yes", "YES", "on", "On", "ON":
-		return true, true
-	case "n", "N", "no", "No", "NO", "off", "Off", "OFF":
-		return false, true
-	}
-	return false, false
 }
 
 // valueAt follows a path of keys and list indexes.
@@ -163,4 +156,14 @@ func cloned[T any](value T) T {
 		return any(items).(T)
 	}
 	return value
+}
+
+// lastSet returns the node for a key in the last layer that has it, or nil.
+func lastSet(layers []*manifest.Node, key []string) *manifest.Node {
+	for _, layer := range slices.Backward(layers) {
+		if node := layer.Get(key...); node != nil {
+			return node
+		}
+	}
+	return nil
 }

@@ -14,6 +14,8 @@ import (
 	"strings"
 	"time"
 	"unicode"
+
+	"landfall/internal/manifest"
 )
 
 const defaultGitTimeout = 27 * time.Second
@@ -38,8 +40,35 @@ func (f *Fetcher) Checkout(ctx context.Context, repository Repository) (string, 
 		if err != nil {
 			return "", err
 		}
-		return filepath.EvalSymlinks(dir)
+		if dir, err = filepath.EvalSymlinks(dir); err == nil {
+			f.origins.Store(dir, repository.String())
+		}
+		return dir, err
 	})
+}
+
+// Origin names the repository whose checkout holds a path. It is empty for any
+// other path, and for a nil Fetcher.
+func (f *Fetcher) Origin(path string) string {
+	origin, _ := f.split(path)
+	return origin
+}
+
+// Describe renames a source that was read from a checkout: to its path in its
+// repository, which becomes its Origin. So nobody takes it for a file to edit.
+func (f *Fetcher) Describe(source *manifest.Source) {
+	if origin, name := f.split(source.Name); origin != "" {
+		source.Origin, source.Name = origin, name
+	}
+}
+
+func (f *Fetcher) split(path string) (origin, inside string) {
+	for dir := path; f != nil && dir != filepath.Dir(dir); dir = filepath.Dir(dir) {
+		if origin, ok := f.origins.Load(dir); ok {
+			return origin.(string), strings.TrimPrefix(filepath.ToSlash(path[len(dir):]), "/")
+		}
+	}
+	return "", ""
 }
 
 // GitFile returns the file at a slash-separated path in a repository.
@@ -79,7 +108,7 @@ func (f *Fetcher) cannotReach(repository Repository) bool {
 // resolve returns the id of the object that the repository's ref names.
 func (f *Fetcher) resolve(ctx context.Context, repository Repository) (string, error) {
 	ref := cmp.Or(repository.Ref, "HEAD")
-	if isObjectID(ref) {
+	if IsCommit(ref) {
 		return strings.ToLower(ref), nil
 	}
 	key := fmt.Sprintln(repository.URL, ref)
@@ -100,7 +129,7 @@ func (f *Fetcher) resolve(ctx context.Context, repository Repository) (string, e
 	}
 	// The order of gitrevisions(7), which git fetch uses too.
 	for _, prefix := range []string{"", "refs/", "refs/tags/", "refs/heads/", "refs/remotes/"} {
-		if id := ids[prefix+ref]; isObjectID(id) {
+		if id := ids[prefix+ref]; IsCommit(id) {
 			f.Cache.Put("git-refs", key, []byte(id))
 			return id, nil
 		}
@@ -108,7 +137,8 @@ func (f *Fetcher) resolve(ctx context.Context, repository Repository) (string, e
 	return "", fmt.Errorf("%s has no branch or tag %q; a commit must be given in full", Redacted(repository.URL), ref)
 }
 
-func isObjectID(ref string) bool {
+// IsCommit reports whether a ref is the full id of an object.
+func IsCommit(ref string) bool {
 	return (len(ref) == 40 || len(ref) == 64) && strings.Trim(ref, "0123456789abcdefABCDEF") == ""
 }
 

@@ -31,6 +31,7 @@ type Fetcher struct {
 
 	checkouts Once[Repository, string]
 	files     Once[string, []byte]
+	origins   sync.Map // the folder of each checkout → the name of its repository
 }
 
 // New returns a Fetcher. It does no work until asked.

@@ -15,9 +15,9 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/google/renameio/v2/maybe"
 	"sigs.k8s.io/yaml"
 
+	"landfall/internal/atomicfile"
 	"landfall/internal/manifest"
 	"landfall/internal/render/kustomize"
 )
@@ -165,11 +165,7 @@ func (f *File) Save() error {
 	if strings.HasPrefix(f.text, byteOrderMark) {
 		text = append([]byte(byteOrderMark), text...)
 	}
-	path := f.path
-	if target, err := filepath.EvalSymlinks(path); err == nil {
-		path = target
-	}
-	return maybe.WriteFile(path, text, 0o666) // an existing file keeps its mode
+	return atomicfile.Write(f.path, text)
 }
 
 func (f *File) isHeldBy(text []byte) bool {
