@@ -1,18 +1,134 @@
 // Package admit takes a pod through the API server's admission.
+//
+// A cluster and a workload's pod go in. Out comes a Verdict: the pod as it is
+// stored and the chain of grants behind its policy, or the refusal in the
+// server's words and as a finding. The steps are the server's own: defaults,
+// the service account, SCC or PodSecurityPolicy, validation, Pod Security.
 package admit
 
 import (
+	"fmt"
+	"slices"
+	"sync"
+
+	"landfall/internal/admit/policy"
 	"landfall/internal/cluster"
+	"landfall/internal/finding"
+	"landfall/internal/manifest"
 	"landfall/internal/workload"
 )
 
 // Server judges pods as the API server of one cluster would. It is safe for concurrent use.
-type Server struct{ cluster *cluster.Cluster }
+type Server struct {
+	cluster *cluster.Cluster
+	// kind is cluster.SCC or cluster.PSP, or "" if the cluster has neither.
+	kind string
+	// candidates are in the order in which admission tries them.
+	candidates []candidate
+	webhooks   []webhook
+	findings   []finding.Finding
+	unchecked  []finding.Unchecked
+	namespaces sync.Map // name to *namespace
+}
+
+// A candidate is a policy, and the object that it was read from.
+type candidate struct {
+	*policy.Policy
+	entry cluster.Entry
+}
 
 // New returns the server of a cluster.
-func New(c *cluster.Cluster) *Server { return &Server{cluster: c} }
+func New(c *cluster.Cluster) *Server {
+	s := &Server{cluster: c, webhooks: podWebhooks(c)}
+	if c.Platform == cluster.OpenShift {
+		s.kind = cluster.SCC
+	} else if c.HasPSP() {
+		s.kind = cluster.PSP
+	}
+	for _, kind := range []string{cluster.SCC, cluster.PSP} {
+		for _, entry := range c.List(kind, "") {
+			s.addPolicy(kind, entry)
+		}
+	}
+	slices.SortStableFunc(s.candidates, func(a, b candidate) int { return a.Compare(b.Policy) })
+	if gap, unread := c.Unread(webhookKind, ""); unread {
+		s.unchecked = append(s.unchecked, finding.Unchecked{At: gap.At, Reason: "webhooks may change pods: " + gap.Text})
+	}
+	return s
+}
+
+// addPolicy adds each rival definition too, so that none can be passed over unseen.
+func (s *Server) addPolicy(kind string, entry cluster.Entry) {
+	ref := manifest.Ref(kind, "", entry.Name())
+	if kind != s.kind {
+		if entry.From != cluster.OtherRoot {
+			reason := fmt.Sprintf("%s does not enforce a %s, so no pod is judged by it", s.cluster.Name, kind)
+			s.unchecked = append(s.unchecked, finding.Unchecked{Object: ref, At: entry.Nearest("kind"), Reason: reason})
+		}
+		return
+	}
+	for _, object := range entry.Variants() {
+		read, invalid := s.read(object)
+		if invalid == nil {
+			s.candidates = append(s.candidates, candidate{read, entry})
+		} else if entry.From == cluster.OwnRoot || entry.From == cluster.Stored {
+			s.findings = append(s.findings, finding.Finding{
+				Rule: finding.Refused, Severity: finding.Error, Object: ref, At: invalid.At, Fix: invalid.Hint,
+				Message: "the API server will refuse the policy: " + invalid.Message,
+			})
+		}
+	}
+}
+
+func (s *Server) read(object manifest.Object) (*policy.Policy, *manifest.Error) {
+	if s.kind == cluster.SCC {
+		return policy.ReadSCC(object, s.cluster.OpenShift)
+	}
+	return policy.ReadPSP(object)
+}
+
+// Findings lists the root's policies that the API server would refuse to store.
+func (s *Server) Findings() []finding.Finding { return s.findings }
+
+// Unchecked lists what bears on all pods and is left out, such as a policy that the profile ignores.
+func (s *Server) Unchecked() []finding.Unchecked { return s.unchecked }
+
+// A review is the admission of one pod, under way.
+type review struct {
+	*Server
+	Verdict
+	source    *workload.Pod
+	namespace *namespace
+}
 
 // Admit returns the verdict on a pod.
 func (s *Server) Admit(pod *workload.Pod) *Verdict {
-	return &Verdict{Outcome: Admitted, Pod: pod.Manifest}
+	r := &review{Server: s, source: pod, namespace: s.namespaceNamed(pod.Manifest.Namespace)}
+	r.Outcome, r.Pod = Admitted, withDefaults(pod.Manifest)
+	for _, step := range []func(){
+		r.findNamespace, r.addServiceAccount, r.applyPolicies, r.noteWebhooks,
+		r.prepareForStorage, r.validate, r.checkPodSecurity, r.checkAutopilot,
+	} {
+		if step(); !r.Runs() {
+			break
+		}
+	}
+	return &r.Verdict
+}
+
+// undecided ends the review for want of something that it needs.
+func (r *review) undecided(why manifest.Note) {
+	r.Outcome, r.Reason = Undecided, why.Text
+	r.leaveUnchecked(why.At, "its admission cannot be decided: "+why.Text, true)
+}
+
+func (r *review) leaveUnchecked(at manifest.Position, reason string, blocking bool) {
+	r.Verdict.Unchecked = append(r.Verdict.Unchecked, finding.Unchecked{
+		Object: r.source.Ref, Task: r.source.TaskName(), At: at, Reason: reason, Blocking: blocking,
+	})
+}
+
+// forbidden is how the server words a refusal by an admission plugin.
+func (r *review) forbidden(format string, args ...any) string {
+	return fmt.Sprintf("pods %q is forbidden: ", r.Pod.Name) + fmt.Sprintf(format, args...)
 }

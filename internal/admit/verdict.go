@@ -34,7 +34,7 @@ const TokenVolume = "kube-api-access-xxxxx"
 // Verdict is the fate of one pod at the API server. Treat it as read-only.
 type Verdict struct {
 	Outcome Outcome
-	// Pod is the pod as it is stored. Unless Runs, it has only the API's defaults.
+	// Pod is the pod as it is stored. Unless Runs, it is the pod as far as it got.
 	Pod *corev1.Pod
 	// Policy admitted the pod. For a refusal it is the one that refused it, or
 	// that came closest to admitting it. It is nil if there is none.

@@ -9,6 +9,7 @@ package cluster
 import (
 	"cmp"
 	"slices"
+	"strings"
 	"sync"
 
 	"landfall/internal/manifest"
@@ -145,6 +146,20 @@ func (c *Cluster) CreatedOnSync(namespace string) bool {
 				spec.Get("targetNamespace").String() == namespace && spec.Get("install", "createNamespace").True() {
 				return true
 			}
+		}
+	}
+	return false
+}
+
+// RunsAs reports whether any object of the root asks to run as a service account of that name.
+func (c *Cluster) RunsAs(account string) bool {
+	var names func(node *manifest.Node) bool
+	names = func(node *manifest.Node) bool {
+		return node.Text == account && strings.Contains(strings.ToLower(node.Key), "serviceaccount") || slices.ContainsFunc(node.Children, names)
+	}
+	for _, r := range c.layers[OwnRoot].records {
+		if names(r.variants()[0].Node) {
+			return true
 		}
 	}
 	return false

@@ -76,4 +76,7 @@ type Violation struct {
 	// Rule is the policy's field that refuses it, and RulePath leads there from the policy.
 	Rule     manifest.Note
 	RulePath []string
+	// Range and StandIn are as in Default, for a value outside the namespace's range.
+	Range   manifest.Note
+	StandIn bool
 }

@@ -1,0 +1,29 @@
+package admit
+
+import (
+	"testing"
+
+	"landfall/internal/cluster"
+	"landfall/internal/manifest"
+)
+
+func check(t testing.TB, err error) {
+	t.Helper()
+	if err != nil {
+		t.Fatal(err)
+	}
+}
+
+func load(t testing.TB, sources ...string) *cluster.Given {
+	t.Helper()
+	given, err := cluster.Load(t.Context(), cluster.Options{Sources: sources})
+	check(t, err)
+	return given
+}
+
+func objectsOf(t testing.TB, text string) []manifest.Object {
+	t.Helper()
+	objects, err := manifest.ReadObjects(manifest.NewSource("input.yaml", []byte(text)))
+	check(t, err)
+	return objects
+}

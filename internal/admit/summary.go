@@ -1,0 +1,97 @@
+package admit
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+
+	"landfall/internal/admit/policy"
+	"landfall/internal/finding"
+	"landfall/internal/manifest"
+	"landfall/internal/workload"
+)
+
+// at returns the line that set a refused field, or the place where it is missing.
+func (r *review) at(v policy.Violation) manifest.Position {
+	path := v.Path
+	if v.Remedy == policy.RemoveItem {
+		for _, item := range r.source.Tree.Get(path...).Items() {
+			if item.Text == v.Value {
+				return item.At
+			}
+		}
+	}
+	return cmp.Or(r.source.At(path...), r.source.Owner.At)
+}
+
+// summarize gives the short account of r.Violations: each field, where it was
+// set, the rule that refuses it, and the change that would pass.
+func (r *review) summarize(outcome string) finding.Finding {
+	f := finding.Finding{Message: "the pod will be refused: " + outcome}
+	var rules []manifest.Note
+	var changes []string
+	// The user's own lines come before the containers that Tekton injects.
+	violations := slices.Clone(r.Violations)
+	slices.SortStableFunc(violations, func(a, b policy.Violation) int {
+		return cmp.Compare(r.rank(a), r.rank(b))
+	})
+	for i, v := range violations {
+		if i == 0 {
+			f.At, f.Label = r.at(v), r.complaint(v)
+		} else {
+			f.Because = append(f.Because, manifest.Note{At: r.at(v), Text: r.complaint(v)})
+		}
+		rules = append(rules, v.Rule, v.Range)
+		changes = append(changes, r.change(v))
+	}
+	rules = slices.DeleteFunc(rules, func(note manifest.Note) bool { return note.Text == "" })
+	f.Because = append(f.Because, distinct(rules, func(note manifest.Note) string { return note.Text })...)
+	f.Fix = strings.Join(distinct(changes, func(change string) string { return change }), "; ")
+	return f
+}
+
+func (r *review) injected(v policy.Violation) bool {
+	c := r.source.Container(v.Container)
+	return c != nil && c.Role == workload.Injected && len(v.Path) > 1 && v.Path[1] != "securityContext"
+}
+
+func (r *review) rank(v policy.Violation) int {
+	if r.injected(v) {
+		return 1
+	}
+	return 0
+}
+
+func (r *review) complaint(v policy.Violation) string {
+	text := v.Text
+	if v.StandIn {
+		text = "not what the cluster assigns to the namespace"
+	}
+	subject := strings.TrimSpace(v.Field + " " + v.Value)
+	if r.injected(v) {
+		subject += " of Tekton's own container " + v.Container
+	}
+	return subject + ": " + text
+}
+
+func (r *review) change(v policy.Violation) string {
+	if r.injected(v) {
+		return `set Tekton's feature flag set-security-context to "true"`
+	}
+	switch v.Remedy {
+	case policy.Unset:
+		return "remove " + strings.Split(v.Field, ".")[0]
+	case policy.Set:
+		return fmt.Sprintf("set %s to %v", v.Field, v.Want)
+	case policy.RemoveItem:
+		return "take " + v.Value + " out of " + v.Field
+	case policy.AddItem:
+		return fmt.Sprintf("put %v in %s", v.Want, v.Field)
+	case policy.Redesign:
+	}
+	if v.Field == "volumes" {
+		return "do without the " + v.Value + " volume"
+	}
+	return "do without " + v.Field
+}
