@@ -105,41 +105,55 @@ func NewStore(options Options) (*Store, error) {
 	return s, nil
 }
 
+// Platform returns the store's platform, with another architecture if one is given.
+func (s *Store) Platform(architecture string) v1.Platform {
+	if architecture == "" || architecture == s.platform.Architecture {
+		return s.platform
+	}
+	return v1.Platform{OS: s.platform.OS, Architecture: architecture}
+}
+
 // Get returns the image that a reference names. It reads no layer.
 func (s *Store) Get(ctx context.Context, reference string) (*Image, error) {
+	return s.GetFor(ctx, reference, s.platform)
+}
+
+// GetFor is Get for a pod that chooses its nodes' platform.
+func (s *Store) GetFor(ctx context.Context, reference string, platform v1.Platform) (*Image, error) {
+	key := platform.String() + " " + reference
 	s.mu.Lock()
-	load, ok := s.images[reference]
+	load, ok := s.images[key]
 	if !ok {
-		load = sync.OnceValues(func() (*Image, error) { return s.load(ctx, reference) })
-		s.images[reference] = load
+		load = sync.OnceValues(func() (*Image, error) { return s.load(ctx, reference, platform) })
+		s.images[key] = load
 	}
 	s.mu.Unlock()
 	return load()
 }
 
-func (s *Store) load(ctx context.Context, reference string) (*Image, error) {
+func (s *Store) load(ctx context.Context, reference string, platform v1.Platform) (*Image, error) {
 	ref, err := name.ParseReference(reference)
 	if err != nil {
 		return nil, fmt.Errorf("%w: %q", ErrInvalidName, reference)
 	}
 	for _, local := range s.locals {
 		if found := local.find(ref); len(found) > 0 {
-			described, err := s.choose(found)
+			described, err := choose(found, platform)
 			if err != nil {
 				return nil, err
 			}
-			return s.assemble(ctx, local, described)
+			return s.assemble(ctx, local, described, platform)
 		}
 	}
 	described, err := s.registry.resolve(ctx, ref)
 	if err != nil {
 		return nil, err
 	}
-	return s.assemble(ctx, repository{s.registry, ref.Context()}, described)
+	return s.assemble(ctx, repository{s.registry, ref.Context()}, described, platform)
 }
 
 // assemble follows indexes down to the platform's manifest, and reads its configuration.
-func (s *Store) assemble(ctx context.Context, from source, described v1.Descriptor) (*Image, error) {
+func (s *Store) assemble(ctx context.Context, from source, described v1.Descriptor, platform v1.Platform) (*Image, error) {
 	for range maxIndexDepth {
 		document, err := from.document(ctx, described.Digest, true)
 		if err != nil {
@@ -152,7 +166,7 @@ func (s *Store) assemble(ctx context.Context, from source, described v1.Descript
 		if len(list.Manifests) == 0 {
 			return s.fromManifest(ctx, from, described.Digest, document)
 		}
-		if described, err = s.choose(list.Manifests); err != nil {
+		if described, err = choose(list.Manifests, platform); err != nil {
 			return nil, err
 		}
 	}
@@ -160,7 +174,7 @@ func (s *Store) assemble(ctx context.Context, from source, described v1.Descript
 }
 
 // choose prefers a manifest for the platform to one that names none.
-func (s *Store) choose(manifests []v1.Descriptor) (v1.Descriptor, error) {
+func choose(manifests []v1.Descriptor, platform v1.Platform) (v1.Descriptor, error) {
 	var offered []string
 	var unspecific *v1.Descriptor
 	for _, manifest := range manifests {
@@ -169,7 +183,7 @@ func (s *Store) choose(manifests []v1.Descriptor) (v1.Descriptor, error) {
 			if unspecific == nil {
 				unspecific = &manifest
 			}
-		case usualVariant(*manifest.Platform).Satisfies(s.platform):
+		case usualVariant(*manifest.Platform).Satisfies(platform):
 			return manifest, nil
 		case manifest.Platform.OS != "unknown": // attestations
 			offered = append(offered, manifest.Platform.String())
@@ -178,7 +192,7 @@ func (s *Store) choose(manifests []v1.Descriptor) (v1.Descriptor, error) {
 	if unspecific != nil {
 		return *unspecific, nil
 	}
-	return v1.Descriptor{}, fmt.Errorf("%w %s: it is built for %v", ErrNoPlatform, s.platform, offered)
+	return v1.Descriptor{}, fmt.Errorf("%w %s: it is built for %v", ErrNoPlatform, platform, offered)
 }
 
 // usualVariant spells out the variant that an architecture has when it names none.

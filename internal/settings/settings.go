@@ -28,6 +28,8 @@ type File struct {
 	Accept []Acceptance `json:"accept"`
 	KMS    []KMSFile    `json:"kms"`
 
+	Storage []Storage `json:"storage"`
+
 	// Dir is the absolute path of the file's folder. Patterns start there.
 	Dir string `json:"-"`
 	// Repository is the folder that the file's paths may not leave.

@@ -84,6 +84,13 @@ func (f *FS) interpreter(script *place) ([]string, *Denial) {
 	return []string{words}, nil
 }
 
+// AfterExec returns the credentials that an ordinary binary starts with: one with no set-uid bit or file capabilities.
+func (c Credentials) AfterExec() Credentials {
+	task := Task{Credentials: c}
+	task.load(&place{node: &inode{}})
+	return task.Credentials
+}
+
 // load is the kernel's cap_bprm_creds_from_file.
 func (t *Task) load(binary *place) *Denial {
 	file, next := binary.node, t.Credentials

@@ -111,11 +111,17 @@ type mountPoint struct {
 }
 
 // NewFS returns a file system whose root is a private, writable view of an image.
-// With a nil image the root is an empty folder. Layers are read under ctx, as calls reach them.
+// Layers are read under ctx, as calls reach them.
 func NewFS(ctx context.Context, img *image.Image) *FS {
 	top := &inode{Attributes: Attributes{Kind: image.Dir, Mode: 0o755, Origin: FromImage}, image: img, lower: "/"}
-	root := &Mount{Path: "/", Volume: &Volume{top: top}, top: top}
-	return &FS{ctx: ctx, root: root, mounts: map[mountPoint]*Mount{}}
+	fs := (&Volume{top: top}).FS()
+	fs.ctx = ctx
+	return fs
+}
+
+// FS returns a file system whose root is the volume.
+func (v *Volume) FS() *FS {
+	return &FS{root: &Mount{Path: "/", Volume: v, top: v.top}, mounts: map[mountPoint]*Mount{}}
 }
 
 // Root returns the mount of the image.

@@ -1,0 +1,140 @@
+package node
+
+import (
+	"context"
+	"strings"
+
+	"landfall/internal/image"
+	"landfall/internal/node/kernel"
+	"landfall/internal/workload"
+)
+
+// Create does what the runtime does up to the exec of the command: it mounts everything,
+// makes what is missing and enters the working directory. The process must have an
+// Image. A container that restarts is created again, and loses what it wrote outside volumes.
+//
+// A denial means that the container cannot be created. Pod.Findings has those that are certain.
+func (s *Sandbox) Create(ctx context.Context, p *Process) (*kernel.Task, *kernel.Denial) {
+	return s.create(ctx, p, true)
+}
+
+// create leaves out what every container has unless whole is set, which saves reading layers.
+func (s *Sandbox) create(ctx context.Context, p *Process, whole bool) (*kernel.Task, *kernel.Denial) {
+	fs := kernel.NewFS(ctx, p.Image)
+	if whole {
+		mountSystem(fs, isTrue(p.security().Privileged))
+		p.makeImageVolumes(fs)
+	}
+	for _, mount := range p.Mounts {
+		if mount.Implicit && !whole || workload.HasUnknown(mount.Path) {
+			continue
+		}
+		if denial := s.mount(ctx, fs, p, mount); denial != nil {
+			return nil, denial
+		}
+	}
+	runtime := fs.Admin(kernel.WorkDir)
+	if denial := enterWorkDir(runtime, p.Dir); denial != nil {
+		return nil, denial
+	}
+	if root := fs.Root(); p.ReadOnlyRoot {
+		root.ReadOnly, root.At = true, p.ReadOnlyRootWhy[0].At
+	}
+	return &kernel.Task{Credentials: p.Credentials, FS: fs, Network: s.Pod.Network, Dir: runtime.Dir, Umask: 0o022, MaxID: s.Pod.MaxID}, nil
+}
+
+func (s *Sandbox) mount(ctx context.Context, fs *kernel.FS, p *Process, mount Mount) *kernel.Denial {
+	var files *kernel.Volume
+	switch attachment := s.Attached[mount.Volume]; {
+	case attachment != nil:
+		files = attachment.Files
+	case mount.Volume.Kind == ImageCopy:
+		files = kernel.NewFS(ctx, p.Image).Copy(mount.Path)
+	default:
+		files = s.Pod.attach(mount.Volume, mount.Volume.fresh(), false).Files
+	}
+	placed := kernel.Mount{Path: mount.Path, ReadOnly: mount.ReadOnly, Name: mount.Volume.Name, Volume: files, SubPath: mount.SubPath, At: mount.At}
+	_, denial := fs.Mount(placed)
+	if !denial.Is(kernel.ENOTDIR) || mount.isCertain() {
+		return denial
+	}
+	// What is mounted here was only guessed to be a folder, or a file. Take the user to be right.
+	other := files.Top()
+	if other.Kind, other.Unknown = image.File, "what is mounted at "+mount.Path+" is not known"; denial.Blocker.IsDir() {
+		other.Kind, other.Unlisted = image.Dir, other.Unknown
+	}
+	placed.Volume, placed.SubPath = kernel.NewVolume(other, kernel.Content{Unknown: true}), ""
+	if _, denial = fs.Mount(placed); mount.Implicit {
+		return nil
+	}
+	return denial
+}
+
+// isCertain reports whether the manifests show that what is mounted is a file, or that it is a folder.
+func (m Mount) isCertain() bool {
+	switch m.Volume.Kind {
+	case Projected:
+		return !m.Implicit && (m.SubPath == "" || m.Volume.Top.Unlisted == "" && !workload.HasUnknown(m.SubPath))
+	case EmptyDir, Claim:
+		return m.SubPath == "" && m.Volume.Top.Unlisted == ""
+	default:
+		return false
+	}
+}
+
+// makeImageVolumes is CRI-O's way with a VOLUME: one that is missing is made for the process.
+func (p *Process) makeImageVolumes(fs *kernel.FS) {
+	if p.Pod.Runtime.copiesImageVolume {
+		return
+	}
+	runtime := fs.Admin(kernel.MountPoint)
+	for _, dir := range p.imageVolumes() {
+		if _, denial := runtime.Stat(dir); denial.Is(kernel.ENOENT) && runtime.MkdirAll(dir, 0o755) == nil {
+			runtime.Chown(dir, p.User.Value, p.Group.Value)
+		}
+	}
+}
+
+// enterWorkDir makes the folder if it is missing, which root cannot do in a read-only volume.
+func enterWorkDir(runtime *kernel.Task, dir string) *kernel.Denial {
+	_, missing := runtime.Stat(dir)
+	if missing.Is(kernel.ENOENT) {
+		if missing.Blocker.Mount.ReadOnly && missing.Unknown == "" && !workload.HasUnknown(dir) {
+			return &kernel.Denial{Errno: kernel.EROFS, Path: dir, Blocker: missing.Blocker}
+		}
+		runtime.MkdirAll(dir, 0o755)
+	}
+	return runtime.Chdir(dir)
+}
+
+// mountSystem mounts /dev, /proc and /sys, with as much in them as scripts rely on.
+func mountSystem(fs *kernel.FS, privileged bool) {
+	system := func(kind image.Kind, mode uint32) kernel.Attributes {
+		return kernel.Attributes{Kind: kind, Mode: mode, Origin: kernel.FromSystem}
+	}
+	unlisted := func(mode uint32) kernel.Attributes {
+		dir := system(image.Dir, mode)
+		dir.Unlisted = "what the node's kernel shows there is not known"
+		return dir
+	}
+	dev, proc := kernel.NewVolume(unlisted(0o755), kernel.Content{}), kernel.NewVolume(unlisted(0o555), kernel.Content{})
+	for name := range strings.FieldsSeq("null zero full random urandom tty ptmx stdin stdout stderr fd/0 fd/1 fd/2") {
+		dev.Put(name, system(image.Special, 0o666), kernel.Content{})
+	}
+	for name := range strings.FieldsSeq("self 1") {
+		proc.Put(name, unlisted(0o555), kernel.Content{})
+		proc.Put(name+"/fd", unlisted(0o555), kernel.Content{})
+		for _, descriptor := range []string{"0", "1", "2"} {
+			proc.Put(name+"/fd/"+descriptor, system(image.Special, 0o666), kernel.Content{})
+		}
+	}
+	for _, mount := range []kernel.Mount{
+		{Path: "/dev", Volume: dev},
+		{Path: "/dev/shm", Volume: kernel.NewVolume(system(image.Dir, 0o1777), kernel.Content{})},
+		{Path: "/proc", Volume: proc},
+		{Path: "/proc/sys", Volume: kernel.NewVolume(unlisted(0o555), kernel.Content{}), ReadOnly: !privileged},
+		{Path: "/sys", Volume: kernel.NewVolume(unlisted(0o555), kernel.Content{}), ReadOnly: !privileged},
+	} {
+		_, _ = fs.Mount(mount) // fails only if the image has a file there, which the process then sees
+	}
+}
