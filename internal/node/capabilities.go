@@ -69,7 +69,7 @@ func (p *Process) explainList(list string, names []corev1.Capability) {
 		p.CapsWhy = append(p.CapsWhy, note(written.At, "the container %ss %s", list, strings.Join(own, ", ")))
 	}
 	if len(names) > len(written.Items()) {
-		p.CapsWhy = append(p.CapsWhy, p.Pod.policyWhy(p.Container.Name, "capabilities", list)...)
+		p.CapsWhy = append(p.CapsWhy, p.Pod.policyWhy(p.Container.Name, "capabilities."+list)...)
 	}
 }
 

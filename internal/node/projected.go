@@ -41,15 +41,11 @@ type projector struct {
 	defaultMode *int32
 }
 
-func newProjector(pod *Pod, volume *Volume, defaultMode *int32) projector {
+func (p *Process) project(volume *Volume, projection *corev1.ProjectedVolumeSource) {
 	volume.Kind, volume.ReadOnly, volume.Top = Projected, true, folder(0o777)
 	volume.TopWhy = note(volume.At, "the kubelet writes these files as root, and always mounts them read-only")
 	volume.Ownership = Ownership{Applies: true, Why: note(volume.At, "fsGroup lets its group read these files")}
-	return projector{Volume: volume, pod: pod, defaultMode: defaultMode}
-}
-
-func (p *Process) project(volume *Volume, projection *corev1.ProjectedVolumeSource) {
-	into := newProjector(p.Pod, volume, projection.DefaultMode)
+	into := projector{Volume: volume, pod: p.Pod, defaultMode: projection.DefaultMode}
 	for _, source := range projection.Sources {
 		ref := reference{mounted: true, at: volume.At}
 		switch {
@@ -151,21 +147,4 @@ func (p *Pod) sharedUser() (int64, bool) {
 		return 0, false
 	}
 	return *shared, true
-}
-
-func (p *Pod) mountsToken() bool {
-	if wanted := p.Spec.AutomountServiceAccountToken; wanted != nil {
-		return *wanted
-	}
-	account, _ := p.node.Cluster.Find("ServiceAccount", p.Workload.Manifest.Namespace, p.field("spec.serviceAccountName"))
-	return account.Get("automountServiceAccountToken").String() != "false"
-}
-
-func (p *Pod) tokenVolume() *Volume {
-	into := newProjector(p, &Volume{}, nil)
-	into.addToken("token")
-	into.add("ca.crt", nil, kernel.Content{Unknown: true})
-	into.add("namespace", nil, p.content(p.Workload.Manifest.Namespace))
-	into.Top.Unlisted = "some clusters add files to the service account's volume"
-	return into.Volume
 }

@@ -11,6 +11,7 @@ import (
 	"landfall/internal/finding"
 	"landfall/internal/manifest"
 	"landfall/internal/node/kernel"
+	"landfall/internal/secret"
 	"landfall/internal/workload"
 )
 
@@ -49,8 +50,10 @@ func (p *Process) lookUp(ref reference) keyedData {
 		return keyedData{}
 	}
 	data := keyedData{values: p.Pod.valuesOf(entry.Object)}
+	_, masked := data.values[secret.Placeholder] // the keys themselves are encrypted
+	delete(data.values, secret.Placeholder)
 	// An object with no data is there for a controller to fill, and snapshots record only names.
-	data.listed = len(data.values) > 0 && !filledByController(entry.Object) && !p.Pod.node.mentions().mayCreate(ref.name)
+	data.listed = len(data.values) > 0 && !masked && !filledByController(entry.Object) && !p.Pod.node.mentions().mayCreate(ref.name)
 	for _, key := range ref.keys {
 		if _, there := data.values[key]; !there && data.listed && !ref.optional && !workload.HasUnknown(key) {
 			p.reportMissingKey(ref, entry, key, slices.Sorted(maps.Keys(data.values)))
@@ -91,7 +94,7 @@ func (p *Pod) valuesOf(object manifest.Object) map[string]kernel.Content {
 		for _, field := range object.Get(section).Fields() {
 			content := kernel.Content{Unknown: true}
 			switch text := field.String(); {
-			case hidden || strings.Contains(text, maskedText):
+			case hidden || secret.IsMasked(text):
 			case section == "binaryData" || section == "data" && isSecret:
 				decoded, err := base64.StdEncoding.DecodeString(text)
 				content = kernel.Content{Data: decoded, Unknown: err != nil}
@@ -105,8 +108,6 @@ func (p *Pod) valuesOf(object manifest.Object) map[string]kernel.Content {
 	}
 	return values
 }
-
-const maskedText = "maskedsecret"
 
 func (p *Process) reportMissingKey(ref reference, entry cluster.Entry, key string, keys []string) {
 	f := finding.Finding{

@@ -8,7 +8,6 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	"landfall/internal/finding"
-	"landfall/internal/manifest"
 	"landfall/internal/node/kernel"
 )
 
@@ -91,12 +90,4 @@ func (p *Pod) setNetwork() {
 			}
 		}
 	}
-}
-
-// byPolicy returns the reasons for an id if the user did not write it.
-func (id ID) byPolicy() []manifest.Note {
-	if strings.HasPrefix(id.From, "pod ") || strings.HasPrefix(id.From, "container ") {
-		return nil
-	}
-	return id.Why
 }

@@ -9,6 +9,7 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 
+	"landfall/internal/admit"
 	"landfall/internal/image"
 	"landfall/internal/manifest"
 	"landfall/internal/node/kernel"
@@ -94,6 +95,7 @@ func (p *Process) setMounts() {
 		p.Mounts = append(p.Mounts, Mount{
 			Path: path.Join("/", mount.MountPath), SubPath: cmp.Or(mount.SubPath, p.expand(mount.SubPathExpr, p.own)),
 			ReadOnly: mount.ReadOnly || volume.ReadOnly, Volume: volume, At: p.Container.At("volumeMounts", strconv.Itoa(i)),
+			Implicit: mount.Name == admit.TokenVolume,
 		})
 	}
 	if p.Image == nil {
@@ -143,9 +145,6 @@ func (p *Process) addImplicitMounts() {
 	add("/etc/hostname", p.ReadOnlyRoot, file(0o644, host+"\n"))
 	add("/etc/resolv.conf", p.ReadOnlyRoot, file(0o644, "nameserver "+loopback+"\noptions timeout:1 attempts:1\n"))
 	add(cmp.Or(p.Spec.TerminationMessagePath, corev1.TerminationMessagePathDefault), false, file(0o666, ""))
-	if p.Pod.mountsToken() {
-		add("/var/run/secrets/kubernetes.io/serviceaccount", true, p.Pod.tokenVolume())
-	}
 }
 
 // content is the reverse of text.

@@ -40,6 +40,8 @@ type Attributes struct {
 	Link     string // a symlink's target
 	Caps     image.FileCaps
 	Format   image.Format
+	// Costly is true of an image's file that ReadFile would need a pass over its layer for.
+	Costly bool
 
 	Origin Origin
 	Writer any // the Actor of the task that created it
@@ -160,7 +162,7 @@ func (f *FS) child(dir *inode, name string) (*inode, *Denial) {
 	if entry != nil {
 		node = &inode{Attributes: Attributes{
 			Kind: entry.Kind, Mode: entry.Mode, UID: entry.UID, GID: entry.GID, Size: entry.Size,
-			Link: entry.Link, Caps: entry.Caps, Format: entry.Format, Origin: FromImage,
+			Link: entry.Link, Caps: entry.Caps, Format: entry.Format, Costly: !entry.Kept(), Origin: FromImage,
 		}}
 		if entry.Kind == image.Dir {
 			node.image, node.lower = dir.image, lower

@@ -27,7 +27,7 @@ func (t *Task) AppendFile(name string, more Content) *Denial {
 		return denial
 	}
 	before := Content{Unknown: true}
-	if file.entry == nil || file.entry.Kept() {
+	if !file.Costly {
 		if before, denial = t.FS.read(file); denial != nil {
 			return denial
 		}
@@ -41,7 +41,7 @@ func (n *inode) store(content Content) {
 	if content.Unknown || len(content.Data) > maxContent {
 		content, n.Size = Content{Unknown: true}, max(n.Size, 1)
 	}
-	n.entry, n.content, n.Caps = nil, content, image.FileCaps{}
+	n.entry, n.content, n.Caps, n.Costly = nil, content, image.FileCaps{}, false
 }
 
 func (t *Task) openForWriting(name string) (*inode, *Denial) {
