@@ -11,6 +11,7 @@ import (
 	"landfall/internal/finding"
 	"landfall/internal/manifest"
 	"landfall/internal/render"
+	"landfall/internal/render/kustomize"
 	"landfall/internal/render/remote"
 	"landfall/internal/settings"
 )
@@ -110,7 +111,7 @@ func (r *Root) failed(err error, lenient bool) error {
 		at = manifest.NewSource(r.Path, nil).At(0, 0)
 	}
 	switch {
-	case errors.Is(err, remote.ErrUnavailable) || errors.Is(err, errFault):
+	case errors.Is(err, remote.ErrUnavailable) || errors.Is(err, kustomize.ErrNeedsPlugin) || errors.Is(err, errFault):
 		r.unchecked = append(r.unchecked, finding.Unchecked{At: at, Reason: fault.Message, Blocking: true})
 	case r.Named && !lenient:
 		return err

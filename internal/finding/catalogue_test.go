@@ -1,8 +1,12 @@
 package finding
 
 import (
+	"os"
+	"regexp"
 	"slices"
 	"testing"
+
+	"landfall/internal/manifest"
 )
 
 func rulesOf(manuals []Manual) []Rule {
@@ -39,6 +43,28 @@ func TestExplaining(t *testing.T) {
 	} {
 		if got := rulesOf(Explaining(message)); !slices.Equal(got, want) {
 			t.Errorf("%q is explained by %v, want %v", message, got, want)
+		}
+	}
+}
+
+func TestEveryRuleHasAPage(t *testing.T) {
+	source, err := os.ReadFile("finding.go")
+	if err != nil {
+		t.Fatal(err)
+	}
+	var declared []string
+	for _, match := range regexp.MustCompile(`Rule = "(.+)"`).FindAllSubmatch(source, -1) {
+		declared = append(declared, string(match[1]))
+	}
+	if listed := RuleNames(); !slices.Equal(slices.Sorted(slices.Values(listed)), slices.Sorted(slices.Values(declared))) {
+		t.Errorf("the catalogue has %v, and the constants are %v", listed, declared)
+	}
+}
+
+func TestEveryExampleIsYAML(t *testing.T) {
+	for _, manual := range Catalogue() {
+		if _, err := manifest.Parse(manifest.NewSource(string(manual.Rule), []byte(manual.Example))); err != nil {
+			t.Error(err)
 		}
 	}
 }

@@ -60,7 +60,7 @@ func (f *frame) causes(notes []manifest.Note) {
 }
 
 func (f *frame) heading(arrow, place, owner string) {
-	f.hang(f.margin+f.paint(blue, arrow)+" ", f.margin+"    ", plain, place+inParentheses(owner))
+	f.hang(f.margin+f.paint(blue, arrow)+" ", f.margin+"    ", plain, Inert(place+inParentheses(owner)))
 }
 
 func (f *frame) remark(label, text string) {

@@ -37,7 +37,7 @@ type maskPatterns struct{ secret, mention, entry, inline, harmless, credential, 
 
 var patterns = sync.OnceValue(func() maskPatterns {
 	return maskPatterns{
-		secret:     regexp.MustCompile(`^["']?kind["']?\s*:\s*["']?\w*Secret\b`),
+		secret:     regexp.MustCompile(`^({.*)?["']?kind["']?\s*:\s*["']?\w*Secret\b`),
 		mention:    regexp.MustCompile(`(?i)kind["']?\s*:\s*["']?\w*Secret|secretGenerator|stringData|/data\b`),
 		entry:      regexp.MustCompile(`^[\s-]*["']?([\w./-]+)["']?\s*(:\s+|:$|=)`),
 		inline:     regexp.MustCompile(`\b(data|stringData|literals|value|last-applied-configuration)["']?\s*:\s*`),
@@ -83,8 +83,9 @@ func (m *mask) line(number int) string {
 	case m.opaque:
 		return hideFrom(text, 0)
 	case level != noSecret && m.insideData(number, m.documents[document]):
-		// A line of base64 may end in "=", and so look like a key.
-		if strings.Trim(text[value:], "= ") == "" {
+		// A line within a value may look like a key too, as base64 that ends in "=" does.
+		parent, _ := splitEntry(m.source.Line(parentLine(m.source, number)))
+		if !slices.Contains([]string{"data", "stringData", "literals"}, parent) || strings.Trim(text[value:], "= ") == "" {
 			value = 0
 		}
 		return hideFrom(text, value)

@@ -32,10 +32,12 @@ func (p *printer) sarif(result *check.Result) object {
 		"$schema": "https://json.schemastore.org/sarif-2.1.0.json",
 		"version": "2.1.0",
 		"runs": []object{{
-			"tool":        object{"driver": object{"name": "landfall", "version": p.Version, "rules": each(finding.Catalogue(), sarifRule)}},
-			"columnKind":  "unicodeCodePoints",
-			"results":     each(slices.Concat(result.Findings, result.Accepted), p.sarifResult),
-			"invocations": []object{{"executionSuccessful": true, "toolExecutionNotifications": notifications}},
+			"tool":             object{"driver": object{"name": "landfall", "language": "en-US", "version": p.Version, "rules": each(finding.Catalogue(), sarifRule)}},
+			"language":         "en-US",
+			"newlineSequences": []string{"\r\n", "\n"},
+			"columnKind":       "unicodeCodePoints",
+			"results":          each(slices.Concat(result.Findings, result.Accepted), p.sarifResult),
+			"invocations":      []object{{"executionSuccessful": true, "toolExecutionNotifications": notifications}},
 		}},
 	}
 }

@@ -99,6 +99,9 @@ func (p *printer) hang(first, rest string, color ink, text string) {
 		room = max(p.Width-max(width(first), width(rest)), narrowest)
 	}
 	for _, line := range wrap(text, room) {
+		if strings.HasPrefix(strings.TrimSpace(line), "::") { // a command, to GitHub's runner
+			line = `\` + strings.TrimSpace(line)
+		}
 		p.line(first, p.paint(color, line))
 		first = rest
 	}

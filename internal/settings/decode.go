@@ -33,6 +33,9 @@ func decode(node *manifest.Node, into reflect.Value) error {
 		return decodeStruct(node, into)
 	case into.Kind() == reflect.Slice:
 		return decodeList(node, into)
+	case into.Kind() == reflect.Bool && node.Is(manifest.String) && slices.Contains([]string{"yes", "on", "no", "off"}, node.Text):
+		into.SetBool(node.Text == "yes" || node.Text == "on") // as kubectl reads them
+		return nil
 	case into.Kind() == reflect.String && node.IsScalar():
 		into.SetString(node.Text)
 		return nil

@@ -1,0 +1,50 @@
+name: landfall
+description: Say which pods will be refused, will not start or will crash, before the change is merged
+branding:
+  icon: anchor
+  color: blue
+
+inputs:
+  paths:
+    description: What to check, one path a line
+    default: .
+  since:
+    description: Report only what is new since this git ref. The default is a pull request's base; an empty value reports everything
+    default: ${{ github.event.pull_request.base.sha }}
+  args:
+    description: Further arguments of landfall check, one a line, such as --cluster=openshift-4.20
+    default: ""
+  sarif-file:
+    description: Also write all findings, new or not, to this SARIF file
+    default: ""
+
+runs:
+  using: composite
+  steps:
+    - uses: actions/setup-go@v5
+      with:
+        go-version-file: ${{ github.action_path }}/go.mod
+        cache: false
+    - id: source
+      name: Name this version
+      shell: bash
+      working-directory: ${{ github.action_path }}
+      run: echo "hash=$(find go.sum cmd internal -type f -print0 | sort -z | xargs -0 cat | git hash-object --stdin)" >> "$GITHUB_OUTPUT"
+    - id: binary
+      uses: actions/cache@v4
+      with:
+        path: ${{ runner.temp }}/landfall-bin
+        key: landfall-${{ runner.os }}-${{ runner.arch }}-${{ steps.source.outputs.hash }}
+    - name: Build landfall
+      if: steps.binary.outputs.cache-hit != 'true'
+      shell: bash
+      working-directory: ${{ github.action_path }}
+      run: CGO_ENABLED=0 go build -o "$RUNNER_TEMP/landfall-bin/" ./cmd/landfall
+    - name: Check
+      shell: bash
+      env: # inputs reach the script as data, never as its text
+        INPUT_PATHS: ${{ inputs.paths }}
+        INPUT_SINCE: ${{ inputs.since }}
+        INPUT_ARGS: ${{ inputs.args }}
+        INPUT_SARIF_FILE: ${{ inputs.sarif-file }}
+      run: PATH="$RUNNER_TEMP/landfall-bin:$PATH" bash "$GITHUB_ACTION_PATH/integrations/github/check.sh"

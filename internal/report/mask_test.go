@@ -1,0 +1,87 @@
+package report
+
+import (
+	"bytes"
+	"strings"
+	"testing"
+
+	"landfall/internal/manifest"
+)
+
+// frameOf returns the frame of one position, as a failed command prints it.
+func frameOf(t *testing.T, at manifest.Position, columns int) string {
+	t.Helper()
+	var out bytes.Buffer
+	if err := Error(&out, manifest.Errorf(at, "wrong"), Style{Width: columns}); err != nil {
+		t.Fatal(err)
+	}
+	return out.String()
+}
+
+func TestNoFrameShowsASecretValue(t *testing.T) {
+	for name, text := range map[string]string{
+		"secret.yaml":        "apiVersion: v1\nstringData:\n  name: HUNTER2\n  pem: |\n    HUNTER2\n    HUNTER2==\n    HUNTER2: x\n    - HUNTER2\nkind: Secret\n",
+		"broken.yaml":        "kind: Secret\ndata:\nuser: HUNTER2\n\tother: HUNTER2\nHUNTER2\n",
+		"windows.yaml":       "\ufeffkind: Secret\r\ndata:\r\n  a: HUNTER2\r\n",
+		"flow.yaml":          "{kind: Secret, metadata: {name: a}, stringData: {a: HUNTER2,\n  b: HUNTER2}}",
+		"flat.yaml":          "{kind: Secret, stringData: {\na: HUNTER2,\nb: HUNTER2}}",
+		"list.yaml":          "kind: List\nitems:\n- kind: Secret\n  data:\n    a: HUNTER2\n- data: {a: HUNTER2}\n  kind: 'Secret'\n",
+		"secret.json":        "{\n  \"kind\": \"Secret\",\n  \"data\": {\n    \"a\": \"HUNTER2\"\n  }\n}",
+		"line.json":          `{"apiVersion":"v1","data":{"a":"HUNTER2"},"kind":"Secret"}`,
+		"kustomization.yaml": "secretGenerator:\n- name: a\n  literals:\n  - user=HUNTER2\n  - HUNTER2\n  - \"a=HUNTER2\"\n- {name: b, literals: [a=HUNTER2]}\n",
+		"patch.yaml":         "- op: add\n  path: /data/a\n  value: HUNTER2\n- {op: add, path: /stringData/b, value: HUNTER2}\n",
+		"values.yaml":        "auth:\n  rootPassword: HUNTER2\n  apiKey: \"HUNTER2\"\n",
+		"app.env":            "USER=HUNTER2\nHUNTER2\n",
+		"id_rsa":             "HUNTER2\n",
+		"wide.yaml":          "\xff\xfek\x00i\x00n\x00d\x00: HUNTER2",
+	} {
+		source := manifest.NewSource("/repo/"+name, []byte(text))
+		for line := range strings.Count(text, "\n") + 1 {
+			if frame := frameOf(t, source.At(line+1, 1), 0); strings.Contains(frame, "HUNTER2") {
+				t.Errorf("%s shows a value:\n%s", name, frame)
+			}
+		}
+	}
+}
+
+func TestFramesShowWhatIsNoSecret(t *testing.T) {
+	source := manifest.NewSource("/repo/app.yaml", []byte(`kind: Secret
+metadata:
+  name: db
+data:
+  password: HUNTER2
+---
+kind: List
+items:
+- kind: Secret
+- kind: Pod
+  metadata: {name: web}
+  automountServiceAccountToken: false
+  secretName: db
+`))
+	for line, want := range map[int]string{3: "name: db", 5: "password: ***", 11: "metadata: {name: web}", 12: "Token: false", 13: "secretName: db"} {
+		if frame := frameOf(t, source.At(line, 3), 0); !strings.Contains(frame, want) {
+			t.Errorf("line %d lacks %q:\n%s", line, want, frame)
+		}
+	}
+}
+
+func TestALongLineIsCutAroundItsColumn(t *testing.T) {
+	text := strings.Repeat("a", 5000) + " HERE " + strings.Repeat("b", 5000)
+	lines := strings.Split(frameOf(t, manifest.NewSource("a.json", []byte(text)).At(1, 5002), 80), "\n")
+	before, _, _ := strings.Cut(lines[1], "HERE")
+	if width(lines[1]) > 80 || width(before) != strings.Index(lines[2], "^") {
+		t.Errorf("the mark is not under the column, within 80 columns:\n%s", strings.Join(lines, "\n"))
+	}
+}
+
+func FuzzFrame(f *testing.F) {
+	f.Add("a:\n\t- \x1b[2J日本語 # note\n", 2, 4, 30)
+	f.Add("kind: Secret\ndata: {a: b}", 2, 900, 0)
+	f.Fuzz(func(t *testing.T, text string, line, column, columns int) {
+		frame := frameOf(t, manifest.NewSource("a.yaml", []byte(text)).At(line, column%10000), columns%500)
+		if strings.ContainsAny(frame, "\x1b\r\a\u202e") {
+			t.Errorf("the frame acts on a terminal: %q", frame)
+		}
+	})
+}
