@@ -1,6 +1,145 @@
 package check
 
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"landfall/internal/admit"
+	"landfall/internal/node"
+)
+
 // Changes lists the containers that both results have, and whose identity differs.
 func Changes(before, after *Result) []Change { return changes(before, after, history{}) }
 
-func changes(_, _ *Result, _ history) []Change { return nil }
+func changes(before, after *Result, old history) []Change {
+	// A pod is looked for in its own root first, since overlays may give two pods one name.
+	type key struct{ root, object, task, combination string }
+	keyOf := func(pod *Pod, root string) key {
+		k := key{root: root, object: pod.Workload.Ref, task: pod.Task()}
+		if pod.Workload.Task != nil {
+			k.combination = pod.Workload.Task.Combination
+		}
+		return k
+	}
+	earlier, roots := map[key]*Pod{}, map[string]bool{}
+	for _, pod := range before.Pods {
+		for _, root := range pod.Roots {
+			earlier[keyOf(pod, old.current(root.Path))] = pod
+		}
+		if _, twice := earlier[keyOf(pod, "")]; twice {
+			earlier[keyOf(pod, "")] = nil
+		} else {
+			earlier[keyOf(pod, "")] = pod
+		}
+	}
+	for _, root := range before.Roots {
+		roots[old.current(root.Path)] = true
+	}
+	var all []Change
+	seen := map[Change]bool{}
+	for _, pod := range after.Pods {
+		for _, root := range pod.Roots {
+			was := earlier[keyOf(pod, root.Path)]
+			if !roots[root.Path] { // the root may have moved
+				was = earlier[keyOf(pod, "")]
+			}
+			for _, change := range podChanges(was, pod) {
+				if !seen[change] {
+					seen[change] = true
+					all = append(all, change)
+				}
+			}
+		}
+	}
+	return all
+}
+
+func podChanges(was, now *Pod) []Change {
+	if was == nil || was.Node == nil || now.Node == nil {
+		return nil
+	}
+	var all []Change
+	change := Change{Object: now.Workload.Ref, Task: now.Task()}
+	if then, current := policyOf(was.Verdict), policyOf(now.Verdict); then != current {
+		change.At, change.Text = now.Workload.At("spec", "serviceAccountName"), fmt.Sprintf("now admitted by %s, not %s", current, then)
+		all = append(all, change)
+	}
+	for _, process := range now.Processes() {
+		if then := was.Node.Process(process.Container.Name); then != nil {
+			if texts := differences(then, process); len(texts) > 0 {
+				change.Container, change.At, change.Text = process.Container.OwnName, process.Container.At("name"), strings.Join(texts, "; ")
+				all = append(all, change)
+			}
+		}
+	}
+	return all
+}
+
+func policyOf(verdict *admit.Verdict) string {
+	if verdict.Policy == nil {
+		return "no policy"
+	}
+	return verdict.Policy.Kind + " " + verdict.Policy.Name
+}
+
+func differences(was, now *node.Process) []string {
+	var texts []string
+	differ := func(format, then, current string) {
+		if then != current {
+			texts = append(texts, fmt.Sprintf(format, current, then))
+		}
+	}
+	differ("now runs as %s, not %s", idText("uid", was.User), idText("uid", now.User))
+	if was.Group.Known && now.Group.Known {
+		differ("now has %s, not %s", idText("gid", was.Group), idText("gid", now.Group))
+	}
+	if was.GroupsKnown == now.GroupsKnown {
+		differ("its other groups are now %s, not %s", otherGroups(was), otherGroups(now))
+	}
+	then, current, what := was.Running.Effective, now.Running.Effective, ""
+	if then == current || !was.User.Known || !now.User.Known {
+		then, current, what = was.Caps, now.Caps, "the right to hold "
+	}
+	switch gained := current &^ then; {
+	case gained != 0 && slices.Equal(current.Summary(), []string{"ALL"}):
+		texts = append(texts, "gains "+what+"every capability")
+	case gained != 0:
+		texts = append(texts, "gains "+what+strings.Join(gained.Names(), ", "))
+	}
+	if lost := then &^ current; lost != 0 && current == 0 {
+		texts = append(texts, "loses "+what+"all capabilities")
+	} else if lost != 0 {
+		texts = append(texts, "loses "+what+strings.Join(lost.Names(), ", "))
+	}
+	if was.Credentials.NoNewPrivs && !now.Credentials.NoNewPrivs {
+		texts = append(texts, "may now gain privileges")
+	} else if now.Credentials.NoNewPrivs && !was.Credentials.NoNewPrivs {
+		texts = append(texts, "may no longer gain privileges")
+	}
+	return texts
+}
+
+func idText(kind string, id node.ID) string {
+	switch {
+	case !id.Known:
+		return "the " + kind + " of its image"
+	case id.StandIn:
+		return "a " + kind + " from the namespace's range"
+	}
+	return fmt.Sprint(kind, " ", id.Value)
+}
+
+// otherGroups leaves out the gid, whose change is told by itself.
+func otherGroups(process *node.Process) string {
+	var values []string
+	for _, group := range process.Groups {
+		if !process.Group.Known || group.Value != process.Group.Value {
+			values = append(values, fmt.Sprint(group.Value))
+		}
+	}
+	if values == nil {
+		return "none"
+	}
+	return strings.Join(values, ",")
+}

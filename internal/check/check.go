@@ -140,7 +140,7 @@ func (c *Checker) run(ctx context.Context, roots []*Root, wanted func(int, *Root
 	if err := c.openStores(result.Roots); err != nil {
 		return nil, err
 	}
-	result.Pods = c.examine(ctx, c.expand(ctx, result.Roots, roots))
+	result.Pods = c.examine(ctx, c.expand(ctx, result.Roots, roots), len(result.Roots) > 1)
 	if err := ctx.Err(); err != nil {
 		return nil, err
 	}

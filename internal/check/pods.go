@@ -3,10 +3,12 @@ package check
 import (
 	"context"
 	"runtime"
+	"slices"
 
 	"landfall/internal/admit"
 	"landfall/internal/cluster"
 	"landfall/internal/finding"
+	"landfall/internal/node"
 	"landfall/internal/workload"
 	"landfall/internal/workload/tekton"
 )
@@ -15,12 +17,13 @@ import (
 type unit struct {
 	root   *Root
 	server *admit.Server
+	node   *node.Node
 	pods   []*Pod
-	// twin is an earlier unit that is the same in all that matters, and stands for this one.
+	// twin is the first unit that is the same in all that matters, and stands for this one.
 	twin *unit
 
-	findings  []Finding
-	unchecked []finding.Unchecked
+	findings, predicted    []Finding
+	unchecked, unpredicted []finding.Unchecked
 }
 
 // expand turns the objects of roots into pods. A task may be defined in any root of the tree.
@@ -45,6 +48,11 @@ func fetchers() int { return max(8, runtime.GOMAXPROCS(0)) }
 func (c *Checker) expandRoot(ctx context.Context, root *Root, library *tekton.Library) []*unit {
 	options := workload.Options{Namespace: root.Namespace, Requester: workload.Requester{User: root.Flags.As, Groups: root.Flags.AsGroups}}
 	server := admit.New(root.Cluster)
+	host := node.Options{Cluster: root.Cluster, Images: root.Images, Objects: root.Objects}
+	if root.Settings != nil {
+		host.Storage = root.Settings.Storage
+	}
+	worker := node.New(host)
 	var units []*unit
 	for _, expanded := range []workload.Result{
 		workload.Expand(root.Objects, options),
@@ -59,7 +67,7 @@ func (c *Checker) expandRoot(ctx context.Context, root *Root, library *tekton.Li
 		root.unchecked = append(root.unchecked, expanded.Unchecked...)
 		for i, pod := range expanded.Pods {
 			if pod.Run == nil || i == 0 || expanded.Pods[i-1].Run != pod.Run {
-				units = append(units, &unit{root: root, server: server})
+				units = append(units, &unit{root: root, server: server, node: worker})
 			}
 			last := units[len(units)-1]
 			last.pods = append(last.pods, &Pod{Workload: pod, Roots: []*Root{root}})
@@ -69,22 +77,57 @@ func (c *Checker) expandRoot(ctx context.Context, root *Root, library *tekton.Li
 }
 
 // examine takes each unit through the remaining stages, hands what it found to its root, and returns the distinct pods.
-func (c *Checker) examine(ctx context.Context, units []*unit) []*Pod {
-	inParallel(ctx, len(units), runtime.GOMAXPROCS(0), func(i int) { units[i].attempt(units[i].admit) })
+// Admission and the node look at a root's other objects, so they see every unit. Prediction sees one of each set of twins.
+func (c *Checker) examine(ctx context.Context, units []*unit, manyRoots bool) []*Pod {
+	prints := make([]fingerprint, len(units))
+	inParallel(ctx, len(units), fetchers(), func(i int) {
+		u := units[i]
+		u.attempt(&u.unchecked, func() { u.admit(); u.prepare(ctx) })
+		if manyRoots {
+			prints[i] = u.fingerprint()
+		}
+	})
+	var distinct []*unit
+	first := map[fingerprint]*unit{}
+	for i, u := range units {
+		if u.twin = first[prints[i]]; u.twin == nil || u.twin.root == u.root {
+			u.twin, first[prints[i]] = u, u
+			distinct = append(distinct, u)
+		}
+	}
+	if c.options.StopAfter == Prediction {
+		inParallel(ctx, len(distinct), fetchers(), func(i int) {
+			u := distinct[i]
+			u.attempt(&u.unpredicted, u.predict)
+		})
+	}
 	var pods []*Pod
 	for _, u := range units {
-		pods = append(pods, u.pods...)
-		u.root.findings = append(u.root.findings, u.findings...)
-		u.root.unchecked = append(u.root.unchecked, u.unchecked...)
+		if u.handOver(); u.twin == u {
+			pods = append(pods, u.pods...)
+		}
 	}
 	return pods
 }
 
-// attempt runs a stage. If that panics, the unit's pods are unchecked.
-func (u *unit) attempt(stage func()) {
+// handOver gives the root all that was found of the unit, in terms of its twin's pods.
+func (u *unit) handOver() {
+	for _, pod := range u.twin.pods {
+		pod.Roots = appendRoot(pod.Roots, u.root)
+	}
+	for _, found := range u.findings {
+		found.Pod = u.twin.pods[slices.Index(u.pods, found.Pod)]
+		u.root.findings = append(u.root.findings, found)
+	}
+	u.root.findings = append(u.root.findings, u.twin.predicted...)
+	u.root.unchecked = append(append(u.root.unchecked, u.unchecked...), u.twin.unpredicted...)
+}
+
+// attempt runs a stage. If that panics, the unit's pods are listed as unchecked.
+func (u *unit) attempt(unchecked *[]finding.Unchecked, stage func()) {
 	if err := guarded(func() error { stage(); return nil }); err != nil {
 		first := u.pods[0].Workload
-		u.unchecked = append(u.unchecked, finding.Unchecked{Object: first.Ref, At: first.Owner.At, Reason: err.Error(), Blocking: true})
+		*unchecked = append(*unchecked, finding.Unchecked{Object: first.Ref, At: first.Owner.At, Reason: err.Error(), Blocking: true})
 	}
 }
 
@@ -104,3 +147,14 @@ func (u *unit) admit() {
 		u.record(pod, pod.Verdict.Findings, pod.Verdict.Unchecked)
 	}
 }
+
+func (u *unit) prepare(ctx context.Context) {
+	for _, pod := range u.pods {
+		if pod.Verdict.Runs() {
+			pod.Node = u.node.Prepare(ctx, pod.Workload, pod.Verdict)
+			u.record(pod, pod.Node.Findings, pod.Node.Unchecked)
+		}
+	}
+}
+
+func (u *unit) predict() {}

@@ -8,6 +8,7 @@ import (
 	"landfall/internal/finding"
 	"landfall/internal/image"
 	"landfall/internal/manifest"
+	"landfall/internal/node"
 	"landfall/internal/render"
 	"landfall/internal/settings"
 	"landfall/internal/workload"
@@ -58,6 +59,8 @@ type Root struct {
 type Pod struct {
 	Workload *workload.Pod
 	Verdict  *admit.Verdict
+	// Node is nil unless the pod is admitted.
+	Node *node.Pod
 	// Roots are the roots that hold this very pod.
 	Roots []*Root
 }
@@ -68,6 +71,16 @@ func (p *Pod) Task() string {
 		return ""
 	}
 	return p.Workload.Task.Name
+}
+
+// Processes returns those of the user's own containers, without the ones that Tekton injects.
+func (p *Pod) Processes() []*node.Process {
+	if p.Node == nil {
+		return nil
+	}
+	return slices.DeleteFunc(slices.Clone(p.Node.Processes), func(process *node.Process) bool {
+		return process.Container.Role == workload.Injected
+	})
 }
 
 // Finding is a finding, reported once however many roots it affects.

@@ -115,7 +115,7 @@ func (p *printer) labelled(indent string, color ink, label, text string) {
 
 func (p *printer) paragraph(text string) { p.hang("", "", plain, text) }
 
-// tableWidths returns the width of each column.
+// tableWidths returns the width of each column, and of the table.
 func tableWidths(rows [][]string) (widths []int, total int) {
 	widths = make([]int, len(rows[0]))
 	for _, row := range rows {
@@ -129,15 +129,19 @@ func tableWidths(rows [][]string) (widths []int, total int) {
 	return widths, total - 2
 }
 
-// table prints a header and its rows. No value is cut short: where the columns
-// do not fit, each row becomes a block.
+// table prints a header and its rows. No value is cut short: a list goes on in
+// the next line, and where the columns still do not fit, each row becomes a block.
 func (p *printer) table(rows [][]string) {
-	widths, total := tableWidths(rows)
+	lines := rows
+	widths, total := tableWidths(lines)
 	if p.Width > 0 && total > p.Width {
-		p.blocks(rows[0], rows[1:])
-		return
+		lines = foldLists(rows, widths, total-p.Width)
+		if widths, total = tableWidths(lines); total > p.Width {
+			p.blocks(rows[0], rows[1:])
+			return
+		}
 	}
-	for i, row := range rows {
+	for i, row := range lines {
 		var line strings.Builder
 		for j, cell := range row {
 			cell = Inert(cell)
@@ -149,6 +153,27 @@ func (p *printer) table(rows [][]string) {
 		}
 		p.line(p.paint(color, strings.TrimRight(line.String(), " ")))
 	}
+}
+
+// foldLists breaks cells after their commas, so that their columns get narrower by excess.
+func foldLists(rows [][]string, widths []int, excess int) [][]string {
+	var lines [][]string
+	for _, row := range rows {
+		first := len(lines)
+		for column, cell := range row {
+			at := first
+			for item := range strings.SplitAfterSeq(cell, ",") {
+				if at < len(lines) && lines[at][column] != "" && width(lines[at][column]+item) > widths[column]-excess {
+					at++
+				}
+				if at == len(lines) {
+					lines = append(lines, make([]string, len(row)))
+				}
+				lines[at][column] += item
+			}
+		}
+	}
+	return lines
 }
 
 func (p *printer) blocks(header []string, rows [][]string) {

@@ -1,41 +1,193 @@
 package report
 
 import (
+	"fmt"
 	"io"
-
-	corev1 "k8s.io/api/core/v1"
+	"slices"
+	"strings"
 
 	"landfall/internal/admit"
 	"landfall/internal/check"
+	"landfall/internal/cluster"
+	"landfall/internal/node"
+	"landfall/internal/workload"
 )
 
-// Whoami prints who every container will be. With why it adds the origin of each value.
-func Whoami(w io.Writer, result *check.Result, _ bool, style Style) error {
+// Whoami prints who every container will be. With why it adds the chain behind each value.
+func Whoami(w io.Writer, result *check.Result, why bool, style Style) error {
 	p := &printer{Style: style}
-	return writeJSON(w, map[string]any{"pods": each(result.Pods, p.podJSON), "unchecked": each(result.Unchecked, p.uncheckedJSON)})
-}
-
-type policyJSON struct {
-	Kind string `json:"kind"`
-	Name string `json:"name"`
-}
-
-type admissionJSON struct {
-	Outcome admit.Outcome `json:"outcome"`
-	Policy  *policyJSON   `json:"policy,omitempty"`
-	Message string        `json:"message,omitempty"`
-}
-
-type podJSON struct {
-	subjectJSON
-	Admission admissionJSON `json:"admission"`
-	Pod       *corev1.Pod   `json:"pod"`
-}
-
-func (p *printer) podJSON(pod *check.Pod) podJSON {
-	item := podJSON{subjectJSON{Object: pod.Workload.Ref, Task: pod.Task()}, admissionJSON{Outcome: pod.Verdict.Outcome, Message: pod.Verdict.Message}, pod.Verdict.Pod}
-	if policy := pod.Verdict.Policy; policy != nil {
-		item.Admission.Policy = &policyJSON{policy.Kind, policy.Name}
+	switch style.Format {
+	case JSON:
+		return writeJSON(w, p.whoamiJSON(result, why))
+	case Markdown:
+		p.Dir = style.Repository
+		p.fenced(func(inner *printer) { inner.whoami(result, why) })
+	default:
+		p.whoami(result, why)
 	}
-	return item
+	return p.flush(w)
+}
+
+func (p *printer) whoami(result *check.Result, why bool) {
+	pods := shownPods(result)
+	if len(pods) == 0 {
+		p.line("No pods.")
+	}
+	for len(pods) > 0 {
+		// What the pods of a run share is said once.
+		size := 1
+		for size < len(pods) && pods[0].Workload.Run != nil && pods[size].Workload.Run == pods[0].Workload.Run &&
+			account(pods[size]) == account(pods[0]) && admission(pods[size]) == admission(pods[0]) {
+			size++
+		}
+		p.podGroup(pods[:size], why, len(result.Roots) > 1)
+		pods = pods[size:]
+	}
+	p.unchecked(result.Unchecked)
+	if slices.ContainsFunc(result.Pods, func(pod *check.Pod) bool { return pod.Roots[0].Cluster.Why.Text != "" }) {
+		p.gap()
+		p.assumptions(result)
+	}
+}
+
+// shownPods leaves out Tekton's affinity assistant, unless it is refused.
+func shownPods(result *check.Result) []*check.Pod {
+	return slices.DeleteFunc(slices.Clone(result.Pods), func(pod *check.Pod) bool {
+		return pod.Workload.Task != nil && pod.Workload.Task.Assistant && pod.Verdict.Outcome != admit.Refused
+	})
+}
+
+func account(pod *check.Pod) string {
+	if name := pod.Verdict.Pod.Spec.ServiceAccountName; name != "" {
+		return name
+	}
+	return "default"
+}
+
+func policyName(policy *admit.Policy) string {
+	if policy.Kind == cluster.SCC {
+		return "SCC " + policy.Name
+	}
+	return strings.TrimSpace(policy.Kind + " " + policy.Name)
+}
+
+// admission says in one line what the API server does with a pod.
+func admission(pod *check.Pod) string {
+	verdict, policy := pod.Verdict, pod.Verdict.Policy
+	switch {
+	case verdict.Outcome == admit.Refused:
+		return "Refused: " + verdict.Message
+	case verdict.Outcome == admit.Exempt:
+		return "Admitted with no SCC: " + verdict.Reason
+	case verdict.Outcome == admit.Undecided:
+		return "Admission is unchecked: " + verdict.Reason
+	case policy == nil:
+		return "Admitted: no policy applies"
+	}
+	text := "Admitted by " + policyName(policy) + inParentheses(policy.Users)
+	if grant := policy.Grant; grant != nil && grant.Binding.Node != nil {
+		return text + ", granted by " + grant.Binding.Kind() + "/" + grant.Binding.Name()
+	} else if grant != nil && grant.Subject != "" {
+		return text + ", which is open to " + grant.Subject
+	}
+	return text
+}
+
+// A row is one container in a group of pods.
+type row struct {
+	*node.Process
+	task string
+}
+
+func (r row) title() string { return strings.TrimPrefix(r.task+"/"+r.Container.OwnName, "/") }
+
+func taskName(pod *check.Pod) string {
+	if pod.Workload.Task == nil {
+		return ""
+	}
+	return pod.Task() + inParentheses(pod.Workload.Task.Combination)
+}
+
+func (p *printer) podGroup(pods []*check.Pod, why, nameRoots bool) {
+	first := pods[0]
+	p.gap()
+	p.hang("", "  ", bold, fmt.Sprintf("%s runs as service account %s", first.Workload.Ref, account(first)))
+	if nameRoots {
+		p.hang("", "  ", faint, "In "+some(p.rootNames(first.Roots), 3))
+	}
+	var rows []row
+	for _, pod := range pods {
+		for _, process := range pod.Processes() {
+			rows = append(rows, row{process, taskName(pod)})
+		}
+	}
+	if first.Verdict.Runs() {
+		p.hang("", "  ", plain, admission(first))
+	} else {
+		tasks := strings.Join(each(pods, taskName), ", ")
+		p.hang("", "  ", red, p.abridged(admission(first))+inParentheses(subject("", tasks, "")))
+	}
+	if len(rows) > 0 {
+		p.gap()
+		p.table(identityTable(rows))
+		p.gap()
+		p.legend(rows, why)
+	}
+	if why {
+		p.chains(first, rows)
+	}
+}
+
+func identityTable(rows []row) [][]string {
+	table := [][]string{{"CONTAINER", "UID", "GID", "GROUPS", "UID FROM"}}
+	isTekton := rows[0].task != ""
+	if isTekton {
+		table[0] = append([]string{"TASK", "STEP"}, table[0][1:]...)
+	}
+	for _, r := range rows {
+		name := r.Container.OwnName
+		if role := r.Container.Role; role == workload.Init || role == workload.Sidecar {
+			name += inParentheses(string(role))
+		}
+		cells := []string{name, marked(r.User, r.User.String()), marked(r.Group, r.Group.String()), groupList(r.Process), r.User.From}
+		if !r.User.Known && r.Image == nil {
+			cells[4] = "unread image"
+		}
+		if isTekton {
+			cells = append([]string{r.task}, cells...)
+		}
+		table = append(table, cells)
+	}
+	return table
+}
+
+// marked tells an id that is made up.
+func marked(id node.ID, text string) string {
+	if id.StandIn {
+		return text + "*"
+	}
+	return text
+}
+
+// groupList writes the groups with runs folded: "0-4,6,10,11".
+func groupList(process *node.Process) string {
+	var parts []string
+	for groups := process.Groups; len(groups) > 0; {
+		run := 1
+		for run < len(groups) && groups[run].Value == groups[0].Value+int64(run) && groups[run].StandIn == groups[0].StandIn {
+			run++
+		}
+		text := fmt.Sprintf("%d-%d", groups[0].Value, groups[run-1].Value)
+		if run < 3 {
+			run, text = 1, fmt.Sprint(groups[0].Value)
+		}
+		parts, groups = append(parts, marked(groups[0], text)), groups[run:]
+	}
+	if !process.GroupsKnown {
+		parts = append(parts, "?")
+	}
+	if len(parts) == 0 {
+		return "none"
+	}
+	return strings.Join(parts, ",")
 }

@@ -1,0 +1,171 @@
+package report
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"landfall/internal/admit"
+	"landfall/internal/check"
+	"landfall/internal/manifest"
+	"landfall/internal/node"
+)
+
+// legend explains what the table leaves open, and says each thing once.
+func (p *printer) legend(rows []row, why bool) {
+	said := map[[2]string]bool{}
+	say := func(label, text string) {
+		if text != "" && !said[[2]string{label, text}] {
+			said[[2]string{label, text}] = true
+			p.hang(p.paint(bold, Inert(label)+":")+" ", "  ", plain, p.prose(text))
+		}
+	}
+	for _, r := range rows {
+		if r.User.From == "default" && len(r.User.Why) > 0 && !why {
+			say("default", r.User.Why[0].Text)
+		}
+	}
+	for _, r := range rows {
+		if group := r.Pod.FSGroup; group != nil && !why {
+			say(marked(*group, fmt.Sprint(group.Value)), fsGroupOrigin(r.Pod.Verdict))
+		}
+		if slices.ContainsFunc(append([]node.ID{r.User, r.Group}, r.Groups...), func(id node.ID) bool { return id.StandIn }) {
+			say("*", "a stand-in; the cluster gives each namespace its own range (--cluster NAMESPACE.yaml names it)")
+		}
+	}
+	p.shared(rows, "capabilities", privileges)
+	for _, r := range rows {
+		if !r.Starts {
+			say("note", r.title()+" will not start; `landfall check` says why")
+		}
+	}
+	differs := func(r row) bool { return r.User.Known && rows[0].User.Known && r.User.Value != rows[0].User.Value }
+	if i := slices.IndexFunc(rows, differs); i >= 0 && rows[i].task != "" {
+		what := "tasks"
+		if rows[i].task == rows[0].task {
+			what = "steps"
+		}
+		say("note", "these "+what+" run as different users; `landfall check` tests any workspace that they share")
+	}
+}
+
+func fsGroupOrigin(verdict *admit.Verdict) string {
+	filled, ok := verdict.Default("", "fsGroup")
+	switch {
+	case !ok:
+		return "the pod's fsGroup"
+	case filled.Range.Text != "" || filled.StandIn:
+		return "the fsGroup that the SCC takes from the namespace's range"
+	}
+	return "the fsGroup that " + policyName(verdict.Policy) + " fills in"
+}
+
+// shared prints a property once for each value that it has, with the containers where they differ.
+func (p *printer) shared(rows []row, label string, property func(*node.Process) string) {
+	var values []string
+	holders := map[string][]string{}
+	for _, r := range rows {
+		value := property(r.Process)
+		if holders[value] == nil {
+			values = append(values, value)
+		}
+		holders[value] = append(holders[value], r.title())
+	}
+	for _, value := range values {
+		if len(values) > 1 {
+			value += " (in " + strings.Join(holders[value], ", ") + ")"
+		}
+		p.hang(p.paint(bold, label+":")+" ", "  ", plain, value)
+	}
+}
+
+// privileges says which capabilities the entry point holds, and whether it can gain any.
+func privileges(process *node.Process) string {
+	held := process.Running.Effective
+	if !process.User.Known {
+		held = process.Caps
+	}
+	text := strings.Join(held.Summary(), ", ")
+	switch {
+	case held == 0:
+		text = "none"
+	case held == process.Pod.Runtime.DefaultCaps:
+		text = fmt.Sprintf("the %d that %s gives by default", len(held.Names()), process.Pod.Runtime.Name)
+	}
+	if !process.User.Known && held != 0 {
+		text += ", if it is root"
+	}
+	if process.Credentials.NoNewPrivs {
+		text += "; no new privileges"
+	}
+	return text
+}
+
+// A chain is the reasons for one value.
+type chain struct {
+	field, value string
+	notes        []manifest.Note
+}
+
+func admissionChain(verdict *admit.Verdict) []manifest.Note {
+	notes := slices.Clone(verdict.Chain)
+	if verdict.Reason != "" && verdict.Outcome == admit.Admitted {
+		notes = append(notes, manifest.Note{Text: verdict.Reason})
+	}
+	for _, found := range verdict.Findings {
+		notes = append(notes, manifest.Note{At: found.At, Text: found.Label})
+		notes = append(notes, found.Because...)
+	}
+	return slices.DeleteFunc(notes, func(note manifest.Note) bool { return note.Text == "" })
+}
+
+func chainsOf(process *node.Process) []chain {
+	user := chain{"uid", process.User.String(), process.User.Why}
+	if policy := process.Pod.Verdict.Policy; policy != nil && policy.UserRule.Text != "" && !slices.ContainsFunc(user.notes, func(note manifest.Note) bool {
+		return note.Text == policy.UserRule.Text || note.At.Known() && note.At == policy.UserRule.At
+	}) {
+		user.notes = append([]manifest.Note{policy.UserRule}, user.notes...)
+	}
+	chains := []chain{user, {"gid", process.Group.String(), process.Group.Why}}
+	for _, group := range process.Groups {
+		if last := &chains[len(chains)-1]; last.field == "groups" && slices.Equal(last.notes, group.Why) {
+			last.value += ", " + group.String()
+		} else {
+			chains = append(chains, chain{"groups", group.String(), group.Why})
+		}
+	}
+	caps := chain{"capabilities", strings.Join(process.Running.Effective.Summary(), ", "), process.CapsWhy}
+	switch {
+	case !process.User.Known:
+		caps.value = "?"
+	case caps.value == "":
+		caps.value = "none"
+	}
+	if process.User.Known && process.Running.Effective != process.Caps {
+		caps.notes = append(slices.Clone(caps.notes), manifest.Note{Text: "a process that is not root keeps only what its executable file carries"})
+	}
+	chains = append(chains, caps, chain{"noNewPrivileges", "true", process.NoNewPrivsWhy})
+	return slices.DeleteFunc(chains, func(c chain) bool { return len(c.notes) == 0 })
+}
+
+func (p *printer) chains(pod *check.Pod, rows []row) {
+	if notes := admissionChain(pod.Verdict); len(notes) > 0 {
+		p.gap()
+		p.line(p.paint(bold, "Why this policy"))
+		p.links("  ", notes)
+	}
+	for _, r := range rows {
+		p.gap()
+		p.hang("", "  ", bold, fmt.Sprintf("Why %s (image %s)", r.title(), r.Spec.Image))
+		for _, c := range chainsOf(r.Process) {
+			p.hang("  ", "      ", cyan, c.field+" "+c.value)
+			p.links("    ", c.notes)
+		}
+	}
+}
+
+func (p *printer) links(indent string, notes []manifest.Note) {
+	for _, note := range notes {
+		p.hang(indent+"- ", indent+"  ", plain, p.prose(note.Text)+inParentheses(p.place(note.At)))
+	}
+}
