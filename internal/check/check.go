@@ -15,7 +15,6 @@ import (
 	"landfall/internal/manifest"
 	"landfall/internal/render"
 	"landfall/internal/settings"
-	"landfall/internal/workload/tekton"
 )
 
 // Stage is how far a check follows each pod.
@@ -40,8 +39,6 @@ type Options struct {
 	Connect func() (*cluster.Connection, error)
 	// Images configures the image stores. Their paths and platform come from each root's flags.
 	Images image.Options
-	// Remote fetches the tasks that Tekton's resolvers name. It may be nil.
-	Remote tekton.Remote
 
 	StopAfter Stage
 	Shard     Shard
@@ -84,8 +81,13 @@ func (c *Checker) Paths(ctx context.Context, paths []string) (*Result, error) {
 		return nil, err
 	}
 	// A shard still renders every root, whose namespaces and policies bear on its own.
-	shard := c.options.Shard
-	result, err := c.run(ctx, placeRoots(roots, paths), func(i int, _ *Root) bool { return shard.holds(i) })
+	shard, numbers := c.options.Shard, map[string]int{}
+	result, err := c.run(ctx, roots, func(root *Root) bool {
+		if _, ok := numbers[root.Path]; !ok {
+			numbers[root.Path] = len(numbers)
+		}
+		return shard.holds(numbers[root.Path])
+	})
 	if err == nil && shard.Count <= 1 && c.options.StopAfter == Prediction {
 		result.noteUnusedAcceptances(paths)
 	}
@@ -94,43 +96,20 @@ func (c *Checker) Paths(ctx context.Context, paths []string) (*Result, error) {
 
 // Objects checks objects that are rendered already, as one root.
 func (c *Checker) Objects(ctx context.Context, objects []manifest.Object) (*Result, error) {
-	root, err := c.newRoot(render.Target{Kind: render.Manifests, Path: filepath.Clean(c.options.Dir), Named: true})
+	root, err := c.newRoot(ctx, render.Target{Kind: render.Manifests, Path: filepath.Clean(c.options.Dir), Named: true})
 	if err != nil {
 		return nil, err
 	}
-	root.Objects, root.Namespace = objects, root.Flags.Namespace
-	return c.run(ctx, []*Root{root}, func(int, *Root) bool { return true })
-}
-
-// Again renders and checks some roots of an earlier result anew, and takes the
-// tree's other roots as they were. Its result holds just those roots, in their order in earlier.
-func (c *Checker) Again(ctx context.Context, earlier *Result, changed []*Root) (*Result, error) {
-	var fresh []*Root
-	tree := make([]*Root, len(earlier.Roots))
-	for i, old := range earlier.Roots {
-		root := *old
-		if tree[i] = &root; slices.Contains(changed, old) {
-			root.Objects, root.findings, root.unchecked = nil, nil, nil
-			fresh = append(fresh, &root)
-		}
-	}
-	if err := c.renderAll(ctx, render.New(c.options.Render), fresh); err != nil {
-		return nil, err
-	}
-	for _, root := range fresh {
-		root.Objects = moveTo(root.forced, root.Objects)
-	}
-	return c.run(ctx, tree, func(_ int, root *Root) bool { return slices.Contains(fresh, root) })
+	root.Objects = objects
+	return c.run(ctx, []*Root{root}, func(*Root) bool { return true })
 }
 
 // run takes the wanted roots from objects to findings.
-func (c *Checker) run(ctx context.Context, roots []*Root, wanted func(int, *Root) bool) (*Result, error) {
-	if err := c.assumeClusters(ctx, roots); err != nil {
-		return nil, err
-	}
+func (c *Checker) run(ctx context.Context, roots []*Root, wanted func(*Root) bool) (*Result, error) {
+	assumeClusters(roots)
 	result := &Result{}
-	for i, root := range roots {
-		if wanted(i, root) {
+	for _, root := range roots {
+		if wanted(root) {
 			result.Roots = append(result.Roots, root)
 		} else {
 			result.elsewhere = append(result.elsewhere, root.Path)

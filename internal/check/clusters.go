@@ -10,13 +10,9 @@ import (
 )
 
 // assumeClusters gives each root its cluster. Roots that name the same cluster see each other's objects.
-func (c *Checker) assumeClusters(ctx context.Context, roots []*Root) error {
+func assumeClusters(roots []*Root) {
 	groups := map[*cluster.Given][]*Root{}
 	for _, root := range roots {
-		var err error
-		if root.given, err = c.given(ctx, root); err != nil {
-			return err
-		}
 		groups[root.given] = append(groups[root.given], root)
 	}
 	for given, group := range groups {
@@ -28,7 +24,6 @@ func (c *Checker) assumeClusters(ctx context.Context, roots []*Root) error {
 			group[i].Cluster, group[i].Namespace = assumed, assumed.DefaultNamespace
 		}
 	}
-	return nil
 }
 
 // given reads what a root's flags say of the cluster, once for all roots that say the same.

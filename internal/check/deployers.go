@@ -15,7 +15,7 @@ import (
 	"landfall/internal/settings"
 )
 
-// A deployer is an Argo CD Application or a Flux Kustomization, as far as it decides a root's namespace.
+// A deployer is an Argo CD Application or a Flux Kustomization, as far as it bears on a root.
 type deployer struct {
 	owner     manifest.Object
 	path      string // from the top of the repository; a pattern, for an ApplicationSet
@@ -107,9 +107,11 @@ type deployers struct {
 func (index *deployers) add(objects []manifest.Object) {
 	for _, object := range objects {
 		for _, d := range deployersIn(object) {
-			namespace := strings.ReplaceAll(d.namespace.String(), baseName, "x")
-			if namespace == "" || strings.ContainsAny(namespace+d.path, "{$") || !filepath.IsAbs(object.At.File()) {
+			if strings.ContainsAny(d.path, "{$") || !filepath.IsAbs(object.At.File()) {
 				continue
+			}
+			if d.namespace == nil || strings.ContainsAny(strings.ReplaceAll(d.namespace.String(), baseName, ""), "{$") {
+				d.namespace = manifest.NewString("", object.At)
 			}
 			relative := d.path
 			for _, top := range index.topsOf(filepath.Dir(object.At.File())) {
@@ -155,7 +157,10 @@ func (index *deployers) of(root *Root) []deployer {
 		}
 	}
 	for i, d := range found {
-		found[i].namespace = manifest.NewString(strings.ReplaceAll(d.namespace.Text, baseName, filepath.Base(root.Path)), d.namespace.At)
+		found[i].namespace = manifest.NewString(strings.ReplaceAll(d.namespace.String(), baseName, filepath.Base(root.Path)), d.namespace.At)
+	}
+	if named := slices.DeleteFunc(slices.Clone(found), func(d deployer) bool { return d.namespace.Text == "" }); len(named) > 0 {
+		found = named // the others may be the same deployer before an overlay completes it
 	}
 	slices.SortStableFunc(found, func(a, b deployer) int { return strings.Compare(a.namespace.Text, b.namespace.Text) })
 	return slices.CompactFunc(found, func(a, b deployer) bool { return a.namespace.Text == b.namespace.Text })
@@ -164,79 +169,6 @@ func (index *deployers) of(root *Root) []deployer {
 func isKustomization(dir string) bool {
 	_, err := os.Lstat(filepath.Join(dir, "kustomization.yaml"))
 	return err == nil
-}
-
-// placeRoots gives each root its default namespace. A root that is deployed to
-// several namespaces comes back once for each.
-func placeRoots(roots []*Root, paths []string) []*Root {
-	index := &deployers{exact: map[string][]deployer{}, tops: map[string][]string{}}
-	for _, root := range roots {
-		index.add(root.Objects)
-	}
-	searched := map[string]bool{}
-	for _, path := range paths {
-		searched[absolute(path)] = true
-	}
-	var placed []*Root
-	for _, root := range roots {
-		if root.Namespace = root.Flags.Namespace; root.Namespace != "" || !filepath.IsAbs(root.Path) || len(root.Objects) == 0 {
-			placed = append(placed, root)
-			continue
-		}
-		if top, ok := settings.Repository(root.Path); ok && !searched[top] && index.of(root) == nil {
-			searched[top] = true
-			index.add(deployersUnder(top))
-		}
-		found := index.of(root)
-		if len(found) == 0 {
-			placed = append(placed, root)
-		}
-		for _, d := range found {
-			placed = append(placed, d.place(*root))
-		}
-	}
-	return placed
-}
-
-func (d deployer) place(root Root) *Root {
-	root.Namespace, root.DeployedBy = d.namespace.Text, manifest.Note{At: d.namespace.At, Text: d.owner.Ref()}
-	root.findings, root.unchecked = slices.Clone(root.findings), slices.Clone(root.unchecked)
-	if d.overrides {
-		root.forced, root.Objects = d.namespace, moveTo(d.namespace, root.Objects)
-	}
-	return &root
-}
-
-// moveTo does what a kustomization's namespace does, for the fields that bear on a pod.
-func moveTo(namespace *manifest.Node, objects []manifest.Object) []manifest.Object {
-	if namespace == nil {
-		return objects
-	}
-	accounts := map[[2]string]bool{}
-	for _, object := range objects {
-		if object.Kind() == "ServiceAccount" {
-			accounts[[2]string{object.Namespace(), object.Name()}] = true
-		}
-	}
-	moved := slices.Clone(objects)
-	for i, object := range objects {
-		switch {
-		case object.Kind() == "Namespace":
-			object.Node = object.With(namespace, "metadata", "name")
-		case object.Namespace() != "":
-			object.Node = object.With(namespace, "metadata", "namespace")
-		}
-		if subjects := object.Get("subjects"); subjects.Is(manifest.List) {
-			object.Node = object.With(subjects.MapChildren(func(subject *manifest.Node) *manifest.Node {
-				if name := subject.Get("name").String(); name == "default" || accounts[[2]string{subject.Get("namespace").String(), name}] {
-					return subject.With(namespace, "namespace")
-				}
-				return subject
-			}), "subjects")
-		}
-		moved[i] = object
-	}
-	return moved
 }
 
 // deployersUnder reads the deployers of a repository as they are written. It is

@@ -9,6 +9,7 @@ import (
 	"landfall/internal/cluster"
 	"landfall/internal/finding"
 	"landfall/internal/node"
+	"landfall/internal/secret"
 	"landfall/internal/workload"
 	"landfall/internal/workload/tekton"
 )
@@ -31,15 +32,9 @@ func (c *Checker) expand(ctx context.Context, roots, tree []*Root) []*unit {
 	library := tekton.NewLibrary(allObjects(tree))
 	byRoot := make([][]*unit, len(roots))
 	inParallel(ctx, len(roots), fetchers(), func(i int) {
-		if err := guarded(func() error { byRoot[i] = c.expandRoot(ctx, roots[i], library); return nil }); err != nil {
-			_ = roots[i].failed(err, true)
-		}
+		roots[i].recordFailure(guarded(func() error { byRoot[i] = c.expandRoot(ctx, roots[i], library); return nil }))
 	})
-	var units []*unit
-	for _, some := range byRoot {
-		units = append(units, some...)
-	}
-	return units
+	return slices.Concat(byRoot...)
 }
 
 // fetchers is the number of workers for a stage that may wait for the network.
@@ -47,7 +42,14 @@ func fetchers() int { return max(8, runtime.GOMAXPROCS(0)) }
 
 func (c *Checker) expandRoot(ctx context.Context, root *Root, library *tekton.Library) []*unit {
 	options := workload.Options{Namespace: root.Namespace, Requester: workload.Requester{User: root.Flags.As, Groups: root.Flags.AsGroups}}
+	options.Existing = root.given.Objects()
+	var fetcher tekton.Remote
+	if c.options.Render.Remotes != nil {
+		fetcher = c.options.Render.Remotes
+	}
 	server := admit.New(root.Cluster)
+	root.unchecked = append(root.unchecked, server.Unchecked()...)
+	root.addFindings(secret.Ciphertext(root.Objects, root.deployer))
 	host := node.Options{Cluster: root.Cluster, Images: root.Images, Objects: root.Objects}
 	if root.Settings != nil {
 		host.Storage = root.Settings.Storage
@@ -57,13 +59,11 @@ func (c *Checker) expandRoot(ctx context.Context, root *Root, library *tekton.Li
 	for _, expanded := range []workload.Result{
 		workload.Expand(root.Objects, options),
 		tekton.Expand(ctx, root.Objects, tekton.Options{
-			Options: options, Elsewhere: library, Remote: c.options.Remote, Bundles: bundles{root.Images},
+			Options: options, Elsewhere: library, Remote: fetcher, Bundles: bundles{root.Images},
 			Installation: tekton.Installation{Tekton: root.Cluster.Tekton(), OpenShift: root.Cluster.Platform == cluster.OpenShift},
 		}),
 	} {
-		for _, found := range expanded.Findings {
-			root.findings = append(root.findings, Finding{Finding: found})
-		}
+		root.addFindings(expanded.Findings)
 		root.unchecked = append(root.unchecked, expanded.Unchecked...)
 		for i, pod := range expanded.Pods {
 			if pod.Run == nil || i == 0 || expanded.Pods[i-1].Run != pod.Run {

@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"path/filepath"
-	"runtime"
 	"slices"
 	"strings"
 
@@ -19,25 +18,14 @@ import (
 // ErrNoObjects is the cause of the error for paths that hold nothing to check.
 var ErrNoObjects = errors.New("found no Kubernetes object")
 
-// load finds the roots under paths and renders them.
+// load finds the roots under paths, renders them and gives them their namespaces.
 func (c *Checker) load(ctx context.Context, paths []string) ([]*Root, error) {
-	renderer := render.New(c.options.Render)
-	targets, err := renderer.Find(paths...)
+	renderers := &renderers{checker: c}
+	roots, err := c.find(ctx, renderers, paths)
 	if err != nil {
 		return nil, err
 	}
-	var roots []*Root
-	for _, target := range targets {
-		root, err := c.newRoot(target)
-		if err != nil {
-			return nil, err
-		}
-		if target.Named || !root.Settings.Ignores(target.Path) {
-			root.Files = slices.DeleteFunc(root.Files, func(file string) bool { return !target.Named && root.Settings.Ignores(file) })
-			roots = append(roots, root)
-		}
-	}
-	if err := c.renderAll(ctx, renderer, roots); err != nil {
+	if err := c.renderAll(ctx, renderers, roots); err != nil {
 		return nil, err
 	}
 	roots = slices.DeleteFunc(roots, func(root *Root) bool { return len(root.Objects)+len(root.findings)+len(root.unchecked) == 0 })
@@ -45,23 +33,39 @@ func (c *Checker) load(ctx context.Context, paths []string) ([]*Root, error) {
 		return nil, manifest.Errorf(manifest.Position{}, "%w in %s", ErrNoObjects, strings.Join(paths, ", ")).
 			WithHint("name a kustomization, a chart, a manifest file, or a folder that holds some")
 	}
+	roots = withReleases(ctx, renderers, placeRoots(roots, paths))
+	// A chart writes its release's namespace into its objects, and that is known only now.
+	placedCharts := slices.DeleteFunc(slices.Clone(roots), func(root *Root) bool { return root.Kind != render.Chart || root.DeployedBy.Text == "" })
+	return roots, c.renderAll(ctx, renderers, placedCharts)
+}
+
+func (c *Checker) find(ctx context.Context, renderers *renderers, paths []string) ([]*Root, error) {
+	// Most roots have the settings of the first path, and so reuse what the search has read.
+	usual, err := c.newRoot(ctx, render.Target{Path: render.StdinPath})
+	if err != nil {
+		return nil, err
+	}
+	targets, err := renderers.of(usual).Find(paths...)
+	if err != nil {
+		return nil, err
+	}
+	var roots []*Root
+	for _, target := range targets {
+		root, err := c.newRoot(ctx, target)
+		if err != nil {
+			return nil, err
+		}
+		if !target.Named {
+			root.Files = slices.DeleteFunc(root.Files, root.Settings.Ignores)
+		}
+		if target.Named || !root.Settings.Ignores(target.Path) {
+			roots = append(roots, root)
+		}
+	}
 	return roots, nil
 }
 
-func (c *Checker) renderAll(ctx context.Context, renderer *render.Renderer, roots []*Root) error {
-	failures := make([]error, len(roots))
-	inParallel(ctx, len(roots), runtime.GOMAXPROCS(0)+2, func(i int) {
-		failures[i] = guarded(func() error { return c.render(ctx, renderer, roots[i]) })
-	})
-	for i, root := range roots {
-		if err := root.failed(failures[i], c.historic); err != nil {
-			return err
-		}
-	}
-	return ctx.Err()
-}
-
-func (c *Checker) newRoot(target render.Target) (*Root, error) {
+func (c *Checker) newRoot(ctx context.Context, target render.Target) (*Root, error) {
 	place := target.Path
 	if place == render.StdinPath {
 		place = c.options.Dir
@@ -70,7 +74,10 @@ func (c *Checker) newRoot(target render.Target) (*Root, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &Root{Target: target, Settings: file, Flags: c.options.Flags.Over(file.For(place))}, nil
+	root := &Root{Target: target, Settings: file, Flags: c.options.Flags.Over(file.For(place))}
+	root.Namespace = root.Flags.Namespace
+	root.given, err = c.given(ctx, root)
+	return root, err
 }
 
 func (c *Checker) settingsOf(path string) (*settings.File, error) {
@@ -84,23 +91,48 @@ func (c *Checker) settingsOf(path string) (*settings.File, error) {
 	return file, err
 }
 
-func (c *Checker) render(ctx context.Context, renderer *render.Renderer, root *Root) error {
-	result, err := renderer.Render(ctx, root.Target)
-	if err != nil {
-		return err
+// renderAll renders roots anew. A fault in one that the user named ends the run.
+func (c *Checker) renderAll(ctx context.Context, renderers *renderers, roots []*Root) error {
+	failures := make([]error, len(roots))
+	inParallel(ctx, len(roots), fetchers(), func(i int) {
+		root := roots[i]
+		target := root.Target
+		// A chart for which the settings have values is rendered as if it were named.
+		target.Named = target.Named || target.Kind == render.Chart && len(root.Flags.Values)+len(root.Flags.Set) > 0
+		var result render.Result
+		result, failures[i] = renderers.of(root).Render(ctx, target)
+		root.take(result)
+	})
+	for i, root := range roots {
+		if err := failures[i]; err != nil && root.Named && !isUnread(err) && !c.historic {
+			return err
+		}
+		root.recordFailure(failures[i])
 	}
-	root.Objects, root.unchecked = result.Objects, result.Unchecked
-	for _, found := range result.Findings {
-		root.findings = append(root.findings, Finding{Finding: found})
-	}
-	return nil
+	return ctx.Err()
 }
 
-// failed records why a root did not render. It returns the error if that ends the
-// run, as it does for a root that the user named, unless lenient is set.
-func (r *Root) failed(err error, lenient bool) error {
+// take replaces all that is known of the root with what rendering gave.
+func (r *Root) take(result render.Result) {
+	r.Objects, r.findings, r.unchecked = moveTo(r.forced, result.Objects), nil, slices.Clone(result.Unchecked)
+	r.addFindings(result.Findings)
+}
+
+func (r *Root) addFindings(findings []finding.Finding) {
+	for _, found := range findings {
+		r.findings = append(r.findings, Finding{Finding: found})
+	}
+}
+
+// isUnread tells what could not be rendered here from what cannot be rendered at all.
+func isUnread(err error) bool {
+	return errors.Is(err, remote.ErrUnavailable) || errors.Is(err, kustomize.ErrNeedsPlugin) || errors.Is(err, errFault)
+}
+
+// recordFailure notes why the root gave no objects or no pods, if it did not.
+func (r *Root) recordFailure(err error) {
 	if err == nil {
-		return nil
+		return
 	}
 	fault, ok := errors.AsType[*manifest.Error](err)
 	if !ok {
@@ -111,17 +143,47 @@ func (r *Root) failed(err error, lenient bool) error {
 		at = manifest.NewSource(r.Path, nil).At(0, 0)
 	}
 	switch {
-	case errors.Is(err, remote.ErrUnavailable) || errors.Is(err, kustomize.ErrNeedsPlugin) || errors.Is(err, errFault):
+	case isUnread(err):
 		r.unchecked = append(r.unchecked, finding.Unchecked{At: at, Reason: fault.Message, Blocking: true})
-	case r.Named && !lenient:
-		return err
 	case r.Kind == render.Component:
 		r.unchecked = append(r.unchecked, finding.Unchecked{At: at, Reason: "a component that nothing includes, and that does not build alone"})
 	default:
-		r.findings = append(r.findings, Finding{Finding: finding.Finding{
+		r.addFindings([]finding.Finding{{
 			Rule: finding.BuildFailed, Severity: finding.Error, Object: fault.Object,
 			Message: fault.Message, At: at, Because: fault.Notes, Fix: fault.Hint,
 		}})
 	}
-	return nil
+}
+
+// Again renders and checks some roots of an earlier result anew, and takes the
+// tree's other roots as they were. Its result holds just those roots, in their order in earlier.
+func (c *Checker) Again(ctx context.Context, earlier *Result, changed []*Root) (*Result, error) {
+	var fresh, sources []*Root
+	tree := make([]*Root, len(earlier.Roots))
+	for i, old := range earlier.Roots {
+		root := new(*old)
+		if tree[i] = root; !slices.Contains(changed, old) {
+			continue
+		}
+		if fresh = append(fresh, root); root.parent != nil {
+			root.parent = new(*root.parent)
+			root = root.parent
+		}
+		sources = append(sources, root)
+	}
+	renderers := &renderers{checker: c}
+	if err := c.renderAll(ctx, renderers, sources); err != nil {
+		return nil, err
+	}
+	for _, root := range fresh {
+		if root.parent == nil {
+			continue
+		}
+		if releases := releasesOf(ctx, renderers, root.parent, catalogOf(tree)); root.nth < len(releases) {
+			*root = *releases[root.nth]
+		} else { // the edit broke the root that declares it
+			root.Objects, root.findings, root.unchecked = nil, root.parent.findings, root.parent.unchecked
+		}
+	}
+	return c.run(ctx, tree, func(root *Root) bool { return slices.Contains(fresh, root) })
 }

@@ -82,6 +82,7 @@ func (h history) current(text string) string {
 func (c *Checker) checkHistory(ctx context.Context, old history, paths []string, after *Result) (*Result, error) {
 	earlier := *c
 	earlier.historic = true
+	earlier.options.Dir, _ = old.earlier(c.options.Dir)
 	flags := &earlier.options.Flags
 	flags.Cluster = slices.Clone(flags.Cluster)
 	for i, source := range flags.Cluster {
@@ -104,7 +105,7 @@ func (c *Checker) checkHistory(ctx context.Context, old history, paths []string,
 	} else if err != nil {
 		return nil, err
 	}
-	return earlier.run(ctx, placeRoots(roots, oldPaths), func(_ int, root *Root) bool {
+	return earlier.run(ctx, roots, func(root *Root) bool {
 		_, inOtherShard := slices.BinarySearch(after.elsewhere, old.current(root.Path))
 		return !inOtherShard
 	})

@@ -119,20 +119,33 @@ func checkVersion(tree *manifest.Node) error {
 // It is for the values that only a later stage can judge, such as a profile's name.
 func (f *File) Locate(err error, values ...string) error {
 	fault, typed := errors.AsType[*manifest.Error](err)
-	if f == nil || f.tree == nil || err == nil || typed && fault.At.Known() {
+	if f == nil || err == nil || typed && fault.At.Known() {
 		return err
 	}
 	located := manifest.Errorf(manifest.Position{}, "%w", err)
 	if typed {
 		located.Hint = fault.Hint
 	}
+	for _, value := range values {
+		if strings.Contains(located.Message, strconv.Quote(value)) {
+			located.At = f.PositionOf(value)
+		}
+	}
+	return located
+}
+
+// PositionOf returns the first place at which the file has a value, if it has it.
+func (f *File) PositionOf(value string) (at manifest.Position) {
+	if f == nil || f.tree == nil {
+		return at
+	}
 	f.tree.Rewrite(func(node *manifest.Node) *manifest.Node {
-		if !located.At.Known() && node.IsScalar() && slices.Contains(values, node.Text) && strings.Contains(located.Message, strconv.Quote(node.Text)) {
-			located.At = node.At
+		if !at.Known() && node.IsScalar() && node.Text == value {
+			at = node.At
 		}
 		return node
 	})
-	return located
+	return at
 }
 
 // Holds reports whether an absolute path stays inside the repository, links included.
