@@ -12,6 +12,9 @@ import (
 	"landfall/internal/manifest"
 )
 
+// wholeRun lists the flags that cannot differ from one root to another.
+var wholeRun = []string{"offline", "allowUnchecked"}
+
 // validate checks what the types cannot, and makes the file's paths absolute.
 func (f *File) validate(tree *manifest.Node) error {
 	if err := f.resolve(&f.Flags, tree); err != nil {
@@ -30,7 +33,7 @@ func (f *File) validate(tree *manifest.Node) error {
 		if err := checkPattern(entry.Match, node.Nearest("match")); err != nil {
 			return err
 		}
-		for _, key := range []string{"offline", "allowUnchecked"} {
+		for _, key := range wholeRun {
 			if node.Get(key) != nil {
 				return manifest.Errorf(node.Nearest(key), "%s holds for the whole run", key).WithHint("move it to the top level")
 			}

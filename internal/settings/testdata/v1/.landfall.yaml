@@ -25,3 +25,5 @@ kms:
   - plaintext: key.json
     ciphertext: key.json.enc
     key: projects/p/locations/global/keyRings/r/cryptoKeys/k
+storage:
+  - {class: nfs-client, owner: "0:0", mode: "0777", fsGroup: false}
