@@ -23,7 +23,7 @@ type renderers struct {
 	shared  memo[cluster.Profile, *render.Renderer]
 }
 
-// of returns the renderer of a root. Roots share one, and so their parsed files and bases, unless they are charts.
+// of returns the renderer of a root. Roots of one profile share their parsed files and bases.
 func (r *renderers) of(root *Root) *render.Renderer {
 	options := r.checker.options.Render
 	profile, named := root.given.Named()
@@ -33,11 +33,11 @@ func (r *renderers) of(root *Root) *render.Renderer {
 	if profile.Platform == cluster.OpenShift {
 		options.Charts.APIVersions = slices.Concat(options.Charts.APIVersions, []string{"security.openshift.io/v1", "route.openshift.io/v1"})
 	}
+	renderer, _ := r.shared.get(profile, func() (*render.Renderer, error) { return render.New(options), nil })
 	if root.Kind != render.Chart {
-		renderer, _ := r.shared.get(profile, func() (*render.Renderer, error) { return render.New(options), nil })
 		return renderer
 	}
-	chart := &options.Chart
+	chart := options.Chart
 	if !root.Named {
 		chart.ValuesFiles, chart.Set = nil, nil // the command line's are for the chart that it names
 	}
@@ -47,7 +47,7 @@ func (r *renderers) of(root *Root) *render.Renderer {
 	}
 	chart.ValuesFiles, chart.Set = slices.Concat(root.Flags.Values, chart.ValuesFiles), append(set, chart.Set...)
 	chart.Namespace = root.defaultNamespace()
-	return render.New(options)
+	return renderer.WithChart(chart)
 }
 
 // defaultNamespace is for use before the root has its cluster.
