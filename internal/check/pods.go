@@ -42,13 +42,14 @@ func fetchers() int { return max(8, runtime.GOMAXPROCS(0)) }
 
 func (c *Checker) expandRoot(ctx context.Context, root *Root, library *tekton.Library) []*unit {
 	options := workload.Options{Namespace: root.Namespace, Requester: workload.Requester{User: root.Flags.As, Groups: root.Flags.AsGroups}}
-	options.Existing = root.given.Objects()
+	options.Existing = root.given.Stored("PersistentVolumeClaim", "Task", "ClusterTask", "Pipeline", "StepAction")
 	var fetcher tekton.Remote
 	if c.options.Render.Remotes != nil {
 		fetcher = c.options.Render.Remotes
 	}
 	server := admit.New(root.Cluster)
 	root.unchecked = append(root.unchecked, server.Unchecked()...)
+	root.addFindings(server.Findings())
 	root.addFindings(secret.Ciphertext(root.Objects, root.deployer))
 	host := node.Options{Cluster: root.Cluster, Images: root.Images, Objects: root.Objects}
 	if root.Settings != nil {

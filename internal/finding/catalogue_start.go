@@ -112,7 +112,7 @@ func startManuals() []Manual {
 			`invalidimagename`, `failed to pull image`,
 		},
 	}, {
-		Rule:    "start-refused",
+		Rule:    StartRefused,
 		Stage:   StageStart,
 		Summary: "The kubelet or the runtime cannot create the container",
 		Cause: "The pod asks for something that this node cannot give: `supplementalGroupsPolicy: Strict` on " +

@@ -23,6 +23,7 @@ const (
 	WorkdirDenied    Rule = "workdir-denied"
 	MissingReference Rule = "missing-reference"
 	ImageMissing     Rule = "image-missing"
+	StartRefused     Rule = "start-refused"
 
 	PortDenied         Rule = "port-denied"
 	CapabilityMissing  Rule = "capability-missing"

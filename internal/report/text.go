@@ -182,7 +182,7 @@ func tally(result *check.Result) string {
 		return text + " in " + count(len(result.Pods), "pod")
 	}
 	if len(result.Roots) == 1 && len(result.Roots[0].Objects) > 0 {
-		return text + " in " + count(len(result.Roots[0].Objects), "object") + ", which make no pods"
+		return text + " in " + count(len(result.Roots[0].Objects), "object") + " and no pod"
 	}
 	return text
 }
