@@ -50,6 +50,10 @@ type Denial struct {
 	// Path is absolute, with links resolved.
 	Path string `json:"path,omitempty"`
 	Port int    `json:"port,omitempty"`
+	// MakesFolder says, for OpCreate, that Path is a folder: one to make, or to write in.
+	MakesFolder bool `json:"makesFolder,omitempty"`
+	// Wanted is the uid that OpSetUser or OpChown asks for, or 0 if it is not known.
+	Wanted int64 `json:"wanted,omitempty"`
 	// Capabilities, named without CAP_, would together cure it if the container
 	// added them. It is empty where adding any does nothing, as for most
 	// processes that are not root.

@@ -114,6 +114,7 @@ func (p *Process) SetGID(gid int64) Status {
 
 // SetUID switches to a user for good.
 func (p *Process) SetUID(uid int64) Status {
+	defer p.annotate(func(d *Denial) { d.Wanted = uid })()
 	return p.TryCall(finding.OpSetUser, func(t *kernel.Task) *kernel.Denial { return t.SetUID(uid) })
 }
 

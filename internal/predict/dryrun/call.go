@@ -184,6 +184,16 @@ func (p *Process) record(facts finding.Denial, denial *kernel.Denial) *Denial {
 	return d
 }
 
+// annotate adds facts to the denials that follow, once the returned function is called.
+func (c *Container) annotate(add func(*Denial)) func() {
+	from := len(c.Denials)
+	return func() {
+		for _, d := range c.Denials[from:] {
+			add(d)
+		}
+	}
+}
+
 func usualSymptom(operation finding.Operation) string {
 	switch operation {
 	case finding.OpBind:

@@ -40,6 +40,8 @@ type Container struct {
 	Denials []*Denial
 	// Used holds the mounts in which a script or a known program did something.
 	Used map[*kernel.Mount]bool
+	// Prepared says that an unknown program ran as root with MayPrepare.
+	Prepared bool
 	// Listens says that a known program has bound a port.
 	Listens bool
 
@@ -49,6 +51,7 @@ type Container struct {
 	expressions map[string]*regexp.Regexp
 	descriptors []string
 	temporaries int
+	costlyReads int
 }
 
 // Activity counts what tells a loop that waits for something from one that spins.

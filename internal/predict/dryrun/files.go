@@ -11,8 +11,12 @@ import (
 	"landfall/internal/node/kernel"
 )
 
-// maxText is the size of the largest file whose text is followed.
-const maxText = 1 << 20
+const (
+	// maxText is the size of the largest file whose text is followed.
+	maxText = 1 << 20
+	// maxCostlyReads bounds the files that are read at the cost of a pass over their layer.
+	maxCostlyReads = 4
+)
 
 // Stat describes a file as root would see it. It reports false if there is none, or the name is unknown.
 func (p *Process) Stat(name string) (kernel.Info, bool) {
@@ -60,6 +64,11 @@ func (p *Process) Peek(name string) string {
 	info, exists := p.Stat(name)
 	if !exists || info.Size > maxText || p.History.doubt(info.Mount, info.Path, content) != "" {
 		return Unknown
+	}
+	if info.Costly && info.Format != image.ELF {
+		if p.costlyReads++; p.costlyReads > maxCostlyReads {
+			return Unknown
+		}
 	}
 	file, denial := p.Task.Forced().ReadFile(name)
 	if denial != nil || file.Unknown {
@@ -125,6 +134,7 @@ func (p *Process) WriteFile(name, text string) Status {
 
 // Mkdir makes one folder.
 func (p *Process) Mkdir(name string, mode uint32) Status {
+	defer p.annotate(func(d *Denial) { d.MakesFolder = true })()
 	return p.Try(finding.OpCreate, name, func(t *kernel.Task) *kernel.Denial { return t.Mkdir(name, mode) })
 }
 
@@ -154,10 +164,8 @@ func (p *Process) MkdirAll(name string, mode uint32) Status {
 
 // WriteIn checks that files can be made in a folder, and leaves none.
 func (p *Process) WriteIn(folder string) Status {
+	defer p.annotate(func(d *Denial) { d.MakesFolder, d.expected = true, p.Quiet })()
 	status := p.Ask(finding.OpCreate, folder, func(t *kernel.Task) *kernel.Denial { return t.Access(folder, kernel.Write|kernel.Execute) })
-	for _, cause := range status.Causes {
-		cause.expected = p.Quiet
-	}
 	if info, exists := p.Stat(folder); exists {
 		p.use(info.Mount)
 	}
@@ -170,8 +178,14 @@ func (p *Process) Chmod(name string, mode uint32) Status {
 }
 
 // Chown sets a file's owner and group. Either may be kernel.Keep.
-func (p *Process) Chown(name string, uid, gid int64) Status {
-	return p.Try(finding.OpChown, name, func(t *kernel.Task) *kernel.Denial { return t.Chown(name, uid, gid) })
+func (p *Process) Chown(name string, uid, gid int64, followLink bool) Status {
+	defer p.annotate(func(d *Denial) { d.Wanted = max(uid, 0) })()
+	return p.Try(finding.OpChown, name, func(t *kernel.Task) *kernel.Denial {
+		if followLink {
+			return t.Chown(name, uid, gid)
+		}
+		return t.Lchown(name, uid, gid)
+	})
 }
 
 // Enter checks that a folder can be made the working directory.

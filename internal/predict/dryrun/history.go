@@ -67,11 +67,6 @@ func (h *History) doubt(mount *kernel.Mount, name string, aspects aspect) string
 	}
 }
 
-// MayHaveFixed notes that an unknown program may have changed any owner or mode in a mount.
-func (h *History) MayHaveFixed(mount *kernel.Mount, unknown string) {
-	h.add(mount, mount.Path, ownership, unknown)
-}
-
 func (h *History) ranOpaque(p *Process) {
 	if h.opaque == nil {
 		h.opaque = map[*kernel.Volume][]kernel.Credentials{}
@@ -106,7 +101,7 @@ func (p *Process) mark(name string, what aspect, unknown string) {
 func (p *Process) LoseOwnership() {
 	for _, mount := range p.Mounts {
 		if !mount.ReadOnly {
-			p.History.MayHaveFixed(mount, "which files an earlier "+p.Describe()+" changes")
+			p.History.add(mount, mount.Path, ownership, "which files an earlier "+p.Describe()+" changes")
 		}
 	}
 }
@@ -144,6 +139,7 @@ const Placeholder = "…"
 
 // Fill puts content whose names are not known into a folder.
 func (p *Process) Fill(folder string) Status {
+	defer p.annotate(func(d *Denial) { d.MakesFolder = true })()
 	inner := folder + "/" + Placeholder
 	return p.Try(finding.OpCreate, inner, func(t *kernel.Task) *kernel.Denial {
 		if denial := t.Access(folder, kernel.Write|kernel.Execute); denial != nil {
@@ -187,3 +183,6 @@ func conjureFile(admin *kernel.Task, name string, like kernel.Info) {
 	admin.WriteFile(name, kernel.Content{Unknown: true})
 	admin.Chmod(name, like.Mode)
 }
+
+// MayHold reports whether a folder may hold files that the model lacks.
+func (p *Process) MayHold(folder kernel.Info) bool { return p.unlisted(folder) != "" }

@@ -111,6 +111,7 @@ func (p *Process) Start(args ...string) Status {
 	p.Spend(4)
 	child := *p
 	child.Args, child.Wording, child.Program = args, Wording{}, kernel.Program{}
+	child.Familiar = false
 	return p.Launch(&child).Exited()
 }
 
@@ -128,6 +129,8 @@ func (p *Process) Opaque() Status {
 	p.Print(Unknown + "\n")
 	p.In.Rest()
 	p.History.ranOpaque(p)
+	prepares := p.MayPrepare && !p.Familiar && p.Task.Effective.Has(kernel.Chown)
+	p.Prepared = p.Prepared || prepares
 	for _, arg := range p.Args[1:] {
 		if _, value, found := strings.Cut(arg, "="); found {
 			arg = value
@@ -138,7 +141,7 @@ func (p *Process) Opaque() Status {
 		reason := "what " + p.Describe() + " does to " + arg
 		if info, denial := p.Task.Stat(arg); denial == nil && !info.IsDir() && p.Task.Access(arg, kernel.Write) == nil {
 			p.mark(arg, content, reason)
-		} else if denial == nil && p.MayPrepare && p.Task.Effective.Has(kernel.Chown) {
+		} else if denial == nil && prepares {
 			p.mark(arg, ownership, reason)
 		}
 	}

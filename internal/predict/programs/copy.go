@@ -79,7 +79,12 @@ func (c copier) copy(source, target string) status {
 		return dryrun.Success
 	}
 	c.Wording.Symptom = "{name}: cannot open '{path}' for reading: {error}"
-	text, read := c.ReadFile(source)
+	text, read := dryrun.Unknown, dryrun.Success
+	if info.Costly { // no script or configuration, so its text is not worth a pass over the layer
+		read = c.Open(source)
+	} else {
+		text, read = c.ReadFile(source)
+	}
 	if read.Failed() {
 		return read
 	}
@@ -189,7 +194,7 @@ func install(p *process) status {
 			if info, _ := p.Stat(name); !known {
 				p.LoseOwnershipOf(name)
 			} else if uid != kernel.Keep && uid != info.UID || gid != kernel.Keep && gid != info.GID {
-				result = p.Chown(name, uid, gid)
+				result = p.Chown(name, uid, gid, true)
 			}
 		}
 		text := cmp.Or(args.get("m mode"), "755")

@@ -174,10 +174,7 @@ func chown(p *process) status {
 			return dryrun.Probably("which owner " + p.Name() + " is given")
 		}
 		return walk(p, top, recursive, func(name string, _ kernel.Info) status {
-			if recursive || args.has("h no-dereference") {
-				return p.Try(finding.OpChown, name, func(t *kernel.Task) *kernel.Denial { return t.Lchown(name, uid, gid) })
-			}
-			return p.Chown(name, uid, gid)
+			return p.Chown(name, uid, gid, !args.has("R recursive h no-dereference"))
 		})
 	})
 }

@@ -173,7 +173,7 @@ func gives(name, user string) need {
 		if info, exists := in.Stat(name); !known || !exists || info.UID == account.UID {
 			return dryrun.Success
 		}
-		return in.Chown(name, account.UID, kernel.Keep)
+		return in.Chown(name, account.UID, kernel.Keep, true)
 	}}
 }
 

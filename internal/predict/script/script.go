@@ -10,7 +10,9 @@ package script
 import (
 	"errors"
 	"fmt"
+	"io"
 	"path"
+	"runtime"
 	"strings"
 
 	"mvdan.cc/sh/v3/syntax"
@@ -118,7 +120,7 @@ func (sh *shell) runText(text string) {
 func parse(text string, language syntax.LangVariant) ([]*syntax.Stmt, error) {
 	var statements []*syntax.Stmt
 	var failure error
-	for statement, err := range syntax.NewParser(syntax.Variant(language)).StmtsSeq(strings.NewReader(text)) {
+	for statement, err := range syntax.NewParser(syntax.Variant(language)).StmtsSeq(shallowReader{strings.NewReader(text)}) {
 		if err != nil {
 			failure = err
 		} else if failure == nil {
@@ -126,6 +128,17 @@ func parse(text string, language syntax.LangVariant) ([]*syntax.Stmt, error) {
 		}
 	}
 	return statements, failure
+}
+
+// A shallowReader stops the parser, which has no limit of its own, from nesting without end.
+type shallowReader struct{ io.Reader }
+
+func (r shallowReader) Read(into []byte) (int, error) {
+	const framesPerLevel = 20
+	if runtime.Callers(dryrun.MaxDepth*framesPerLevel, make([]uintptr, 1)) > 0 {
+		dryrun.Abort("its script nests deeper than the limit of %d levels", dryrun.MaxDepth)
+	}
+	return r.Reader.Read(into)
 }
 
 func (sh *shell) describeSource() string {

@@ -1,0 +1,159 @@
+package predict
+
+import (
+	"maps"
+	"slices"
+
+	"landfall/internal/finding"
+	"landfall/internal/node"
+	"landfall/internal/node/kernel"
+	"landfall/internal/predict/dryrun"
+	"landfall/internal/workload"
+)
+
+// maxRounds bounds how many failures in a row are reported for one container.
+const maxRounds = 24
+
+// A container is one start of a container.
+type container struct {
+	*node.Process
+	*timeline
+	sandbox *node.Sandbox
+	again   bool // in the pod that replaces the first
+
+	task    *kernel.Task // nil until it is created, and if it cannot be
+	sources sources
+}
+
+func (c *container) create() {
+	if c.task != nil || c.Image == nil || !c.Starts || !c.User.Known || len(c.Argv) == 0 {
+		return
+	}
+	task, denial := c.sandbox.Create(c.ctx, c.Process)
+	if denial != nil {
+		return // the start stage has reported it, or it rests on a guess
+	}
+	c.task, task.Actor = task, c.Process
+	if !dryrun.Known(c.Dir) {
+		task.Dir = dryrun.Unknown
+	}
+	if script := c.Container.Script; script != nil {
+		// The node's model has no text for a script with unknown parts, but the rest can be followed.
+		task.Forced().WriteFile(script.Path, kernel.Content{Data: []byte(script.Text)})
+	}
+}
+
+// run follows the container and adds what it finds to result.
+func (c *container) run(result *Result) {
+	if c.create(); c.task == nil {
+		c.leaveUnknown("what "+c.Title()+" leaves there is not known", !c.User.Known || c.User.Value == 0)
+		return
+	}
+	var last round
+	var failures map[string]string
+	err := dryrun.Follow(func() { last, failures = c.followToEnd() })
+	if readErr := c.task.FS.Err(); readErr != nil {
+		result.Unchecked = append(result.Unchecked, c.Unchecked(c.Container.At("image"), true, "image %s could not be read: %v", c.Spec.Image, readErr))
+	} else if err != nil {
+		result.Unchecked = append(result.Unchecked, c.Unchecked(c.ArgvAt, true, "%v", err))
+	}
+	if err != nil || c.task.FS.Err() != nil {
+		c.leaveUnknown("what "+c.Title()+" leaves there is not known", c.User.Value == 0)
+		return
+	}
+	if last.Prepared && c.Container.Role == workload.Init {
+		c.leaveUnknown(c.Title()+" runs an unknown program as root, which may change owners and modes", true)
+	}
+	found := c.findings(last.Denials, failures)
+	result.Findings = append(result.Findings, found...)
+	if at := last.status.Site; len(found) == 0 && last.status.Failed() && at != nil && !c.Pod.Workload.Job {
+		result.Unchecked = append(result.Unchecked, c.Unchecked(c.sources.place(at.At), false,
+			"its script exits here with status %d, and not for want of a permission; what follows was not examined", last.status.Code))
+	}
+}
+
+// leaveUnknown puts the volumes that the container may write in doubt for those that follow.
+func (c *container) leaveUnknown(unknown string, asRoot bool) {
+	for _, mount := range c.Mounts {
+		if attached := c.sandbox.Attached[mount.Volume]; attached != nil && !mount.ReadOnly {
+			putInDoubt(attached.Files, unknown, asRoot && c.Container.Role != workload.Step)
+		}
+	}
+}
+
+// A round is one dry run of the container from its start.
+type round struct {
+	*dryrun.Container
+	status dryrun.Status
+}
+
+// followToEnd finds all that the container dies of. Whenever denials end it,
+// it is started afresh with the commands that made them let through. The last
+// round thus records every failure in order, and leaves the volumes as the
+// cured container would.
+//
+// It also returns those commands, each with the unknown that decides whether it is reached.
+func (c *container) followToEnd() (last round, failures map[string]string) {
+	restore := c.task.FS.Checkpoint()
+	failures = map[string]string{}
+	for n := 1; ; n++ {
+		last = c.follow(failures)
+		before := len(failures)
+		for _, cause := range last.status.Causes {
+			if _, seen := failures[cause.Command()]; !seen && n < maxRounds {
+				failures[cause.Command()] = last.status.Doubt
+			}
+		}
+		if len(failures) == before {
+			break
+		}
+		restore()
+	}
+	final := last
+	if c.Container.ContinueOnError && len(failures) > 0 { // the next step sees it fail
+		restore()
+		final = c.follow(nil)
+	}
+	c.history = final.History
+	return last, failures
+}
+
+func (c *container) follow(failures map[string]string) round {
+	run := &dryrun.Container{
+		Launch: launch, Act: act, Source: c.source, Mounts: c.mounts(), History: c.history.Clone(), Cured: map[string]bool{},
+		UnknownVariables: c.EnvOpen, MayPrepare: c.Container.Role != workload.Step,
+	}
+	for command := range maps.Keys(failures) {
+		run.Cured[command] = true
+	}
+	first := &dryrun.Process{Container: run, Task: *c.task, Args: c.Argv, Env: map[string]string{}}
+	for _, variable := range c.Env {
+		first.Env[variable.Name] = variable.Value
+	}
+	status := first.Start(c.Argv...)
+	if status.Opaque != nil && !status.Failed() {
+		status = status.And(c.meetDeclared(status.Opaque))
+	}
+	if hooks := c.Spec.Lifecycle; hooks != nil && hooks.PostStart != nil && hooks.PostStart.Exec != nil && !status.Failed() {
+		if hook := first.Start(hooks.PostStart.Exec.Command...); len(hook.Causes) > 0 {
+			status = status.And(hook)
+		}
+	}
+	return round{run, status}
+}
+
+func (c *container) mounts() []*kernel.Mount {
+	mounts := []*kernel.Mount{c.task.FS.Root()}
+	for _, mount := range c.Mounts {
+		if info, denial := c.task.Forced().Stat(mount.Path); denial == nil && !slices.Contains(mounts, info.Mount) {
+			mounts = append(mounts, info.Mount)
+		}
+	}
+	return mounts
+}
+
+// worthWarning reports whether a denial that a script passes over may matter
+// later. A change of owner or mode is often tried just in case.
+func worthWarning(d *dryrun.Denial) bool {
+	return d.Ignored && d.Unknown == "" && !slices.Contains([]finding.Operation{finding.OpChown, finding.OpChmod, finding.OpRemove, finding.OpLookUpUser}, d.Operation)
+}

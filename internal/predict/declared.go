@@ -1,0 +1,159 @@
+package predict
+
+import (
+	"maps"
+	"path"
+	"slices"
+	"strconv"
+	"strings"
+
+	corev1 "k8s.io/api/core/v1"
+
+	"landfall/internal/node"
+	"landfall/internal/node/kernel"
+	"landfall/internal/predict/dryrun"
+	"landfall/internal/workload"
+)
+
+// meetDeclared has the container's last program do what the manifests say it
+// is there for, as far as no script or configuration has said better: listen on
+// the declared ports, read the mounted Secrets and write to the claims.
+func (c *container) meetDeclared(p *dryrun.Process) dryrun.Status {
+	result := dryrun.Success
+	if !p.Listens && (c.Container.Role == workload.Main || c.Container.Role == workload.Sidecar) {
+		result = c.bindDeclared(p)
+	}
+	for _, mount := range c.Mounts {
+		info, exists := p.Stat(mount.Path)
+		switch {
+		case mount.Implicit && mount.Volume.Kind != node.ImageCopy || !exists || p.Used[info.Mount]:
+		case mount.Volume.Kind == node.Projected:
+			p.Wording = dryrun.Wording{Assumption: "it is taken to read what is mounted for it", Guess: c.mayBeForAnotherStep(p)}
+			result = result.And(readAll(p, mount.Path))
+		case !p.Familiar && !mount.ReadOnly && info.IsDir():
+			result = result.And(c.writeDeclared(p, mount))
+		}
+	}
+	return result
+}
+
+// mayBeForAnotherStep allows for Tekton, which mounts every workspace in every step.
+func (c *container) mayBeForAnotherStep(p *dryrun.Process) string {
+	steps := 0
+	for _, other := range c.Pod.Workload.Containers {
+		if other.Role == workload.Step {
+			steps++
+		}
+	}
+	if steps > 1 {
+		return "whether it is this step that uses the volume"
+	}
+	return p.Doubt
+}
+
+func (c *container) bindDeclared(p *dryrun.Process) dryrun.Status {
+	var exposed []int
+	for _, name := range slices.Sorted(maps.Keys(c.Image.Config.ExposedPorts)) {
+		if port, err := strconv.Atoi(strings.Split(name, "/")[0]); err == nil {
+			exposed = append(exposed, port)
+		}
+	}
+	result := dryrun.Success
+	for _, port := range c.Spec.Ports {
+		p.Wording = dryrun.Wording{Assumption: "it is taken to listen on the ports that the container declares", Guess: p.Doubt}
+		if len(exposed) > 0 && !slices.Contains(exposed, int(port.ContainerPort)) && !c.mentions(strconv.Itoa(int(port.ContainerPort))) && !c.probes(port) {
+			p.Wording.Guess = "whether it really listens there: its image exposes other ports"
+		}
+		if port.Protocol != corev1.ProtocolSCTP {
+			result = result.And(p.Bind(int(port.ContainerPort)))
+		}
+	}
+	if len(c.Spec.Ports) == 0 && len(exposed) > 0 && c.runsAsShipped() && p.Task.Bind(slices.Max(exposed)) != nil {
+		p.Wording = dryrun.Wording{Assumption: "it is taken to listen on the port that its image exposes", Guess: p.Doubt}
+		return p.Bind(slices.Min(exposed))
+	}
+	return result
+}
+
+func (c *container) probes(port corev1.ContainerPort) bool {
+	return slices.ContainsFunc([]*corev1.Probe{c.Spec.ReadinessProbe, c.Spec.LivenessProbe, c.Spec.StartupProbe}, func(probe *corev1.Probe) bool {
+		target := ""
+		if probe != nil && probe.HTTPGet != nil {
+			target = probe.HTTPGet.Port.String()
+		} else if probe != nil && probe.TCPSocket != nil {
+			target = probe.TCPSocket.Port.String()
+		}
+		return target != "" && (target == port.Name || target == strconv.Itoa(int(port.ContainerPort)))
+	})
+}
+
+// mentions reports whether an argument or a variable's value ends in the port.
+func (c *container) mentions(port string) bool {
+	ends := func(text string) bool {
+		before, found := strings.CutSuffix(text, port)
+		return found && strings.TrimRight(before, "0123456789") == before
+	}
+	return slices.ContainsFunc(c.Argv, ends) || slices.ContainsFunc(c.Env, func(v node.Variable) bool { return ends(v.Value) })
+}
+
+// runsAsShipped reports whether nothing in the pod could move the image's port.
+func (c *container) runsAsShipped() bool {
+	configures := func(m node.Mount) bool { return !m.Implicit && m.Volume.Kind == node.Projected }
+	setsPort := func(v node.Variable) bool {
+		name := strings.ToUpper(v.Name)
+		return v.At.Known() && slices.ContainsFunc([]string{"PORT", "LISTEN", "ADDR", "BIND", "URL", "OPTS", "ARGS", "SERVER"}, func(word string) bool { return strings.Contains(name, word) })
+	}
+	return !c.Pod.Workload.Job && len(c.Spec.Command)+len(c.Spec.Args) == 0 && !c.EnvOpen &&
+		!slices.ContainsFunc(c.Mounts, configures) && !slices.ContainsFunc(c.Env, setsPort)
+}
+
+func readAll(p *dryrun.Process, name string) dryrun.Status {
+	defer p.Descend()()
+	names, denial := p.Task.Forced().ReadDir(name)
+	if denial != nil {
+		return p.Open(name)
+	}
+	result := dryrun.Success
+	for _, child := range names {
+		if !strings.HasPrefix(child, "..") {
+			result = result.And(readAll(p, path.Join(name, child)))
+		}
+	}
+	return result
+}
+
+// writeDeclared takes it that a claim is there to be written, unless someone has done so already.
+func (c *container) writeDeclared(p *dryrun.Process, mount node.Mount) dryrun.Status {
+	p.Wording = dryrun.Wording{Assumption: "it is taken to write to the claims that it mounts", Guess: c.mayBeForAnotherStep(p)}
+	switch {
+	case mount.Volume.Kind == node.ImageCopy:
+		p.Wording = dryrun.Wording{Assumption: "its image declares a VOLUME there", Guess: "whether " + p.Describe() + " writes there"}
+	case mount.Volume.Kind == node.Claim || mount.Volume.Kind == node.HostPath && mount.Volume.Top.Unknown == "":
+		if c.sharedWithWriter(mount) {
+			return dryrun.Success
+		}
+	default:
+		return dryrun.Success
+	}
+	names, _ := p.Task.Forced().ReadDir(mount.Path)
+	for _, name := range names {
+		inner := path.Join(mount.Path, name)
+		info, _ := p.Stat(inner)
+		if p.Task.Access(inner, kernel.Write) == nil || info.Origin == kernel.Written && c.Container.Role == workload.Step {
+			return dryrun.Success
+		}
+	}
+	if top, _ := p.Stat(mount.Path); c.Container.Role == workload.Step && p.MayHold(top) {
+		return dryrun.Success
+	}
+	return p.WriteIn(mount.Path)
+}
+
+// sharedWithWriter reports whether another of the pod's containers, under another user, may be the one that writes a volume.
+func (c *container) sharedWithWriter(mount node.Mount) bool {
+	return slices.ContainsFunc(c.Pod.Processes, func(other *node.Process) bool {
+		serves := other.Container.Role == workload.Main || other.Container.Role == workload.Sidecar
+		return serves && other.User.Value != c.User.Value &&
+			slices.ContainsFunc(other.Mounts, func(m node.Mount) bool { return m.Volume == mount.Volume && !m.ReadOnly })
+	})
+}

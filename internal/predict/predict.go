@@ -1,0 +1,105 @@
+// Package predict says what each container's processes will try, and what they
+// will be denied. Pods as a node sets them up go in; findings come out.
+//
+// Containers are followed in the order of time on shared volumes. Within one,
+// script stands in for the shell and programs for all else that is known, and
+// both act through dryrun on the node's model of the kernel.
+package predict
+
+import (
+	"context"
+	"slices"
+
+	corev1 "k8s.io/api/core/v1"
+
+	"landfall/internal/finding"
+	"landfall/internal/node"
+	"landfall/internal/node/kernel"
+	"landfall/internal/predict/dryrun"
+	"landfall/internal/workload"
+)
+
+// A Result holds what Run has to say about one pod.
+type Result struct {
+	Findings  []finding.Finding
+	Unchecked []finding.Unchecked
+}
+
+// Run follows the pods of one Tekton run, each after all that it waits for, or
+// else a single pod. It returns a result for each. A nil pod is one that
+// admission does not let run.
+func Run(ctx context.Context, pods []*node.Pod) []Result {
+	t := &timeline{ctx: ctx, disks: node.NewDisks(), history: &dryrun.History{}}
+	results := make([]Result, len(pods))
+	for i, pod := range pods {
+		if pod == nil || ctx.Err() != nil {
+			t.gap = true
+			continue
+		}
+		results[i] = t.runPod(pod, false)
+		if len(results[i].Findings)+len(results[i].Unchecked)+len(pod.Findings) == 0 && isReplaced(pod) {
+			results[i].Findings = t.runPod(pod, true).Findings
+		}
+	}
+	return results
+}
+
+// A timeline is the state of the volumes as pods come and go.
+type timeline struct {
+	ctx     context.Context
+	disks   *node.Disks
+	history *dryrun.History
+	// held lists the claims that Tekton's affinity assistant keeps mounted.
+	held []string
+	// gap says that an earlier pod was not followed, so that shared volumes may hold anything.
+	gap bool
+}
+
+// isReplaced reports whether another pod will one day start on what this one leaves on a claim.
+func isReplaced(pod *node.Pod) bool {
+	return !pod.Workload.Job && pod.Spec.RestartPolicy != corev1.RestartPolicyNever &&
+		slices.ContainsFunc(pod.Volumes, func(v *node.Volume) bool { return v.Kind == node.Claim && v.ID != "" })
+}
+
+func (t *timeline) runPod(pod *node.Pod, again bool) Result {
+	overlapping := slices.ContainsFunc(pod.Volumes, func(v *node.Volume) bool { return slices.Contains(t.held, v.ID) })
+	sandbox := t.disks.Mount(pod, overlapping)
+	for _, volume := range pod.Volumes {
+		if volume.ID != "" && pod.Workload.Task != nil && pod.Workload.Task.Assistant {
+			t.held = append(t.held, volume.ID)
+		}
+		if volume.ID != "" && t.gap {
+			putInDoubt(sandbox.Attached[volume].Files, "what an earlier task leaves on volume "+volume.Name+" is not known", false)
+		}
+	}
+
+	// The kubelet creates all steps at once, and Tekton has each wait its turn.
+	containers := make([]*container, 0, len(pod.Processes))
+	for _, process := range pod.Processes {
+		if process.Container.Role != workload.Injected {
+			containers = append(containers, &container{Process: process, timeline: t, sandbox: sandbox, again: again})
+		}
+	}
+	for _, c := range containers {
+		if c.Container.Role == workload.Step {
+			c.create()
+		}
+	}
+	var result Result
+	for _, c := range containers {
+		c.run(&result)
+	}
+	return result
+}
+
+// putInDoubt says of a volume that it may hold more than the model has, and perhaps under other owners.
+func putInDoubt(volume *kernel.Volume, unknown string, owners bool) {
+	volume.Walk(func(_ string, entry *kernel.Attributes, _ kernel.Content) {
+		if entry.IsDir() && entry.Unlisted == "" {
+			entry.Unlisted = unknown
+		}
+		if owners && entry.Unknown == "" {
+			entry.Unknown = unknown
+		}
+	})
+}
