@@ -95,6 +95,9 @@ func (a *assembly) combine(old *resource, object generated, merge bool) *resourc
 	if merge {
 		a.warnOfLoss(old, object)
 	}
+	if !old.marked {
+		return old.with(withStringMap(node, "annotations", func(key string) bool { return key != historyMark }))
+	}
 	return old.noted(func(h *history) { h.needsHash = h.needsHash && object.needsHash }).with(node)
 }
 
@@ -111,7 +114,7 @@ func withUnion(node, old *manifest.Node, path []string) *manifest.Node {
 		if len(path) == 1 {
 			value = field.String()
 		}
-		union.Children = append(union.Children, text(value, field.At).Named(field.Key))
+		union.Children = append(union.Children, newField(field.Key, text(value, field.At)))
 	}
 	if union.IsEmpty() {
 		return node.Without(path...)

@@ -93,6 +93,15 @@ func text(value string, at manifest.Position) *manifest.Node {
 	return node
 }
 
+// newField returns a value under a key that kustomize writes without quotes, so that a key such as 80 is no string.
+func newField(key string, value *manifest.Node) *manifest.Node {
+	field := *value
+	if field.Key = key; manifest.ScalarKind(key) != manifest.String {
+		field.Style |= manifest.OddKey
+	}
+	return &field
+}
+
 // bare returns a scalar whose type follows from its text.
 func bare(value string, at manifest.Position) manifest.Node {
 	return manifest.Node{Kind: manifest.ScalarKind(value), Text: value, At: at, Style: untyped}

@@ -10,15 +10,17 @@ import (
 	"landfall/internal/manifest"
 )
 
+var errNotInDocument = errors.New("the string holds no document with that field")
+
 // intoDocument writes the replacement's value into the YAML or JSON document that a
 // string holds, and returns the new string. The library does this: it keeps the comments.
 func (w *fieldWrite) intoDocument(scalar *manifest.Node, steps []string) (string, error) {
 	if _, err := manifest.ParseAs(scalar.At.Source, []byte(scalar.Text)); err != nil {
-		return "", err // the library has no limits of its own
+		return "", errNotInDocument // the library has no limits of its own
 	}
 	document, err := kyaml.Parse(scalar.Text)
 	if err != nil {
-		return "", err
+		return "", errNotInDocument
 	}
 	value := libraryNode(w.value)
 	matcher := &kyaml.PathMatcher{Path: steps}
@@ -27,7 +29,7 @@ func (w *fieldWrite) intoDocument(scalar *manifest.Node, steps []string) (string
 	}
 	targets, err := document.Pipe(matcher)
 	if err != nil || len(targets.Content()) == 0 {
-		return "", errors.Join(err, errors.New("no such field"))
+		return "", errNotInDocument
 	}
 	for _, target := range targets.Content() {
 		if target.Kind == kyaml.ScalarNode {

@@ -1,6 +1,7 @@
 package kustomize
 
 import (
+	"errors"
 	"regexp"
 	"slices"
 	"strconv"
@@ -92,8 +93,8 @@ func (w *fieldWrite) walkChild(node *manifest.Node, index, depth int) (*manifest
 	}
 	child := node.Children[index]
 	if node.Is(manifest.Map) && child.IsScalar() && depth+1 < len(w.steps) {
-		// kustomize finds a field of a document in a string that is reached by a pattern, but leaves it as it is.
-		if _, err := w.intoDocument(child, w.steps[depth+1:]); err != nil {
+		// A document in a string was reached by a pattern, or cannot take the value. kustomize leaves it as it is.
+		if _, err := w.intoDocument(child, w.steps[depth+1:]); errors.Is(err, errNotInDocument) {
 			w.missing = missingField(w.path.At, w.steps[:depth+2], child)
 		} else {
 			w.written++
@@ -111,10 +112,7 @@ func (w *fieldWrite) walkChild(node *manifest.Node, index, depth int) (*manifest
 func (w *fieldWrite) blank(depth int, isItem bool) *manifest.Node {
 	node := &manifest.Node{Kind: manifest.Map, At: w.path.At}
 	if !isItem {
-		node.Key = w.steps[depth-1]
-		if manifest.ScalarKind(node.Key) != manifest.String {
-			node.Style = manifest.OddKey
-		}
+		node = newField(w.steps[depth-1], node)
 	}
 	switch {
 	case depth < len(w.steps) && w.steps[depth] != "":

@@ -110,9 +110,9 @@ func withData(node *manifest.Node, pairs []*manifest.Node, secret bool) *manifes
 				into = binary
 			}
 		}
-		field := text(value, pair.At)
-		if field.Key = pair.Key; strings.Contains(value, "\n") {
-			field.Style = manifest.Quoted
+		field := newField(pair.Key, text(value, pair.At))
+		if strings.Contains(value, "\n") {
+			field.Style |= manifest.Quoted
 		}
 		into.Children = append(into.Children, field)
 	}

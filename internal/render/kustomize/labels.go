@@ -32,8 +32,7 @@ func (a *assembly) addPairs(pairs *manifest.Node, specs fieldSpecs) error {
 	}
 	values := make([]*manifest.Node, len(pairs.Children))
 	for i, pair := range pairs.Children {
-		values[i] = text(pair.String(), pair.At)
-		values[i].Key = pair.Key
+		values[i] = newField(pair.Key, text(pair.String(), pair.At))
 		values[i].Style |= shared
 	}
 	s := setter{blank: manifest.NewMap(pairs.At), set: func(e *edit, entries *manifest.Node) (*manifest.Node, error) {

@@ -54,18 +54,22 @@ func (l *layer) assemble(a *assembly) error {
 func (l *layer) gather(a *assembly, entries []*manifest.Node) error {
 	start := a.schema
 	parts := make([]*assembly, len(entries))
-	err := l.each(len(entries), func(i int) (err error) {
-		parts[i], err = l.load(entries[i], start, false)
+	firstFailure := l.each(len(entries), func(i int) error {
+		part, err := l.load(entries[i], start, false)
+		if err == nil {
+			parts[i] = part
+		}
 		return err
 	})
 	for i, part := range parts {
 		// A custom schema holds for all that comes after it, which the side-by-side loads could not know.
 		if a.schema != start || part != nil && part.schema != start && a.usedBuiltinSchema {
+			var err error
 			if part, err = l.load(entries[i], a.schema, a.usedBuiltinSchema); err != nil {
 				return err
 			}
 		} else if part == nil {
-			return err
+			return firstFailure
 		}
 		if err := a.add(part, entries[i]); err != nil {
 			return err

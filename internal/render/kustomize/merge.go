@@ -2,6 +2,7 @@ package kustomize
 
 import (
 	"slices"
+	"strings"
 
 	"landfall/internal/manifest"
 )
@@ -28,6 +29,9 @@ func strategicMerge(object, patch *manifest.Node, known *schema) (*manifest.Node
 	merged, err := m.merge(object, patch, nil)
 	if err != nil || merged == nil {
 		return nil, err
+	}
+	if replacesInVain(object, patch) {
+		return object, nil
 	}
 	return m.settle(merged), nil
 }
@@ -110,21 +114,7 @@ func (m *merger) mergeFields(value, patch *manifest.Node, known *shape) (*manife
 			known = m.schema.shapeOf(gvkOf(typed))
 		}
 	}
-	patchField := fieldFinder(patch)
-	merged, err := mapChildren(value, func(old *manifest.Node) (*manifest.Node, error) {
-		if old.Style&manifest.RepeatedKey != 0 {
-			return old, nil
-		}
-		change := patchField(old.Key)
-		field, err := m.merge(old, change, known.field(old.Key))
-		if field == nil || change == nil || change == old {
-			return field, err
-		}
-		if len(old.Children) == 0 && old.Kind == field.Kind && !old.IsScalar() {
-			return m.overwrite(old, *field), nil
-		}
-		return m.assign(old, *field), nil
-	})
+	merged, err := m.mergeOldFields(value, patch, known)
 	if err != nil || patch == value {
 		return merged, err
 	}
@@ -146,6 +136,42 @@ func (m *merger) mergeFields(value, patch *manifest.Node, known *shape) (*manife
 		return merged, nil
 	}
 	return merged.Appended(added...), nil
+}
+
+func (m *merger) mergeOldFields(value, patch *manifest.Node, known *shape) (*manifest.Node, error) {
+	patchField := fieldFinder(patch)
+	mergeField := func(old *manifest.Node) (*manifest.Node, error) {
+		if old.Style&manifest.RepeatedKey != 0 {
+			return old, nil
+		}
+		change := patchField(old.Key)
+		field, err := m.merge(old, change, known.field(old.Key))
+		switch {
+		case err != nil || field == nil || change == nil || change == old:
+			return field, err
+		case old.IsEmpty() && !old.IsScalar():
+			return m.overwrite(old, *field), nil
+		}
+		return m.assign(old, *field), nil
+	}
+	byKey := func(a, b *manifest.Node) int { return strings.Compare(a.Key, b.Key) }
+	if len(patch.Fields()) < 2 || slices.IsSortedFunc(value.Children, byKey) {
+		return mapChildren(value, mergeField)
+	}
+	// Of two changes to one shared label, the one under the later key wins.
+	fields := slices.Clone(value.Children)
+	order := make([]int, len(fields))
+	for i := range order {
+		order[i] = i
+	}
+	slices.SortFunc(order, func(i, j int) int { return byKey(fields[i], fields[j]) })
+	for _, i := range order {
+		var err error
+		if fields[i], err = mergeField(fields[i]); err != nil {
+			return nil, err
+		}
+	}
+	return value.WithChildren(slices.DeleteFunc(fields, func(field *manifest.Node) bool { return field == nil })), nil
 }
 
 // fieldFinder returns a look-up of a map's fields that stays quick for a large map.

@@ -81,7 +81,7 @@ func (m *merger) mergeDistinctItems(value, patch *manifest.Node, known *shape, i
 	return value.WithChildren(items), nil
 }
 
-// replacesInVain: "$patch: replace" in an item does nothing, as kyaml puts the old item back.
+// replacesInVain: "$patch: replace" does nothing in an item or at the top of an object, where kyaml keeps the old value.
 func replacesInVain(old, change *manifest.Node) bool {
 	return old != nil && old != change && change.Get(directiveKey).String() == directiveReplace
 }
@@ -135,11 +135,12 @@ func (l *itemMerge) mergeItem(keys, values []string) error {
 	if oldAt >= 0 {
 		old = l.old[oldAt]
 	}
-	if l.same {
-		change = old
+	// A directive acts once.
+	if l.same && old != nil {
+		change, l.old[oldAt] = old, old.Without(directiveKey)
 	} else if changeAt >= 0 {
 		change = l.patch[changeAt]
-		l.patch[changeAt] = change.Without(directiveKey) // a directive acts once
+		l.patch[changeAt] = change.Without(directiveKey)
 	}
 	item, err := l.merge(old, change, l.shape)
 	if err != nil {

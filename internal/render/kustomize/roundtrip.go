@@ -70,9 +70,13 @@ func rewrittenBlock(node *manifest.Node) string {
 	return reread.Value
 }
 
-// asJSONText returns a tree as it is after being written as JSON and parsed again.
+// asJSONText returns a tree as it is after being written straight to JSON and parsed again.
 func asJSONText(node *manifest.Node) (*manifest.Node, error) {
-	return restyled(node, func(string) bool { return true })
+	return restyled(node.Rewrite(func(old *manifest.Node) *manifest.Node {
+		unstyled := *old
+		unstyled.Style &^= manifest.Flow | manifest.Folded
+		return &unstyled
+	}), func(string) bool { return true })
 }
 
 // asRewrittenYAML returns a tree as it is after being turned into JSON, written as YAML and parsed again.

@@ -1,0 +1,143 @@
+package main
+
+import (
+	"fmt"
+	"io/fs"
+	"math"
+	"os"
+	"path/filepath"
+	"strconv"
+	"strings"
+)
+
+var (
+	_ = register("build", benchBuild)
+	_ = register("build-all", benchBuildAll)
+	_ = register("fleet", benchFleet)
+	_ = register("start", benchStart)
+)
+
+const kustomizePeer = "kustomize 5.8.1"
+
+// slowTargets are the corpus's slowest and largest targets, with no near-copies.
+var slowTargets = []string{
+	"kubeflow-manifests/_kustomize/platform",
+	"kubeflow-manifests/applications/kserve/kserve",
+	"kubeflow-manifests/experimental/ray/kuberay-operator/overlays/kubeflow",
+	"argo-cd/manifests/ha/cluster-install-with-hydrator",
+	"kubeflow-manifests/applications/training-operator/upstream/overlays/kubeflow",
+	"kubeflow-manifests/applications/spark/spark-operator/overlays/kubeflow",
+	"infra-deployments/argo-cd-apps/overlays/production-downstream",
+	"kubeflow-manifests/applications/trainer/upstream/base/crds",
+	"infra-deployments/components/knative-eventing/development",
+	"cluster-api-azure/config/capz",
+	"tekton-catalog/_kustomize/all",
+	"k8s-gitops/kubernetes/apps/overlays/cluster-00",
+}
+
+func buildOf(program, dir string) command {
+	return command{argv: []string{program, "build", dir, "--load-restrictor", "LoadRestrictionsNone"}}
+}
+
+func (s *session) compareBuilds(title, dir string) (float64, error) {
+	return s.compare(title, kustomizePeer, s.commands(buildOf("kustomize", dir)), s.commands(buildOf(s.landfall, dir)))
+}
+
+func benchBuild(s *session) error {
+	product := 1.0
+	for _, target := range slowTargets {
+		name, inside, _ := strings.Cut(target, "/")
+		repository, err := s.corpus(name)
+		if err != nil {
+			return err
+		}
+		ratio, err := s.compareBuilds("`build` "+target, filepath.Join(repository, inside))
+		if err != nil {
+			return err
+		}
+		product *= ratio
+	}
+	fmt.Printf("| geometric mean of those | %s | | %.2fx | | | |\n", kustomizePeer, math.Pow(product, 1/float64(len(slowTargets))))
+	return nil
+}
+
+// benchBuildAll gives kustomize each root that build --all wrote.
+func benchBuildAll(s *session) error {
+	for _, name := range []string{"kubeflow-manifests", "infra-deployments", "gitops-catalog", "argo-cd"} {
+		repository, err := s.corpus(name)
+		if err != nil {
+			return err
+		}
+		out := filepath.Join(s.scratch, name+"-rendered")
+		all := buildOf(s.landfall, repository)
+		all.argv, all.statuses = append(all.argv, "--all", "--offline", "--secrets", "keep", "-o", out), []int{1}
+		if _, err := s.commands(all)(); err != nil {
+			return err
+		}
+		var each []command
+		err = fs.WalkDir(os.DirFS(out), ".", func(path string, entry fs.DirEntry, err error) error {
+			root := filepath.Join(repository, filepath.Dir(path))
+			if found, _ := filepath.Glob(filepath.Join(root, "kustomization.y*ml")); err == nil && !entry.IsDir() && len(found) > 0 {
+				one := buildOf("kustomize", root)
+				one.argv, one.statuses = append(one.argv, "--enable-helm"), []int{1}
+				each = append(each, one)
+			}
+			return err
+		})
+		if err != nil {
+			return err
+		}
+		if _, err := s.compare("`build --all` "+name, fmt.Sprintf("kustomize, %d roots", len(each)), s.commands(each...), s.commands(all)); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// fleet writes a tree of applications, 7 objects each.
+func (s *session) fleet(apps int) (string, error) {
+	dir := filepath.Join(s.scratch, fmt.Sprint("fleet-", apps))
+	if _, err := os.Stat(dir); err == nil {
+		return dir, nil
+	}
+	return dir, s.run(".", filepath.Join(s.shared, "tools", "make-fleet"), dir, strconv.Itoa(apps))
+}
+
+func benchFleet(s *session) error {
+	usual, err := s.fleet(572)
+	if err != nil {
+		return err
+	}
+	if _, err := s.compareBuilds("`build` of a fleet, 4,004 objects", usual); err != nil {
+		return err
+	}
+	large, err := s.fleet(5720)
+	if err != nil {
+		return err
+	}
+	_, err = s.compare("`build` of that fleet", "itself, 40,040 objects", s.commands(buildOf(s.landfall, large)), s.commands(buildOf(s.landfall, usual)))
+	return err
+}
+
+func benchStart(s *session) error {
+	dir := filepath.Join(s.scratch, "one-object")
+	if err := os.MkdirAll(dir, 0o755); err != nil {
+		return err
+	}
+	if err := os.WriteFile(filepath.Join(dir, "kustomization.yaml"), []byte("configMapGenerator: [{name: one}]\n"), 0o644); err != nil {
+		return err
+	}
+	const times = 50 // one start is too short to time
+	repeated := func(argv ...string) work {
+		commands := make([]command, times)
+		for i := range commands {
+			commands[i].argv = argv
+		}
+		return s.commands(commands...)
+	}
+	if _, err := s.compare("`version`, 50 times", kustomizePeer, repeated("kustomize", "version"), repeated(s.landfall, "version")); err != nil {
+		return err
+	}
+	_, err := s.compare("`build` of one object, 50 times", kustomizePeer, repeated("kustomize", "build", dir), repeated(s.landfall, "build", dir))
+	return err
+}
