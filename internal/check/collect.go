@@ -89,6 +89,7 @@ func (r *Result) collect() {
 			key := samenessOf(found)
 			if _, ok := seen[key]; !ok {
 				seen[key] = len(all)
+				found.Because = withValuesKeys(found.Finding)
 				all = append(all, found)
 			}
 			first := &all[seen[key]]

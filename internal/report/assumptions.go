@@ -34,7 +34,7 @@ func (p *printer) assumptions(result *check.Result) {
 	for _, c := range clusters {
 		text := fmt.Sprintf("Cluster: %s with %s.", c.Name, c.Runtime)
 		if c.Why.Text != "" {
-			text = fmt.Sprintf("Assumed %s with %s: %s%s. --cluster names another.", c.Name, c.Runtime, c.Why.Text, inParentheses(p.place(c.Why.At)))
+			text = fmt.Sprintf("Assumed %s with %s: %s%s.", c.Name, c.Runtime, c.Why.Text, inParentheses(p.place(c.Why.At)))
 		}
 		p.hang("", "", faint, text)
 	}

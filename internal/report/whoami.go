@@ -33,6 +33,7 @@ func (p *printer) whoami(result *check.Result, why bool) {
 	if len(pods) == 0 {
 		p.line("No pods.")
 	}
+	nameRoots := slices.ContainsFunc(pods, func(pod *check.Pod) bool { return len(pod.Roots) > 1 || pod.Roots[0] != pods[0].Roots[0] })
 	for len(pods) > 0 {
 		// What the pods of a run share is said once.
 		size := 1
@@ -40,7 +41,7 @@ func (p *printer) whoami(result *check.Result, why bool) {
 			account(pods[size]) == account(pods[0]) && admission(pods[size]) == admission(pods[0]) {
 			size++
 		}
-		p.podGroup(pods[:size], why, len(result.Roots) > 1)
+		p.podGroup(pods[:size], why, nameRoots)
 		pods = pods[size:]
 	}
 	p.unchecked(result.Unchecked)

@@ -109,9 +109,6 @@ type chain struct {
 
 func admissionChain(verdict *admit.Verdict) []manifest.Note {
 	notes := slices.Clone(verdict.Chain)
-	if verdict.Reason != "" && verdict.Outcome == admit.Admitted {
-		notes = append(notes, manifest.Note{Text: verdict.Reason})
-	}
 	for _, found := range verdict.Findings {
 		notes = append(notes, manifest.Note{At: found.At, Text: found.Label})
 		notes = append(notes, found.Because...)
