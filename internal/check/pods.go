@@ -9,6 +9,7 @@ import (
 	"landfall/internal/cluster"
 	"landfall/internal/finding"
 	"landfall/internal/node"
+	"landfall/internal/predict"
 	"landfall/internal/secret"
 	"landfall/internal/workload"
 	"landfall/internal/workload/tekton"
@@ -99,7 +100,7 @@ func (c *Checker) examine(ctx context.Context, units []*unit, manyRoots bool) []
 	if c.options.StopAfter == Prediction {
 		inParallel(ctx, len(distinct), fetchers(), func(i int) {
 			u := distinct[i]
-			u.attempt(&u.unpredicted, u.predict)
+			u.attempt(&u.unpredicted, func() { u.predict(ctx) })
 		})
 	}
 	var pods []*Pod
@@ -158,4 +159,15 @@ func (u *unit) prepare(ctx context.Context) {
 	}
 }
 
-func (u *unit) predict() {}
+func (u *unit) predict(ctx context.Context) {
+	prepared := make([]*node.Pod, len(u.pods))
+	for i, pod := range u.pods {
+		prepared[i] = pod.Node
+	}
+	for i, result := range predict.Run(ctx, prepared) {
+		for _, found := range result.Findings {
+			u.predicted = append(u.predicted, Finding{Finding: found, Pod: u.pods[i]})
+		}
+		u.unpredicted = append(u.unpredicted, result.Unchecked...)
+	}
+}
