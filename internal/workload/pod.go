@@ -82,6 +82,9 @@ type Container struct {
 	Role    Role
 	// Tree is the container's node in Pod.Tree.
 	Tree *manifest.Node
+	// Written is what the user wrote for a Tekton step or sidecar, before any
+	// template or parameter: its item in the Task, or the spec of its StepAction.
+	Written *manifest.Node
 	// Script is set for a Tekton step or sidecar that has one. The container's
 	// command is then Script.Path, and its args are the script's arguments.
 	// Tekton's own entrypoint wrapper is left out of every command.

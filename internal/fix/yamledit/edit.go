@@ -136,16 +136,12 @@ func (f *File) spliced(splices ...splice) (*File, error) {
 	if len(splices) == 0 {
 		return f, nil
 	}
-	newline := "\n"
-	if strings.HasPrefix(f.text[f.lineEnd(0):], "\r\n") {
-		newline = "\r\n"
-	}
 	text := f.text
 	for _, s := range slices.Backward(splices) {
 		if s.from > s.to || s.to > len(text) {
 			return nil, errors.New("overlapping edits")
 		}
-		text = text[:s.from] + strings.ReplaceAll(s.text, "\n", newline) + text[s.to:]
+		text = text[:s.from] + strings.ReplaceAll(s.text, "\n", f.newline) + text[s.to:]
 	}
 	return Parse([]byte(f.bom + text))
 }

@@ -32,6 +32,7 @@ func (p Path) Join(keys ...string) Path {
 // A File is a parsed text. It never changes: each edit returns a new File.
 type File struct {
 	bom, text string
+	newline   string
 	lineStart []int
 	// root is a sequence that holds the top node of each document.
 	root   *yaml.Node
@@ -48,7 +49,10 @@ func Parse(data []byte) (*File, error) {
 	if hasBOM {
 		f.bom = byteOrderMark
 	}
-	f.lineStart = lineStarts(f.text)
+	f.lineStart, f.newline = lineStarts(f.text), "\n"
+	if strings.HasPrefix(f.text[f.lineEnd(0):], "\r\n") {
+		f.newline = "\r\n"
+	}
 	decoder := yaml.NewDecoder(bytes.NewReader(body))
 	for {
 		var document yaml.Node
@@ -92,13 +96,18 @@ func (f *File) Scalar(path Path) string {
 	return ""
 }
 
-// Len returns the number of items in the list at path. The empty path gives the
+// Len returns the number of items or fields at path. The empty path gives the
 // number of documents.
 func (f *File) Len(path Path) int {
-	if node := f.lookup(path); node != nil && node.Kind == yaml.SequenceNode {
-		return len(node.Content)
+	if node := f.lookup(path); node != nil {
+		return len(entries(node)) / stride(node)
 	}
 	return 0
+}
+
+// Blank returns an empty file that will have the same line ends.
+func (f *File) Blank() *File {
+	return &File{root: &yaml.Node{Kind: yaml.SequenceNode}, lineStart: []int{0}, newline: f.newline}
 }
 
 func (f *File) lookup(path Path) *yaml.Node {

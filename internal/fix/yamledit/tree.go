@@ -21,6 +21,17 @@ func (m Map) MarshalYAML() (any, error) {
 	return node, nil
 }
 
+// Words is a short list, which is written on one line.
+type Words []any
+
+// MarshalYAML implements yaml.Marshaler.
+func (w Words) MarshalYAML() (any, error) {
+	node := &yaml.Node{}
+	err := node.Encode([]any(w))
+	node.Style = yaml.FlowStyle
+	return node, err
+}
+
 // Octal is a file mode: 0644 in YAML, and 420 in JSON, which has no octal.
 type Octal uint32
 

@@ -60,7 +60,7 @@ func fillContainer(s *scope, node *manifest.Node) *manifest.Node {
 func (t *taskRun) step(ctx context.Context, index int, node *manifest.Node) (workload.Container, error) {
 	t.current = node
 	s := t.scope(index)
-	step := fillContainer(s, node)
+	step, written := fillContainer(s, node), node
 	if ref := node.Get("ref"); ref != nil {
 		action, err := t.resolve(ctx, s.fill(ref), kindStepAction)
 		if err != nil {
@@ -71,7 +71,7 @@ func (t *taskRun) step(ctx context.Context, index int, node *manifest.Node) (wor
 			return workload.Container{}, unsetParam(node.Nearest("params"), unset)
 		}
 		inner := *s
-		inner.params = params
+		inner.params, written = params, action.Get("spec")
 		// The action's securityContext replaces the step's, even where it has none.
 		step = overlay(fillContainer(&inner, action.Get("spec")), step.Without("securityContext"))
 	}
@@ -86,12 +86,14 @@ func (t *taskRun) step(ctx context.Context, index int, node *manifest.Node) (wor
 	if t.Installation.overwrites("disable-working-directory-overwrite") && step.Get("workingDir").String() == "" {
 		step = step.With(manifest.NewString("/workspace", node.At), "workingDir")
 	}
-	return t.container(workload.Step, index, node, step), nil
+	container := t.container(workload.Step, index, node, step)
+	container.Written = written
+	return container, nil
 }
 
 // container names a step or sidecar, mounts its workspaces and turns its script into its command.
 func (t *taskRun) container(role workload.Role, index int, written, filled *manifest.Node) workload.Container {
-	c := workload.Container{Role: role, ContinueOnError: filled.Get("onError").String() == "continue"}
+	c := workload.Container{Role: role, Written: written, ContinueOnError: filled.Get("onError").String() == "continue"}
 	c.OwnName = cmp.Or(written.Get("name").String(), fmt.Sprintf("unnamed-%d", index))
 	c.Name = string(role) + "-" + c.OwnName
 	c.Tree = mapping(written.At, "name", manifest.NewString(c.Name, written.Nearest("name"))).

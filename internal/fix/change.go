@@ -1,0 +1,142 @@
+package fix
+
+import (
+	"slices"
+	"strconv"
+
+	"landfall/internal/check"
+	"landfall/internal/fix/yamledit"
+	"landfall/internal/manifest"
+)
+
+// A verb is what a change does at its path.
+type verb int
+
+const (
+	set        verb = iota // the field gets the value
+	unset                  // the field goes
+	addItem                // the value joins the list, which may be absent
+	removeItem             // the item with that text leaves the list
+	create                 // the value is a new object beside the place's own
+)
+
+// A place is a field of a rendered object. It need not exist yet.
+type place struct {
+	// roots are those that should see the change. The first one holds object.
+	roots  []*check.Root
+	object manifest.Object
+	path   []string
+}
+
+// A change is an edit of a rendered object. Where it lands in the files is decided later.
+type change struct {
+	place
+	verb  verb
+	value any
+}
+
+func (p place) at(keys ...string) place {
+	p.path = slices.Concat(p.path, keys)
+	return p
+}
+
+func (p place) up() place {
+	p.path = p.path[:max(0, len(p.path)-1)]
+	return p
+}
+
+// found is false for the zero place, which stands for one that no root holds.
+func (p place) found() bool { return p.object.Node != nil }
+
+func (p place) node() *manifest.Node { return p.object.Get(p.path...) }
+
+// item returns the place of the list item that has a field with the given text.
+func (p place) item(key, text string) place {
+	i := indexOf(p.node(), key, text)
+	if i < 0 {
+		return place{}
+	}
+	return p.at(strconv.Itoa(i))
+}
+
+func indexOf(list *manifest.Node, key, text string) int {
+	return slices.IndexFunc(list.Items(), func(item *manifest.Node) bool { return item.Get(key).String() == text })
+}
+
+func (p place) set(value any) change      { return change{p, set, value} }
+func (p place) unset() change             { return change{p, unset, nil} }
+func (p place) add(value any) change      { return change{p, addItem, value} }
+func (p place) remove(text string) change { return change{p, removeItem, text} }
+
+func (p place) create(object yamledit.Map) change {
+	p.path = nil
+	return change{p, create, object}
+}
+
+// placeOf finds the node that has the same position and key as target among the
+// objects of some roots. Tekton's pods are put together from several objects,
+// and positions are all that leads back to them.
+func placeOf(target *manifest.Node, roots []*check.Root) place {
+	if !target.Position().Known() {
+		return place{}
+	}
+	for _, root := range roots {
+		for _, object := range root.Objects {
+			if path, ok := pathTo(object.Node, target); ok {
+				return place{[]*check.Root{root}, object, path}
+			}
+		}
+	}
+	return place{}
+}
+
+func pathTo(node, target *manifest.Node) ([]string, bool) {
+	if node.At.Compare(target.At) == 0 && node.Key == target.Key && node.Kind == target.Kind {
+		return nil, true
+	}
+	for i, child := range node.Children {
+		if rest, ok := pathTo(child, target); ok {
+			key := child.Key
+			if node.Is(manifest.List) {
+				key = strconv.Itoa(i)
+			}
+			return append([]string{key}, rest...), true
+		}
+	}
+	return nil, false
+}
+
+// editAt makes the change at a path of a file that has the shape of the rendered object there.
+func (c change) editAt(file *yamledit.File, path yamledit.Path) (*yamledit.File, error) {
+	switch c.verb {
+	case set:
+		return file.Set(path, c.value)
+	case addItem:
+		if _, isWord := c.value.(string); isWord && file.Len(path) == 0 {
+			return file.Set(path, yamledit.Words{c.value})
+		}
+		return file.Set(path.Join("-"), c.value)
+	case removeItem:
+		for i := range file.Len(path) {
+			if item := path.Join(strconv.Itoa(i)); file.Scalar(item) == c.value {
+				return removeAndPrune(file, item)
+			}
+		}
+		return nil, errNoPlace
+	}
+	if !file.Has(path) {
+		return nil, errNoPlace
+	}
+	return removeAndPrune(file, path)
+}
+
+// removeAndPrune also removes the parts of a security context that are left empty.
+func removeAndPrune(file *yamledit.File, path yamledit.Path) (*yamledit.File, error) {
+	for {
+		parent := path[:len(path)-1]
+		if file.Len(parent) > 1 || !slices.Contains(parent, "securityContext") {
+			return file.Remove(path)
+		}
+		path = parent
+	}
+}

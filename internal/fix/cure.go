@@ -1,0 +1,55 @@
+package fix
+
+import (
+	"context"
+	"slices"
+	"strings"
+
+	"landfall/internal/finding"
+)
+
+// A cure is a set of changes that might clear a problem. Only a check tells whether it does.
+type cure struct {
+	// text is a verb phrase. Items, such as capabilities, go in place of its "%s".
+	text    string
+	items   []string
+	cost    int
+	changes []change
+	// policy and root mark a cure that the user must agree to.
+	policy, root bool
+}
+
+func curesFor(ctx context.Context, in *state, p problem) []cure {
+	if p.pod == nil {
+		return nil
+	}
+	t := newTarget(ctx, in, p)
+	switch {
+	case p.Rule == finding.Refused:
+		return t.admissionCures()
+	case t.process == nil && p.Rule != finding.MissingReference && p.Rule != finding.GroupWithoutUser:
+		return nil
+	}
+	return slices.Concat(t.startCures(), t.denialCures())
+}
+
+// merged tells steps of one kind as one, such as five capabilities that were added in turn.
+func merged(steps []step) []Step {
+	var kinds []step
+	for _, s := range steps {
+		i := slices.IndexFunc(kinds, func(kind step) bool { return kind.text == s.text })
+		if i < 0 {
+			i, kinds = len(kinds), append(kinds, step{cure: cure{text: s.text, policy: s.policy, root: s.root}})
+		}
+		kinds[i].items = append(kinds[i].items, s.items...)
+		kinds[i].files = append(kinds[i].files, s.files...)
+	}
+	told := make([]Step, len(kinds))
+	for i, kind := range kinds {
+		text := strings.Replace(kind.text, "%s", strings.Join(distinct(kind.items), ", "), 1)
+		told[i] = Step{Text: text, Files: distinct(kind.files), Policy: kind.policy, Root: kind.root}
+	}
+	return told
+}
+
+func distinct(words []string) []string { return slices.Compact(slices.Sorted(slices.Values(words))) }

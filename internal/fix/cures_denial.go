@@ -1,0 +1,134 @@
+package fix
+
+import (
+	"slices"
+	"strconv"
+	"strings"
+
+	"landfall/internal/finding"
+	"landfall/internal/fix/yamledit"
+	"landfall/internal/node"
+)
+
+func (t *target) denialCures() []cure {
+	d := t.denial
+	cures := t.addCapabilities()
+	switch d.Operation {
+	case "":
+		return nil
+	case finding.OpBind:
+		return append(cures, t.lowerPortStart())
+	case finding.OpSetUser, finding.OpSetGroups:
+		return append(cures, t.stepDownEarly()...)
+	case finding.OpEscalate:
+		return append(cures, cure{
+			text: "set allowPrivilegeEscalation to true", cost: costEscalation,
+			changes: []change{t.own().at(securityContext, "allowPrivilegeEscalation").set(true)},
+		})
+	case finding.OpLookUpUser:
+		return t.asSomeoneElse()
+	case finding.OpRequireOwner:
+		return slices.Concat(t.trustFolder(), t.useSubfolder(), t.asOwner())
+	case finding.OpRequireMode:
+		return slices.Concat(t.keepModes(), t.projectedMode(func(mode uint32) uint32 { return mode & 0o700 }), t.useSubfolder())
+	case finding.OpChown:
+		cures = append(cures, t.stepDownEarly()...)
+	}
+	return slices.Concat(cures, t.fileCures(), t.asRoot())
+}
+
+func (t *target) addCapabilities() []cure {
+	names := t.denial.Capabilities
+	if len(names) == 0 {
+		return nil
+	}
+	c := cure{text: "add capabilities %s", items: names}
+	capabilities := t.container.Tree.Get(securityContext, "capabilities")
+	for _, name := range names {
+		c.cost += capabilityCost(name)
+		if slices.Contains(capabilities.Get("drop").Strings(), name) {
+			// A runtime drops a capability that both lists name.
+			c.changes = append(c.changes, t.locate(capabilities.Get("drop")).remove(name))
+		}
+	}
+	missing := slices.DeleteFunc(slices.Clone(names), func(name string) bool { return slices.Contains(capabilities.Get("add").Strings(), name) })
+	c.changes = append(t.addWords([]string{"capabilities", "add"}, missing...), c.changes...)
+	return []cure{c}
+}
+
+func (t *target) lowerPortStart() cure {
+	port, sysctls := strconv.Itoa(t.denial.Port), t.spec().at(securityContext, "sysctls")
+	c := cure{text: "let any user of the pod bind port %s and up, by a sysctl", items: []string{port}, cost: costSysctl}
+	if existing := sysctls.item("name", node.PortStartSysctl); existing.found() {
+		c.changes = []change{existing.at("value").set(port)}
+	} else {
+		c.changes = []change{sysctls.add(yamledit.Map{"name", node.PortStartSysctl, "value", port})}
+	}
+	return c
+}
+
+// stepDownEarly starts the container as the user that it would switch to, which
+// most entry scripts take as a sign to leave out what needs root.
+func (t *target) stepDownEarly() []cure {
+	var cures []cure
+	for _, account := range t.accounts {
+		if uid := int64(account.Uid); uid == t.denial.Wanted && uid != 0 && cures == nil {
+			context := t.own().at(securityContext)
+			cures = []cure{{
+				text: "start as uid %s (" + strings.ReplaceAll(account.Name, "%", "") + "), which it would switch to", items: number(uid), cost: costUser,
+				changes: []change{context.at("runAsUser").set(uid), context.at("runAsGroup").set(account.Gid)},
+			}}
+		}
+	}
+	return cures
+}
+
+// asOwner runs as the owner of what is in the way, or has its writer run as this container does.
+func (t *target) asOwner() []cure {
+	var cures []cure
+	if obstacle := t.denial.Obstacle; obstacle != nil && obstacle.UID != t.denial.UID {
+		cures = t.asUser(obstacle.UID, costUser+1)
+	}
+	if writer := t.denial.Writer; writer != nil && t.denial.UID != 0 {
+		cures = append(cures, t.asUser(t.denial.UID, costUser)[1])
+	}
+	return cures
+}
+
+func (t *target) asRoot() []cure {
+	if t.denial.UID == 0 {
+		return nil
+	}
+	context := t.own().at(securityContext)
+	c := cure{text: "run as root", cost: costRoot, root: true, changes: []change{context.at("runAsUser").set(0)}}
+	if t.container.Tree.Get(securityContext, "runAsNonRoot").True() || t.workload.Tree.Get("spec", securityContext, "runAsNonRoot").True() {
+		c.changes = append(c.changes, context.at("runAsNonRoot").set(false))
+	}
+	return []cure{c}
+}
+
+// trustFolder tells git that a repository of another user is safe. A script
+// says so itself, which every version of git honours.
+func (t *target) trustFolder() []cure {
+	folder := t.denial.Path
+	if t.denial.Program != "git" || strings.ContainsAny(folder, "'\n$") {
+		return nil
+	}
+	c := cure{text: "tell git to trust %s", items: []string{folder}, cost: costSetting + 1}
+	var cures []cure
+	if _, taken := t.process.Getenv("GIT_CONFIG_COUNT"); !taken {
+		c.changes = []change{t.setEnv("GIT_CONFIG_COUNT", "1"), t.setEnv("GIT_CONFIG_KEY_0", "safe.directory"), t.setEnv("GIT_CONFIG_VALUE_0", folder)}
+		cures = append(cures, c)
+	}
+	script := t.own().at("script")
+	if text := script.node().String(); text != "" && strings.HasSuffix(strings.SplitN(t.container.Script.Text, "\n", 2)[0], "sh") {
+		head, rest := "", text
+		for strings.HasPrefix(rest, "#!") || strings.HasPrefix(rest, "set -") {
+			line, after, _ := strings.Cut(rest, "\n")
+			head, rest = head+line+"\n", after
+		}
+		c.cost, c.changes = costSetting, []change{script.set(head + "git config --global --add safe.directory '" + folder + "'\n" + rest)}
+		cures = append(cures, c)
+	}
+	return cures
+}

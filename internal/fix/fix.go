@@ -1,0 +1,152 @@
+// Package fix turns findings into edits. Paths go in; out comes a Plan with the
+// new contents of files, which nothing has written yet.
+//
+// For each failing container it lists the cures that might help (cures_*.go),
+// lands each in the files held in memory (land.go), checks again, and keeps the
+// cheapest that leaves the container with no error and harms no other pod
+// (search.go). A cure's cost says how much it gives away.
+package fix
+
+import (
+	"context"
+	"maps"
+	"path/filepath"
+	"slices"
+
+	"landfall/internal/check"
+	"landfall/internal/finding"
+	"landfall/internal/manifest"
+	"landfall/internal/render"
+)
+
+// Options say what the user has agreed to.
+type Options struct {
+	// EditPolicy allows changes to policies, namespaces and RBAC.
+	EditPolicy bool
+	// AllowRoot allows a container to become root where nothing else works.
+	AllowRoot bool
+	// Prove, if set, runs the pods of a result and adds what it saw to it.
+	Prove func(context.Context, *check.Result) error
+}
+
+// A Plan is what fix would do.
+type Plan struct {
+	Files []File
+	// Cured lists the edits in Files, by the container that needed them.
+	Cured []Remedy
+	// Left lists what would help the containers that still fail.
+	Left []Remedy
+	// Before and After are the checks without and with the edits.
+	Before, After *check.Result
+}
+
+// A Remedy is what one container, or one refused pod, needs.
+type Remedy struct {
+	Object, Task, Container string
+	// Root is the path of the root that holds the pod.
+	Root  string
+	Steps []Step
+	// Dockerfile has the lines that would cure the image, if no edit does.
+	Dockerfile []string
+	// Obstacles say why an edit that might have helped could not be made.
+	Obstacles []*manifest.Error
+}
+
+// A Step is one part of a remedy.
+type Step struct {
+	// Text is a verb phrase, such as "add capabilities CHOWN, SETUID".
+	Text string
+	// Files are those that it changes. A step that only the cluster's owner can take has none.
+	Files []string
+	// Policy and Root mark a step that needs Options.EditPolicy or Options.AllowRoot.
+	Policy, Root bool
+}
+
+type fixer struct {
+	Options
+	checker *check.Checker
+	disk    *disk
+	// users lists, for each file, the roots that it feeds.
+	users map[string][]string
+}
+
+// Make plans the edits that clear the findings under paths.
+func Make(ctx context.Context, checker *check.Checker, paths []string, options Options) (*Plan, error) {
+	before, err := checker.Paths(ctx, paths)
+	if err != nil {
+		return nil, err
+	}
+	f := &fixer{Options: options, checker: checker, disk: newDisk(paths, before.Roots), users: usersOf(before.Roots)}
+	plan := &Plan{Before: before, After: before}
+	current := (&state{}).with(nil, before)
+	// A cure can let a refused pod in, or clear the way for one that failed
+	// before. Going on until nothing changes leaves a second run nothing to do.
+	for cured := -1; cured < len(plan.Cured); {
+		cured, plan.Left = len(plan.Cured), nil
+		for _, unit := range current.units() {
+			if current, err = f.fixUnit(ctx, current, unit, plan); err != nil {
+				return nil, err
+			}
+		}
+	}
+	if plan.Files = f.disk.files(current.edits); len(plan.Files) > 0 {
+		plan.After, err = checker.WithOverlay(current.edits).Paths(ctx, paths)
+	}
+	if err == nil && f.Prove != nil {
+		err = f.Prove(ctx, plan.After)
+	}
+	return plan, err
+}
+
+func newDisk(paths []string, roots []*check.Root) *disk {
+	allowed := map[string]bool{}
+	for _, root := range roots {
+		paths = slices.Concat(paths, root.Flags.Values)
+		if root.Kind != render.Manifests {
+			paths = append(paths, root.Path)
+		}
+	}
+	for _, path := range paths {
+		if full, err := filepath.Abs(path); err == nil {
+			if resolved, err := filepath.EvalSymlinks(full); err == nil {
+				allowed[resolved] = true
+			}
+		}
+	}
+	return &disk{allowed: slices.Collect(maps.Keys(allowed)), read: map[string][]byte{}}
+}
+
+// fixUnit cures the containers of one object in turn, errors before warnings.
+func (f *fixer) fixUnit(ctx context.Context, current *state, u unit, plan *Plan) (*state, error) {
+	current, err := f.proved(ctx, current, u)
+	if err != nil {
+		return nil, err
+	}
+	for _, g := range current.goals(u) {
+		s := &search{fixer: f, goal: g, start: current, editPolicy: f.EditPolicy}
+		if len(s.pending(current)) == 0 {
+			continue // an earlier cure has cleared it too
+		}
+		best, err := s.run(ctx)
+		if err == nil && best == nil && f.AllowRoot && g.severity == finding.Error {
+			s.allowRoot = true
+			best, err = s.run(ctx)
+		}
+		switch {
+		case err != nil:
+			return nil, err
+		case best != nil:
+			current = best.state
+			plan.Cured = append(plan.Cured, g.remedy(best.steps))
+		case g.severity == finding.Error:
+			left, err := s.advise(ctx)
+			if err != nil {
+				return nil, err
+			}
+			if len(left.Steps)+len(left.Dockerfile)+len(left.Obstacles) > 0 {
+				plan.Left = append(plan.Left, left)
+			}
+		}
+	}
+	return current, nil
+}

@@ -1,0 +1,170 @@
+package fix
+
+import (
+	"context"
+	"errors"
+	"slices"
+	"strconv"
+
+	"landfall/internal/check"
+	"landfall/internal/fix/yamledit"
+	"landfall/internal/manifest"
+	"landfall/internal/render"
+)
+
+// land returns the edits after the changes of one cure. Each goes into the file
+// that set the field, or into the values of its chart. Where that cannot be, or
+// if patches is set, it goes into a patch of the overlay.
+func (f *fixer) land(ctx context.Context, from *state, changes []change, patches bool) (edits, error) {
+	// Positions hold only for the text that was checked, so all are looked up first.
+	spots := make([]spot, len(changes))
+	for i, c := range changes {
+		if !c.found() {
+			return nil, errNoPlace
+		}
+		if spots[i].err = errNoPlace; !patches {
+			spots[i] = f.spotOf(from.edits, c)
+		}
+	}
+	e := from.edits
+	for i, c := range changes {
+		next, err := e, spots[i].err
+		if err == nil {
+			next, err = f.editInPlace(e, c, spots[i])
+		} else if !patches && c.chartOf() != nil {
+			next, err = f.editValues(ctx, from, e, c)
+		}
+		if err != nil && c.roots[0].Kind == render.Kustomization {
+			next, err = f.patchOverlay(e, c)
+		}
+		if err != nil {
+			return nil, err
+		}
+		e = next
+	}
+	return e, nil
+}
+
+// A spot is where in a file a change's field is, or would be.
+type spot struct {
+	file string
+	path yamledit.Path
+	// err says why there is no such spot.
+	err error
+}
+
+// spotOf finds the file that set the deepest part of the change's path that exists.
+func (f *fixer) spotOf(e edits, c change) spot {
+	for depth := len(c.path); depth >= 0; depth-- {
+		node := c.object.Get(c.path[:depth]...)
+		if node == nil {
+			continue
+		}
+		anchor := node
+		if depth == 0 {
+			anchor = node.Get("kind") // a document has no key of its own to find it by
+		}
+		name := anchor.Position().File()
+		if !anchor.Position().Known() || anchor.At.Source.Origin != "" || anchor.At.Source.Chart != nil || f.othersUse(name, c.roots) {
+			break
+		}
+		file, err := f.disk.open(e, name)
+		if err != nil {
+			return spot{err: err}
+		}
+		path := pathIn(file, anchor)
+		if path != nil && depth == 0 {
+			return spot{file: name, path: path[:len(path)-1].Join(c.path...)}
+		}
+		if path != nil && belongs(file, path, c.object, c.path[:depth]) {
+			return spot{file: name, path: path.Join(c.path[depth:]...)}
+		}
+	}
+	return spot{err: errNoPlace}
+}
+
+// pathIn returns the path of a rendered node in the file that its position names, or nil.
+func pathIn(file *yamledit.File, node *manifest.Node) yamledit.Path {
+	paths := file.PathsAt(node.At.Line, node.At.Column)
+	for _, path := range slices.Backward(paths) {
+		last := path[len(path)-1]
+		if _, err := strconv.Atoi(last); last == node.Key || node.Key == "" && err == nil {
+			return path
+		}
+	}
+	if len(paths) > 0 && slices.Contains(paths[0], "value") {
+		return paths[0] // the value of a JSON patch
+	}
+	return nil
+}
+
+// belongs is false where a position leads to an anchor of which the field is
+// only an alias: editing there would change the wrong container.
+func belongs(file *yamledit.File, path yamledit.Path, object manifest.Object, field []string) bool {
+	if slices.Contains(path, "value") && !slices.Contains(field, "value") {
+		return true // a JSON patch has a shape of its own
+	}
+	for i := 1; i <= len(field); i++ {
+		if i >= len(path) {
+			return false
+		}
+		there, here := path[:len(path)-i+1], object.Get(field[:len(field)-i+1]...)
+		if here.Key != "" && here.Key != there[len(there)-1] {
+			return false
+		}
+		if name := here.Get("name"); here.Key == "" && name != nil && file.Scalar(there.Join("name")) != name.Text {
+			return false
+		}
+	}
+	document := path[:len(path)-len(field)]
+	kind := object.Nearest("kind")
+	inSameFile := slices.ContainsFunc(file.PathsAt(kind.Line, kind.Column), func(p yamledit.Path) bool { return p[len(p)-1] == "kind" })
+	return !inSameFile || object.Get(field...).At.File() != kind.File() || slices.Equal(pathIn(file, object.Get("kind")), document.Join("kind"))
+}
+
+func (f *fixer) editInPlace(e edits, c change, s spot) (edits, error) {
+	if c.verb == create && c.roots[0].Kind != render.Manifests {
+		return nil, errNoPlace
+	}
+	file, err := f.disk.open(e, s.file)
+	if err != nil {
+		return nil, err
+	}
+	if c.verb == create {
+		file, err = file.Set(yamledit.Path{"-"}, c.value)
+	} else {
+		file, err = c.editAt(file, s.path)
+	}
+	if err != nil && !errors.Is(err, errNoPlace) {
+		err = manifest.Errorf(fileAt(s.file), "%w", err)
+	}
+	if err != nil {
+		return nil, err
+	}
+	return e.with(s.file, file), nil
+}
+
+// othersUse reports whether a file feeds a root that the change is not meant for.
+func (f *fixer) othersUse(file string, meant []*check.Root) bool {
+	return slices.ContainsFunc(f.users[file], func(user string) bool {
+		return !slices.ContainsFunc(meant, func(root *check.Root) bool { return root.Path == user })
+	})
+}
+
+// usersOf lists, for each file, the paths of the roots whose objects have something from it.
+func usersOf(roots []*check.Root) map[string][]string {
+	users := map[string][]string{}
+	for _, root := range roots {
+		seen := map[*manifest.Source]bool{}
+		for _, object := range root.Objects {
+			object.Rewrite(func(node *manifest.Node) *manifest.Node {
+				if source := node.At.Source; source != nil && !seen[source] {
+					seen[source] = true
+					users[source.Name] = append(users[source.Name], root.Path)
+				}
+				return node
+			})
+		}
+	}
+	return users
+}

@@ -1,0 +1,183 @@
+package fix
+
+import (
+	"context"
+	"fmt"
+	"maps"
+	"slices"
+
+	"landfall/internal/check"
+	"landfall/internal/finding"
+)
+
+// A unit is one object that makes pods, in one root.
+type unit struct{ root, object string }
+
+// A goal is one container, or one whole pod, that should be rid of its errors or its warnings.
+type goal struct {
+	unit
+	task, container string
+	severity        finding.Severity
+}
+
+func (g goal) remedy(steps []step) Remedy {
+	return Remedy{Root: g.root, Object: g.object, Task: g.task, Container: g.container, Steps: merged(steps)}
+}
+
+// A problemID is the same for as long as a problem lasts, whatever lines move.
+type problemID struct {
+	goal
+	what string
+}
+
+// A problem is one thing to cure: a refusal, a failure to start, or one denied call.
+type problem struct {
+	problemID
+	finding.Finding
+	// denial is the zero value for a finding that has none.
+	denial finding.Denial
+	// pod is nil for a finding about rendering.
+	pod *check.Pod
+	// roots has the problem's own root, then the others with the same finding.
+	roots []*check.Root
+}
+
+// A view is what a check says about one root.
+type view struct {
+	root      *check.Root
+	pods      []*check.Pod
+	problems  []problem
+	unchecked int
+}
+
+// A state is some edits, and the check of every root with them. It never changes.
+type state struct {
+	edits edits
+	order []string
+	views map[string]*view
+}
+
+// with returns the state in which the roots of result are as it says.
+func (s *state) with(e edits, result *check.Result) *state {
+	next := &state{edits: e, order: slices.Clip(s.order), views: map[string]*view{}}
+	maps.Copy(next.views, s.views)
+	for _, root := range result.Roots {
+		if next.views[root.Path] == nil {
+			next.order = append(next.order, root.Path)
+		}
+		next.views[root.Path] = &view{root: root}
+	}
+	for _, pod := range result.Pods {
+		for _, root := range pod.Roots {
+			next.views[root.Path].pods = append(next.views[root.Path].pods, pod)
+		}
+	}
+	for _, item := range result.Unchecked {
+		for _, root := range item.Roots {
+			next.views[root.Path].unchecked++
+		}
+	}
+	for _, found := range result.Findings {
+		for i, root := range found.Roots {
+			next.views[root.Path].add(found, slices.Concat(found.Roots[i:], found.Roots[:i]))
+		}
+	}
+	return next
+}
+
+// add splits a finding into problems. Overlays share a finding, but each has its own pod.
+func (v *view) add(found check.Finding, roots []*check.Root) {
+	pods := []*check.Pod{found.Pod}
+	if found.Pod != nil && (len(found.Also) > 0 || len(roots) > 1) {
+		pods = slices.DeleteFunc(slices.Clone(v.pods), func(pod *check.Pod) bool {
+			return pod.Task() != found.Task || pod.Workload.Owner.At.Compare(found.Pod.Workload.Owner.At) != 0 ||
+				pod.Workload.Ref != found.Object && !slices.Contains(found.Also, pod.Workload.Ref)
+		})
+	}
+	for _, pod := range pods {
+		p := problem{Finding: found.Finding, pod: pod, roots: roots}
+		p.goal = goal{unit{v.root.Path, found.Object}, found.Task, found.Container, found.Severity}
+		p.what = string(found.Rule) + found.Label
+		if pod != nil {
+			p.object = pod.Workload.Ref
+		}
+		if pod != nil && found.Rule == finding.Refused {
+			p.container, p.what = "", "refused"
+			for _, violation := range pod.Verdict.Violations {
+				p.what += fmt.Sprint(violation.Path, violation.Value)
+			}
+		}
+		if len(found.Denials) == 0 {
+			v.problems = append(v.problems, p)
+		}
+		for _, p.denial = range found.Denials {
+			p.what = fmt.Sprint(p.denial.Operation, p.denial.Errno, p.denial.Path, p.denial.Port, p.denial.Capabilities)
+			v.problems = append(v.problems, p)
+		}
+	}
+}
+
+func (s *state) roots() []*check.Root {
+	roots := make([]*check.Root, len(s.order))
+	for i, path := range s.order {
+		roots[i] = s.views[path].root
+	}
+	return roots
+}
+
+func (s *state) units() []unit {
+	var units []unit
+	for _, path := range s.order {
+		for _, pod := range s.views[path].pods {
+			units = append(units, unit{path, pod.Workload.Ref})
+		}
+	}
+	return slices.Compact(units)
+}
+
+// goals follows the order in which the unit's pods run, so that a cause is met before its effects.
+func (s *state) goals(u unit) []goal {
+	var goals []goal
+	v := s.views[u.root]
+	for _, severity := range []finding.Severity{finding.Error, finding.Warning} {
+		for _, pod := range v.pods {
+			if pod.Workload.Ref != u.object {
+				continue
+			}
+			for _, p := range v.problems {
+				if p.pod == pod && p.severity == severity && !slices.Contains(goals, p.goal) {
+					goals = append(goals, p.goal)
+				}
+			}
+		}
+	}
+	return goals
+}
+
+// recheck checks some roots again with the edits.
+func (f *fixer) recheck(ctx context.Context, from *state, e edits, roots []*check.Root) (*check.Result, error) {
+	current := make([]*check.Root, len(roots))
+	for i, root := range roots {
+		current[i] = from.views[root.Path].root
+	}
+	return f.checker.WithOverlay(e).Again(ctx, &check.Result{Roots: from.roots()}, current)
+}
+
+// proved adds to a state what running the unit's pods shows. A unit that is
+// predicted to fail is not run: the prediction says enough.
+func (f *fixer) proved(ctx context.Context, from *state, u unit) (*state, error) {
+	if f.Prove == nil || slices.ContainsFunc(from.goals(u), func(g goal) bool { return g.severity == finding.Error }) {
+		return from, nil
+	}
+	result, err := f.recheck(ctx, from, from.edits, []*check.Root{from.views[u.root].root})
+	if err != nil {
+		return nil, err
+	}
+	all := result.Pods
+	result.Pods = slices.DeleteFunc(slices.Clone(all), func(pod *check.Pod) bool { return pod.Workload.Ref != u.object })
+	if err := f.Prove(ctx, result); err != nil {
+		return nil, err
+	}
+	result.Pods = all
+	return from.with(from.edits, result), nil
+}

@@ -1,0 +1,182 @@
+package fix
+
+import (
+	"bytes"
+	"context"
+	"slices"
+	"strconv"
+
+	"github.com/moby/sys/user"
+
+	"landfall/internal/check"
+	"landfall/internal/fix/yamledit"
+	"landfall/internal/manifest"
+	"landfall/internal/node"
+	"landfall/internal/workload"
+)
+
+const securityContext = "securityContext"
+
+// A target is a problem, with the places in the user's objects that bear on its pod.
+type target struct {
+	problem
+	workload *workload.Pod
+	// container and process are nil for a problem of the whole pod, and process for a refused one.
+	container *workload.Container
+	process   *node.Process
+	// accounts are those of the container's image.
+	accounts []user.User
+	// ships reports whether the image has anything at a path, or may have.
+	ships func(path string) bool
+	// tree has the problem's own root first, then all others.
+	tree []*check.Root
+}
+
+func newTarget(ctx context.Context, in *state, p problem) *target {
+	t := &target{problem: p, workload: p.pod.Workload, tree: slices.Concat(p.roots[:1], in.roots())}
+	for i, container := range t.workload.Containers {
+		if container.OwnName == p.Container {
+			t.container = &t.workload.Containers[i]
+		}
+	}
+	if t.container != nil && p.pod.Node != nil {
+		t.process = p.pod.Node.Process(t.container.Name)
+		t.accounts = accountsOf(ctx, t.process)
+	}
+	t.ships = func(path string) bool {
+		entry, err := t.process.Image.Lstat(ctx, path)
+		return entry != nil || err != nil
+	}
+	return t
+}
+
+func accountsOf(ctx context.Context, process *node.Process) []user.User {
+	if process == nil || process.Image == nil {
+		return nil
+	}
+	entry, err := process.Image.Lstat(ctx, "/etc/passwd")
+	if err != nil || entry == nil {
+		return nil
+	}
+	text, _ := entry.Read(ctx) // without accounts there are just fewer cures
+	accounts, _ := user.ParsePasswd(bytes.NewReader(text))
+	return accounts
+}
+
+// userOf returns the uid that a container has, or that its manifest asks for if it is refused.
+func userOf(pod *check.Pod, container string) (int64, bool) {
+	if pod.Node != nil {
+		if process := pod.Node.Process(container); process != nil && process.User.Known {
+			return process.User.Value, true
+		}
+	}
+	if uid, ok := pod.Workload.Container(container).Tree.Get(securityContext, "runAsUser").Int(); ok {
+		return uid, true
+	}
+	return pod.Workload.Tree.Get("spec", securityContext, "runAsUser").Int()
+}
+
+func (t *target) isTekton() bool { return t.workload.Task != nil }
+
+// locate finds a node of a Tekton pod in the objects of the tree.
+func (t *target) locate(node *manifest.Node) place {
+	found := placeOf(node, t.tree)
+	if found.found() && found.roots[0] == t.roots[0] {
+		found.roots = t.roots
+	}
+	return found
+}
+
+// template is the place of the pod's metadata and spec, for a pod that is not Tekton's.
+func (t *target) template() place {
+	return place{t.roots, t.workload.Owner, t.workload.TemplatePath}
+}
+
+// spec is the place of the pod's own fields. For Tekton that is the run's pod
+// template, or the task's where the securityContext comes from there.
+func (t *target) spec() place {
+	if !t.isTekton() {
+		return t.template().at("spec")
+	}
+	if own := t.locate(t.workload.Tree.Get("spec", securityContext)); own.found() {
+		return own.up()
+	}
+	return t.run().at(t.workload.Run.PodTemplatePath...)
+}
+
+func (t *target) run() place { return t.locate(t.workload.Run.Tree.Get("kind")).up() }
+
+// account is the place of the pod's service account.
+func (t *target) account() place {
+	if !t.isTekton() {
+		return t.spec().at("serviceAccountName")
+	}
+	return t.run().at(t.workload.Run.PodTemplatePath...).up().at("serviceAccountName")
+}
+
+// placeOfContainer is the place of a container, or of the step or StepAction that defines it.
+func (t *target) placeOfContainer(c *workload.Container) place {
+	switch {
+	case c == nil || c.Role == workload.Injected:
+		return place{}
+	case t.isTekton():
+		return t.locate(c.Written)
+	}
+	if found := t.spec().at("containers").item("name", c.Name); found.found() {
+		return found
+	}
+	return t.spec().at("initContainers").item("name", c.Name)
+}
+
+func (t *target) own() place { return t.placeOfContainer(t.container) }
+
+// volumes is the place of the list to which a volume for the container is added.
+func (t *target) volumes() place {
+	if t.isTekton() && t.own().object.Kind() != "StepAction" {
+		return t.own().up().up().at("volumes")
+	}
+	return t.spec().at("volumes")
+}
+
+// field returns the place of a path of the pod, as admission names it.
+func (t *target) field(path []string) place {
+	if existing := t.workload.Tree.Get(path...); t.isTekton() && existing != nil {
+		return t.locate(existing)
+	}
+	switch {
+	case len(path) > 3 && (path[1] == "containers" || path[1] == "initContainers"):
+		name := t.workload.Tree.Get(path[:3]...).Get("name").String()
+		return t.placeOfContainer(t.workload.Container(name)).at(path[3:]...)
+	case len(path) > 3 && path[1] == "volumes":
+		return t.volumes().item("name", t.workload.Tree.Get(path[:3]...).Get("name").String()).at(path[3:]...)
+	case len(path) > 1 && path[0] == "spec":
+		return t.spec().at(path[1:]...)
+	case t.isTekton():
+		return t.run().at(path...)
+	}
+	return t.template().at(path...)
+}
+
+// setEnv sets a variable of the container.
+func (t *target) setEnv(name, value string) change {
+	if existing := t.own().at("env").item("name", name); existing.found() {
+		return existing.at("value").set(value)
+	}
+	return t.own().at("env").add(yamledit.Map{"name", name, "value", value})
+}
+
+// addWords adds to a list in the container's securityContext. A step's list
+// replaces that of its stepTemplate, so it must then repeat the items.
+func (t *target) addWords(path []string, words ...string) []change {
+	list := t.own().at(securityContext).at(path...)
+	if list.node() == nil {
+		words = slices.Concat(t.container.Tree.Get(securityContext).Get(path...).Strings(), words)
+	}
+	changes := make([]change, len(words))
+	for i, word := range words {
+		changes[i] = list.add(word)
+	}
+	return changes
+}
+
+func number(id int64) []string { return []string{strconv.FormatInt(id, 10)} }

@@ -1,0 +1,191 @@
+package fix
+
+import (
+	"context"
+	"fmt"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+	"sync"
+
+	"go.yaml.in/yaml/v3"
+
+	"landfall/internal/check"
+	"landfall/internal/fix/yamledit"
+	"landfall/internal/manifest"
+	"landfall/internal/render"
+)
+
+// maxProbes bounds the keys of a chart's values that are tried for one change.
+const maxProbes = 12
+
+// chartOf returns how a chart came to write the change's field or its nearest
+// parent, or nil for an object that is not from a chart.
+func (c change) chartOf() *manifest.ChartOrigin {
+	for _, at := range []manifest.Position{c.object.Nearest(c.path...), c.object.Nearest("kind")} {
+		if at.Known() && at.Source.Chart != nil {
+			return at.Source.Chart
+		}
+	}
+	return nil
+}
+
+// editValues makes a change through a chart's values. Charts name their keys as
+// they please, so it tries those that resemble the field, and keeps the first
+// with which the rendered object has the change.
+func (f *fixer) editValues(ctx context.Context, from *state, e edits, c change) (edits, error) {
+	chart := c.chartOf()
+	values := chart.Values
+	if values == nil && c.roots[0].Kind == render.Chart {
+		values = chart.Defaults
+	}
+	if !values.Position().Known() || c.verb == create || f.othersUse(values.At.File(), c.roots) {
+		return nil, errNoPlace
+	}
+	name := values.At.File()
+	file, err := f.disk.open(e, name)
+	if err != nil {
+		return nil, err
+	}
+	top := yamledit.Path{"0"}
+	if values.Key != "" {
+		if top = pathIn(file, values); top == nil {
+			return nil, errNoPlace
+		}
+	}
+	keys := valueKeys(c, chart)
+	for _, key := range keys[:min(len(keys), maxProbes)] {
+		inherited := chart.Defaults.Get(key...)
+		if values == chart.Defaults {
+			inherited = nil
+		}
+		edited, err := setValue(file, top.Join(key...), inherited, c)
+		if err != nil {
+			continue
+		}
+		attempt := e.with(name, edited)
+		if result, err := f.recheck(ctx, from, attempt, c.roots[:1]); err == nil && c.shownBy(result.Roots[0]) {
+			return attempt, nil
+		}
+	}
+	return nil, manifest.Errorf(c.object.Nearest(c.path...), "chart %s has no value that sets %s", chart.Name, strings.Join(c.path, "."))
+}
+
+var valueReference = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`\.Values((?:\.\w+)+)`) })
+
+// valueKeys lists where in the values the change's field might be, likeliest first: the key that gave
+// the field, those that its template names from the field's line on, then those that have values.
+func valueKeys(c change, chart *manifest.ChartOrigin) []yamledit.Path {
+	var keys []yamledit.Path
+	at := c.object.Nearest(c.path...)
+	if at.Known() {
+		lines := strings.SplitAfter(string(at.Source.Text), "\n")
+		split := min(max(0, at.Line-2), len(lines))
+		text := strings.Join(slices.Concat(lines[split:], lines[:split]), "")
+		for _, match := range valueReference().FindAllStringSubmatch(text, -1) {
+			keys = append(keys, subchartOf(at.File(), c.roots[0]).Join(strings.Split(match[1], ".")[1:]...))
+		}
+	}
+	keys = slices.Concat(keys, keysIn(chart.Values, nil), keysIn(chart.Defaults, nil))
+	var paths []yamledit.Path
+	if len(chart.Key) > 0 && c.node() != nil {
+		paths = append(paths, chart.Key)
+	}
+	for _, key := range keys {
+		for depth, field := range slices.Backward(c.path) {
+			if _, err := strconv.Atoi(field); err == nil {
+				break
+			}
+			path := key.Join(c.path[depth+1:]...)
+			if resembles(key[len(key)-1], field) && !slices.ContainsFunc(paths, func(p yamledit.Path) bool { return slices.Equal(p, path) }) {
+				paths = append(paths, path)
+			}
+		}
+	}
+	return paths
+}
+
+func keysIn(values *manifest.Node, path yamledit.Path) []yamledit.Path {
+	var keys []yamledit.Path
+	for _, field := range values.Fields() {
+		keys = append(append(keys, path.Join(field.Key)), keysIn(field, path.Join(field.Key))...)
+	}
+	return keys
+}
+
+// resembles matches containerSecurityContext to securityContext, and extraEnvVars to env.
+func resembles(key, field string) bool {
+	return strings.Contains(strings.ToLower(key), strings.ToLower(field))
+}
+
+// subchartOf returns the path of the values that a template sees.
+func subchartOf(template string, root *check.Root) yamledit.Path {
+	var path yamledit.Path
+	folders := strings.Split(filepath.ToSlash(strings.TrimPrefix(template, root.Path)), "/")
+	for i, folder := range folders[:len(folders)-1] {
+		if folder == "charts" {
+			path = path.Join(folders[i+1])
+		}
+	}
+	return path
+}
+
+// setValue makes the change in a values file, over what the chart's defaults have at that key.
+func setValue(file *yamledit.File, path yamledit.Path, inherited *manifest.Node, c change) (*yamledit.File, error) {
+	var err error
+	if file.Len(nil) == 0 {
+		if file, err = file.Set(yamledit.Path{"-"}, yamledit.Map{path[1], nil}); err != nil {
+			return nil, err
+		}
+	}
+	if c.verb != set && c.verb != unset && !file.Has(path) && len(inherited.Items()) > 0 {
+		// A list replaces the default, so it must repeat the items.
+		if file, err = file.Set(path, inherited.Value()); err != nil {
+			return nil, err
+		}
+	}
+	switch {
+	case c.verb == unset && inherited != nil:
+		return file.Set(path, nil) // Helm deletes a default that is set to null
+	case c.verb == unset:
+		return file.Remove(path) // and no more, since a template may read the map around it
+	case c.verb == removeItem && file.Len(path) == 1:
+		return file.Set(path, yamledit.Words{})
+	}
+	return c.editAt(file, path)
+}
+
+// shownBy reports whether the change's object, rendered anew, has the change.
+func (c change) shownBy(root *check.Root) bool {
+	i := slices.IndexFunc(root.Objects, func(object manifest.Object) bool { return object.Ref() == c.object.Ref() })
+	if i < 0 {
+		return false
+	}
+	switch node := root.Objects[i].Get(c.path...); c.verb {
+	case unset:
+		return node.IsNull()
+	case removeItem:
+		return !slices.Contains(node.Strings(), fmt.Sprint(c.value))
+	case addItem:
+		return !slices.ContainsFunc(append(slices.Clip(c.node().Items()), asNode(c.value)), func(wanted *manifest.Node) bool {
+			return !slices.ContainsFunc(node.Items(), wanted.Equal)
+		})
+	default:
+		return node.Equal(asNode(c.value))
+	}
+}
+
+// asNode returns a change's value as a rendered object would hold it.
+func asNode(value any) *manifest.Node {
+	text, err := yaml.Marshal(value)
+	if err != nil {
+		return nil
+	}
+	documents, err := manifest.Parse(manifest.NewSource("", text))
+	if err != nil || len(documents) == 0 {
+		return nil
+	}
+	return documents[0]
+}

@@ -1,0 +1,112 @@
+package fix
+
+import (
+	"slices"
+
+	"landfall/internal/admit"
+	"landfall/internal/check"
+	"landfall/internal/finding"
+)
+
+// What each kind of cure gives away. Only the order and the rough ratios matter.
+const (
+	costSideEffect = 3  // another container becomes another user
+	costSetting    = 5  // a change that grants nothing: a variable, a name, a field that admission asks for
+	costGroup      = 10 // a group, or a volume's group
+	costScratch    = 12 // an emptyDir
+	costUser       = 15 // another user who is not root
+	costFileMode   = 18
+	// harmless is the most that a cure may cost if it answers only a warning.
+	harmless = 20
+
+	costDoubt        = 25 // a new warning, or something new that is unchecked
+	costCapability   = 40 // see capabilityCost
+	costSysctl       = 45
+	costStranger     = 60 // a user that the image was not made for
+	costWritableRoot = 120
+	costPolicy       = 30 // on top of what the policy is asked to allow
+	costEscalation   = 200
+	costAccount      = 220
+	costGrant        = 250
+	costLowerLevel   = 500
+	costRoot         = 1000
+)
+
+func capabilityCost(name string) int {
+	switch name {
+	case "NET_BIND_SERVICE":
+		return costCapability - 5
+	case "CHOWN", "SETUID", "SETGID", "FOWNER", "FSETID", "KILL", "SETPCAP", "SETFCAP", "SYS_CHROOT", "AUDIT_WRITE":
+		return costCapability
+	case "DAC_OVERRIDE", "NET_RAW", "MKNOD", "IPC_LOCK", "SYS_NICE", "SYS_RESOURCE", "DAC_READ_SEARCH":
+		return costCapability + 20
+	}
+	return 4 * costCapability
+}
+
+// weighed adds the cost of an attempt's side effects on every pod that it
+// touches. It returns nil if one is not acceptable, or if the cost reaches the bound.
+func (s *search) weighed(a *attempt, bound int) *attempt {
+	for p, isNew := range s.problems(a.state) {
+		if isNew && p.severity == finding.Warning {
+			a.cost += costDoubt
+		}
+	}
+	for path, after := range a.views {
+		before := s.start.views[path]
+		if before == after {
+			continue
+		}
+		if len(before.pods) != len(after.pods) {
+			return nil
+		}
+		a.cost += costDoubt * max(0, after.unchecked-before.unchecked)
+		for i, pod := range after.pods {
+			cost, ok := s.sideEffects(before.pods[i], pod, s.meantFor(before, before.pods[i]))
+			if !ok {
+				return nil
+			}
+			a.cost += cost
+		}
+	}
+	if a.cost >= bound {
+		return nil
+	}
+	return a
+}
+
+// meantFor reports whether a pod is the goal's, or another overlay's copy of it.
+func (s *search) meantFor(v *view, pod *check.Pod) bool {
+	return slices.ContainsFunc(s.start.views[s.goal.root].pods, func(own *check.Pod) bool {
+		return own.Workload.Ref == s.goal.object && own.Workload.Owner.At.Compare(pod.Workload.Owner.At) == 0 &&
+			(v.root.Path != s.goal.root || pod.Workload.Ref == s.goal.object)
+	})
+}
+
+func (s *search) sideEffects(before, after *check.Pod, meant bool) (cost int, ok bool) {
+	if after.Verdict.Outcome == admit.Undecided && before.Verdict.Outcome != admit.Undecided {
+		return 0, false
+	}
+	if !meant && before.Verdict.Runs() && policyName(before) != policyName(after) {
+		return 0, false // a grant has captured it
+	}
+	for _, container := range after.Workload.Containers {
+		was, wasKnown := userOf(before, container.Name)
+		is, isKnown := userOf(after, container.Name)
+		switch {
+		case !wasKnown || was == is && isKnown:
+		case (is == 0 || !isKnown) && was != 0 && (!s.allowRoot || !meant):
+			return 0, false
+		case !meant || after.Task() != s.goal.task || container.OwnName != s.goal.container:
+			cost += costSideEffect
+		}
+	}
+	return cost, true
+}
+
+func policyName(pod *check.Pod) string {
+	if policy := pod.Verdict.Policy; policy != nil && policy.Grant != nil {
+		return policy.Name
+	}
+	return ""
+}

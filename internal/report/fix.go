@@ -1,0 +1,83 @@
+package report
+
+import (
+	"io"
+	"slices"
+	"strings"
+
+	"github.com/aymanbagabas/go-udiff"
+
+	"landfall/internal/fix"
+)
+
+// Patch prints a plan's edits for `patch -p1` or `git apply`. The bytes are
+// exact, line ends included; YAML cannot hold a control character.
+func Patch(w io.Writer, plan *fix.Plan, style Style) error {
+	p := &printer{Style: style}
+	for _, file := range plan.Files {
+		before := "a/" + Inert(p.path(file.Path))
+		if file.Before == nil {
+			before = "/dev/null"
+		}
+		text := udiff.Unified(before, "b/"+Inert(p.path(file.Path)), string(file.Before), string(file.After))
+		p.out.WriteString(text)
+	}
+	return p.flush(w)
+}
+
+// Remedies prints what a plan changes, and what would help where it changes nothing.
+func Remedies(w io.Writer, plan *fix.Plan, written bool, style Style) error {
+	p := &printer{Style: style}
+	label := "would fix"
+	if written {
+		label = "fixed"
+	}
+	manyRoots := len(plan.Before.Roots) > 1
+	for _, remedy := range plan.Cured {
+		p.remedy(green, label, remedy, manyRoots)
+	}
+	for _, remedy := range plan.Left {
+		p.remedy(yellow, "not fixed", remedy, manyRoots)
+		p.whatIsNeeded(remedy)
+	}
+	if len(plan.Files) == 0 {
+		p.paragraph("No file was changed.")
+	}
+	if written {
+		p.gap()
+	}
+	return p.flush(w)
+}
+
+func (p *printer) remedy(color ink, label string, remedy fix.Remedy, nameRoot bool) {
+	title := subject(remedy.Object, remedy.Task, remedy.Container)
+	if nameRoot {
+		title += " (root " + p.path(remedy.Root) + ")"
+	}
+	p.labelled("", color, label, title)
+	for _, step := range remedy.Steps {
+		p.hang("  - ", "    ", plain, step.Text+inParentheses(strings.Join(each(step.Files, p.path), ", ")))
+	}
+}
+
+func (p *printer) whatIsNeeded(remedy fix.Remedy) {
+	needs := func(test func(fix.Step) bool) bool { return slices.ContainsFunc(remedy.Steps, test) }
+	switch {
+	case needs(func(s fix.Step) bool { return s.Policy && s.Files == nil }):
+		p.labelled("  ", blue, "note", "the policy is not in these files: ask the cluster's owner for that change, then run fix again")
+	case needs(func(s fix.Step) bool { return s.Policy }):
+		p.labelled("  ", blue, "note", "that changes a policy: ask the cluster's owner for it, or make the edits with --edit-policy")
+	}
+	if needs(func(s fix.Step) bool { return s.Root }) {
+		p.labelled("  ", blue, "note", "that lets the container be root, and nothing else works here: agree to it with --allow-root")
+	}
+	for _, obstacle := range remedy.Obstacles {
+		p.labelled("  ", blue, "note", p.place(obstacle.At)+": "+obstacle.Message)
+	}
+	if len(remedy.Dockerfile) > 0 {
+		p.labelled("  ", blue, "note", "to cure the image, add to its Dockerfile (any RUN before its USER line):")
+	}
+	for _, line := range remedy.Dockerfile {
+		p.line("    ", Inert(line))
+	}
+}
