@@ -39,36 +39,50 @@ func withDefaults(pod *corev1.Pod) *corev1.Pod {
 }
 
 // prepareForStorage drops the fields that the cluster's version does not keep,
-// and on an old one makes seccomp fields of annotations.
+// and fills fields from the annotations that came before them.
 func (r *review) prepareForStorage() {
 	version, spec := r.cluster.Kubernetes, &r.Pod.Spec
-	if version >= sinceUserNamespaces {
-		return
+	if version < sinceUserNamespaces {
+		spec.HostUsers, spec.SecurityContext.SupplementalGroupsPolicy = nil, nil
 	}
-	spec.HostUsers, spec.SecurityContext.SupplementalGroupsPolicy = nil, nil
 	if version < sinceAppArmorField {
 		spec.SecurityContext.AppArmorProfile = nil
 	}
-	annotated := func(key string) *corev1.SeccompProfile {
-		if version > untilSeccompAnnotations {
-			return nil
-		}
-		return policy.SeccompField(r.Pod.Annotations[key])
-	}
-	spec.SecurityContext.SeccompProfile = cmp.Or(spec.SecurityContext.SeccompProfile, annotated(corev1.SeccompPodAnnotationKey))
+	spec.SecurityContext.SeccompProfile = cmp.Or(spec.SecurityContext.SeccompProfile, r.annotatedSeccomp(corev1.SeccompPodAnnotationKey))
 	for _, c := range policy.Containers(r.Pod) {
-		context := c.Context()
-		context.SeccompProfile = cmp.Or(context.SeccompProfile, annotated(corev1.SeccompContainerAnnotationKeyPrefix+c.Name))
-		if context.ProcMount != nil {
-			context.ProcMount = new(corev1.DefaultProcMount)
-		}
+		context := *c.Context()
+		context.SeccompProfile = cmp.Or(context.SeccompProfile, r.annotatedSeccomp(corev1.SeccompContainerAnnotationKeyPrefix+c.Name))
+		context.AppArmorProfile = cmp.Or(context.AppArmorProfile, appArmorField(r.Pod.Annotations[appArmorAnnotation(c)]))
 		if version < sinceAppArmorField {
 			context.AppArmorProfile = nil
 		}
-		if context.SeccompProfile != nil {
-			c.SecurityContext = context
+		if version < sinceUserNamespaces && context.ProcMount != nil {
+			context.ProcMount = new(corev1.DefaultProcMount)
+		}
+		if context != *c.Context() {
+			c.SecurityContext = new(context)
 		}
 	}
+}
+
+func (r *review) annotatedSeccomp(key string) *corev1.SeccompProfile {
+	if r.cluster.Kubernetes > untilSeccompAnnotations {
+		return nil
+	}
+	return policy.SeccompField(r.Pod.Annotations[key])
+}
+
+func appArmorAnnotation(c *policy.Container) string {
+	return corev1.DeprecatedAppArmorBetaContainerAnnotationKeyPrefix + c.Name
+}
+
+// appArmorField reads an annotation, which names profiles as seccomp's does.
+func appArmorField(annotation string) *corev1.AppArmorProfile {
+	profile := policy.SeccompField(annotation)
+	if profile == nil {
+		return nil
+	}
+	return &corev1.AppArmorProfile{Type: corev1.AppArmorProfileType(profile.Type), LocalhostProfile: profile.LocalhostProfile}
 }
 
 func (r *review) isWindows() bool {

@@ -112,6 +112,8 @@ func (l *locator) inPod(pod *corev1.Pod) {
 				l.add(nil, "volumes", []string{"spec", "volumes", strconv.Itoa(i)}, kind, policy.Redesign, nil)
 			}
 		}
+	case "forbidden AppArmor profile", "forbidden AppArmor profiles":
+		l.inAppArmor(pod, blamesPod)
 	case "forbidden sysctls":
 		for i, sysctl := range context.Sysctls {
 			if slices.Contains(strings.Split(l.ForbiddenDetail, ", "), sysctl.Name) {
@@ -121,6 +123,20 @@ func (l *locator) inPod(pod *corev1.Pod) {
 	default:
 		if blamesPod {
 			l.inSharedField(nil)
+		}
+	}
+}
+
+func (l *locator) inAppArmor(pod *corev1.Pod, blamesPod bool) {
+	const field = "appArmorProfile"
+	if blamesPod {
+		l.add(nil, field, ownField(nil, field), "", policy.Unset, nil)
+	}
+	for _, c := range policy.Containers(pod) {
+		if key := appArmorAnnotation(c); strings.Contains(l.ForbiddenDetail, key+"=") {
+			l.add(c, field, []string{"metadata", "annotations", key}, "", policy.Unset, nil)
+		} else if l.quotes(c.Name) {
+			l.add(c, field, ownField(c, field), "", policy.Unset, nil)
 		}
 	}
 }

@@ -105,7 +105,11 @@ func (t *trial) checkGroupList(c *Container, field string, rule idRule, groups [
 		if t.Policy.isSCC() {
 			text = fmt.Sprintf("%d is not an allowed group", group)
 		}
-		t.refuse(c, field, t.invalid(c, field, groups, text).outside(rule.source))
+		v := t.invalid(c, field, groups, text).outside(rule.source)
+		if c != nil { // the server leaves out the name of runAsGroup
+			v.Entry = invalidEntry(t.place(c), groups, text)
+		}
+		t.refuse(c, field, v)
 	}
 }
 
