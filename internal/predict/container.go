@@ -19,6 +19,7 @@ type container struct {
 	*node.Process
 	*timeline
 	sandbox *node.Sandbox
+	holder *node.Pod // a task that may have a claim mounted at the same time
 	again   bool // in the pod that replaces the first
 
 	task    *kernel.Task // nil until it is created, and if it cannot be

@@ -72,7 +72,9 @@ func outermost(denials []*dryrun.Denial) []*dryrun.Denial {
 	for _, d := range denials {
 		top := first[keyOf(d, d.Path)]
 		for above := path.Dir(d.Path); len(above) > 1; above = path.Dir(above) {
-			top = cmp.Or(first[keyOf(d, above)], top)
+			if outer := first[keyOf(d, above)]; outer != nil && (outer.Unknown == "" || top.Unknown != "") {
+				top = outer
+			}
 		}
 		if len(kept) < maxDenials && !slices.Contains(kept, top) {
 			kept = append(kept, top)
@@ -126,6 +128,7 @@ func (c *container) writer(d *dryrun.Denial) *node.Process {
 
 // uncertainty names what decides, apart from the container's own script, whether a denial makes the pod fail.
 func (c *container) uncertainty(d *dryrun.Denial) string {
+	volume, _ := c.sandbox.Attachment(d.Volume)
 	switch writer := c.writer(d); {
 	case !d.Waived:
 		return "whether anything needs it later, since the script carries on"
@@ -133,6 +136,8 @@ func (c *container) uncertainty(d *dryrun.Denial) string {
 		return "whether the later steps need it, since this one has onError: continue"
 	case c.again && d.Operation != finding.OpRequireMode:
 		return "what the first pod really leaves on the volume"
+	case c.holder != nil && d.Errno == finding.EACCES && volume != nil && overlapMatters(c.Pod, volume):
+		return "whether task " + c.holder.Workload.Task.Name + " still runs when this one starts"
 	case writer == nil:
 	case writer.Pod != c.Pod && !c.Pod.Workload.Follows(writer.Pod.Workload):
 		return "which of the two tasks comes first, since neither waits for the other"

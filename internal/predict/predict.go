@@ -49,8 +49,7 @@ type timeline struct {
 	ctx     context.Context
 	disks   *node.Disks
 	history *dryrun.History
-	// held lists the claims that Tekton's affinity assistant keeps mounted.
-	held []string
+	started []*node.Pod
 	// gap says that an earlier pod was not followed, so that shared volumes may hold anything.
 	gap bool
 }
@@ -62,12 +61,10 @@ func isReplaced(pod *node.Pod) bool {
 }
 
 func (t *timeline) runPod(pod *node.Pod, again bool) Result {
-	overlapping := slices.ContainsFunc(pod.Volumes, func(v *node.Volume) bool { return slices.Contains(t.held, v.ID) })
-	sandbox := t.disks.Mount(pod, overlapping)
+	holder := t.holder(pod)
+	sandbox := t.disks.Mount(pod, holder != nil)
+	t.started = append(t.started, pod)
 	for _, volume := range pod.Volumes {
-		if volume.ID != "" && pod.Workload.Task != nil && pod.Workload.Task.Assistant {
-			t.held = append(t.held, volume.ID)
-		}
 		if volume.ID != "" && t.gap {
 			putInDoubt(sandbox.Attached[volume].Files, "what an earlier task leaves on volume "+volume.Name+" is not known", false)
 		}
@@ -77,7 +74,7 @@ func (t *timeline) runPod(pod *node.Pod, again bool) Result {
 	containers := make([]*container, 0, len(pod.Processes))
 	for _, process := range pod.Processes {
 		if process.Container.Role != workload.Injected {
-			containers = append(containers, &container{Process: process, timeline: t, sandbox: sandbox, again: again})
+			containers = append(containers, &container{Process: process, timeline: t, sandbox: sandbox, holder: holder, again: again})
 		}
 	}
 	for _, c := range containers {
@@ -90,6 +87,28 @@ func (t *timeline) runPod(pod *node.Pod, again bool) Result {
 		c.run(&result)
 	}
 	return result
+}
+
+// holder returns a task that may still have one of the pod's claims mounted, if that would keep fsGroup from being applied.
+func (t *timeline) holder(pod *node.Pod) *node.Pod {
+	for _, volume := range pod.Volumes {
+		if !overlapMatters(pod, volume) {
+			continue
+		}
+		for _, other := range t.started {
+			shares := slices.ContainsFunc(other.Volumes, func(v *node.Volume) bool { return v.ID == volume.ID })
+			if shares && other != pod && !pod.Workload.Follows(other.Workload) {
+				return other
+			}
+		}
+	}
+	return nil
+}
+
+func overlapMatters(pod *node.Pod, volume *node.Volume) bool {
+	alone, _ := pod.Walks(volume, volume.Top, false)
+	together, _ := pod.Walks(volume, volume.Top, true)
+	return alone != together
 }
 
 // putInDoubt says of a volume that it may hold more than the model has, and perhaps under other owners.

@@ -3,6 +3,7 @@ package programs
 import (
 	"cmp"
 	"path"
+	"slices"
 	"strings"
 
 	"landfall/internal/finding"
@@ -40,7 +41,8 @@ func eachTarget(p *process, args commandLine, act func(source, target string) st
 // mayFill is Fill where there may be nothing to copy, or only files that are there already.
 func mayFill(p *process, folder string) status {
 	filler := *p
-	if names, _, _ := p.List(folder); len(names) > 0 {
+	names, _ := p.Task.Forced().ReadDir(folder)
+	if slices.ContainsFunc(names, func(name string) bool { return !among(name, ".git lost+found") }) {
 		filler.Wording.Guess = "which files " + p.Name() + " puts into " + folder
 	}
 	return filler.Fill(folder)

@@ -82,6 +82,7 @@ func networkServices() []definition {
 			adjust:   adjustSlapd,
 			needs: []need{
 				binds("@ports").says("daemon: bind failed errno=13 ({error})"),
+				creates("${socket}").says("daemon: bind failed errno=13 ({error})"),
 				chroots("jail"),
 				becomes("${user}").says("Could not set the group access (gid) list"),
 				writes("${pidfile}").unless("jail").says(`unable to open pid file "{path}": {error}`),
@@ -151,7 +152,9 @@ func adjustSlapd(in *instance) {
 	var ports []string
 	for url := range strings.FieldsSeq(in.get("urls")) {
 		scheme, address, _ := strings.Cut(strings.TrimRight(url, "/"), ":")
-		if _, port, found := strings.Cut(address[strings.LastIndex(address, "]")+1:], ":"); found {
+		if scheme == "ldapi" && address == "" && in.genuine {
+			in.set("socket", "/var/run/slapd/ldapi") // Debian's; other builds have no such folder
+		} else if _, port, found := strings.Cut(address[strings.LastIndex(address, "]")+1:], ":"); found {
 			ports = append(ports, port)
 		} else {
 			ports = append(ports, table{"ldap": "389", "ldaps": "636"}[scheme])

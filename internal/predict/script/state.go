@@ -130,6 +130,7 @@ func (sh *shell) uncertainty() string {
 func (sh *shell) branch(condition dryrun.Status, then, otherwise func()) {
 	outerBlame, outerDoubt := sh.blame, sh.doubt
 	defer func() { sh.blame, sh.doubt = outerBlame, outerDoubt }()
+	condition.Handled()
 	if !condition.Unsure() {
 		if len(condition.Causes) > 0 {
 			sh.blame = condition.Causes

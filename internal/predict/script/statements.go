@@ -248,6 +248,9 @@ func (sh *shell) pipeline(c *syntax.BinaryCmd) {
 		if input = dryrun.NewInput(output.String()); sh.options.pipefail {
 			result = status.And(result)
 		} else {
+			if sh.testing == 0 {
+				result.Ignored()
+			}
 			result = status
 		}
 	}

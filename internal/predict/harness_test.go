@@ -1,0 +1,137 @@
+package predict_test
+
+import (
+	"archive/tar"
+	"bytes"
+	"cmp"
+	"fmt"
+	"maps"
+	"path"
+	"slices"
+	"strings"
+	"testing"
+
+	v1 "github.com/google/go-containerregistry/pkg/v1"
+	"github.com/google/go-containerregistry/pkg/v1/empty"
+	"github.com/google/go-containerregistry/pkg/v1/layout"
+	"github.com/google/go-containerregistry/pkg/v1/mutate"
+	"github.com/google/go-containerregistry/pkg/v1/static"
+	"github.com/google/go-containerregistry/pkg/v1/types"
+
+	"landfall/internal/check"
+	"landfall/internal/manifest"
+	"landfall/internal/predict/programs"
+	"landfall/internal/settings"
+)
+
+// files maps "PATH [UID:GID [MODE]]" to a file's text. A path that ends in a
+// slash is a folder, and a text that starts with "-> " makes a link.
+type files map[string]string
+
+const binary = "\x7fELF"
+
+func baseFiles() files {
+	base := files{
+		"/etc/passwd":        "root:x:0:0::/root:/bin/sh\napp:x:1000:1000::/home/app:/bin/sh\n",
+		"/etc/group":         "root:x:0:\napp:x:1000:\n",
+		"/tmp/ 0:0 1777":     "",
+		"/root/ 0:0 700":     "",
+		"/home/app/ 1000:1000": "",
+		"/data/ 1000:1000":   "",
+		"/run/":              "",
+	}
+	utilities := `sh bash cat chmod chown cp date env find gosu grep id install ln ls mkdir mktemp mv ping rm sed setpriv sleep sort stat su sudo
+		tar tee tini touch whoami xargs awk cut dirname envsubst getent sysctl iptables initdb httpd unknown`
+	for _, name := range append(strings.Fields(utilities), programs.Names()...) {
+		base["/usr/bin/"+name+" 0:0 755"] = binary
+	}
+	base["/bin"] = "-> usr/bin"
+	return base
+}
+
+// writeImage writes a layout with the image localhost/test:1: the base files, then more.
+func writeImage(t testing.TB, more files) string {
+	t.Helper()
+	img, err := mutate.Config(empty.Image, v1.Config{Env: []string{"PATH=/usr/bin:/usr/sbin"}})
+	for _, layer := range []files{baseFiles(), more} {
+		if err == nil {
+			img, err = mutate.AppendLayers(img, static.NewLayer(archive(t, layer), types.OCIUncompressedLayer))
+		}
+	}
+	dir := t.TempDir()
+	if err == nil {
+		_, err = layout.Write(dir, empty.Index)
+	}
+	if err == nil {
+		err = layout.Path(dir).AppendImage(img, layout.WithAnnotations(map[string]string{"org.opencontainers.image.ref.name": "localhost/test:1"}))
+	}
+	if err != nil {
+		t.Fatal(err)
+	}
+	return dir
+}
+
+func archive(t testing.TB, entries files) []byte {
+	var buffer bytes.Buffer
+	writer := tar.NewWriter(&buffer)
+	for _, key := range slices.Sorted(maps.Keys(entries)) {
+		text, header := entries[key], tar.Header{}
+		_, _ = fmt.Sscanf(key, "%s %d:%d %o", &header.Name, &header.Uid, &header.Gid, &header.Mode) // the owner and mode are optional
+		switch target, link := strings.CutPrefix(text, "-> "); {
+		case link:
+			header.Typeflag, header.Linkname, text = tar.TypeSymlink, target, ""
+		case strings.HasSuffix(header.Name, "/"):
+			header.Typeflag, header.Mode = tar.TypeDir, cmp.Or(header.Mode, 0o755)
+		default:
+			header.Size, header.Mode = int64(len(text)), cmp.Or(header.Mode, 0o644)
+		}
+		header.Name = path.Join(".", header.Name)
+		if err := writer.WriteHeader(&header); err != nil {
+			t.Fatal(err)
+		}
+		if _, err := writer.Write([]byte(text)); err != nil {
+			t.Fatal(err)
+		}
+	}
+	if err := writer.Close(); err != nil {
+		t.Fatal(err)
+	}
+	return buffer.Bytes()
+}
+
+func checker(images, runtime string) *check.Checker {
+	return check.New(check.Options{Flags: settings.Flags{Cluster: []string{"kubernetes-1.34"}, Runtime: runtime, Images: []string{images}, Offline: true}})
+}
+
+func run(t testing.TB, c *check.Checker, manifests string) *check.Result {
+	t.Helper()
+	objects, err := manifest.ReadObjects(manifest.NewSource("/app.yaml", []byte(manifests)))
+	if err != nil {
+		t.Fatal(err)
+	}
+	result, err := c.Objects(t.Context(), objects)
+	if err != nil {
+		t.Fatal(err)
+	}
+	return result
+}
+
+// summary has a line for each finding, with the paths, ports and capabilities of its denials.
+func summary(result *check.Result) string {
+	var lines []string
+	for _, f := range result.Findings {
+		words := []string{string(f.Severity), string(f.Rule)}
+		for _, d := range f.Denials {
+			for _, word := range append([]string{d.Path, fmt.Sprint(d.Port)}, d.Capabilities...) {
+				if word != "" && word != "0" && !slices.Contains(words, word) {
+					words = append(words, word)
+				}
+			}
+		}
+		lines = append(lines, strings.Join(words, " "))
+	}
+	for _, u := range result.Unchecked {
+		lines = append(lines, "unchecked: "+u.Reason)
+	}
+	return strings.Join(lines, "\n")
+}

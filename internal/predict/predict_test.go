@@ -1,0 +1,248 @@
+package predict_test
+
+import (
+	"cmp"
+	"encoding/json"
+	"fmt"
+	"strings"
+	"testing"
+)
+
+// Security contexts.
+const (
+	asApp     = "runAsUser: 1000"
+	asAnyone  = "runAsUser: 4242"
+	bareRoot  = "capabilities: {drop: [ALL]}"
+	readOnly  = "readOnlyRootFilesystem: true"
+	plainRoot = ""
+)
+
+// A scenario is a Deployment whose container runs a script under `bash -ec`.
+type scenario struct {
+	security, script string
+	want             string
+	files            files
+	container, pod   string // more fields, in flow style
+}
+
+const claim = `
+---
+{apiVersion: storage.k8s.io/v1, kind: StorageClass, metadata: {name: disk}, provisioner: pd.csi.storage.gke.io}
+---
+{apiVersion: v1, kind: PersistentVolumeClaim, metadata: {name: data}, spec: {storageClassName: disk, accessModes: [ReadWriteOnce]}}
+---
+{apiVersion: v1, kind: Secret, metadata: {name: key}, stringData: {key: hunter2}}
+`
+
+const (
+	mountsClaim  = "volumeMounts: [{name: data, mountPath: /data}]"
+	hasClaim     = "volumes: [{name: data, persistentVolumeClaim: {claimName: data}}]"
+	mountsSecret = "volumeMounts: [{name: key, mountPath: /secret}]"
+)
+
+func hasSecret(mode string) string {
+	return "volumes: [{name: key, secret: {secretName: key, defaultMode: " + mode + "}}]"
+}
+
+func (s scenario) manifests() string {
+	script, _ := json.Marshal(s.script)
+	return fmt.Sprintf(`{apiVersion: apps/v1, kind: Deployment, metadata: {name: app}, spec: {selector: {matchLabels: {a: b}}, template: {metadata: {labels: {a: b}}, spec: {
+  containers: [{name: app, image: "localhost/test:1", command: [bash, -ec, %s], securityContext: {%s}, %s}], %s}}}}`+claim,
+		script, s.security, s.container, s.pod)
+}
+
+func expect(t *testing.T, scenarios []scenario) {
+	t.Helper()
+	for _, s := range scenarios {
+		if got := summary(run(t, checker(writeImage(t, s.files), "containerd-1"), s.manifests())); got != s.want {
+			t.Errorf("%s (%s)\ngot  %s\nwant %s", s.script, s.security, cmp.Or(got, "nothing"), cmp.Or(s.want, "nothing"))
+		}
+	}
+}
+
+func TestOnlyDenialsThatEndTheContainerAreErrors(t *testing.T) {
+	expect(t, []scenario{
+		{security: asApp, script: `mkdir /data/a; touch /data/a/b`},
+		{security: asApp, script: `mkdir /a`, want: "error write-denied /a"},
+		{security: asApp, script: `mkdir /a || true; if touch /b; then :; fi; chmod 700 /tmp || :`},
+		{security: asApp, script: `mkdir /a || mkdir /tmp/a`},
+		{security: asApp, script: `set +e; mkdir /a; sleep 1`, want: "warning write-denied /a"},
+		{security: asApp, script: `set +e; mkdir /a 2>/dev/null; chown app /etc; sleep 1`},
+		{security: asApp, script: `set +e; mkdir /a; rc=$?; [ $rc -eq 0 ] || exit $rc; sleep 1`, want: "error write-denied /a"},
+		{security: asApp, script: `die() { echo "$1"; exit 1; }; [ -w /etc ] || die "not writable"`, want: "error write-denied /etc"},
+		{security: asApp, script: `if [[ ! -w /etc/passwd ]]; then exit 3; fi`, want: "error write-denied /etc/passwd"},
+		{security: asApp, script: `[ -w /etc/passwd ] && echo x >>/etc/passwd; sleep 1`},
+		{security: asApp, script: `x=$(cat /root/x); sleep 1`, want: "error read-denied /root/x"},
+		{security: asApp, script: `echo x | tee /a`, want: "error write-denied /a"},
+		{security: asApp, script: `touch /a | cat; sleep 1`, want: "warning write-denied /a"},
+		{security: asApp, script: `until touch /a; do sleep 1; done`, want: "error write-denied /a"},
+		{security: asApp, script: `sh -c 'mkdir /a' || true`},
+		{security: asApp, script: `find /root -type f`, want: "error read-denied /root"},
+		{security: asApp, script: `sed -i s/a/b/ /etc/group`, want: "error write-denied /etc"},
+		{security: readOnly, script: `echo x >/dev/stderr; echo >/proc/1/fd/1; touch /dev/shm/a; mkdir -p /tmp`},
+		{security: readOnly, script: `f=$(mktemp); echo x >"$f"`, want: "error read-only-filesystem /tmp/tmp.000001"},
+	})
+}
+
+func TestEveryFailureIsReportedInOneRound(t *testing.T) {
+	expect(t, []scenario{
+		{security: asApp, script: `mkdir /a; touch /a/b /c; cat /root/d`, want: "error read-denied /root/d\nerror write-denied /a /c"},
+		{security: bareRoot, script: `chown -R app /root; touch /data/x; exec gosu app httpd -f -p 8080`,
+			want: "error capability-missing /root CHOWN /data/x DAC_OVERRIDE SETGID SETUID"},
+	})
+}
+
+func TestUnknownsGiveWarningsAtMost(t *testing.T) {
+	expect(t, []scenario{
+		{security: asApp, script: `if unknown; then mkdir /a; fi`, want: "warning write-denied /a"},
+		{security: asApp, script: `if unknown; then mkdir /a; else mkdir /b; fi`, want: "error write-denied /a /b"},
+		{security: asApp, script: `unknown || exit 1; mkdir /a`, want: "error write-denied /a"},
+		{security: asApp, script: `unknown && mkdir /a`, want: "error write-denied /a"},
+		{security: asApp, script: `if unknown; then exec sleep 1; fi; mkdir /a`, want: "warning write-denied /a"},
+		{security: asApp, script: `mkdir "$(unknown)"; cd "$(unknown)"; touch x`},
+		{security: asApp, script: `mkdir "${DIR:-/a}"`, container: "envFrom: [{configMapRef: {name: elsewhere}}]"},
+		{script: `if unknown; then chown app /run; fi; gosu app touch /run/x`, want: ""},
+		{script: `chown app "$(unknown)"; gosu app touch /run/x`, want: "warning write-denied /run/x"},
+		{script: `unknown /run; gosu app touch /run/x`, want: "warning write-denied /run/x"},
+		{security: asApp, script: `unknown; [ -e /data/ready ] || mkdir /a`, want: "warning write-denied /a"},
+		{security: asApp, script: `[ -e /data/ready ] || mkdir /a`, want: "error write-denied /a"},
+	})
+}
+
+func TestEarlierCommandsChangeWhatComesLater(t *testing.T) {
+	expect(t, []scenario{
+		{script: `mkdir /a; gosu app touch /a/x`, want: "error write-denied /a/x"},
+		{script: `mkdir /a; chown app: /a; gosu app touch /a/x`},
+		{script: `mkdir -m a+w /a; su app -c 'touch /a/x'`},
+		{script: `install -d -o app /a; setpriv --reuid app --regid app --init-groups env tini -- touch /a/x`},
+		{script: `umask 077; echo x >/tmp/x; cp /tmp/x /tmp/y; gosu app cat /tmp/y`, want: "error read-denied /tmp/y"},
+		{script: `mkdir -p /a/b; find /a ! -user app -print0 | xargs -0 chown app; gosu app touch /a/b/x`},
+		{security: bareRoot, script: `find /data ! -user app -exec chown app {} +`},
+		{security: bareRoot, script: `[ "$(stat -c %U /data)" = app ] || chown app /data`},
+		{security: asAnyone, script: `ssh host`, want: "error no-passwd-entry"},
+		{security: asAnyone, script: `whoami 2>/dev/null || echo "me:x:$(id -u):0::/:/bin/sh" >>/etc/passwd; ssh host`,
+			files: files{"/etc/passwd 0:0 664": "root:x:0:0::/root:/bin/sh\n"}},
+		{security: asApp, script: `for f in /etc/hooks/*.sh; do . "$f"; done`, files: files{"/etc/hooks/a.sh": "mkdir /a\n"}, want: "error write-denied /a"},
+		{security: asApp, script: `/usr/bin/tool`, files: files{"/usr/bin/tool 0:0 700": binary}, want: "error exec-denied /usr/bin/tool"},
+	})
+}
+
+func TestPrivileges(t *testing.T) {
+	expect(t, []scenario{
+		{security: asApp, script: `sudo mkdir /a`},
+		{security: asApp + ", allowPrivilegeEscalation: false", script: `sudo mkdir /a`, want: "error escalation-blocked"},
+		{security: asApp, script: `gosu app sleep 1`, want: "error capability-missing"},
+		{security: bareRoot, script: `ping -c 1 host`, want: "error capability-missing NET_RAW"},
+		{script: `iptables -A INPUT -j DROP`, want: "error capability-missing NET_ADMIN"},
+		{script: `echo 1 >/proc/sys/vm/max_map_count`, want: "error read-only-filesystem /proc/sys/vm/max_map_count"},
+		{security: "privileged: true", script: `sysctl -w vm.max_map_count=262144; iptables -F`},
+	})
+}
+
+func TestUnknownProgramDoesWhatIsDeclared(t *testing.T) {
+	expect(t, []scenario{
+		{security: asApp, script: `exec unknown`, container: "ports: [{containerPort: 80}]", want: "error port-denied 80"},
+		{script: `exec httpd -f -p 8080 -u app`, container: "ports: [{containerPort: 80}]", security: "capabilities: {drop: [NET_BIND_SERVICE]}"},
+		{security: asApp, script: `unknown`, container: mountsSecret, pod: hasSecret("0400"), want: "error read-denied /secret/key"},
+		{script: `cp /secret/key /tmp; exec gosu app unknown`, container: mountsSecret, pod: hasSecret("0400")},
+		{security: asApp, script: `unknown`, container: mountsClaim, pod: hasClaim, want: "error write-denied /data"},
+		{security: asApp, script: `unknown`, container: mountsClaim, pod: hasClaim + ", securityContext: {fsGroup: 1000}"},
+		{security: asApp, script: `sleep 1`, container: mountsClaim, pod: hasClaim},
+	})
+}
+
+func TestTimeAcrossContainers(t *testing.T) {
+	initially := func(script string) string {
+		return hasClaim + `, securityContext: {fsGroup: 1000}, initContainers: [{name: init, image: "localhost/test:1", command: [sh, -ec, "` + script + `"], ` + mountsClaim + "}]"
+	}
+	const key = `[ -e /data/key ] || (umask 077; touch /data/key); ssh -i /data/key host`
+	expect(t, []scenario{
+		{security: asApp, script: `touch /data/a/x`, container: mountsClaim, pod: initially("mkdir /data/a"), want: "error workspace-conflict /data/a/x"},
+		{security: asApp, script: `touch /data/a/x`, container: mountsClaim, pod: initially("mkdir -p /data/a; chmod g+w /data/a")},
+		{security: asApp, script: `ls /data/a; touch /data/x`, container: mountsClaim, pod: initially("mkdir -p /data/a")},
+		{security: asApp, script: `touch /data/a/x`, container: mountsClaim, pod: initially("mkdir /data/a; unknown"), want: "warning workspace-conflict /data/a/x"},
+		{security: asApp, script: `cd /data/r/src; touch x`, container: mountsClaim, pod: initially("git clone url /data/r"), want: "error workspace-conflict /data/r/src/x"},
+		{security: asApp, script: `git -C /data/r log`, container: mountsClaim, pod: initially("git clone url /data/r"), want: "error ownership-rejected /data/r"},
+		{security: asApp, script: `git -c safe.directory='*' -C /data/r log`, container: mountsClaim, pod: initially("git clone url /data/r")},
+		{security: asApp, script: key, container: mountsClaim, pod: hasClaim + ", securityContext: {fsGroup: 1000}", want: "error ownership-rejected /data/key"},
+		{security: asApp, script: key, container: mountsClaim, pod: hasClaim + ", securityContext: {fsGroup: 1000, fsGroupChangePolicy: OnRootMismatch}"},
+	})
+}
+
+func TestProgramsAreReadFromTheirConfiguration(t *testing.T) {
+	const nginxConfig = "pid /tmp/nginx.pid; # listen 81;\r\nhttp {\r\n include sites/*;\r\n}\r\n"
+	expect(t, []scenario{
+		{security: asApp, script: `nginx`, files: files{"/etc/nginx/nginx.conf": nginxConfig, "/etc/nginx/sites/a": "server { listen [::]:80 default; }"}, want: "error port-denied 80"},
+		{security: asApp, script: `PORT=8080 envsubst </etc/site >/tmp/site; nginx`,
+			files: files{"/etc/nginx/nginx.conf": "include /tmp/site;", "/etc/site": "server { listen ${PORT}; }"}},
+		{security: asApp, script: `sed s/8080/80/ /etc/site >/tmp/site; nginx -c /tmp/site`, files: files{"/etc/site": "server { listen 8080; }"}, want: "error port-denied 80"},
+		{security: asApp, script: `envoy -c /etc/envoy.yaml`, want: "error port-denied 443",
+			files: files{"/etc/envoy.yaml": "static_resources: {listeners: [{address: {socket_address: {port_value: 443}}}]}"}},
+		{security: asApp, script: `traefik --entryPoints.web.address=:80`, want: "error port-denied 80"},
+		{security: asApp, script: `redis-server --save '' --dir /etc`},
+		{security: asApp, script: `redis-server /etc/redis.conf`, files: files{"/etc/redis.conf": "dir /run\n"}, want: "error write-denied /run"},
+		{security: asApp, script: `mongod --dbpath /data --keyFile /secret/key`, container: mountsSecret, pod: hasSecret("0444"), want: "error ownership-rejected /secret/key"},
+		{security: asApp, script: `mysqld`, files: files{"/etc/my.cnf": "[client]\ndatadir=/data\n[mysqld]\ndatadir = /run\n"}, want: "error write-denied /run"},
+		{security: asApp, script: `etcd --data-dir /data/etcd; prometheus --storage.tsdb.path=/tsdb`, want: "error write-denied /tsdb"},
+		{security: asAnyone, script: `cd /tmp; npm ci`, want: "error write-denied /.npm"},
+		{security: asAnyone, script: `cd /tmp; HOME=/tmp npm ci; npm test; GOCACHE=/tmp/go go build`},
+		{security: asApp, script: `apk add curl`, files: files{"/lib/apk/db/": ""}, want: "error write-denied /lib/apk/db"},
+		{security: asApp, script: `nginx -v; postgres --version; redis-server --help`},
+	})
+}
+
+func TestBadInputLeavesOnlyThatContainerUnchecked(t *testing.T) {
+	const other = `initContainers: [{name: other, image: "localhost/test:1", command: [mkdir, /a], securityContext: {runAsUser: 1000}}]`
+	for script, reason := range map[string]string{
+		`while :; do :; done`: "does not end within the limit",
+		`if then`:             "cannot be parsed",
+		`/again`:              "deeper than the limit",
+		`cat /loop`:           "loop of links",
+	} {
+		s := scenario{script: script, pod: other}
+		result := run(t, checker(writeImage(t, files{"/again 0:0 755": "#!/bin/sh\nexec /again\n", "/loop": "-> loop"}), "containerd-1"), s.manifests())
+		if got := summary(result); !strings.HasPrefix(got, "error write-denied /a\nunchecked: ") || !strings.Contains(got, reason) || !result.Unchecked[0].Blocking {
+			t.Errorf("%s: got %s", script, got)
+		}
+	}
+}
+
+func TestFindingPointsIntoTheManifestAndHoldsNoSecret(t *testing.T) {
+	result := run(t, checker(writeImage(t, nil), "containerd-1"), `apiVersion: tekton.dev/v1
+kind: Task
+metadata: {name: build}
+spec:
+  params: [{name: given-later}]
+  steps:
+  - name: build
+    image: localhost/test:1
+    env: [{name: KEY, valueFrom: {secretKeyRef: {name: key, key: key}}}]
+    securityContext: {runAsUser: 1000}
+    script: |
+      echo $(params.given-later)
+      touch "/$KEY"
+      true && mkdir /a
+`+claim)
+	if got := summary(result); got != "error write-denied /a" {
+		t.Fatalf("got %s", got)
+	}
+	if at := result.Findings[0].Because[0].At.String(); at != "/app.yaml:14:15" {
+		t.Errorf("the failing command is at %s", at)
+	}
+}
+
+func FuzzScriptsAndConfiguration(f *testing.F) {
+	f.Add(`nginx -c /tmp/c; haproxy -f /tmp/c; apache2 -f /tmp/c; redis-server /tmp/c; envoy -c /tmp/c`, "http { server { listen 80; } }\n<IfModule a>\nbind :1 crt\n[a]\nb = 'c'")
+	f.Add(`find / -maxdepth 1 \( -name 't*' -o ! -perm -2 \) -exec chmod -R g=u {} +; sed -i 's/\(a\)/\1&/g' /tmp/c; cut -d: -f2 /tmp/c | xargs -I{} cp -a {} /tmp`, "a:/etc")
+	c := checker(writeImage(f, nil), "containerd-1")
+	f.Fuzz(func(t *testing.T, script, config string) {
+		value, _ := json.Marshal(config)
+		s := scenario{script: `echo "$C" >/tmp/c; ` + script, container: `env: [{name: C, value: ` + string(value) + `}]`}
+		if strings.ContainsFunc(script+config, func(r rune) bool { return r > '~' }) {
+			t.Skip("YAML would refuse some of these")
+		}
+		if got := summary(run(t, c, s.manifests())); strings.Contains(got, "runtime error") {
+			t.Error(got)
+		}
+	})
+}
