@@ -67,19 +67,10 @@ func (r *Renderer) Find(paths ...string) ([]Target, error) {
 		}
 		targets = append(targets, found...)
 	}
-	if files = distinct(files, func(path string) string { return path }); len(files) > 0 {
+	if files = kustomize.Distinct(files, func(path string) string { return path }); len(files) > 0 {
 		targets = append(targets, Target{Kind: Manifests, Path: files[0], Files: files, Named: true})
 	}
-	return distinct(targets, func(target Target) string { return target.Path }), nil
-}
-
-func distinct[T any](items []T, key func(T) string) []T {
-	seen := map[string]bool{}
-	return slices.DeleteFunc(items, func(item T) bool {
-		repeated := seen[key(item)]
-		seen[key(item)] = true
-		return repeated
-	})
+	return kustomize.Distinct(targets, func(target Target) string { return target.Path }), nil
 }
 
 const chartFile = "Chart.yaml"

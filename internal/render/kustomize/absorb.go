@@ -30,7 +30,7 @@ func (a *assembly) absorb(objects []generated) error {
 		behavior := object.behavior.String()
 		combines := behavior == "merge" || behavior == "replace"
 		switch matches := places[object.id()]; {
-		case len(matches) == 0 && !combines:
+		case len(matches) == 0 && (!combines || a.mayBeHidden(object.node.At)):
 			a.resources = append(a.resources, object.resource)
 			index(len(a.resources) - 1)
 		case len(matches) == 1 && combines:

@@ -4,7 +4,6 @@ import (
 	"errors"
 	"maps"
 	"slices"
-	"strings"
 
 	"landfall/internal/finding"
 	"landfall/internal/manifest"
@@ -52,16 +51,24 @@ func (a *assembly) add(part *assembly, entry *manifest.Node) (err error) {
 // addRemarks takes over what a part has to say besides its objects.
 func (a *assembly) addRemarks(part *assembly) {
 	a.hasCharts = a.hasCharts || part.hasCharts
-	for _, found := range part.findings {
-		if !slices.ContainsFunc(a.findings, func(known finding.Finding) bool { return known.At == found.At && known.Message == found.Message }) {
-			a.findings = append(a.findings, found)
-		}
-	}
-	for _, item := range part.unchecked {
-		if !slices.Contains(a.unchecked, item) {
-			a.unchecked = append(a.unchecked, item)
-		}
-	}
+	a.findings = append(a.findings, part.findings...)
+	a.unchecked = append(a.unchecked, part.unchecked...)
+}
+
+// dropRepeatedRemarks leaves one of each, however many bases share the base that made it.
+func (a *assembly) dropRepeatedRemarks() {
+	a.findings = Distinct(a.findings, func(f finding.Finding) manifest.Note { return manifest.Note{At: f.At, Text: f.Message} })
+	a.unchecked = Distinct(a.unchecked, func(item finding.Unchecked) finding.Unchecked { return item })
+}
+
+// Distinct removes, in place, each item whose key an earlier one has.
+func Distinct[T any, K comparable](items []T, key func(T) K) []T {
+	seen := map[K]bool{}
+	return slices.DeleteFunc(items, func(item T) bool {
+		repeated := seen[key(item)]
+		seen[key(item)] = true
+		return repeated
+	})
 }
 
 // update replaces each resource with what change makes of it. Nil removes it.
@@ -105,65 +112,3 @@ func (a *assembly) checkUnique(problem, hint string) error {
 	return nil
 }
 
-// notFound explains that nothing has an identity, with the object that comes nearest.
-func (a *assembly) notFound(want id, at manifest.Position, message string) *manifest.Error {
-	failure := manifest.Errorf(at, "%s", message).WithHint("add the object to resources, or remove this")
-	nearest, differences := a.nearest(want)
-	if nearest == nil {
-		return failure
-	}
-	var edits []string
-	for _, difference := range differences {
-		edits = append(edits, difference.edit())
-	}
-	field := differences[0].field
-	place := nearest.node.Nearest("metadata", field)
-	if field == "kind" || field == "apiVersion" {
-		place = nearest.node.Nearest(field)
-	}
-	return failure.WithNote(place, "the nearest is %s, whose %s differs", nearest.ref(), field).WithHint("%s", strings.Join(edits, ", and "))
-}
-
-// difference is a field in which an object differs from the one that is wanted.
-type difference struct{ field, value string }
-
-func (d difference) edit() string {
-	if d.value == "" {
-		return "remove the " + d.field + " here"
-	}
-	return `write "` + d.field + ": " + d.value + `" here`
-}
-
-// nearest finds the object that is most likely meant. An empty field of want matches anything.
-func (a *assembly) nearest(want id) (best *resource, fewest []difference) {
-	var names []string
-	for _, r := range a.resources {
-		if want.kind == "" || r.kind == want.kind {
-			names = append(names, r.name, r.original().name)
-		}
-	}
-	nearName, _ := manifest.Closest(want.name, names)
-	for _, r := range a.resources {
-		var found []difference
-		if !r.hadName(want.name) {
-			if !r.hadName(nearName) {
-				continue
-			}
-			found = append(found, difference{"name", nearName})
-		}
-		if want.kind != "" && r.kind != want.kind {
-			found = append(found, difference{"kind", r.kind})
-		}
-		if want.version != "" && (r.group != want.group || r.version != want.version) {
-			found = append(found, difference{"apiVersion", r.apiVersion()})
-		}
-		if want.namespace != "" && !r.clusterScoped && r.id().namespace != want.namespace {
-			found = append(found, difference{"namespace", r.namespace})
-		}
-		sameKind := best != nil && best.kind != want.kind && r.kind == want.kind
-		if len(found) > 0 && (best == nil || sameKind || len(found) < len(fewest) && r.kind == best.kind) {
-			best, fewest = r, found
-		}
-	}
-	return best, fewest
-}

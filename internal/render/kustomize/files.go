@@ -46,6 +46,7 @@ func (b *Builder) read(path string) (*input, error) {
 		if err != nil {
 			return nil, err
 		}
+		b.options.Remotes.Describe(source)
 		return newInput(source, source.Text), nil
 	})
 }

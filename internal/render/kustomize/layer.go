@@ -75,6 +75,7 @@ func (l *layer) gather(a *assembly, entries []*manifest.Node) error {
 			return err
 		}
 	}
+	a.dropRepeatedRemarks()
 	return a.checkUnique("it is there twice", "remove one, or give it another name or namespace")
 }
 

@@ -145,6 +145,9 @@ func (a *assembly) patchNamed(patches []*manifest.Node, allowed allowedChanges) 
 		if err != nil {
 			return err
 		}
+		if i < 0 {
+			continue
+		}
 		merged, err := a.mergeInto(a.resources[i], patch, allowed)
 		if err != nil {
 			return a.resources[i].blame(err)
@@ -156,6 +159,7 @@ func (a *assembly) patchNamed(patches []*manifest.Node, allowed allowedChanges) 
 	return nil
 }
 
+// findPatched returns the place of a patch's object, or -1 if that may be one that is still encrypted.
 func (a *assembly) findPatched(patch *resource) (int, error) {
 	want, found := patch.id(), -1
 	for i, r := range a.resources {
@@ -169,7 +173,7 @@ func (a *assembly) findPatched(patch *resource) (int, error) {
 		}
 		found = i
 	}
-	if found < 0 {
+	if found < 0 && !a.mayBeHidden(patch.node.At) {
 		return 0, patch.blame(a.notFound(want, patch.node.Nearest("metadata", "name"), "the patch has no object to change"))
 	}
 	return found, nil

@@ -69,7 +69,7 @@ func (a *assembly) replace(entry *manifest.Node) error {
 	if literal != nil {
 		value := bare(literal.Text, literal.At)
 		work.value = &value
-	} else if err := work.read(a, source); err != nil {
+	} else if err := work.read(a, source); err != nil || work.value == nil {
 		return err
 	}
 	for _, target := range entry.Get("targets").Items() {
@@ -80,9 +80,10 @@ func (a *assembly) replace(entry *manifest.Node) error {
 	return nil
 }
 
+// read takes the value from its source. It leaves none if the source may be an object that is still encrypted.
 func (w *replacement) read(a *assembly, source *manifest.Node) error {
 	r, err := a.findSource(source)
-	if err != nil {
+	if r == nil {
 		return err
 	}
 	fieldPath := cmp.Or(source.Get("fieldPath").String(), types.DefaultReplacementFieldPath)
@@ -124,7 +125,7 @@ func (a *assembly) findSource(source *manifest.Node) (found *resource, err error
 		}
 		found = r
 	}
-	if found == nil {
+	if found == nil && !a.mayBeHidden(source.At) {
 		if want.group == "" {
 			want.version = "" // the group may be left out here
 		}

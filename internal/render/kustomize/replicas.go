@@ -26,7 +26,7 @@ func (a *assembly) setReplicas(entry *manifest.Node, specs fieldSpecs) error {
 		}
 		return r, nil
 	})
-	if err != nil || found {
+	if err != nil || found || a.mayBeHidden(entry.At) {
 		return err
 	}
 	var names []string

@@ -90,7 +90,9 @@ func (a *assembly) expandVars() ([]manifest.Note, error) {
 func (a *assembly) varValue(variable *manifest.Node) (*manifest.Node, error) {
 	name := variable.Get("name").String()
 	i := slices.IndexFunc(a.resources, func(r *resource) bool { return slices.Contains(r.vars, name) })
-	if i < 0 {
+	if i < 0 && a.mayBeHidden(variable.At) {
+		return nil, nil
+	} else if i < 0 {
 		want := varObject(variable)
 		want.version = cmp.Or(want.version, "?") // here a missing apiVersion matches nothing
 		return nil, a.notFound(want, variable.Nearest("objref"), "the object of the var "+name+" does not exist")
