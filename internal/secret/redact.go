@@ -165,6 +165,12 @@ func spellings(text string) []string {
 	if len(text) <= longestAsNumbers {
 		all = append(all, inner(fmt.Sprint([]byte(text))))
 	}
+	const kustomizeWidth = 70 // it breaks base64 into lines
+	if encoded := base64.StdEncoding.AppendEncode(nil, []byte(text)); len(encoded) > kustomizeWidth {
+		for line := range slices.Chunk(encoded, kustomizeWidth) {
+			all = append(all, string(line))
+		}
+	}
 	// Inside a longer base64 text, a secret starts at any of three offsets in a group.
 	for skip := range 3 {
 		whole := text[skip : skip+(len(text)-skip)/3*3]

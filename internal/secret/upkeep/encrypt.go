@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"io/fs"
+	"path/filepath"
 
 	"landfall/internal/manifest"
 	"landfall/internal/secret"
@@ -28,6 +29,9 @@ func (k *Keeper) Encrypt(ctx context.Context, plain *manifest.Source, path strin
 	if file, err := sops.Parse(plain); file != nil || err != nil {
 		return Write{}, manifest.Errorf(hidden.At(0, 0), "the file is encrypted already, or holds values that are").
 			WithHint("change it with `landfall secret edit`, or its readers with `landfall secret rekey`")
+	}
+	if filepath.Base(path) == sops.RulesName { // which a rule for *.sops.yaml matches
+		return Write{}, manifest.Errorf(wholeFile(path), "the rules must stay readable").WithHint("leave this file out")
 	}
 	rule, layout, err := k.requireRule(path)
 	if err != nil {
