@@ -27,7 +27,7 @@ func (r *Renderer) renderFiles(ctx context.Context, target Target) (Result, erro
 		}
 		documents, unchecked, err := r.options.Secrets.Documents(ctx, source)
 		switch {
-		case err != nil && !target.Named && isTemplate(source.Text):
+		case err != nil && !target.Named && isTemplate(source):
 			result.Unchecked = append(result.Unchecked, finding.Unchecked{
 				At: source.At(0, 0), Reason: "a template for another tool, which is not YAML as it stands",
 			})
@@ -61,8 +61,10 @@ func isObject(document *manifest.Node) bool {
 		(document.Get("metadata").Is(manifest.Map) || document.Get("items") != nil)
 }
 
-func isTemplate(text []byte) bool {
-	return slices.ContainsFunc([]string{"{{", "{%", "${", "<%"}, func(mark string) bool {
-		return bytes.Contains(text, []byte(mark))
+// isTemplate is false for sound YAML, whose fault must then be in its encryption.
+func isTemplate(source *manifest.Source) bool {
+	_, err := manifest.Parse(source)
+	return err != nil && slices.ContainsFunc([]string{"{{", "{%", "${", "<%"}, func(mark string) bool {
+		return bytes.Contains(source.Text, []byte(mark))
 	})
 }

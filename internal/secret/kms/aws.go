@@ -30,8 +30,7 @@ type awsLogin struct{ region, profile, role string }
 
 type awsSession struct {
 	client *awskms.Client
-	base   aws.CredentialsProvider // before any role is assumed
-	origin string
+	who    string // the credentials, before any role is assumed
 }
 
 func (s *awsService) encrypt(ctx context.Context, key Key, plaintext []byte) ([]byte, error) {
@@ -41,7 +40,7 @@ func (s *awsService) encrypt(ctx context.Context, key Key, plaintext []byte) ([]
 	}
 	reply, err := session.client.Encrypt(ctx, &awskms.EncryptInput{KeyId: &key.ID, Plaintext: plaintext, EncryptionContext: key.Context})
 	if err != nil {
-		return nil, session.explain(ctx, err)
+		return nil, session.explain(err)
 	}
 	if len(reply.CiphertextBlob) == 0 {
 		return nil, errEmptyReply()
@@ -56,7 +55,7 @@ func (s *awsService) decrypt(ctx context.Context, key Key, ciphertext []byte) ([
 	}
 	reply, err := session.client.Decrypt(ctx, &awskms.DecryptInput{KeyId: &key.ID, CiphertextBlob: ciphertext, EncryptionContext: key.Context})
 	if err != nil {
-		return nil, session.explain(ctx, err)
+		return nil, session.explain(err)
 	}
 	if len(reply.Plaintext) == 0 {
 		return nil, errEmptyReply()
@@ -75,14 +74,7 @@ func (s *awsService) session(ctx context.Context, key Key) (*awsSession, error) 
 	}
 	profile, origin := s.chooseProfile(ctx, key.Profile)
 	login := awsLogin{region: parsed.Region, profile: profile, role: key.Role}
-	session, err := s.sessions.get(login, func() (*awsSession, error) { return newAWSSession(ctx, login, origin) })
-	if err != nil {
-		return nil, err
-	}
-	if _, err := session.base.Retrieve(ctx); err != nil {
-		return nil, markAWS(err, fmt.Errorf("no credentials from %s: %s", origin, err.Error()))
-	}
-	return session, nil
+	return s.sessions.get(login, func() (*awsSession, error) { return newAWSSession(ctx, login, origin) })
 }
 
 // chooseProfile prefers the flag, then the file's profile if this machine has it, then none.
@@ -121,7 +113,12 @@ func newAWSSession(ctx context.Context, login awsLogin, origin string) (*awsSess
 	if err != nil {
 		return nil, fmt.Errorf("cannot use %s: %w", origin, err)
 	}
-	session := &awsSession{base: cfg.Credentials, origin: origin}
+	credentials, err := cfg.Credentials.Retrieve(ctx)
+	if err != nil {
+		return nil, loginError{fmt.Errorf("no credentials from %s: %w", origin, err)}
+	}
+	id := credentials.AccessKeyID
+	session := &awsSession{who: fmt.Sprintf("access key …%s from %s (%s)", id[max(0, len(id)-4):], origin, credentialSource(credentials.Source))}
 	if login.role != "" {
 		// Trust policies written for sops may require its session name's prefix.
 		cfg.Credentials = aws.NewCredentialsCache(stscreds.NewAssumeRoleProvider(sts.NewFromConfig(cfg), login.role,
@@ -132,17 +129,12 @@ func newAWSSession(ctx context.Context, login awsLogin, origin string) (*awsSess
 }
 
 // explain says whose request failed, and cuts the SDK's chain of wrappers down to the answer.
-func (s *awsSession) explain(ctx context.Context, err error) error {
-	who := s.origin
-	if credentials, failed := s.base.Retrieve(context.WithoutCancel(ctx)); failed == nil {
-		id := credentials.AccessKeyID
-		who = fmt.Sprintf("access key …%s from %s (%s)", id[max(0, len(id)-4):], s.origin, credentialSource(credentials.Source))
-	}
+func (s *awsSession) explain(err error) error {
 	var answer smithy.APIError
 	if !errors.As(err, &answer) {
-		return markAWS(err, fmt.Errorf("with %s: %w", who, err))
+		return markAWS(err, fmt.Errorf("with %s: %w", s.who, err))
 	}
-	return markAWS(err, fmt.Errorf("with %s: %s", who, strings.TrimSuffix(answer.ErrorCode()+": "+answer.ErrorMessage(), ": ")))
+	return markAWS(err, fmt.Errorf("with %s: %s", s.who, strings.TrimSuffix(answer.ErrorCode()+": "+answer.ErrorMessage(), ": ")))
 }
 
 func credentialSource(source string) string {

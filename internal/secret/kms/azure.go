@@ -117,5 +117,9 @@ func explainAzure(err error) error {
 	if errors.As(err, &answer) {
 		return withStatus(answer.StatusCode, fmt.Errorf("with the default Azure credential: status %d: %s", answer.StatusCode, answer.ErrorCode))
 	}
-	return fmt.Errorf("with the default Azure credential: %w", err)
+	// Any other failure is the network's, or that of the search for credentials, which is slow.
+	if err = fmt.Errorf("with the default Azure credential: %w", err); isTransient(err) {
+		return err
+	}
+	return loginError{err}
 }

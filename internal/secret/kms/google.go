@@ -101,7 +101,9 @@ func (l *googleLogin) authorize(request *http.Request) error {
 	case err := <-done:
 		var refused *oauth2.RetrieveError
 		if errors.As(err, &refused) && refused.Response != nil {
-			return withStatus(refused.Response.StatusCode, err)
+			if err = withStatus(refused.Response.StatusCode, err); !isTransient(err) {
+				return loginError{err}
+			}
 		}
 		if err != nil {
 			return err

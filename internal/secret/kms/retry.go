@@ -24,6 +24,9 @@ type transientError struct{ error }
 
 func (e transientError) Unwrap() error { return e.error }
 
+// loginError marks a failure to get credentials, which every other call would meet too.
+type loginError struct{ error }
+
 // withStatus marks err as transient if the HTTP status asks for another attempt.
 func withStatus(status int, err error) error {
 	if status == http.StatusTooManyRequests || status == http.StatusRequestTimeout || status >= http.StatusInternalServerError {
@@ -49,8 +52,8 @@ func isTransient(err error) bool {
 type caller struct {
 	timeout time.Duration
 	slots   chan struct{}
-	// givenUp holds the last error of each key whose service outlasted the retries. Later calls
-	// fail at once, so that a thousand files wait for one deadline and not for a thousand.
+	// givenUp holds the last error of each key that has no credentials, or whose service outlasted
+	// the retries. Later calls fail at once, so that a thousand files wait for one deadline.
 	givenUp sync.Map
 }
 
@@ -74,6 +77,7 @@ func (c *caller) call(ctx context.Context, key string, attempt func(context.Cont
 		return result, nil
 	case ctx.Err() != nil:
 		return nil, ctx.Err()
+	case errors.As(err, &loginError{}):
 	case errors.Is(err, context.DeadlineExceeded):
 		err = fmt.Errorf("no answer within %s (--key-timeout): %w", c.timeout, err)
 	case isTransient(err):

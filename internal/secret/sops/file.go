@@ -107,7 +107,7 @@ func (f *File) Split() []*File {
 
 // Encrypted reports whether the file, a result of Split, holds SOPS metadata or ciphertext.
 func (f *File) Encrypted() bool {
-	return f.sections[0] != nil || f.content.documents[0].holdsCiphertext()
+	return f.sections[0].get("mac") != nil || f.content.documents[0].holdsCiphertext()
 }
 
 func (f *File) metadata() (*metadata, error) {
