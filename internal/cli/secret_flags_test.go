@@ -1,0 +1,30 @@
+package cli
+
+import (
+	"log"
+	"os"
+	"strings"
+	"testing"
+
+	"github.com/spf13/cobra"
+
+	"landfall/internal/secret"
+)
+
+func TestPanicsAndLogsPassTheRedactor(t *testing.T) {
+	var stderr strings.Builder
+	a := &app{stderr: &stderr}
+	a.guardSecrets()
+	defer log.SetOutput(os.Stderr)
+	a.secrets.redactor.Add("pl4nted-v4lue")
+	root := &cobra.Command{Run: func(*cobra.Command, []string) {
+		log.Print("a library's warning about pl4nted-v4lue")
+		panic("a library's panic about cGw0bnRlZC12NGx1ZQ==")
+	}}
+	root.SetArgs([]string{})
+	root.SetErr(a.stderr)
+	a.printError(execute(t.Context(), root))
+	if got := stderr.String(); !strings.Contains(got, "warning about "+secret.Redacted+"\n") || !strings.Contains(got, "panic about "+secret.Redacted+"\n") {
+		t.Errorf("got %s", got)
+	}
+}
