@@ -111,4 +111,3 @@ func (a *assembly) checkUnique(problem, hint string) error {
 	}
 	return nil
 }
-

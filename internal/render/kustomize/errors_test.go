@@ -113,6 +113,20 @@ func TestLimitsRefuseQuickly(t *testing.T) {
 	}
 }
 
+func TestAConfinedBuildStaysInItsRepository(t *testing.T) {
+	dir := tree{
+		"mine/.git/HEAD": "", "mine/sub/.git": "", "mine/sub/kustomization.yaml": "resources: [../near]",
+		"mine/near/kustomization.yaml": "resources: [../../other]", "other/kustomization.yaml": "resources: []",
+	}.write(t)
+	if _, err := buildText(t, Options{}, filepath.Join(dir, "mine/sub")); err != nil {
+		t.Errorf("a plain build: %v", err)
+	}
+	_, err := buildText(t, Options{Confined: true}, filepath.Join(dir, "mine/sub"))
+	if !errors.Is(err, ErrOutsideRepository) || !strings.Contains(err.Error(), "../../other") {
+		t.Errorf("a confined build: %v", err)
+	}
+}
+
 func TestAMergeThatLosesSomethingIsReported(t *testing.T) {
 	dir := tree{
 		"db.yaml":            secretFile + "type: kubernetes.io/basic-auth\n",

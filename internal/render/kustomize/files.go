@@ -12,6 +12,9 @@ import (
 	"landfall/internal/manifest"
 )
 
+// ErrOutsideFolder marks a path that only the load restriction refuses.
+var ErrOutsideFolder = errors.New("outside the folder of the kustomization")
+
 // input is a file, or a text that stands in for one.
 type input struct {
 	source *manifest.Source // what positions point into
@@ -156,13 +159,13 @@ func (l *layer) openRaw(name string, at manifest.Position) (*input, error) {
 	if found.isDir {
 		return nil, manifest.Errorf(at, "%s is a folder, and a file is needed here", name).WithHint("name each file")
 	}
-	if l.restricted && !within(found.path, l.dir) {
-		how := "lies"
-		if within(l.absolute(name), l.dir) {
-			how = "is a link that leads"
+	reachable := l.options.Reach != "" && l.checkout == "" && within(found.path, l.options.Reach)
+	if l.restricted && !within(found.path, l.dir) && !reachable {
+		failure := manifest.Errorf(at, "%s is a link that leads outside the folder of the kustomization", name)
+		if !within(l.absolute(name), l.dir) {
+			failure = manifest.Errorf(at, "%s lies %w", name, ErrOutsideFolder)
 		}
-		return nil, manifest.Errorf(at, "%s %s outside the folder of the kustomization", name, how).
-			WithHint("move the file in, include its folder as a base, or pass --load-restrictor LoadRestrictionsNone")
+		return nil, failure.WithHint("move the file in, include its folder as a base, or pass --load-restrictor LoadRestrictionsNone")
 	}
 	return l.read(found.path)
 }

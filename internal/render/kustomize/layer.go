@@ -131,7 +131,31 @@ func (l *layer) folder(entry *manifest.Node) (place, bool, error) {
 	if l.checkout != "" && !within(found.path, l.checkout) {
 		return place{}, false, manifest.Errorf(entry.At, "%s lies outside its remote repository", name)
 	}
+	if l.options.Confined && l.restricted && l.checkout == "" {
+		if top, known := l.repositoryOf(l.dir); known && !within(found.path, top) {
+			return place{}, false, manifest.Errorf(entry.At, "%s lies %w", name, ErrOutsideRepository).
+				WithHint("if you trust this repository, pass --load-restrictor LoadRestrictionsNone")
+		}
+	}
 	return place{dir: found.path, restricted: l.restricted, checkout: l.checkout, origin: l.origin.joined(name)}, true, nil
+}
+
+// ErrOutsideRepository marks a base that a Confined build does not read. It says nothing about the manifests.
+var ErrOutsideRepository = errors.New("outside the repository")
+
+// repositoryOf returns the git work tree that holds a folder; for a submodule, that of its parent.
+func (b *Builder) repositoryOf(dir string) (top string, known bool) {
+	for ; dir != filepath.Dir(dir); dir = filepath.Dir(dir) {
+		found, err := b.resolve(filepath.Join(dir, ".git"))
+		if err != nil {
+			continue
+		}
+		// A submodule's .git is a file.
+		if top, known = dir, true; found.isDir {
+			break
+		}
+	}
+	return top, known
 }
 
 // enter returns the layer of a base or component.

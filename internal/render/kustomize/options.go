@@ -23,6 +23,10 @@ type Options struct {
 	Overlay map[string][]byte
 	// Unrestricted lets a kustomization read files outside its folder (LoadRestrictionsNone).
 	Unrestricted bool
+	// Reach is a folder whose files every local kustomization may read, although it is restricted.
+	Reach string
+	// Confined keeps bases and components within the git repository of the kustomization that names them.
+	Confined bool
 	// KeepOrder leaves objects in the order of their files, unless the kustomization has sortOptions.
 	KeepOrder bool
 	// ManagedByLabel adds app.kubernetes.io/managed-by to every object.
