@@ -5,7 +5,7 @@ localhost/alpine:3.14:
   config:
     Cmd: [/bin/sh]
     Env: [PATH=/usr/bin:/bin]
-  programs: [/bin/sh, /bin/mkdir, /usr/bin/id]
+  programs: [/bin/sh, /bin/chmod, /bin/mkdir, /usr/bin/id]
   files:
     /root/: {mode: 0700}
     /tmp/: {mode: 01777}
@@ -33,7 +33,7 @@ localhost/cli-tools:14:
     WorkingDir: /home/devops
     Cmd: [/bin/sh]
     Env: [PATH=/usr/bin:/bin]
-  programs: [/bin/sh, /bin/mkdir, /usr/bin/id]
+  programs: [/bin/sh, /bin/chmod, /bin/mkdir, /usr/bin/id]
   files:
     /home/devops/: {uid: 10000, mode: 0775}
     /tmp/: {mode: 01777}

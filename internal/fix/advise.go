@@ -5,6 +5,7 @@ import (
 	"context"
 	"fmt"
 	"slices"
+	"strings"
 
 	"mvdan.cc/sh/v3/syntax"
 
@@ -52,25 +53,31 @@ func dockerfileLines(t *target) []string {
 		return []string{fmt.Sprintf("USER %d", nonRootUID)}
 	case t.Rule == finding.UserUnverifiable && t.process.User.Known:
 		return []string{fmt.Sprintf("USER %d", t.process.User.Value)}
-	case d.Operation == finding.OpLookUpUser && t.process.User.StandIn, d.Operation == finding.OpLookUpUser && d.UID > 1<<29:
+	case d.Operation == finding.OpLookUpUser && t.userIsAssigned():
 		return []string{"# The cluster picks the uid, so the entry script must add its line.", "RUN chmod g=u /etc/passwd"}
 	case d.Operation == finding.OpLookUpUser:
 		return []string{fmt.Sprintf("RUN echo 'app:x:%d:%d::/tmp:/bin/sh' >>/etc/passwd", d.UID, d.GID)}
 	case d.Obstacle == nil || d.Volume != "" || d.Errno != finding.EACCES:
 		return nil
 	}
-	path := d.Obstacle.Path
+	share := fmt.Sprintf("chgrp -R %d %%[1]s && chmod -R g=u %%[1]s", d.GID)
 	switch {
 	case d.Operation == finding.OpExecute || d.Operation == finding.OpEnter || d.Operation == finding.OpRead:
-		return []string{run("chmod a+rx %s", path)}
-	case d.Operation == finding.OpCreate && (d.MakesFolder || path == "/"):
-		path = d.Path
-		if !d.MakesFolder {
-			return []string{run("touch %[1]s && chgrp "+fmt.Sprint(d.GID)+" %[1]s && chmod g=u %[1]s", path)}
-		}
-		return []string{run("mkdir -p %[1]s && chgrp -R "+fmt.Sprint(d.GID)+" %[1]s && chmod -R g=u %[1]s", path)}
+		return []string{run("chmod a+rx %s", d.Obstacle.Path)}
+	case strings.Count(d.Obstacle.Path, "/") > 1 && !d.MakesFolder:
+		return []string{run(share, d.Obstacle.Path)}
+	case d.Path == "/":
+		return nil
+	case d.MakesFolder:
+		return []string{run("mkdir -p %[1]s && "+share, d.Path)}
 	}
-	return []string{run("chgrp -R "+fmt.Sprint(d.GID)+" %[1]s && chmod -R g=u %[1]s", path)}
+	// A folder such as /etc is too much to give away for one file.
+	return []string{run("touch %[1]s && "+share, d.Path)}
+}
+
+func (t *target) userIsAssigned() bool {
+	_, assigned := t.pod.Verdict.Default(t.container.Name, "runAsUser")
+	return assigned
 }
 
 // run returns a RUN line. The path comes from an image, so it is quoted.

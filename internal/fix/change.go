@@ -96,14 +96,18 @@ func pathTo(node, target *manifest.Node) ([]string, bool) {
 	}
 	for i, child := range node.Children {
 		if rest, ok := pathTo(child, target); ok {
-			key := child.Key
-			if node.Is(manifest.List) {
-				key = strconv.Itoa(i)
-			}
-			return append([]string{key}, rest...), true
+			return append([]string{stepTo(node, i)}, rest...), true
 		}
 	}
 	return nil, false
+}
+
+// stepTo returns the part of a path that leads from a node to one of its children.
+func stepTo(node *manifest.Node, child int) string {
+	if node.Is(manifest.List) {
+		return strconv.Itoa(child)
+	}
+	return node.Children[child].Key
 }
 
 // editAt makes the change at a path of a file that has the shape of the rendered object there.

@@ -14,7 +14,7 @@ import (
 )
 
 func (t *target) admissionCures() []cure {
-	return slices.Concat(t.conform(), t.otherAccounts(), t.allowInPolicy(), t.grants(), t.secureInjected(), t.lowerLevel())
+	return slices.Concat(t.referenceCures(), t.conform(), t.otherAccounts(), t.allowInPolicy(), t.grants(), t.secureInjected(), t.lowerLevel())
 }
 
 // conform changes the pod as its policy asks. What a pod takes from the host is

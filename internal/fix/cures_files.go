@@ -41,7 +41,7 @@ func (t *target) moveHome() []cure {
 	home = cmp.Or(home, "/")
 	rest, inHome := strings.CutPrefix(t.denial.Path, strings.TrimSuffix(home, "/")+"/")
 	reads := t.denial.Operation == finding.OpRead || t.denial.Operation == finding.OpEnter || t.denial.Operation == finding.OpExecute
-	if !inHome || !strings.HasPrefix(rest, ".") || reads || t.denial.Volume != "" {
+	if t.denial.Path != home && (!inHome || !strings.HasPrefix(rest, ".")) || reads || t.denial.Volume != "" {
 		return nil
 	}
 	if home = "/tmp"; t.isTekton() {

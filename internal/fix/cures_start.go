@@ -5,7 +5,6 @@ import (
 	"strings"
 
 	"landfall/internal/finding"
-	"landfall/internal/manifest"
 )
 
 const (
@@ -32,7 +31,7 @@ func (t *target) startCures() []cure {
 	case finding.WorkdirDenied:
 		return []cure{t.startAtTop()}
 	case finding.MissingReference:
-		return t.mendReference()
+		return t.referenceCures()
 	}
 	return nil
 }
@@ -90,61 +89,4 @@ func (t *target) pairGroupWithUser() []cure {
 
 func (t *target) startAtTop() cure {
 	return cure{text: "set workingDir to /", cost: costFileMode, changes: []change{t.own().at("workingDir").set("/")}}
-}
-
-// mendReference tries the Secrets, ConfigMaps and claims of the root that a name is a near miss of.
-func (t *target) mendReference() []cure {
-	var written *manifest.Node
-	t.workload.Tree.Rewrite(func(node *manifest.Node) *manifest.Node {
-		if node.Is(manifest.String) && node.At.Compare(t.At) == 0 {
-			written = node
-		}
-		return node
-	})
-	reference, namespace := t.locate(written), t.workload.Manifest.Namespace
-	if !reference.found() || written.Key == "key" {
-		return nil
-	}
-	var cures []cure
-	for _, object := range t.roots[0].Objects {
-		name := object.Name()
-		_, near := manifest.Closest(written.Text, []string{name})
-		if object.Kind() != referredKind(reference.path) || !near && name != written.Text && !hasHashSuffix(name, written.Text) {
-			continue
-		}
-		rename := cure{text: "refer to " + object.Kind() + " %s", items: []string{name}, cost: costSetting + 1, changes: []change{reference.set(name)}}
-		if object.Namespace() != "" || t.roots[0].Namespace == namespace {
-			cures = append(cures, rename)
-			continue
-		}
-		move := cure{text: "put " + object.Kind() + " %s in namespace " + namespace, items: []string{name}, cost: costSetting}
-		move.changes = []change{t.namespaceOf(object).set(namespace)}
-		rename.text, rename.changes = move.text+", and refer to it", append(rename.changes, move.changes...)
-		cures = append(cures, move, rename)
-	}
-	return cures
-}
-
-func (t *target) namespaceOf(object manifest.Object) place {
-	return place{t.roots[:1], object, []string{"metadata", "namespace"}}
-}
-
-func referredKind(path []string) string {
-	switch field := strings.ToLower(strings.Join(path[max(0, len(path)-3):], ".")); {
-	case strings.Contains(field, "secret"):
-		return "Secret"
-	case strings.Contains(field, "configmap"):
-		return "ConfigMap"
-	case strings.Contains(field, "claim"):
-		return "PersistentVolumeClaim"
-	case strings.Contains(field, "serviceaccount"):
-		return "ServiceAccount"
-	}
-	return ""
-}
-
-// hasHashSuffix reports whether name is base with the suffix of a kustomize generator.
-func hasHashSuffix(name, base string) bool {
-	const hashLength = 10
-	return strings.HasPrefix(name, base+"-") && len(name) == len(base)+1+hashLength
 }

@@ -72,8 +72,11 @@ func (f *fixer) spotOf(e edits, c change) spot {
 		if err != nil {
 			return spot{err: err}
 		}
+		if entry := generatorAt(file, anchor.At); entry != nil && slices.Equal(c.path, []string{"metadata", "namespace"}) {
+			return spot{file: name, path: entry.Join("namespace")}
+		}
 		path := pathIn(file, anchor)
-		if path != nil && depth == 0 {
+		if path != nil && depth == 0 && path[len(path)-1] == "kind" {
 			return spot{file: name, path: path[:len(path)-1].Join(c.path...)}
 		}
 		if path != nil && belongs(file, path, c.object, c.path[:depth]) {
@@ -81,6 +84,16 @@ func (f *fixer) spotOf(e edits, c change) spot {
 		}
 	}
 	return spot{err: errNoPlace}
+}
+
+// generatorAt returns the path of the kustomization's generator that holds a position, or nil.
+func generatorAt(file *yamledit.File, at manifest.Position) yamledit.Path {
+	for _, path := range file.PathsAt(at.Line, at.Column) {
+		if len(path) > 2 && (path[1] == "secretGenerator" || path[1] == "configMapGenerator") {
+			return path[:3]
+		}
+	}
+	return nil
 }
 
 // pathIn returns the path of a rendered node in the file that its position names, or nil.
