@@ -57,6 +57,7 @@ func (a *app) fix(cmd *cobra.Command, flags *fixFlags, paths []string) error {
 	if err != nil {
 		return err
 	}
+	flags.Values = options.Render.Chart.ValuesFiles
 	plan, err := fix.Make(cmd.Context(), check.New(options), paths, flags.Options)
 	if err != nil {
 		return err

@@ -25,6 +25,8 @@ type Options struct {
 	EditPolicy bool
 	// AllowRoot allows a container to become root where nothing else works.
 	AllowRoot bool
+	// Values are the values files that the user named. They may be edited wherever they lie.
+	Values []string
 	// Prove, if set, runs the pods of a result and adds what it saw to it.
 	Prove func(context.Context, *check.Result) error
 }
@@ -76,7 +78,7 @@ func Make(ctx context.Context, checker *check.Checker, paths []string, options O
 	if err != nil {
 		return nil, err
 	}
-	f := &fixer{Options: options, checker: checker, disk: newDisk(paths, before.Roots), users: usersOf(before.Roots)}
+	f := &fixer{Options: options, checker: checker, disk: newDisk(slices.Concat(paths, options.Values), before.Roots), users: usersOf(before.Roots)}
 	plan := &Plan{Before: before, After: before}
 	current := (&state{}).with(nil, before)
 	// A cure can let a refused pod in, or clear the way for one that failed

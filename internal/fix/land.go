@@ -35,7 +35,7 @@ func (f *fixer) land(ctx context.Context, from *state, changes []change, patches
 			next, err = f.editValues(ctx, from, e, c)
 		}
 		if err != nil && c.roots[0].Kind == render.Kustomization {
-			next, err = f.patchOverlay(e, c)
+			next, err = f.patchOverlay(e, c, patches)
 		}
 		if err != nil {
 			return nil, err

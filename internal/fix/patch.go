@@ -24,7 +24,8 @@ type overlay struct {
 }
 
 // patchOverlay makes a change by a patch in the root's own kustomization.
-func (f *fixer) patchOverlay(e edits, c change) (edits, error) {
+// It extends a patch that the user has for the object, unless it must come last.
+func (f *fixer) patchOverlay(e edits, c change, last bool) (edits, error) {
 	o := &overlay{disk: f.disk, edits: e, root: c.roots[0]}
 	for _, name := range kustomize.FileNames() {
 		if path := filepath.Join(o.root.Path, name); o.exists(e, path) {
@@ -38,7 +39,7 @@ func (f *fixer) patchOverlay(e edits, c change) (edits, error) {
 	if c.verb == create {
 		err = o.addResource(c)
 	} else {
-		err = o.patch(c)
+		err = o.patch(c, last)
 	}
 	if err != nil {
 		return nil, err
@@ -88,8 +89,33 @@ func (o *overlay) addResource(c change) error {
 	return err
 }
 
-func (o *overlay) patch(c change) error {
-	name, file, err := o.fileFor("fix-"+c.object.Kind()+"-"+o.baseName(c.object), "patches", "path")
+// usersPatch returns the overlay's last strategic merge patch that is for this object alone.
+func (o *overlay) usersPatch(object manifest.Object) (name string, file *yamledit.File) {
+	for _, list := range []string{"patchesStrategicMerge", "patches"} {
+		for i := range o.file.Len(yamledit.Path{"0", list}) {
+			entry := yamledit.Path{"0", list, strconv.Itoa(i)}
+			listed := o.file.Scalar(entry) + o.file.Scalar(entry.Join("path"))
+			if !filepath.IsLocal(listed) || o.file.Has(entry.Join("target")) {
+				continue
+			}
+			patch, err := o.open(o.edits, filepath.Join(o.root.Path, listed))
+			if err == nil && patch.Scalar(yamledit.Path{"0", "kind"}) == object.Kind() &&
+				patch.Scalar(yamledit.Path{"0", "metadata", "name"}) == o.baseName(object) {
+				name, file = listed, patch
+			}
+		}
+	}
+	return name, file
+}
+
+func (o *overlay) patch(c change, last bool) error {
+	// kustomize knows how to merge the lists of Kubernetes' own workloads only.
+	merges := slices.Contains([]string{"", "apps", "batch"}, c.object.Group()) && c.object.Kind() != "DeploymentConfig"
+	var err error
+	name, file := o.usersPatch(c.object)
+	if file == nil || last || !merges {
+		name, file, err = o.fileFor("fix-"+c.object.Kind()+"-"+o.baseName(c.object), "patches", "path")
+	}
 	if err == nil && file == nil {
 		file = o.file.Blank()
 		o.file, err = o.file.Set(yamledit.Path{"0", "patches", "-"}, yamledit.Map{"path", name, "target", o.target(c.object)})
@@ -97,8 +123,7 @@ func (o *overlay) patch(c change) error {
 	if err != nil {
 		return err
 	}
-	// kustomize knows how to merge the lists of Kubernetes' own workloads only.
-	if slices.Contains([]string{"", "apps", "batch"}, c.object.Group()) && c.object.Kind() != "DeploymentConfig" {
+	if merges {
 		file, err = mergePatch(file, c, o.baseName(c.object))
 	} else {
 		file, err = jsonPatch(file, c)
