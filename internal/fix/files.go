@@ -100,6 +100,17 @@ func within(path, top string) bool {
 
 func fileAt(path string) manifest.Position { return manifest.NewSource(path, nil).At(0, 0) }
 
+// changed lists the files that differ between two sets of edits, of which the second came later.
+func (d *disk) changed(before, after edits) []string {
+	return slices.DeleteFunc(slices.Sorted(maps.Keys(after)), func(path string) bool {
+		old, edited := before[path]
+		if !edited {
+			old = d.read[path]
+		}
+		return bytes.Equal(old, after[path])
+	})
+}
+
 // A File is one file that a plan changes.
 type File struct {
 	Path string

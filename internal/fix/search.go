@@ -1,12 +1,10 @@
 package fix
 
 import (
-	"bytes"
 	"cmp"
 	"context"
 	"crypto/sha256"
 	"errors"
-	"maps"
 	"math"
 	"slices"
 
@@ -155,7 +153,7 @@ func (s *search) take(ctx context.Context, from *attempt, p problem, c cure) (*a
 			continue
 		}
 		s.seen[e.fingerprint()] = true
-		files := slices.DeleteFunc(slices.Sorted(maps.Keys(e)), func(path string) bool { return bytes.Equal(e[path], from.edits[path]) })
+		files := s.disk.changed(from.edits, e)
 		result, err := s.recheck(ctx, from.state, e, s.touched(from.state, c, files))
 		if err != nil {
 			continue // the edit broke the build
