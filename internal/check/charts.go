@@ -19,23 +19,31 @@ import (
 // Argo CD Application. Its Path is that of the root that holds that object.
 const Release render.Kind = "release"
 
-// renderers are those of one pass over the files, by the cluster that their charts see.
+// renderers are those of one pass over the files.
 type renderers struct {
 	checker *Checker
-	shared  memo[cluster.Profile, *render.Renderer]
+	shared  memo[rendering, *render.Renderer]
 }
 
-// of returns the renderer of a root. Roots of one profile share their parsed files and bases.
+// rendering is how the options of one root's renderer may differ from another's.
+type rendering struct {
+	kubeVersion string
+	openShift   bool
+	reach       string
+}
+
+// of returns the renderer of a root. Roots that are rendered alike share their parsed files and bases.
 func (r *renderers) of(root *Root) *render.Renderer {
 	options := r.checker.options.Render
 	profile, named := root.given.Named()
 	if named {
 		options.Charts.KubeVersion = cmp.Or(options.Charts.KubeVersion, fmt.Sprintf("v1.%d.0", profile.Kubernetes))
 	}
-	if profile.Platform == cluster.OpenShift {
+	openShift := profile.Platform == cluster.OpenShift || root.assumedOpenShift
+	if options.Reach = root.reach; openShift {
 		options.Charts.APIVersions = slices.Concat(options.Charts.APIVersions, []string{"security.openshift.io/v1", "route.openshift.io/v1"})
 	}
-	renderer, _ := r.shared.get(profile, func() (*render.Renderer, error) { return render.New(options), nil })
+	renderer, _ := r.shared.get(rendering{options.Charts.KubeVersion, openShift, root.reach}, func() (*render.Renderer, error) { return render.New(options), nil })
 	if root.Kind != render.Chart {
 		return renderer
 	}
@@ -57,7 +65,40 @@ func (r *Root) defaultNamespace() string {
 	if r.Namespace != "" {
 		return r.Namespace
 	}
+	if r.assumedOpenShift && !slices.Contains(r.Flags.Cluster, cluster.Live) {
+		return cluster.StandInProject
+	}
 	return r.given.With(cluster.Root{}).DefaultNamespace
+}
+
+// staleCharts returns the roots whose charts were rendered without something that is known
+// only now: the release's namespace, or that the objects of the tree point at OpenShift.
+func staleCharts(roots []*Root) []*Root {
+	holdsChart := func(root *Root) bool {
+		return slices.ContainsFunc(root.Objects, func(object manifest.Object) bool {
+			at := object.Nearest("kind")
+			return at.Known() && at.Source.Chart != nil || object.At.Known() && object.At.Source.Chart != nil
+		})
+	}
+	if !slices.ContainsFunc(roots, func(root *Root) bool { return holdsChart(root) || mayDeclareReleases(root) }) {
+		return nil
+	}
+	assumeClusters(roots)
+	var stale []*Root
+	for _, root := range roots {
+		_, named := root.given.Named()
+		root.assumedOpenShift = !named && root.Cluster.Platform == cluster.OpenShift
+		if root.assumedOpenShift && holdsChart(root) || root.Kind == render.Chart && root.DeployedBy.Text != "" {
+			stale = append(stale, root)
+		}
+	}
+	return stale
+}
+
+func mayDeclareReleases(root *Root) bool {
+	return slices.ContainsFunc(root.Objects, func(object manifest.Object) bool {
+		return slices.Contains([]string{"HelmRelease", "Application", "ApplicationSet"}, object.Kind())
+	})
 }
 
 // withReleases adds a root for each chart that the roots' objects have a controller
@@ -89,9 +130,7 @@ func catalogOf(roots []*Root) *render.Catalog {
 }
 
 func releasesOf(ctx context.Context, renderers *renderers, parent *Root, catalog *render.Catalog) []*Root {
-	if !slices.ContainsFunc(parent.Objects, func(object manifest.Object) bool {
-		return slices.Contains([]string{"HelmRelease", "Application", "ApplicationSet"}, object.Kind())
-	}) {
+	if !mayDeclareReleases(parent) {
 		return nil
 	}
 	site := render.Site{Catalog: catalog, Namespace: parent.defaultNamespace(), Top: renderers.checker.options.Dir}

@@ -109,6 +109,7 @@ func (c *Checker) run(ctx context.Context, roots []*Root, wanted func(*Root) boo
 	assumeClusters(roots)
 	result := &Result{}
 	for _, root := range roots {
+		root.Namespace = root.Cluster.DefaultNamespace
 		if wanted(root) {
 			result.Roots = append(result.Roots, root)
 		} else {

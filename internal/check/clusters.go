@@ -21,7 +21,7 @@ func assumeClusters(roots []*Root) {
 			inputs[i] = cluster.Root{Objects: root.Objects, Namespace: root.Namespace}
 		}
 		for i, assumed := range given.Assume(inputs) {
-			group[i].Cluster, group[i].Namespace = assumed, assumed.DefaultNamespace
+			group[i].Cluster = assumed
 		}
 	}
 }

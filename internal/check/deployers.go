@@ -15,6 +15,8 @@ import (
 	"landfall/internal/settings"
 )
 
+const fluxGroup = "kustomize.toolkit.fluxcd.io"
+
 // A deployer is an Argo CD Application or a Flux Kustomization, as far as it bears on a root.
 type deployer struct {
 	owner     manifest.Object
@@ -26,7 +28,7 @@ type deployer struct {
 
 func deployersIn(object manifest.Object) []deployer {
 	switch kind, spec := object.Kind(), object.Get("spec"); {
-	case kind == "Kustomization" && object.Group() == "kustomize.toolkit.fluxcd.io":
+	case kind == "Kustomization" && object.Group() == fluxGroup:
 		return []deployer{{object, spec.Get("path").String(), spec.Get("targetNamespace"), true, true}}
 	case kind == "Application" && object.Group() == "argoproj.io":
 		return argoSources(object, spec)
@@ -190,7 +192,7 @@ func deployersUnder(top string) []manifest.Object {
 
 func deployersOfFile(path string) []manifest.Object {
 	source, err := manifest.ReadFile(path)
-	if err != nil || !bytes.Contains(source.Text, []byte("argoproj.io/v1")) && !bytes.Contains(source.Text, []byte("kustomize.toolkit.fluxcd.io/v1")) {
+	if err != nil || !bytes.Contains(source.Text, []byte("argoproj.io/v1")) && !bytes.Contains(source.Text, []byte(fluxGroup+"/v1")) {
 		return nil
 	}
 	objects, _ := manifest.ReadObjects(source)

@@ -50,6 +50,7 @@ func (c *Checker) expandRoot(ctx context.Context, root *Root, library *tekton.Li
 	}
 	server := admit.New(root.Cluster)
 	root.unchecked = append(root.unchecked, server.Unchecked()...)
+	root.warnOfRestriction()
 	root.addFindings(server.Findings())
 	root.addFindings(secret.Ciphertext(root.Objects, root.deployer))
 	host := node.Options{Cluster: root.Cluster, Images: root.Images, Objects: root.Objects}

@@ -55,10 +55,15 @@ type Root struct {
 	nth      int
 	chartDir string
 
-	forced    *manifest.Node // the namespace that DeployedBy gives to every object, or nil
-	given     *cluster.Given
-	findings  []Finding
-	unchecked []finding.Unchecked
+	forced           *manifest.Node // the namespace that DeployedBy gives to every object, or nil
+	assumedOpenShift bool
+	// reach is set for a kustomization that reads files outside its folder. It is the repository, which it may not leave.
+	reach string
+	// restricted is what kustomize says of such a root, unless its load restriction is lifted.
+	restricted error
+	given      *cluster.Given
+	findings   []Finding
+	unchecked  []finding.Unchecked
 }
 
 // Pod is a pod at each stage that it reached.

@@ -33,10 +33,16 @@ func (c *Checker) load(ctx context.Context, paths []string) ([]*Root, error) {
 		return nil, manifest.Errorf(manifest.Position{}, "%w in %s", ErrNoObjects, strings.Join(paths, ", ")).
 			WithHint("name a kustomization, a chart, a manifest file, or a folder that holds some")
 	}
-	roots = withReleases(ctx, renderers, placeRoots(roots, paths))
-	// A chart writes its release's namespace into its objects, and that is known only now.
-	placedCharts := slices.DeleteFunc(slices.Clone(roots), func(root *Root) bool { return root.Kind != render.Chart || root.DeployedBy.Text == "" })
-	return roots, c.renderAll(ctx, renderers, placedCharts)
+	roots = placeRoots(roots, paths)
+	for _, root := range roots {
+		if err := root.restriction(); err != nil && root.Named && !c.historic {
+			return nil, err
+		}
+	}
+	if err := c.renderAll(ctx, renderers, staleCharts(roots)); err != nil {
+		return nil, err
+	}
+	return withReleases(ctx, renderers, roots), nil
 }
 
 func (c *Checker) find(ctx context.Context, renderers *renderers, paths []string) ([]*Root, error) {
@@ -101,6 +107,10 @@ func (c *Checker) renderAll(ctx context.Context, renderers *renderers, roots []*
 		target.Named = target.Named || target.Kind == render.Chart && len(root.Flags.Values)+len(root.Flags.Set) > 0
 		var result render.Result
 		result, failures[i] = renderers.of(root).Render(ctx, target)
+		if errors.Is(failures[i], kustomize.ErrOutsideFolder) && root.reach == "" {
+			root.restricted, root.reach = failures[i], c.repositoryOf(root)
+			result, failures[i] = renderers.of(root).Render(ctx, target)
+		}
 		root.take(result)
 	})
 	for i, root := range roots {

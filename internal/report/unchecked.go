@@ -71,21 +71,37 @@ func (p *printer) uncheckedItem(item check.Unchecked) string {
 	return what + ": " + p.prose(item.Reason)
 }
 
-// groupAlike groups items whose reasons differ only in the names in them. The largest group comes first.
+// groupAlike groups items whose reasons differ in a few words only, such as an
+// image's name. The largest group comes first.
 func groupAlike(items []check.Unchecked) [][]check.Unchecked {
+	// Each item is compared with each group, so the groups that are looked at are bounded.
+	const mostCompared = 200
 	var groups [][]check.Unchecked
-	index := map[string]int{}
+	var reasons [][]string
 	for _, item := range items {
-		words := slices.DeleteFunc(strings.Fields(item.Reason), func(word string) bool {
-			return strings.ContainsFunc(strings.TrimRight(word, ",:;"), func(r rune) bool { return r < 'a' || r > 'z' })
-		})
-		shape := strings.Join(words, " ")
-		if _, ok := index[shape]; !ok {
-			index[shape] = len(groups)
-			groups = append(groups, nil)
+		words := strings.Fields(item.Reason)
+		i := slices.IndexFunc(reasons, func(other []string) bool { return alike(words, other) })
+		if i < 0 || groups[i][0].Blocking != item.Blocking {
+			i, groups = len(groups), append(groups, nil)
+			if len(reasons) < mostCompared {
+				reasons = append(reasons, words)
+			}
 		}
-		groups[index[shape]] = append(groups[index[shape]], item)
+		groups[i] = append(groups[i], item)
 	}
 	slices.SortStableFunc(groups, func(a, b []check.Unchecked) int { return cmp.Compare(len(b), len(a)) })
 	return groups
+}
+
+func alike(a, b []string) bool {
+	if len(a) != len(b) {
+		return false
+	}
+	different := 0
+	for i := range a {
+		if a[i] != b[i] {
+			different++
+		}
+	}
+	return different <= len(a)/4
 }

@@ -15,7 +15,6 @@ var flagOnly = map[string]string{
 	"secrets":            "--secrets",
 	"enableAlphaPlugins": "--enable-alpha-plugins",
 	"enableExec":         "--enable-exec",
-	"loadRestrictor":     "--load-restrictor",
 	"kubeconfig":         "--kubeconfig",
 	"context":            "--context",
 }

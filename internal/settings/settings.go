@@ -49,10 +49,18 @@ type Flags struct {
 	AsGroups  []string `json:"asGroups"`
 	Values    []string `json:"values"` // absolute paths
 	Set       []string `json:"set"`
+	// LoadRestrictor says how the root is built where it is deployed. It opens no file outside the repository.
+	LoadRestrictor string `json:"loadRestrictor"`
 
 	Offline        bool `json:"offline"`
 	AllowUnchecked bool `json:"allowUnchecked"`
 }
+
+// The values of LoadRestrictor.
+const (
+	RootOnly       = "LoadRestrictionsRootOnly"
+	NoRestrictions = "LoadRestrictionsNone"
+)
 
 // PathFlags are the flags of the roots that match a pattern.
 type PathFlags struct {
@@ -78,6 +86,7 @@ func (f Flags) Over(base Flags) Flags {
 		AsGroups:       list(f.AsGroups, base.AsGroups),
 		Values:         list(f.Values, base.Values),
 		Set:            list(f.Set, base.Set),
+		LoadRestrictor: cmp.Or(f.LoadRestrictor, base.LoadRestrictor),
 		Offline:        f.Offline || base.Offline,
 		AllowUnchecked: f.AllowUnchecked || base.AllowUnchecked,
 	}

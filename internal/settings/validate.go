@@ -58,6 +58,10 @@ func itemAt(parent *manifest.Node, key string, i int) manifest.Position {
 }
 
 func (f *File) resolve(flags *Flags, node *manifest.Node) error {
+	if !slices.Contains([]string{"", RootOnly, NoRestrictions}, flags.LoadRestrictor) {
+		return manifest.Errorf(node.Nearest("loadRestrictor"), "unknown load restrictor %q", flags.LoadRestrictor).
+			WithHint("write %s or %s", RootOnly, NoRestrictions)
+	}
 	lists := []struct {
 		key   string
 		paths []string

@@ -1,0 +1,238 @@
+package check
+
+import (
+	"archive/tar"
+	"bytes"
+	"errors"
+	"fmt"
+	"io"
+	"log"
+	"math/rand/v2"
+	"net/http/httptest"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/google/go-cmp/cmp"
+	"github.com/google/go-containerregistry/pkg/authn"
+	"github.com/google/go-containerregistry/pkg/name"
+	"github.com/google/go-containerregistry/pkg/registry"
+	"github.com/google/go-containerregistry/pkg/v1/empty"
+	"github.com/google/go-containerregistry/pkg/v1/mutate"
+	"github.com/google/go-containerregistry/pkg/v1/remote"
+	"github.com/google/go-containerregistry/pkg/v1/static"
+	"github.com/google/go-containerregistry/pkg/v1/types"
+
+	"landfall/internal/finding"
+	"landfall/internal/image"
+	"landfall/internal/manifest"
+	"landfall/internal/settings"
+)
+
+func tree(t *testing.T, files map[string]string) string {
+	t.Helper()
+	dir := absolute(t.TempDir())
+	for path, text := range files {
+		path = filepath.Join(dir, path)
+		if err := errors.Join(os.MkdirAll(filepath.Dir(path), 0o700), os.WriteFile(path, []byte(text), 0o600)); err != nil {
+			t.Fatal(err)
+		}
+	}
+	return dir
+}
+
+func offline(dir string) *Checker {
+	return New(Options{Dir: dir, Flags: settings.Flags{Offline: true}})
+}
+
+func checked(t *testing.T, checker *Checker, paths ...string) *Result {
+	t.Helper()
+	result, err := checker.Paths(t.Context(), paths)
+	if err != nil {
+		t.Fatal(err)
+	}
+	return result
+}
+
+// verdicts gives each finding as "severity rule object in roots".
+func verdicts(result *Result) []string {
+	var lines []string
+	for _, found := range result.Findings {
+		line := fmt.Sprint(found.Severity, " ", found.Rule, " ", found.Object, " in")
+		for _, root := range found.Roots {
+			line += " " + filepath.Base(root.Path)
+		}
+		lines = append(lines, line)
+	}
+	return lines
+}
+
+func expect(t *testing.T, result *Result, want ...string) {
+	t.Helper()
+	if diff := cmp.Diff(want, verdicts(result)); diff != "" {
+		t.Error(diff)
+	}
+}
+
+func pod(name, context string) string {
+	return "apiVersion: v1\nkind: Pod\nmetadata: {name: " + name + "}\nspec:\n  containers:\n  - {name: main, image: localhost/app, securityContext: {" + context + "}}\n"
+}
+
+const (
+	rootForbidden = "runAsUser: 0, runAsNonRoot: true"
+	strict        = "{apiVersion: v1, kind: Namespace, metadata: {name: default, labels: {pod-security.kubernetes.io/enforce: baseline}}}\n"
+	overlay       = "resources: [../base]\n"
+)
+
+func TestTheSamePodIsOnePod(t *testing.T) {
+	script := func(text string) string {
+		return overlay + "generatorOptions: {disableNameSuffixHash: true}\nconfigMapGenerator: [{name: script, literals: [run=" + text + "]}]\n"
+	}
+	dir := tree(t, map[string]string{
+		"base/kustomization.yaml": "resources: [pod.yaml]\n",
+		"base/pod.yaml":           pod("web", rootForbidden) + "  initContainers: [{name: init, image: localhost/app, volumeMounts: [{name: s, mountPath: /s}]}]\n  volumes: [{name: s, configMap: {name: script}}]\n",
+		"a/kustomization.yaml":    overlay,
+		"b/kustomization.yaml":    overlay,
+		"c/kustomization.yaml":    script("one"),
+		"d/kustomization.yaml":    script("two"),
+	})
+	result := checked(t, offline(dir), dir)
+	var holders []int
+	for _, pod := range result.Pods {
+		holders = append(holders, len(pod.Roots))
+	}
+	if !slices.Equal(holders, []int{2, 1, 1}) {
+		t.Errorf("the pods have %v roots; only a and b mount the same files", holders)
+	}
+	expect(t, result, "error root-forbidden Pod/default/web in a b c d")
+}
+
+func TestAgainSeesEditsAndTheOtherRoots(t *testing.T) {
+	dir := tree(t, map[string]string{"app/pod.yaml": pod("web", rootForbidden), "cluster/namespace.yaml": strict})
+	checker := offline(dir)
+	before := checked(t, checker, dir)
+	edited := checker.WithOverlay(map[string][]byte{filepath.Join(dir, "app", "pod.yaml"): []byte(pod("web", "privileged: true"))})
+	after, err := edited.Again(t.Context(), before, before.Roots[:1])
+	if err != nil {
+		t.Fatal(err)
+	}
+	expect(t, after, "error refused Pod/default/web in app")
+	expect(t, before, "error root-forbidden Pod/default/web in app")
+}
+
+func TestSettleAppliesAcceptances(t *testing.T) {
+	dir := tree(t, map[string]string{"app/pod.yaml": pod("web", ""), ".landfall.yaml": "accept: [{rule: port-denied, reason: known}]"})
+	result := checked(t, offline(dir), dir)
+	result.Settle([]finding.Finding{
+		{Rule: finding.PortDenied, Severity: finding.Error, Object: "Pod/default/web"},
+		{Rule: finding.WriteDenied, Severity: finding.Error, Object: "Pod/default/web"},
+	}, nil)
+	expect(t, result, "error write-denied Pod/default/web in app")
+	if len(result.Accepted) != 1 {
+		t.Errorf("%d findings are accepted, want 1", len(result.Accepted))
+	}
+}
+
+func TestTheOrderOfObjectsDoesNotMatter(t *testing.T) {
+	documents := []string{strict, pod("a", "privileged: true"), pod("b", rootForbidden), pod("c", "")}
+	random := rand.New(rand.NewPCG(1, 2))
+	for range 10 {
+		random.Shuffle(len(documents), func(i, j int) { documents[i], documents[j] = documents[j], documents[i] })
+		objects, err := manifest.ReadObjects(manifest.NewSource("all.yaml", []byte(strings.Join(documents, "---\n"))))
+		if err != nil {
+			t.Fatal(err)
+		}
+		result, err := offline("").Objects(t.Context(), objects)
+		if err != nil {
+			t.Fatal(err)
+		}
+		got := slices.Sorted(slices.Values(verdicts(result)))
+		if diff := cmp.Diff([]string{"error refused Pod/default/a in .", "error root-forbidden Pod/default/b in ."}, got); diff != "" {
+			t.Error(diff)
+		}
+	}
+}
+
+// Such a chart leaves its fixed user out on OpenShift, where no SCC would admit it.
+func TestAChartSeesTheClusterThatIsAssumed(t *testing.T) {
+	dir := tree(t, map[string]string{
+		"chart/Chart.yaml":         "{apiVersion: v2, name: app, version: 1.0.0}",
+		"chart/templates/pod.yaml": pod("web", ` {{ if not (.Capabilities.APIVersions.Has "security.openshift.io/v1") }}runAsUser: 5{{ end }} `),
+		"route/route.yaml":         "{apiVersion: route.openshift.io/v1, kind: Route, metadata: {name: web}}",
+	})
+	result := checked(t, offline(dir), dir)
+	expect(t, result)
+	if user := result.Pods[0].Processes()[0].User; !user.StandIn {
+		t.Errorf("it runs as %v, want a uid of the namespace's range", user)
+	}
+}
+
+func TestAFileOutsideItsKustomization(t *testing.T) {
+	files := map[string]string{
+		"repo/.git/HEAD":              "",
+		"repo/app/kustomization.yaml": "resources: [../shared/pod.yaml]\n",
+		"repo/shared/pod.yaml":        pod("web", rootForbidden),
+		"repo/far/kustomization.yaml": "resources: [../../private.yaml]\n",
+		"private.yaml":                pod("private", rootForbidden),
+	}
+	repo := filepath.Join(tree(t, files), "repo")
+	expect(t, checked(t, offline(repo), repo), "error build-failed  in far", "error root-forbidden Pod/default/web in app", "warning build-failed  in app")
+
+	for name, text := range map[string]string{
+		"repo/flux/app.yaml":  "{apiVersion: kustomize.toolkit.fluxcd.io/v1, kind: Kustomization, metadata: {name: app}, spec: {path: ./app}}",
+		"repo/.landfall.yaml": "loadRestrictor: LoadRestrictionsNone",
+	} {
+		files[name] = text
+		repo := filepath.Join(tree(t, files), "repo")
+		expect(t, checked(t, offline(repo), repo), "error build-failed  in far", "error root-forbidden Pod/default/web in app")
+		expect(t, checked(t, offline(repo), filepath.Join(repo, "app")), "error root-forbidden Pod/default/web in app")
+		delete(files, name)
+	}
+
+	repo = filepath.Join(tree(t, files), "repo")
+	if _, err := offline(repo).Paths(t.Context(), []string{filepath.Join(repo, "app")}); err == nil {
+		t.Error("a root that is named, and that kustomize refuses, must be an error")
+	}
+}
+
+func TestATaskFromABundle(t *testing.T) {
+	server := httptest.NewServer(registry.New(registry.Logger(log.New(io.Discard, "", 0))))
+	defer server.Close()
+	host := strings.TrimPrefix(server.URL, "http://")
+	task := "{apiVersion: tekton.dev/v1, kind: Task, metadata: {name: build}, spec: {steps: [{name: compile, image: '" + host + "/bundle:1'}]}}"
+	var archive bytes.Buffer
+	writer := tar.NewWriter(&archive)
+	err := writer.WriteHeader(&tar.Header{Name: "build", Size: int64(len(task))})
+	_, writeErr := writer.Write([]byte(task))
+	err = errors.Join(err, writeErr, writer.Close())
+	bundle, appendErr := mutate.Append(empty.Image, mutate.Addendum{
+		Layer:       static.NewLayer(archive.Bytes(), types.OCIUncompressedLayer),
+		Annotations: map[string]string{"dev.tekton.image.kind": "task", "dev.tekton.image.name": "build"},
+	})
+	tag, tagErr := name.NewTag(host + "/bundle:1")
+	if err := errors.Join(err, appendErr, tagErr, remote.Write(tag, bundle)); err != nil {
+		t.Fatal(err)
+	}
+	dir := tree(t, map[string]string{"run.yaml": `apiVersion: tekton.dev/v1
+kind: TaskRun
+metadata: {name: run}
+spec:
+  taskRef:
+    resolver: bundles
+    params: [{name: bundle, value: "` + tag.String() + `"}, {name: name, value: build}, {name: kind, value: task}]
+`})
+	result := checked(t, New(Options{Dir: dir, StopAfter: Processes, Images: image.Options{Keychain: authn.NewMultiKeychain()}}), dir)
+	if len(result.Pods) != 1 || result.Pods[0].Processes()[0].Container.OwnName != "compile" {
+		t.Errorf("want the bundle's one step; unchecked: %v", result.Unchecked)
+	}
+}
+
+func TestAPanicIsUncheckedAndQuotesNoInput(t *testing.T) {
+	root := &Root{}
+	root.recordFailure(guarded(func() error { panic("hunter2") }))
+	if len(root.unchecked) != 1 || !root.unchecked[0].Blocking || strings.Contains(root.unchecked[0].Reason, "hunter2") {
+		t.Errorf("got %+v", root.unchecked)
+	}
+}
