@@ -35,6 +35,7 @@ type rendering struct {
 // of returns the renderer of a root. Roots that are rendered alike share their parsed files and bases.
 func (r *renderers) of(root *Root) *render.Renderer {
 	options := r.checker.options.Render
+	options.Confined = true // the repository may be a stranger's
 	profile, named := root.given.Named()
 	if named {
 		options.Charts.KubeVersion = cmp.Or(options.Charts.KubeVersion, fmt.Sprintf("v1.%d.0", profile.Kubernetes))

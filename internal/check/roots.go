@@ -136,7 +136,8 @@ func (r *Root) addFindings(findings []finding.Finding) {
 
 // isUnread tells what could not be rendered here from what cannot be rendered at all.
 func isUnread(err error) bool {
-	return errors.Is(err, remote.ErrUnavailable) || errors.Is(err, kustomize.ErrNeedsPlugin) || errors.Is(err, errFault)
+	return errors.Is(err, remote.ErrUnavailable) || errors.Is(err, kustomize.ErrNeedsPlugin) ||
+		errors.Is(err, kustomize.ErrOutsideRepository) || errors.Is(err, errFault)
 }
 
 // recordFailure notes why the root gave no objects or no pods, if it did not.

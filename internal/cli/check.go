@@ -20,7 +20,7 @@ tree to search for all of these. The default is the current folder.`
 
 func (a *app) checkCommand() *cobra.Command {
 	var since, shard string
-	flags := checkFlags{advice: "`landfall fix` makes the change where it can; `landfall try` proves it."}
+	flags := checkFlags{advice: "`landfall fix` makes the change; `landfall try` proves it."}
 	cmd := &cobra.Command{
 		Use:   "check [PATH...]",
 		Short: "Say which pods will be refused, will not start or will crash, and what to change",

@@ -86,7 +86,7 @@ func (f *frame) excerpt(at manifest.Position, mark string, color ink, label stri
 	view := cut(text, at.Column, room, mark == "^" || at.Source.Origin == "")
 	if at.Line != f.last.Line || at.Column != f.last.Column && view.clipped {
 		// A bare item such as "- ALL" says nothing without its list's key.
-		if key, _ := splitEntry(text); key == "" && strings.HasPrefix(strings.TrimSpace(text), "- ") {
+		if key, _ := splitEntry(text); key == "" && strings.HasPrefix(strings.TrimSpace(text), "- ") && !strings.Contains(text, "- {") {
 			if parent := parentLine(at.Source, at.Line); parent > 0 && parent != f.last.Line {
 				f.numbered(parent, cut(f.sourceLine(at.Source, parent), 1, room, true).text)
 			}
@@ -99,7 +99,7 @@ func (f *frame) excerpt(at manifest.Position, mark string, color ink, label stri
 	label = f.prose(label)
 	if left := f.Width - width(underline); f.Width > 0 && width(label) > left && left < f.Width/2 {
 		f.line(underline)
-		underline = f.bar() + " " + spaces(min(view.start, room/4))
+		underline = f.bar() + " " + spaces(min(view.start, max(room-width(label), room/4)))
 	}
 	if color == blue {
 		color = cyan

@@ -44,7 +44,7 @@ type Style struct {
 	Repository string
 	// Version is landfall's own.
 	Version string
-	// Advice ends the summary of a result that has errors.
+	// Advice ends the summary of a result in which a pod will fail.
 	Advice string
 }
 

@@ -154,8 +154,10 @@ func (p *printer) accepted(accepted []check.Finding) {
 func (p *printer) verdict(result *check.Result) {
 	color, text := green, summary(result)
 	switch {
-	case result.Failed():
+	case slices.ContainsFunc(result.Findings, func(found check.Finding) bool { return found.Pod != nil && found.Severity == finding.Error }):
 		color, text = red, strings.TrimSpace(text+" "+p.Advice)
+	case result.Failed():
+		color = red
 	case result.Incomplete() || len(result.Findings) > 0:
 		color = yellow
 	}
