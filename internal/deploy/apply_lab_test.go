@@ -158,10 +158,13 @@ func TestLabFailedRolloutIsExplained(t *testing.T) {
 	l.succeeds(l.input(password, deployment("web", "replicas: 1", sleeps)), options, "ConfigMap/NS/old pruned")
 }
 
-func TestLabTimeoutShowsWhyNoPodExists(t *testing.T) {
+func TestLabShowsWhyNoPodRuns(t *testing.T) {
 	l := newLab(t)
 	l.kubectl("", "label", "namespace", "NS", "pod-security.kubernetes.io/enforce=restricted")
-	l.fails(l.input(deployment("web", "replicas: 1", sleeps)), Options{Wait: true, Timeout: 10 * time.Second}, "violates PodSecurity", "refused", "TimedOut:true")
+	l.fails(l.input(deployment("web", "replicas: 1", sleeps)), Options{Wait: true}, "violates PodSecurity", "refused", "TimedOut:false")
+	l.kubectl("", "label", "namespace", "NS", "pod-security.kubernetes.io/enforce-")
+	unplaced := strings.Replace(deployment("other", "replicas: 1", sleeps), "containers:", "nodeSelector: {absent: such-node}\n      containers:", 1)
+	l.fails(l.input(unplaced), Options{Wait: true, Timeout: 10 * time.Second}, "FailedScheduling", "TimedOut:true")
 }
 
 func TestLabKeepsWhatAChartMakesUp(t *testing.T) {

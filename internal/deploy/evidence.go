@@ -40,8 +40,8 @@ type Evidence struct {
 }
 
 // inspect gathers evidence into pending, and reports whether a pod of the new
-// revision keeps failing for a reason that will not go away. Unless the wait is
-// over, it spares the requests for pods that are merely slow.
+// revision is refused, or keeps failing, for a reason that will not go away.
+// Unless the wait is over, it spares the requests for pods that are merely slow.
 func (p *Plan) inspect(ctx context.Context, items []*item, pending []Health, over bool) (hopeless bool) {
 	order := make([]int, len(items))
 	for i := range order {
@@ -52,6 +52,9 @@ func (p *Plan) inspect(ctx context.Context, items []*item, pending []Health, ove
 		pod := p.troubledPod(ctx, items[i])
 		container := troubledContainer(pod)
 		stuck := isStuck(container) && isNewRevision(pod, items[i])
+		if pod == nil && isNewRevisionSeen(items[i]) && hasCondition(items[i].live, "ReplicaFailure") {
+			stuck = hasCondition(p.podCreator(ctx, items[i]), "ReplicaFailure")
+		}
 		if !stuck && !over {
 			continue
 		}
@@ -79,6 +82,11 @@ func isNewRevision(pod *corev1.Pod, it *item) bool {
 	return pod.UID == it.live.GetUID() || pod.CreationTimestamp.UTC().Format(time.RFC3339) >= own.time
 }
 
+// isNewRevisionSeen reports whether this run changed a workload, and its status is about that change.
+func isNewRevisionSeen(it *item) bool {
+	return it.write && it.live != nil && child(it.live.Object, "status")["observedGeneration"] == it.live.GetGeneration()
+}
+
 // troubledPod returns a workload's newest pod that is not ready, or nil.
 func (p *Plan) troubledPod(ctx context.Context, it *item) *corev1.Pod {
 	candidates := []*kube.Object{it.live}
@@ -96,6 +104,21 @@ func (p *Plan) troubledPod(ctx context.Context, it *item) *corev1.Pod {
 		}
 	}
 	return newest
+}
+
+// podCreator returns a Deployment's current ReplicaSet, or any other workload itself.
+func (p *Plan) podCreator(ctx context.Context, it *item) *kube.Object {
+	if it.kind() != deploymentKind {
+		return it.live
+	}
+	const revision = "deployment.kubernetes.io/revision"
+	replicaSets := kube.Resource{GroupVersionKind: schema.FromAPIVersionAndKind("apps/v1", "ReplicaSet"), Plural: "replicasets", Namespaced: true}
+	for _, set := range p.selected(ctx, it, replicaSets) {
+		if metav1.IsControlledBy(set, it.live) && metadata(set, "annotations", revision) == metadata(it.live, "annotations", revision) {
+			return set
+		}
+	}
+	return nil
 }
 
 // selected returns the objects that a workload's selector matches.
@@ -135,11 +158,9 @@ func (p *Plan) evidence(ctx context.Context, it *item, pod *corev1.Pod, containe
 	var found Evidence
 	if pod != nil {
 		found.Pod, found.Events = pod.Name, p.events(ctx, pod.Namespace, string(pod.UID))
-	} else { // the controller's events say why it could make no pod
-		replicaSets := kube.Resource{GroupVersionKind: schema.FromAPIVersionAndKind("apps/v1", "ReplicaSet"), Plural: "replicasets", Namespaced: true}
-		for _, owner := range append(p.selected(ctx, it, replicaSets), it.live) {
-			found.Events = append(found.Events, p.events(ctx, it.address.Namespace, stringAt(owner, "metadata", "uid"))...)
-		}
+	} else { // the controller's last event says why it could make no pod
+		events := p.events(ctx, it.address.Namespace, stringAt(p.podCreator(ctx, it), "metadata", "uid"))
+		found.Events = events[max(0, len(events)-1):]
 	}
 	found.Events = found.Events[max(0, len(found.Events)-eventLines):]
 	if container != nil {

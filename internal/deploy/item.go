@@ -18,13 +18,14 @@ const lastApplied = "kubectl.kubernetes.io/last-applied-configuration"
 
 // Kinds, as schema.GroupKind prints them.
 const (
-	secretKind    = "Secret"
-	configMapKind = "ConfigMap"
-	namespaceKind = "Namespace"
-	podKind       = "Pod"
-	claimKind     = "PersistentVolumeClaim"
-	jobKind       = "Job.batch"
-	crdKind       = "CustomResourceDefinition.apiextensions.k8s.io"
+	secretKind     = "Secret"
+	configMapKind  = "ConfigMap"
+	namespaceKind  = "Namespace"
+	podKind        = "Pod"
+	claimKind      = "PersistentVolumeClaim"
+	deploymentKind = "Deployment.apps"
+	jobKind        = "Job.batch"
+	crdKind        = "CustomResourceDefinition.apiextensions.k8s.io"
 )
 
 // item is one object on its way to the cluster, or out of it.

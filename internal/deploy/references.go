@@ -15,7 +15,7 @@ import (
 // runnableKinds are those that run pods, can start them later, or are what a
 // rollback returns to.
 func runnableKinds() sets.Set[string] {
-	return sets.New(podKind, "ReplicationController", "ReplicaSet.apps", "Deployment.apps", "StatefulSet.apps",
+	return sets.New(podKind, "ReplicationController", "ReplicaSet.apps", deploymentKind, "StatefulSet.apps",
 		"DaemonSet.apps", "ControllerRevision.apps", jobKind, "CronJob.batch")
 }
 

@@ -102,7 +102,7 @@ func healthOf(it *item) (state status.Status, message string) {
 	switch kind := it.kind(); {
 	case kind == claimKind && phase == "Pending": // it may bind only when a pod uses it, and pods are waited for
 		return status.CurrentStatus, ""
-	case kind == "Deployment.apps" && spec["paused"] == true, kind == jobKind && spec["suspend"] == true:
+	case kind == deploymentKind && spec["paused"] == true, kind == jobKind && spec["suspend"] == true:
 		return status.CurrentStatus, ""
 	case kind == jobKind && result.Status == status.CurrentStatus && !hasCondition(it.live, "Complete"):
 		return status.InProgressStatus, result.Message
@@ -115,6 +115,9 @@ func healthOf(it *item) (state status.Status, message string) {
 }
 
 func hasCondition(object *kube.Object, kind string) bool {
+	if object == nil {
+		return false
+	}
 	conditions, _ := child(object.Object, "status")["conditions"].([]any)
 	return slices.ContainsFunc(conditions, func(condition any) bool {
 		return child(condition)["type"] == kind && child(condition)["status"] == "True"

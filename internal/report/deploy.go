@@ -29,7 +29,7 @@ type Rollout struct {
 	// Redraw says that Progress is a terminal.
 	Redraw bool
 
-	reported time.Time
+	next time.Time // of a line in a log
 }
 
 // Changed prints what happened to each object.
@@ -46,8 +46,12 @@ func (r *Rollout) Waiting(pending []deploy.Health, total int) {
 	switch {
 	case r.Redraw: // with wrapping off, so that the next line can replace this one
 		fmt.Fprint(r.Progress, "\x1b[K\x1b[?7l", line, "\x1b[?7h\r")
-	case line != "" && time.Since(r.reported) > logProgress:
-		r.reported = time.Now()
+	case line == "":
+		r.next = time.Time{}
+	case r.next.IsZero(): // most waits are over before anyone wonders
+		r.next = time.Now().Add(time.Second)
+	case time.Now().After(r.next):
+		r.next = time.Now().Add(logProgress)
 		fmt.Fprintln(r.Progress, line)
 	}
 }
@@ -157,7 +161,11 @@ func Stopped(w io.Writer, changes []deploy.Change, style Style) error {
 	for _, line := range undone {
 		p.line(Inert(line))
 	}
-	p.paragraph(fmt.Sprintf("Stopped with %s, and %d not done. Nothing was rolled back.", cmp.Or(Tally(done), "nothing done"), len(undone)))
+	summary := cmp.Or(Tally(done), "0 applied")
+	if len(undone) > 0 {
+		summary += fmt.Sprintf(", %d not done", len(undone))
+	}
+	p.paragraph(summary + ". Nothing was rolled back.")
 	return p.flush(w)
 }
 
