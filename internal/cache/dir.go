@@ -7,6 +7,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"time"
 )
 
 // A folder entry holds the caller's files in treeName and their checksum in sumName.
@@ -69,6 +70,7 @@ func (c *Cache) newPartial(kind, key string) (dir string, inCache bool, err erro
 	if c.enabled() {
 		parent := filepath.Dir(c.path(kind, key))
 		if os.MkdirAll(parent, 0o700) == nil {
+			sweep(parent)
 			if dir, err := os.MkdirTemp(parent, partialPattern); err == nil {
 				return dir, true, nil
 			}
@@ -79,6 +81,18 @@ func (c *Cache) newPartial(kind, key string) (dir string, inCache bool, err erro
 		return "", false, fmt.Errorf("neither the cache nor the temporary directory can be written: %w", err)
 	}
 	return dir, false, nil
+}
+
+// abandonedAfter is the age at which a partial entry must be that of a process that was killed.
+const abandonedAfter = 24 * time.Hour
+
+func sweep(parent string) {
+	partials, _ := filepath.Glob(filepath.Join(parent, partialPattern))
+	for _, partial := range partials {
+		if info, err := os.Lstat(partial); err == nil && time.Since(info.ModTime()) > abandonedAfter {
+			_ = os.RemoveAll(partial)
+		}
+	}
 }
 
 // commit moves a finished folder to its place. It leaves partial alone when it fails.
