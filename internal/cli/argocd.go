@@ -14,10 +14,11 @@ import (
 
 	"landfall/internal/atomicfile"
 	"landfall/internal/render/helm"
+	"landfall/internal/render/kustomize"
 )
 
 func (a *app) argoCommands() []*cobra.Command {
-	return []*cobra.Command{commandGroup("argocd", "Run inside Argo CD's repo server", argoInstallCommand(), a.argoGenerateCommand())}
+	return []*cobra.Command{commandGroup("argocd", "Run inside Argo CD's repo server", argoInstallCommand(), a.argoDiscoverCommand(), a.argoGenerateCommand())}
 }
 
 func argoInstallCommand() *cobra.Command {
@@ -46,6 +47,30 @@ func copySelf(path string) error {
 		return err
 	}
 	return os.Chmod(path, 0o755) // the repo server runs as another user
+}
+
+func (a *app) argoDiscoverCommand() *cobra.Command {
+	return &cobra.Command{
+		Use:   "discover",
+		Short: "Say whether the sidecar plugin builds the current folder",
+		Long: `Print the file by which the plugin claims the current folder, or nothing.
+It claims every kustomization, and a chart if the Application gives the plugin parameters.`,
+		Example: "  landfall argocd discover",
+		Args:    cobra.NoArgs,
+		RunE: func(*cobra.Command, []string) error {
+			names := kustomize.FileNames()
+			parameters, err := argoParameters()
+			if len(parameters) > 0 {
+				names = append(names, "Chart.yaml")
+			}
+			for _, name := range names {
+				if _, absent := os.Stat(name); absent == nil && err == nil {
+					_, err = fmt.Fprintln(a.stdout, name)
+				}
+			}
+			return err
+		},
+	}
 }
 
 func (a *app) argoGenerateCommand() *cobra.Command {
@@ -77,6 +102,14 @@ type argoParameter struct {
 	Map    map[string]string
 }
 
+func argoParameters() ([]argoParameter, error) {
+	var parameters []argoParameter
+	if err := json.Unmarshal([]byte(cmp.Or(os.Getenv("ARGOCD_APP_PARAMETERS"), "[]")), &parameters); err != nil {
+		return nil, fmt.Errorf("ARGOCD_APP_PARAMETERS is not a list of parameters: %w", err)
+	}
+	return parameters, nil
+}
+
 // takeFromArgo reads the environment of a plugin. Whoever may write an Application
 // controls its parameters, so they choose values and nothing else.
 func (f *chartFlags) takeFromArgo() error {
@@ -93,9 +126,9 @@ func (f *chartFlags) takeFromArgo() error {
 	}
 	f.target.Repository = repository
 
-	var parameters []argoParameter
-	if err := json.Unmarshal([]byte(cmp.Or(os.Getenv("ARGOCD_APP_PARAMETERS"), "[]")), &parameters); err != nil {
-		return fmt.Errorf("ARGOCD_APP_PARAMETERS is not a list of parameters: %w", err)
+	parameters, err := argoParameters()
+	if err != nil {
+		return err
 	}
 	for _, parameter := range parameters {
 		switch parameter.Name {

@@ -44,7 +44,7 @@ func (f *chartFlags) register(flags *pflag.FlagSet) {
 }
 
 func (f *chartFlags) apply(a *app, options *render.Options, offline bool) error {
-	options.Remotes = remote.New(remote.Options{Cache: a.cache(), Offline: offline})
+	options.Remotes = remote.New(remote.Options{Cache: a.cache(), Offline: offline, Tenant: os.Getenv("ARGOCD_APP_PROJECT_NAME")})
 	options.Charts = f.cluster
 	options.Charts.Engine = helm.New(helm.Options{Remote: options.Remotes, Logins: helmLogins()})
 	if f.asKustomize {

@@ -222,4 +222,3 @@ func (i *installation) addInlineValues(values *manifest.Node) error {
 	}
 	return err
 }
-

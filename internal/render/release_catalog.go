@@ -33,7 +33,9 @@ func (i *installation) find(kind, namespace, name string) (manifest.Object, erro
 		found := slices.DeleteFunc(slices.Clone(catalog.objects[[2]string{kind, name}]), func(object manifest.Object) bool {
 			return object.Namespace() != "" && namespace != "" && object.Namespace() != namespace
 		})
-		if slices.ContainsFunc(found, func(other manifest.Object) bool { return !other.Without("metadata").Equal(found[0].Without("metadata")) }) {
+		if slices.ContainsFunc(found, func(other manifest.Object) bool {
+			return !other.Without("metadata").Equal(found[0].Without("metadata"))
+		}) {
 			return manifest.Object{}, unknownf("the input has more than one %s %s", kind, name)
 		} else if len(found) > 0 {
 			return found[0], nil

@@ -42,7 +42,7 @@ func (e *Engine) Pull(ctx context.Context, reference Reference) (*Chart, error) 
 		if err != nil {
 			return nil, err
 		}
-		key := fmt.Sprintln(reference.Repository, reference.Name, reference.Version, reference.Devel)
+		key := fmt.Sprintln(e.Remote.Tenant, reference.Repository, reference.Name, reference.Version, reference.Devel)
 		if e.Remote.Offline || reference.isExact() {
 			if data, ok := e.Remote.Cache.Get("charts", key); ok {
 				return reference.unpack(data)

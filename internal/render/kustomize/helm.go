@@ -87,7 +87,7 @@ func (l *layer) inflateConfigured(a *assembly, config *resource) ([]generated, e
 	if err != nil {
 		return nil, err
 	}
-	return l.inflate(a, entry, "")
+	return l.inflate(a, entry.Rewrite(pinnedAsYAML12), "")
 }
 
 // chartFolders returns the local folders of a kustomization's charts, relative to it.

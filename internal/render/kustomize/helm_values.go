@@ -5,6 +5,9 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"time"
+
+	"go.yaml.in/yaml/v3"
 
 	"landfall/internal/finding"
 	"landfall/internal/manifest"
@@ -25,7 +28,7 @@ func (l *layer) addChartValues(release *helm.Release, entry *manifest.Node, char
 		}
 	}
 	if !inline.IsEmpty() {
-		merged, err := mergedValues(inline.AsYAML11(), release.Values, mode)
+		merged, err := mergedValues(inline, release.Values, mode)
 		if err != nil {
 			return err
 		}
@@ -85,19 +88,25 @@ func mergedValues(inline *manifest.Node, documents []*manifest.Node, mode string
 	}
 	file := manifest.NewMap(inline.At)
 	if len(documents) > 0 {
-		file = documents[0].Rewrite(func(node *manifest.Node) *manifest.Node {
-			if !node.Is(manifest.String) || !node.AsYAML11().Is(manifest.Bool) {
-				return node
-			}
-			quoted := *node
-			quoted.Style |= manifest.Quoted
-			return &quoted
-		})
+		file = documents[0].Rewrite(pinnedAsYAML12)
 	}
 	if mode == "merge" {
 		return overValues(file, inline, true)
 	}
 	return overValues(inline, file, false)
+}
+
+// pinnedAsYAML12 makes a scalar reach helm as kustomize has read it: yes as text, and a date as a time.
+func pinnedAsYAML12(node *manifest.Node) *manifest.Node {
+	pinned := *node
+	var moment time.Time
+	switch {
+	case node.Is(manifest.String):
+		pinned.Style |= manifest.Quoted
+	case node.Is(manifest.Timestamp) && yaml.Unmarshal([]byte(node.Text), &moment) == nil:
+		pinned.Text = moment.Format(time.RFC3339Nano)
+	}
+	return &pinned
 }
 
 // overValues merges as kyaml's merge2 does without a schema: maps key by key, and lists whole.

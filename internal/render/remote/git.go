@@ -30,7 +30,7 @@ func (f *Fetcher) Checkout(ctx context.Context, repository Repository) (string, 
 		if err != nil {
 			return "", err
 		}
-		key := fmt.Sprintln(repository.URL, commit, repository.Submodules)
+		key := fmt.Sprintln(f.Tenant, repository.URL, commit, repository.Submodules)
 		dir, err := f.Cache.Dir("git", key, func(dir string) error {
 			if f.cannotReach(repository) {
 				return NotCached(repository.String())
@@ -111,7 +111,7 @@ func (f *Fetcher) resolve(ctx context.Context, repository Repository) (string, e
 	if IsCommit(ref) {
 		return strings.ToLower(ref), nil
 	}
-	key := fmt.Sprintln(repository.URL, ref)
+	key := fmt.Sprintln(f.Tenant, repository.URL, ref)
 	if f.cannotReach(repository) {
 		if id, ok := f.Cache.Get("git-refs", key); ok {
 			return string(id), nil

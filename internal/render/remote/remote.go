@@ -23,6 +23,8 @@ type Options struct {
 	Cache *cache.Cache // required for git; its owner closes it
 	// Offline answers from the cache alone, with what a branch or URL held when last fetched.
 	Offline bool
+	// Tenant keeps apart those who share a cache but not their credentials: a hit asks for none.
+	Tenant string
 }
 
 // A Fetcher serves one run. It is safe for concurrent use.

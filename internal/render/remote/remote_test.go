@@ -39,6 +39,7 @@ func TestGitFollowsRefsAndCachesByCommit(t *testing.T) {
 	if asked := server.Requests.Load() - before; asked > 0 {
 		t.Errorf("%d requests for what was known", asked)
 	}
+	expect(New(Options{Cache: stored, Offline: true, Tenant: "other"}), first, "")
 	for ref, want := range map[string]string{"": "two\n", "main": "two\n", "refs/heads/v1": "two\n", "v1": "one\n"} {
 		expect(New(Options{Cache: stored}), ref, want)
 	}

@@ -2,6 +2,7 @@
 package gittest
 
 import (
+	"io"
 	"net/http"
 	"net/http/cgi" //nolint:gosec // it runs git's own server, in tests
 	"net/http/httptest"
@@ -30,7 +31,7 @@ func Start(t testing.TB) *Server {
 	t.Helper()
 	s := &Server{Dir: t.TempDir(), t: t}
 	backend := &cgi.Handler{
-		Path: testenv.Tool(t, "git"), Args: []string{"http-backend"}, Stderr: t.Output(),
+		Path: testenv.Tool(t, "git"), Args: []string{"http-backend"}, Stderr: io.Discard,
 		Env: []string{"GIT_PROJECT_ROOT=" + s.Dir, "GIT_HTTP_EXPORT_ALL=1"},
 	}
 	s.Server = httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {

@@ -1,0 +1,26 @@
+package main
+
+import "path/filepath"
+
+var _ = register("charts", benchCharts)
+
+func benchCharts(s *session) error {
+	for _, target := range []struct{ title, repository, dir string }{
+		{"the Jenkins chart", "jenkins-charts", "_kustomize/jenkins-plain"},
+		{"the OpenLDAP chart under an overlay", "helm-charts", "_kustomize/openldap-overlay"},
+	} {
+		repository, err := s.corpus(target.repository)
+		if err != nil {
+			return err
+		}
+		with := func(program string) work {
+			build := buildOf(program, filepath.Join(repository, target.dir))
+			build.argv = append(build.argv, "--enable-helm")
+			return s.commands(build)
+		}
+		if _, err := s.compare("`build` of "+target.title, kustomizePeer+" with Helm 4.2.0", with("kustomize"), with(s.landfall)); err != nil {
+			return err
+		}
+	}
+	return nil
+}
