@@ -120,7 +120,7 @@ func (c *Checker) run(ctx context.Context, roots []*Root, wanted func(*Root) boo
 	if err := c.openStores(result.Roots); err != nil {
 		return nil, err
 	}
-	result.Pods = c.examine(ctx, c.expand(ctx, result.Roots, roots), len(result.Roots) > 1)
+	result.Pods = c.examine(ctx, c.expand(ctx, result.Roots, roots))
 	if err := ctx.Err(); err != nil {
 		return nil, err
 	}

@@ -67,6 +67,9 @@ func samenessOf(found Finding) sameness {
 		rule: found.Rule, severity: found.Severity, at: placeOf(found.At), object: found.Object,
 		task: found.Task, container: found.Container, text: found.Message, acceptance: found.Acceptance,
 	}
+	if found.Message == needsRestrictionLifted { // one setting answers it for all roots
+		key.at = place{}
+	}
 	if found.Pod != nil && found.Pod.Workload.Owner.At.Known() {
 		pod := found.Pod.Workload
 		key.object, key.owner = "", placeOf(pod.Owner.At)

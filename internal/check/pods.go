@@ -81,19 +81,23 @@ func (c *Checker) expandRoot(ctx context.Context, root *Root, library *tekton.Li
 
 // examine takes each unit through the remaining stages, hands what it found to its root, and returns the distinct pods.
 // Admission and the node look at a root's other objects, so they see every unit. Prediction sees one of each set of twins.
-func (c *Checker) examine(ctx context.Context, units []*unit, manyRoots bool) []*Pod {
+func (c *Checker) examine(ctx context.Context, units []*unit) []*Pod {
 	prints := make([]fingerprint, len(units))
+	namesakes := map[string]int{}
+	for _, u := range units {
+		namesakes[u.pods[0].Workload.Ref]++
+	}
 	inParallel(ctx, len(units), fetchers(), func(i int) {
 		u := units[i]
 		u.attempt(&u.unchecked, func() { u.admit(); u.prepare(ctx) })
-		if manyRoots {
+		if namesakes[u.pods[0].Workload.Ref] > 1 {
 			prints[i] = u.fingerprint()
 		}
 	})
 	var distinct []*unit
 	first := map[fingerprint]*unit{}
 	for i, u := range units {
-		if u.twin = first[prints[i]]; u.twin == nil || u.twin.root == u.root {
+		if u.twin = first[prints[i]]; u.twin == nil || prints[i] == (fingerprint{}) || u.twin.root == u.root {
 			u.twin, first[prints[i]] = u, u
 			distinct = append(distinct, u)
 		}

@@ -11,6 +11,8 @@ import (
 // Flux always builds with kustomize's load restriction lifted, and many set up Argo CD or a
 // Makefile so. A root that needs this is therefore built again with its repository as the bound.
 
+const needsRestrictionLifted = "it builds only where kustomize's load restriction is lifted"
+
 // repositoryOf returns the folder that a root's kustomizations may not leave.
 func (c *Checker) repositoryOf(root *Root) string {
 	if top, ok := settings.Repository(root.Path); ok {
@@ -38,7 +40,7 @@ func (r *Root) warnOfRestriction() {
 	if fault, ok := errors.AsType[*manifest.Error](r.restriction()); ok {
 		r.addFindings([]finding.Finding{{
 			Rule: finding.BuildFailed, Severity: finding.Warning, At: fault.At,
-			Message: "it builds only where kustomize's load restriction is lifted", Label: fault.Message,
+			Message: needsRestrictionLifted, Label: fault.Message,
 			Fix: "move the file in, or include its folder as a base; if you do build with " + settings.NoRestrictions +
 				", say so with loadRestrictor in " + settings.Name,
 		}})

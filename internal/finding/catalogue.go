@@ -57,24 +57,27 @@ func RuleNames() []string {
 	return names
 }
 
-// Explaining returns the rules that can lie behind an error message, a pod's event or a log.
-// The likeliest comes first.
-func Explaining(message string) []Manual {
-	// Pasted text is often wrapped, and quotes in it are escaped once or twice.
-	text := strings.ToLower(strings.Join(strings.Fields(strings.ReplaceAll(message, `\`, "")), " "))
-	matches := func(pattern string) bool { return regexp.MustCompile(pattern).MatchString(text) }
+// longestLog bounds the text that Explaining reads. What ended a program is at the end of its log.
+const longestLog = 64 << 10
 
-	var certain, possible []Manual
-	for _, manual := range Catalogue() {
-		switch {
-		case slices.ContainsFunc(manual.signs, matches):
-			certain = append(certain, manual)
-		case slices.ContainsFunc(manual.hints, matches):
-			possible = append(possible, manual)
+// Explaining returns the rules that can lie behind an error message, a pod's event or a log.
+func Explaining(message string) []Manual {
+	// Quotes in pasted text are escaped once or twice.
+	text := strings.ToLower(strings.ReplaceAll(message[max(len(message)-longestLog, 0):], `\`, ""))
+	unwrapped := strings.Join(strings.Fields(text), " ")
+	signs, hints := func(m Manual) []string { return m.signs }, func(m Manual) []string { return m.hints }
+	for _, attempt := range []struct {
+		text     string
+		patterns func(Manual) []string
+	}{{text, signs}, {unwrapped, signs}, {unwrapped, hints}} {
+		manuals := slices.DeleteFunc(Catalogue(), func(manual Manual) bool {
+			return !slices.ContainsFunc(attempt.patterns(manual), func(pattern string) bool {
+				return regexp.MustCompile(pattern).MatchString(attempt.text)
+			})
+		})
+		if len(manuals) > 0 {
+			return manuals
 		}
 	}
-	if len(certain) > 0 {
-		return certain
-	}
-	return possible
+	return nil
 }

@@ -39,7 +39,8 @@ func TestExplaining(t *testing.T) {
 		"Error: EACCES: permission denied, mkdir '/.npm'":                                 {WriteDenied},
 		"open /data/state: permission denied":                                             {WriteDenied, ReadDenied},
 		"chown: /data: Read-only file system":                                             {ReadOnlyFilesystem},
-		"connection refused":                                                              nil,
+		"creating the pool\nlisten tcp :80: bind: permission denied":                      {PortDenied},
+		"connection refused": nil,
 	} {
 		if got := rulesOf(Explaining(message)); !slices.Equal(got, want) {
 			t.Errorf("%q is explained by %v, want %v", message, got, want)
