@@ -28,7 +28,7 @@ type Server struct {
 	webhooks   []webhook
 	findings   []finding.Finding
 	unchecked  []finding.Unchecked
-	namespaces sync.Map // name to *namespace
+	namespaces sync.Map // name to []*namespace
 }
 
 // A candidate is a policy, and the object that it was read from.
@@ -103,7 +103,25 @@ type review struct {
 
 // Admit returns the verdict on a pod.
 func (s *Server) Admit(pod *workload.Pod) *Verdict {
-	r := &review{Server: s, source: pod, namespace: s.namespaceNamed(pod.Manifest.Namespace)}
+	namespaces := s.namespacesNamed(pod.Manifest.Namespace)
+	first := s.review(pod, namespaces[0])
+	for _, rival := range namespaces[1:] {
+		if !sameFate(&first.Verdict, &s.review(pod, rival).Verdict) {
+			first.Verdict = Verdict{Pod: first.Pod}
+			first.undecided(namespaces[0].Conflict().Note)
+			break
+		}
+	}
+	return &first.Verdict
+}
+
+func sameFate(a, b *Verdict) bool {
+	sameValue := func(a, b policy.Default) bool { return a.Field == b.Field && a.Value == b.Value }
+	return a.Outcome == b.Outcome && (!a.Runs() || a.Reason == b.Reason && slices.EqualFunc(a.Defaults, b.Defaults, sameValue))
+}
+
+func (s *Server) review(pod *workload.Pod, n *namespace) *review {
+	r := &review{Server: s, source: pod, namespace: n}
 	r.Outcome, r.Pod = Admitted, withDefaults(pod.Manifest)
 	for _, step := range []func(){
 		r.findNamespace, r.addServiceAccount, r.applyPolicies, r.noteWebhooks,
@@ -113,7 +131,7 @@ func (s *Server) Admit(pod *workload.Pod) *Verdict {
 			break
 		}
 	}
-	return &r.Verdict
+	return r
 }
 
 // undecided ends the review for want of something that it needs.

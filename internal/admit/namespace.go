@@ -22,23 +22,26 @@ type namespace struct {
 	rights    sync.Map // user name and groups to *cluster.Rights
 }
 
-func (s *Server) namespaceNamed(name string) *namespace {
+// namespacesNamed returns a namespace, followed by its rivals where the other roots disagree.
+func (s *Server) namespacesNamed(name string) []*namespace {
 	if cached, ok := s.namespaces.Load(name); ok {
-		return cached.(*namespace)
+		return cached.([]*namespace)
 	}
-	n := &namespace{Namespace: s.cluster.Namespace(name), name: name}
-	n.labels = n.Get("metadata", "labels").With(manifest.NewString(name, manifest.Position{}), "kubernetes.io/metadata.name").StringMap()
-	n.providers = sync.OnceValue(func() []provider { return s.providersIn(n.allocation(defaultStandIn())) })
-	cached, _ := s.namespaces.LoadOrStore(name, n)
-	return cached.(*namespace)
+	known := s.cluster.Namespace(name)
+	var all []*namespace
+	for _, definition := range known.Variants() {
+		n := &namespace{Namespace: known, name: name}
+		n.Object = definition
+		n.labels = n.Get("metadata", "labels").With(manifest.NewString(name, manifest.Position{}), "kubernetes.io/metadata.name").StringMap()
+		n.providers = sync.OnceValue(func() []provider { return s.providersIn(n.allocation(defaultStandIn())) })
+		all = append(all, n)
+	}
+	s.namespaces.Store(name, all)
+	return all
 }
 
 func (r *review) findNamespace() {
 	n := r.namespace
-	if conflict := n.Conflict(); conflict != nil {
-		r.undecided(conflict.Note)
-		return
-	}
 	if n.Node != nil {
 		return
 	}

@@ -127,6 +127,7 @@ func (r *review) refuseByPolicies(c choice) {
 		f.Because = append(f.Because, r.otherHolders(other)...)
 		f.Fix = strings.TrimPrefix(f.Fix+"; or ", "; or ") + "let " + account + " use " + other.Title()
 	}
+	f.Fix = cmp.Or(f.Fix, "add a policy that allows the pod, and let "+account+" use it")
 	if closest == nil && slices.ContainsFunc(c.tried, func(a attempt) bool { return a.entry.From == cluster.Stored }) {
 		f.Because = append(f.Because, manifest.Note{Text: "a cluster file with policies must hold the roles and bindings that grant them too"})
 	}
@@ -137,11 +138,12 @@ func distinctFields(violations []policy.Violation) []policy.Violation {
 	return distinct(violations, func(v policy.Violation) string { return strings.Join(v.Path, "/") + "=" + v.Value })
 }
 
-// distance weighs what must be given up above what can simply be changed.
+// distance weighs what must be given up, and a move into a user namespace, above
+// what can simply be changed.
 func distance(fit *policy.Fit) int {
 	total := 0
 	for _, v := range distinctFields(fit.Violations) {
-		if total++; v.Remedy == policy.Redesign {
+		if total++; v.Remedy == policy.Redesign || v.Field == "hostUsers" {
 			total += 10
 		}
 	}
@@ -207,6 +209,7 @@ func (r *review) pspRefusal(c choice) string {
 // refuse ends the review with the server's message and an error for the user.
 func (r *review) refuse(message string, f finding.Finding) {
 	r.Outcome, r.Message, f.Symptom = Refused, message, message
+	r.Verdict.Findings = nil // that it may be refused is now beside the point
 	container := ""
 	for _, v := range r.Violations {
 		container = cmp.Or(container, v.Container)

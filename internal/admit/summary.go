@@ -36,7 +36,8 @@ func (r *review) summarize(outcome string) finding.Finding {
 	slices.SortStableFunc(violations, func(a, b policy.Violation) int {
 		return cmp.Compare(r.rank(a), r.rank(b))
 	})
-	for i, v := range violations {
+	// Tekton's containers all lack the same, which is said once.
+	for i, v := range distinct(violations, func(v policy.Violation) string { return r.at(v).String() + r.complaint(v) }) {
 		if i == 0 {
 			f.At, f.Label = r.at(v), r.complaint(v)
 		} else {
@@ -69,8 +70,11 @@ func (r *review) complaint(v policy.Violation) string {
 		text = "not what the cluster assigns to the namespace"
 	}
 	subject := strings.TrimSpace(v.Field + " " + v.Value)
+	if v.Field == "volumes" {
+		subject = v.Value + " volume"
+	}
 	if r.injected(v) {
-		subject += " of Tekton's own container " + v.Container
+		subject += " in the containers that Tekton adds"
 	}
 	return subject + ": " + text
 }

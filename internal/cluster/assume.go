@@ -3,6 +3,7 @@ package cluster
 import (
 	"cmp"
 	"fmt"
+	"slices"
 	"strings"
 
 	"landfall/internal/manifest"
@@ -26,8 +27,10 @@ func (g *Given) With(root Root) *Cluster { return g.Assume([]Root{root})[0] }
 func (g *Given) Assume(roots []Root) []*Cluster {
 	tree, all := newLayer(OtherRoot), g.clues
 	own := make([]clues, len(roots))
+	roots = slices.Clone(roots)
 	for i, root := range roots {
-		own[i] = findClues(root.Objects)
+		roots[i].Objects = withoutSnapshots(root.Objects)
+		own[i] = findClues(roots[i].Objects)
 		all = all.or(own[i])
 	}
 	clusters := make([]*Cluster, len(roots))
@@ -42,6 +45,19 @@ func (g *Given) Assume(roots []Root) []*Cluster {
 		clusters[i] = c
 	}
 	return clusters
+}
+
+// withoutSnapshots leaves out a snapshot that is kept in the tree. It tells of
+// some cluster, and counts only where it is named as this one.
+func withoutSnapshots(objects []manifest.Object) []manifest.Object {
+	for {
+		i := slices.IndexFunc(objects, isHeader)
+		if i < 0 {
+			return objects
+		}
+		file := objects[i].At.Source
+		objects = slices.DeleteFunc(slices.Clone(objects), func(object manifest.Object) bool { return object.At.Source == file })
+	}
 }
 
 // Named returns the profile that the user named or that a snapshot records.

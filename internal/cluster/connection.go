@@ -3,6 +3,7 @@ package cluster
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"time"
 
@@ -71,6 +72,10 @@ func (a api) list(ctx context.Context, path string) ([]*manifest.Node, error) {
 		if apierrors.IsResourceExpired(err) && attempt < listAttempts {
 			items, next, attempt = nil, "", attempt+1
 			continue
+		}
+		if err != nil && next != "" {
+			// Unwrapped, so that a lost page cannot pass for a kind that does not exist.
+			return nil, errors.New(err.Error())
 		}
 		if err != nil {
 			return nil, err

@@ -25,7 +25,9 @@ func Account(namespace, name string) User {
 	return User{accountUser(namespace, name), []string{"system:serviceaccounts", "system:serviceaccounts:" + namespace}}
 }
 
-func accountUser(namespace, name string) string { return "system:serviceaccount:" + namespace + ":" + name }
+func accountUser(namespace, name string) string {
+	return "system:serviceaccount:" + namespace + ":" + name
+}
 
 // Grant is the reason why a user may use a policy.
 type Grant struct {
@@ -50,7 +52,7 @@ func (e Entry) Conflict() *Doubt {
 	if len(e.Rivals) == 0 {
 		return nil
 	}
-	return &Doubt{manifest.Note{At: e.At, Text: fmt.Sprintf("other roots define %s in %d different ways", e.Ref(), len(e.Rivals)+1)}}
+	return &Doubt{manifest.Note{At: e.At, Text: fmt.Sprintf("other roots define %s in %d different ways; give the right one with --cluster", e.Ref(), len(e.Rivals)+1)}}
 }
 
 // Rights are the bindings that may let one user use policies in one namespace.
