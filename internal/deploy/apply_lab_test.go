@@ -50,10 +50,13 @@ func TestLabRemovedFieldsGo(t *testing.T) {
 	}
 }
 
-func TestLabTakesOverFromKubectl(t *testing.T) {
+func TestLabTakesOverFromKubectl(t *testing.T)    { takesOverFromKubectl(t, "1.34") }
+func TestLab124TakesOverFromKubectl(t *testing.T) { takesOverFromKubectl(t, "1.24") }
+
+func takesOverFromKubectl(t *testing.T, version string) {
 	for _, flag := range []string{"--server-side=false", "--server-side"} {
 		t.Run(flag, func(t *testing.T) {
-			l := newLab(t)
+			l := newLabOf(t, version)
 			old := []string{configMap("c", "a: x, gone: x"), configMap("same", "a: x"),
 				deployment("web", "replicas: 0", `env: [{name: GONE, value: x}], livenessProbe: {tcpSocket: {port: 80}}`)}
 			l.kubectl(strings.Join(old, "\n---\n")+"\n", "apply", flag, "-f", "-")

@@ -28,9 +28,11 @@ type lab struct {
 	namespace string
 }
 
-func newLab(t *testing.T) *lab {
+func newLab(t *testing.T) *lab { return newLabOf(t, "1.34") }
+
+func newLabOf(t *testing.T, version string) *lab {
 	t.Helper()
-	config, err := clientcmd.BuildConfigFromFlags("", testenv.Lab(t, "1.34"))
+	config, err := clientcmd.BuildConfigFromFlags("", testenv.Lab(t, version))
 	if err != nil {
 		t.Fatal(err)
 	}

@@ -66,8 +66,10 @@ func TestLabParentLivesWithItsMembers(t *testing.T) {
 	l.succeeds(l.input(there), options, "ConfigMap/NS/here pruned")
 }
 
-func TestLabOldVersionsStayWhileReferredTo(t *testing.T) {
-	l := newLab(t)
+func TestLabOldVersionsStayWhileReferredTo(t *testing.T)    { oldVersionsStay(newLab(t)) }
+func TestLab124OldVersionsStayWhileReferredTo(t *testing.T) { oldVersionsStay(newLabOf(t, "1.24")) }
+
+func oldVersionsStay(l *lab) {
 	version := func(name string) Input {
 		mounts := sleeps + ", envFrom: [{secretRef: {name: " + name + "}}]"
 		return l.input(secretOf(name, "a: b"), strings.Replace(deployment("db", "replicas: 0", mounts), "Deployment", "StatefulSet", 1))

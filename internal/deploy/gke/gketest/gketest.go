@@ -5,6 +5,8 @@ package gketest
 import (
 	"encoding/json"
 	"encoding/pem"
+	"io"
+	"log"
 	"net/http"
 	"net/http/httptest"
 	"testing"
@@ -32,7 +34,10 @@ func Start(t testing.TB, token string, clusters map[string]Cluster) string {
 // ControlPlane puts an API server behind an endpoint with its own certificate
 // and a token check, and returns the cluster that leads there.
 func ControlPlane(t testing.TB, token string, apiServer http.Handler) Cluster {
-	server := httptest.NewTLSServer(requireToken(token, apiServer))
+	server := httptest.NewUnstartedServer(requireToken(token, apiServer))
+	server.EnableHTTP2 = true
+	server.Config.ErrorLog = log.New(io.Discard, "", 0) // a client may exit with spare connections half open
+	server.StartTLS()
 	t.Cleanup(server.Close)
 	authority := pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: server.Certificate().Raw})
 	return Cluster{"status": "RUNNING", "endpoint": server.Listener.Addr().String(), "masterAuth": map[string]any{"clusterCaCertificate": authority}}
