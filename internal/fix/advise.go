@@ -1,7 +1,6 @@
 package fix
 
 import (
-	"cmp"
 	"context"
 	"fmt"
 	"slices"
@@ -12,34 +11,41 @@ import (
 	"landfall/internal/finding"
 )
 
-// advise says what would help where the search found nothing that it may do.
-func (s *search) advise(ctx context.Context) (Remedy, error) {
-	remedy := s.goal.remedy(nil)
-	pending := s.pending(s.start)
-	for _, p := range pending {
-		remedy.Dockerfile = append(remedy.Dockerfile, dockerfileLines(newTarget(ctx, s.start, p))...)
+// solve returns the best attempt that the user allows, or else says what would help.
+// Root is looked at only where nothing else works.
+func (s *search) solve(ctx context.Context) (*attempt, Remedy, error) {
+	best, err := s.run(ctx)
+	if best != nil || err != nil || s.goal.severity == finding.Warning {
+		return best, Remedy{}, err
 	}
-	remedy.Dockerfile = slices.Compact(remedy.Dockerfile)
-	// Root is suggested last, as it would be taken last.
-	for _, root := range []bool{false, true} {
-		if root == s.allowRoot && s.editPolicy {
-			continue
+	if s.withheld && s.AllowRoot {
+		s.allowRoot, s.withheld = true, false
+		if best, err = s.run(ctx); best != nil || err != nil {
+			return best, Remedy{}, err
 		}
-		wider := &search{fixer: s.fixer, goal: s.goal, start: s.start, editPolicy: true, allowRoot: root}
-		best, err := wider.run(ctx)
-		if best != nil || err != nil {
-			if best != nil {
-				remedy.Steps = merged(best.steps)
-			}
-			return remedy, err
+	}
+	advice := s.goal.remedy(nil)
+	if s.withheld {
+		s.editPolicy, s.allowRoot = true, true
+		if best, err = s.run(ctx); err != nil {
+			return nil, advice, err
 		}
-		s.request = cmp.Or(s.request, wider.request)
 	}
-	if s.request != nil {
-		remedy.Steps = merged(*s.request)
+	switch {
+	case best != nil && (s.request == nil || !slices.ContainsFunc(best.steps, func(s step) bool { return s.root })):
+		advice.Steps = merged(best.steps)
+	case s.request != nil:
+		advice.Steps = merged(s.request)
+	default:
+		advice.Obstacles = s.obstacles
 	}
-	remedy.Obstacles = s.obstacles
-	return remedy, nil
+	for _, p := range s.pending(s.start) {
+		if p.pod != nil {
+			advice.Dockerfile = append(advice.Dockerfile, dockerfileLines(newTarget(ctx, s.start, p))...)
+		}
+	}
+	advice.Dockerfile = slices.Compact(advice.Dockerfile)
+	return nil, advice, nil
 }
 
 // dockerfileLines returns what cures a problem in the image itself.

@@ -8,8 +8,6 @@ import (
 	"landfall/internal/admit"
 	"landfall/internal/admit/policy"
 	"landfall/internal/cluster"
-	"landfall/internal/fix/yamledit"
-	"landfall/internal/manifest"
 	"landfall/internal/workload"
 )
 
@@ -17,12 +15,17 @@ func (t *target) admissionCures() []cure {
 	return slices.Concat(t.referenceCures(), t.conform(), t.otherAccounts(), t.allowInPolicy(), t.grants(), t.secureInjected(), t.lowerLevel())
 }
 
-// conform changes the pod as its policy asks. What a pod takes from the host is
-// what it is for, so that is never taken away.
+// isEssential is true for what a pod takes from the host. That is what the pod
+// is for, so it is never taken away.
+func isEssential(v policy.Violation) bool {
+	return v.Remedy == policy.Redesign || v.Field == "privileged" || strings.HasPrefix(v.Field, "host")
+}
+
+// conform changes the pod as its policy asks.
 func (t *target) conform() []cure {
 	c := cure{text: "meet the policy: %s", cost: costSetting}
 	for _, v := range t.pod.Verdict.Violations {
-		if v.Remedy == policy.Redesign || v.Field == "privileged" || strings.HasPrefix(v.Field, "host") {
+		if isEssential(v) {
 			return nil
 		}
 		field, name := t.field(v.Path), v.Field
@@ -104,76 +107,6 @@ func (t *target) allowInPolicy() []cure {
 		return nil
 	}
 	return []cure{c}
-}
-
-// grants lets the pod use another policy, but never one that allows privileged
-// pods. A pod with no account of its own gets one, so that no other is captured.
-func (t *target) grants() []cure {
-	c, namespace := t.roots[0].Cluster, t.workload.Manifest.Namespace
-	var cures []cure
-	for _, entry := range slices.Concat(c.List(cluster.SCC, ""), c.List(cluster.PSP, "")) {
-		rules, group, resource := entry.Node, "security.openshift.io", "securitycontextconstraints"
-		if entry.Kind() == cluster.PSP {
-			rules, group, resource = entry.Get("spec"), "policy", "podsecuritypolicies"
-		}
-		if rules.Get("allowPrivilegedContainer").True() || rules.Get("privileged").True() {
-			continue
-		}
-		grant := cure{cost: costGrant + looseness(rules), policy: true, root: allowsRoot(rules) && t.mayBeRoot()}
-		account, owner := t.workload.Manifest.Spec.ServiceAccountName, place{roots: t.roots[:1], object: t.workload.Owner}
-		if t.hasDefaultAccount() {
-			account = strings.TrimSuffix(t.workload.Ref[strings.LastIndex(t.workload.Ref, "/")+1:], "-")
-			grant.changes = []change{t.account().set(account), owner.create(newObject("v1", "ServiceAccount", account, namespace))}
-		}
-		name := account + "-" + entry.Name()
-		grant.text = fmt.Sprintf("let service account %s/%s use %s %s", namespace, account, entry.Kind(), entry.Name())
-		grant.changes = append(grant.changes,
-			owner.create(append(newObject(rbac+"/v1", "Role", name, namespace), "rules", []any{yamledit.Map{
-				"apiGroups", yamledit.Words{group}, "resources", yamledit.Words{resource},
-				"resourceNames", yamledit.Words{entry.Name()}, "verbs", yamledit.Words{"use"},
-			}})),
-			owner.create(append(newObject(rbac+"/v1", "RoleBinding", name, namespace),
-				"roleRef", yamledit.Map{"apiGroup", rbac, "kind", "Role", "name", name},
-				"subjects", []any{yamledit.Map{"kind", "ServiceAccount", "name", account, "namespace", namespace}})))
-		cures = append(cures, grant)
-	}
-	return cures
-}
-
-const rbac = "rbac.authorization.k8s.io"
-
-func newObject(apiVersion, kind, name, namespace string) yamledit.Map {
-	return yamledit.Map{"apiVersion", apiVersion, "kind", kind, "metadata", yamledit.Map{"name", name, "namespace", namespace}}
-}
-
-func allowsRoot(rules *manifest.Node) bool {
-	strategy := rules.Get("runAsUser")
-	return strategy.Get("type").String()+strategy.Get("rule").String() == "RunAsAny"
-}
-
-// looseness ranks an SCC or a PodSecurityPolicy by what it allows beyond a restricted one.
-func looseness(rules *manifest.Node) int {
-	points := len(rules.Get("allowedCapabilities").Items())
-	for _, field := range rules.Fields() {
-		if field.True() && (strings.HasPrefix(field.Key, "allowHost") || strings.HasPrefix(field.Key, "host")) {
-			points += 30
-		}
-	}
-	if allowsRoot(rules) {
-		points += 20
-	}
-	if !slices.Contains(rules.Get("requiredDropCapabilities").Strings(), "ALL") {
-		points += 10
-	}
-	return points
-}
-
-// mayBeRoot reports whether some container names no user but root.
-func (t *target) mayBeRoot() bool {
-	return slices.ContainsFunc(t.workload.Containers, func(c workload.Container) bool {
-		uid, known := userOf(t.pod, c.Name)
-		return c.Role != workload.Injected && (!known || uid == 0)
-	})
 }
 
 // secureInjected turns on the flag that gives Tekton's own containers a securityContext.

@@ -14,7 +14,6 @@ import (
 	"slices"
 
 	"landfall/internal/check"
-	"landfall/internal/finding"
 	"landfall/internal/manifest"
 	"landfall/internal/render"
 )
@@ -68,8 +67,16 @@ type fixer struct {
 	Options
 	checker *check.Checker
 	disk    *disk
-	// users lists, for each file, the roots that it feeds.
-	users map[string][]string
+	// users has the roots whose objects a file feeds. readers also has those
+	// whose pods it feeds, as a Task does for the runs of other roots.
+	users, readers fileIndex
+	// hopeless remembers the goals that were not reached, and their problems then.
+	hopeless map[goal]failure
+}
+
+type failure struct {
+	problems []problemID
+	advice   Remedy
 }
 
 // Make plans the edits that clear the findings under paths.
@@ -78,7 +85,10 @@ func Make(ctx context.Context, checker *check.Checker, paths []string, options O
 	if err != nil {
 		return nil, err
 	}
-	f := &fixer{Options: options, checker: checker, disk: newDisk(slices.Concat(paths, options.Values), before.Roots), users: usersOf(before.Roots)}
+	f := &fixer{Options: options, checker: checker, disk: newDisk(slices.Concat(paths, options.Values), before.Roots), hopeless: map[goal]failure{}}
+	if len(before.Findings) > 0 || f.Prove != nil {
+		f.indexFiles(before)
+	}
 	plan := &Plan{Before: before, After: before}
 	current := (&state{}).with(nil, before)
 	// A cure can let a refused pod in, or clear the way for one that failed
@@ -126,28 +136,26 @@ func (f *fixer) fixUnit(ctx context.Context, current *state, u unit, plan *Plan)
 	}
 	for _, g := range current.goals(u) {
 		s := &search{fixer: f, goal: g, start: current, editPolicy: f.EditPolicy}
-		if len(s.pending(current)) == 0 {
+		var problems []problemID
+		for _, p := range s.pending(current) {
+			problems = append(problems, p.problemID)
+		}
+		if len(problems) == 0 {
 			continue // an earlier cure has cleared it too
 		}
-		best, err := s.run(ctx)
-		if err == nil && best == nil && f.AllowRoot && g.severity == finding.Error {
-			s.allowRoot = true
-			best, err = s.run(ctx)
-		}
-		switch {
-		case err != nil:
-			return nil, err
-		case best != nil:
-			current = best.state
-			plan.Cured = append(plan.Cured, g.remedy(best.steps))
-		case g.severity == finding.Error:
-			left, err := s.advise(ctx)
+		if !slices.Equal(f.hopeless[g].problems, problems) {
+			best, advice, err := s.solve(ctx)
 			if err != nil {
 				return nil, err
 			}
-			if len(left.Steps)+len(left.Dockerfile)+len(left.Obstacles) > 0 {
-				plan.Left = append(plan.Left, left)
+			if best != nil {
+				current, plan.Cured = best.state, append(plan.Cured, g.remedy(best.steps))
+				continue
 			}
+			f.hopeless[g] = failure{problems, advice}
+		}
+		if advice := f.hopeless[g].advice; len(advice.Steps)+len(advice.Dockerfile)+len(advice.Obstacles) > 0 {
+			plan.Left = append(plan.Left, advice)
 		}
 	}
 	return current, nil

@@ -164,20 +164,39 @@ func (f *fixer) othersUse(file string, meant []*check.Root) bool {
 	})
 }
 
-// usersOf lists, for each file, the paths of the roots whose objects have something from it.
-func usersOf(roots []*check.Root) map[string][]string {
-	users := map[string][]string{}
-	for _, root := range roots {
-		seen := map[*manifest.Source]bool{}
+// A fileIndex lists, for each file, the paths of some roots.
+type fileIndex map[string][]string
+
+// add lists a root under each file that some node of the tree is from.
+func (index fileIndex) add(root *check.Root, tree *manifest.Node) {
+	var last *manifest.Source
+	tree.Rewrite(func(node *manifest.Node) *manifest.Node {
+		if source := node.At.Source; source != nil && source != last {
+			if last = source; !slices.Contains(index[source.Name], root.Path) {
+				index[source.Name] = append(index[source.Name], root.Path)
+			}
+		}
+		return node
+	})
+}
+
+// indexFiles finds out which roots each file feeds.
+func (f *fixer) indexFiles(result *check.Result) {
+	f.users, f.readers = fileIndex{}, fileIndex{}
+	for _, root := range result.Roots {
 		for _, object := range root.Objects {
-			object.Rewrite(func(node *manifest.Node) *manifest.Node {
-				if source := node.At.Source; source != nil && !seen[source] {
-					seen[source] = true
-					users[source.Name] = append(users[source.Name], root.Path)
-				}
-				return node
-			})
+			f.users.add(root, object.Node)
+			if chart := (change{place: place{object: object}}).chartOf(); chart != nil {
+				f.users.add(root, chart.Values)
+			}
 		}
 	}
-	return users
+	for file, roots := range f.users {
+		f.readers[file] = slices.Clip(roots)
+	}
+	for _, pod := range result.Pods {
+		for _, root := range pod.Roots {
+			f.readers.add(root, pod.Workload.Tree)
+		}
+	}
 }

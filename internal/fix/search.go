@@ -11,6 +11,7 @@ import (
 	"landfall/internal/check"
 	"landfall/internal/finding"
 	"landfall/internal/manifest"
+	"landfall/internal/render"
 )
 
 // maxChecks bounds the candidates that are checked for one goal.
@@ -22,10 +23,12 @@ type search struct {
 	goal                  goal
 	start                 *state
 	editPolicy, allowRoot bool
+	// withheld is set once a cure was left out for want of the user's consent.
+	withheld bool
 	// obstacles say why cures could not be landed.
 	obstacles []*manifest.Error
 	// request is the first way that ended at a policy which no root holds.
-	request *[]step
+	request []step
 
 	seen map[[sha256.Size]byte]bool
 }
@@ -91,7 +94,9 @@ func (s *search) extend(ctx context.Context, from *attempt, bound int) (*attempt
 // cures lists what the user allows for a problem, cheapest first.
 func (s *search) cures(ctx context.Context, in *state, p problem) []cure {
 	all := slices.DeleteFunc(curesFor(ctx, in, p), func(c cure) bool {
-		return c.policy && !s.editPolicy || c.root && !s.allowRoot || s.goal.severity == finding.Warning && c.cost > harmless
+		withheld := c.policy && !s.editPolicy || c.root && !s.allowRoot
+		s.withheld = s.withheld || withheld
+		return withheld || s.goal.severity == finding.Warning && c.cost > harmless
 	})
 	slices.SortStableFunc(all, func(a, b cure) int { return cmp.Compare(a.cost, b.cost) })
 	return all
@@ -138,14 +143,14 @@ func (s *search) problems(in *state) func(yield func(problem, bool) bool) {
 func (s *search) take(ctx context.Context, from *attempt, p problem, c cure) (*attempt, error) {
 	// An edit of the file that set a field can be undone by a later patch.
 	for _, patches := range []bool{false, true} {
-		if len(s.seen) > maxChecks {
+		if len(s.seen) > maxChecks || patches && p.roots[0].Kind != render.Kustomization {
 			break
 		}
 		e, err := s.land(ctx, from.state, c.changes, patches)
 		if err != nil {
 			s.noteObstacle(err)
 			if c.policy && s.request == nil && slices.ContainsFunc(c.changes, func(c change) bool { return !c.found() }) {
-				s.request = new(append(slices.Clip(from.steps), step{cure: c}))
+				s.request = append(slices.Clip(from.steps), step{cure: c})
 			}
 			continue
 		}
@@ -154,7 +159,7 @@ func (s *search) take(ctx context.Context, from *attempt, p problem, c cure) (*a
 		}
 		s.seen[e.fingerprint()] = true
 		files := s.disk.changed(from.edits, e)
-		result, err := s.recheck(ctx, from.state, e, s.touched(from.state, c, files))
+		result, err := s.recheck(ctx, from.state, e, s.touched(from.state, p, c, files))
 		if err != nil {
 			continue // the edit broke the build
 		}
@@ -166,19 +171,19 @@ func (s *search) take(ctx context.Context, from *attempt, p problem, c cure) (*a
 	return nil, ctx.Err()
 }
 
-// touched returns the roots whose pods a cure may bear on. Only a change to a
-// workload stays within the roots that read its file: any root may use a Task or a policy.
-func (s *search) touched(in *state, c cure, files []string) []*check.Root {
-	return slices.DeleteFunc(in.roots(), func(root *check.Root) bool {
-		return !c.policy && !slices.ContainsFunc(files, func(file string) bool { return slices.Contains(s.users[file], root.Path) }) &&
-			!slices.ContainsFunc(c.changes, func(c change) bool {
-				return c.roots[0].Path == root.Path || c.object.Group() == "tekton.dev" && usesTekton(in.views[root.Path])
-			})
+// touched returns the roots whose pods a cure may bear on: those that a changed
+// file feeds, and for a policy all that it may judge.
+func (s *search) touched(in *state, p problem, c cure, files []string) []*check.Root {
+	inNamespace := func(pod *check.Pod) bool { return pod.Workload.Manifest.Namespace == p.pod.Workload.Manifest.Namespace }
+	clusterWide := slices.ContainsFunc(c.changes, func(c change) bool {
+		return c.verb != create && c.object.Kind() != "Namespace" && c.object != p.pod.Workload.Owner
 	})
-}
-
-func usesTekton(v *view) bool {
-	return slices.ContainsFunc(v.pods, func(pod *check.Pod) bool { return pod.Workload.Task != nil })
+	return slices.DeleteFunc(in.roots(), func(root *check.Root) bool {
+		return !(root.Path == p.root ||
+			c.policy && (clusterWide || slices.ContainsFunc(in.views[root.Path].pods, inNamespace)) ||
+			slices.ContainsFunc(files, func(file string) bool { return slices.Contains(s.readers[file], root.Path) }) ||
+			slices.ContainsFunc(c.changes, func(c change) bool { return c.roots[0].Path == root.Path }))
+	})
 }
 
 func (s *search) noteObstacle(err error) {

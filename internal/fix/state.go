@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"strings"
 
 	"landfall/internal/check"
 	"landfall/internal/finding"
@@ -71,6 +72,10 @@ func (s *state) with(e edits, result *check.Result) *state {
 		for _, root := range pod.Roots {
 			next.views[root.Path].pods = append(next.views[root.Path].pods, pod)
 		}
+	}
+	for _, root := range result.Roots {
+		// The pods that a root shares with an earlier one come first, which varies with what was checked.
+		slices.SortStableFunc(next.views[root.Path].pods, func(a, b *check.Pod) int { return strings.Compare(a.Workload.Ref, b.Workload.Ref) })
 	}
 	for _, item := range result.Unchecked {
 		for _, root := range item.Roots {

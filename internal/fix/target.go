@@ -70,8 +70,10 @@ func userOf(pod *check.Pod, container string) (int64, bool) {
 			return process.User.Value, true
 		}
 	}
-	if uid, ok := pod.Workload.Container(container).Tree.Get(securityContext, "runAsUser").Int(); ok {
-		return uid, true
+	if own := pod.Workload.Container(container); own != nil {
+		if uid, ok := own.Tree.Get(securityContext, "runAsUser").Int(); ok {
+			return uid, true
+		}
 	}
 	return pod.Workload.Tree.Get("spec", securityContext, "runAsUser").Int()
 }
@@ -89,7 +91,19 @@ func (t *target) locate(node *manifest.Node) place {
 
 // template is the place of the pod's metadata and spec, for a pod that is not Tekton's.
 func (t *target) template() place {
-	return place{t.roots, t.workload.Owner, t.workload.TemplatePath}
+	return place{t.roots, t.owner(), t.workload.TemplatePath}
+}
+
+// owner returns the pod's owner in the problem's own root. Roots that make the
+// very same pod share one, whose Owner is that of the first.
+func (t *target) owner() manifest.Object {
+	options := workload.Options{Namespace: t.roots[0].Namespace}
+	for _, object := range t.roots[0].Objects {
+		if t.pod.Roots[0] != t.roots[0] && options.Ref(object) == t.workload.Ref {
+			return object
+		}
+	}
+	return t.workload.Owner
 }
 
 // spec is the place of the pod's own fields. For Tekton that is the run's pod

@@ -1,0 +1,101 @@
+package fix
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"landfall/internal/admit/policy"
+	"landfall/internal/cluster"
+	"landfall/internal/fix/yamledit"
+	"landfall/internal/manifest"
+	"landfall/internal/workload"
+)
+
+// grants lets the pod use another policy, but never one that allows privileged
+// pods. A pod with no account of its own gets one, so that no other is captured.
+func (t *target) grants() []cure {
+	c, namespace := t.roots[0].Cluster, t.workload.Manifest.Namespace
+	var cures []cure
+	for _, entry := range slices.Concat(c.List(cluster.SCC, ""), c.List(cluster.PSP, "")) {
+		rules, group, resource := entry.Node, "security.openshift.io", "securitycontextconstraints"
+		if entry.Kind() == cluster.PSP {
+			rules, group, resource = entry.Get("spec"), "policy", "podsecuritypolicies"
+		}
+		if rules.Get("allowPrivilegedContainer").True() || rules.Get("privileged").True() || !t.mayFit(entry) {
+			continue
+		}
+		grant := cure{cost: costGrant + looseness(rules), policy: true, root: allowsRoot(rules) && t.mayBeRoot()}
+		if grant.root {
+			grant.cost += costRoot
+		}
+		account, owner := t.workload.Manifest.Spec.ServiceAccountName, place{roots: t.roots[:1], object: t.owner()}
+		if t.hasDefaultAccount() {
+			account = strings.TrimSuffix(t.workload.Ref[strings.LastIndex(t.workload.Ref, "/")+1:], "-")
+			grant.changes = []change{t.account().set(account), owner.create(newObject("v1", "ServiceAccount", account, namespace))}
+		}
+		name := account + "-" + entry.Name()
+		grant.text = fmt.Sprintf("let service account %s/%s use %s %s", namespace, account, entry.Kind(), entry.Name())
+		grant.changes = append(grant.changes,
+			owner.create(append(newObject(rbac+"/v1", "Role", name, namespace), "rules", []any{yamledit.Map{
+				"apiGroups", yamledit.Words{group}, "resources", yamledit.Words{resource},
+				"resourceNames", yamledit.Words{entry.Name()}, "verbs", yamledit.Words{"use"},
+			}})),
+			owner.create(append(newObject(rbac+"/v1", "RoleBinding", name, namespace),
+				"roleRef", yamledit.Map{"apiGroup", rbac, "kind", "Role", "name", name},
+				"subjects", []any{yamledit.Map{"kind", "ServiceAccount", "name", account, "namespace", namespace}})))
+		cures = append(cures, grant)
+	}
+	return cures
+}
+
+// mayFit spares the search a policy that the pod could not be brought to meet.
+// Ids do not matter here, so any ranges will do.
+func (t *target) mayFit(entry cluster.Entry) bool {
+	candidate, problem := policy.ReadPSP(entry.Object)
+	if entry.Kind() == cluster.SCC {
+		candidate, problem = policy.ReadSCC(entry.Object, t.roots[0].Cluster.OpenShift)
+	}
+	if problem != nil {
+		return false
+	}
+	ids := policy.Allocated{Given: true, Value: "1000000000/10000"}
+	candidate, err := candidate.In(policy.Allocation{UIDs: ids, Groups: ids, MCS: policy.Allocated{Given: true, Value: "s0:c1,c0"}})
+	return err == nil && !slices.ContainsFunc(candidate.Apply(t.pod.Verdict.Pod).Violations, isEssential)
+}
+
+const rbac = "rbac.authorization.k8s.io"
+
+func newObject(apiVersion, kind, name, namespace string) yamledit.Map {
+	return yamledit.Map{"apiVersion", apiVersion, "kind", kind, "metadata", yamledit.Map{"name", name, "namespace", namespace}}
+}
+
+func allowsRoot(rules *manifest.Node) bool {
+	strategy := rules.Get("runAsUser")
+	return strategy.Get("type").String()+strategy.Get("rule").String() == "RunAsAny"
+}
+
+// looseness ranks an SCC or a PodSecurityPolicy by what it allows beyond a restricted one.
+func looseness(rules *manifest.Node) int {
+	points := len(rules.Get("allowedCapabilities").Items())
+	for _, field := range rules.Fields() {
+		if field.True() && (strings.HasPrefix(field.Key, "allowHost") || strings.HasPrefix(field.Key, "host")) {
+			points += 30
+		}
+	}
+	if allowsRoot(rules) {
+		points += 20
+	}
+	if !slices.Contains(rules.Get("requiredDropCapabilities").Strings(), "ALL") {
+		points += 10
+	}
+	return points
+}
+
+// mayBeRoot reports whether some container names no user but root.
+func (t *target) mayBeRoot() bool {
+	return slices.ContainsFunc(t.workload.Containers, func(c workload.Container) bool {
+		uid, known := userOf(t.pod, c.Name)
+		return c.Role != workload.Injected && (!known || uid == 0)
+	})
+}
