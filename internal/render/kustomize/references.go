@@ -15,7 +15,7 @@ func (a *assembly) followRenames() error {
 		spec   *fieldSpec
 	}
 	rulesByKind := map[gvk][]rule{}
-	return a.update(func(r *resource) (_ *resource, err error) {
+	return a.update(func(r *resource) (*resource, error) {
 		kind := r.original().gvk
 		rules, known := rulesByKind[kind]
 		if !known {
@@ -28,7 +28,10 @@ func (a *assembly) followRenames() error {
 			}
 			rulesByKind[kind] = rules
 		}
-		from := newReferrer(r, index)
+		from, err := newReferrer(r, index)
+		if err != nil {
+			return nil, err
+		}
 		node, follow := r.node, setter{set: from.update}
 		for _, rule := range rules {
 			from.target, from.spec = rule.target, rule.spec
@@ -73,18 +76,22 @@ type referrer struct {
 	spec    *fieldSpec
 }
 
-func newReferrer(r *resource, index *renamed) *referrer {
+func newReferrer(r *resource, index *renamed) (*referrer, error) {
 	if r.clusterScoped {
-		return &referrer{resource: r, index: index, visible: []string{""}}
+		return &referrer{resource: r, index: index, visible: []string{""}}, nil
 	}
 	visible := []string{r.id().namespace, noNamespace}
 	for _, subject := range r.node.Get("subjects").Items() {
-		namespace := subject.Get("namespace").String()
-		if r.kind == "RoleBinding" && subject.Get("kind").String() == "ServiceAccount" && namespace != "" && !slices.Contains(visible, namespace) {
-			visible = append(visible, namespace)
+		namespace := subject.Get("namespace")
+		switch {
+		case r.kind != "RoleBinding" || subject.Get("kind").String() != "ServiceAccount" || namespace == nil:
+		case !namespace.Is(manifest.String):
+			return nil, manifest.Errorf(namespace.At, "a subject's namespace must be a string, not %s", namespace.Kind).WithHint("name the namespace, or remove the field")
+		case namespace.Text != "" && !slices.Contains(visible, namespace.Text):
+			visible = append(visible, namespace.Text)
 		}
 	}
-	return &referrer{resource: r, index: index, visible: visible}
+	return &referrer{resource: r, index: index, visible: visible}, nil
 }
 
 func (f *referrer) update(e *edit, field *manifest.Node) (*manifest.Node, error) {
