@@ -22,13 +22,18 @@ func (p *Process) setCapabilities() {
 	} else {
 		p.applyCapabilityLists(security.Capabilities)
 	}
-	c := &p.Credentials
-	c.Bounding, c.Permitted, c.Effective = p.Caps, p.Caps, p.Caps
-	if p.Pod.Runtime.inheritable {
-		c.Inheritable = p.Caps
-	}
-	if c.NoNewPrivs = isFalse(security.AllowPrivilegeEscalation); c.NoNewPrivs {
+	if p.Credentials.NoNewPrivs = isFalse(security.AllowPrivilegeEscalation); p.Credentials.NoNewPrivs {
 		p.NoNewPrivsWhy = p.fieldWhy("allowPrivilegeEscalation is false, which sets no_new_privs", "allowPrivilegeEscalation")
+	}
+	p.grant(p.Caps)
+}
+
+// grant gives the process the container's set, as the runtime does before it executes the command.
+func (p *Process) grant(caps kernel.Caps) {
+	c := &p.Credentials
+	p.Caps, c.Bounding, c.Permitted, c.Effective = caps, caps, caps, caps
+	if p.Pod.Runtime.inheritable {
+		c.Inheritable = caps
 	}
 	p.Running = c.AfterExec()
 	if p.Container.Role == workload.Step { // Tekton's entrypoint runs first, and starts the command
@@ -103,7 +108,7 @@ func (p *Process) reportUnknownCapability(list, name string, at manifest.Positio
 		fix = "write " + meant
 	}
 	p.report(finding.Finding{
-		Rule: StartRefused, Message: "will not start: it adds a capability that does not exist",
+		Rule: finding.StartRefused, Message: "will not start: it adds a capability that does not exist",
 		At: at, Label: fmt.Sprintf("%s does not know %s", p.Pod.Runtime.Name, name),
 		Symptom: fmt.Sprintf("CreateContainerError: unknown capability %q to add", capPrefix+name), Fix: fix,
 	})

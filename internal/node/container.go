@@ -38,7 +38,7 @@ func (s *Sandbox) create(ctx context.Context, p *Process, whole bool) (*kernel.T
 		return nil, denial
 	}
 	if root := fs.Root(); p.ReadOnlyRoot {
-		root.ReadOnly, root.At = true, p.ReadOnlyRootWhy[0].At
+		root.ReadOnly, root.At = true, p.Container.At(contextKey, "readOnlyRootFilesystem")
 	}
 	return &kernel.Task{Credentials: p.Credentials, FS: fs, Network: s.Pod.Network, Dir: runtime.Dir, Umask: 0o022, MaxID: s.Pod.MaxID}, nil
 }

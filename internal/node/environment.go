@@ -176,10 +176,10 @@ func (p *Process) setCommand() {
 		command, args, p.Dir = p.Image.Config.Entrypoint, p.Image.Config.Cmd, path.Join("/", p.Image.Config.WorkingDir)
 	}
 	if len(p.Spec.Args) > 0 {
-		args, p.ArgvAt = p.expandAll(p.Spec.Args), p.Container.At("args")
+		args, p.ArgvAt = p.Expand(p.Spec.Args), p.Container.At("args")
 	}
 	if len(p.Spec.Command) > 0 {
-		command, args, p.ArgvAt = p.expandAll(p.Spec.Command), p.expandAll(p.Spec.Args), p.Container.At("command")
+		command, args, p.ArgvAt = p.Expand(p.Spec.Command), p.Expand(p.Spec.Args), p.Container.At("command")
 	}
 	if script := p.Container.Script; script != nil {
 		p.ArgvAt = script.At
@@ -193,7 +193,8 @@ func (p *Process) setCommand() {
 	}
 }
 
-func (p *Process) expandAll(words []string) []string {
+// Expand replaces $(NAME) in the words of a command, as the kubelet does.
+func (p *Process) Expand(words []string) []string {
 	expanded := make([]string, len(words))
 	for i, word := range words {
 		expanded[i] = p.expand(word, p.own)

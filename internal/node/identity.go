@@ -163,7 +163,7 @@ func (p *Process) checkMapped() {
 	for _, id := range append([]ID{p.User, p.Group}, p.Groups...) {
 		if p.Pod.MaxID > 0 && id.Value > p.Pod.MaxID && !id.StandIn {
 			p.report(finding.Finding{
-				Rule: StartRefused, Message: fmt.Sprintf("will not start: its user namespace has no id %d", id.Value),
+				Rule: finding.StartRefused, Message: fmt.Sprintf("will not start: its user namespace has no id %d", id.Value),
 				At: p.Pod.Workload.At("spec", "hostUsers"), Label: fmt.Sprintf("maps only the ids 0 to %d", p.Pod.MaxID),
 				Because: id.Why, Symptom: "RunContainerError: unable to setup user: invalid argument",
 				Fix: fmt.Sprintf("use ids up to %d, or remove hostUsers", p.Pod.MaxID),

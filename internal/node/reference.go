@@ -49,7 +49,7 @@ func (p *Process) lookUp(ref reference) keyedData {
 	if !found || len(entry.Rivals) > 0 {
 		return keyedData{}
 	}
-	data := keyedData{values: p.Pod.valuesOf(entry.Object)}
+	data := keyedData{values: valuesOf(entry.Object, p.Pod.values == withSecrets)}
 	_, masked := data.values[secret.Placeholder] // the keys themselves are encrypted
 	delete(data.values, secret.Placeholder)
 	// An object with no data is there for a controller to fill, and snapshots record only names.
@@ -85,11 +85,16 @@ func containsAny(text string, words ...string) bool {
 	return slices.ContainsFunc(words, func(word string) bool { return strings.Contains(text, word) })
 }
 
-// valuesOf decodes an object's data. A Secret's values are only ever read for a real run.
-func (p *Pod) valuesOf(object manifest.Object) map[string]kernel.Content {
+// SecretValues returns the values of a Secret, by key.
+func SecretValues(object manifest.Object) map[string]kernel.Content {
+	return valuesOf(object, true)
+}
+
+// valuesOf decodes an object's data. A Secret's values are unknown unless reveal is set.
+func valuesOf(object manifest.Object, reveal bool) map[string]kernel.Content {
 	values := map[string]kernel.Content{}
 	isSecret := object.Kind() == secretKind
-	hidden := isSecret && p.values != withSecrets || object.Get("sops") != nil
+	hidden := isSecret && !reveal || object.Get("sops") != nil
 	for _, section := range []string{"data", "binaryData", "stringData"} {
 		for _, field := range object.Get(section).Fields() {
 			content := kernel.Content{Unknown: true}

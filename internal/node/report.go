@@ -7,9 +7,6 @@ import (
 	"landfall/internal/manifest"
 )
 
-// StartRefused is the rule for the rarer reasons why a kubelet or runtime cannot create a container.
-const StartRefused finding.Rule = "start-refused"
-
 func (p *Pod) taskName() string {
 	if p.Workload.Task == nil {
 		return ""

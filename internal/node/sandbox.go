@@ -49,7 +49,7 @@ func (p *Pod) setUpSandbox() {
 	}
 	if p.wantsStrictGroups() && !p.Runtime.strictGroups {
 		p.stop(finding.Finding{
-			Rule:    StartRefused,
+			Rule:    finding.StartRefused,
 			Message: "the pod will be admitted, but the kubelet will reject it",
 			At:      p.Workload.At("spec", "securityContext", "supplementalGroupsPolicy"),
 			Label:   p.Runtime.Name + " does not support Strict",

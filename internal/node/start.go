@@ -53,7 +53,7 @@ func (s *Sandbox) allowForOthers() {
 func (p *Process) execute(task *kernel.Task) *kernel.Denial {
 	if len(p.Argv) == 0 {
 		p.report(finding.Finding{
-			Rule: StartRefused, Message: "will not start: it has no command",
+			Rule: finding.StartRefused, Message: "will not start: it has no command",
 			At: p.ArgvAt, Label: "the image has no ENTRYPOINT or CMD, and the container sets neither command nor args",
 			Symptom: "CreateContainerError: no command specified", Fix: "set command",
 		})
@@ -164,7 +164,7 @@ func (p *Process) reportCreation(denial *kernel.Denial) {
 
 func (p *Process) reportMount(mount Mount, denial *kernel.Denial) {
 	f := finding.Finding{
-		Rule: StartRefused, Message: "will not start: a volume cannot be mounted at " + mount.Path, At: mount.At,
+		Rule: finding.StartRefused, Message: "will not start: a volume cannot be mounted at " + mount.Path, At: mount.At,
 		Label:   "mounts a folder, but " + denial.Blocker.Path + " is a file",
 		Symptom: "RunContainerError: error mounting to rootfs at " + mount.Path + ": not a directory",
 		Fix:     "mount one key there with subPath, or mount the volume on a folder",

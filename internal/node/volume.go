@@ -112,6 +112,11 @@ func (p *Process) setMounts() {
 			p.Mounts = append(p.Mounts, Mount{Path: dir, Volume: &Volume{Kind: ImageCopy}, At: p.Container.At("image")})
 		}
 	}
+	p.sortMounts()
+}
+
+// sortMounts puts each mount after those that it lies in.
+func (p *Process) sortMounts() {
 	slices.SortStableFunc(p.Mounts, func(a, b Mount) int { return strings.Count(a.Path, "/") - strings.Count(b.Path, "/") })
 }
 

@@ -104,6 +104,7 @@ type FS struct {
 	ctx    context.Context
 	root   *Mount
 	mounts map[mountPoint]*Mount
+	order  []*Mount
 	err    error
 }
 
@@ -129,6 +130,11 @@ func (v *Volume) FS() *FS {
 // Root returns the mount of the image.
 func (f *FS) Root() *Mount {
 	return f.root
+}
+
+// Mounts returns what has been mounted in it, in order.
+func (f *FS) Mounts() []*Mount {
+	return f.order
 }
 
 // Err returns the first failure to read the image. After one, no answer can be trusted.

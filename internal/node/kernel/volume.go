@@ -85,6 +85,7 @@ func (f *FS) Mount(m Mount) (*Mount, *Denial) {
 	}
 	m.Path = at.path
 	f.mounts[mountPoint{at.mount, at.node}] = &m
+	f.order = append(f.order, &m)
 	return &m, nil
 }
 

@@ -1,0 +1,225 @@
+package trial
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/util/intstr"
+
+	"landfall/internal/finding"
+	"landfall/internal/node"
+	"landfall/internal/trial/sandbox"
+	"landfall/internal/workload"
+)
+
+// Waiting goes by how long all of a container's processes have been asleep, not by the
+// clock, so that a slow machine takes longer and comes to the same verdict.
+const (
+	pollInterval  = 50 * time.Millisecond
+	probeInterval = 500 * time.Millisecond
+	// settled is the sleep after which a server that is ready has done starting. Many bind their port first, and die after.
+	settled = 300 * time.Millisecond
+	// stayedUp is the sleep after which a server with no port and no probe counts as working.
+	stayedUp = 3 * time.Second
+	// stalled is the sleep after which a server that is not ready is taken never to be.
+	stalled = 15 * time.Second
+	// neverAsleep is how long to wait for any sleep of a program that is always busy.
+	neverAsleep = 10 * time.Second
+)
+
+// await follows a container until it ends, is ready, or has had its time.
+func (p *play) await(ctx context.Context, run *containerRun) {
+	w := waiter{play: p, run: run, began: time.Now(), readiness: readinessOf(run.process)}
+	for ctx.Err() == nil && run.detail == "" {
+		run.state = p.box.Watch(run.id, pollInterval)
+		run.works, run.detail = w.judge(run.state)
+	}
+	if run.works && !run.state.Ended {
+		run.users = run.state.Users
+		// A master outlives the workers that could not step down, and keeps its port open.
+		if run.state.Workers == 0 {
+			run.limp("has no workers left", func(e sandbox.Event) bool {
+				return e.ByWorker && e.Fatal && (e.Operation == finding.OpSetUser || e.Operation == finding.OpSetGroups)
+			})
+		}
+	}
+}
+
+// limp fails a server that is up, if it has complained of a denial of this kind.
+func (r *containerRun) limp(trouble string, matters func(sandbox.Event) bool) {
+	log := lastLines(r.state.Log, logLines)
+	for _, event := range r.state.Events {
+		if matters(event) && mentionsError(log, event) {
+			r.limping = append(r.limping, event)
+		}
+	}
+	if r.works && len(r.limping) > 0 {
+		r.works, r.detail = false, r.detail+", but "+trouble
+	}
+}
+
+// A readiness says how a container shows that it works.
+type readiness struct {
+	mayExit, mayServe bool
+	probe             *sandbox.Probe
+	ports             []int
+}
+
+func readinessOf(process *node.Process) readiness {
+	pod, role := process.Pod.Workload, process.Container.Role
+	r := readiness{mayExit: role == workload.Init || role == workload.Step || pod.Job}
+	// A bare Pod that is never restarted may be either.
+	r.mayServe = !r.mayExit || role == workload.Sidecar || role == workload.Main && pod.Owner.Kind() == "Pod"
+	for _, port := range process.Spec.Ports {
+		r.ports = append(r.ports, int(port.ContainerPort))
+	}
+	if probe := cmp.Or(process.Spec.ReadinessProbe, process.Spec.StartupProbe, process.Spec.LivenessProbe); probe != nil {
+		r.probe = convertProbe(probe.ProbeHandler, process)
+	}
+	return r
+}
+
+func convertProbe(handler corev1.ProbeHandler, process *node.Process) *sandbox.Probe {
+	number := func(port intstr.IntOrString) int {
+		for _, named := range process.Spec.Ports {
+			if named.Name != "" && named.Name == port.StrVal {
+				return int(named.ContainerPort)
+			}
+		}
+		return port.IntValue()
+	}
+	switch get := handler.HTTPGet; {
+	case handler.Exec != nil && len(handler.Exec.Command) > 0:
+		return &sandbox.Probe{Command: process.Expand(handler.Exec.Command)}
+	case get != nil:
+		scheme := strings.ToLower(cmp.Or(string(get.Scheme), "http"))
+		probe := &sandbox.Probe{URL: scheme + "://127.0.0.1:" + strconv.Itoa(number(get.Port)) + "/" + strings.TrimPrefix(get.Path, "/")}
+		for _, header := range get.HTTPHeaders {
+			probe.Headers = append(probe.Headers, [2]string{header.Name, header.Value})
+		}
+		return probe
+	case handler.TCPSocket != nil:
+		return &sandbox.Probe{Port: number(handler.TCPSocket.Port)}
+	case handler.GRPC != nil:
+		return &sandbox.Probe{Port: int(handler.GRPC.Port)}
+	}
+	return nil
+}
+
+type waiter struct {
+	*play
+	readiness
+	run                    *containerRun
+	began, probed, readyAt time.Time
+	ready                  string // how it showed that it is ready
+}
+
+// judge returns an empty detail while it is too early to say.
+func (w *waiter) judge(state sandbox.State) (works bool, detail string) {
+	late := time.Since(w.began) > w.Timeout
+	if state.Ended {
+		return w.judgeEnd(state)
+	}
+	if w.ready == "" && w.mayServe && state.Started {
+		w.ready, w.readyAt = w.sign(state), time.Now()
+	}
+	switch {
+	case w.ready != "" && (state.Idle >= settled || time.Since(w.readyAt) > neverAsleep/2 || late):
+		return true, w.ready
+	case late && !w.mayServe, late && w.mayExit && w.probe == nil && w.ports == nil:
+		return false, fmt.Sprintf("did not finish within %s", w.Timeout)
+	case !late && (state.Idle < stalled || !w.mayServe || w.probe == nil && w.ports == nil):
+		return false, ""
+	case w.probe != nil:
+		return false, "never passed its probe"
+	case w.ports != nil:
+		return false, "never opened port " + strconv.Itoa(w.ports[0])
+	}
+	return state.Started, "stayed up"
+}
+
+func (w *waiter) judgeEnd(state sandbox.State) (works bool, detail string) {
+	switch {
+	case state.Limit != "":
+		return false, "was stopped at the limit of " + state.Limit
+	case !state.Started:
+		return false, "could not be started by the runtime here"
+	case state.ExitCode == 0 && !w.mayExit:
+		return false, "exited with 0, though it should keep running"
+	}
+	return state.ExitCode == 0, "exited with " + strconv.Itoa(state.ExitCode)
+}
+
+// sign says how a server shows that it is ready, if it does by now.
+func (w *waiter) sign(state sandbox.State) string {
+	switch {
+	case w.probe != nil:
+		if time.Since(w.probed) > probeInterval && (w.probe.Command != nil || len(state.Ports) > 0) {
+			if w.probed = time.Now(); w.box.Probe(w.run.id, *w.probe) {
+				return "passed its probe"
+			}
+		}
+	case w.ports != nil:
+		if at := slices.IndexFunc(w.ports, func(port int) bool { return slices.Contains(state.Ports, port) }); at >= 0 {
+			return "opened port " + strconv.Itoa(w.ports[at])
+		}
+	case len(state.Ports) > 0 && len(w.run.process.Pod.Processes) == 1:
+		return "opened port " + strconv.Itoa(state.Ports[0])
+	case w.mayExit && w.run.role() != workload.Sidecar:
+	case state.Idle >= stayedUp || time.Since(w.began) > neverAsleep:
+		return "stayed up"
+	}
+	return ""
+}
+
+// finish stops a container as the kubelet would, takes what is still to be learnt from it, and removes it.
+func (p *play) finish(run *containerRun) {
+	if !run.state.Ended && run.works {
+		p.stop(run)
+	}
+	if !run.works {
+		for _, name := range pathsIn(lastLines(run.state.Log, complaintLines)) {
+			if way := p.box.Look(run.id, name); way != nil {
+				run.named = append(run.named, way)
+			}
+		}
+	}
+	if p.Minimize {
+		run.changes = p.box.Changes(run.id)
+	}
+	p.box.Remove(run.id)
+	p.volumes.pull([]*containerRun{run})
+}
+
+// stop is when a server that keeps its data in memory first finds that it cannot save.
+func (p *play) stop(run *containerRun) {
+	if run.state = p.box.Watch(run.id, 0); run.state.Ended { // while the others were starting
+		run.works, run.detail = (&waiter{readiness: readinessOf(run.process)}).judgeEnd(run.state)
+		return
+	}
+	signal := stopSignal(run.process.Image.Config.StopSignal)
+	p.box.Stop(run.id, signal)
+	for began := time.Now(); time.Since(began) < neverAsleep/2; {
+		if run.state = p.box.Watch(run.id, pollInterval); run.state.Ended || run.state.Idle >= settled {
+			break
+		}
+	}
+	if run.stopsClean = run.state.Ended && (run.state.ExitCode == 0 || run.state.ExitCode == 128+signal); !run.stopsClean {
+		run.limp("could not save when it was asked to stop", func(e sandbox.Event) bool {
+			return e.Stopping && e.Operation == finding.OpWrite && (e.ByMain || e.ByWorker)
+		})
+	}
+}
+
+// stopSignal returns the Linux number of an image's STOPSIGNAL.
+func stopSignal(name string) int {
+	const term = 15
+	number, _ := strconv.Atoi(name)
+	return cmp.Or(number, map[string]int{"HUP": 1, "INT": 2, "QUIT": 3, "USR1": 10, "USR2": 12, "WINCH": 28}[strings.TrimPrefix(strings.ToUpper(name), "SIG")], term)
+}

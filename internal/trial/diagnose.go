@@ -1,0 +1,178 @@
+package trial
+
+import (
+	"context"
+	"slices"
+	"strconv"
+	"strings"
+
+	"landfall/internal/finding"
+	"landfall/internal/manifest"
+	"landfall/internal/node"
+	"landfall/internal/node/kernel"
+	"landfall/internal/predict"
+	"landfall/internal/predict/dryrun"
+	"landfall/internal/trial/sandbox"
+)
+
+// A suspect is a denied call that the model agrees a real node would deny too.
+type suspect struct {
+	sandbox.Event
+	denial *dryrun.Denial
+}
+
+// diagnose returns the finding for a container that did not work, if a denial is the reason.
+// Programs shrug off denials all the time, so that one occurred proves nothing.
+func (u *unit) diagnose(ctx context.Context, run *containerRun) (finding.Finding, bool) {
+	if run.state.Limit != "" || !run.state.Started {
+		return finding.Finding{}, false
+	}
+	denials := u.causes(ctx, run)
+	if len(denials) == 0 {
+		return finding.Finding{}, false
+	}
+	for _, denial := range denials {
+		denial.Path, denial.Program = u.redact(denial.Path), u.redact(denial.Program)
+		if len(run.limping) > 0 {
+			denial.Effect = dryrun.Limps
+		} else if !run.state.Ended {
+			denial.Effect = dryrun.Hangs
+		}
+	}
+	found := predict.Observed(ctx, run.mounted, run.process, run.again, denials)
+	found.Because = append([]manifest.Note{{Text: "when it was run here, it " + run.detail}}, found.Because...)
+	found.Symptom = strings.Join(lastLines(u.redact(run.state.Log), complaintLines), "\n")
+	return found, true
+}
+
+func (u *unit) causes(ctx context.Context, run *containerRun) []*dryrun.Denial {
+	log := lastLines(run.state.Log, logLines)
+	if len(run.limping) > 0 {
+		return ranked(run.suspects(run.limping), log)
+	}
+	suspects := run.suspects(run.state.Events)
+	final := filter(suspects, func(s suspect) bool { return s.Final && !s.Suspected })
+	// Its last words are of the very denial that ended it.
+	if admitted := filter(final, func(s suspect) bool { return mentionsError(log[max(0, len(log)-1):], s.Event) }); len(admitted) > 0 {
+		return ranked(final, log)
+	}
+	if objection := run.objection(); objection != nil {
+		return []*dryrun.Denial{objection}
+	}
+	if suspects = filter(suspects, func(s suspect) bool { return !s.Suspected || mentionsError(log, s.Event) }); len(suspects) == 0 {
+		return nil
+	}
+	return ranked(u.experiment(ctx, run, suspects), log)
+}
+
+// experiment runs the container again with nothing in its way, and returns the suspects that this convicts.
+func (u *unit) experiment(ctx context.Context, run *containerRun, suspects []suspect) []suspect {
+	log := lastLines(run.state.Log, logLines)
+	spoken := func(s suspect) bool { return mentionsError(log, s.Event) && (s.Final || mentionsPath(log, s.Event)) }
+	played, err := u.play(ctx, variants{run.process: run.process.Unhindered()})
+	free := played.runs[run.process]
+	if err != nil || free == nil {
+		return nil
+	}
+	// A program that steps down from root loses the capabilities again.
+	stillDenied := func(s suspect) bool {
+		return slices.ContainsFunc(free.state.Events, func(e sandbox.Event) bool { return e.Call == s.Call && e.Path == s.Path && e.Port == s.Port })
+	}
+	lifted := filter(suspects, func(s suspect) bool { return !stillDenied(s) })
+	switch {
+	case free.works || free.again && !run.again:
+		return lifted
+	case ending(free) != ending(run): // it got further, or else it never ends the same way twice
+		return filter(lifted, func(s suspect) bool { return s.Final || spoken(s) })
+	}
+	return filter(suspects, func(s suspect) bool { return stillDenied(s) && s.Final && spoken(s) })
+}
+
+func filter[T any](all []T, keep func(T) bool) []T {
+	return slices.DeleteFunc(slices.Clone(all), func(item T) bool { return !keep(item) })
+}
+
+// ranked puts the likeliest cause first, and keeps those that share its rule.
+func ranked(suspects []suspect, log []string) []*dryrun.Denial {
+	weight := func(s suspect) (total int) {
+		signs := []bool{s.Operation != finding.OpRead, s.Fatal, mentionsPath(log, s.Event) || s.Path == "", s.Final, s.Operation == finding.OpEscalate, !s.Suspected}
+		for rank, present := range signs {
+			if present {
+				total += 1 << rank
+			}
+		}
+		return total
+	}
+	slices.Reverse(suspects) // of equals, the later
+	slices.SortStableFunc(suspects, func(a, b suspect) int { return weight(b) - weight(a) })
+	var denials []*dryrun.Denial
+	for _, s := range suspects {
+		if s.denial.Rule() == suspects[0].denial.Rule() && (s.Final || len(denials) == 0) {
+			denials = append(denials, s.denial)
+		}
+	}
+	return denials
+}
+
+// objection returns what a program rejected by itself, with no call denied. Its
+// last lines must say so, and the container must really be as they say.
+func (r *containerRun) objection() *dryrun.Denial {
+	complaint := lastLines(r.state.Log, complaintLines)
+	uid := r.state.Identity.UID
+	for _, line := range slices.Backward(complaint) {
+		if !r.process.HasAccount(uid) && speaksOfAccount(line, uid) {
+			return r.objectionTo(finding.OpLookUpUser, line, nil)
+		}
+		for _, way := range r.named {
+			entry := way[len(way)-1]
+			if !slices.Contains(pathsIn([]string{line}), entry.Path) || hasAny(line, "denied", "not permitted") {
+				continue
+			}
+			// A program that starts as root has usually stepped down by the time it looks.
+			if (entry.UID != uid || uid == 0) && hasAny(line, "owner", "owns", "owned", "belong") {
+				return r.objectionTo(finding.OpRequireOwner, line, way)
+			}
+			if entry.Mode&0o077 != 0 && hasAny(line, "mode", "permissions", "too open", "world", "group or", "accessible by") {
+				return r.objectionTo(finding.OpRequireMode, line, way)
+			}
+		}
+	}
+	return nil
+}
+
+func speaksOfAccount(line string, uid int64) bool {
+	namesID := strings.Contains(line, strconv.FormatInt(uid, 10)) && hasAny(line, "uid", "user")
+	return hasAny(line, "getpwuid", "you don't exist") ||
+		namesID && hasAny(line, "no ", "not ", "unknown", "cannot find") && hasAny(line, "account", "exist", "found", "find", "unknown", "passwd", "name")
+}
+
+func (r *containerRun) objectionTo(operation finding.Operation, line string, way []sandbox.Entry) *dryrun.Denial {
+	by := r.state.Identity
+	denial := &dryrun.Denial{Denial: finding.Denial{Operation: operation, UID: by.UID, GID: by.GID, Program: r.state.LastFailed}}
+	denial.Symptom = line
+	if way != nil {
+		denial.Path = way[len(way)-1].Path
+		denial.Blocker, _ = r.mirror(way).Stat(denial.Path)
+		denial.Unknown = denial.Blocker.Unknown
+	}
+	return denial
+}
+
+// suspects keeps the events that are not the sandbox's own doing.
+func (r *containerRun) suspects(events []sandbox.Event) []suspect {
+	var suspects []suspect
+	for _, event := range events {
+		operation, denial := r.replay(event)
+		if denial == nil {
+			continue
+		}
+		facts := node.Describe(operation, denial, event.By)
+		facts.Errno, facts.Program, facts.Port = string(event.Errno), event.Program, event.Port
+		facts.MakesFolder, facts.Wanted = event.Folder, max(event.UID, 0)
+		if writer, _ := denial.Blocker.Writer.(*node.Process); writer != nil && writer != r.process && denial.Blocker.UID != event.By.UID && !denial.Is(kernel.EROFS) {
+			facts.Writer = &finding.Writer{Container: writer.Container.OwnName}
+		}
+		suspects = append(suspects, suspect{event, &dryrun.Denial{Denial: facts, Blocker: denial.Blocker, Unknown: denial.Unknown}})
+	}
+	return suspects
+}

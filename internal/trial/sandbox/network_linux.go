@@ -1,0 +1,99 @@
+package sandbox
+
+import (
+	"context"
+	"crypto/tls"
+	"errors"
+	"fmt"
+	"net"
+	"net/http"
+	"os"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"golang.org/x/sys/unix"
+
+	"landfall/internal/node/kernel"
+)
+
+const probeTimeout = 2 * time.Second
+
+func raiseLoopback() error {
+	socket, err := unix.Socket(unix.AF_INET, unix.SOCK_DGRAM|unix.SOCK_CLOEXEC, 0)
+	if err != nil {
+		return err
+	}
+	defer unix.Close(socket)
+	loopback, err := unix.NewIfreq("lo")
+	if err != nil {
+		return err
+	}
+	loopback.SetUint16(unix.IFF_UP | unix.IFF_LOOPBACK | unix.IFF_RUNNING)
+	return unix.IoctlIfreq(socket, unix.SIOCSIFFLAGS, loopback)
+}
+
+func setNetwork(network kernel.Network) error {
+	set := func(name, value string) error { return os.WriteFile("/proc/sys/net/ipv4/"+name, []byte(value), 0) }
+	// Pods take turns in one network, and a real pod would not meet the last one's closed connections.
+	_ = set("tcp_max_tw_buckets", "0")
+	// The kernel takes only gids that are mapped. These are the last with and without root.
+	var pingErr error
+	for _, last := range []int64{network.PingGroups[1], upperHalf - 2, usualIDs - 1} {
+		if pingErr = set("ping_group_range", fmt.Sprint(network.PingGroups[0], min(last, network.PingGroups[1]))); pingErr == nil {
+			break
+		}
+	}
+	return errors.Join(pingErr, set("ip_unprivileged_port_start", strconv.Itoa(network.UnprivilegedPortStart)))
+}
+
+// listeningPorts returns the ports of listening TCP sockets and of unconnected UDP ones.
+func listeningPorts() []int {
+	var ports []int
+	for table, state := range map[string]string{"tcp": "0A", "tcp6": "0A", "udp": "07", "udp6": "07"} {
+		text, _ := os.ReadFile("/proc/self/net/" + table)
+		for line := range strings.Lines(string(text)) {
+			if fields := strings.Fields(line); len(fields) > 3 && fields[3] == state {
+				_, hex, _ := strings.Cut(fields[1], ":")
+				port, _ := strconv.ParseUint(hex, 16, 16)
+				ports = append(ports, int(port))
+			}
+		}
+	}
+	slices.Sort(ports)
+	return slices.Compact(ports)
+}
+
+func (c *running) probe(probe Probe) bool {
+	ctx, cancel := context.WithTimeout(context.Background(), probeTimeout)
+	defer cancel()
+	switch {
+	case probe.Command != nil:
+		return c.execute(ctx, probe.Command)
+	case probe.URL != "":
+		return answers(ctx, probe)
+	}
+	connection, err := new(net.Dialer).DialContext(ctx, "tcp", net.JoinHostPort("127.0.0.1", strconv.Itoa(probe.Port)))
+	return err == nil && connection.Close() == nil
+}
+
+// answers makes an HTTP probe. As with the kubelet, no certificate is checked, and a redirect is a success.
+func answers(ctx context.Context, probe Probe) bool {
+	get, err := http.NewRequestWithContext(ctx, http.MethodGet, probe.URL, nil)
+	if err != nil {
+		return false
+	}
+	for _, header := range probe.Headers {
+		if get.Header.Add(header[0], header[1]); strings.EqualFold(header[0], "Host") {
+			get.Host = header[1]
+		}
+	}
+	transport := &http.Transport{DisableKeepAlives: true, TLSClientConfig: &tls.Config{InsecureSkipVerify: true}} //nolint:gosec // see above
+	reply, err := transport.RoundTrip(get)
+	if err != nil {
+		return false
+	}
+	defer reply.Body.Close()
+	return reply.StatusCode >= http.StatusOK && reply.StatusCode < http.StatusBadRequest
+}

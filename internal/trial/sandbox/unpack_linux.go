@@ -1,0 +1,239 @@
+package sandbox
+
+import (
+	"archive/tar"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"path"
+	"path/filepath"
+	"strings"
+	"time"
+
+	"golang.org/x/sys/unix"
+
+	"landfall/internal/image"
+)
+
+const (
+	partialPrefix = "partial-"
+	// abandonedAfter is the age at which a half-unpacked image is taken to be that of a killed run.
+	abandonedAfter = 6 * time.Hour
+	// nobody owns the files of an id that the sandbox does not map.
+	nobody = 65534
+)
+
+func imagePath(digest string) string {
+	return filepath.Join(imagesDir, strings.ReplaceAll(filepath.Base(digest), ":", "-"))
+}
+
+// unpack applies the layers that follow the request to a new folder, which gets its name only when it is whole.
+func (s *supervisor) unpack(r unpackRequest) (present bool, err error) {
+	final := imagePath(r.Digest)
+	if r.Layers == 0 {
+		_, err := os.Stat(final)
+		return err == nil, nil
+	}
+	removeAbandoned()
+	partial, err := os.MkdirTemp(imagesDir, partialPrefix)
+	defer os.RemoveAll(partial)
+	for range r.Layers {
+		layer := &chunkReader{supervisor: s}
+		if err == nil {
+			err = applyLayer(partial, layer)
+		}
+		if _, drainErr := io.Copy(io.Discard, layer); drainErr != nil {
+			return false, drainErr
+		}
+	}
+	if err == nil {
+		err = os.Chmod(partial, 0o755)
+	}
+	if err == nil {
+		if err = os.Rename(partial, final); errors.Is(err, fs.ErrExist) { // another run was faster
+			err = nil
+		}
+	}
+	if err != nil {
+		return false, fmt.Errorf("unpacking the image: %w", err)
+	}
+	return true, nil
+}
+
+func removeAbandoned() {
+	partials, _ := filepath.Glob(filepath.Join(imagesDir, partialPrefix+"*"))
+	for _, partial := range partials {
+		if info, err := os.Stat(partial); err == nil && time.Since(info.ModTime()) > abandonedAfter {
+			_ = os.RemoveAll(partial)
+		}
+	}
+}
+
+// prune renames each image first, so that an interrupted removal leaves no broken one.
+func prune() error {
+	images, err := os.ReadDir(imagesDir)
+	for _, entry := range images {
+		doomed := filepath.Join(imagesDir, partialPrefix+entry.Name())
+		err = errors.Join(err, os.Rename(filepath.Join(imagesDir, entry.Name()), doomed), os.RemoveAll(doomed))
+	}
+	return err
+}
+
+// A chunkReader reads one layer from the requests.
+type chunkReader struct {
+	*supervisor
+	current chunk
+	unread  []byte
+	err     error
+}
+
+func (r *chunkReader) Read(p []byte) (int, error) {
+	if len(r.unread) == 0 && r.err == nil {
+		r.current.Data = r.current.Data[:0]
+		if err := r.decoder.Decode(&r.current); err != nil || r.current.Failed {
+			r.err = errors.New("the layer broke off")
+		} else if r.unread = r.current.Data; len(r.unread) == 0 {
+			r.err = io.EOF
+		}
+	}
+	n := copy(p, r.unread)
+	r.unread = r.unread[n:]
+	return n, r.err
+}
+
+// An unpacker applies one layer as an overlay would show it. It never follows a link, and os.Root would not let it out if it did.
+type unpacker struct {
+	root *os.Root
+	own  map[string]bool // what this layer has put down, and the folders above that
+}
+
+func applyLayer(dir string, layer io.Reader) error {
+	root, err := os.OpenRoot(dir)
+	if err != nil {
+		return err
+	}
+	defer root.Close()
+	u := unpacker{root: root, own: map[string]bool{}}
+	for archive := tar.NewReader(layer); ; {
+		header, err := archive.Next()
+		if errors.Is(err, io.EOF) {
+			return nil
+		}
+		if err == nil {
+			err = u.apply(header, archive)
+		}
+		if err != nil {
+			return err
+		}
+	}
+}
+
+func (u unpacker) apply(header *tar.Header, content io.Reader) error {
+	name, err := image.EntryPath(header.Name)
+	if err != nil || name == "/" || header.Typeflag == tar.TypeXGlobalHeader {
+		return err
+	}
+	name = name[1:]
+	dir, base := path.Dir(name), path.Base(name)
+	if err := u.makeParents(dir); err != nil {
+		return err
+	}
+	if hidden, ok := strings.CutPrefix(base, image.WhiteoutPrefix); base == image.OpaqueMarker {
+		return u.hideLower(dir)
+	} else if ok {
+		return u.hideLower(path.Join(dir, hidden))
+	}
+	u.own[name] = true
+	existing, err := u.root.Lstat(name)
+	if err == nil && (!existing.IsDir() || header.Typeflag != tar.TypeDir) {
+		if err := u.root.RemoveAll(name); err != nil {
+			return err
+		}
+	}
+	return u.create(name, header, content)
+}
+
+// makeParents makes real folders of everything on a path.
+func (u unpacker) makeParents(dir string) error {
+	if dir == "." {
+		return nil
+	}
+	if !u.own[dir] {
+		if err := u.makeParents(path.Dir(dir)); err != nil {
+			return err
+		}
+		u.own[dir] = true
+		if info, err := u.root.Lstat(dir); err != nil || !info.IsDir() {
+			return errors.Join(u.root.RemoveAll(dir), u.root.Mkdir(dir, 0o755))
+		}
+	}
+	return nil
+}
+
+// hideLower removes what earlier layers left at or below a path.
+func (u unpacker) hideLower(name string) error {
+	if name != "." && !u.own[name] {
+		return u.root.RemoveAll(name)
+	}
+	if info, err := u.root.Lstat(name); err != nil || !info.IsDir() {
+		return err
+	}
+	children, err := fs.ReadDir(u.root.FS(), name)
+	for _, child := range children {
+		err = errors.Join(err, u.hideLower(path.Join(name, child.Name())))
+	}
+	return err
+}
+
+func (u unpacker) create(name string, header *tar.Header, content io.Reader) error {
+	switch header.Typeflag {
+	case tar.TypeDir:
+		if err := u.root.Mkdir(name, 0o700); err != nil && !errors.Is(err, fs.ErrExist) {
+			return err
+		}
+		return errors.Join(setOwner(header, func(uid, gid int) error { return u.root.Lchown(name, uid, gid) }),
+			u.root.Chmod(name, fileMode(uint32(header.Mode))))
+	case tar.TypeSymlink:
+		if err := u.root.Symlink(header.Linkname, name); err != nil {
+			return err
+		}
+		return setOwner(header, func(uid, gid int) error { return u.root.Lchown(name, uid, gid) })
+	case tar.TypeLink:
+		target, err := image.EntryPath(header.Linkname)
+		if err != nil {
+			return err
+		}
+		return u.root.Link("."+target, name)
+	case tar.TypeReg, tar.TypeGNUSparse:
+		return u.createFile(name, header, content)
+	}
+	return nil // no device can be made in a user namespace, and none should be
+}
+
+func (u unpacker) createFile(name string, header *tar.Header, content io.Reader) error {
+	file, err := u.root.OpenFile(name, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o600)
+	if err != nil {
+		return err
+	}
+	_, err = io.Copy(file, content)
+	// In this order, since a change of owner clears set-uid bits and capabilities.
+	err = errors.Join(err, setOwner(header, file.Chown), unix.Fchmod(int(file.Fd()), uint32(header.Mode)&0o7777))
+	if caps := header.PAXRecords[image.CapsRecord]; caps != "" {
+		err = errors.Join(err, unix.Fsetxattr(int(file.Fd()), "security.capability", []byte(caps), 0))
+	}
+	modified := unix.NsecToTimeval(header.ModTime.UnixNano())
+	_ = unix.Futimes(int(file.Fd()), []unix.Timeval{modified, modified}) // interpreters compare it with their caches'
+	return errors.Join(err, file.Close())
+}
+
+func setOwner(header *tar.Header, chown func(uid, gid int) error) error {
+	var err error
+	for _, owner := range [][2]int{{header.Uid, header.Gid}, {nobody, header.Gid}, {header.Uid, nobody}, {nobody, nobody}} {
+		if err = chown(owner[0], owner[1]); !errors.Is(err, unix.EINVAL) {
+			break
+		}
+	}
+	return err
+}

@@ -1,0 +1,216 @@
+// Package trial runs admitted pods on this machine, and says whether they work.
+//
+// The result of a check goes in. Each container runs in a sandbox with the credentials,
+// mounts and order that node and workload worked out. Out come an outcome for each
+// container and, where a denied call made one fail, a finding under check's rules.
+package trial
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"runtime"
+	"slices"
+	"time"
+
+	"golang.org/x/sync/errgroup"
+
+	"landfall/internal/check"
+	"landfall/internal/finding"
+	"landfall/internal/node"
+	"landfall/internal/node/kernel"
+	"landfall/internal/trial/sandbox"
+)
+
+// The limits of one pod, or one Tekton run, unless Options has others.
+const (
+	DefaultTimeout   = time.Minute
+	DefaultMemory    = 2 << 30
+	DefaultDisk      = 1 << 30
+	DefaultProcesses = 1024
+)
+
+// maxParallel bounds the pods that run at once, since each may use all its limits.
+const maxParallel = 4
+
+// Options configure Run. Zero limits stand for the defaults.
+type Options struct {
+	Sandbox sandbox.Options
+	// Timeout is how long one container may take to end or to become ready.
+	Timeout time.Duration
+	// RevealSecrets gives containers the values of Secrets, in place of placeholders.
+	RevealSecrets bool
+	// Minimize finds the least that each container works with.
+	Minimize bool
+	// Starting, if set, is told of each container as it starts. It is called from any goroutine.
+	Starting func(title string)
+}
+
+// A Verdict is how a container fared.
+type Verdict string
+
+// The verdicts.
+const (
+	Works        Verdict = "works"
+	Fails        Verdict = "fails"        // for a reason that a finding gives
+	Inconclusive Verdict = "inconclusive" // it did not work, and no denial is the reason
+	NotRun       Verdict = "not run"
+)
+
+// An Outcome is what became of one container.
+type Outcome struct {
+	Object, Task, Container string
+
+	Verdict Verdict
+	// Detail says what it did, such as "opened port 80" or "exited with 1".
+	Detail string
+	// Identity is what the kernel gave its entry point, or nil if it never ran.
+	Identity *kernel.Credentials
+	// Log has its last lines of output.
+	Log []string
+	// Minimum is set by Options.Minimize, if the container can be made to work.
+	Minimum *Minimum
+}
+
+// Run tries every admitted pod of a result, and adds what it finds to the result.
+// The error is a *sandbox.UnavailableError if this machine cannot run containers.
+func Run(ctx context.Context, result *check.Result, options Options) ([]Outcome, error) {
+	options.setDefaults()
+	units := unitsOf(ctx, result.Pods, options)
+	group, groupCtx := errgroup.WithContext(ctx)
+	group.SetLimit(min(runtime.GOMAXPROCS(0), maxParallel))
+	for _, u := range units {
+		group.Go(func() error { return u.try(groupCtx) })
+	}
+	if err := cmp.Or(group.Wait(), ctx.Err()); err != nil {
+		return nil, cmp.Or(ctx.Err(), err)
+	}
+	var (
+		outcomes  []Outcome
+		findings  []finding.Finding
+		unchecked []finding.Unchecked
+	)
+	for _, u := range units {
+		outcomes, findings, unchecked = append(outcomes, u.outcomes...), append(findings, u.findings...), append(unchecked, u.unchecked...)
+	}
+	result.Settle(findings, unchecked)
+	return outcomes, nil
+}
+
+// Prune removes the images that earlier runs unpacked.
+func Prune(ctx context.Context, options Options) error {
+	options.setDefaults()
+	box, err := sandbox.Open(ctx, options.Sandbox)
+	if err != nil {
+		return err
+	}
+	defer box.Close()
+	box.Prune()
+	return box.Err()
+}
+
+func (o *Options) setDefaults() {
+	limits := &o.Sandbox.Limits
+	limits.Memory, limits.Disk = cmp.Or(limits.Memory, DefaultMemory), cmp.Or(limits.Disk, DefaultDisk)
+	limits.Processes, o.Timeout = cmp.Or(limits.Processes, DefaultProcesses), cmp.Or(o.Timeout, DefaultTimeout)
+}
+
+// A unit is what runs in one sandbox: the pods of a Tekton run, or else one pod.
+type unit struct {
+	Options
+	pods   []*node.Pod
+	redact func(string) string
+
+	outcomes  []Outcome
+	findings  []finding.Finding
+	unchecked []finding.Unchecked
+}
+
+func unitsOf(ctx context.Context, pods []*check.Pod, options Options) []*unit {
+	var units []*unit
+	for _, pod := range pods {
+		if pod.Node == nil {
+			continue
+		}
+		run := pod.Workload.Run
+		if run == nil || len(units) == 0 || units[len(units)-1].pods[0].Workload.Run != run {
+			units = append(units, &unit{Options: options, redact: redactorFor(pod.Roots, options.RevealSecrets)})
+		}
+		last := units[len(units)-1]
+		last.pods = append(last.pods, pod.Node.Concrete(ctx, options.RevealSecrets))
+	}
+	return units
+}
+
+// try returns an error only for what would stop every other unit too.
+func (u *unit) try(ctx context.Context) error {
+	played, err := u.play(ctx, nil)
+	if _, unavailable := errors.AsType[*sandbox.UnavailableError](err); unavailable {
+		return err
+	}
+	for _, pod := range u.pods {
+		for _, process := range ownProcesses(pod) {
+			u.outcomes = append(u.outcomes, u.conclude(ctx, process, played, err))
+		}
+	}
+	if u.Minimize && err == nil {
+		u.minimize(ctx, played)
+	}
+	return nil
+}
+
+func (u *unit) conclude(ctx context.Context, process *node.Process, played *play, fault error) Outcome {
+	outcome := Outcome{Object: process.Pod.Workload.Ref, Container: process.Container.OwnName, Verdict: NotRun}
+	if task := process.Pod.Workload.Task; task != nil {
+		outcome.Task = task.Name
+	}
+	run := played.runs[process]
+	if run == nil {
+		outcome.Detail = u.explainSkipped(process, played, fault)
+		return outcome
+	}
+	outcome.Verdict, outcome.Detail, outcome.Log = Works, run.detail, lastLines(u.redact(run.state.Log), logLines)
+	if run.state.Started {
+		outcome.Identity = &run.state.Identity
+	}
+	if run.works {
+		return outcome
+	}
+	if found, ok := u.diagnose(ctx, run); ok {
+		outcome.Verdict, u.findings = Fails, append(u.findings, found)
+	} else if !process.Container.ContinueOnError {
+		outcome.Verdict = Inconclusive
+		u.unchecked = append(u.unchecked, process.Unchecked(process.Container.At("name"), true, "%s", inconclusive(run, outcome.Log)))
+	}
+	return outcome
+}
+
+// explainSkipped says why a container did not run, and lists it as unchecked if nothing else does.
+func (u *unit) explainSkipped(process *node.Process, played *play, fault error) string {
+	reason, listed := obstacleTo(process)
+	if reason == "" {
+		reason, listed = played.skipped[process], true
+	}
+	if reason == "" {
+		reason, listed = u.redact(fmt.Sprint(fault)), false
+	}
+	if !listed {
+		u.unchecked = append(u.unchecked, process.Unchecked(process.Container.At("image"), true, "it was not run: %s", reason))
+	}
+	return reason
+}
+
+func inconclusive(run *containerRun, log []string) string {
+	reason := "inconclusive: it " + run.detail + ", and no denied call is the cause"
+	if run.state.Limit != "" || !run.state.Started {
+		reason = "inconclusive: it " + run.detail
+	}
+	if len(log) > 0 {
+		reason += "; its last line is: " + log[len(log)-1]
+	}
+	if stand := standIns(run.process); len(stand) > 0 {
+		reason += " (" + slices.Min(stand) + ")"
+	}
+	return reason
+}
