@@ -106,7 +106,7 @@ func (h *history) judge(p *process, call invocation, errno unix.Errno) {
 }
 
 func (h *history) add(p *process, tid int, event Event) {
-	event.By, event.Program = statusOf(tid).credentials(), p.name
+	event.By, event.Program = statusOf(tid).credentials(), statusOf(p.pid).field("Name", 0)
 	key := eventKey{event.Call, event.Path, event.Program, event.Port, event.By.UID}
 	entry := h.seen[key]
 	if entry == nil {

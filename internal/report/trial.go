@@ -1,0 +1,96 @@
+package report
+
+import (
+	"io"
+	"strings"
+
+	"landfall/internal/check"
+	"landfall/internal/trial"
+)
+
+type trialsJSON struct {
+	findingsJSON
+	Trials []trialJSON `json:"trials"`
+}
+
+type trialJSON struct {
+	subjectJSON
+	Verdict  trial.Verdict `json:"verdict"`
+	Detail   string        `json:"detail"`
+	Identity *observedJSON `json:"identity,omitempty"`
+	Log      []string      `json:"log,omitempty"`
+	Minimum  *minimumJSON  `json:"minimum,omitempty"`
+}
+
+// observedJSON has the fields of a container in whoami.
+type observedJSON struct {
+	UID             int64               `json:"uid"`
+	GID             int64               `json:"gid"`
+	Groups          []int64             `json:"groups"`
+	Capabilities    map[string][]string `json:"capabilities"`
+	NoNewPrivileges bool                `json:"noNewPrivileges"`
+}
+
+type minimumJSON struct {
+	Capabilities []string `json:"capabilities"`
+	Writable     []string `json:"writable"`
+}
+
+// Trials prints what became of each container that was tried, and then the findings.
+func Trials(w io.Writer, outcomes []trial.Outcome, result *check.Result, style Style) error {
+	p := &printer{Style: style}
+	switch style.Format {
+	case JSON:
+		return writeJSON(w, trialsJSON{p.findingsJSON(result), each(outcomes, newTrialJSON)})
+	case Text:
+		for _, outcome := range outcomes {
+			p.trial(outcome)
+		}
+		p.text(result)
+		return p.flush(w)
+	default:
+		return Findings(w, result, style)
+	}
+}
+
+func newTrialJSON(outcome trial.Outcome) trialJSON {
+	item := trialJSON{
+		subjectJSON: subjectJSON{outcome.Object, outcome.Task, outcome.Container},
+		Verdict:     outcome.Verdict, Detail: outcome.Detail, Log: outcome.Log,
+	}
+	if seen := outcome.Identity; seen != nil {
+		item.Identity = &observedJSON{
+			UID: seen.UID, GID: seen.GID, Groups: append([]int64{}, seen.Groups...), NoNewPrivileges: seen.NoNewPrivs,
+			Capabilities: map[string][]string{"effective": seen.Effective.Summary(), "bounding": seen.Bounding.Summary()},
+		}
+	}
+	if least := outcome.Minimum; least != nil {
+		item.Minimum = &minimumJSON{least.Capabilities.Names(), append([]string{}, least.Writable...)}
+	}
+	return item
+}
+
+func (p *printer) trial(outcome trial.Outcome) {
+	const indent = "              "
+	color := map[trial.Verdict]ink{trial.Works: green, trial.Fails: red, trial.Inconclusive: yellow, trial.NotRun: yellow}[outcome.Verdict]
+	label := p.paint(color, string(outcome.Verdict)) + indent[len(outcome.Verdict):]
+	p.line(label, Inert(subject(outcome.Object, outcome.Task, outcome.Container)+": "+outcome.Detail))
+	if outcome.Verdict == trial.Inconclusive || p.Verbose {
+		for _, line := range outcome.Log {
+			p.line(indent, "| ", Inert(line))
+		}
+	}
+	least := outcome.Minimum
+	if least == nil {
+		return
+	}
+	capabilities, writable := "drop ALL, and add none", "the root can be read-only"
+	if least.Capabilities != 0 {
+		capabilities = "drop ALL, and add " + least.Capabilities.String()
+	}
+	if len(least.Writable) > 0 {
+		writable = strings.Join(least.Writable, ", ")
+	}
+	p.line(indent, "least capabilities: ", capabilities)
+	p.line(indent, "must be writable:   ", Inert(writable))
+}
