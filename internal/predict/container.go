@@ -3,6 +3,9 @@ package predict
 import (
 	"maps"
 	"slices"
+	"strings"
+
+	corev1 "k8s.io/api/core/v1"
 
 	"landfall/internal/finding"
 	"landfall/internal/node"
@@ -130,6 +133,9 @@ func (c *container) follow(failures map[string]string) round {
 	first := &dryrun.Process{Container: run, Task: *c.task, Args: c.Argv, Env: map[string]string{}}
 	for _, variable := range c.Env {
 		first.Env[variable.Name] = variable.Value
+		if variable.Value == dryrun.Unknown && c.isGiven(variable.Name) {
+			first.Env[variable.Name] = dryrun.Something
+		}
 	}
 	status := first.Start(c.Argv...)
 	if status.Opaque != nil && !status.Failed() {
@@ -141,6 +147,18 @@ func (c *container) follow(failures map[string]string) round {
 		}
 	}
 	return round{run, status}
+}
+
+// isGiven reports whether a variable is taken from a Secret or a field. Such a
+// value is taken not to be empty, which is all that scripts ask of a password.
+func (c *container) isGiven(name string) bool {
+	i := slices.IndexFunc(c.Spec.Env, func(v corev1.EnvVar) bool { return v.Name == name })
+	if i < 0 {
+		return true // by envFrom
+	}
+	from := c.Spec.Env[i].ValueFrom
+	return from != nil && (from.SecretKeyRef != nil && from.SecretKeyRef.Optional == nil ||
+		from.FieldRef != nil && !strings.Contains(from.FieldRef.FieldPath, "["))
 }
 
 func (c *container) mounts() []*kernel.Mount {

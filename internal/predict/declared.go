@@ -22,13 +22,16 @@ func (c *container) meetDeclared(p *dryrun.Process) dryrun.Status {
 	result := dryrun.Success
 	if !p.Listens && (c.Container.Role == workload.Main || c.Container.Role == workload.Sidecar) {
 		result = c.bindDeclared(p)
+		if !p.Familiar && p.UID() == 0 {
+			result = result.And(stepDownAsTold(p))
+		}
 	}
 	for _, mount := range c.Mounts {
 		info, exists := p.Stat(mount.Path)
 		switch {
-		case mount.Implicit && mount.Volume.Kind != node.ImageCopy || !exists || p.Used[info.Mount]:
+		case mount.Implicit && mount.Volume.Kind != node.ImageCopy || !exists || p.Used[info.Mount] || c.mayBeForAnotherStep(p, mount):
 		case mount.Volume.Kind == node.Projected:
-			p.Wording = dryrun.Wording{Assumption: "it is taken to read what is mounted for it", Guess: c.mayBeForAnotherStep(p)}
+			p.Wording = dryrun.Wording{Assumption: "it is taken to read what is mounted for it", Guess: p.Doubt}
 			result = result.And(readAll(p, mount.Path))
 		case !p.Familiar && !mount.ReadOnly && info.IsDir():
 			result = result.And(c.writeDeclared(p, mount))
@@ -38,17 +41,33 @@ func (c *container) meetDeclared(p *dryrun.Process) dryrun.Status {
 }
 
 // mayBeForAnotherStep allows for Tekton, which mounts every workspace in every step.
-func (c *container) mayBeForAnotherStep(p *dryrun.Process) string {
-	steps := 0
-	for _, other := range c.Pod.Workload.Containers {
-		if other.Role == workload.Step {
-			steps++
+func (c *container) mayBeForAnotherStep(p *dryrun.Process, mount node.Mount) bool {
+	names := func(text string) bool { return strings.Contains(text, mount.Path) }
+	if c.Container.Role != workload.Step || names(p.Task.Dir) || slices.ContainsFunc(p.Args, names) || slices.ContainsFunc(slices.Collect(maps.Values(p.Env)), names) {
+		return false
+	}
+	return slices.ContainsFunc(c.Pod.Workload.Containers, func(other workload.Container) bool {
+		return other.Role == workload.Step && other.Name != c.Container.Name
+	})
+}
+
+// stepDownAsTold allows for a server that is given an account to run as.
+func stepDownAsTold(p *dryrun.Process) dryrun.Status {
+	for i, arg := range p.Args {
+		flag, name, attached := strings.Cut(arg, "=")
+		if !attached && i+1 < len(p.Args) {
+			name = p.Args[i+1]
+		}
+		if flag != "-u" && flag != "--user" {
+			continue
+		}
+		if account, found := p.User(name); found.Succeeded() && account.UID != 0 && account.Name == name {
+			server := *p
+			server.Wording = dryrun.Wording{Guess: "whether " + flag + " has " + p.Describe() + " switch to that user"}
+			return server.Become(account, nil)
 		}
 	}
-	if steps > 1 {
-		return "whether it is this step that uses the volume"
-	}
-	return p.Doubt
+	return dryrun.Success
 }
 
 func (c *container) bindDeclared(p *dryrun.Process) dryrun.Status {
@@ -63,6 +82,9 @@ func (c *container) bindDeclared(p *dryrun.Process) dryrun.Status {
 		p.Wording = dryrun.Wording{Assumption: "it is taken to listen on the ports that the container declares", Guess: p.Doubt}
 		if len(exposed) > 0 && !slices.Contains(exposed, int(port.ContainerPort)) && !c.mentions(strconv.Itoa(int(port.ContainerPort))) && !c.probes(port) {
 			p.Wording.Guess = "whether it really listens there: its image exposes other ports"
+		}
+		if moved := p.Env["PORT"]; moved != "" && !slices.ContainsFunc(c.Spec.Ports, func(other corev1.ContainerPort) bool { return strconv.Itoa(int(other.ContainerPort)) == moved }) {
+			p.Wording.Guess = "whether it really listens there: PORT names another"
 		}
 		if port.Protocol != corev1.ProtocolSCTP {
 			result = result.And(p.Bind(int(port.ContainerPort)))
@@ -124,7 +146,7 @@ func readAll(p *dryrun.Process, name string) dryrun.Status {
 
 // writeDeclared takes it that a claim is there to be written, unless someone has done so already.
 func (c *container) writeDeclared(p *dryrun.Process, mount node.Mount) dryrun.Status {
-	p.Wording = dryrun.Wording{Assumption: "it is taken to write to the claims that it mounts", Guess: c.mayBeForAnotherStep(p)}
+	p.Wording = dryrun.Wording{Assumption: "it is taken to write to the claims that it mounts", Guess: p.Doubt}
 	switch {
 	case mount.Volume.Kind == node.ImageCopy:
 		p.Wording = dryrun.Wording{Assumption: "its image declares a VOLUME there", Guess: "whether " + p.Describe() + " writes there"}

@@ -147,6 +147,9 @@ func TestUnknownProgramDoesWhatIsDeclared(t *testing.T) {
 		{script: `cp /secret/key /tmp; exec gosu app unknown`, container: mountsSecret, pod: hasSecret("0400")},
 		{security: asApp, script: `unknown`, container: mountsClaim, pod: hasClaim, want: "error write-denied /data"},
 		{security: asApp, script: `unknown`, container: mountsClaim, pod: hasClaim + ", securityContext: {fsGroup: 1000}"},
+		{security: asApp, script: `unknown --config=/etc/app.ini; sleep 1`, files: files{"/etc/app.ini 0:0 600": "a"}, want: "error read-denied /etc/app.ini"},
+		{security: bareRoot, script: `unknown -u app`, want: "warning capability-missing SETGID SETUID"},
+		{security: asApp, script: `[ -n "$KEY" ] || exit 0; mkdir /a`, container: "env: [{name: KEY, valueFrom: {secretKeyRef: {name: key, key: key}}}]", want: "error write-denied /a"},
 		{security: asApp, script: `sleep 1`, container: mountsClaim, pod: hasClaim},
 	})
 }

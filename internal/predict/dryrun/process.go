@@ -20,6 +20,9 @@ import (
 // Unknown stands for text that only the run will know, wherever it is part of a string.
 const Unknown = workload.Unknown
 
+// Something is unknown text that is not empty.
+const Something = Unknown + "_"
+
 // CommandSource is the name of a script that is given in the container's command.
 const CommandSource = "the container's command"
 
@@ -135,20 +138,36 @@ func (p *Process) Opaque() Status {
 		if _, value, found := strings.Cut(arg, "="); found {
 			arg = value
 		}
-		if !strings.Contains(arg, "/") || !p.Resolves(arg) {
-			continue
-		}
-		reason := "what " + p.Describe() + " does to " + arg
-		if info, denial := p.Task.Stat(arg); denial == nil && !info.IsDir() && p.Task.Access(arg, kernel.Write) == nil {
-			p.mark(arg, content, reason)
-		} else if denial == nil && prepares {
-			p.mark(arg, ownership, reason)
+		if given := p.useGiven(arg, prepares); given.Failed() {
+			return given
 		}
 	}
 	status := Probably("whether " + p.Describe() + " succeeds")
 	last := *p
 	status.Opaque = &last
 	return status
+}
+
+// useGiven accounts for an unknown program's argument, if it names a file.
+func (p *Process) useGiven(name string, prepares bool) Status {
+	info, exists := p.Stat(name)
+	if !exists || !strings.ContainsAny(name, "/.") {
+		return Success
+	}
+	reason := "what " + p.Describe() + " does to " + name
+	switch {
+	case info.IsDir():
+		if prepares {
+			p.mark(name, ownership, reason)
+		}
+	case p.Task.Access(name, kernel.Write) == nil:
+		p.mark(name, content, reason)
+	case p.Task.Access(path.Dir(name), kernel.Write) != nil: // or else it may replace the file
+		reader := *p
+		reader.Wording = Wording{Assumption: "it is taken to read the files that it is given"}
+		return reader.Open(name)
+	}
+	return Success
 }
 
 // Describe names the command for a message.

@@ -3,6 +3,7 @@ package programs
 import (
 	"path"
 	"regexp"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -91,7 +92,11 @@ func sed(p *process) status {
 	}
 	edit := func(text string) string {
 		for _, script := range scripts {
-			text = substitute(p, script, text, args.has("E r regexp-extended"))
+			if address, deletes := strings.CutSuffix(script, "/d"); deletes && strings.HasPrefix(address, "/") {
+				text = deleteLines(expression(p, address[1:], args.has("E r regexp-extended")), text)
+			} else {
+				text = substitute(p, script, text, args.has("E r regexp-extended"))
+			}
 		}
 		if args.has("n f z") {
 			return dryrun.Unknown + "\n"
@@ -126,6 +131,13 @@ func editInPlace(p *process, name string, edit func(string) string) status {
 		admin.Chown(name, p.UID(), old.GID)
 	}
 	return dryrun.Success
+}
+
+func deleteLines(address *regexp.Regexp, text string) string {
+	if address == nil || strings.Contains(address.String(), "/,/") {
+		return dryrun.Unknown + "\n"
+	}
+	return joinLines(slices.DeleteFunc(lines(text), address.MatchString))
 }
 
 // substitute applies a script that is one s command.

@@ -171,6 +171,11 @@ func ssh(p *process) status {
 	}
 	account, _ := p.Self()
 	keys := args.all("i")
+	for _, option := range args.all("o") {
+		if key, found := strings.CutPrefix(option, "IdentityFile="); found {
+			keys = append(keys, key)
+		}
+	}
 	if len(keys) == 0 && account.Home != "" {
 		keys = slices.DeleteFunc([]string{account.Home + "/.ssh/id_rsa", account.Home + "/.ssh/id_ecdsa", account.Home + "/.ssh/id_ed25519"},
 			func(key string) bool { return !p.Exists(key) })

@@ -106,17 +106,25 @@ func keeps(folder string) need {
 func owns(name string) need {
 	return need{subject: name, act: func(in *instance, name string) status {
 		if info, exists := in.Stat(name); exists && info.UID != in.UID() {
-			return in.Object(finding.OpRequireOwner, info)
+			return orMend(in.Object(finding.OpRequireOwner, info), func() { in.Task.Forced().Chown(name, in.UID(), kernel.Keep) })
 		}
 		return dryrun.Success
 	}}
+}
+
+// orMend puts a file right where an objection to it was waived, so that it is not reported again in other words.
+func orMend(objection status, mend func()) status {
+	if objection.Succeeded() {
+		mend()
+	}
+	return objection
 }
 
 // private insists that a file or folder has none of the bits.
 func private(name string, forbidden uint32) need {
 	return need{subject: name, act: func(in *instance, name string) status {
 		if info, exists := in.Stat(name); exists && info.Mode&forbidden != 0 {
-			return in.Object(finding.OpRequireMode, info)
+			return orMend(in.Object(finding.OpRequireMode, info), func() { in.Task.Forced().Chmod(name, info.Mode&^forbidden) })
 		}
 		return dryrun.Success
 	}}

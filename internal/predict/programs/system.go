@@ -20,7 +20,7 @@ func systemUtilities() map[string]func(*process) status {
 			return dryrun.Success
 		},
 		"date hostname uname nproc arch getconf df du free ps uuidgen tput groups": prints,
-		"expr kill pgrep pidof mountpoint ldd dpkg-query nslookup dig host tty":    answers,
+		"expr kill pgrep pidof mountpoint ldd dpkg dpkg-query nslookup dig host tty":    answers,
 		"pg_isready psql mysql mariadb mysqladmin mariadb-admin redis-cli valkey-cli ldapsearch ssh-keyscan kubectl oc": func(p *process) status {
 			p.Wait()
 			return answers(p)

@@ -136,10 +136,13 @@ func leadingFlags(args []string) (flags string, rest []string) {
 
 func (sh *shell) leave(how flow, args []string) {
 	if len(args) > 0 {
-		if code := sh.operand(args[0]); code.unknown {
-			sh.status = sh.unknownHere().Because(sh.consulted)
-		} else {
+		switch code := sh.operand(args[0]); {
+		case !code.unknown:
 			sh.status = dryrun.Status{Code: int(code.value & 0xff)}
+		case how == exiting && sh.doubt != "" && !sh.status.Unsure():
+			sh.status = dryrun.Failure // as in [ $errors = 0 ] || exit $errors
+		default:
+			sh.status = sh.unknownHere().Because(sh.consulted)
 		}
 	}
 	if sh.status.Failed() {
