@@ -2,7 +2,10 @@ package cli
 
 import (
 	"cmp"
+	"errors"
 	"os"
+	"path/filepath"
+	"slices"
 
 	"github.com/spf13/pflag"
 	"helm.sh/helm/v4/pkg/helmpath"
@@ -31,6 +34,7 @@ func (f *chartFlags) register(flags *pflag.FlagSet) {
 	flags.StringArrayVar(&f.setString, "set-string", nil, "as --set, but `key=value` is always a string")
 	flags.StringVar(&f.target.ReleaseName, "release-name", "", "the release's `name`, for a chart as PATH")
 	flags.BoolVar(&f.target.IncludeCRDs, "include-crds", false, "include the crds folder of a chart as PATH")
+	flags.BoolVar(&f.target.SkipTests, "skip-tests", false, "leave out the test hooks of a chart as PATH")
 	flags.StringVar(&f.cluster.KubeVersion, "helm-kube-version", "", "the Kubernetes `version` that charts see")
 	flags.StringArrayVar(&f.cluster.APIVersions, "helm-api-versions", nil, "a further `API` that charts see (repeatable)")
 
@@ -44,6 +48,9 @@ func (f *chartFlags) register(flags *pflag.FlagSet) {
 }
 
 func (f *chartFlags) apply(a *app, options *render.Options, offline bool) error {
+	if len(f.target.ValuesFiles)+len(f.set)+len(f.setString) > 0 && !slices.ContainsFunc(orCurrentFolder(f.all.Args()), isChart) {
+		return errors.New("values are for a chart, and PATH names none; give manifests as PATH, and a kustomization's values under helmCharts")
+	}
 	options.Remotes = remote.New(remote.Options{Cache: a.cache(), Offline: offline, Tenant: os.Getenv("ARGOCD_APP_PROJECT_NAME")})
 	options.Charts = f.cluster
 	options.Charts.Engine = helm.New(helm.Options{Remote: options.Remotes, Logins: helmLogins()})
@@ -61,6 +68,11 @@ func (f *chartFlags) apply(a *app, options *render.Options, offline bool) error 
 		options.Chart.Set = append(options.Chart.Set, helm.Setting{Text: text, AsString: true, At: manifest.NewSource("--set-string", nil).At(0, 0)})
 	}
 	return nil
+}
+
+func isChart(path string) bool {
+	_, err := os.Stat(filepath.Join(path, "Chart.yaml"))
+	return err == nil || filepath.Base(path) == "Chart.yaml" || filepath.Ext(path) == ".tgz"
 }
 
 func helmLogins() helm.Logins {

@@ -99,22 +99,22 @@ c: second
 }
 
 func randomValues(random *rand.Rand, indent string) string {
-	text := ""
+	var text strings.Builder
 	for _, key := range []string{"a", "b", "c", "d"} {
 		scalars := []string{"", "null", "~", "1", `"2"`, "yes", `"no"`, "1.50", "10000000", "text", "2024-01-02", `""`}
 		switch choice := random.IntN(5); {
 		case choice == 0 && key != "d":
 		case choice == 1:
-			text += indent + key + ": " + scalars[random.IntN(3)] + "\n"
+			text.WriteString(indent + key + ": " + scalars[random.IntN(3)] + "\n")
 		case key == "b" && len(indent) < 8:
-			text += indent + "b:\n" + randomValues(random, indent+"  ")
+			text.WriteString(indent + "b:\n" + randomValues(random, indent+"  "))
 		case key == "c":
-			text += indent + "c: " + []string{"[]", "[{name: x, v: null}]", "[{name: x, w: on}, 2]"}[random.IntN(3)] + "\n"
+			text.WriteString(indent + "c: " + []string{"[]", "[{name: x, v: null}]", "[{name: x, w: on}, 2]"}[random.IntN(3)] + "\n")
 		default:
-			text += indent + key + ": " + scalars[random.IntN(len(scalars))] + "\n"
+			text.WriteString(indent + key + ": " + scalars[random.IntN(len(scalars))] + "\n")
 		}
 	}
-	return text
+	return text.String()
 }
 
 func TestValuesMergeAsInKustomize(t *testing.T) {

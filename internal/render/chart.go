@@ -20,7 +20,7 @@ type ChartOptions struct {
 	Set         []helm.Setting
 
 	ReleaseName, Namespace string
-	IncludeCRDs            bool
+	IncludeCRDs, SkipTests bool
 	// Repository is the folder that the chart may reach. The default is that of helm.Tree.
 	Repository string
 }
@@ -54,7 +54,7 @@ func (r *Renderer) renderChart(ctx context.Context, target Target) (Result, erro
 
 func (r *Renderer) releaseOfTarget(ctx context.Context, chart *helm.Chart, named bool) (helm.Release, error) {
 	options := r.options.Chart
-	release := helm.Release{Name: options.ReleaseName, Namespace: options.Namespace, IncludeCRDs: options.IncludeCRDs}
+	release := helm.Release{Name: options.ReleaseName, Namespace: options.Namespace, IncludeCRDs: options.IncludeCRDs, SkipTests: options.SkipTests}
 	if defaults := chart.Values(); defaults != nil && sops.MayBeEncrypted(defaults.Text) {
 		if err := release.AddValues(ctx, r.options.Secrets, defaults); err != nil {
 			return release, err

@@ -33,7 +33,7 @@ const (
 func bound(all template.FuncMap) {
 	all["print"], all["printf"], all["println"] = fmt.Sprint, fmt.Sprintf, fmt.Sprintln
 	// These at most multiply their input by a little, so it is enough to look at the result.
-	for _, name := range strings.Fields("print printf println cat concat b64enc b32enc quote squote toJson toYaml toString regexReplaceAll regexReplaceAllLiteral") {
+	for name := range strings.FieldsSeq("print printf println cat concat b64enc b32enc quote squote toJson toYaml toString regexReplaceAll regexReplaceAllLiteral") {
 		all[name] = guarded(all[name], nil)
 	}
 	number := func(value reflect.Value) float64 { return float64(value.Int()) }
