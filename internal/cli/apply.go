@@ -6,6 +6,8 @@ import (
 	"errors"
 	"fmt"
 	"os/signal"
+	"slices"
+	"strings"
 	"sync"
 	"syscall"
 	"time"
@@ -14,6 +16,7 @@ import (
 
 	"landfall/internal/check"
 	"landfall/internal/deploy"
+	"landfall/internal/finding"
 	"landfall/internal/manifest"
 	"landfall/internal/report"
 	"landfall/internal/secret"
@@ -121,6 +124,10 @@ func (d *deployment) checkAndDryRun(ctx context.Context) error {
 	if result == nil {
 		return err
 	}
+	// Whether a bare Pod is admitted depends on who the user is, which only its dry run knows.
+	result.Findings = slices.DeleteFunc(result.Findings, func(found check.Finding) bool {
+		return found.Rule == finding.Refused && strings.HasPrefix(found.Object, "Pod/") && err == nil && d.plan.Unverified() == 0
+	})
 	d.printFindings(result)
 	if result.Failed() {
 		return &manifest.Error{Message: "the check found that this will fail", Hint: "fix the errors above, or deploy anyway with --skip-check"}

@@ -124,6 +124,7 @@ func (f *deployFlags) prepare(ctx context.Context, a *app, paths []string) (*dep
 		return nil, err
 	}
 	options.Flags.Cluster = []string{cluster.Live}
+	options.Flags.As, options.Flags.AsGroups = connection.Config.Impersonate.UserName, connection.Config.Impersonate.Groups
 	options.Connect = func() (*cluster.Connection, error) { return connection, nil }
 	input, notices, err := deploy.Render(ctx, options.Render, paths)
 	if err != nil {

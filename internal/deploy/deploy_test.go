@@ -57,22 +57,22 @@ func diffText(t *testing.T, plan *Plan) string {
 	if err != nil {
 		t.Fatal(err)
 	}
-	var text string
+	var text strings.Builder
 	for _, difference := range differences {
-		text += difference.Text
+		text.WriteString(difference.Text)
 	}
-	return text
+	return text.String()
 }
 
 func TestOrder(t *testing.T) {
 	want := []string{"v1 Namespace", "storage.k8s.io/v1 StorageClass", "v1 ServiceAccount", "v1 Secret", "apps/v1 Deployment", "admissionregistration.k8s.io/v1 ValidatingWebhookConfiguration"}
-	var text string
+	var text strings.Builder
 	for _, i := range []int{5, 4, 3, 1, 2, 0} {
 		version, kind, _ := strings.Cut(want[i], " ")
-		text += "---\n{apiVersion: " + version + ", kind: " + kind + ", metadata: {name: a}}\n"
+		text.WriteString("---\n{apiVersion: " + version + ", kind: " + kind + ", metadata: {name: a}}\n")
 	}
 	var got []string
-	for _, o := range NewPlan(nil, Input{Objects: objects(t, text)}, Options{}).Objects() {
+	for _, o := range NewPlan(nil, Input{Objects: objects(t, text.String())}, Options{}).Objects() {
 		got = append(got, o.APIVersion()+" "+o.Kind())
 	}
 	if diff := cmp.Diff(want, got); diff != "" {

@@ -55,7 +55,7 @@ func (l *lab) kubectl(stdin string, args ...string) string {
 	}
 	cmd := exec.CommandContext(l.Context(), "kubectl", append([]string{"-n", l.namespace}, args...)...)
 	var stderr strings.Builder
-	cmd.Stdin, cmd.Stderr = strings.NewReader(l.fill(stdin)), &stderr
+	cmd.Stdin, cmd.Stderr = strings.NewReader("---\n"+l.fill(stdin)), &stderr // an old kubectl takes "{" for JSON
 	out, err := cmd.Output()
 	if err != nil {
 		l.Fatalf("kubectl %v: %v\n%s", args, err, &stderr)
@@ -115,11 +115,11 @@ func describe(err *manifest.Error) string {
 	if err == nil {
 		return ""
 	}
-	text := err.Error()
+	parts := []string{err.Error()}
 	for _, note := range err.Notes {
-		text += fmt.Sprintf(" [%s %s]", note.At, note.Text)
+		parts = append(parts, fmt.Sprintf("[%s %s]", note.At, note.Text))
 	}
-	return text + " hint: " + err.Hint
+	return strings.Join(parts, " ") + " hint: " + err.Hint
 }
 
 func (l *lab) succeeds(input Input, options Options, wanted ...string) string {

@@ -77,7 +77,7 @@ func (p *Plan) explain(it *item, err error) *manifest.Error {
 		explained := it.errorf("another field manager owns what this would change").
 			WithHint("remove these fields from the manifest, or take them with --force-conflicts")
 		for _, cause := range foreign {
-			explained.WithNote(it.locate(cause.Field), "%s: %s", p.Redact(strings.TrimPrefix(cause.Field, ".")), cause.Message)
+			explained = explained.WithNote(it.locate(cause.Field), "%s: %s", p.Redact(strings.TrimPrefix(cause.Field, ".")), cause.Message)
 		}
 		return explained
 	}
@@ -85,7 +85,7 @@ func (p *Plan) explain(it *item, err error) *manifest.Error {
 	if causes := causesOf(err); apierrors.IsInvalid(err) && len(causes) > 0 {
 		explained = it.errorf("the cluster refuses it")
 		for _, cause := range causes {
-			explained.WithNote(it.locate(cause.Field), "%s", p.Redact(p.describeCause(it, cause)))
+			explained = explained.WithNote(it.locate(cause.Field), "%s", p.Redact(p.describeCause(it, cause)))
 		}
 	}
 	if _, faults, mistyped := strings.Cut(err.Error(), "): "); mistyped && strings.HasPrefix(err.Error(), "failed to create typed patch object") {
@@ -108,7 +108,7 @@ func (p *Plan) explainSchema(it *item, faults string) *manifest.Error {
 	for line := range strings.Lines(faults) {
 		if field, problem, _ := strings.Cut(strings.TrimSpace(line), ": "); strings.HasPrefix(field, ".") {
 			problem, _, _ = strings.Cut(problem, ", got ") // what follows is a dump of the value
-			explained.WithNote(it.locate(field), "%s", p.Redact(field[1:]+": "+problem))
+			explained = explained.WithNote(it.locate(field), "%s", p.Redact(field[1:]+": "+problem))
 		}
 	}
 	return explained

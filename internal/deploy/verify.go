@@ -123,7 +123,7 @@ func (p *Plan) mayClear(it *item, err error) bool {
 // missesObject reports whether a message says that the object does not exist.
 func missesObject(message string, other *item) bool {
 	name := other.address.Name
-	return strings.Contains(message, strconv.Quote(name)+" not found") || strings.Contains(message, "with name "+name+" was found")
+	return strings.Contains(message, name) && containsAny(message, strconv.Quote(name)+" not found", "with name "+name+" was found")
 }
 
 func isWebhookDown(err error) bool {
