@@ -53,7 +53,7 @@ func (f *upkeepFlags) keeper(a *app, paths ...string) (*upkeep.Keeper, []string,
 		}
 	}
 	mappings, err := f.readMappings()
-	keeper := &upkeep.Keeper{Keys: kms.New(f.options(a)), Mappings: mappings, Redactor: a.secrets.redactor, WorkingDir: workingDir()}
+	keeper := &upkeep.Keeper{Keys: kms.New(f.options(a)), Mappings: mappings, Redactor: a.secrets.redactor, WorkingDir: workingDir(), Notices: a.printNotices}
 	if rules := cmp.Or(f.rulesFile, os.Getenv("SOPS_CONFIG")); rules != "" {
 		keeper.RulesFile = resolved(rules)
 	}

@@ -106,7 +106,6 @@ func TestBadRules(t *testing.T) {
 	for rule, want := range map[string]string{
 		"encrypted_regex: '('":                    ":2:3: encrypted_regex is not a regular expression",
 		"path_regex: '*.yaml'":                    ":2:3: path_regex is not a regular expression",
-		"encrypted_regexp: x":                     `did you mean "encrypted_regex"?`,
 		"encrypted_regex: x\nencrypted_suffix: y": "both encrypted_suffix and encrypted_regex",
 		"path_regex: file":                        "names no key",
 		"shamir_threshold: 3\nkey_groups: [{age: [" + recipient + "]}, {pgp: [AB]}]": "between 2 and 2",

@@ -2,6 +2,7 @@ package sops
 
 import (
 	"cmp"
+	"fmt"
 	"path/filepath"
 	"regexp"
 	"slices"
@@ -17,8 +18,10 @@ const RulesName = ".sops.yaml"
 // Rules is one .sops.yaml.
 type Rules struct {
 	Layout Layout
-	dir    string
-	rules  []*Rule
+	// Notices are about fields that look misspelt. Like sops, the rules ignore them.
+	Notices []manifest.Note
+	dir     string
+	rules   []*Rule
 }
 
 // Rule is one entry of creation_rules.
@@ -51,7 +54,7 @@ func ParseRules(source *manifest.Source) (*Rules, error) {
 		if err != nil {
 			return nil, err
 		}
-		rules.rules = append(rules.rules, rule)
+		rules.rules, rules.Notices = append(rules.rules, rule), append(rules.Notices, misspeltFields(node)...)
 	}
 	return rules, nil
 }
@@ -96,8 +99,8 @@ var keyFieldKinds = map[string]kms.Kind{
 }
 
 func readRule(node *manifest.Node) (*Rule, error) {
-	if err := checkRuleFields(node); err != nil {
-		return nil, err
+	if !node.Is(manifest.Map) {
+		return nil, manifest.Errorf(node.At, "a creation rule must be a map")
 	}
 	rule := &Rule{At: node.At}
 	var err error
@@ -127,12 +130,7 @@ func readRule(node *manifest.Node) (*Rule, error) {
 	return rule, nil
 }
 
-// checkRuleFields refuses a misspelt field, which sops would ignore. Other unknown fields pass, as
-// they may come from a later sops.
-func checkRuleFields(node *manifest.Node) error {
-	if !node.Is(manifest.Map) {
-		return manifest.Errorf(node.At, "a creation rule must be a map")
-	}
+func misspeltFields(node *manifest.Node) (notices []manifest.Note) {
 	known := append([]string{"path_regex", "aws_profile", "key_groups", "shamir_threshold", "mac_only_encrypted"}, scopeSettings...)
 	for name := range keyFieldKinds {
 		known = append(known, name)
@@ -140,10 +138,10 @@ func checkRuleFields(node *manifest.Node) error {
 	slices.Sort(known)
 	for _, field := range node.Fields() {
 		if meant, near := manifest.Closest(field.Key, known); near && !slices.Contains(known, field.Key) {
-			return manifest.Errorf(field.At, "a creation rule has no field %q", field.Key).WithHint("did you mean %q?", meant)
+			notices = append(notices, manifest.Note{At: field.At, Text: fmt.Sprintf("the field %q is ignored; did you mean %q?", field.Key, meant)})
 		}
 	}
-	return nil
+	return notices
 }
 
 // Usable returns an error if no file can be encrypted under the rule.

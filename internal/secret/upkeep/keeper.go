@@ -29,6 +29,8 @@ type Keeper struct {
 	RulesFile string
 	// WorkingDir is where the search for rules starts again if there are none above a file.
 	WorkingDir string
+	// Notices, if set, receives the remarks on each rules file when it is first read.
+	Notices func([]manifest.Note)
 
 	mutex      sync.Mutex
 	rulesByDir map[string]foundRules
@@ -68,7 +70,9 @@ func (k *Keeper) rulesAbove(dir string) foundRules {
 	source, err := manifest.ReadFile(path)
 	switch {
 	case err == nil:
-		found.rules, found.err = sops.ParseRules(source)
+		if found.rules, found.err = sops.ParseRules(source); found.err == nil && k.Notices != nil {
+			k.Notices(found.rules.Notices)
+		}
 	case k.RulesFile != "" || !errors.Is(err, fs.ErrNotExist):
 		found.err = err
 	case dir != filepath.Dir(dir):
