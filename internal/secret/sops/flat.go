@@ -23,6 +23,9 @@ func parseDotenv(source *manifest.Source, text []byte) (*item, error) {
 	number := 0
 	for line := range strings.SplitSeq(string(text), "\n") {
 		number++
+		if strings.Contains(line, Marker) || strings.HasPrefix(line, dotenvPrefix) {
+			line = strings.TrimRight(line, " \t\r") // these count only in a plain value
+		}
 		key, value, isPair := strings.Cut(line, "=")
 		switch at := source.At(number, 1); {
 		case strings.TrimSpace(line) == "":

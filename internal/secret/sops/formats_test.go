@@ -141,7 +141,7 @@ func TestFilesAsPeopleSaveThem(t *testing.T) {
 			wide = append(wide, byte(unit), byte(unit>>8))
 		}
 		for variant, saved := range map[string]string{
-			"CRLF": strings.ReplaceAll(stored, "\n", "\r\n"), "BOM": "\ufeff" + stored,
+			"CRLF": strings.ReplaceAll(stored, "\n", "\r\n"), "BOM": "\ufeff" + stored, "mixed line ends": strings.ReplaceAll(stored, "]\n", "]\r\n"),
 			"no final newline": strings.TrimSuffix(stored, "\n"), "blank lines": stored + "\n\n", "UTF-16": string(wide),
 		} {
 			if got := decryptText(t, name, saved); got != want {
