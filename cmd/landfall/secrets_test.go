@@ -71,8 +71,8 @@ func (r *secretRepo) run(stdin string, args ...string) (stdout, stderr string, s
 	return out.String(), messages.String(), cmd.ProcessState.ExitCode()
 }
 
-func secretNamed(name, value string) string {
-	return "apiVersion: v1\nkind: Secret\nmetadata:\n  name: " + name + "\nstringData:\n  password: " + value + "\n"
+func secretNamed(name string) string {
+	return "apiVersion: v1\nkind: Secret\nmetadata:\n  name: " + name + "\nstringData:\n  password: " + planted + "\n"
 }
 
 // holdsPlanted also finds the start of the secret, and base64 of it at any offset.
@@ -110,8 +110,8 @@ func newLeakRepo(t *testing.T) *secretRepo {
 	r := newSecretRepo(t)
 	r.write(".landfall.yaml", "kms: [{plaintext: raw.txt, ciphertext: raw.enc, key: "+kmstest.GCPKey+"}]\n")
 	r.encrypt("raw.txt", planted+"\n")
-	r.encrypt("secret.yaml", secretNamed("s", planted))
-	r.encrypt("elsewhere.yaml", secretNamed("s\n  namespace: other", planted))
+	r.encrypt("secret.yaml", secretNamed("s"))
+	r.encrypt("elsewhere.yaml", secretNamed("s\n  namespace: other"))
 	r.encrypt("a.env", "A="+planted+"\n")
 	r.encrypt("dash.env", "A-B=1\nC="+planted+"\n")
 	r.encrypt("values.yaml", "password: "+planted+"\n")
@@ -204,7 +204,7 @@ func TestKeyServiceCallsOverlap(t *testing.T) {
 	const files = 4
 	r := newSecretRepo(t)
 	for i := range files {
-		r.encrypt(fmt.Sprintf("%d.yaml", i), secretNamed(fmt.Sprint("s", i), planted))
+		r.encrypt(fmt.Sprintf("%d.yaml", i), secretNamed(fmt.Sprint("s", i)))
 	}
 	const all = "[0.yaml, 1.yaml, 2.yaml, 3.yaml]"
 	r.write("ksops.yaml", "{apiVersion: viaduct.ai/v1, kind: ksops, metadata: {name: g}, files: "+all+"}\n")
@@ -234,7 +234,7 @@ func TestKeyServiceCallsOverlap(t *testing.T) {
 
 func TestAHangingKeyServiceGivesOneMessage(t *testing.T) {
 	r := newSecretRepo(t)
-	r.encrypt("secret.yaml", secretNamed("s", planted))
+	r.encrypt("secret.yaml", secretNamed("s"))
 	r.server.Inject(func(_ http.ResponseWriter, request *http.Request, _ int) bool {
 		_, _ = new(bytes.Buffer).ReadFrom(request.Body)
 		<-request.Context().Done()

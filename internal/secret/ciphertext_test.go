@@ -38,12 +38,12 @@ func TestCiphertextDependsOnWhoDeploys(t *testing.T) {
 		{"a SOPS file in a Secret", holding("Secret", base64.StdEncoding.EncodeToString([]byte(stored))), "WWWW-"},
 		{"a manual", holding("ConfigMap", "values look like ENC[AES256_GCM,data:...]"), "-----"},
 	} {
-		got := ""
+		var got []byte
 		for _, deployer := range deployers {
 			findings := append(Ciphertext([]manifest.Object{{Node: c.documents[0]}}, deployer), finding.Finding{Severity: "-"})
-			got += strings.ToUpper(string(findings[0].Severity[:1]))
+			got = append(got, strings.ToUpper(string(findings[0].Severity))[0])
 		}
-		if got != c.want {
+		if string(got) != c.want {
 			t.Errorf("%s: got %s, want %s", c.name, got, c.want)
 		}
 	}

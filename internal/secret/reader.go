@@ -263,7 +263,7 @@ func (m *memo[K, V]) getWithin(ctx context.Context, key K, create func() (V, err
 	})
 }
 
-// Recover, when deferred in a goroutine, turns a panic into an error that holds no value: only a
+// Recover is deferred in a goroutine to turn a panic into an error that holds no value: only a
 // fault that the runtime itself raised keeps its text.
 func Recover(err *error) {
 	switch cause := recover().(type) {

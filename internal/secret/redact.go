@@ -163,7 +163,7 @@ func spellings(text string) []string {
 		all = append(all, text[:yamlShows]+"...")
 	}
 	if len(text) <= longestAsNumbers {
-		all = append(all, inner(fmt.Sprint([]byte(text))))
+		all = append(all, inner(fmt.Sprintf("%d", []byte(text))))
 	}
 	const kustomizeWidth = 70 // it breaks base64 into lines
 	if encoded := base64.StdEncoding.AppendEncode(nil, []byte(text)); len(encoded) > kustomizeWidth {

@@ -19,7 +19,7 @@ func TestRedactHidesTheWaysLibrariesPrintASecret(t *testing.T) {
 	for _, known := range []string{value, encode([]byte(value)), "user=app\npassword=" + value + "\n"} {
 		redactor := NewRedactor(known)
 		for _, message := range []string{
-			value, fmt.Sprintf("%q", value), string(asJSON), fmt.Sprintf("%q", asJSON), fmt.Sprint([]byte(value)),
+			value, fmt.Sprintf("%q", value), string(asJSON), fmt.Sprintf("%q", asJSON), fmt.Sprintf("%d", []byte(value)),
 			yaml.Unmarshal(asJSON, &number).Error(), encode([]byte(value)),
 			encode([]byte("a" + value + "z")), encode([]byte("ab" + value + "z")),
 		} {

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"maps"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -37,14 +38,14 @@ func newAgeService(getenv func(string) string) *ageService {
 func (s *ageService) holds(recipient string) bool { return s.stored()[recipient] != nil }
 
 func (s *ageService) readStored() map[string]age.Identity {
-	text := s.getenv(sopsage.SopsAgeKeyEnv)
+	identities := x25519Identities(s.getenv(sopsage.SopsAgeKeyEnv))
 	for _, path := range []string{s.getenv(sopsage.SopsAgeKeyFileEnv), s.defaultKeyFile()} {
 		// A file that cannot be read matters only if no other key fits, and is reported then.
 		if content, err := os.ReadFile(path); err == nil {
-			text += "\n" + string(content)
+			maps.Copy(identities, x25519Identities(string(content)))
 		}
 	}
-	return x25519Identities(text)
+	return identities
 }
 
 func (s *ageService) defaultKeyFile() string {

@@ -68,12 +68,12 @@ func TestTextThatOnlyMentionsCiphertextIsPlain(t *testing.T) {
 }
 
 func TestLimits(t *testing.T) {
-	laughs := "a0: &a0 [x, x, x, x, x, x, x, x]\n"
+	laughs := []byte("a0: &a0 [x, x, x, x, x, x, x, x]\n")
 	for i := 1; i < 12; i++ {
-		laughs += fmt.Sprintf("a%d: &a%d [%s]\n", i, i, strings.Repeat(fmt.Sprintf("*a%d,", i-1), 8))
+		laughs = fmt.Appendf(laughs, "a%d: &a%d [%s]\n", i, i, strings.Repeat(fmt.Sprintf("*a%d,", i-1), 8))
 	}
 	for _, c := range []struct{ name, text, want string }{
-		{"a.yaml", laughs, "aliases expand"},
+		{"a.yaml", string(laughs), "aliases expand"},
 		{"a.yaml", "a: &a [*a]", "nested more than"},
 		{"a.json", `{"a":` + strings.Repeat("[", 1e6), "nested more than"},
 	} {

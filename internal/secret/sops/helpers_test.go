@@ -30,14 +30,14 @@ func explain(err error) string {
 	if err == nil {
 		return "no error"
 	}
-	text := err.Error()
+	lines := []string{err.Error()}
 	if fault, ok := errors.AsType[*manifest.Error](err); ok {
 		for _, note := range fault.Notes {
-			text += "\n" + note.Text
+			lines = append(lines, note.Text)
 		}
-		text += "\n" + fault.Hint
+		lines = append(lines, fault.Hint)
 	}
-	return text
+	return strings.Join(lines, "\n")
 }
 
 // withAgeKey isolates a test, gives it an age identity and returns the recipient.
