@@ -77,8 +77,7 @@ func (r *Root) defaultNamespace() string {
 func staleCharts(roots []*Root) []*Root {
 	holdsChart := func(root *Root) bool {
 		return slices.ContainsFunc(root.Objects, func(object manifest.Object) bool {
-			at := object.Nearest("kind")
-			return at.Known() && at.Source.Chart != nil || object.At.Known() && object.At.Source.Chart != nil
+			return object.At.Known() && object.At.Source.Chart != nil
 		})
 	}
 	if !slices.ContainsFunc(roots, func(root *Root) bool { return holdsChart(root) || mayDeclareReleases(root) }) {
@@ -87,8 +86,7 @@ func staleCharts(roots []*Root) []*Root {
 	assumeClusters(roots)
 	var stale []*Root
 	for _, root := range roots {
-		_, named := root.given.Named()
-		root.assumedOpenShift = !named && root.Cluster.Platform == cluster.OpenShift
+		root.assumedOpenShift = root.Assumed && root.Cluster.Platform == cluster.OpenShift
 		if root.assumedOpenShift && holdsChart(root) || root.Kind == render.Chart && root.DeployedBy.Text != "" {
 			stale = append(stale, root)
 		}

@@ -197,6 +197,18 @@ func TestAFileOutsideItsKustomization(t *testing.T) {
 	}
 }
 
+func TestWhatASearchLeavesOut(t *testing.T) {
+	dir := tree(t, map[string]string{
+		".landfall.yaml":          "ignore: [examples]\npaths: [{match: prod, cluster: clusters/prod.yaml}]",
+		"clusters/prod.yaml":      strict,
+		"dev/pod.yaml":            pod("web", "privileged: true"),
+		"prod/pod.yaml":           pod("web", "privileged: true"),
+		"examples/.landfall.yaml": "version: 1",
+		"examples/pod.yaml":       pod("example", rootForbidden),
+	})
+	expect(t, checked(t, offline(dir), dir), "error refused Pod/default/web in prod")
+}
+
 func TestATaskFromABundle(t *testing.T) {
 	server := httptest.NewServer(registry.New(registry.Logger(log.New(io.Discard, "", 0))))
 	defer server.Close()

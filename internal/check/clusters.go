@@ -20,8 +20,9 @@ func assumeClusters(roots []*Root) {
 		for i, root := range group {
 			inputs[i] = cluster.Root{Objects: root.Objects, Namespace: root.Namespace}
 		}
+		_, named := given.Named()
 		for i, assumed := range given.Assume(inputs) {
-			group[i].Cluster = assumed
+			group[i].Cluster, group[i].Assumed = assumed, !named
 		}
 	}
 }

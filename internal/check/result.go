@@ -47,7 +47,9 @@ type Root struct {
 	// DeployedBy names the Argo CD Application or Flux Kustomization that gave Namespace, if one did.
 	DeployedBy manifest.Note
 	Cluster    *cluster.Cluster
-	Images     *image.Store
+	// Assumed is true where the user named no profile, and no snapshot gave one. Cluster.Why then gives the reason.
+	Assumed bool
+	Images  *image.Store
 
 	deployer manifest.Object // the Application or Kustomization that deploys the root, if one is known
 	// A release is the nth that its parent declares, and may be made of a chart in the repository.

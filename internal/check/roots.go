@@ -55,15 +55,23 @@ func (c *Checker) find(ctx context.Context, renderers *renderers, paths []string
 	if err != nil {
 		return nil, err
 	}
+	// A committed snapshot describes a cluster, and is deployed to none.
+	clusterFiles := map[string]bool{}
+	for _, source := range slices.Concat(c.options.Flags.Cluster, usual.Settings.ClusterSources()) {
+		clusterFiles[absolute(source)] = true
+	}
 	var roots []*Root
 	for _, target := range targets {
+		if !target.Named && usual.Settings.Ignores(target.Path) { // although it may have settings of its own
+			continue
+		}
 		root, err := c.newRoot(ctx, target)
 		if err != nil {
 			return nil, err
 		}
-		if !target.Named {
-			root.Files = slices.DeleteFunc(root.Files, root.Settings.Ignores)
-		}
+		root.Files = slices.DeleteFunc(root.Files, func(file string) bool {
+			return !target.Named && (root.Settings.Ignores(file) || clusterFiles[file])
+		})
 		if target.Named || !root.Settings.Ignores(target.Path) {
 			roots = append(roots, root)
 		}

@@ -2,7 +2,6 @@ package report
 
 import (
 	"fmt"
-	"slices"
 
 	"landfall/internal/check"
 	"landfall/internal/cluster"
@@ -19,21 +18,27 @@ type rootJSON struct {
 }
 
 func (p *printer) rootJSON(root *check.Root) rootJSON {
-	return rootJSON{p.path(root.Path), string(root.Kind), root.Cluster.Name, root.Cluster.Runtime, p.cause(root.Cluster.Why), root.Namespace, root.DeployedBy.Text}
+	item := rootJSON{
+		Path: p.path(root.Path), Kind: string(root.Kind), Cluster: root.Cluster.Name, Runtime: root.Cluster.Runtime,
+		Namespace: root.Namespace, DeployedBy: root.DeployedBy.Text,
+	}
+	if root.Assumed {
+		item.Assumed = p.cause(root.Cluster.Why)
+	}
+	return item
 }
 
 // assumptions says which cluster the pods were judged for, and why where the user named none.
 func (p *printer) assumptions(result *check.Result) {
-	var clusters []*cluster.Cluster
+	said := map[cluster.Profile]bool{}
 	for _, pod := range result.Pods {
 		c := pod.Roots[0].Cluster
-		if !slices.ContainsFunc(clusters, func(other *cluster.Cluster) bool { return other.Profile == c.Profile }) {
-			clusters = append(clusters, c)
+		if said[c.Profile] {
+			continue
 		}
-	}
-	for _, c := range clusters {
+		said[c.Profile] = true
 		text := fmt.Sprintf("Cluster: %s with %s.", c.Name, c.Runtime)
-		if c.Why.Text != "" {
+		if pod.Roots[0].Assumed {
 			text = fmt.Sprintf("Assumed %s with %s: %s%s.", c.Name, c.Runtime, c.Why.Text, inParentheses(p.place(c.Why.At)))
 		}
 		p.hang("", "", faint, text)

@@ -45,7 +45,7 @@ func (p *printer) whoami(result *check.Result, why bool) {
 		pods = pods[size:]
 	}
 	p.unchecked(result.Unchecked)
-	if slices.ContainsFunc(result.Pods, func(pod *check.Pod) bool { return pod.Roots[0].Cluster.Why.Text != "" }) {
+	if slices.ContainsFunc(result.Pods, func(pod *check.Pod) bool { return pod.Roots[0].Assumed }) {
 		p.gap()
 		p.assumptions(result)
 	}

@@ -106,6 +106,18 @@ func (f *File) For(path string) Flags {
 	return flags
 }
 
+// ClusterSources returns the profiles and cluster files that the file names for any path.
+func (f *File) ClusterSources() []string {
+	if f == nil {
+		return nil
+	}
+	sources := slices.Clone(f.Cluster)
+	for _, entry := range f.Paths {
+		sources = append(sources, entry.Cluster...)
+	}
+	return sources
+}
+
 // Ignores reports whether the root at an absolute path is left out when a tree is searched.
 func (f *File) Ignores(path string) bool {
 	return f != nil && slices.ContainsFunc(f.Ignore, func(pattern string) bool { return f.matches(pattern, path) })
