@@ -2,6 +2,7 @@ package check
 
 import (
 	"errors"
+	"slices"
 
 	"landfall/internal/finding"
 	"landfall/internal/manifest"
@@ -30,7 +31,9 @@ func (c *Checker) repositoryOf(root *Root) string {
 // restriction returns kustomize's refusal of a root that builds only with the
 // restriction lifted, unless it is known to be lifted where the root is deployed.
 func (r *Root) restriction() error {
-	if len(r.Objects) == 0 || r.deployer.Group() == fluxGroup || r.Flags.LoadRestrictor == settings.NoRestrictions {
+	isFlux := func(object manifest.Object) bool { return object.Group() == fluxGroup }
+	// Flux's own Kustomizations are deployed by Flux, whether or not the tree shows how.
+	if r.restricted == nil || len(r.Objects) == 0 || isFlux(r.deployer) || slices.ContainsFunc(r.Objects, isFlux) || r.Flags.LoadRestrictor == settings.NoRestrictions {
 		return nil
 	}
 	return r.restricted

@@ -10,7 +10,6 @@ import (
 	"strings"
 	"sync"
 
-	"landfall/internal/finding"
 	"landfall/internal/manifest"
 	"landfall/internal/render"
 	"landfall/internal/settings"
@@ -113,26 +112,39 @@ func (c *Checker) checkHistory(ctx context.Context, old history, paths []string,
 
 var lineNumbers = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`(\.\w+):\d+(:\d+)?|\bline \d+`) })
 
-// keepNew drops the findings that were there before. A finding is still the
-// same when its lines or its folder have moved, and new when it affects more roots.
+// timeless is equal for a finding before and after a change that moves its lines or its folder.
+func (h history) timeless(found Finding) sameness {
+	key := topic(found)
+	key.severity, key.text = found.Severity, lineNumbers().ReplaceAllString(h.current(found.Message), "$1")
+	return key
+}
+
+// topic is equal for findings that say the same of a container, in whatever words.
+func topic(found Finding) sameness {
+	key := sameness{rule: found.Rule, object: found.Object, task: found.Task, container: found.Container}
+	if found.Pod == nil {
+		key.text = found.Message // it may have no object to go by
+	}
+	return key
+}
+
+// keepNew drops the findings that were there before. One that affects more roots than it did is new.
 func (r *Result) keepNew(before *Result, old history) {
-	keyOf := func(found Finding) sameness {
-		text := lineNumbers().ReplaceAllString(old.current(found.Message), "$1")
-		return sameness{rule: found.Rule, severity: found.Severity, object: found.Object, task: found.Task, container: found.Container, text: text}
+	r.Since = &Comparison{}
+	remaining := map[sameness]bool{}
+	for _, found := range slices.Concat(r.Findings, r.Accepted) {
+		remaining[topic(found)], remaining[old.timeless(found)] = true, true
 	}
 	known := map[sameness]int{}
 	for _, found := range before.Findings {
-		known[keyOf(found)] += len(found.Roots)
-	}
-	remaining := map[sameness]bool{}
-	r.Since = &Comparison{}
-	r.Findings = slices.DeleteFunc(r.Findings, func(found Finding) bool {
-		key := keyOf(found)
-		remaining[key] = true
-		if found.Severity == finding.Warning && known[key] == 0 { // an error that is now in doubt is no news
-			key.severity = finding.Error
-			remaining[key] = true
+		known[old.timeless(found)] += len(found.Roots)
+		// A shard cannot tell a finding that is gone from one that moved to another shard.
+		if !remaining[topic(found)] && !remaining[old.timeless(found)] && len(r.elsewhere) == 0 {
+			r.Since.Cleared++
 		}
+	}
+	r.Findings = slices.DeleteFunc(r.Findings, func(found Finding) bool {
+		key := old.timeless(found)
 		if known[key] < len(found.Roots) {
 			return false
 		}
@@ -140,12 +152,13 @@ func (r *Result) keepNew(before *Result, old history) {
 		r.Since.Known++
 		return true
 	})
-	for _, found := range r.Accepted {
-		remaining[keyOf(found)] = true
+
+	// What could not be read stays: it may hide a new finding.
+	unknowable := map[[3]string]bool{}
+	for _, item := range before.Unchecked {
+		unknowable[[3]string{item.Object, old.current(item.At.File()), old.current(item.Reason)}] = true
 	}
-	for _, found := range before.Findings {
-		if !remaining[keyOf(found)] && len(r.elsewhere) == 0 {
-			r.Since.Cleared++
-		}
-	}
+	r.Unchecked = slices.DeleteFunc(r.Unchecked, func(item Unchecked) bool {
+		return !item.Blocking && unknowable[[3]string{item.Object, item.At.File(), item.Reason}]
+	})
 }
