@@ -39,6 +39,8 @@ type Options struct {
 	Connect func() (*cluster.Connection, error)
 	// Images configures the image stores. Their paths and platform come from each root's flags.
 	Images image.Options
+	// Hide, if set, is given each text that was made of a decrypted value, and that a report must not show.
+	Hide func(texts ...string)
 
 	StopAfter Stage
 	Shard     Shard
@@ -78,6 +80,9 @@ func (c *Checker) WithOverlay(contents map[string][]byte) *Checker {
 func (c *Checker) Paths(ctx context.Context, paths []string) (*Result, error) {
 	roots, err := c.load(ctx, paths)
 	if err != nil {
+		return nil, err
+	}
+	if err := c.hideDerived(ctx, paths, roots); err != nil {
 		return nil, err
 	}
 	// A shard still renders every root, whose namespaces and policies bear on its own.

@@ -60,11 +60,11 @@ func checked(t *testing.T, checker *Checker, paths ...string) *Result {
 func verdicts(result *Result) []string {
 	var lines []string
 	for _, found := range result.Findings {
-		line := fmt.Sprint(found.Severity, " ", found.Rule, " ", found.Object, " in")
+		words := []string{string(found.Severity), string(found.Rule), found.Object, "in"}
 		for _, root := range found.Roots {
-			line += " " + filepath.Base(root.Path)
+			words = append(words, filepath.Base(root.Path))
 		}
-		lines = append(lines, line)
+		lines = append(lines, strings.Join(words, " "))
 	}
 	return lines
 }

@@ -104,6 +104,9 @@ func (c *Checker) checkHistory(ctx context.Context, old history, paths []string,
 	} else if err != nil {
 		return nil, err
 	}
+	if err := earlier.hideDerived(ctx, oldPaths, roots); err != nil {
+		return nil, err
+	}
 	return earlier.run(ctx, roots, func(root *Root) bool {
 		_, inOtherShard := slices.BinarySearch(after.elsewhere, old.current(root.Path))
 		return !inOtherShard

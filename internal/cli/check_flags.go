@@ -71,7 +71,7 @@ func oneOf(flag, value string, words []string) error {
 
 // options returns the options for checking paths.
 func (f *checkFlags) options(a *app, paths []string) (check.Options, error) {
-	options := check.Options{Dir: workingDir(), Connect: f.kube.connect}
+	options := check.Options{Dir: workingDir(), Connect: f.kube.connect, Hide: a.secrets.redactor.Add}
 	if err := oneOf("color", f.color, colorNames()); err != nil {
 		return options, err
 	}
@@ -104,7 +104,7 @@ func (f *checkFlags) options(a *app, paths []string) (check.Options, error) {
 func (f *checkFlags) style(a *app) report.Style {
 	style := report.Style{
 		Format: report.Format(f.format), Color: a.usesColor(a.stdout), Width: textWidth(a.stdout),
-		Verbose: f.verbose, Dir: workingDir(), Version: version(), Advice: f.advice,
+		Verbose: f.verbose, Dir: workingDir(), Version: version(), Advice: f.advice, Redact: a.secrets.redactor.Redact,
 	}
 	style.Repository, _ = settings.Repository(style.Dir)
 	return style

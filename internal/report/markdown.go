@@ -2,6 +2,7 @@ package report
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 
 	"landfall/internal/check"
@@ -13,7 +14,7 @@ const markdownBudget = 50_000
 func (p *printer) markdown(result *check.Result) {
 	p.line("### landfall: ", summary(result))
 	first, rest := p.choose(result.Findings)
-	findings := append(first, rest...)
+	findings := slices.Concat(first, rest)
 	for i, found := range findings {
 		if p.out.Len() > markdownBudget && !p.Verbose {
 			p.gap()
@@ -52,7 +53,7 @@ func (p *printer) folded(title string, items int, body func(*printer)) {
 
 // fenced prints text as a code block. There, names make no links, mentions or HTML.
 func (p *printer) fenced(body func(*printer)) {
-	inner := &printer{Style: Style{Width: 100, Verbose: p.Verbose, Dir: p.Dir}, masks: p.masks}
+	inner := &printer{Style: Style{Width: 100, Verbose: p.Verbose, Dir: p.Dir, Redact: p.Redact}, masks: p.masks}
 	body(inner)
 	p.masks = inner.masks
 	fence := backticks(inner.out.String(), 3)

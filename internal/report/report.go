@@ -46,6 +46,8 @@ type Style struct {
 	Version string
 	// Advice ends the summary of a result in which a pod will fail.
 	Advice string
+	// Redact, if set, hides secrets in a text before wrapping or escaping can make them hard to recognise.
+	Redact func(string) string
 }
 
 // Findings prints what a check found.
@@ -114,11 +116,19 @@ func (p *printer) place(at manifest.Position) string {
 	return p.file(at) + strings.TrimPrefix(at.String(), at.File())
 }
 
+func (p *printer) redacted(text string) string {
+	if p.Redact == nil {
+		return text
+	}
+	return p.Redact(text)
+}
+
 var manifestPath = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`^\S*(\.ya?ml|\.json|:\d+)\b`) })
 
 // prose shortens the paths of manifests in a sentence. It leaves other paths
 // alone, since a container may well have a folder that is named like Dir.
 func (p *printer) prose(text string) string {
+	text = p.redacted(text)
 	prefix := p.Dir + string(filepath.Separator)
 	if p.Dir == "" || !strings.Contains(text, prefix) {
 		return text
@@ -184,7 +194,7 @@ func (p *printer) account(found check.Finding) string {
 		lines = append(lines, p.cause(note))
 	}
 	if found.Symptom != "" {
-		lines = append(lines, "symptom: "+found.Symptom)
+		lines = append(lines, "symptom: "+p.redacted(found.Symptom))
 	}
 	if len(found.Roots) > 1 {
 		lines = append(lines, "affects: "+some(p.rootNames(found.Roots), 5))

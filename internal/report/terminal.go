@@ -98,7 +98,7 @@ func (p *printer) hang(first, rest string, color ink, text string) {
 	if p.Width > 0 {
 		room = max(p.Width-max(width(first), width(rest)), narrowest)
 	}
-	for _, line := range wrap(text, room) {
+	for _, line := range wrap(p.redacted(text), room) {
 		if strings.HasPrefix(strings.TrimSpace(line), "::") { // a command, to GitHub's runner
 			line = `\` + strings.TrimSpace(line)
 		}

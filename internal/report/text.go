@@ -104,7 +104,7 @@ func (p *printer) finding(found check.Finding, nameRoots bool) {
 	f.primary(found.At, subject(found.Object, found.Task, ""), found.Label, inkOf(found.Severity))
 	f.causes(found.Because)
 	f.remark("symptom", p.abridged(found.Symptom))
-	if names := p.rootNames(found.Roots); nameRoots && !(len(names) == 1 && isIn(p.file(found.At), names[0])) {
+	if names := p.rootNames(found.Roots); nameRoots && (len(names) != 1 || !isIn(p.file(found.At), names[0])) {
 		if p.Verbose {
 			f.remark("affects", strings.Join(names, ", "))
 		} else {
@@ -122,6 +122,7 @@ func isIn(file, root string) bool {
 // abridged shortens a wall of text from the API server. The causes say the same in brief.
 func (p *printer) abridged(symptom string) string {
 	const most = 240
+	symptom = p.redacted(symptom)
 	if end := strings.LastIndexByte(symptom[:min(most, len(symptom))], ' '); !p.Verbose && len(symptom) > most+60 && end > 0 {
 		return symptom[:end] + " … (--verbose shows it all)"
 	}

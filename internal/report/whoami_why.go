@@ -86,10 +86,10 @@ func privileges(process *node.Process) string {
 		held = process.Caps
 	}
 	text := strings.Join(held.Summary(), ", ")
-	switch {
-	case held == 0:
+	switch held {
+	case 0:
 		text = "none"
-	case held == process.Pod.Runtime.DefaultCaps:
+	case process.Pod.Runtime.DefaultCaps:
 		text = fmt.Sprintf("the %d that %s gives by default", len(held.Names()), process.Pod.Runtime.Name)
 	}
 	if !process.User.Known && held != 0 {
