@@ -114,14 +114,6 @@ func (r *Reader) Masked() *Reader {
 // Used reports whether anything has been decrypted.
 func (r *Reader) Used() bool { return r != nil && r.used.Load() }
 
-// Redact hides everything that has been decrypted so far.
-func (r *Reader) Redact(text string) string {
-	if r == nil {
-		return text
-	}
-	return r.redactor.Redact(text)
-}
-
 // tolerates reports whether an error is for ciphertext that no key could decrypt, in a mode that
 // lets it through: Ciphertext then reports it with the object that it ends up in.
 func (r *Reader) tolerates(err error) bool {

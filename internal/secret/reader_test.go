@@ -100,7 +100,7 @@ func TestAnObjectWhoseNameIsEncrypted(t *testing.T) {
 	if twin.Ref() != "Secret/database" || twin.Get("stringData", "password").Text != unnamedPlaceholder {
 		t.Errorf("the masked twin gives %s", twin.JSON())
 	}
-	if got := reader.Redact("Secret/database has hunter2-planted"); got != "Secret/database has "+Redacted {
+	if got := reader.redactor.Redact("Secret/database has hunter2-planted"); got != "Secret/database has "+Redacted {
 		t.Errorf("got %q", got)
 	}
 }

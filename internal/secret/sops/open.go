@@ -33,9 +33,6 @@ func (f *File) Open(ctx context.Context, keys *kms.Client) (*Opened, error) {
 	return &Opened{Content: content, file: f, metadata: m, dataKey: dataKey}, nil
 }
 
-// Policy returns the policy that the file had when it was opened.
-func (o *Opened) Policy() Policy { return o.metadata.Policy }
-
 func (f *File) decrypt(m *metadata, dataKey []byte) (*Content, error) {
 	cipher, err := newValueCipher(dataKey)
 	if err != nil {
