@@ -232,6 +232,7 @@ func TestEditKeepsWhatWasThere(t *testing.T) {
 		"\ufeff" + strings.ReplaceAll(head+"\nnamespace: a\n", "\n", "\r\n"):           "\ufeff" + strings.ReplaceAll(head+"\nnamespace: b\n", "\n", "\r\n"),
 		head + "namespace: a\n# the end":                                               head + "namespace: b\n# the end\n",
 		head + "patches:\n      - patch: |\n          []\n      # why\nnamespace: a\n": head + "patches:\n- patch: |\n    []\n# why\nnamespace: b\n",
+		strings.ReplaceAll("# top\n"+head, "\n", "\r"):                                 strings.ReplaceAll("# top\n"+head+"namespace: b\n", "\n", "\r"),
 		head + "namespase: a\n":                                                        "",
 		head + "images: web\n":                                                         "",
 		head + "---\nnamePrefix: second\n":                                             "",

@@ -159,13 +159,20 @@ func (f *File) Save() error {
 	if err != nil {
 		return err
 	}
-	if strings.Contains(f.text, "\r\n") {
-		text = bytes.ReplaceAll(text, []byte("\n"), []byte("\r\n"))
-	}
+	text = bytes.ReplaceAll(text, []byte("\n"), []byte(f.lineEnd()))
 	if strings.HasPrefix(f.text, byteOrderMark) {
 		text = append([]byte(byteOrderMark), text...)
 	}
 	return atomicfile.Write(f.path, text)
+}
+
+func (f *File) lineEnd() string {
+	for _, end := range []string{"\r\n", "\n", "\r"} {
+		if strings.Contains(f.text, end) {
+			return end
+		}
+	}
+	return "\n"
 }
 
 func (f *File) isHeldBy(text []byte) bool {
@@ -196,7 +203,7 @@ func (f *File) format(adjust func(comment string) string) ([]byte, error) {
 func (f *File) layout(adjust func(comment string) string) (order []string, comments map[string]string) {
 	comments = map[string]string{}
 	var pending strings.Builder
-	for line := range strings.Lines(strings.TrimPrefix(f.text, byteOrderMark)) {
+	for line := range strings.Lines(strings.ReplaceAll(strings.TrimPrefix(f.text, byteOrderMark), f.lineEnd(), "\n")) {
 		line = strings.TrimRight(line, "\r\n")
 		if content := strings.TrimLeft(line, " "); content == "" || content[0] == '#' {
 			pending.WriteString(adjust(line) + "\n")
