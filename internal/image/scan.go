@@ -88,6 +88,9 @@ func EntryPath(name string) (string, error) {
 	if relative == ".." || strings.HasPrefix(relative, "../") {
 		return "", fmt.Errorf("the path %q leaves the root", name)
 	}
+	if hidden, ok := strings.CutPrefix(path.Base(relative), WhiteoutPrefix); ok && (hidden == "" || hidden == "." || hidden == "..") {
+		return "", fmt.Errorf("the whiteout %q names no file", name)
+	}
 	return path.Join("/", relative), nil
 }
 

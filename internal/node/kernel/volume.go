@@ -14,6 +14,7 @@ func NewVolume(top Attributes, content Content) *Volume {
 	node := &inode{Attributes: top}
 	if top.Kind == image.File {
 		node.store(content)
+		node.Caps = top.Caps
 	}
 	return &Volume{top: node}
 }
