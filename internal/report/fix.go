@@ -64,7 +64,7 @@ func (p *printer) whatIsNeeded(remedy fix.Remedy) {
 	needs := func(test func(fix.Step) bool) bool { return slices.ContainsFunc(remedy.Steps, test) }
 	switch {
 	case needs(func(s fix.Step) bool { return s.Policy && s.Files == nil }):
-		p.labelled("  ", blue, "note", "the policy is not in these files: ask the cluster's owner for that change, then run fix again")
+		p.labelled("  ", blue, "note", "the policy is not in these files: ask the cluster's owner for that change, or give its file as a PATH with --edit-policy")
 	case needs(func(s fix.Step) bool { return s.Policy }):
 		p.labelled("  ", blue, "note", "that changes a policy: ask the cluster's owner for it, or make the edits with --edit-policy")
 	}

@@ -1,0 +1,116 @@
+package fix
+
+import (
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"landfall/internal/check"
+	"landfall/internal/settings"
+	"landfall/internal/testenv"
+)
+
+const failingPod = `apiVersion: v1
+kind: Pod
+metadata: {name: app}
+spec:
+  containers:
+  - name: app
+    image: localhost/cli-tools:14
+    securityContext:
+      runAsNonRoot: true
+`
+
+// planFor writes files to a new folder, and plans their fix.
+func planFor(t *testing.T, options Options, files map[string]string) (string, *Plan) {
+	t.Helper()
+	dir, err := filepath.EvalSymlinks(t.TempDir())
+	for name, text := range files {
+		if err == nil {
+			err = os.WriteFile(filepath.Join(dir, name), []byte(text), 0o640)
+		}
+	}
+	if err != nil {
+		t.Fatal(err)
+	}
+	checks := check.Options{Flags: settings.Flags{Offline: true, Images: []string{testenv.Repository("examples", "tekton-openshift", "images")}}}
+	checks.Images.Offline = true
+	plan, err := Make(t.Context(), check.New(checks), []string{dir}, options)
+	if err != nil {
+		t.Fatal(err)
+	}
+	return dir, plan
+}
+
+func contentOf(t *testing.T, path ...string) string {
+	t.Helper()
+	text, err := os.ReadFile(filepath.Join(path...))
+	if err != nil {
+		t.Fatal(err)
+	}
+	return string(text)
+}
+
+func TestFilesAsPeopleSaveThem(t *testing.T) {
+	for name, save := range map[string]func(string) string{
+		"CRLF":             func(text string) string { return strings.ReplaceAll(text, "\n", "\r\n") },
+		"BOM":              func(text string) string { return "\uFEFF" + text },
+		"no final newline": func(text string) string { return strings.TrimSuffix(text, "\n") },
+		"empty documents":  func(text string) string { return "---\n# é\n---\n" + text + "---\n" },
+	} {
+		dir, plan := planFor(t, Options{}, map[string]string{"a b.yml": save(failingPod)})
+		if err := plan.Write(); err != nil {
+			t.Fatal(err)
+		}
+		if got, want := contentOf(t, dir, "a b.yml"), save(failingPod+"      runAsUser: 10000\n"); got != want || plan.After.Failed() {
+			t.Errorf("%s: got %q, want %q", name, got, want)
+		}
+	}
+}
+
+func TestFilesThatAreLeftAlone(t *testing.T) {
+	utf16 := "\xff\xfe" + strings.Join(strings.Split(failingPod, ""), "\x00") + "\x00"
+	for want, text := range map[string]string{
+		"not UTF-8": utf16,
+		"encrypted": failingPod + "sops:\n  mac: ENC[AES256_GCM,data:AA==,iv:AA==,tag:AA==,type:str]\n  version: 3.13.1\n",
+	} {
+		_, plan := planFor(t, Options{}, map[string]string{"app.yaml": text})
+		if len(plan.Files) > 0 || len(plan.Left) != 1 || len(plan.Left[0].Obstacles) != 1 || !strings.Contains(plan.Left[0].Obstacles[0].Message, want) {
+			t.Errorf("%s: got files %v, and left %+v", want, plan.Files, plan.Left)
+		}
+	}
+}
+
+func TestWriteChangesAllFilesOrNone(t *testing.T) {
+	files := map[string]string{"a.yaml": failingPod, "b.yaml": strings.Replace(failingPod, "{name: app}", "{name: other}", 1)}
+	dir, plan := planFor(t, Options{}, files)
+	if err := os.WriteFile(filepath.Join(dir, "b.yaml"), []byte("# saved meanwhile\n"), 0o640); err != nil {
+		t.Fatal(err)
+	}
+	if err := plan.Write(); err == nil || !strings.Contains(err.Error(), "changed while fix was at work") || contentOf(t, dir, "a.yaml") != failingPod {
+		t.Errorf("a file that changed should stop every write: %v", err)
+	}
+
+	dir, plan = planFor(t, Options{}, files)
+	plan.Files = append(plan.Files, File{Path: filepath.Join(dir, "no-folder", "c.yaml"), After: []byte("x")})
+	if err := plan.Write(); err == nil || contentOf(t, dir, "a.yaml") != failingPod {
+		t.Errorf("a failed write should undo the others: %v", err)
+	}
+}
+
+// The Task is cured for one run only if that harms no other run of it.
+func TestACureMustNotBreakAnotherPod(t *testing.T) {
+	const task = `{apiVersion: tekton.dev/v1, kind: Task, metadata: {name: t}, spec: {params: [{name: image}, {name: file}],
+  steps: [{name: s, image: $(params.image), script: "echo x >$(params.file)"}]}}
+`
+	run := func(name, image, file, template string) string {
+		return "---\n{apiVersion: tekton.dev/v1, kind: TaskRun, metadata: {name: " + name + "}, spec: {taskRef: {name: t}" + template +
+			", params: [{name: image, value: 'localhost/" + image + "'}, {name: file, value: " + file + "}]}}\n"
+	}
+	runs := run("root", "alpine:3.14", "/etc/motd", "") + run("strict", "cli-tools:14", "/tmp/x", ", podTemplate: {securityContext: {runAsNonRoot: true}}")
+	_, plan := planFor(t, Options{}, map[string]string{"task.yaml": task, "runs.yaml": runs})
+	if len(plan.Files) != 1 || filepath.Base(plan.Files[0].Path) != "runs.yaml" || plan.After.Failed() {
+		t.Errorf("want only the failing run edited, got %+v", plan.Cured)
+	}
+}
