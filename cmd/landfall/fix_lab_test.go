@@ -72,7 +72,6 @@ func awaitHealthy(t *testing.T, namespace string) {
 
 func TestLab124FixedOpenLDAPServes(t *testing.T) {
 	testenv.Lab(t, "1.24")
-	outputOf(t, "", testenv.Shared(t, "lab", "images"), "load", "openldap")
 	namespace, dir := fmt.Sprintf("fix-%08d", rand.IntN(1e8)), t.TempDir()
 	if err := os.CopyFS(dir, os.DirFS(testenv.Repository("examples", "openldap-psp"))); err != nil {
 		t.Fatal(err)

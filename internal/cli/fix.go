@@ -17,6 +17,7 @@ import (
 type fixFlags struct {
 	checkFlags
 	fix.Options
+	running   trialFlags
 	diff, try bool
 }
 
@@ -42,6 +43,7 @@ on the files as they are afterwards.`,
 	cmd.Flags().BoolVar(&flags.EditPolicy, "edit-policy", false, "also edit policies, Pod Security labels and RBAC")
 	cmd.Flags().BoolVar(&flags.AllowRoot, "allow-root", false, "let a container become root where nothing else works")
 	cmd.Flags().BoolVar(&flags.try, "try", false, "prove each cure by running it, and cure what only running shows")
+	flags.running.register(cmd.Flags())
 	flags.register(cmd, string(secret.Mask))
 	return []*cobra.Command{cmd}
 }
@@ -58,6 +60,13 @@ func (a *app) fix(cmd *cobra.Command, flags *fixFlags, paths []string) error {
 		return err
 	}
 	flags.Values = options.Render.Chart.ValuesFiles
+	if flags.try {
+		running, err := flags.running.options(a, cmd)
+		if err != nil {
+			return err
+		}
+		flags.Prove = prover(running)
+	}
 	plan, err := fix.Make(cmd.Context(), check.New(options), paths, flags.Options)
 	if err != nil {
 		return err

@@ -14,6 +14,7 @@ import (
 	"slices"
 
 	"landfall/internal/check"
+	"landfall/internal/finding"
 	"landfall/internal/manifest"
 	"landfall/internal/render"
 )
@@ -90,24 +91,42 @@ func Make(ctx context.Context, checker *check.Checker, paths []string, options O
 		f.indexFiles(before)
 	}
 	plan := &Plan{Before: before, After: before}
-	current := (&state{}).with(nil, before)
-	// A cure can let a refused pod in, or clear the way for one that failed
-	// before. Going on until nothing changes leaves a second run nothing to do.
-	for cured := -1; cured < len(plan.Cured); {
-		cured, plan.Left = len(plan.Cured), nil
-		for _, unit := range current.units() {
-			if current, err = f.fixUnit(ctx, current, unit, plan); err != nil {
-				return nil, err
-			}
-		}
+	final, err := f.fixAll(ctx, (&state{}).with(nil, before), plan)
+	if err != nil {
+		return nil, err
 	}
-	if plan.Files = f.disk.files(current.edits); len(plan.Files) > 0 {
-		plan.After, err = checker.WithOverlay(current.edits).Paths(ctx, paths)
+	if plan.Files = f.disk.files(final.edits); len(plan.Files) > 0 {
+		plan.After, err = checker.WithOverlay(final.edits).Paths(ctx, paths)
 	}
 	if err == nil && f.Prove != nil {
-		err = f.Prove(ctx, plan.After)
+		failing := map[string]bool{}
+		for _, found := range plan.After.Findings {
+			failing[found.Object] = failing[found.Object] || found.Severity == finding.Error
+		}
+		err = f.prove(ctx, plan.After, func(object string) bool { return !failing[object] })
 	}
 	return plan, err
+}
+
+// fixAll goes over the objects that still fail until nothing changes. One cure
+// can clear the way for another, and a second run must find nothing to do.
+func (f *fixer) fixAll(ctx context.Context, current *state, plan *Plan) (*state, error) {
+	open := current.units()
+	for cured := -1; cured < len(plan.Cured); {
+		cured, plan.Left = len(plan.Cured), nil
+		var failing []unit
+		for _, u := range open {
+			var err error
+			if current, err = f.fixUnit(ctx, current, u, plan); err != nil {
+				return nil, err
+			}
+			if len(current.goals(u)) > 0 {
+				failing = append(failing, u)
+			}
+		}
+		open = failing
+	}
+	return current, nil
 }
 
 func newDisk(paths []string, roots []*check.Root) *disk {

@@ -178,11 +178,16 @@ func (f *fixer) proved(ctx context.Context, from *state, u unit) (*state, error)
 	if err != nil {
 		return nil, err
 	}
-	all := result.Pods
-	result.Pods = slices.DeleteFunc(slices.Clone(all), func(pod *check.Pod) bool { return pod.Workload.Ref != u.object })
-	if err := f.Prove(ctx, result); err != nil {
+	if err := f.prove(ctx, result, func(object string) bool { return object == u.object }); err != nil {
 		return nil, err
 	}
-	result.Pods = all
 	return from.with(from.edits, result), nil
+}
+
+// prove runs the pods of the wanted objects.
+func (f *fixer) prove(ctx context.Context, result *check.Result, wanted func(object string) bool) error {
+	all := result.Pods
+	defer func() { result.Pods = all }()
+	result.Pods = slices.DeleteFunc(slices.Clone(all), func(pod *check.Pod) bool { return !wanted(pod.Workload.Ref) })
+	return f.Prove(ctx, result)
 }
