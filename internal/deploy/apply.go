@@ -52,15 +52,15 @@ func (p *Plan) prepareStage(ctx context.Context, stage []*item) error {
 		if len(held) == 0 {
 			return nil
 		}
+		// What they wait for, such as a webhook's server, may be in this very stage.
+		if err := p.writeStage(ctx, stage); err != nil {
+			return err
+		}
 		if time.Now().After(p.deadline) {
 			for _, it := range held {
 				it.fail(p.explain(it, it.obstacle))
 			}
 			return nil
-		}
-		// What the rest waits for, such as a webhook's server, may be in this very stage.
-		if err := p.writeStage(ctx, stage); err != nil {
-			return err
 		}
 		pending := make([]Health, len(held))
 		for i, it := range held {

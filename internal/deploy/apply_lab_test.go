@@ -58,16 +58,16 @@ func takesOverFromKubectl(t *testing.T, version string) {
 		t.Run(flag, func(t *testing.T) {
 			l := newLabOf(t, version)
 			old := []string{configMap("c", "a: x, gone: x"), configMap("same", "a: x"),
-				deployment("web", "replicas: 0", `env: [{name: GONE, value: x}], livenessProbe: {tcpSocket: {port: 80}}`)}
+				deployment("web", "replicas: 0", `env: [{name: GONE, value: x}], livenessProbe: {tcpSocket: {port: 80}}`), secretOf("s", "a: x, gone: x")}
 			l.kubectl(strings.Join(old, "\n---\n")+"\n", "apply", flag, "-f", "-")
 			uid := l.get("deployment/web", ".metadata.uid")
 
-			input := l.input(configMap("c", "a: z"), old[1], deployment("web", "replicas: 0", `livenessProbe: {exec: {command: [id]}}`))
+			input := l.input(configMap("c", "a: z"), old[1], deployment("web", "replicas: 0", `livenessProbe: {exec: {command: [id]}}`), secretOf("s", "a: z"))
 			diff := l.diff(input, Options{})
-			holds(t, diff, "-  gone: x", "+  a: z", "-          tcpSocket:", "name: GONE")
+			holds(t, diff, "-  gone: x", "-  gone: '***'", "+  a: z", "-          tcpSocket:", "name: GONE")
 			lacks(t, diff, "same")
 			l.succeeds(input, Options{}, "ConfigMap/NS/same unchanged")
-			lacks(t, l.kubectl("", "get", "configmap/c", "configmap/same", "deployment/web", "-o", "yaml", "--show-managed-fields"),
+			lacks(t, l.kubectl("", "get", "configmap/c", "configmap/same", "secret/s", "deployment/web", "-o", "yaml", "--show-managed-fields"),
 				"gone", "GONE", "tcpSocket", "kubectl")
 			if l.get("deployment/web", ".metadata.uid") != uid {
 				t.Error("the Deployment was recreated")
@@ -193,6 +193,26 @@ func TestLabKeepsWhatAChartMakesUp(t *testing.T) {
 	if l.get("secret/s", ".data.password") != first || l.get("secret/copy", ".data.password") != first {
 		t.Error("the password changed")
 	}
+}
+
+// A killed run may leave a webhook whose server the next run has yet to start.
+func TestLabWaitsForItsOwnWebhook(t *testing.T) {
+	l := newLab(t)
+	webhook := `{apiVersion: admissionregistration.k8s.io/v1, kind: ValidatingWebhookConfiguration, metadata: {name: NS}, webhooks: [{
+	  name: a.NS.test, sideEffects: None, admissionReviewVersions: [v1], clientConfig: {service: {name: web, namespace: NS}},
+	  namespaceSelector: {matchLabels: {kubernetes.io/metadata.name: NS}},
+	  rules: [{apiGroups: [batch], apiVersions: [v1], resources: [cronjobs], operations: [CREATE]}], timeoutSeconds: 1}]}`
+	guarded := `{apiVersion: batch/v1, kind: CronJob, metadata: {name: guarded}, spec: {schedule: "@yearly",
+	  jobTemplate: {spec: {template: {spec: {restartPolicy: Never, containers: [{name: main, image: x}]}}}}}}`
+	l.succeeds(l.input(webhook), Options{})
+	for deadline := time.Now().Add(time.Minute); time.Now().Before(deadline); time.Sleep(100 * time.Millisecond) {
+		if _, err := l.plan(l.input(guarded), Options{}); err != nil { // the server has seen the webhook
+			break
+		}
+	}
+	l.fails(l.input(guarded, configMap("c", "")), Options{}, "failed calling webhook", "ConfigMap/NS/c created, not applied")
+	l.fails(l.input(webhook, guarded, service, deployment("web", "replicas: 0", sleeps)), Options{Timeout: time.Second},
+		"failed calling webhook", "Deployment/NS/web created, done")
 }
 
 func TestLabHooks(t *testing.T) {

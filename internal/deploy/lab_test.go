@@ -41,7 +41,7 @@ func newLabOf(t *testing.T, version string) *lab {
 	l.kubectl("", "create", "namespace", "NS")
 	t.Cleanup(func() {
 		_ = exec.Command("kubectl", "delete", "--wait=false", "--ignore-not-found", "namespace/"+l.namespace,
-			"namespace/"+l.namespace+"-new", "crd/widgets."+l.namespace+".test").Run()
+			"namespace/"+l.namespace+"-new", "crd/widgets."+l.namespace+".test", "validatingwebhookconfiguration/"+l.namespace).Run()
 	})
 	return l
 }

@@ -1,6 +1,7 @@
 package deploy
 
 import (
+	"maps"
 	"reflect"
 	"slices"
 	"strings"
@@ -30,8 +31,24 @@ func managersOf(object *kube.Object) []manager {
 	for i, entry := range entries {
 		text := func(key string) string { value, _ := child(entry)[key].(string); return value }
 		managers[i] = manager{text("manager"), text("operation"), text("subresource"), text("apiVersion"), text("time"), child(entry, "fieldsV1")}
+		if object.GetKind() == secretKind {
+			managers[i].fields = asData(managers[i].fields)
+		}
 	}
 	return managers
+}
+
+// asData makes the owner of a Secret's stringData that of the data that it became.
+func asData(fields fieldSet) fieldSet {
+	texts := child(fields, "f:stringData")
+	if texts == nil {
+		return fields
+	}
+	data := without(child(fields, "f:data"))
+	maps.Copy(data, texts)
+	fields = without(fields, "f:stringData")
+	fields["f:data"] = data
+	return fields
 }
 
 func (m manager) applies() bool { return m.operation == string(metav1.ManagedFieldsOperationApply) }

@@ -2,6 +2,7 @@ package deploy
 
 import (
 	"context"
+	"encoding/json"
 	"fmt"
 	"slices"
 	"strings"
@@ -163,10 +164,16 @@ func (p *Plan) renameManagers(ctx context.Context, it *item) error {
 	// each manager to inherit is first made one, under a name of its own.
 	entries, names := it.live.GetManagedFields(), sets.New[string]()
 	for i, m := range managersOf(it.live) {
-		if m.isKubectlApply() && i < len(entries) {
-			entries[i].Manager, entries[i].Operation = fmt.Sprint("landfall-inherits-", i), metav1.ManagedFieldsOperationUpdate
-			names.Insert(entries[i].Manager)
+		if !m.isKubectlApply() || i >= len(entries) {
+			continue
 		}
+		fields, err := json.Marshal(m.fields)
+		if err != nil {
+			return err
+		}
+		entries[i].Manager, entries[i].Operation = fmt.Sprint("landfall-inherits-", i), metav1.ManagedFieldsOperationUpdate
+		entries[i].FieldsV1 = metav1.NewFieldsV1(string(fields))
+		names.Insert(entries[i].Manager)
 	}
 	upgraded := &metav1.PartialObjectMetadata{ObjectMeta: metav1.ObjectMeta{ManagedFields: entries}}
 	if err := csaupgrade.UpgradeManagedFields(upgraded, names, kube.FieldManager); err != nil {
