@@ -41,6 +41,7 @@ Charts are rendered and secrets are decrypted in memory. Exit status 1 means tha
 		},
 	}
 	flags.register(cmd, "decrypt")
+	cmd.Flags().StringP("namespace", "n", "", "the release's `namespace`, for a chart as PATH")
 	cmd.Flags().BoolVar(&flags.all, "all", false, "render every root under PATH, each to ROOT/"+renderedFile+" under --output")
 	return cmd
 }

@@ -11,12 +11,7 @@ import (
 	"landfall/internal/manifest"
 	"landfall/internal/render"
 	"landfall/internal/render/kustomize"
-)
-
-// The values of --load-restrictor.
-const (
-	rootOnly       = "LoadRestrictionsRootOnly"
-	noRestrictions = "LoadRestrictionsNone"
+	"landfall/internal/settings"
 )
 
 // renderFlags are the flags of every command that renders.
@@ -32,7 +27,7 @@ type renderFlags struct {
 // register adds the flags; defaultSecrets is the command's default for --secrets.
 func (f *renderFlags) register(flags *pflag.FlagSet, defaultSecrets string) {
 	flags.BoolVar(&f.offline, "offline", false, "use no network")
-	flags.StringVar(&f.restrictor, "load-restrictor", rootOnly, "with "+noRestrictions+", a kustomization may read files outside its folder")
+	flags.StringVar(&f.restrictor, "load-restrictor", settings.RootOnly, "with "+settings.NoRestrictions+", a kustomization may read files outside its folder")
 	flags.BoolVar(&f.plugins, "enable-alpha-plugins", false, "run kustomize's executable plugins")
 	flags.BoolVar(&f.exec, "enable-exec", false, "with --enable-alpha-plugins, also run the programs that KRM functions name")
 	flags.StringVar(&f.stdinName, "stdin-filename", "<stdin>", "the `name` by which messages call standard input")
@@ -43,10 +38,10 @@ func (f *renderFlags) register(flags *pflag.FlagSet, defaultSecrets string) {
 // options returns the options for rendering paths, and reads standard input if it is one of them.
 func (f *renderFlags) options(a *app, paths []string) (render.Options, error) {
 	var options render.Options
-	if f.restrictor != rootOnly && f.restrictor != noRestrictions {
-		return options, fmt.Errorf("--load-restrictor takes %s or %s, not %q", rootOnly, noRestrictions, f.restrictor)
+	if f.restrictor != settings.RootOnly && f.restrictor != settings.NoRestrictions {
+		return options, fmt.Errorf("--load-restrictor takes %s or %s, not %q", settings.RootOnly, settings.NoRestrictions, f.restrictor)
 	}
-	options.Unrestricted = f.restrictor == noRestrictions
+	options.Unrestricted = f.restrictor == settings.NoRestrictions
 	if f.plugins {
 		options.Plugins = kustomize.Plugins{Enabled: true, Exec: f.exec, Homes: pluginHomes(), Environ: os.Environ(), Stderr: a.stderr}
 	}

@@ -53,6 +53,7 @@ func Main(ctx context.Context, args []string, stdin io.Reader, stdout, stderr io
 
 	root := a.rootCommand(strings.TrimSuffix(filepath.Base(args[0]), ".exe"))
 	root.SilenceErrors, root.SilenceUsage = true, true
+	root.SetUsageFunc(a.usage)
 	root.SetArgs(args[1:])
 	root.SetIn(a.stdin)
 	root.SetOut(a.stdout)

@@ -29,7 +29,7 @@ const (
 // Target is a root: something that is deployed as a whole.
 type Target struct {
 	Kind Kind
-	// Path is an absolute folder. For files that the user named it is the first of them, or StdinPath.
+	// Path is an absolute folder, or a chart's package. For files that the user named it is the first of them, or StdinPath.
 	Path string
 	// Files are the files of plain manifests.
 	Files []string
@@ -51,11 +51,16 @@ func (r *Renderer) Find(paths ...string) ([]Target, error) {
 		if err != nil {
 			return nil, err
 		}
-		if name := filepath.Base(full); !info.IsDir() && !slices.Contains(kustomize.FileNames(), name) && name != chartFile {
+		switch name := filepath.Base(full); {
+		case info.IsDir():
+		case name == chartFile || slices.Contains(kustomize.FileNames(), name):
+			full = filepath.Dir(full)
+		case filepath.Ext(name) == ".tgz":
+			targets = append(targets, Target{Kind: Chart, Path: full, Named: true})
+			continue
+		default:
 			files = append(files, full)
 			continue
-		} else if !info.IsDir() {
-			full = filepath.Dir(full)
 		}
 		if kind := folderKind(full); kind != Manifests {
 			targets = append(targets, Target{Kind: kind, Path: full, Named: true})

@@ -6,6 +6,7 @@ import (
 	kyaml "sigs.k8s.io/kustomize/kyaml/yaml"
 
 	"landfall/internal/manifest"
+	"landfall/internal/render/remote"
 )
 
 // The annotations that buildMetadata asks for.
@@ -26,6 +27,9 @@ type origin struct {
 func (o *origin) joined(name string) *origin {
 	if o == nil {
 		return nil
+	}
+	if file, ok := remote.ParseBase(name); ok { // kustomize takes a file's URL for a repository's too
+		return &origin{Repo: file.URL, Ref: file.Ref, Path: path.Join(file.Dir)}
 	}
 	inner := *o
 	inner.Path = path.Join(o.Path, name)

@@ -76,12 +76,12 @@ func asJSONText(node *manifest.Node) (*manifest.Node, error) {
 		unstyled := *old
 		unstyled.Style &^= manifest.Flow | manifest.Folded
 		return &unstyled
-	}), func(string) bool { return true })
+	}), true)
 }
 
 // asRewrittenYAML returns a tree as it is after being turned into JSON, written as YAML and parsed again.
 func asRewrittenYAML(node *manifest.Node) (*manifest.Node, error) {
-	return restyled(node, needsQuotes)
+	return restyled(node, false)
 }
 
 func needsQuotes(value string) bool {
@@ -89,17 +89,22 @@ func needsQuotes(value string) bool {
 		strings.Contains(value, "\n") || strings.Contains(value, ": ")
 }
 
-func restyled(node *manifest.Node, quoted func(string) bool) (*manifest.Node, error) {
+func restyled(node *manifest.Node, asJSON bool) (*manifest.Node, error) {
 	node, err := throughJSON(node)
 	if err != nil {
 		return nil, err
 	}
 	return node.Rewrite(func(old *manifest.Node) *manifest.Node {
 		written, style := old.Text, manifest.Style(0)
-		if old.Kind == manifest.String && quoted(written) {
-			style = manifest.Quoted
-		} else if old.Kind != manifest.String && old.IsScalar() {
+		switch {
+		case !old.IsScalar():
+			if asJSON || old.IsEmpty() {
+				style = manifest.Flow
+			}
+		case old.Kind != manifest.String:
 			written = string(old.JSON())
+		case asJSON || needsQuotes(written):
+			style = manifest.Quoted
 		}
 		if written == old.Text && style == old.Style {
 			return old
