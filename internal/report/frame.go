@@ -15,9 +15,9 @@ type frame struct {
 }
 
 func (p *printer) newFrame(at manifest.Position, notes []manifest.Note) *frame {
-	largest := max(at.Line, 10)
+	largest := max(at.Line+1, 10) // a frame may go on to the next line
 	for _, note := range notes {
-		largest = max(largest, note.At.Line)
+		largest = max(largest, note.At.Line+1)
 	}
 	return &frame{printer: p, margin: spaces(len(strconv.Itoa(largest)))}
 }
@@ -78,6 +78,7 @@ func (f *frame) numbered(number int, text string) {
 
 // excerpt prints a line, and marks the position in it.
 func (f *frame) excerpt(at manifest.Position, mark string, color ink, label string) {
+	at = onlyItem(at)
 	room := longestLine
 	if f.Width > 0 {
 		room = max(f.Width-len(f.margin)-3, narrowest)
@@ -86,7 +87,7 @@ func (f *frame) excerpt(at manifest.Position, mark string, color ink, label stri
 	view := cut(text, at.Column, room, mark == "^" || at.Source.Origin == "")
 	if at.Line != f.last.Line || at.Column != f.last.Column && view.clipped {
 		// A bare item such as "- ALL" says nothing without its list's key.
-		if key, _ := splitEntry(text); key == "" && strings.HasPrefix(strings.TrimSpace(text), "- ") && !strings.Contains(text, "- {") {
+		if isBareItem(text) {
 			if parent := parentLine(at.Source, at.Line); parent > 0 && parent != f.last.Line {
 				f.numbered(parent, cut(f.sourceLine(at.Source, parent), 1, room, true).text)
 			}
@@ -105,6 +106,20 @@ func (f *frame) excerpt(at manifest.Position, mark string, color ink, label stri
 		color = cyan
 	}
 	f.hang(underline, f.bar()+spaces(width(underline)-width(f.bar())), color, label)
+}
+
+func isBareItem(line string) bool {
+	key, _ := splitEntry(line)
+	return key == "" && strings.HasPrefix(strings.TrimSpace(line), "- ") && !strings.Contains(line, "- {")
+}
+
+// onlyItem moves from the key of a list of one word to that word, so that the frame shows both.
+func onlyItem(at manifest.Position) manifest.Position {
+	item, after := at.Source.Line(at.Line+1), strings.TrimSpace(at.Source.Line(at.Line+2))
+	if strings.HasSuffix(at.Source.Line(at.Line), ":") && isBareItem(item) && !strings.HasPrefix(after, "-") {
+		return at.Source.At(at.Line+1, strings.Index(item, "- ")+3)
+	}
+	return at
 }
 
 // longestLine bounds a frame of a file that is all on one line.

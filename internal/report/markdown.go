@@ -15,6 +15,7 @@ func (p *printer) markdown(result *check.Result) {
 	p.line("### landfall: ", summary(result))
 	first, rest := p.choose(result.Findings)
 	findings := slices.Concat(first, rest)
+	nameRoots := isSpread(result)
 	for i, found := range findings {
 		if p.out.Len() > markdownBudget && !p.Verbose {
 			p.gap()
@@ -23,7 +24,7 @@ func (p *printer) markdown(result *check.Result) {
 		}
 		p.gap()
 		p.line(fmt.Sprintf("**%s** `%s` in %s", found.Severity, found.Rule, code(strings.TrimSpace(p.place(localPlace(found))+" "+found.Object))))
-		p.fenced(func(inner *printer) { inner.finding(found, len(result.Roots) > 1) })
+		p.fenced(func(inner *printer) { inner.finding(found, nameRoots) })
 	}
 	if result.Since != nil && len(result.Since.Changes) > 0 {
 		p.fenced(func(inner *printer) { inner.changes(result.Since) })

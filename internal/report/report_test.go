@@ -68,7 +68,7 @@ func sample() *check.Result {
 			{At: script.At(1, 1), Text: "fails here: needs CHOWN and DAC_OVERRIDE, and `set -e` ends the script"},
 			{At: script.At(2, 6), Text: "would fail next: port 389 needs NET_BIND_SERVICE; -u and -g need SETUID and SETGID"},
 			{Text: "allowedCapabilities only lets a pod ask for a capability; this pod asks for none"},
-			{At: policy.At(3, 5), Text: "admission drops every capability from the container"},
+			{At: policy.At(2, 3), Text: "admission drops every capability from the container"},
 		},
 		Symptom: "chown: /repo/apps/data: Operation not permitted",
 		Fix:     "keep ALL dropped; add these to /repo/apps/base/app.yaml:2\nCHOWN, DAC_OVERRIDE, NET_BIND_SERVICE, SETGID, SETUID",

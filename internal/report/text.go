@@ -22,9 +22,10 @@ func (p *printer) text(result *check.Result) {
 		p.overview(result)
 	}
 	framed, brief := p.choose(result.Findings)
+	nameRoots := isSpread(result)
 	for _, found := range framed {
 		p.gap()
-		p.finding(found, len(result.Roots) > 1)
+		p.finding(found, nameRoots)
 	}
 	if len(brief) > 0 {
 		p.gap()
@@ -41,6 +42,22 @@ func (p *printer) text(result *check.Result) {
 	p.notices(result.Notices)
 	p.assumptions(result)
 	p.verdict(result)
+}
+
+// isSpread reports whether the pods and findings are in several roots, so that naming a root says something.
+func isSpread(result *check.Result) bool {
+	roots := map[*check.Root]bool{}
+	for _, pod := range result.Pods {
+		for _, root := range pod.Roots {
+			roots[root] = true
+		}
+	}
+	for _, found := range result.Findings {
+		for _, root := range found.Roots {
+			roots[root] = true
+		}
+	}
+	return len(roots) > 1
 }
 
 // choose picks the findings to show in full: of each rule in turn, so that one
@@ -178,7 +195,7 @@ func tally(result *check.Result) string {
 	if n := result.Count(finding.Warning); n > 0 {
 		text += " and " + count(n, warningWord)
 	}
-	if len(result.Roots) > 1 {
+	if isSpread(result) || len(result.Roots) > 1 && len(result.Pods) == 0 {
 		return text + " in " + count(len(result.Roots), "root") + " with " + count(len(result.Pods), "pod")
 	}
 	if len(result.Pods) > 0 {

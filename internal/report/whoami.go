@@ -33,7 +33,7 @@ func (p *printer) whoami(result *check.Result, why bool) {
 	if len(pods) == 0 {
 		p.line("No pods.")
 	}
-	nameRoots := slices.ContainsFunc(pods, func(pod *check.Pod) bool { return len(pod.Roots) > 1 || pod.Roots[0] != pods[0].Roots[0] })
+	nameRoots := isSpread(result)
 	for len(pods) > 0 {
 		// What the pods of a run share is said once.
 		size := 1
