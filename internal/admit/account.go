@@ -66,14 +66,9 @@ func (r *review) refuseMissingAccount(name string) bool {
 
 // nearAccount returns an account of the root that the name is probably a slip for.
 func (r *review) nearAccount(name string) (cluster.Entry, bool) {
-	var names []string
-	for _, account := range r.cluster.List(accountKind, r.namespace.name) {
-		if account.From == cluster.OwnRoot {
-			names = append(names, account.Name())
-		}
-	}
-	nearest, ok := manifest.Closest(name, names)
-	if !ok || r.cluster.RunsAs(nearest) {
+	unused := slices.DeleteFunc(slices.Clone(r.namespace.ownAccounts()), func(own string) bool { return r.accountsInUse()[own] })
+	nearest, ok := manifest.Closest(name, unused)
+	if !ok {
 		return cluster.Entry{}, false
 	}
 	return r.cluster.Find(accountKind, r.namespace.name, nearest)

@@ -28,7 +28,9 @@ type Server struct {
 	webhooks   []webhook
 	findings   []finding.Finding
 	unchecked  []finding.Unchecked
-	namespaces sync.Map // name to []*namespace
+	// accountsInUse is worked out only if some account is missing.
+	accountsInUse func() map[string]bool
+	namespaces    sync.Map // name to []*namespace
 }
 
 // A candidate is a policy, and the object that it was read from.
@@ -39,7 +41,7 @@ type candidate struct {
 
 // New returns the server of a cluster.
 func New(c *cluster.Cluster) *Server {
-	s := &Server{cluster: c, webhooks: podWebhooks(c)}
+	s := &Server{cluster: c, webhooks: podWebhooks(c), accountsInUse: sync.OnceValue(c.AccountsInUse)}
 	if c.Platform == cluster.OpenShift {
 		s.kind = cluster.SCC
 	} else if c.HasPSP() {

@@ -213,6 +213,9 @@ func TestOtherRoots(t *testing.T) {
 		{name: "their grant counts", profile: "openshift", others: list(bind(anyUID, "default"), bind(anyUID, "default")), context: root, outcome: Admitted},
 		{name: "grants conflict", profile: "openshift", others: list(bind(anyUID, "default"), bind(anyUID, "app")), context: root, outcome: Undecided},
 		{name: "the root's own binding hides theirs", profile: "openshift", own: bind(anyUID, "app"), others: list(bind(anyUID, "default")), context: root, outcome: Refused},
+		{name: "their policy alone proves no enforcement", others: list(psp("p", "")), outcome: Admitted, want: list("warning", "if the cluster enforces")},
+		{name: "a named cluster does", profile: "kubernetes-1.24", others: list(psp("p", "")), outcome: Refused},
+		{name: "and so does a grant", own: bind("cluster-admin", "default"), others: list(psp("p", "")), context: "privileged: true", outcome: Refused},
 		{name: "policies conflict", own: bind("cluster-admin", "default"), others: list(psp("p", ""), psp("p", "privileged: true")), context: "privileged: true", outcome: Undecided},
 	})
 }

@@ -19,7 +19,9 @@ type namespace struct {
 	labels map[string]string
 	// providers are the candidates with the namespace's ranges filled in.
 	providers func() []provider
-	rights    sync.Map // user name and groups to *cluster.Rights
+	// ownAccounts are the names of the service accounts that the root defines.
+	ownAccounts func() []string
+	rights      sync.Map // user name and groups to *cluster.Rights
 }
 
 // namespacesNamed returns a namespace, followed by its rivals where the other roots disagree.
@@ -34,10 +36,21 @@ func (s *Server) namespacesNamed(name string) []*namespace {
 		n.Object = definition
 		n.labels = n.Get("metadata", "labels").With(manifest.NewString(name, manifest.Position{}), "kubernetes.io/metadata.name").StringMap()
 		n.providers = sync.OnceValue(func() []provider { return s.providersIn(n.allocation(defaultStandIn())) })
+		n.ownAccounts = sync.OnceValue(func() []string { return s.ownAccounts(name) })
 		all = append(all, n)
 	}
 	s.namespaces.Store(name, all)
 	return all
+}
+
+func (s *Server) ownAccounts(namespace string) []string {
+	var names []string
+	for _, account := range s.cluster.List(accountKind, namespace) {
+		if account.From == cluster.OwnRoot {
+			names = append(names, account.Name())
+		}
+	}
+	return names
 }
 
 func (r *review) findNamespace() {

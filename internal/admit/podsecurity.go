@@ -73,9 +73,10 @@ func (l *locator) quotes(word string) bool {
 
 func (l *locator) add(c *policy.Container, field string, path []string, value string, remedy policy.Remedy, want any) {
 	v := policy.Violation{Field: field, Path: path, Value: value, Text: "not allowed", Entry: l.ForbiddenReason, Remedy: remedy, Want: want}
-	if remedy == policy.Set {
+	switch remedy {
+	case policy.Set:
 		v.Text = fmt.Sprint("must be ", want)
-	} else if remedy == policy.AddItem {
+	case policy.AddItem:
 		v.Text = fmt.Sprint("must include ", want)
 	}
 	if c != nil {

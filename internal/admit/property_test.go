@@ -3,6 +3,7 @@ package admit
 import (
 	"encoding/json"
 	"fmt"
+	"strings"
 	"testing"
 
 	"github.com/google/go-cmp/cmp"
@@ -16,14 +17,14 @@ import (
 // leave its input alone, give the same answer twice, and place each refusal.
 func TestAdmissionIsPureAndPlacesRefusals(t *testing.T) {
 	g := newGenerator(1, true)
-	policies := bind("cluster-admin", "app")
+	documents := []string{bind("cluster-admin", "app"), enforcing("baseline")}
 	for i := range 10 {
 		text, err := json.Marshal(g.psp(fmt.Sprint("p", i)))
 		check(t, err)
-		policies += "---\n" + string(text) + "\n"
+		documents = append(documents, string(text))
 	}
 	for _, profile := range []string{"kubernetes-1.24", "kubernetes", "openshift-4.7", "openshift", "gke-autopilot"} {
-		server := New(load(t, profile).With(cluster.Root{Objects: objectsOf(t, policies+enforcing("baseline"))}))
+		server := New(load(t, profile).With(cluster.Root{Objects: objectsOf(t, strings.Join(documents, "\n---\n"))}))
 		for range 120 {
 			text, err := json.Marshal(g.pod("p", "demo", g.IntN(20), g.chance(30)))
 			check(t, err)

@@ -12,36 +12,6 @@ import (
 	"landfall/internal/manifest"
 )
 
-const noRestrictedEntry = "no access to scc/restricted: Forbidden: the pod fails to validate against the `restricted-v2` " +
-	"security context constraint, but would validate successfully against the `restricted` security context constraint"
-
-// aggregate joins errors as the server does.
-func aggregate(entries []string) string {
-	entries = distinct(entries, func(entry string) string { return entry })
-	if len(entries) == 1 {
-		return entries[0]
-	}
-	return "[" + strings.Join(entries, ", ") + "]"
-}
-
-// distinct keeps the first item of each identity.
-func distinct[T any](items []T, identity func(T) string) []T {
-	seen := map[string]bool{}
-	return slices.DeleteFunc(slices.Clone(items), func(item T) bool {
-		id := identity(item)
-		defer func() { seen[id] = true }()
-		return seen[id]
-	})
-}
-
-func entriesOf(violations []policy.Violation) []string {
-	entries := make([]string, len(violations))
-	for i, v := range violations {
-		entries[i] = v.Entry
-	}
-	return entries
-}
-
 // missingSCC is an error only where all SCCs are known: an operator may have added this one.
 func (r *review) missingSCC(name string) {
 	at := r.source.At("metadata", "annotations", requiredSCCAnnotation)
@@ -105,6 +75,10 @@ func (r *review) refuseByPolicies(c choice) {
 			closest = &c.tried[i]
 		}
 	}
+	if closest == nil && r.policiesAreHearsay() {
+		r.doubtEnforcement()
+		return
+	}
 	kind := "SCC"
 	message := r.sccRefusal(c)
 	if r.kind == cluster.PSP {
@@ -132,6 +106,23 @@ func (r *review) refuseByPolicies(c choice) {
 		f.Because = append(f.Because, manifest.Note{Text: "a cluster file with policies must hold the roles and bindings that grant them too"})
 	}
 	r.refuse(message, f)
+}
+
+// policiesAreHearsay is true if all that speaks for PodSecurityPolicy is that
+// another root ships one, as many charts do whether or not the cluster enforces them.
+func (r *review) policiesAreHearsay() bool {
+	return r.kind == cluster.PSP && r.cluster.Guessed() &&
+		!slices.ContainsFunc(r.candidates, func(c candidate) bool { return c.entry.From != cluster.OtherRoot })
+}
+
+func (r *review) doubtEnforcement() {
+	other := r.candidates[0]
+	r.report(finding.Warning, "", finding.Finding{
+		Message: "the pod will be refused if the cluster enforces PodSecurityPolicy and has no policy for it",
+		At:      r.accountAt(), Label: "nothing in the input grants service account " + r.Pod.Spec.ServiceAccountName + " a policy",
+		Because: []manifest.Note{{At: other.Nearest("metadata", "name"), Text: "no cluster was named, and another root has " + other.Title()}},
+		Fix:     "name the cluster with --cluster",
+	})
 }
 
 func distinctFields(violations []policy.Violation) []policy.Violation {
@@ -163,47 +154,12 @@ func (r *review) wouldAdmit(c choice) *attempt {
 
 // otherHolders points at a grant that went to another of the root's accounts.
 func (r *review) otherHolders(a *attempt) []manifest.Note {
-	for _, account := range r.cluster.List(accountKind, r.namespace.name) {
-		if account.From != cluster.OwnRoot {
-			continue
-		}
-		if grant := r.rightsOf(cluster.Account(r.namespace.name, account.Name())).Use(a.Object); grant != nil && grant.Doubt == nil {
+	for _, account := range r.namespace.ownAccounts() {
+		if grant := r.rightsOf(cluster.Account(r.namespace.name, account)).Use(a.Object); grant != nil && grant.Doubt == nil {
 			return []manifest.Note{{At: grant.SubjectAt, Text: "it is granted to " + grant.Subject + ", which this pod does not run as"}}
 		}
 	}
 	return nil
-}
-
-func (r *review) sccRefusal(c choice) string {
-	const opening = "unable to validate against any security context constraint: "
-	var entries []string
-	for _, a := range c.tried {
-		if a.fit != nil {
-			entries = append(entries, entriesOf(a.fit.Violations)...)
-		} else if r.cluster.OpenShift >= policy.SinceFullRefusals {
-			entries = append(entries, fmt.Sprintf("provider %q: Forbidden: not usable by user or serviceaccount", a.Name()))
-		}
-	}
-	if r.cluster.OpenShift < policy.SinceFullRefusals {
-		return r.forbidden(opening+"%v", entries)
-	}
-	named := func(name string) int {
-		return slices.IndexFunc(c.tried, func(a attempt) bool { return a.Name() == name })
-	}
-	if i := named("restricted"); i >= 0 && named("restricted-v2") >= 0 && c.tried[i].grant == nil && len(c.tried[i].Apply(r.Pod).Violations) == 0 {
-		entries = append(entries, noRestrictedEntry)
-	}
-	return r.forbidden(opening+"%s", aggregate(entries))
-}
-
-func (r *review) pspRefusal(c choice) string {
-	var entries []string
-	for _, a := range c.tried {
-		if a.fit != nil {
-			entries = append(entries, entriesOf(a.fit.Violations)...)
-		}
-	}
-	return r.forbidden("PodSecurityPolicy: unable to admit pod: %v", entries)
 }
 
 // refuse ends the review with the server's message and an error for the user.

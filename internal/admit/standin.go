@@ -99,7 +99,7 @@ func (r *review) settleWithStandIn(providers []provider) {
 	if unlucky.winner == nil {
 		r.report(finding.Warning, v.Container, finding.Finding{
 			Message: "the pod may be refused: " + doubt, At: r.at(v), Label: "the namespace's range is not known", Because: []manifest.Note{v.Rule},
-			Fix: "remove " + v.Field + " so that the SCC fills it in, or give the real Namespace with --cluster",
+			Fix: r.change(v) + " so that the SCC fills it in, or give the real Namespace with --cluster",
 		})
 	}
 }

@@ -151,16 +151,23 @@ func (c *Cluster) CreatedOnSync(namespace string) bool {
 	return false
 }
 
-// RunsAs reports whether any object of the root asks to run as a service account of that name.
-func (c *Cluster) RunsAs(account string) bool {
-	var names func(node *manifest.Node) bool
-	names = func(node *manifest.Node) bool {
-		return node.Text == account && strings.Contains(strings.ToLower(node.Key), "serviceaccount") || slices.ContainsFunc(node.Children, names)
-	}
-	for _, r := range c.layers[OwnRoot].records {
-		if names(r.variants()[0].Node) {
-			return true
+// AccountsInUse returns the names of the service accounts that any object of the root asks to run as.
+func (c *Cluster) AccountsInUse() map[string]bool {
+	used := map[string]bool{}
+	var visit func(node *manifest.Node)
+	visit = func(node *manifest.Node) {
+		if node.IsScalar() && strings.Contains(strings.ToLower(node.Key), "serviceaccount") {
+			used[node.Text] = true
+		}
+		for _, child := range node.Children {
+			visit(child)
 		}
 	}
-	return false
+	for _, r := range c.layers[OwnRoot].records {
+		visit(r.variants()[0].Node)
+	}
+	return used
 }
+
+// Guessed reports whether the profile was chosen from the objects, with nothing to confirm it.
+func (c *Cluster) Guessed() bool { return c.given.profile.Name == "" }

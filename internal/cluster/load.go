@@ -31,7 +31,6 @@ type Given struct {
 	why       manifest.Note
 	runtime   Runtime
 	namespace string // of the live context
-	objects   []manifest.Object
 	stored    *layer
 	snapshots []header
 	clues     clues
@@ -52,6 +51,9 @@ func Load(ctx context.Context, options Options) (*Given, error) {
 		}
 		if err := g.addFile(source); err != nil {
 			return nil, err
+		}
+		if name == Live {
+			g.why = manifest.Note{Text: "the live cluster reports it"}
 		}
 	}
 	return g, nil
@@ -127,7 +129,6 @@ func (g *Given) addFile(source *manifest.Source) error {
 			}
 		}
 	}
-	g.objects = append(g.objects, objects...)
 	g.stored.add(objects, "default")
 	g.clues = g.clues.or(findClues(objects))
 	return nil
@@ -145,9 +146,6 @@ func (g *Given) addHeader(h header, following int) error {
 	g.profile, g.why = profile, manifest.Note{At: h.Nearest("platform"), Text: "the snapshot records it"}
 	return nil
 }
-
-// Objects returns those of the cluster files, in order.
-func (g *Given) Objects() []manifest.Object { return g.objects }
 
 // complete reports whether the cluster files replace the stock policies and grants.
 func (g *Given) complete() bool { return len(g.snapshots) > 0 || g.stored.holds(SCC) }

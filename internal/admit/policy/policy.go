@@ -31,6 +31,8 @@ type Policy struct {
 	manifest.Object
 	// release is N of OpenShift 4.N for an SCC, and 0 for a PodSecurityPolicy.
 	release int
+	// points rank an SCC among those of its priority.
+	points int
 	// spec holds the rules: an SCC has them at its top.
 	spec  *manifest.Node
 	notes func() map[string]manifest.Note

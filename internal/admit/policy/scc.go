@@ -41,6 +41,7 @@ func ReadSCC(object manifest.Object, release int) (*Policy, *manifest.Error) {
 	if i := slices.IndexFunc(p.seccompProfiles, func(name string) bool { return name != "*" }); i >= 0 {
 		p.defaultSeccomp = p.seccompProfiles[i]
 	}
+	p.points = p.totalPoints()
 	return p, cmp.Or(
 		p.requireStrategy("runAsUser", mustRunAs, mustRunAsRange, mustRunAsNonRoot, runAsAny),
 		p.requireStrategy("seLinux", mustRunAs, runAsAny))
@@ -120,7 +121,7 @@ func (p *Policy) capabilityPoints() int {
 	return min(max(5000+300*len(p.addCapabilities)+allowed-dropped, 0), 9999)
 }
 
-func (p *Policy) points() int {
+func (p *Policy) totalPoints() int {
 	total := 0
 	for _, term := range p.scores() {
 		total += term.points
@@ -138,7 +139,7 @@ func (p *Policy) Compare(other *Policy) int {
 	if !p.isSCC() {
 		return cmp.Compare(p.Name(), other.Name())
 	}
-	return cmp.Or(cmp.Compare(other.priority(), p.priority()), cmp.Compare(p.points(), other.points()), cmp.Compare(p.Name(), other.Name()))
+	return cmp.Or(cmp.Compare(other.priority(), p.priority()), cmp.Compare(p.points, other.points), cmp.Compare(p.Name(), other.Name()))
 }
 
 // Precedes says why an SCC is tried before a later one, in the words of the audit log.
@@ -146,7 +147,7 @@ func (p *Policy) Precedes(later *Policy) string {
 	if p.priority() != later.priority() {
 		return "has higher priority"
 	}
-	if p.points() != later.points() {
+	if p.points != later.points {
 		theirs := later.scores()
 		for i, ours := range p.scores() {
 			if ours.points < theirs[i].points {
@@ -158,4 +159,4 @@ func (p *Policy) Precedes(later *Policy) string {
 }
 
 // Narrower reports whether an SCC allows less than another, whatever their priorities.
-func (p *Policy) Narrower(other *Policy) bool { return p.isSCC() && p.points() < other.points() }
+func (p *Policy) Narrower(other *Policy) bool { return p.isSCC() && p.points < other.points }
