@@ -149,9 +149,10 @@ func TestLabFailedRolloutIsExplained(t *testing.T) {
 	l := newLab(t)
 	options := Options{Wait: true, ApplySet: "set", Prune: true}
 	l.succeeds(l.input(configMap("old", "")), options)
+	// With no probe, the container is ready for a second before it fails.
 	password := secretOf("s", "password: "+planted)
 	broken := deployment("web", "replicas: 1", `securityContext: {readOnlyRootFilesystem: true}, envFrom: [{secretRef: {name: s}}],
-	  command: [sh, -c, "echo $password; touch /x"]`)
+	  command: [sh, -c, "echo $password; sleep 1; touch /x"]`)
 	out := l.fails(l.input(password, broken), options, "Read-only file system", "read-only-filesystem", "BackOff", "TimedOut:false")
 	lacks(t, out, planted)
 	if !l.exists("configmap/old") {

@@ -46,6 +46,8 @@ type item struct {
 	needs []*item
 	// verified says that the dry run is done, and write that there is something to send.
 	verified, write bool
+	// rolling says that a wait has seen it unhealthy.
+	rolling bool
 	// obstacle is why the last dry run failed.
 	obstacle error
 }

@@ -14,6 +14,8 @@ const (
 	pollInterval = 500 * time.Millisecond
 	// inspectInterval is how often the pods of unhealthy workloads are looked at.
 	inspectInterval = 5 * time.Second
+	// steadyTime is how long a workload with no readiness probe must stay healthy.
+	steadyTime = 5 * time.Second
 )
 
 // Health is the state of an object that is not healthy.
@@ -43,30 +45,63 @@ func (e *RolloutError) Error() string {
 // earlier run may have been killed before they were.
 func (p *Plan) await(ctx context.Context, items []*item) error {
 	total := len(items)
-	inspected := time.Now()
+	inspected, unsteady := time.Now(), time.Now()
+	defer p.reportWaiting(nil, total)
 	for delay := pollInterval / 8; ; delay = min(2*delay, pollInterval) {
-		var pending []Health
-		if items, pending = p.unhealthy(items); len(items) == 0 {
-			p.reportWaiting(nil, total)
-			return nil
+		waiting, pending := p.unhealthy(items)
+		for _, it := range waiting {
+			it.rolling = true
 		}
-		p.reportWaiting(pending, total)
-		failed := slices.ContainsFunc(pending, func(h Health) bool { return h.Failed })
-		timedOut := time.Now().After(p.deadline)
-		if failed || timedOut || time.Since(inspected) > inspectInterval {
-			inspected = time.Now()
-			if hopeless := p.inspect(ctx, items, pending, failed || timedOut); hopeless || failed || timedOut {
-				p.reportWaiting(nil, total)
-				return &RolloutError{Unhealthy: pending, TimedOut: !hopeless && !failed}
+		unproven := filter(items, func(it *item) bool { return (it.write || it.rolling) && isReadyAtOnce(it) })
+		if len(waiting) > 0 {
+			unsteady = time.Now()
+			p.reportWaiting(pending, total)
+			if err := p.giveUp(ctx, waiting, pending, &inspected); err != nil {
+				return err
 			}
+		} else if len(unproven) == 0 || time.Since(unsteady) > steadyTime {
+			return nil
 		}
 		if err := kube.Sleep(ctx, delay); err != nil {
 			return err
 		}
+		items = append(filter(waiting, func(it *item) bool { return !isReadyAtOnce(it) }), unproven...)
 		if err := p.refresh(ctx, items); err != nil || p.refused() != nil {
 			return err
 		}
 	}
+}
+
+// giveUp returns a *RolloutError if waiting longer is pointless.
+func (p *Plan) giveUp(ctx context.Context, items []*item, pending []Health, inspected *time.Time) error {
+	failed := slices.ContainsFunc(pending, func(h Health) bool { return h.Failed })
+	over := failed || time.Now().After(p.deadline)
+	if !over && time.Since(*inspected) < inspectInterval {
+		return nil
+	}
+	*inspected = time.Now()
+	if hopeless := p.inspect(ctx, items, pending, over); hopeless || over {
+		return &RolloutError{Unhealthy: pending, TimedOut: !hopeless && !failed}
+	}
+	return nil
+}
+
+// isReadyAtOnce reports whether a workload runs a container that has no
+// readiness probe, and so counts as ready in the moment before it crashes.
+func isReadyAtOnce(it *item) bool {
+	if it.live == nil {
+		return false
+	}
+	spec := child(it.live.Object, "spec")
+	switch kind := it.kind(); {
+	case kind == podKind && stringAt(it.live, "status", "phase") != "Succeeded":
+	case it.address.Group == "apps" && spec["replicas"] != int64(0):
+		spec = child(spec, "template", "spec")
+	default:
+		return false
+	}
+	containers, _ := spec["containers"].([]any)
+	return slices.ContainsFunc(containers, func(container any) bool { return child(container, "readinessProbe") == nil })
 }
 
 func (p *Plan) reportWaiting(pending []Health, total int) {
