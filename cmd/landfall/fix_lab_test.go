@@ -81,7 +81,7 @@ func TestLab124FixedOpenLDAPServes(t *testing.T) {
 	const image = "image=localhost/lab:openldap"
 	outputOf(t, "", "landfall", "fix", "--edit-policy", "--offline", "--images", testenv.LabImages(t), "-n", namespace, "--set", image, chart, policy)
 
-	applyToLab(t, namespace, "{apiVersion: v1, kind: Namespace, metadata: {name: "+namespace+"}}\n---\n"+rewriteFile(t, policy, policy))
+	applyToLab(t, namespace, "apiVersion: v1\nkind: Namespace\nmetadata: {name: "+namespace+"}\n---\n"+rewriteFile(t, policy, policy))
 	applyToLab(t, namespace, outputOf(t, "", "landfall", "build", "--set", image, chart))
 	awaitHealthy(t, namespace)
 	outputOf(t, "", "kubectl", "exec", "-n", namespace, "deployment/openldap", "--", "ldapsearch", "-x", "-H", "ldap://127.0.0.1:389", "-s", "base", "-b", "")

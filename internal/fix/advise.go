@@ -41,7 +41,7 @@ func (s *search) solve(ctx context.Context) (*attempt, Remedy, error) {
 	}
 	for _, p := range s.pending(s.start) {
 		if p.pod != nil {
-			advice.Dockerfile = append(advice.Dockerfile, dockerfileLines(newTarget(ctx, s.start, p))...)
+			advice.Dockerfile = append(advice.Dockerfile, dockerfileLines(s.newTarget(ctx, s.start, p))...)
 		}
 	}
 	advice.Dockerfile = slices.Compact(advice.Dockerfile)

@@ -19,11 +19,11 @@ type cure struct {
 	policy, root bool
 }
 
-func curesFor(ctx context.Context, in *state, p problem) []cure {
+func (f *fixer) curesFor(ctx context.Context, in *state, p problem) []cure {
 	if p.pod == nil {
 		return nil
 	}
-	t := newTarget(ctx, in, p)
+	t := f.newTarget(ctx, in, p)
 	switch {
 	case p.Rule == finding.Refused:
 		return t.admissionCures()

@@ -8,6 +8,7 @@ import (
 	"landfall/internal/finding"
 	"landfall/internal/fix/yamledit"
 	"landfall/internal/node"
+	"landfall/internal/workload"
 )
 
 func (t *target) denialCures() []cure {
@@ -42,6 +43,11 @@ func (t *target) addCapabilities() []cure {
 	if len(names) == 0 {
 		return nil
 	}
+	if t.willStepDown() {
+		names = slices.Concat(names, slices.DeleteFunc([]string{"SETGID", "SETUID"}, func(name string) bool {
+			return slices.Contains(t.process.Caps.Names(), name)
+		}))
+	}
 	c := cure{text: "add capabilities %s", items: names}
 	capabilities := t.container.Tree.Get(securityContext, "capabilities")
 	for _, name := range names {
@@ -54,6 +60,14 @@ func (t *target) addCapabilities() []cure {
 	missing := slices.DeleteFunc(slices.Clone(names), func(name string) bool { return slices.Contains(capabilities.Get("add").Strings(), name) })
 	c.changes = append(t.addWords([]string{"capabilities", "add"}, missing...), c.changes...)
 	return []cure{c}
+}
+
+// willStepDown is true for a server that hands its files to another user. It
+// does so in order to become that user, even where a compiled program makes the
+// switch unseen. Where cures are run, the run shows it instead.
+func (t *target) willStepDown() bool {
+	return !t.proving && t.denial.Operation == finding.OpChown && t.denial.UID == 0 && t.denial.Wanted != 0 &&
+		t.container.Role == workload.Main && !t.workload.Job
 }
 
 func (t *target) lowerPortStart() cure {

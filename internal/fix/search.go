@@ -93,7 +93,7 @@ func (s *search) extend(ctx context.Context, from *attempt, bound int) (*attempt
 
 // cures lists what the user allows for a problem, cheapest first.
 func (s *search) cures(ctx context.Context, in *state, p problem) []cure {
-	all := slices.DeleteFunc(curesFor(ctx, in, p), func(c cure) bool {
+	all := slices.DeleteFunc(s.curesFor(ctx, in, p), func(c cure) bool {
 		withheld := c.policy && !s.editPolicy || c.root && !s.allowRoot
 		s.withheld = s.withheld || withheld
 		return withheld || s.goal.severity == finding.Warning && c.cost > harmless

@@ -28,12 +28,14 @@ type target struct {
 	accounts []user.User
 	// ships reports whether the image has anything at a path, or may have.
 	ships func(path string) bool
+	// proving is true where each cure will be run.
+	proving bool
 	// tree has the problem's own root first, then all others.
 	tree []*check.Root
 }
 
-func newTarget(ctx context.Context, in *state, p problem) *target {
-	t := &target{problem: p, workload: p.pod.Workload, tree: slices.Concat(p.roots[:1], in.roots())}
+func (f *fixer) newTarget(ctx context.Context, in *state, p problem) *target {
+	t := &target{problem: p, workload: p.pod.Workload, proving: f.Prove != nil, tree: slices.Concat(p.roots[:1], in.roots())}
 	for i, container := range t.workload.Containers {
 		if container.OwnName == p.Container {
 			t.container = &t.workload.Containers[i]
