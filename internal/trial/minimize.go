@@ -54,6 +54,16 @@ func (u *unit) minimize(ctx context.Context, played *play) {
 			s := search{unit: u, process: process, others: generous, before: played, baseline: baseline}
 			caps := s.leastCaps(ctx)
 			u.outcomes[i].Minimum = &Minimum{Capabilities: caps, Writable: s.leastWritable(ctx, caps)}
+			u.advise(u.outcomes[i])
+		}
+	}
+}
+
+// advise gives the whole set to a finding that knows only of the first capability to be missed.
+func (u *unit) advise(outcome Outcome) {
+	for i, found := range u.findings {
+		if found.Rule == finding.CapabilityMissing && found.Task == outcome.Task && found.Container == outcome.Container && outcome.Minimum.Capabilities != 0 {
+			u.findings[i].Fix = "drop ALL, and add the fewest that it was seen to work with: " + outcome.Minimum.Capabilities.String()
 		}
 	}
 }

@@ -241,7 +241,7 @@ func (p *play) record(runs, started []*containerRun) bool {
 			continue
 		case !run.again:
 			p.runs[run.process] = run
-		case !run.works && (len(run.state.Events) > 0 || !run.process.Pod.Workload.Job): // a job may well refuse to do its work twice
+		case !run.works && (len(run.state.Events) > 0 || run.objection() != nil || !run.process.Pod.Workload.Job): // a job may well refuse to do its work twice
 			run.detail += " in a second pod on the same claim"
 			p.runs[run.process] = run
 		}

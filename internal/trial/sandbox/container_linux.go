@@ -81,7 +81,7 @@ func (s *supervisor) start(container Container) (int, error) {
 // runtimeCommand keeps the runtime away from cgroups, which belong to the machine.
 func (c *running) runtimeCommand(args ...string) []string {
 	noCgroups := "--rootless=true"
-	if filepath.Base(c.Runtime) == "crun" {
+	if c.usesCrun() {
 		noCgroups = "--cgroup-manager=disabled"
 	}
 	return slices.Concat([]string{c.Runtime, "--root", stateDir + "/runtime", noCgroups}, args, []string{"container-" + strconv.Itoa(c.id)})

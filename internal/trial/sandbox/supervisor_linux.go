@@ -7,6 +7,7 @@ import (
 	"io"
 	"os"
 	"path/filepath"
+	"strings"
 	"sync"
 	"sync/atomic"
 	"syscall"
@@ -143,7 +144,14 @@ func (s *supervisor) mountOwn() error {
 			return fmt.Errorf("mounting %s: %w", m.target, err)
 		}
 	}
+	if s.usesCrun() { // it refuses some layouts of cgroups, even when told to use none
+		_ = unix.Mount("tmpfs", "/sys/fs/cgroup", "tmpfs", unix.MS_RDONLY, "")
+	}
 	return errors.Join(os.Mkdir(imagesDir, 0o755), os.Mkdir(binDir, 0o755))
+}
+
+func (s *supervisor) usesCrun() bool {
+	return strings.Contains(filepath.Base(s.Runtime), "crun")
 }
 
 // bindOpened mounts an open file or folder at a new place. No path of the source is looked up again.
