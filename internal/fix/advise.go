@@ -68,9 +68,9 @@ func dockerfileLines(t *target) []string {
 	}
 	share := fmt.Sprintf("chgrp -R %d %%[1]s && chmod -R g=u %%[1]s", d.GID)
 	switch {
-	case d.Operation == finding.OpExecute || d.Operation == finding.OpEnter || d.Operation == finding.OpRead:
+	case d.Operation == finding.OpExecute:
 		return []string{run("chmod a+rx %s", d.Obstacle.Path)}
-	case strings.Count(d.Obstacle.Path, "/") > 1 && !d.MakesFolder:
+	case d.Operation == finding.OpEnter || d.Operation == finding.OpRead, strings.Count(d.Obstacle.Path, "/") > 1 && !d.MakesFolder:
 		return []string{run(share, d.Obstacle.Path)}
 	case d.Path == "/":
 		return nil

@@ -17,6 +17,8 @@ type cure struct {
 	changes []change
 	// policy and root mark a cure that the user must agree to.
 	policy, root bool
+	// forRoot marks a cure that does nothing once the container is another user.
+	forRoot bool
 }
 
 func (f *fixer) curesFor(ctx context.Context, in *state, p problem) []cure {

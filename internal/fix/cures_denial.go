@@ -1,6 +1,8 @@
 package fix
 
 import (
+	"fmt"
+	"path"
 	"slices"
 	"strconv"
 	"strings"
@@ -13,14 +15,14 @@ import (
 
 func (t *target) denialCures() []cure {
 	d := t.denial
-	cures := t.addCapabilities()
+	cures := slices.Concat(t.addCapabilities(), t.stepDownEarly())
 	switch d.Operation {
 	case "":
 		return nil
 	case finding.OpBind:
 		return append(cures, t.lowerPortStart())
 	case finding.OpSetUser, finding.OpSetGroups:
-		return append(cures, t.stepDownEarly()...)
+		return cures
 	case finding.OpEscalate:
 		return append(cures, cure{
 			text: "set allowPrivilegeEscalation to true", cost: costEscalation,
@@ -32,8 +34,6 @@ func (t *target) denialCures() []cure {
 		return slices.Concat(t.trustFolder(), t.useSubfolder(), t.asOwner())
 	case finding.OpRequireMode:
 		return slices.Concat(t.keepModes(), t.projectedMode(func(mode uint32) uint32 { return mode & 0o700 }), t.useSubfolder())
-	case finding.OpChown:
-		cures = append(cures, t.stepDownEarly()...)
 	}
 	return slices.Concat(cures, t.fileCures(), t.asRoot())
 }
@@ -48,7 +48,7 @@ func (t *target) addCapabilities() []cure {
 			return slices.Contains(t.process.Caps.Names(), name)
 		}))
 	}
-	c := cure{text: "add capabilities %s", items: names}
+	c := cure{text: "add capabilities %s", items: names, forRoot: t.process.User.Value == 0}
 	capabilities := t.container.Tree.Get(securityContext, "capabilities")
 	for _, name := range names {
 		c.cost += capabilityCost(name)
@@ -86,7 +86,7 @@ func (t *target) lowerPortStart() cure {
 func (t *target) stepDownEarly() []cure {
 	var cures []cure
 	for _, account := range t.accounts {
-		if uid := int64(account.Uid); uid == t.denial.Wanted && uid != 0 && cures == nil {
+		if uid := int64(account.Uid); uid == t.wanted && uid != 0 && t.denial.UID == 0 && cures == nil {
 			context := t.own().at(securityContext)
 			cures = []cure{{
 				text: "start as uid %s (" + strings.ReplaceAll(account.Name, "%", "") + "), which it would switch to", items: number(uid), cost: costUser,
@@ -104,9 +104,28 @@ func (t *target) asOwner() []cure {
 		cures = t.asUser(obstacle.UID, costUser+1)
 	}
 	if writer := t.denial.Writer; writer != nil && t.denial.UID != 0 {
-		cures = append(cures, t.asUser(t.denial.UID, costUser)[1])
+		cures = append(cures, t.asUser(t.denial.UID, costUser)[1], cure{
+			text: "run %s", items: []string{fmt.Sprintf("%s as uid %d", path.Join(writer.Task, writer.Container), t.denial.UID)},
+			cost:    costUser + 2*costSideEffect,
+			changes: []change{t.placeOfWriter().at(securityContext, "runAsUser").set(t.denial.UID)},
+		})
 	}
 	return cures
+}
+
+func (t *target) placeOfWriter() place {
+	pods := []*workload.Pod{t.workload}
+	if t.isTekton() {
+		pods = t.workload.Run.Pods
+	}
+	for _, pod := range pods {
+		for i, container := range pod.Containers {
+			if pod.TaskName() == t.denial.Writer.Task && container.OwnName == t.denial.Writer.Container {
+				return t.placeOfContainer(&pod.Containers[i])
+			}
+		}
+	}
+	return place{}
 }
 
 func (t *target) asRoot() []cure {

@@ -76,8 +76,13 @@ func (t *target) volumeName(folder string) string {
 	const longest = 58
 	base := slug(folder)
 	base = cmp.Or(strings.Trim(base[max(0, len(base)-longest):], "-"), "scratch")
+	return freeName(base, func(name string) bool { return t.workload.Volume(name) != nil })
+}
+
+// freeName returns the first of base, base-2, base-3 and so on that is not taken.
+func freeName(base string, taken func(name string) bool) string {
 	name := base
-	for n := 2; t.workload.Volume(name) != nil; n++ {
+	for n := 2; taken(name); n++ {
 		name = fmt.Sprintf("%s-%d", base, n)
 	}
 	return name

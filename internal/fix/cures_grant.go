@@ -2,6 +2,7 @@ package fix
 
 import (
 	"fmt"
+	"path"
 	"slices"
 	"strings"
 
@@ -31,7 +32,7 @@ func (t *target) grants() []cure {
 		}
 		account, owner := t.workload.Manifest.Spec.ServiceAccountName, place{roots: t.roots[:1], object: t.owner()}
 		if t.hasDefaultAccount() {
-			account = strings.TrimSuffix(t.workload.Ref[strings.LastIndex(t.workload.Ref, "/")+1:], "-")
+			account = t.newAccountName()
 			grant.changes = []change{t.account().set(account), owner.create(newObject("v1", "ServiceAccount", account, namespace))}
 		}
 		name := account + "-" + entry.Name()
@@ -47,6 +48,14 @@ func (t *target) grants() []cure {
 		cures = append(cures, grant)
 	}
 	return cures
+}
+
+// newAccountName names an account after the pod's owner. One that exists may hold other rights.
+func (t *target) newAccountName() string {
+	return freeName(slug(path.Base(t.workload.Ref)), func(name string) bool {
+		_, taken := t.roots[0].Cluster.Find("ServiceAccount", t.workload.Manifest.Namespace, name)
+		return taken
+	})
 }
 
 // mayFit spares the search a policy that the pod could not be brought to meet.

@@ -1,12 +1,14 @@
 package fix
 
 import (
+	"context"
 	"os"
 	"path/filepath"
 	"strings"
 	"testing"
 
 	"landfall/internal/check"
+	"landfall/internal/finding"
 	"landfall/internal/settings"
 	"landfall/internal/testenv"
 )
@@ -112,5 +114,23 @@ func TestACureMustNotBreakAnotherPod(t *testing.T) {
 	_, plan := planFor(t, Options{}, map[string]string{"task.yaml": task, "runs.yaml": runs})
 	if len(plan.Files) != 1 || filepath.Base(plan.Files[0].Path) != "runs.yaml" || plan.After.Failed() {
 		t.Errorf("want only the failing run edited, got %+v", plan.Cured)
+	}
+}
+
+// A cure that the prediction accepts is dropped when running it shows otherwise.
+func TestProofOverrulesPrediction(t *testing.T) {
+	rejectDevops := func(_ context.Context, result *check.Result) error {
+		for _, pod := range result.Pods {
+			if uid, _ := userOf(pod, "app"); uid == 10000 {
+				result.Settle([]finding.Finding{{Rule: finding.WriteDenied, Severity: finding.Error, Object: pod.Workload.Ref, Container: "app"}}, nil)
+			}
+		}
+		return nil
+	}
+	pod := strings.Replace(failingPod, "runAsNonRoot: true", "{runAsNonRoot: true, runAsUser: 0}", 1)
+	for want, options := range map[string]Options{"runAsUser: 10000": {}, "runAsUser: 65532": {Prove: rejectDevops}} {
+		if _, plan := planFor(t, options, map[string]string{"app.yaml": pod}); len(plan.Files) != 1 || !strings.Contains(string(plan.Files[0].After), want) {
+			t.Errorf("want %s, got %+v", want, plan.Cured)
+		}
 	}
 }

@@ -45,6 +45,8 @@ type attempt struct {
 // A step is a cure that has been landed.
 type step struct {
 	cure
+	// goal is that of the problem which it cured.
+	goal  goal
 	files []string
 }
 
@@ -165,7 +167,7 @@ func (s *search) take(ctx context.Context, from *attempt, p problem, c cure) (*a
 		}
 		next := from.with(e, result)
 		if !slices.ContainsFunc(next.views[p.root].problems, func(q problem) bool { return q.problemID == p.problemID }) {
-			return &attempt{next, append(slices.Clip(from.steps), step{c, files}), from.cost + c.cost, append(slices.Clip(from.cleared), p.problemID)}, nil
+			return &attempt{next, append(slices.Clip(from.steps), step{c, p.goal, files}), from.cost + c.cost, append(slices.Clip(from.cleared), p.problemID)}, nil
 		}
 	}
 	return nil, ctx.Err()

@@ -2,6 +2,7 @@ package fix
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"slices"
 	"strconv"
@@ -9,6 +10,7 @@ import (
 	"github.com/moby/sys/user"
 
 	"landfall/internal/check"
+	"landfall/internal/finding"
 	"landfall/internal/fix/yamledit"
 	"landfall/internal/manifest"
 	"landfall/internal/node"
@@ -28,6 +30,8 @@ type target struct {
 	accounts []user.User
 	// ships reports whether the image has anything at a path, or may have.
 	ships func(path string) bool
+	// wanted is the user that the container would switch to or give files to, or 0.
+	wanted int64
 	// proving is true where each cure will be run.
 	proving bool
 	// tree has the problem's own root first, then all others.
@@ -44,6 +48,11 @@ func (f *fixer) newTarget(ctx context.Context, in *state, p problem) *target {
 	if t.container != nil && p.pod.Node != nil {
 		t.process = p.pod.Node.Process(t.container.Name)
 		t.accounts = accountsOf(ctx, t.process)
+	}
+	for _, other := range in.views[p.root].problems {
+		if other.goal == p.goal && (t.wanted == 0 || other.denial.Operation == finding.OpSetUser) {
+			t.wanted = cmp.Or(other.denial.Wanted, t.wanted)
+		}
 	}
 	t.ships = func(path string) bool {
 		entry, err := t.process.Image.Lstat(ctx, path)

@@ -6,6 +6,7 @@ import (
 	"landfall/internal/admit"
 	"landfall/internal/check"
 	"landfall/internal/finding"
+	"landfall/internal/workload"
 )
 
 // What each kind of cure gives away. Only the order and the rough ratios matter.
@@ -47,6 +48,9 @@ func capabilityCost(name string) int {
 // weighed adds the cost of an attempt's side effects on every pod that it
 // touches. It returns nil if one is not acceptable, or if the cost reaches the bound.
 func (s *search) weighed(a *attempt, bound int) *attempt {
+	if a.grantsInVain() {
+		return nil
+	}
 	for p, isNew := range s.problems(a.state) {
 		if isNew && p.severity == finding.Warning {
 			a.cost += costDoubt
@@ -73,6 +77,19 @@ func (s *search) weighed(a *attempt, bound int) *attempt {
 		return nil
 	}
 	return a
+}
+
+// grantsInVain reports whether a container got capabilities as root, and then became another user.
+func (a *attempt) grantsInVain() bool {
+	return slices.ContainsFunc(a.steps, func(s step) bool {
+		return s.forRoot && slices.ContainsFunc(a.views[s.goal.root].pods, func(pod *check.Pod) bool {
+			return pod.Workload.Ref == s.goal.object && pod.Task() == s.goal.task &&
+				slices.ContainsFunc(pod.Workload.Containers, func(c workload.Container) bool {
+					uid, _ := userOf(pod, c.Name)
+					return c.OwnName == s.goal.container && uid != 0
+				})
+		})
+	})
 }
 
 // meantFor reports whether a pod is the goal's, or another overlay's copy of it.

@@ -141,7 +141,7 @@ func TestEveryPlaceOfAGeneratedFileCanBeEdited(t *testing.T) {
 			encoder.SetIndent(indent)
 			_ = encoder.Encode(node)
 		}
-		path := "0"
+		keys := []string{"0"}
 		for node != nil {
 			var key string
 			switch typed := node.(type) {
@@ -157,8 +157,9 @@ func TestEveryPlaceOfAGeneratedFileCanBeEdited(t *testing.T) {
 				node = nil
 				continue
 			}
-			path += "." + key
+			keys = append(keys, key)
 		}
+		path := strings.Join(keys, ".")
 		for _, value := range []any{nil, anyValue(2).Draw(t, "value")} {
 			if _, err := edit(text.String(), path, value); err != nil {
 				t.Fatalf("%s = %#v in\n%s\n%v", path, value, &text, err)

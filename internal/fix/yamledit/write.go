@@ -107,8 +107,7 @@ func (w writer) inline(node *yaml.Node) string {
 	if err := node.Decode(&value); err != nil {
 		value = node.Value
 	}
-	_, isText := value.(string)
-	isBare := node.Style == 0 && node.Value != "" && !(isText && strings.ContainsAny(node.Value, ",[]{}?\n"))
+	isBare := node.Style == 0 && node.Value != "" && !strings.ContainsAny(node.Value, ",[]{}?\n")
 	if isBare && !w.isJSON {
 		return node.Value
 	}

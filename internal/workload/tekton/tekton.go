@@ -90,7 +90,7 @@ type run struct {
 
 func (e *expander) expand(ctx context.Context, owner, object manifest.Object, written bool) {
 	object = manifest.Object{Node: withoutPlaceholders(object.Node, written)}
-	r := &run{expander: e, Object: object, owner: owner, ref: e.Options.Ref(owner), written: written}
+	r := &run{expander: e, Object: object, owner: owner, ref: e.Ref(owner), written: written}
 	r.namespace = object.Namespace()
 	if r.namespace == "" || workload.IsPlaceholder(r.namespace) {
 		r.namespace = e.NamespaceOf(owner)

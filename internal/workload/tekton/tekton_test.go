@@ -101,12 +101,12 @@ func TestTemplatesAndAccounts(t *testing.T) {
 		{openShift, bare, "pipeline null false; pipeline null false; "},
 		{configured, bare, "ci {runAsUser:7} false; ci {runAsUser:7} false; "},
 	} {
-		got := ""
+		var got strings.Builder
 		for _, pod := range podsOf(t, Options{Installation: test.installation}, test.text) {
 			spec := pod.Manifest.Spec
-			got += fmt.Sprintf("%s %s %v; ", spec.ServiceAccountName, asJSON(pod.Tree.Get("spec", "securityContext")), spec.HostNetwork)
+			fmt.Fprintf(&got, "%s %s %v; ", spec.ServiceAccountName, asJSON(pod.Tree.Get("spec", "securityContext")), spec.HostNetwork)
 		}
-		same(t, test.want, got)
+		same(t, test.want, got.String())
 	}
 }
 
@@ -195,16 +195,16 @@ func TestOrderAndMatrix(t *testing.T) {
   finally: [{name: last, taskRef: {name: t}}]}}`))
 	var got []string
 	for _, pod := range pods {
-		line := pod.Task.Name + "(" + pod.Task.Combination + ")"
+		line := []string{pod.Task.Name + "(" + pod.Task.Combination + ")"}
 		if pod.Task.Conditional {
-			line += "?"
+			line[0] += "?"
 		}
 		for _, other := range pods {
 			if pod.Follows(other) {
-				line += " " + other.Task.Name
+				line = append(line, other.Task.Name)
 			}
 		}
-		got = append(got, line)
+		got = append(got, strings.Join(line, " "))
 	}
 	same(t, []string{
 		"early()", "guarded()? early", "late() early guarded", "wide(os=a,x=1)", "wide(os=b)", "wide(os=c)",
