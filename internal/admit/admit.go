@@ -56,6 +56,10 @@ func New(c *cluster.Cluster) *Server {
 	if gap, unread := c.Unread(webhookKind, ""); unread {
 		s.unchecked = append(s.unchecked, finding.Unchecked{At: gap.At, Reason: "webhooks may change pods: " + gap.Text})
 	}
+	if gap, assumed := c.RuntimeAssumed(); assumed {
+		reason := fmt.Sprintf("the runtime is taken to be %s, unless --runtime names another: %s", c.Runtime, gap.Text)
+		s.unchecked = append(s.unchecked, finding.Unchecked{At: gap.At, Reason: reason})
+	}
 	return s
 }
 
@@ -83,6 +87,9 @@ func (s *Server) addPolicy(kind string, entry cluster.Entry) {
 }
 
 func (s *Server) read(object manifest.Object) (*policy.Policy, *manifest.Error) {
+	if object.Name() == "" {
+		return nil, manifest.Errorf(object.Nearest("metadata"), "it has no name").WithHint("add metadata.name")
+	}
 	if s.kind == cluster.SCC {
 		return policy.ReadSCC(object, s.cluster.OpenShift)
 	}

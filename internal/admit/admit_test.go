@@ -197,6 +197,7 @@ func TestPodSecurityPolicies(t *testing.T) {
 		{name: "off without a policy", profile: "kubernetes-1.24", context: "privileged: true", outcome: Admitted},
 		{name: "GKE had it", profile: "gke-1.24", own: all + strict, context: "privileged: true", outcome: Refused},
 		{name: "ignored by a later release", profile: "kubernetes-1.25", own: strict, outcome: Admitted, want: list("unchecked: blocking=false kubernetes-1.25 does not enforce")},
+		{name: "a nameless one", own: all + psp("''", ""), outcome: Admitted, want: list("will refuse the policy: it has no name")},
 		{name: "an invalid one", own: all + psp("bad", "requiredDropCapabilities: [KILL], allowedCapabilities: [KILL]"), outcome: Admitted, want: list("will refuse the policy: KILL is in both")},
 	})
 }
@@ -234,6 +235,7 @@ func TestAbsence(t *testing.T) {
 		{name: "Argo CD creates it", file: listed, outcome: Admitted, others: list(doc("argoproj.io/v1alpha1", "Application", "name: a",
 			"spec: {destination: {namespace: demo}, syncPolicy: {syncOptions: [CreateNamespace=true]}}"))},
 		{name: "unknown namespaces", file: snapshot("kubernetes", "unknown: {Namespace: forbidden}"), outcome: Undecided},
+		{name: "unknown nodes", file: snapshot("gke", "unknown: {Node: forbidden}"), outcome: Admitted, want: list("the runtime is taken to be containerd-2")},
 		{name: "unknown SCCs", file: snapshot("openshift", "unknown: {SecurityContextConstraints: forbidden}"), outcome: Undecided},
 		{name: "unknown grants", file: snapshot("openshift", "unknown: {ClusterRoleBinding: forbidden}") + openSCC, outcome: Undecided, want: list("no list of kind ClusterRoleBinding")},
 	})

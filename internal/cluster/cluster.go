@@ -93,6 +93,12 @@ func (c *Cluster) Unread(kind, namespace string) (manifest.Note, bool) {
 	return manifest.Note{}, false
 }
 
+// RuntimeAssumed says why a snapshot could not tell the runtime, if that leaves it open.
+func (c *Cluster) RuntimeAssumed() (manifest.Note, bool) {
+	gap, unread := c.Unread("Node", "")
+	return gap, unread && c.given.runtime == "" && c.Platform != OpenShift
+}
+
 // DefaultStorageClass returns the class of a claim that names none. Without
 // one, nothing is known of the storage: it depends on where the cluster runs.
 func (c *Cluster) DefaultStorageClass() (Entry, bool) {
