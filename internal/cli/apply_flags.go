@@ -59,6 +59,8 @@ func (f *deployFlags) register(cmd *cobra.Command, skipCheckHelp string) {
 			flags.AddFlag(flag)
 		}
 	})
+	f.check.render.charts.all = flags
+	f.check.render.charts.target.IncludeCRDs, flags.Lookup("include-crds").DefValue = true, "true" // as helm install does
 	f.check.kube.registerImpersonation(flags)
 	flags.Lookup("offline").Usage = "use no network but the cluster"
 	flags.Lookup("verbose").Usage = "list unchanged objects too, and every finding and failure"
@@ -126,7 +128,7 @@ func (f *deployFlags) prepare(ctx context.Context, a *app, paths []string) (*dep
 	options.Flags.Cluster = []string{cluster.Live}
 	options.Flags.As, options.Flags.AsGroups = connection.Config.Impersonate.UserName, connection.Config.Impersonate.Groups
 	options.Connect = func() (*cluster.Connection, error) { return connection, nil }
-	input, notices, err := deploy.Render(ctx, options.Render, paths)
+	input, notices, err := deploy.Render(ctx, client, options.Render, paths)
 	if err != nil {
 		return nil, err
 	}

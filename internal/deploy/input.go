@@ -1,30 +1,41 @@
 package deploy
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"slices"
 	"strings"
 
+	"k8s.io/apimachinery/pkg/runtime/schema"
+
+	"landfall/internal/deploy/kube"
 	"landfall/internal/finding"
 	"landfall/internal/manifest"
 	"landfall/internal/render"
+	"landfall/internal/render/kustomize"
 )
 
 // Render renders the roots that paths name, and repeats that as Input needs.
 // It also returns what the render warned of. A render that is not whole is an
 // error, as pruning would take what is missing for removed.
-func Render(ctx context.Context, options render.Options, paths []string) (input Input, notices []manifest.Note, err error) {
+func Render(ctx context.Context, client *kube.Client, options render.Options, paths []string) (input Input, notices []manifest.Note, err error) {
 	result, err := renderPaths(ctx, options, paths)
-	if err != nil {
-		return Input{}, nil, err
+	// A chart asks what the cluster is, and may have failed on the default answer.
+	if err != nil || hasChart(result.Objects, func(*manifest.ChartOrigin) bool { return true }) {
+		if asking := describeCluster(ctx, client, &options.Charts); asking != nil {
+			return Input{}, nil, cmp.Or(err, fmt.Errorf("asking %s for its version and APIs: %w", client.Host(), asking))
+		}
+		if result, err = renderPaths(ctx, options, paths); err != nil {
+			return Input{}, nil, err
+		}
 	}
 	if err := vet(result); err != nil {
 		return Input{}, nil, err
 	}
 	notices = result.Remarks()
 	input = Input{Objects: result.Objects, Decrypted: options.Secrets.Used()}
-	if slices.ContainsFunc(result.Objects, func(o manifest.Object) bool { return mayBeMadeUp(o.Node) }) {
+	if hasChart(result.Objects, func(chart *manifest.ChartOrigin) bool { return chart.Random }) {
 		again, err := renderPaths(ctx, options, paths)
 		if err != nil {
 			return Input{}, nil, err
@@ -91,10 +102,34 @@ func vet(result render.Result) error {
 	return nil
 }
 
-// mayBeMadeUp reports whether any part of a tree comes from a chart that makes up values.
-func mayBeMadeUp(node *manifest.Node) bool {
-	if source := node.At.Source; source != nil && source.Chart != nil && source.Chart.Random {
-		return true
+// hasChart reports whether any part of the objects comes from a chart that passes a test.
+func hasChart(objects []manifest.Object, test func(*manifest.ChartOrigin) bool) bool {
+	var within func(*manifest.Node) bool
+	within = func(node *manifest.Node) bool {
+		source := node.At.Source
+		return source != nil && source.Chart != nil && test(source.Chart) || slices.ContainsFunc(node.Children, within)
 	}
-	return slices.ContainsFunc(node.Children, mayBeMadeUp)
+	return slices.ContainsFunc(objects, func(o manifest.Object) bool { return within(o.Node) })
+}
+
+// describeCluster gives charts the cluster's version and APIs, as `helm install` does.
+func describeCluster(ctx context.Context, client *kube.Client, charts *kustomize.Charts) error {
+	own, err := client.Version(ctx)
+	if err != nil {
+		return err
+	}
+	versions, err := client.GroupVersions(ctx)
+	if err != nil {
+		return err
+	}
+	apis, err := gather(ctx, versions, func(version schema.GroupVersion) ([]string, error) {
+		resources, err := client.Resources(ctx, version)
+		names := []string{version.String()}
+		for _, resource := range resources {
+			names = append(names, version.String()+"/"+resource.Kind)
+		}
+		return names, fault(err) // an extension server that is down, such as that of metrics, has no say
+	})
+	charts.KubeVersion, charts.APIVersions = cmp.Or(charts.KubeVersion, own), slices.Concat(charts.APIVersions, apis)
+	return err
 }

@@ -8,6 +8,7 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
+	apiversion "k8s.io/apimachinery/pkg/version"
 	"k8s.io/client-go/rest"
 )
 
@@ -48,6 +49,26 @@ func (c *Client) Resources(ctx context.Context, version schema.GroupVersion) ([]
 	defer c.mu.Unlock()
 	c.resources[version.String()] = resources
 	return resources, nil
+}
+
+// Version returns the server's version, such as v1.34.3.
+func (c *Client) Version(ctx context.Context) (string, error) {
+	var info apiversion.Info
+	err := c.decode(ctx, &info, func() *rest.Request { return c.rest.Get().AbsPath("/version") })
+	return info.GitVersion, err
+}
+
+// GroupVersions lists the API versions that the server has.
+func (c *Client) GroupVersions(ctx context.Context) ([]schema.GroupVersion, error) {
+	var list metav1.APIGroupList
+	err := c.decode(ctx, &list, func() *rest.Request { return c.rest.Get().AbsPath("/apis") })
+	all := []schema.GroupVersion{{Version: "v1"}}
+	for _, group := range list.Groups {
+		for _, v := range group.Versions {
+			all = append(all, schema.GroupVersion{Group: group.Name, Version: v.Version})
+		}
+	}
+	return all, err
 }
 
 // Find returns the resource of a kind, and whether the server has one. With no
