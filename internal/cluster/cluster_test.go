@@ -94,6 +94,7 @@ func TestBadSources(t *testing.T) {
 		t.TempDir():     "not a regular file",
 
 		saved(t, "# nothing\n"):                                "holds no object",
+		saved(t, "apiVersion: landfall/v1\nkind: snapshot\n"):  "cluster.yaml:2:1: the snapshot's kind is not valid",
 		saved(t, "a: [\n"):                                     "cluster.yaml:",
 		saved(t, head+"apiVersion: landfall/v2\n"):             "cluster.yaml:4:1: the snapshot has format landfall/v2",
 		saved(t, head+"apiVersion: landfall/v1\nobjects: 3\n"): "cluster.yaml:5:1: the snapshot is cut short",

@@ -18,14 +18,15 @@ const (
 // A header says what a snapshot is of, and how much of the cluster it covers.
 type header struct{ manifest.Object }
 
-func isHeader(object manifest.Object) bool {
-	return object.Kind() == headerKind && object.Group() == headerGroup
-}
+func isHeader(object manifest.Object) bool { return object.Group() == headerGroup }
 
 func (h header) profile() (Profile, error) {
 	if h.APIVersion() != headerVersion {
 		return Profile{}, manifest.Errorf(h.Nearest("apiVersion"), "the snapshot has format %s, and this landfall reads only %s", h.APIVersion(), headerVersion).
 			WithHint("use a newer landfall, or take the snapshot again with this one")
+	}
+	if h.Kind() != headerKind {
+		return Profile{}, h.damaged("kind")
 	}
 	platform := Platform(h.Get("platform").String())
 	if !slices.Contains([]Platform{Kubernetes, GKE, Autopilot, OpenShift}, platform) {
