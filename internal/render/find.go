@@ -81,10 +81,13 @@ func (r *Renderer) Find(paths ...string) ([]Target, error) {
 const chartFile = "Chart.yaml"
 
 func folderKind(dir string) Kind {
-	exists := func(name string) bool {
+	return kindOfFolderWith(func(name string) bool {
 		_, err := os.Lstat(filepath.Join(dir, name))
 		return err == nil
-	}
+	})
+}
+
+func kindOfFolderWith(exists func(name string) bool) Kind {
 	switch {
 	case slices.ContainsFunc(kustomize.FileNames(), exists):
 		return Kustomization

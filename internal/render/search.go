@@ -3,6 +3,7 @@ package render
 import (
 	"bytes"
 	"io/fs"
+	"os"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -12,7 +13,6 @@ import (
 
 // tree is what a walk of a folder found.
 type tree struct {
-	top            string
 	kustomizations []string
 	charts         []string
 	files          []string
@@ -26,29 +26,23 @@ func (r *Renderer) Search(dir string) ([]Target, error) {
 	if err != nil {
 		return nil, err
 	}
-	found := tree{top: top}
-	if err := filepath.WalkDir(top, found.visit); err != nil {
+	var found tree
+	if err := found.walk(top); err != nil {
 		return nil, err
 	}
-	var targets []Target
+	outlines := r.builder.Outlines(found.kustomizations)
 	used := map[string]bool{}       // paths that a kustomization names
 	kustomized := map[string]bool{} // folders whose files are a kustomization's business
-	for _, dir := range found.kustomizations {
-		outline := r.builder.Outline(dir)
-		target := Target{Kind: Kustomization, Path: dir}
-		if outline.Component {
-			target.Kind = Component
-		}
-		targets = append(targets, target)
+	for dir, outline := range outlines {
 		kustomized[dir] = true
 		for _, path := range outline.Paths {
 			used[path] = used[path] || path != dir
-			if parent := filepath.Dir(path); isManifestName(path) && strings.HasPrefix(parent, dir) {
+			if parent := filepath.Dir(path); isManifestName(path) && strings.HasPrefix(parent, dir+string(filepath.Separator)) {
 				kustomized[parent] = true
 			}
 		}
 	}
-	targets = keepCycles(targets, used, r.builder)
+	targets := rootsAmong(found.kustomizations, outlines, used)
 	for _, dir := range found.charts {
 		if !used[dir] {
 			targets = append(targets, Target{Kind: Chart, Path: dir})
@@ -62,54 +56,59 @@ func (r *Renderer) Search(dir string) ([]Target, error) {
 	return targets, nil
 }
 
-// keepCycles returns the kustomizations that nothing uses, and one member of each
+// rootsAmong returns the kustomizations that nothing uses, and one member of each
 // cycle that no root reaches, which would otherwise go unreported.
-func keepCycles(all []Target, used map[string]bool, builder *kustomize.Builder) []Target {
+func rootsAmong(dirs []string, outlines map[string]kustomize.Outline, used map[string]bool) []Target {
 	reached := map[string]bool{}
-	for _, target := range all {
-		reached[target.Path] = false
-	}
 	var reach func(dir string)
 	reach = func(dir string) {
-		if done, isKustomization := reached[dir]; isKustomization && !done {
+		if !reached[dir] {
 			reached[dir] = true
-			for _, path := range builder.Outline(dir).Paths {
+			for _, path := range outlines[dir].Paths {
 				reach(path)
 			}
 		}
 	}
 	var roots []Target
 	for _, included := range []bool{false, true} {
-		for _, target := range all {
-			if used[target.Path] == included && !reached[target.Path] {
-				roots = append(roots, target)
-				reach(target.Path)
+		for _, dir := range dirs {
+			if used[dir] != included || reached[dir] {
+				continue
 			}
+			root := Target{Kind: Kustomization, Path: dir}
+			if outlines[dir].Component {
+				root.Kind = Component
+			}
+			roots = append(roots, root)
+			reach(dir)
 		}
 	}
 	return roots
 }
 
-func (t *tree) visit(path string, entry fs.DirEntry, err error) error {
+func (t *tree) walk(dir string) error {
+	entries, err := os.ReadDir(dir)
 	if err != nil {
 		return err
 	}
-	name := entry.Name()
-	if !entry.IsDir() {
-		if entry.Type().IsRegular() && isManifestName(name) {
-			t.files = append(t.files, path)
-		}
+	switch kindOfFolderWith(func(name string) bool {
+		return slices.ContainsFunc(entries, func(entry fs.DirEntry) bool { return entry.Name() == name })
+	}) {
+	case Kustomization:
+		t.kustomizations = append(t.kustomizations, dir)
+	case Chart:
+		t.charts = append(t.charts, dir)
 		return nil
 	}
-	if path != t.top && (name == "node_modules" || name[0] == '.' && !isManifestFolder(name)) {
-		return fs.SkipDir
-	}
-	switch folderKind(path) {
-	case Kustomization:
-		t.kustomizations = append(t.kustomizations, path)
-	case Chart:
-		t.charts = append(t.charts, path)
-		return fs.SkipDir
+	for _, entry := range entries {
+		switch name := entry.Name(); {
+		case entry.Type().IsRegular() && isManifestName(name):
+			t.files = append(t.files, filepath.Join(dir, name))
+		case entry.IsDir() && name != "node_modules" && (name[0] != '.' || isManifestFolder(name)):
+			if err := t.walk(filepath.Join(dir, name)); err != nil {
+				return err
+			}
+		}
 	}
 	return nil
 }

@@ -128,8 +128,21 @@ type Outline struct {
 	Paths []string
 }
 
-// Outline reads the kustomization in a folder without building it. One that cannot be read names nothing.
-func (b *Builder) Outline(dir string) Outline {
+// Outlines reads the kustomizations in folders without building them. One that cannot be read names nothing.
+func (b *Builder) Outlines(dirs []string) map[string]Outline {
+	read := make([]Outline, len(dirs))
+	_ = b.each(len(dirs), func(i int) error {
+		read[i] = b.outline(dirs[i])
+		return nil
+	})
+	outlines := make(map[string]Outline, len(dirs))
+	for i, dir := range dirs {
+		outlines[dir] = read[i]
+	}
+	return outlines
+}
+
+func (b *Builder) outline(dir string) Outline {
 	k, err := b.kustomizationIn(dir)
 	if err != nil {
 		return Outline{}
