@@ -32,7 +32,6 @@ func (r *containerRun) mirror(way []sandbox.Entry) *kernel.Task {
 // replay makes a denied call again in the model, which says what was in the way and what would cure it.
 // It returns no denial if the model allows the call: then it is the user namespace that refused it.
 func (r *containerRun) replay(event sandbox.Event) (finding.Operation, *kernel.Denial) {
-	defer r.task.FS.Checkpoint()()
 	r.mirror(event.Way)
 	task := *r.task
 	task.Credentials = event.By
@@ -62,7 +61,11 @@ func call(task *kernel.Task, operation finding.Operation, event sandbox.Event) *
 	case finding.OpWrite:
 		return task.Access(name, event.Access|kernel.Write)
 	case finding.OpCreate:
-		return task.Mkdir(name, 0)
+		denial := task.Mkdir(name+"\x00", 0) // a name that nothing can have made since
+		if denial != nil {
+			denial.Path = name
+		}
+		return denial
 	case finding.OpRemove:
 		return task.Remove(name)
 	case finding.OpEnter:

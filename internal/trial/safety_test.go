@@ -49,7 +49,7 @@ func TestPodGetsNothingOfTheMachine(t *testing.T) {
 	defer listener.Close()
 	b := newBench(t, []imagetest.File{{Name: "out", Link: host}}, []imagetest.File{{Name: "out/unpacked"}})
 	script := fmt.Sprintf("set -ex; touch /v/written; test ! -e /v/private; test $(ip -o addr | grep -c -v ' lo ') = 0; "+
-		"test $$ = 1; test $(awk '$1 == 0 {print $2}' /proc/self/uid_map) != 0; ! nc 127.0.0.1 %d", listener.Addr().(*net.TCPAddr).Port)
+		"test $$$$ = 1; test $(awk '$1 == 0 {print $2}' /proc/self/uid_map) != 0; ! nc 127.0.0.1 %d", listener.Addr().(*net.TCPAddr).Port)
 	b.expect(t, "works", job("hostNetwork: true, hostPID: true, volumes: [{name: v, hostPath: {path: "+host+"}}]", container("c", script, onDisk+", securityContext: {privileged: true}")))
 
 	plant := "initContainers: [" + container("i", "ln -s "+host+" /v/link", onDisk) + "], " + scratch

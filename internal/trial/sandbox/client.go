@@ -40,7 +40,7 @@ func Open(ctx context.Context, options Options) (*Sandbox, error) {
 	if err != nil {
 		return nil, err
 	}
-	s.release = context.AfterFunc(ctx, func() { _ = s.requests.Close() })
+	s.release = context.AfterFunc(ctx, s.dismiss)
 	if s.call(request{Setup: first}); s.err != nil {
 		s.Close()
 		if ctx.Err() != nil {
@@ -74,12 +74,16 @@ func (s *Sandbox) Close() {
 	if s.release != nil {
 		s.release()
 	}
-	_ = s.requests.Close()
 	if s.process.ProcessState == nil {
-		late := time.AfterFunc(closePatience, func() { _ = s.process.Process.Kill() })
-		defer late.Stop()
+		s.dismiss()
 		_ = s.process.Wait()
 	}
+}
+
+// dismiss asks the supervisor to end, and later makes it. Killing one that has been waited for does nothing.
+func (s *Sandbox) dismiss() {
+	_ = s.requests.Close()
+	time.AfterFunc(closePatience, func() { _ = s.process.Process.Kill() })
 }
 
 // Err returns the first failure of the sandbox itself.

@@ -90,6 +90,9 @@ func list(dir, top string) ([]Entry, error) {
 	defer root.Close()
 	var entries []Entry
 	err = fs.WalkDir(root.FS(), top, func(name string, _ fs.DirEntry, _ error) error {
+		if len(name) > unix.PathMax { // each level costs a lookup of all above it
+			return fs.SkipDir
+		}
 		if info, err := root.Lstat(name); err == nil {
 			stat := info.Sys().(*syscall.Stat_t)
 			entry := entryOf(path.Join(".", strings.TrimPrefix(name, top)), stat.Mode, stat.Uid, stat.Gid)
