@@ -43,13 +43,13 @@ func (r *Renderer) renderChart(ctx context.Context, target Target) (Result, erro
 	if err != nil {
 		return Result{}, err
 	}
-	objects, err := r.chartObjects(ctx, chart, release)
+	result, err := r.chartObjects(ctx, chart, release)
 	if failure, ok := errors.AsType[*manifest.Error](err); ok && !target.Named && errors.Is(err, helm.ErrValuesRefused) {
 		return Result{Unchecked: []finding.Unchecked{{
 			At: failure.At, Reason: fmt.Sprintf("chart %s needs values; name it as PATH, with --values (%s)", chart.Name(), failure.Message),
 		}}}, nil
 	}
-	return Result{Objects: objects}, err
+	return result, err
 }
 
 func (r *Renderer) releaseOfTarget(ctx context.Context, chart *helm.Chart, named bool) (helm.Release, error) {
@@ -86,10 +86,11 @@ func (r *Renderer) loadChart(ctx context.Context, dir string, tree helm.Tree) (*
 }
 
 // chartObjects renders a release for the cluster of the options, unless it names another.
-func (r *Renderer) chartObjects(ctx context.Context, chart *helm.Chart, release helm.Release) ([]manifest.Object, error) {
-	documents, err := chart.Render(ctx, r.options.Charts.Complete(release))
+func (r *Renderer) chartObjects(ctx context.Context, chart *helm.Chart, release helm.Release) (Result, error) {
+	rendered, err := chart.Render(ctx, r.options.Charts.Complete(release))
 	if err != nil {
-		return nil, err
+		return Result{}, err
 	}
-	return manifest.Objects(slices.DeleteFunc(documents, (*manifest.Node).IsEmpty))
+	objects, err := manifest.Objects(slices.DeleteFunc(rendered.Documents, (*manifest.Node).IsEmpty))
+	return Result{Objects: objects, Unchecked: rendered.Unchecked}, err
 }

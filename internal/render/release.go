@@ -92,7 +92,7 @@ func (i *installation) run(plan func(*installation) error) (Release, bool) {
 	}
 	result := Release{Object: i.object, Namespace: i.release.Namespace, ChartDir: i.chartDir}
 	if err == nil {
-		result.Objects, err = i.chartObjects(i.ctx, i.chart, i.release)
+		result.Result, err = i.chartObjects(i.ctx, i.chart, i.release)
 	}
 	for _, kustomization := range i.patches {
 		if err == nil {

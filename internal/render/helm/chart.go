@@ -7,6 +7,8 @@ import (
 	"path"
 	"slices"
 	"strings"
+	"sync"
+	"unicode"
 
 	"github.com/Masterminds/semver/v3"
 	"helm.sh/helm/v4/pkg/chart/loader/archive"
@@ -33,6 +35,8 @@ type Chart struct {
 	templates sources
 	files     sources // what .Files holds
 	subcharts []*Chart
+
+	compiledSchema func() (valuesSchema, error)
 }
 
 // sources holds files by their slash-separated paths in a chart.
@@ -82,6 +86,24 @@ type metadata struct {
 	Deprecated                                         bool
 	Annotations                                        map[string]string
 	Dependencies                                       []dependency
+}
+
+// sanitize makes one printable line of each text that Helm does this to.
+func (m *metadata) sanitize() {
+	texts := []*string{&m.Name, &m.Description, &m.Home, &m.Icon, &m.AppVersion, &m.KubeVersion}
+	for i := range m.Dependencies {
+		texts = append(texts, &m.Dependencies[i].Version, &m.Dependencies[i].Repository, &m.Dependencies[i].Condition)
+	}
+	for _, text := range texts {
+		*text = strings.Map(func(c rune) rune {
+			if unicode.IsSpace(c) {
+				return ' '
+			} else if !unicode.IsPrint(c) {
+				return -1
+			}
+			return c
+		}, *text)
+	}
 }
 
 type dependency struct {
@@ -147,6 +169,7 @@ func (a *assembler) assemble(place string, files sources, depth int) (*Chart, er
 			chart.values = file
 		case name == "values.schema.json":
 			chart.schema = file
+			chart.compiledSchema = sync.OnceValues(func() (valuesSchema, error) { return compileSchema(file) })
 		case strings.HasPrefix(name, "templates/"):
 			chart.templates[name] = file
 		case isNested && path.Ext(name) != ".prov":
@@ -216,7 +239,7 @@ func (c *Chart) readMetadata(files sources) error {
 	}
 	c.locked = lock.Dependencies
 	c.metadata.APIVersion = cmp.Or(c.metadata.APIVersion, "v1")
-	c.metadata.Description = strings.ReplaceAll(c.metadata.Description, "\n", " ")
+	c.metadata.sanitize()
 	return c.validateMetadata()
 }
 
@@ -234,6 +257,9 @@ func (c *Chart) validateMetadata() error {
 	for _, wanted := range c.metadata.Dependencies {
 		if seen[wanted.key()] {
 			return manifest.Errorf(c.at, "two dependencies are called %q", wanted.key()).WithHint("give one of them an alias")
+		}
+		if strings.Trim(strings.ToLower(wanted.Alias), "abcdefghijklmnopqrstuvwxyz0123456789_-") != "" {
+			return manifest.Errorf(c.at, "%q is not an alias", wanted.Alias).WithHint("use only letters, digits, hyphens and underscores")
 		}
 		seen[wanted.key()] = true
 	}

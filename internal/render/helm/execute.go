@@ -38,6 +38,8 @@ type run struct {
 	depth   int
 	inlined int // texts parsed for tpl
 	kept    int // bytes in outputs that are still in use
+
+	stoppedAt manifest.Position // the action that passed a limit
 }
 
 // A templateSet is the named templates that include can reach.
@@ -150,6 +152,9 @@ func (r *run) capture(parsed *template.Template, dot any) (*output, error) {
 	err := parsed.Execute(written, dot)
 	r.current, r.depth, r.kept = outer, r.depth-1, r.kept-written.text.Len()
 	if limit, ok := errors.AsType[limitError](err); ok {
+		if action := written.action; action != nil && !r.stoppedAt.Known() {
+			r.stoppedAt = action.file.at(action.offset)
+		}
 		return nil, limit // without a thousand layers of context
 	}
 	return written, err
@@ -157,7 +162,9 @@ func (r *run) capture(parsed *template.Template, dot any) (*output, error) {
 
 // explain turns an error of text/template into one at the innermost line of the chart that took part.
 func (r *run) explain(file *templateFile, err error) error {
-	if cause := context.Cause(r.ctx); cause != nil && !errors.Is(cause, errTooSlow) {
+	if limit, ok := errors.AsType[limitError](err); ok {
+		return manifest.Errorf(cmp.Or(r.stoppedAt, file.source.At(0, 0)), "%w", limit).WithHint("look for a loop with no end, in the template or in the values that it reads")
+	} else if cause := context.Cause(r.ctx); cause != nil {
 		return cause
 	}
 	failure := &manifest.Error{At: file.source.At(0, 0), Message: err.Error(), Hint: "correct the template, or the values that it reads"}

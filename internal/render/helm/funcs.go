@@ -39,7 +39,7 @@ var functions = sync.OnceValue(func() template.FuncMap {
 		"fromYamlArray": listReader(unmarshalYAML),
 		"fromJsonArray": listReader(json.Unmarshal),
 	})
-	bound(all)
+	addGuards(all)
 	return all
 })
 

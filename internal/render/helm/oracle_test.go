@@ -55,7 +55,8 @@ func renderFolder(t testing.TB, dir string, release Release) ([]*manifest.Node, 
 	if err != nil {
 		return nil, err
 	}
-	return chart.Render(t.Context(), release)
+	rendered, err := chart.Render(t.Context(), release)
+	return rendered.Documents, err
 }
 
 func asJSON(nodes []*manifest.Node) []string {

@@ -6,11 +6,14 @@ import (
 	"slices"
 	"strconv"
 
+	"landfall/internal/finding"
 	"landfall/internal/manifest"
 )
 
 // A placer moves the positions of parsed output to the templates, and adds the values keys.
 type placer struct {
+	unchecked []finding.Unchecked
+
 	release *manifest.ChartRelease
 	root    *instance
 	values  table            // as the templates saw them

@@ -145,8 +145,8 @@ kind: Near
 	if err != nil {
 		t.Fatal(err)
 	}
-	nodes, err := chart.Render(t.Context(), Release{})
-	if got := strings.Join(asJSON(nodes), ""); got != `{"kind":"Near"}{"kind":"V1.0.0"}{"kind":"V1.10.0+b1"}` {
+	rendered, err := chart.Render(t.Context(), Release{})
+	if got := strings.Join(asJSON(rendered.Documents), ""); got != `{"kind":"Near"}{"kind":"V1.0.0"}{"kind":"V1.10.0+b1"}` {
 		t.Errorf("got %s, %v", got, err)
 	}
 	if left, _ := os.ReadDir(filepath.Join(dir, "app")); len(left) != 2 {

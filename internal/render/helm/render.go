@@ -9,6 +9,7 @@ import (
 	"slices"
 	"strings"
 
+	"landfall/internal/finding"
 	"landfall/internal/manifest"
 	"landfall/internal/render/remote"
 	"landfall/internal/secret"
@@ -36,17 +37,23 @@ type Release struct {
 // ErrValuesRefused is the cause of an error that the chart raised about its values: through its schema, fail or required.
 var ErrValuesRefused = errors.New("the chart refuses its values")
 
-// Render returns the release's documents, in Helm's order. If it fails on values
+// Rendered is what a release gives.
+type Rendered struct {
+	Documents []*manifest.Node // in Helm's order
+	Unchecked []finding.Unchecked
+}
+
+// Render runs the chart's templates for a release. If it fails on values
 // that hold placeholders, the error matches remote.ErrUnavailable: the real ones may do.
-func (c *Chart) Render(ctx context.Context, release Release) ([]*manifest.Node, error) {
+func (c *Chart) Render(ctx context.Context, release Release) (Rendered, error) {
 	masked := slices.ContainsFunc(release.Values, isMasked) || slices.ContainsFunc(release.Set, func(s Setting) bool { return secret.IsMasked(s.Text) })
 	release.SkipSchema = release.SkipSchema || masked
-	nodes, err := c.render(ctx, release)
+	rendered, err := c.render(ctx, release)
 	if failure, ok := errors.AsType[*manifest.Error](err); ok && masked {
-		return nil, manifest.Errorf(failure.At, "%w", remote.Unavailable("chart %s does not render with placeholders for its encrypted values: %s", c.Name(), failure.Message)).
+		return Rendered{}, manifest.Errorf(failure.At, "%w", remote.Unavailable("chart %s does not render with placeholders for its encrypted values: %s", c.Name(), failure.Message)).
 			WithHint("pass --secrets decrypt")
 	}
-	return nodes, err
+	return rendered, err
 }
 
 func isMasked(node *manifest.Node) bool {
@@ -63,32 +70,32 @@ func (r *Release) AddValues(ctx context.Context, secrets *secret.Reader, file *m
 	return err
 }
 
-func (c *Chart) render(ctx context.Context, release Release) ([]*manifest.Node, error) {
-	ctx, cancel := context.WithTimeoutCause(ctx, maxRenderTime, errTooSlow)
+func (c *Chart) render(ctx context.Context, release Release) (Rendered, error) {
+	ctx, cancel := limited(ctx)
 	defer cancel()
 	shared, err := c.sharedObjects(ctx, release)
 	if err != nil {
-		return nil, err
+		return Rendered{}, err
 	}
 	place, err := c.resolveValues(release)
 	if err != nil {
-		return nil, err
+		return Rendered{}, err
 	}
 	var files []*templateFile
 	place.root.collect(&files, shared, place.values, c.Name(), nil)
 	templates := newRun(ctx)
 	documents, err := templates.documents(files)
 	if err != nil {
-		return nil, err
+		return Rendered{}, err
 	}
 	if documents, err = release.arrange(documents); err != nil {
-		return nil, err
+		return Rendered{}, err
 	}
 	place.release.Random = templates.random || release.NameTemplate != ""
 	var nodes []*manifest.Node
 	if release.IncludeCRDs {
 		if nodes, err = place.crds(place.root); err != nil {
-			return nil, err
+			return Rendered{}, err
 		}
 	}
 	for _, one := range documents {
@@ -98,7 +105,7 @@ func (c *Chart) render(ctx context.Context, release Release) ([]*manifest.Node, 
 			nodes = append(nodes, one.node)
 		}
 	}
-	return nodes, nil
+	return Rendered{Documents: nodes, Unchecked: place.unchecked}, nil
 }
 
 func newRun(ctx context.Context) *run {

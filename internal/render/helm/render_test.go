@@ -4,8 +4,11 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
 	"os"
 	"path/filepath"
+	"runtime"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -146,7 +149,7 @@ func TestEndlessTemplateStops(t *testing.T) {
 	ctx, cancel := context.WithTimeoutCause(t.Context(), 50*time.Millisecond, errTooSlow)
 	defer cancel()
 	_, err := chartOf(t, "{{ range 1000000000000 }}{{ end }}").Render(ctx, Release{})
-	if err == nil || !strings.Contains(err.Error(), "a.yaml: the templates ran for more than") {
+	if err == nil || !strings.Contains(err.Error(), "a.yaml:1:10: the templates ran for more than") {
 		t.Errorf("got %v", err)
 	}
 }
@@ -203,8 +206,8 @@ func FuzzTemplate(f *testing.F) {
 	f.Fuzz(func(t *testing.T, template string) {
 		ctx, cancel := context.WithTimeout(t.Context(), time.Second)
 		defer cancel()
-		nodes, _ := chartOf(t, template).Render(ctx, Release{})
-		for _, node := range nodes {
+		rendered, _ := chartOf(t, template).Render(ctx, Release{})
+		for _, node := range rendered.Documents {
 			node.Rewrite(func(node *manifest.Node) *manifest.Node {
 				if source := node.At.Source; source.Chart == nil || node.At.Line > 1+strings.Count(string(source.Text), "\n") {
 					t.Errorf("%s is not in a template", node.At)
@@ -213,4 +216,57 @@ func FuzzTemplate(f *testing.F) {
 			})
 		}
 	})
+}
+
+const holdsItself = `{{ $m := dict }}{{ $_ := set $m "self" $m }}`
+
+// Whatever a function does with a value that has no end, the process must live.
+func TestEveryFunctionSurvivesAMapThatHoldsItself(t *testing.T) {
+	for _, name := range append(slices.Collect(maps.Keys(functions())), strings.Fields("eq ne lt index slice call and")...) {
+		for _, arguments := range []string{"$m", "$m $m", `"a" $m`, "1 $m", "(list $m)", `"a" (list $m)`, "(list $m) $m", "$m $m $m", "(dict) $m $m"} {
+			_, _ = chartOf(t, holdsItself+"{{ $_ := "+name+" "+arguments+" }}").Render(t.Context(), Release{})
+		}
+	}
+	for _, use := range []string{
+		"{{ $m }}", "{{ toYaml $m }}", "{{ int $m }}", "{{ merge $m $m }}", "{{ $m | eq (dict) }}", `{{ tpl "{{ . }}" $m }}`,
+		"{{ $a := 1 }}{{ range 100 }}{{ $a = list $a $a }}{{ end }}{{ toJson $a }}",
+	} {
+		_, err := chartOf(t, holdsItself+"\n"+use).Render(t.Context(), Release{})
+		if !errors.Is(err, errEndlessValue) || !strings.HasPrefix(err.Error(), "a.yaml:2:") {
+			t.Errorf("%s: got %v", use, err)
+		}
+	}
+}
+
+func TestTemplatesThatFillTheMemoryStop(t *testing.T) {
+	for template, want := range map[string]error{
+		`{{ $l := list }}{{ range 100 }}{{ $l = append $l (repeat 50000000 "a") }}{{ end }}`:                                             errTooMuchMemory,
+		`{{ define "a" }}{{ if lt . 90000 }}{{ template "a" add1 . }}{{ else }}{{ include "a" 0 }}{{ end }}{{ end }}{{ include "a" 0 }}`: errTooDeep,
+		`{{ join (repeat 1000000 "a") (until 1000000) }}`:                                                                                errTooMuchOutput,
+		`{{ regexReplaceAll "a" (repeat 1000000 "a") (repeat 1000000 "b") }}`:                                                            errTooMuchOutput,
+	} {
+		runtime.GC()
+		if _, err := chartOf(t, template).Render(t.Context(), Release{}); !errors.Is(err, want) {
+			t.Errorf("%s: got %v", template, err)
+		}
+	}
+}
+
+func TestASchemaIsNeverSkippedInSilence(t *testing.T) {
+	for schema, want := range map[string]string{
+		`{"properties": {"a": {"$ref": "https://example.com/k8s.json#/definitions/Pod"}}}`:      "not checked against the parts of its schema that are at a URL",
+		`{"properties": {"a": {"$ref": "https://example.com/k8s.json#/a"}}, "required": ["b"]}`: "do not fit the schema",
+		`{"properties": {"a": {"pattern": "(?!a)"}}}`:                                           "not checked against its schema, which cannot be compiled",
+		`{"allOf": [{"$ref": "#"}]}`:                                                            "go round in a circle",
+		`{"$defs": {"a": {"$anchor": "x", "not": {"$ref": "#x"}}}, "$ref": "#/$defs/a"}`:        "go round in a circle",
+	} {
+		chart, err := newEngine(t).Load(t.Context(), filepath.Join(extract(t, chartHead+"-- c/values.schema.json --\n"+schema), "c"), Tree{})
+		if err != nil {
+			t.Fatal(err)
+		}
+		rendered, err := chart.Render(t.Context(), Release{})
+		if got := fmt.Sprint(rendered.Unchecked, err); !strings.Contains(got, want) {
+			t.Errorf("%s: got %s", schema, got)
+		}
+	}
 }

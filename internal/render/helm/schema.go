@@ -1,24 +1,27 @@
 package helm
 
 import (
-	"encoding/json"
-	"net/url"
 	"slices"
 	"strings"
 
-	"github.com/google/jsonschema-go/jsonschema"
-
+	"landfall/internal/finding"
 	"landfall/internal/manifest"
 )
 
 // validate checks the values of an instance and its children against their values.schema.json.
 func (p *placer) validate(i *instance, values table, prefix []string) error {
 	if i.schema != nil {
-		if !json.Valid(i.schema.Text) {
-			return manifest.Errorf(i.schema.At(0, 0), "the schema is not valid JSON").WithHint("correct or remove it")
+		schema, err := i.compiledSchema()
+		if err != nil {
+			return err
 		}
-		if schema, ok := compileSchema(i.schema.Text); ok {
-			if err := schema.Validate(values); err != nil {
+		if schema.skipped != "" {
+			p.unchecked = append(p.unchecked, finding.Unchecked{
+				At: i.schema.At(0, 0), Reason: "the values of chart " + i.name + " were not checked against " + schema.skipped,
+			})
+		}
+		if schema.validator != nil {
+			if err := schema.validator.Validate(values); err != nil {
 				return p.schemaError(i, err, prefix)
 			}
 		}
@@ -30,26 +33,6 @@ func (p *placer) validate(i *instance, values table, prefix []string) error {
 		}
 	}
 	return nil
-}
-
-// compileSchema reports false for a schema that only Helm's validator understands,
-// such as one of draft 4 with a boolean exclusiveMinimum: a guess could refuse
-// good values. A schema at a URL is not fetched, and allows anything.
-func compileSchema(text []byte) (*jsonschema.Resolved, bool) {
-	var schema jsonschema.Schema
-	if json.Unmarshal(text, &schema) != nil {
-		return nil, false
-	}
-	if strings.Contains(schema.Schema, "/draft-0") {
-		schema.Schema = "http://json-schema.org/draft-07/schema#"
-	} else {
-		schema.Schema = ""
-	}
-	resolved, err := schema.Resolve(&jsonschema.ResolveOptions{
-		BaseURI: "file:///values.schema.json",
-		Loader:  func(*url.URL) (*jsonschema.Schema, error) { return &jsonschema.Schema{}, nil },
-	})
-	return resolved, err == nil
 }
 
 // schemaError points at the user's line for the key that failed. The validator's

@@ -57,6 +57,9 @@ func (m marking) list(list *parse.ListNode, in scope) {
 			}
 		case *parse.ActionNode:
 			marked = append(marked, m.marker(node.Pos, m.pipe(node.Pipe, in)))
+			if len(node.Pipe.Decl) == 0 { // it prints
+				node.Pipe.Cmds = append(node.Pipe.Cmds, finiteCall(node.Pos))
+			}
 		case *parse.TemplateNode:
 			marked = append(marked, m.marker(node.Pos, m.pipe(node.Pipe, in)))
 		case *parse.IfNode:
@@ -94,11 +97,41 @@ func (m marking) pipe(pipe *parse.PipeNode, in scope) []reference {
 			reads = append(reads, m.argument(argument, in)...)
 		}
 	}
+	guardComparisons(pipe)
 	reads = reads[:min(len(reads), maxReferences)]
 	for _, variable := range pipe.Decl {
 		in.variables[variable.Ident[0]] = reads
 	}
 	return reads
+}
+
+// finiteCall returns a command that passes a value on, unless it has no end.
+func finiteCall(at parse.Pos, value ...parse.Node) *parse.CommandNode {
+	name := parse.NewIdentifier(finiteFunction).SetPos(at)
+	return &parse.CommandNode{NodeType: parse.NodeCommand, Pos: at, Args: append([]parse.Node{name}, value...)}
+}
+
+// guardComparisons checks the operands of eq and ne, which print two maps in their error.
+func guardComparisons(pipe *parse.PipeNode) {
+	for i, command := range slices.Backward(pipe.Cmds) {
+		name, _ := command.Args[0].(*parse.IdentifierNode)
+		operands := command.Args[1:]
+		if name == nil || name.Ident != "eq" && name.Ident != "ne" || len(operands)+min(i, 1) == 2 && slices.ContainsFunc(operands, isLiteral) {
+			continue
+		}
+		for j, operand := range operands {
+			if !isLiteral(operand) {
+				operands[j] = &parse.PipeNode{NodeType: parse.NodePipe, Pos: command.Pos, Cmds: []*parse.CommandNode{finiteCall(command.Pos, operand)}}
+			}
+		}
+		if i > 0 {
+			pipe.Cmds = slices.Insert(pipe.Cmds, i, finiteCall(command.Pos))
+		}
+	}
+}
+
+func isLiteral(node parse.Node) bool {
+	return slices.Contains([]parse.NodeType{parse.NodeString, parse.NodeNumber, parse.NodeBool, parse.NodeNil}, node.Type())
 }
 
 func (m marking) argument(node parse.Node, in scope) []reference {

@@ -125,14 +125,15 @@ func (l *layer) inflate(a *assembly, entry *manifest.Node, inheritedNamespace st
 		return nil, err
 	}
 	a.findings = append(a.findings, lostNulls(entry, chart, release.Values)...)
-	documents, err := chart.Render(l.ctx, release)
+	rendered, err := chart.Render(l.ctx, release)
 	if failure, ok := errors.AsType[*manifest.Error](err); ok && failure.At != entry.At {
 		return nil, failure.WithNote(entry.At, "chart %s is rendered here", chart.Name())
 	} else if err != nil {
 		return nil, err
 	}
+	a.unchecked = append(a.unchecked, rendered.Unchecked...)
 	// To kustomize it is a stream of several documents, which bears on how Lists are unwrapped.
-	nodes, err := objectsIn(&input{text: []byte("\n---\n"), documents: func() ([]*manifest.Node, error) { return documents, nil }})
+	nodes, err := objectsIn(&input{text: []byte("\n---\n"), documents: func() ([]*manifest.Node, error) { return rendered.Documents, nil }})
 	objects := make([]generated, len(nodes))
 	for i, node := range nodes {
 		objects[i] = generated{resource: a.newResource(node).noted(func(h *history) { h.fromChart = true })}
