@@ -11,6 +11,7 @@ import (
 	"landfall/internal/cluster"
 	"landfall/internal/finding"
 	"landfall/internal/manifest"
+	"landfall/internal/once"
 	"landfall/internal/render"
 	"landfall/internal/render/helm"
 )
@@ -22,7 +23,7 @@ const Release render.Kind = "release"
 // renderers are those of one pass over the files.
 type renderers struct {
 	checker *Checker
-	shared  memo[rendering, *render.Renderer]
+	shared  once.Map[rendering, *render.Renderer]
 }
 
 // rendering is how the options of one root's renderer may differ from another's.
@@ -44,7 +45,7 @@ func (r *renderers) of(root *Root) *render.Renderer {
 	if options.Reach = root.reach; openShift {
 		options.Charts.APIVersions = slices.Concat(options.Charts.APIVersions, []string{"security.openshift.io/v1", "route.openshift.io/v1"})
 	}
-	renderer, _ := r.shared.get(rendering{options.Charts.KubeVersion, openShift, root.reach}, func() (*render.Renderer, error) { return render.New(options), nil })
+	renderer, _ := r.shared.Do(rendering{options.Charts.KubeVersion, openShift, root.reach}, func() (*render.Renderer, error) { return render.New(options), nil })
 	if root.Kind != render.Chart {
 		return renderer
 	}

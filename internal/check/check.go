@@ -13,6 +13,7 @@ import (
 	"landfall/internal/cluster"
 	"landfall/internal/image"
 	"landfall/internal/manifest"
+	"landfall/internal/once"
 	"landfall/internal/render"
 	"landfall/internal/settings"
 )
@@ -61,8 +62,8 @@ type Checker struct {
 
 type shared struct {
 	settings settings.Finder
-	clusters memo[string, *cluster.Given]
-	stores   memo[string, *image.Store]
+	clusters once.Map[string, *cluster.Given]
+	stores   once.Map[string, *image.Store]
 }
 
 // New returns a Checker.

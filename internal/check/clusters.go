@@ -29,7 +29,7 @@ func assumeClusters(roots []*Root) {
 
 // given reads what a root's flags say of the cluster, once for all roots that say the same.
 func (c *Checker) given(ctx context.Context, root *Root) (*cluster.Given, error) {
-	return c.shared.clusters.get(fmt.Sprintf("%q %q", root.Flags.Cluster, root.Flags.Runtime), func() (*cluster.Given, error) {
+	return c.shared.clusters.Do(fmt.Sprintf("%q %q", root.Flags.Cluster, root.Flags.Runtime), func() (*cluster.Given, error) {
 		options := cluster.Options{Sources: root.Flags.Cluster, Connect: c.options.Connect}
 		if name := root.Flags.Runtime; name != "" {
 			var err error
@@ -48,7 +48,7 @@ func (c *Checker) openStores(roots []*Root) error {
 		options.Paths, options.Platform = root.Flags.Images, root.Flags.Platform
 		options.Offline = options.Offline || root.Flags.Offline
 		var err error
-		root.Images, err = c.shared.stores.get(fmt.Sprintf("%q %q %t", options.Paths, options.Platform, options.Offline), func() (*image.Store, error) {
+		root.Images, err = c.shared.stores.Do(fmt.Sprintf("%q %q %t", options.Paths, options.Platform, options.Offline), func() (*image.Store, error) {
 			return image.NewStore(options)
 		})
 		if err != nil {

@@ -52,13 +52,3 @@ func panicSite() string {
 		}
 	}
 }
-
-// memo computes the value of each key once, however many goroutines ask.
-type memo[K comparable, V any] struct {
-	values sync.Map // K to func() (V, error)
-}
-
-func (m *memo[K, V]) get(key K, compute func() (V, error)) (V, error) {
-	value, _ := m.values.LoadOrStore(key, sync.OnceValues(compute))
-	return value.(func() (V, error))()
-}

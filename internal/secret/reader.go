@@ -15,6 +15,7 @@ import (
 	"sync/atomic"
 
 	"landfall/internal/manifest"
+	"landfall/internal/once"
 	"landfall/internal/secret/kms"
 	"landfall/internal/secret/sops"
 )
@@ -232,16 +233,15 @@ func (v *vault) decrypt(ctx context.Context, file *sops.File) (*sops.Content, er
 	})
 }
 
-// memo makes one value for each key, however many goroutines ask. Its zero value is ready.
-type memo[K comparable, V any] struct{ made sync.Map }
+// A memo is a once.Map for work on secrets.
+type memo[K comparable, V any] struct{ made once.Map[K, V] }
 
 func (m *memo[K, V]) get(key K, create func() (V, error)) (V, error) {
-	once, _ := m.made.LoadOrStore(key, sync.OnceValues(func() (value V, err error) {
+	return m.made.Do(key, func() (value V, err error) {
 		// A panic in a prefetch would end the process, and print its text past the redactor.
 		defer Recover(&err)
 		return create()
-	}))
-	return once.(func() (V, error))()
+	})
 }
 
 // getWithin is get for work that ctx can cancel. One caller's cancellation is not kept for others.
@@ -249,7 +249,7 @@ func (m *memo[K, V]) getWithin(ctx context.Context, key K, create func() (V, err
 	return m.get(key, func() (V, error) {
 		value, err := create()
 		if err != nil && ctx.Err() != nil {
-			m.made.Delete(key)
+			m.made.Forget(key)
 		}
 		return value, err
 	})

@@ -11,7 +11,10 @@
 // A chart is untrusted. Its templates see no environment, network or file outside it.
 package helm
 
-import "landfall/internal/render/remote"
+import (
+	"landfall/internal/once"
+	"landfall/internal/render/remote"
+)
 
 // Options configure an Engine.
 type Options struct {
@@ -30,8 +33,8 @@ type Logins struct {
 type Engine struct {
 	Options
 
-	pulled  remote.Once[Reference, *Chart]
-	indexes remote.Once[string, repositoryIndex]
+	pulled  once.Map[Reference, *Chart]
+	indexes once.Map[string, repositoryIndex]
 }
 
 // New returns an Engine. It does no work until asked.

@@ -7,6 +7,7 @@ import (
 	"sync/atomic"
 
 	"landfall/internal/manifest"
+	"landfall/internal/once"
 )
 
 // Limits on one build. Each is far above what a real repository needs.
@@ -24,11 +25,11 @@ type Builder struct {
 	options Options
 	helpers chan struct{} // holds a token for each helper at work
 
-	paths          memo[string, resolved]
-	files          memo[string, *input]
-	revealed       memo[*input, *input]
-	kustomizations memo[string, *kustomization]
-	schemas        memo[schemaKey, *schema]
+	paths          once.Map[string, resolved]
+	files          once.Map[string, *input]
+	revealed       once.Map[*input, *input]
+	kustomizations once.Map[string, *kustomization]
+	schemas        once.Map[schemaKey, *schema]
 	bases          sync.Map // baseKey → *assembly
 }
 
@@ -126,15 +127,4 @@ func (b *Builder) takeHelper() bool {
 	default:
 		return false
 	}
-}
-
-// memo computes one result for each key, however many goroutines ask.
-type memo[K comparable, V any] struct{ results sync.Map }
-
-func (m *memo[K, V]) get(key K, compute func() (V, error)) (V, error) {
-	result, ok := m.results.Load(key)
-	if !ok {
-		result, _ = m.results.LoadOrStore(key, sync.OnceValues(compute))
-	}
-	return result.(func() (V, error))()
 }

@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"landfall/internal/manifest"
+	"landfall/internal/once"
 )
 
 // strictness says what conform lets pass. kustomize reads each kind of file in its own way.
@@ -97,11 +98,11 @@ type structField struct {
 	shape reflect.Type
 }
 
-var structFields memo[reflect.Type, map[string]structField]
+var structFields once.Map[reflect.Type, map[string]structField]
 
 // fieldsOf returns a struct's JSON fields by their names in lower case.
 func fieldsOf(shape reflect.Type) map[string]structField {
-	fields, _ := structFields.get(shape, func() (map[string]structField, error) {
+	fields, _ := structFields.Do(shape, func() (map[string]structField, error) {
 		fields := map[string]structField{}
 		for field := range shape.Fields() {
 			name, _, _ := strings.Cut(field.Tag.Get("json"), ",")

@@ -23,7 +23,7 @@ func (l *layer) open(name string, at manifest.Position) (*input, error) {
 	if err != nil || !sops.MayBeEncrypted(file.source.Text) {
 		return file, err
 	}
-	return l.revealed.get(file, func() (*input, error) {
+	return l.revealed.Do(file, func() (*input, error) {
 		plain := *file
 		var unchecked []finding.Unchecked
 		plain.unchecked = func() []finding.Unchecked { return unchecked }

@@ -41,7 +41,7 @@ func (b *Builder) ReadFile(path string) (*manifest.Source, error) {
 }
 
 func (b *Builder) read(path string) (*input, error) {
-	return b.files.get(path, func() (*input, error) {
+	return b.files.Do(path, func() (*input, error) {
 		if text, ok := b.options.Overlay[path]; ok {
 			return newInput(manifest.NewSource(path, text), text), nil
 		}
@@ -62,7 +62,7 @@ type resolved struct {
 
 // resolve follows the links in a clean absolute path. Each folder on the way is looked at once a run.
 func (b *Builder) resolve(path string) (resolved, error) {
-	return b.paths.get(path, func() (resolved, error) {
+	return b.paths.Do(path, func() (resolved, error) {
 		parentPath := filepath.Dir(path)
 		if parentPath == path {
 			return resolved{path: path, isDir: true}, nil

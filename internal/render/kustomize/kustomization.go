@@ -42,7 +42,7 @@ type missingKustomization struct{ error }
 func (m missingKustomization) Unwrap() error { return m.error }
 
 func (b *Builder) kustomizationIn(dir string) (*kustomization, error) {
-	return b.kustomizations.get(dir, func() (*kustomization, error) {
+	return b.kustomizations.Do(dir, func() (*kustomization, error) {
 		var names []string
 		var file resolved
 		for _, name := range FileNames() {

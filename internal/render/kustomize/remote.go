@@ -29,7 +29,7 @@ func (l *layer) remoteFile(name string, at manifest.Position) (*input, bool, err
 	if err != nil {
 		return nil, true, manifest.Errorf(at, "%w", err).WithHint("check the URL, or keep a copy of the file in the repository")
 	}
-	file, err := l.files.get(name, func() (*input, error) {
+	file, err := l.files.Do(name, func() (*input, error) {
 		address, _, _ := strings.Cut(remote.Redacted(name), "?")
 		source := manifest.NewSource(path.Base(address), text)
 		source.Origin = address

@@ -110,7 +110,7 @@ func (l *layer) adoptSchema(a *assembly) error {
 	case path != nil && document != nil && !document.Is(manifest.Map):
 		return manifest.Errorf(document.At, "not an OpenAPI document: it is %s", document.Kind)
 	case path != nil:
-		a.schema, _ = l.schemas.get(schemaKey{document.Position().Source, a.usedBuiltinSchema}, func() (*schema, error) {
+		a.schema, _ = l.schemas.Do(schemaKey{document.Position().Source, a.usedBuiltinSchema}, func() (*schema, error) {
 			return readSchema(document, a.usedBuiltinSchema), nil
 		})
 	case version.String() == builtinSchemaVersion:

@@ -12,6 +12,7 @@ import (
 	"sync"
 
 	"landfall/internal/cache"
+	"landfall/internal/once"
 )
 
 // ErrUnavailable marks a failure that says nothing about the manifests: the run is
@@ -31,8 +32,8 @@ type Options struct {
 type Fetcher struct {
 	Options
 
-	checkouts Once[Repository, string]
-	files     Once[string, []byte]
+	checkouts once.Map[Repository, string]
+	files     once.Map[string, []byte]
 	origins   sync.Map // the folder of each checkout → the name of its repository
 }
 
@@ -65,15 +66,4 @@ func Redacted(address string) string {
 		return address
 	}
 	return scheme + "://" + rest[at+1:]
-}
-
-// Once computes one result for each key, however many goroutines ask. The zero value is ready.
-type Once[K comparable, V any] struct {
-	results sync.Map
-}
-
-// Do returns the result of the first compute that was given for key.
-func (o *Once[K, V]) Do(key K, compute func() (V, error)) (V, error) {
-	result, _ := o.results.LoadOrStore(key, sync.OnceValues(compute))
-	return result.(func() (V, error))()
 }

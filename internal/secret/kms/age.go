@@ -17,6 +17,8 @@ import (
 	"filippo.io/age/armor"
 	sopsage "github.com/getsops/sops/v3/age"
 	"github.com/google/shlex"
+
+	"landfall/internal/once"
 )
 
 // ageService finds identities where sops does. Plain X25519 identities, the usual kind, are read
@@ -25,7 +27,7 @@ import (
 type ageService struct {
 	getenv      func(string) string
 	stored      func() map[string]age.Identity // by recipient
-	fromCommand onceEach[string, age.Identity]
+	fromCommand once.Map[string, age.Identity]
 	prompting   sync.Mutex
 }
 
@@ -76,7 +78,7 @@ func (s *ageService) identity(ctx context.Context, recipient string) (age.Identi
 	if identity := s.stored()[recipient]; identity != nil || command == "" {
 		return identity, nil
 	}
-	return s.fromCommand.get(recipient, func() (age.Identity, error) {
+	return s.fromCommand.Do(recipient, func() (age.Identity, error) {
 		words, err := shlex.Split(command)
 		if err != nil || len(words) == 0 {
 			return nil, errors.New("SOPS_AGE_KEY_CMD is not a command line")

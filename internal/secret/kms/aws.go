@@ -17,13 +17,15 @@ import (
 	"github.com/aws/aws-sdk-go-v2/service/sts"
 	"github.com/aws/smithy-go"
 	"github.com/aws/smithy-go/logging"
+
+	"landfall/internal/once"
 )
 
 // awsService keeps one client for each way of signing in, so a role is assumed once a run.
 type awsService struct {
 	options  Options
-	profiles onceEach[string, bool]
-	sessions onceEach[awsLogin, *awsSession]
+	profiles once.Map[string, bool]
+	sessions once.Map[awsLogin, *awsSession]
 }
 
 type awsLogin struct{ region, profile, role string }
@@ -74,7 +76,7 @@ func (s *awsService) session(ctx context.Context, key Key) (*awsSession, error) 
 	}
 	profile, origin := s.chooseProfile(ctx, key.Profile)
 	login := awsLogin{region: parsed.Region, profile: profile, role: key.Role}
-	return s.sessions.get(login, func() (*awsSession, error) { return newAWSSession(ctx, login, origin) })
+	return s.sessions.Do(login, func() (*awsSession, error) { return newAWSSession(ctx, login, origin) })
 }
 
 // chooseProfile prefers the flag, then the file's profile if this machine has it, then none.
@@ -92,7 +94,7 @@ func (s *awsService) chooseProfile(ctx context.Context, inFile string) (profile,
 }
 
 func (s *awsService) hasProfile(ctx context.Context, name string) bool {
-	exists, _ := s.profiles.get(name, func() (bool, error) {
+	exists, _ := s.profiles.Do(name, func() (bool, error) {
 		_, err := config.LoadDefaultConfig(ctx, config.WithSharedConfigProfile(name))
 		if !errors.As(err, &config.SharedConfigProfileNotExistError{}) {
 			return true, nil

@@ -11,12 +11,14 @@ import (
 	"github.com/Azure/azure-sdk-for-go/sdk/azcore"
 	"github.com/Azure/azure-sdk-for-go/sdk/azidentity"
 	"github.com/Azure/azure-sdk-for-go/sdk/security/keyvault/azkeys"
+
+	"landfall/internal/once"
 )
 
 // azureService uses Key Vault's RSA keys, as sops does.
 type azureService struct {
 	getenv  func(string) string
-	clients onceEach[string, *azkeys.Client]
+	clients once.Map[string, *azkeys.Client]
 }
 
 // AzureKey returns the key with the given parts. The version may be empty.
@@ -87,7 +89,7 @@ func (s *azureService) open(key Key) (client *azkeys.Client, name, version strin
 	if !inAzureDomain(vault) && !sameServer(vault, s.getenv("AZURE_KEYVAULT_URL")) {
 		return nil, "", "", errors.New("not called, because the address is outside Key Vault's domains; if you trust it with your token, put it in AZURE_KEYVAULT_URL")
 	}
-	client, err = s.clients.get(vault, func() (*azkeys.Client, error) {
+	client, err = s.clients.Do(vault, func() (*azkeys.Client, error) {
 		credential, err := azidentity.NewDefaultAzureCredential(nil)
 		if err != nil {
 			return nil, explainAzure(err)

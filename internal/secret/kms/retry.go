@@ -108,11 +108,3 @@ func (c *caller) retry(ctx context.Context, attempt func(context.Context) ([]byt
 		}
 	}
 }
-
-// onceEach makes one value for each key, however many goroutines ask. Its zero value is ready.
-type onceEach[K comparable, V any] struct{ made sync.Map }
-
-func (o *onceEach[K, V]) get(key K, create func() (V, error)) (V, error) {
-	once, _ := o.made.LoadOrStore(key, sync.OnceValues(create))
-	return once.(func() (V, error))()
-}

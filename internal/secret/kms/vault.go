@@ -12,12 +12,14 @@ import (
 	"strings"
 
 	"github.com/hashicorp/vault/api"
+
+	"landfall/internal/once"
 )
 
 // vaultService uses Vault's transit engine.
 type vaultService struct {
 	getenv  func(string) string
-	clients onceEach[string, *api.Client]
+	clients once.Map[string, *api.Client]
 }
 
 // VaultKey returns the key with the given parts.
@@ -56,7 +58,7 @@ func (s *vaultService) write(ctx context.Context, key Key, operation string, req
 	if !s.vouchedFor(address) {
 		return "", errors.New("not called, because only the file vouches for this address; if you trust it with your token, put it in VAULT_ADDR or SOPS_HC_VAULT_ALLOWLIST")
 	}
-	client, err := s.clients.get(address, func() (*api.Client, error) { return s.connect(address) })
+	client, err := s.clients.Do(address, func() (*api.Client, error) { return s.connect(address) })
 	if err != nil {
 		return "", err
 	}

@@ -1,0 +1,26 @@
+package once
+
+import (
+	"sync"
+	"sync/atomic"
+	"testing"
+)
+
+func TestEachKeyIsComputedOnceUntilForgotten(t *testing.T) {
+	var results Map[int, int]
+	var calls atomic.Int32
+	ask := func(key int) {
+		if got, _ := results.Do(key, func() (int, error) { calls.Add(1); return -key, nil }); got != -key {
+			t.Errorf("key %d gave %d", key, got)
+		}
+	}
+	var group sync.WaitGroup
+	for i := range 100 {
+		group.Go(func() { ask(i % 3) })
+	}
+	group.Wait()
+	results.Forget(1)
+	if ask(1); calls.Load() != 4 {
+		t.Errorf("%d calls, want 4", calls.Load())
+	}
+}
