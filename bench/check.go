@@ -34,7 +34,7 @@ func benchCheck(s *session) error {
 		}
 		var builds, lints []command
 		for _, root := range roots {
-			build := append(buildOf("kustomize", root).argv, "--enable-helm")
+			build := slices.Concat(buildOf("kustomize", root).argv, []string{"--enable-helm"})
 			builds = append(builds, command{dir: repository, argv: build, statuses: []int{1}})
 			lints = append(lints, command{dir: repository, argv: append([]string{"sh", "-c", `"$@" | kube-linter lint -`, "sh"}, build...), statuses: []int{1}})
 		}
@@ -92,9 +92,9 @@ func benchCheckScale(s *session) error {
 
 // overlays writes a base of ten workloads, half of which are refused, and overlays that each put it in a namespace.
 func (s *session) overlays(count int) (string, error) {
-	base := "{apiVersion: v1, kind: Namespace, metadata: {name: base, labels: {pod-security.kubernetes.io/enforce: baseline}}}\n"
+	base := []string{"{apiVersion: v1, kind: Namespace, metadata: {name: base, labels: {pod-security.kubernetes.io/enforce: baseline}}}\n"}
 	for i := range 10 {
-		base += strings.NewReplacer("NAME", fmt.Sprint("app-", i), "PRIVILEGED", fmt.Sprint(i%2 == 0)).Replace(`---
+		base = append(base, strings.NewReplacer("NAME", fmt.Sprint("app-", i), "PRIVILEGED", fmt.Sprint(i%2 == 0)).Replace(`---
 apiVersion: batch/v1
 kind: Job
 metadata: {name: NAME}
@@ -103,9 +103,9 @@ spec:
     spec:
       restartPolicy: Never
       containers: [{name: main, image: localhost/NAME, securityContext: {privileged: PRIVILEGED}}]
-`)
+`))
 	}
-	files := map[string]string{"base/kustomization.yaml": "resources: [all.yaml]\n", "base/all.yaml": base}
+	files := map[string]string{"base/kustomization.yaml": "resources: [all.yaml]\n", "base/all.yaml": strings.Join(base, "")}
 	for i := range count {
 		files[fmt.Sprintf("team-%d/kustomization.yaml", i)] = fmt.Sprintf("namespace: team-%d\nresources: [../base]\n", i)
 	}
