@@ -6,10 +6,10 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
-	"strings"
 
 	"golang.org/x/sync/errgroup"
 
+	"landfall/internal/atomicfile"
 	"landfall/internal/manifest"
 	"landfall/internal/secret"
 )
@@ -35,7 +35,7 @@ func listFiles(paths []string) ([]string, error) {
 				return err
 			case entry.IsDir() && (entry.Name() == ".git" || entry.Name() == "node_modules"):
 				return fs.SkipDir
-			case entry.Type().IsRegular() && !strings.HasPrefix(entry.Name(), temporaryPrefix):
+			case entry.Type().IsRegular() && !atomicfile.IsScratch(entry.Name()):
 				files = append(files, path)
 			}
 			return nil
