@@ -14,7 +14,7 @@ import (
 // kustomizeCommand is the command line of the binary under the name kustomize.
 func (a *app) kustomizeCommand() *cobra.Command {
 	root := commandGroup("kustomize", "landfall, standing in for kustomize "+kustomize.Version,
-		a.kustomizeBuildCommand(), kustomizeEditCommand(), kustomizeCreateCommand(), a.kustomizeVersionCommand())
+		a.kustomizeBuildCommand(), a.kustomizeEditCommand(), kustomizeCreateCommand(), a.kustomizeVersionCommand())
 	root.PersistentFlags().Bool("stack-trace", false, "ignored")
 	failLikeKustomize(root)
 	return root

@@ -3,18 +3,24 @@ package cli
 import (
 	"cmp"
 	"errors"
+	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
 
+	"landfall/internal/manifest"
+	"landfall/internal/render"
 	"landfall/internal/render/kustomize/edit"
+	"landfall/internal/render/remote"
 )
 
 // A kustomizationChange is one edit, given the command's arguments.
 type kustomizationChange func(file *edit.File, args []string) error
 
-func kustomizeEditCommand() *cobra.Command {
+func (a *app) kustomizeEditCommand() *cobra.Command {
 	return commandGroup("edit", "Change the kustomization in the current folder",
+		a.kustomizeFixCommand(),
 		commandGroup("set", "Set a field",
 			setFieldCommand("nameprefix", "namePrefix"), setFieldCommand("namesuffix", "nameSuffix"), setFieldCommand("namespace", "namespace"),
 			editCommand("image [NAME=]IMAGE[:TAG][@DIGEST]...", "Set images", (*edit.File).SetImages),
@@ -45,6 +51,25 @@ func kustomizeEditCommand() *cobra.Command {
 			patchCommand("Remove from patches", (*edit.File).RemovePatch),
 		),
 	)
+}
+
+// kustomizeFixCommand builds before and after, as kustomize does: the move can change the order of patches.
+func (a *app) kustomizeFixCommand() *cobra.Command {
+	return &cobra.Command{Use: "fix", Short: "Move deprecated fields to their successors", Args: cobra.NoArgs, RunE: func(cmd *cobra.Command, _ []string) error {
+		var options render.Options
+		options.Remotes = remote.New(remote.Options{Cache: a.cache(), Offline: true})
+		before, beforeErr := render.New(options).RenderPath(cmd.Context(), ".")
+		if err := changing(edit.Open, func(file *edit.File, _ []string) error { return file.Fix() })(cmd, nil); err != nil {
+			return err
+		}
+		after, afterErr := render.New(options).RenderPath(cmd.Context(), ".")
+		if err := cmp.Or(beforeErr, afterErr); err != nil {
+			fmt.Fprintln(a.stderr, "warning: the objects before and after could not be compared:", err)
+		} else if !slices.EqualFunc(before.Objects, after.Objects, func(a, b manifest.Object) bool { return a.Equal(b.Node) }) {
+			fmt.Fprintln(a.stderr, "warning: the kustomization now builds other objects; check the order of its patches")
+		}
+		return nil
+	}}
 }
 
 // commandGroup fails on an unknown subcommand, where cobra would print help and let a script go on.

@@ -253,3 +253,32 @@ func TestEditKeepsWhatWasThere(t *testing.T) {
 		}
 	}
 }
+
+func TestEditFix(t *testing.T) {
+	const files = `-- kustomization.yaml --
+# labels
+commonLabels: {a: b}
+resources: [pod.yaml]
+patchesStrategicMerge:
+- first.yaml
+- |
+  {apiVersion: v1, kind: Pod, metadata: {name: p}, extra: 1}
+patchesJson6902:
+- target: {version: v1, kind: Pod, name: p}
+  patch: '- {op: add, path: /last, value: json}'
+-- pod.yaml --
+{apiVersion: v1, kind: Pod, metadata: {name: p}}
+-- first.yaml --
+{apiVersion: v1, kind: Pod, metadata: {name: p}, last: merge}
+`
+	replayEdits(t, checkoutOf(t, files), checkoutOf(t, files), `
+		edit fix
+		edit fix
+		edit add label a:again
+		! edit fix`)
+	t.Chdir(checkoutOf(t, files))
+	_, ours := kustomizePrograms(t)
+	if answer := ours("edit", "fix"); !strings.Contains(answer.stderr, "now builds other objects") {
+		t.Errorf("got %+v", answer)
+	}
+}
