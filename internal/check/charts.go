@@ -50,6 +50,7 @@ func (r *renderers) of(root *Root) *render.Renderer {
 		return renderer
 	}
 	chart := options.Chart
+	chart.SkipTests = true // an install does not run them, and their names are often random
 	if !root.Named {
 		chart.ValuesFiles, chart.Set = nil, nil // the command line's are for the chart that it names
 	}

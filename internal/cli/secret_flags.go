@@ -72,7 +72,7 @@ type keyFlags struct {
 func (f *keyFlags) register(flags *pflag.FlagSet) {
 	flags.StringVar(&f.awsProfile, "aws-profile", "", "the AWS profile for every AWS KMS key, whatever a file names")
 	flags.DurationVar(&f.timeout, "key-timeout", kms.DefaultTimeout, "how long to wait for a key service, retries included")
-	flags.StringArrayVar(&f.mappings, "kms-file", nil, "raw KMS ciphertext behind a path, as `plaintext=PATH,ciphertext=PATH,key=KEY` (repeatable)")
+	flags.StringArrayVar(&f.mappings, "kms-file", nil, "a `mapping` of a path to raw KMS ciphertext: plaintext=PATH,ciphertext=PATH,key=KEY (repeatable)")
 	flags.StringArrayVar(&f.variables, "kms-var", nil, "a variable for the KMS files of "+settings.Name+", as `NAME=VALUE`, or NAME to take it from the environment (repeatable)")
 }
 

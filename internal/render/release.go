@@ -156,18 +156,21 @@ func (i *installation) load(tree helm.Tree, path string) (err error) {
 // repositoryWith returns a repository that has a path. A release mostly follows a
 // branch of the repository that holds it, and then the files here are what will be pushed.
 func (i *installation) repositoryWith(path, url, revision string) (helm.Tree, error) {
-	if tree, ok := i.localRepositoryWith(path, revision); ok {
+	if tree, ok := i.localRepositoryWith(path, url, revision); ok {
 		return tree, nil
 	}
 	if url == "" {
 		return helm.Tree{}, unknownf("%s is not in this repository, and its source is not in the input", path)
+	}
+	if remote.IsLocal(url) {
+		return helm.Tree{}, unknownf("%s is a folder in the cluster", url)
 	}
 	repository := remote.Repository{URL: url, Ref: revision, Submodules: true}
 	dir, err := i.builder.Fetcher().Checkout(i.ctx, repository)
 	return helm.Tree{Root: dir}, err
 }
 
-func (i *installation) localRepositoryWith(path, revision string) (helm.Tree, bool) {
+func (i *installation) localRepositoryWith(path, url, revision string) (helm.Tree, bool) {
 	_, notVersion := semver.NewVersion(revision)
 	file := i.object.At.File()
 	if notVersion == nil || remote.IsCommit(revision) || !filepath.IsAbs(file) {
@@ -179,7 +182,8 @@ func (i *installation) localRepositoryWith(path, revision string) (helm.Tree, bo
 	}
 	for dir := filepath.Dir(file); len(dir) >= len(top) && dir != filepath.Dir(dir); dir = filepath.Dir(dir) {
 		if _, err := os.Stat(filepath.Join(dir, filepath.FromSlash(path))); err == nil {
-			return helm.Tree{Root: dir}, true
+			isUnknown := url == "" || strings.ContainsAny(url, "${") || remote.IsLocal(url)
+			return helm.Tree{Root: dir}, isUnknown || i.builder.Fetcher().MayBeCloneOf(i.ctx, top, url)
 		}
 	}
 	return helm.Tree{}, false

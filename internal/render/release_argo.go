@@ -93,7 +93,7 @@ func (i *installation) findArgoChart(source *manifest.Node) (fileReader, error) 
 		return i.fileOfChart, i.pull(helm.Reference{Repository: url, Name: name, Version: strings.TrimSuffix(revision, "HEAD")})
 	}
 	otherTool := slices.ContainsFunc([]string{"kustomize", "directory", "plugin"}, func(key string) bool { return source.Get(key) != nil })
-	_, isHere := i.localRepositoryWith(path.Join(dir, chartFile), revision)
+	_, isHere := i.localRepositoryWith(path.Join(dir, chartFile), url, revision)
 	if source.Get("helm") == nil && (dir == "" || otherTool || !isHere) {
 		return nil, errNotAChart
 	}

@@ -124,3 +124,26 @@ func TestReleases(t *testing.T) {
 		}
 	}
 }
+
+func TestTheWorkingCopyStandsOnlyForItsOwnRepository(t *testing.T) {
+	server := gittest.Start(t)
+	server.Commit("theirs", strings.Replace(releasedChart, "a: default", "a: theirs", 1))
+	server.Commit("clone", releasedChart)
+	server.Git("clone", "remote", "add", "origin", "git@example.com:fork/Mine.git")
+	var options Options
+	options.Remotes = remote.New(remote.Options{Cache: cache.New(t.TempDir())})
+	for repository, want := range map[string]string{
+		server.URL + "/org/mine/":          `{"a":"default"}`,
+		server.URL + "/theirs":             `{"a":"theirs"}`,
+		"file://" + server.Dir + "/theirs": `{"a":"default"}`,
+	} {
+		objects, err := manifest.ReadObjects(manifest.NewSource(filepath.Join(server.Dir, "clone", "app.yaml"), []byte(
+			"{apiVersion: argoproj.io/v1alpha1, kind: Application, metadata: {name: r}, spec: {source: {repoURL: '"+repository+"', path: charts/app, helm: {}}}}")))
+		if err != nil {
+			t.Fatal(err)
+		}
+		if got := describeRelease(New(options).Releases(t.Context(), objects, Site{})[0]); !strings.Contains(got, want) {
+			t.Errorf("%s: got %s", repository, got)
+		}
+	}
+}

@@ -125,6 +125,12 @@ func TestAConfinedBuildStaysInItsRepository(t *testing.T) {
 	if !errors.Is(err, ErrOutsideRepository) || !strings.Contains(err.Error(), "../../other") {
 		t.Errorf("a confined build: %v", err)
 	}
+	for _, text := range []string{"resources: ['file://" + dir + "/other']", "{helmGlobals: {chartHome: ../..}, helmCharts: [{name: other}]}"} {
+		overlay := map[string][]byte{filepath.Join(dir, "mine/near/kustomization.yaml"): []byte(text)}
+		if _, err := buildText(t, Options{Confined: true, Overlay: overlay}, filepath.Join(dir, "mine/near")); !errors.Is(err, ErrOutsideRepository) {
+			t.Errorf("%s: %v", text, err)
+		}
+	}
 }
 
 func TestAMergeThatLosesSomethingIsReported(t *testing.T) {

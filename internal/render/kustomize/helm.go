@@ -152,6 +152,9 @@ func (l *layer) chart(entry *manifest.Node) (chart *helm.Chart, isLocal bool, er
 	}
 	found, err := l.locate(folder, entry.At)
 	if err == nil && found.isDir {
+		if err := l.confine(folder, found.path, entry.At); err != nil {
+			return nil, false, err
+		}
 		chart, err = l.ChartEngine().Load(l.ctx, found.path, helm.Tree{Root: l.checkout, ReadFile: l.ReadFile})
 		return chart, true, err
 	}

@@ -131,13 +131,25 @@ func (l *layer) folder(entry *manifest.Node) (place, bool, error) {
 	if l.checkout != "" && !within(found.path, l.checkout) {
 		return place{}, false, manifest.Errorf(entry.At, "%s lies outside its remote repository", name)
 	}
-	if l.options.Confined && l.restricted && l.checkout == "" {
-		if top, known := l.repositoryOf(l.dir); known && !within(found.path, top) {
-			return place{}, false, manifest.Errorf(entry.At, "%s lies %w", name, ErrOutsideRepository).
-				WithHint("if you trust this repository, pass --load-restrictor LoadRestrictionsNone")
-		}
+	if err := l.confine(name, found.path, entry.At); err != nil {
+		return place{}, false, err
 	}
 	return place{dir: found.path, restricted: l.restricted, checkout: l.checkout, origin: l.origin.joined(name)}, true, nil
+}
+
+// confine refuses a local folder that a Confined build may not read.
+func (l *layer) confine(name, path string, at manifest.Position) error {
+	if l.options.Confined && l.restricted && l.checkout == "" {
+		if top, known := l.repositoryOf(l.dir); known && !within(path, top) {
+			return outsideRepository(name, at)
+		}
+	}
+	return nil
+}
+
+func outsideRepository(name string, at manifest.Position) error {
+	return manifest.Errorf(at, "%s lies %w", name, ErrOutsideRepository).
+		WithHint("if you trust this repository, pass --load-restrictor LoadRestrictionsNone")
 }
 
 // ErrOutsideRepository marks a base that a Confined build does not read. It says nothing about the manifests.

@@ -25,7 +25,7 @@ type Options struct {
 	Unrestricted bool
 	// Reach is a folder whose files every local kustomization may read, although it is restricted.
 	Reach string
-	// Confined keeps bases and components within the git repository of the kustomization that names them.
+	// Confined keeps bases, components and charts within the git repository of the kustomization that names them.
 	Confined bool
 	// KeepOrder leaves objects in the order of their files, unless the kustomization has sortOptions.
 	KeepOrder bool

@@ -73,6 +73,9 @@ func (l *layer) isFileAtURL(entry *manifest.Node) bool {
 }
 
 func (l *layer) checkOut(base remote.Base, at manifest.Position) (place, error) {
+	if remote.IsLocal(base.URL) && l.options.Confined && !l.options.Unrestricted {
+		return place{}, outsideRepository(base.URL, at)
+	}
 	top, err := l.Fetcher().Checkout(l.ctx, base.Repository)
 	if err != nil {
 		return place{}, manifest.Errorf(at, "%w", err).WithHint("check the URL and its ref, and that git can reach it with no prompt")

@@ -71,9 +71,12 @@ func (f *Fetcher) split(path string) (origin, inside string) {
 	return "", ""
 }
 
-// GitFile returns the file at a slash-separated path in a repository.
+// GitFile returns the file at a slash-separated path in a repository that the cluster would fetch.
 // An empty revision means HEAD. A missing file matches fs.ErrNotExist.
 func (f *Fetcher) GitFile(ctx context.Context, url, revision, path string) ([]byte, error) {
+	if IsLocal(url) {
+		return nil, Unavailable("%s is a folder in the cluster, and is not looked for on this machine", url)
+	}
 	repository := Repository{URL: url, Ref: revision}
 	dir, err := f.Checkout(ctx, repository)
 	if err != nil {
@@ -102,7 +105,7 @@ func (r Repository) validate() error {
 }
 
 func (f *Fetcher) cannotReach(repository Repository) bool {
-	return f.Offline && !strings.HasPrefix(repository.URL, "file://")
+	return f.Offline && !IsLocal(repository.URL)
 }
 
 // resolve returns the id of the object that the repository's ref names.

@@ -32,9 +32,10 @@ type Options struct {
 type Fetcher struct {
 	Options
 
-	checkouts once.Map[Repository, string]
-	files     once.Map[string, []byte]
-	origins   sync.Map // the folder of each checkout → the name of its repository
+	checkouts   once.Map[Repository, string]
+	files       once.Map[string, []byte]
+	remoteNames once.Map[string, []string] // by working copy
+	origins     sync.Map                   // the folder of each checkout → the name of its repository
 }
 
 // New returns a Fetcher. It does no work until asked.

@@ -92,6 +92,7 @@ func TestGitFailures(t *testing.T) {
 		{url: "ssh://-V/repo", want: "not a git URL"},
 		{url: "helper::address", want: "not a git URL"},
 		{url: server.Dir + "/repo", want: "not a git URL"},
+		{url: "file://" + server.Dir + "/repo", path: "a", want: "not looked for on this machine", unavailable: true},
 		{url: url, offline: true, want: "without --offline", unavailable: true},
 		{url: strings.Replace(url, "://", "://me:hunter2@", 1) + "-absent", want: "cannot fetch", unavailable: true},
 	} {
