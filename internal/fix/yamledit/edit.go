@@ -22,6 +22,9 @@ func (f *File) Set(path Path, value any) (*File, error) {
 
 // Remove returns the file without the key or list item at path.
 func (f *File) Remove(path Path) (*File, error) {
+	if len(path) < 2 {
+		return nil, errors.New("a whole document cannot be removed")
+	}
 	if !f.Has(path) {
 		return f, nil
 	}
