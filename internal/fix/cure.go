@@ -19,6 +19,8 @@ type cure struct {
 	policy, root bool
 	// forRoot marks a cure that does nothing once the container is another user.
 	forRoot bool
+	// disarmed names the containers that lose a capability which they asked for.
+	disarmed []string
 }
 
 func (f *fixer) curesFor(ctx context.Context, in *state, p problem) []cure {

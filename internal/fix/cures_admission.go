@@ -39,6 +39,9 @@ func (t *target) conform() []cure {
 			next, text = field.unset(), "remove "+name
 		case policy.RemoveItem:
 			next, text = field.remove(v.Value), fmt.Sprintf("remove %s from %s", v.Value, name)
+			if v.Field == "capabilities.add" {
+				c.disarmed = append(c.disarmed, v.Container)
+			}
 		case policy.AddItem:
 			next, text = field.add(v.Want), fmt.Sprintf("add %v to %s", v.Want, name)
 		default:

@@ -6,7 +6,6 @@ import (
 	"landfall/internal/admit"
 	"landfall/internal/check"
 	"landfall/internal/finding"
-	"landfall/internal/workload"
 )
 
 // What each kind of cure gives away. Only the order and the rough ratios matter.
@@ -48,7 +47,7 @@ func capabilityCost(name string) int {
 // weighed adds the cost of an attempt's side effects on every pod that it
 // touches. It returns nil if one is not acceptable, or if the cost reaches the bound.
 func (s *search) weighed(a *attempt, bound int) *attempt {
-	if a.grantsInVain() {
+	if slices.ContainsFunc(a.steps, a.unsound) {
 		return nil
 	}
 	for p, isNew := range s.problems(a.state) {
@@ -79,17 +78,21 @@ func (s *search) weighed(a *attempt, bound int) *attempt {
 	return a
 }
 
-// grantsInVain reports whether a container got capabilities as root, and then became another user.
-func (a *attempt) grantsInVain() bool {
-	return slices.ContainsFunc(a.steps, func(s step) bool {
-		return s.forRoot && slices.ContainsFunc(a.views[s.goal.root].pods, func(pod *check.Pod) bool {
-			return pod.Workload.Ref == s.goal.object && pod.Task() == s.goal.task &&
-				slices.ContainsFunc(pod.Workload.Containers, func(c workload.Container) bool {
-					uid, _ := userOf(pod, c.Name)
-					return c.OwnName == s.goal.container && uid != 0
-				})
-		})
-	})
+// unsound reports whether a step gave capabilities to a root that then became
+// another user, or took one from a container whose image could not be examined.
+func (a *attempt) unsound(s step) bool {
+	for _, pod := range a.views[s.goal.root].pods {
+		if pod.Workload.Ref != s.goal.object || pod.Task() != s.goal.task || pod.Node == nil {
+			continue
+		}
+		for _, process := range pod.Node.Processes {
+			if s.forRoot && process.Container.OwnName == s.goal.container && process.User.Value != 0 ||
+				process.Image == nil && slices.Contains(s.disarmed, process.Container.Name) {
+				return true
+			}
+		}
+	}
+	return false
 }
 
 // meantFor reports whether a pod is the goal's, or another overlay's copy of it.

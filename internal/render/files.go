@@ -26,6 +26,11 @@ func (r *Renderer) renderFiles(ctx context.Context, target Target) (Result, erro
 			return Result{}, err
 		}
 		documents, unchecked, err := r.options.Secrets.Documents(ctx, source)
+		if err != nil {
+			if runs, ok := pipelinesAsCode(source); ok {
+				documents, err = runs, nil
+			}
+		}
 		switch {
 		case err != nil && !target.Named && isTemplate(source):
 			result.Unchecked = append(result.Unchecked, finding.Unchecked{

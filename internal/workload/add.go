@@ -47,7 +47,7 @@ func containersOf(tree *manifest.Node) []Container {
 				container.Role = Init
 			}
 			if IsPlaceholder(node.Get("image").String()) {
-				container.ImageUnknown = "the image is a placeholder that another tool fills in"
+				container.ImageUnknown = "it is a placeholder that another tool fills in"
 			}
 			containers = append(containers, container)
 		}

@@ -104,7 +104,7 @@ func (t *taskRun) container(role workload.Role, index int, written, filled *mani
 		c.Tree = c.Tree.With(manifest.NewList(script.At, manifest.NewString(c.Script.Path, script.At)), "command")
 	}
 	if image := filled.Get("image").String(); image == "" || workload.IsPlaceholder(image) {
-		c.ImageUnknown = fmt.Sprintf("the image is known only at run time (%s)", cmp.Or(written.Get("image").String(), "a parameter"))
+		c.ImageUnknown = fmt.Sprintf("%s has a value only at run time", cmp.Or(written.Get("image").String(), "a parameter"))
 	}
 	return c
 }

@@ -81,6 +81,7 @@ func (l *Library) triggerValue(param string, byDefault *manifest.Node) *manifest
 
 // withoutPlaceholders makes unknown the "{{ revision }}" variables that
 // Pipelines as Code fills in. Other braces, such as a Go template's, stay.
+// render has put a "$" before those that YAML would not take as text.
 func withoutPlaceholders(object *manifest.Node, isRun bool) *manifest.Node {
 	if !isRun {
 		return object
@@ -90,7 +91,7 @@ func withoutPlaceholders(object *manifest.Node, isRun bool) *manifest.Node {
 			return node
 		}
 		changed := *node
-		changed.Text = replaceBetween(node.Text, "{{", "}}", func(inner string) (string, bool) {
+		changed.Text = replaceBetween(strings.ReplaceAll(node.Text, "${{", "{{"), "{{", "}}", func(inner string) (string, bool) {
 			inner = strings.TrimSpace(inner)
 			return workload.Unknown, inner != "" && inner != "end" && inner[0] >= 'a' && inner[0] <= 'z' && !strings.Contains(inner, " ")
 		})
