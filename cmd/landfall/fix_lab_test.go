@@ -49,7 +49,9 @@ func rewriteFile(t *testing.T, from, to string, pairs ...string) string {
 func applyToLab(t *testing.T, namespace, objects string) {
 	t.Helper()
 	outputOf(t, objects, "kubectl", "apply", "--validate=false", "-n", namespace, "-f", "-")
-	t.Cleanup(func() { outputOf(t, objects, "kubectl", "delete", "--wait=false", "--ignore-not-found", "-n", namespace, "-f", "-") })
+	t.Cleanup(func() {
+		outputOf(t, objects, "kubectl", "delete", "--wait=false", "--ignore-not-found", "-n", namespace, "-f", "-")
+	})
 }
 
 // awaitHealthy waits until every pod of a namespace has succeeded, or has run for a while with no restart.
