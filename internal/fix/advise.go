@@ -39,13 +39,21 @@ func (s *search) solve(ctx context.Context) (*attempt, Remedy, error) {
 	default:
 		advice.Obstacles = s.obstacles
 	}
-	for _, p := range s.pending(s.start) {
-		if p.pod != nil {
-			advice.Dockerfile = append(advice.Dockerfile, dockerfileLines(s.newTarget(ctx, s.start, p))...)
-		}
-	}
-	advice.Dockerfile = slices.Compact(advice.Dockerfile)
+	advice.Dockerfile = s.imageCure(ctx)
 	return nil, advice, nil
+}
+
+// imageCure returns the Dockerfile lines that reach the goal, or nil if a problem would remain.
+func (s *search) imageCure(ctx context.Context) []string {
+	var all []string
+	for _, p := range s.pending(s.start) {
+		lines := dockerfileLines(s.newTarget(ctx, s.start, p))
+		if lines == nil {
+			return nil
+		}
+		all = append(all, lines...)
+	}
+	return slices.Compact(all)
 }
 
 // dockerfileLines returns what cures a problem in the image itself.
