@@ -214,11 +214,11 @@ func TestEnvironmentAndCommand(t *testing.T) {
 }
 
 func TestVariablesCannotExplode(t *testing.T) {
-	env := "{name: V0, value: x}"
+	env := []string{"{name: V0, value: x}"}
 	for i := range 60 {
-		env += fmt.Sprintf(", {name: V%d, value: '$(V%d)$(V%[2]d)'}", i+1, i)
+		env = append(env, fmt.Sprintf("{name: V%d, value: '$(V%d)$(V%[2]d)'}", i+1, i))
 	}
-	if last, _ := (setup{container: "env: [" + env + "]"}).process(t, testImages(t)).Getenv("V60"); len(last) > 1<<20 {
+	if last, _ := (setup{container: "env: [" + strings.Join(env, ", ") + "]"}).process(t, testImages(t)).Getenv("V60"); len(last) > 1<<20 {
 		t.Errorf("%d bytes", len(last))
 	}
 }

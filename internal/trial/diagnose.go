@@ -41,7 +41,7 @@ func (u *unit) diagnose(ctx context.Context, run *containerRun) (finding.Finding
 	}
 	found := predict.Observed(ctx, run.mounted, run.process, run.again, denials)
 	found.Because = append([]manifest.Note{{Text: "when it was run here, it " + run.detail}}, found.Because...)
-	found.Symptom = strings.Join(lastLines(u.redact(run.state.Log), complaintLines), "\n")
+	found.Symptom = strings.Join(lastLines(u.redact(run.state.Log), symptomLines), "\n")
 	return found, true
 }
 

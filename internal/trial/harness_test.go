@@ -67,8 +67,8 @@ func job(pod string, containers ...string) string {
 		strings.Join(containers, ", "), pod)
 }
 
-func server(pod string, containers ...string) string {
-	return fmt.Sprintf("{apiVersion: v1, kind: Pod, metadata: {name: s}, spec: {containers: [%s], %s}}", strings.Join(containers, ", "), pod)
+func server(containers ...string) string {
+	return fmt.Sprintf("{apiVersion: v1, kind: Pod, metadata: {name: s}, spec: {containers: [%s]}}", strings.Join(containers, ", "))
 }
 
 func (b *bench) check(t *testing.T, manifests ...string) *check.Result {

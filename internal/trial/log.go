@@ -15,6 +15,7 @@ const (
 	logLines = 12
 	// complaintLines is how near the end of its log a program says why it gives up.
 	complaintLines = 6
+	symptomLines   = 3
 	maxLineLength  = 1000
 	maxNamedPaths  = 16
 )

@@ -71,10 +71,8 @@ func (u *unit) advise(outcome Outcome) {
 func (u *unit) capsLacked(process *node.Process) (caps kernel.Caps) {
 	for _, found := range u.findings {
 		for _, denial := range found.Denials {
-			for _, name := range denial.Capabilities {
-				if found.Container == process.Container.OwnName {
-					caps |= kernel.CapNamed(name)
-				}
+			if found.Container == process.Container.OwnName {
+				caps |= capsNamed(denial.Capabilities)
 			}
 		}
 	}
@@ -142,14 +140,31 @@ func (s search) leastCaps(ctx context.Context) kernel.Caps {
 			caps = given.Caps
 		}
 	}
-	for _, name := range caps.Names() {
-		if fewer := caps &^ kernel.CapNamed(name); fewer != 0 { // none at all has been tried
-			if _, good := s.attempt(ctx, given.WithCaps(fewer)); good {
-				caps = fewer
-			}
-		}
+	return capsNamed(shrink(caps.Names(), func(names []string) bool {
+		_, good := s.attempt(ctx, given.WithCaps(capsNamed(names)))
+		return good
+	}))
+}
+
+func capsNamed(names []string) (caps kernel.Caps) {
+	for _, name := range names {
+		caps |= kernel.CapNamed(name)
 	}
 	return caps
+}
+
+// shrink takes items away until each that is left is needed. One may be needed only because of
+// another: with FOWNER a script makes a folder private, and then needs DAC_OVERRIDE to read it.
+// The caller has already tried none at all.
+func shrink(items []string, works func([]string) bool) []string {
+	for at, needed := 0, 0; needed < len(items) && len(items) > 1; at %= len(items) {
+		if fewer := slices.Delete(slices.Clone(items), at, at+1); works(fewer) {
+			items, needed = fewer, 0
+		} else {
+			at, needed = at+1, needed+1
+		}
+	}
+	return items
 }
 
 func capsAskedFor(run *containerRun) (caps kernel.Caps) {
@@ -178,12 +193,7 @@ func (s search) leastWritable(ctx context.Context, caps kernel.Caps) []string {
 	if slices.Contains(dirs, "/") || !works(dirs) {
 		return []string{"/"}
 	}
-	for _, dir := range slices.Clone(dirs) {
-		if fewer := filter(dirs, func(other string) bool { return other != dir }); len(fewer) > 0 && works(fewer) {
-			dirs = fewer
-		}
-	}
-	return dirs
+	return shrink(dirs, works)
 }
 
 // writtenDirs returns the image's folders in which the baseline changed something, none inside another.

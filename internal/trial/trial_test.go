@@ -37,15 +37,15 @@ func TestVerdicts(t *testing.T) {
 		"error read-only-filesystem...create /tmp/x":   {job("", container("c", "cd /tmp && mkdir x", "securityContext: {readOnlyRootFilesystem: true}"))},
 		"error capability-missing...owner of /tmp":     {job("", container("c", "chown 5 /tmp", dropAll))},
 		"error capability-missing...ping":              {job("", container("c", "/bin/ping -c1 127.0.0.1", dropAll))},
-		"error port-denied...port 80":                  {server("", container("c", "httpd -f -p 80", asApp))},
+		"error port-denied...port 80":                  {server(container("c", "httpd -f -p 80", asApp))},
 		"error write-denied...create /etc/quiet":       {job("", container("c", "touch /etc/quiet 2>/dev/null || { echo giving up; exit 3; }", asApp))},
 		"error no-passwd-entry":                        {job("", container("c", "echo No user exists for uid 77; exit 1", "securityContext: {runAsUser: 77}"))},
 		"inconclusive: exited with 1":                  {job("", container("c", "chmod 777 /bin; nc 127.0.0.1 5432", asApp))},
 		"inconclusive: exited with 4":                  {job("", container("c", "/bin/chmod 777 /bin; echo PASSWORD is not set; exit 4", asApp))},
-		"inconclusive: exited with 0, though":          {server("", container("c", "true", ""))},
-		"works: opened port 8080":                      {server("", container("c", "httpd -f -p 8080", "ports: [{containerPort: 8080}]"))},
-		"fails: exited with 1...create /etc/late":      {server("", container("c", "httpd -p 8080; sleep 0.1; touch /etc/late", asApp+", ports: [{containerPort: 8080}]"))},
-		"works: passed its probe; works: passed its p": {server("", container("a", "httpd -f -p 81", "ports: [{name: web, containerPort: 81}], readinessProbe: {httpGet: {path: /etc/group, port: web}}"), container("b", "touch /tmp/up; sleep 99", "readinessProbe: {exec: {command: [test, -e, /tmp/up]}}"))},
+		"inconclusive: exited with 0, though":          {server(container("c", "true", ""))},
+		"works: opened port 8080":                      {server(container("c", "httpd -f -p 8080", "ports: [{containerPort: 8080}]"))},
+		"fails: exited with 1...create /etc/late":      {server(container("c", "httpd -p 8080; sleep 0.1; touch /etc/late", asApp+", ports: [{containerPort: 8080}]"))},
+		"works: passed its probe; works: passed its p": {server(container("a", "httpd -f -p 81", "ports: [{name: web, containerPort: 81}], readinessProbe: {httpGet: {path: /etc/group, port: web}}"), container("b", "touch /tmp/up; sleep 99", "readinessProbe: {exec: {command: [test, -e, /tmp/up]}}"))},
 		"not run: init container i did not succeed":    {job("initContainers: ["+container("i", "exit 1", "")+"]", container("c", "true", ""))},
 		"error workspace-conflict...create /v/d/x":     {job(scratch+", initContainers: ["+container("i", "mkdir /v/d", onDisk)+"]", container("c", "touch /v/d/x", asApp+", "+onDisk))},
 		"second pod...error ownership-rejected": {job(claimed+", securityContext: {fsGroup: 9}",
@@ -71,7 +71,7 @@ func TestCrun(t *testing.T) {
 	b := newBench(t)
 	b.Sandbox.Runtime = testenv.Tool(t, "crun")
 	b.expect(t, "error write-denied", job("", container("c", "touch /etc/x", asApp)))
-	b.expect(t, "works: passed its probe", server("", container("c", "sleep 99", "readinessProbe: {exec: {command: [ls]}}")))
+	b.expect(t, "works: passed its probe", server(container("c", "sleep 99", "readinessProbe: {exec: {command: [ls]}}")))
 }
 
 func TestLayersAreUnpackedAsTheyAreIndexed(t *testing.T) {
@@ -87,8 +87,8 @@ func TestLayersAreUnpackedAsTheyAreIndexed(t *testing.T) {
 func TestMinimize(t *testing.T) {
 	b := newBench(t)
 	b.Minimize = true
-	// The chmod needs FOWNER, and the server does as well without it.
-	outcomes := b.expect(t, "fails", server("", container("c", "set -e; /bin/chmod 755 /srv || true; touch /tmp/lock; exec httpd -f -p 80 -u app", dropAll)))
+	// The script asks for FOWNER and does as well without. Only with it does it need DAC_OVERRIDE.
+	outcomes := b.expect(t, "fails", server(container("c", "set -e; /bin/chmod 700 /srv || true; ls /srv; touch /tmp/lock; exec httpd -f -p 80 -u app", dropAll)))
 	want := &trial.Minimum{Capabilities: kernel.SetUID | kernel.SetGID | kernel.NetBindService, Writable: []string{"/tmp"}}
 	if !reflect.DeepEqual(outcomes[0].Minimum, want) {
 		t.Errorf("got %+v, want %+v", outcomes[0].Minimum, want)
@@ -98,7 +98,7 @@ func TestMinimize(t *testing.T) {
 func TestMinimizeOpenLDAP(t *testing.T) {
 	b := newBench(t)
 	b.images, b.Minimize = testenv.LabImages(t), true
-	outcomes := b.expect(t, "error capability-missing", server("", "{name: c, image: 'localhost/lab:openldap', ports: [{containerPort: 389}], "+dropAll+"}"))
+	outcomes := b.expect(t, "error capability-missing", server("{name: c, image: 'localhost/lab:openldap', ports: [{containerPort: 389}], "+dropAll+"}"))
 	if got := outcomes[0].Minimum; got == nil || got.Capabilities.String() != "CHOWN, DAC_OVERRIDE, NET_BIND_SERVICE, SETGID, SETUID" {
 		t.Errorf("got %+v", got)
 	}

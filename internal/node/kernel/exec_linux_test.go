@@ -21,6 +21,8 @@ const execCaps = kernel.DACOverride | kernel.SetUID | kernel.SetGID | kernel.Net
 
 func (d dice) caps() kernel.Caps { return kernel.Caps(d.Uint64()) & execCaps }
 
+func (d dice) mostCaps() kernel.Caps { return d.caps() | execCaps&^d.caps() }
+
 // assume gives the thread all of the credentials for good, as a runtime does.
 func assume(c kernel.Credentials) error {
 	err := setCaps(adminCaps|kernel.SetPCap, adminCaps|kernel.SetPCap|execCaps, c.Inheritable)
@@ -77,10 +79,10 @@ func TestExecAgreesWithTheKernel(t *testing.T) {
 		d := dice{rand.New(rand.NewPCG(seed, 1))}
 		file := kernel.Attributes{Mode: d.mode() | 0o004, UID: d.id(), GID: d.id()}
 		if d.IntN(2) == 0 {
-			file.Caps = image.FileCaps{Permitted: uint64(d.caps()&d.caps() | kernel.NetBindService), Inheritable: uint64(d.caps()), Effective: d.IntN(2) == 0}
+			file.Caps = image.FileCaps{Permitted: uint64(execCaps&^d.mostCaps() | kernel.NetBindService), Inheritable: uint64(d.caps()), Effective: d.IntN(2) == 0}
 		}
-		set := d.caps() | d.caps()
-		c := kernel.Credentials{Bounding: set, Permitted: set & (d.caps() | d.caps()), Inheritable: set & d.caps(), NoNewPrivs: d.IntN(3) == 0}.As(d.id(), d.id())
+		set := d.mostCaps()
+		c := kernel.Credentials{Bounding: set, Permitted: set & d.mostCaps(), Inheritable: set & d.caps(), NoNewPrivs: d.IntN(3) == 0}.As(d.id(), d.id())
 		c.Effective = c.Permitted
 		uid, gid := d.id(), d.id()
 

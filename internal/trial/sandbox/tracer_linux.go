@@ -11,6 +11,8 @@ import (
 	"unsafe"
 
 	"golang.org/x/sys/unix"
+
+	"landfall/internal/finding"
 )
 
 const traceOptions = unix.PTRACE_O_TRACESYSGOOD | unix.PTRACE_O_TRACESECCOMP | unix.PTRACE_O_TRACEEXEC |
@@ -194,7 +196,10 @@ func (t *trace) entered(tid int, current *thread) bool {
 	if !ok || t.main == nil || info.data < 1 || int(info.data) > len(calls) {
 		return false
 	}
-	current.call, current.args, t.lastActive = &calls[info.data-1], info.args, time.Now()
+	current.call, current.args = &calls[info.data-1], info.args
+	if current.call.operation != finding.OpRead { // idle servers read /proc on a timer
+		t.lastActive = time.Now()
+	}
 	return true
 }
 
