@@ -128,6 +128,8 @@ func (c *container) whyFSGroupFails(d *dryrun.Denial) []manifest.Note {
 		return nil
 	case d.Operation == finding.OpRequireOwner || d.Operation == finding.OpChmod || d.Operation == finding.OpChown:
 		why = remark("fsGroup does not help: it changes the group of a volume's files, never their owner")
+	case attached.Walked && d.Writer != nil && c.writer(d).Pod != c.Pod:
+		why.Text = "fsGroup helps only if the storage takes it: " + why.Text
 	case attached.Walked:
 		why = remark("fsGroup does not help: it is applied once, before the pod's first container, and what is made later gets the umask's mode")
 	case c.Pod.FSGroup != nil || !c.takesFSGroup(d):

@@ -1,7 +1,6 @@
 package predict
 
 import (
-	"maps"
 	"slices"
 	"strings"
 
@@ -22,8 +21,8 @@ type container struct {
 	*node.Process
 	*timeline
 	sandbox *node.Sandbox
-	holder *node.Pod // a task that may have a claim mounted at the same time
-	again   bool // in the pod that replaces the first
+	holder  *node.Pod // a task that may have a claim mounted at the same time
+	again   bool      // in the pod that replaces the first
 
 	task    *kernel.Task // nil until it is created, and if it cannot be
 	sources sources
@@ -100,11 +99,12 @@ type round struct {
 func (c *container) followToEnd() (last round, failures map[string]string) {
 	restore := c.task.FS.Checkpoint()
 	failures = map[string]string{}
-	for n := 1; ; n++ {
+	for n, spent := 1, 0; ; n++ {
 		last = c.follow(failures)
+		spent += last.Spent()
 		before := len(failures)
 		for _, cause := range last.status.Causes {
-			if _, seen := failures[cause.Command()]; !seen && n < maxRounds {
+			if _, seen := failures[cause.Command()]; !seen && n < maxRounds && spent < 2*dryrun.MaxSteps {
 				failures[cause.Command()] = last.status.Doubt
 			}
 		}
@@ -127,7 +127,7 @@ func (c *container) follow(failures map[string]string) round {
 		Launch: launch, Act: act, Source: c.source, Mounts: c.mounts(), History: c.history.Clone(), Cured: map[string]bool{},
 		UnknownVariables: c.EnvOpen, MayPrepare: c.Container.Role != workload.Step,
 	}
-	for command := range maps.Keys(failures) {
+	for command := range failures {
 		run.Cured[command] = true
 	}
 	first := &dryrun.Process{Container: run, Task: *c.task, Args: c.Argv, Env: map[string]string{}}

@@ -12,6 +12,7 @@ import (
 	"landfall/internal/node"
 	"landfall/internal/node/kernel"
 	"landfall/internal/predict/dryrun"
+	"landfall/internal/predict/programs"
 	"landfall/internal/workload"
 )
 
@@ -22,8 +23,8 @@ func (c *container) meetDeclared(p *dryrun.Process) dryrun.Status {
 	result := dryrun.Success
 	if !p.Listens && (c.Container.Role == workload.Main || c.Container.Role == workload.Sidecar) {
 		result = c.bindDeclared(p)
-		if !p.Familiar && p.UID() == 0 {
-			result = result.And(stepDownAsTold(p))
+		if !p.Familiar && dryrun.Known(p.Name()) {
+			result = result.And(programs.Daemon(p))
 		}
 	}
 	for _, mount := range c.Mounts {
@@ -49,25 +50,6 @@ func (c *container) mayBeForAnotherStep(p *dryrun.Process, mount node.Mount) boo
 	return slices.ContainsFunc(c.Pod.Workload.Containers, func(other workload.Container) bool {
 		return other.Role == workload.Step && other.Name != c.Container.Name
 	})
-}
-
-// stepDownAsTold allows for a server that is given an account to run as.
-func stepDownAsTold(p *dryrun.Process) dryrun.Status {
-	for i, arg := range p.Args {
-		flag, name, attached := strings.Cut(arg, "=")
-		if !attached && i+1 < len(p.Args) {
-			name = p.Args[i+1]
-		}
-		if flag != "-u" && flag != "--user" {
-			continue
-		}
-		if account, found := p.User(name); found.Succeeded() && account.UID != 0 && account.Name == name {
-			server := *p
-			server.Wording = dryrun.Wording{Guess: "whether " + flag + " has " + p.Describe() + " switch to that user"}
-			return server.Become(account, nil)
-		}
-	}
-	return dryrun.Success
 }
 
 func (c *container) bindDeclared(p *dryrun.Process) dryrun.Status {

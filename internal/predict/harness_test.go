@@ -32,13 +32,13 @@ const binary = "\x7fELF"
 
 func baseFiles() files {
 	base := files{
-		"/etc/passwd":        "root:x:0:0::/root:/bin/sh\napp:x:1000:1000::/home/app:/bin/sh\n",
-		"/etc/group":         "root:x:0:\napp:x:1000:\n",
-		"/tmp/ 0:0 1777":     "",
-		"/root/ 0:0 700":     "",
+		"/etc/passwd":          "root:x:0:0::/root:/bin/sh\napp:x:1000:1000::/home/app:/bin/sh\n",
+		"/etc/group":           "root:x:0:\napp:x:1000:\n",
+		"/tmp/ 0:0 1777":       "",
+		"/root/ 0:0 700":       "",
 		"/home/app/ 1000:1000": "",
-		"/data/ 1000:1000":   "",
-		"/run/":              "",
+		"/data/ 1000:1000":     "",
+		"/run/":                "",
 	}
 	utilities := `sh bash cat chmod chown cp date env find gosu grep id install ln ls mkdir mktemp mv ping rm sed setpriv sleep sort stat su sudo
 		tar tee tini touch whoami xargs awk cut dirname envsubst getent sysctl iptables initdb httpd unknown`
@@ -99,8 +99,8 @@ func archive(t testing.TB, entries files) []byte {
 	return buffer.Bytes()
 }
 
-func checker(images, runtime string) *check.Checker {
-	return check.New(check.Options{Flags: settings.Flags{Cluster: []string{"kubernetes-1.34"}, Runtime: runtime, Images: []string{images}, Offline: true}})
+func checker(images string) *check.Checker {
+	return check.New(check.Options{Flags: settings.Flags{Cluster: []string{"kubernetes-1.34"}, Runtime: "containerd-1", Images: []string{images}, Offline: true}})
 }
 
 func run(t testing.TB, c *check.Checker, manifests string) *check.Result {

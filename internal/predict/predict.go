@@ -29,7 +29,7 @@ type Result struct {
 // else a single pod. It returns a result for each. A nil pod is one that
 // admission does not let run.
 func Run(ctx context.Context, pods []*node.Pod) []Result {
-	t := &timeline{ctx: ctx, disks: node.NewDisks(), history: &dryrun.History{}}
+	t := &timeline{ctx: ctx, disks: node.NewDisks(), history: &dryrun.History{}, claims: map[string]*kernel.Volume{}}
 	results := make([]Result, len(pods))
 	for i, pod := range pods {
 		if pod == nil || ctx.Err() != nil {
@@ -50,6 +50,8 @@ type timeline struct {
 	disks   *node.Disks
 	history *dryrun.History
 	started []*node.Pod
+	// claims has the files of each volume that pods may share, by its ID.
+	claims map[string]*kernel.Volume
 	// gap says that an earlier pod was not followed, so that shared volumes may hold anything.
 	gap bool
 }
@@ -62,8 +64,7 @@ func isReplaced(pod *node.Pod) bool {
 
 func (t *timeline) runPod(pod *node.Pod, again bool) Result {
 	holder := t.holder(pod)
-	sandbox := t.disks.Mount(pod, holder != nil)
-	t.started = append(t.started, pod)
+	sandbox := t.mount(pod, holder != nil)
 	for _, volume := range pod.Volumes {
 		if volume.ID != "" && t.gap {
 			putInDoubt(sandbox.Attached[volume].Files, "what an earlier task leaves on volume "+volume.Name+" is not known", false)
@@ -87,6 +88,36 @@ func (t *timeline) runPod(pod *node.Pod, again bool) Result {
 		c.run(&result)
 	}
 	return result
+}
+
+// mount sets up the pod's volumes. Where nothing is known of a workspace's storage, what
+// earlier tasks wrote is not taken as repaired by fsGroup, and a denial there is a warning.
+func (t *timeline) mount(pod *node.Pod, overlapping bool) *node.Sandbox {
+	unrepaired := map[*kernel.Attributes]kernel.Attributes{}
+	for _, volume := range pod.Volumes {
+		claim, files := pod.Workload.Claim(volume.Name), t.claims[volume.ID]
+		classless := claim != nil && (claim.Spec == nil || claim.Spec.StorageClassName == nil)
+		if files == nil || !classless || !volume.Ownership.Guessed || pod.FSGroup == nil || pod.Workload.Task == nil {
+			continue
+		}
+		files.Walk(func(_ string, entry *kernel.Attributes, _ kernel.Content) {
+			if before := *entry; entry.Origin == kernel.Written {
+				before.Unknown = "whether the storage behind volume " + volume.Name + " takes fsGroup"
+				unrepaired[entry] = before
+			}
+		})
+	}
+	sandbox := t.disks.Mount(pod, overlapping)
+	for entry, before := range unrepaired {
+		*entry = before
+	}
+	for volume, attached := range sandbox.Attached {
+		if volume.ID != "" {
+			t.claims[volume.ID] = attached.Files
+		}
+	}
+	t.started = append(t.started, pod)
+	return sandbox
 }
 
 // holder returns a task that may still have one of the pod's claims mounted, if that would keep fsGroup from being applied.

@@ -4,8 +4,12 @@ import (
 	"cmp"
 	"encoding/json"
 	"fmt"
+	"os"
 	"strings"
 	"testing"
+
+	"landfall/internal/predict/programs"
+	"landfall/internal/testenv"
 )
 
 // Security contexts.
@@ -54,7 +58,7 @@ func (s scenario) manifests() string {
 func expect(t *testing.T, scenarios []scenario) {
 	t.Helper()
 	for _, s := range scenarios {
-		if got := summary(run(t, checker(writeImage(t, s.files), "containerd-1"), s.manifests())); got != s.want {
+		if got := summary(run(t, checker(writeImage(t, s.files)), s.manifests())); got != s.want {
 			t.Errorf("%s (%s)\ngot  %s\nwant %s", s.script, s.security, cmp.Or(got, "nothing"), cmp.Or(s.want, "nothing"))
 		}
 	}
@@ -90,6 +94,14 @@ func TestEveryFailureIsReportedInOneRound(t *testing.T) {
 		{security: bareRoot, script: `chown -R app /root; touch /data/x; exec gosu app httpd -f -p 8080`,
 			want: "error capability-missing /root CHOWN /data/x DAC_OVERRIDE SETGID SETUID"},
 	})
+}
+
+func TestLargeTreeIsOneDenial(t *testing.T) {
+	tree := files{}
+	for i := range 20_000 {
+		tree[fmt.Sprintf("/app/%d/%d", i%100, i)] = ""
+	}
+	expect(t, []scenario{{security: bareRoot, script: `chown -R app /app`, files: tree, want: "error capability-missing /app CHOWN"}})
 }
 
 func TestUnknownsGiveWarningsAtMost(t *testing.T) {
@@ -128,11 +140,14 @@ func TestEarlierCommandsChangeWhatComesLater(t *testing.T) {
 }
 
 func TestPrivileges(t *testing.T) {
+	const openPing = `securityContext: {sysctls: [{name: net.ipv4.ping_group_range, value: "0 2000"}]}`
 	expect(t, []scenario{
 		{security: asApp, script: `sudo mkdir /a`},
 		{security: asApp + ", allowPrivilegeEscalation: false", script: `sudo mkdir /a`, want: "error escalation-blocked"},
 		{security: asApp, script: `gosu app sleep 1`, want: "error capability-missing"},
 		{security: bareRoot, script: `ping -c 1 host`, want: "error capability-missing NET_RAW"},
+		{security: asApp, script: `ping host`, pod: openPing},
+		{security: asApp, script: `ping host`, pod: openPing, files: files{"/usr/bin/busybox 0:0 755": binary}, want: "error capability-missing"},
 		{script: `iptables -A INPUT -j DROP`, want: "error capability-missing NET_ADMIN"},
 		{script: `echo 1 >/proc/sys/vm/max_map_count`, want: "error read-only-filesystem /proc/sys/vm/max_map_count"},
 		{security: "privileged: true", script: `sysctl -w vm.max_map_count=262144; iptables -F`},
@@ -148,6 +163,9 @@ func TestUnknownProgramDoesWhatIsDeclared(t *testing.T) {
 		{security: asApp, script: `unknown`, container: mountsClaim, pod: hasClaim, want: "error write-denied /data"},
 		{security: asApp, script: `unknown`, container: mountsClaim, pod: hasClaim + ", securityContext: {fsGroup: 1000}"},
 		{security: asApp, script: `unknown --config=/etc/app.ini; sleep 1`, files: files{"/etc/app.ini 0:0 600": "a"}, want: "error read-denied /etc/app.ini"},
+		{security: bareRoot, script: `appd`, want: "warning capability-missing SETGID SETUID", files: files{"/usr/bin/appd 0:0 755": binary, "/etc/appd.conf": "User app"}},
+		{security: bareRoot, script: `app`, want: "error capability-missing SETGID SETUID", files: files{"/usr/bin/app 0:0 755": binary, "/etc/app.conf": "User app"}},
+		{security: asApp, script: `unknown /etc/a.cfg`, want: "warning write-denied /run/a.pid", files: files{"/etc/a.cfg": "pidfile = /run/a.pid"}},
 		{security: bareRoot, script: `unknown -u app`, want: "warning capability-missing SETGID SETUID"},
 		{security: asApp, script: `[ -n "$KEY" ] || exit 0; mkdir /a`, container: "env: [{name: KEY, valueFrom: {secretKeyRef: {name: key, key: key}}}]", want: "error write-denied /a"},
 		{security: asApp, script: `sleep 1`, container: mountsClaim, pod: hasClaim},
@@ -167,6 +185,8 @@ func TestTimeAcrossContainers(t *testing.T) {
 		{security: asApp, script: `cd /data/r/src; touch x`, container: mountsClaim, pod: initially("git clone url /data/r"), want: "error workspace-conflict /data/r/src/x"},
 		{security: asApp, script: `git -C /data/r log`, container: mountsClaim, pod: initially("git clone url /data/r"), want: "error ownership-rejected /data/r"},
 		{security: asApp, script: `git -c safe.directory='*' -C /data/r log`, container: mountsClaim, pod: initially("git clone url /data/r")},
+		{security: asApp, script: `git -C /data/r log`, container: mountsClaim, pod: initially("git clone url /data/r"),
+			files: files{"/lib/apk/db/installed": "C:x\nP:git\nV:2.26.3-r0\n"}},
 		{security: asApp, script: key, container: mountsClaim, pod: hasClaim + ", securityContext: {fsGroup: 1000}", want: "error ownership-rejected /data/key"},
 		{security: asApp, script: key, container: mountsClaim, pod: hasClaim + ", securityContext: {fsGroup: 1000, fsGroupChangePolicy: OnRootMismatch}"},
 	})
@@ -194,6 +214,18 @@ func TestProgramsAreReadFromTheirConfiguration(t *testing.T) {
 	})
 }
 
+func TestManualListsEveryProgram(t *testing.T) {
+	manual, err := os.ReadFile(testenv.Repository("docs", "prediction.md"))
+	if err != nil {
+		t.Fatal(err)
+	}
+	for _, name := range programs.Names() {
+		if !strings.Contains(string(manual), name) {
+			t.Errorf("docs/prediction.md does not mention %s", name)
+		}
+	}
+}
+
 func TestBadInputLeavesOnlyThatContainerUnchecked(t *testing.T) {
 	const other = `initContainers: [{name: other, image: "localhost/test:1", command: [mkdir, /a], securityContext: {runAsUser: 1000}}]`
 	for script, reason := range map[string]string{
@@ -203,7 +235,7 @@ func TestBadInputLeavesOnlyThatContainerUnchecked(t *testing.T) {
 		`cat /loop`:           "loop of links",
 	} {
 		s := scenario{script: script, pod: other}
-		result := run(t, checker(writeImage(t, files{"/again 0:0 755": "#!/bin/sh\nexec /again\n", "/loop": "-> loop"}), "containerd-1"), s.manifests())
+		result := run(t, checker(writeImage(t, files{"/again 0:0 755": "#!/bin/sh\nexec /again\n", "/loop": "-> loop"})), s.manifests())
 		if got := summary(result); !strings.HasPrefix(got, "error write-denied /a\nunchecked: ") || !strings.Contains(got, reason) || !result.Unchecked[0].Blocking {
 			t.Errorf("%s: got %s", script, got)
 		}
@@ -211,7 +243,7 @@ func TestBadInputLeavesOnlyThatContainerUnchecked(t *testing.T) {
 }
 
 func TestFindingPointsIntoTheManifestAndHoldsNoSecret(t *testing.T) {
-	result := run(t, checker(writeImage(t, nil), "containerd-1"), `apiVersion: tekton.dev/v1
+	result := run(t, checker(writeImage(t, nil)), `apiVersion: tekton.dev/v1
 kind: Task
 metadata: {name: build}
 spec:
@@ -237,7 +269,7 @@ spec:
 func FuzzScriptsAndConfiguration(f *testing.F) {
 	f.Add(`nginx -c /tmp/c; haproxy -f /tmp/c; apache2 -f /tmp/c; redis-server /tmp/c; envoy -c /tmp/c`, "http { server { listen 80; } }\n<IfModule a>\nbind :1 crt\n[a]\nb = 'c'")
 	f.Add(`find / -maxdepth 1 \( -name 't*' -o ! -perm -2 \) -exec chmod -R g=u {} +; sed -i 's/\(a\)/\1&/g' /tmp/c; cut -d: -f2 /tmp/c | xargs -I{} cp -a {} /tmp`, "a:/etc")
-	c := checker(writeImage(f, nil), "containerd-1")
+	c := checker(writeImage(f, nil))
 	f.Fuzz(func(t *testing.T, script, config string) {
 		value, _ := json.Marshal(config)
 		s := scenario{script: `echo "$C" >/tmp/c; ` + script, container: `env: [{name: C, value: ` + string(value) + `}]`}

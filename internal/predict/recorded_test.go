@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"os"
+	"os/exec"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -108,6 +109,35 @@ func TestRecordedWorkspacesAsPipelines(t *testing.T) {
 		slices.Sort(want)
 		if !slices.Equal(got, want) || len(result.Unchecked) > 0 {
 			t.Errorf("%s: got %q, want %q\n%s", c.ID, got, want, summary(result))
+		}
+	}
+}
+
+func TestRecordedServers(t *testing.T) {
+	testenv.Full(t)
+	testenv.Root(t)
+	cache, err := os.UserCacheDir()
+	if err != nil {
+		t.Fatal(err)
+	}
+	dir := filepath.Join(cache, "landfall-servers")
+	build := exec.CommandContext(t.Context(), "testdata/servers/images", "build")
+	build.Env = append(os.Environ(), "LAB="+testenv.Shared(t, "lab"), "LAB_DIR="+dir)
+	if out, err := build.CombinedOutput(); err != nil {
+		t.Fatalf("building the images: %v\n%s", err, out)
+	}
+	type serverCase struct {
+		ID     string
+		Pod    json.RawMessage
+		Result struct{ Outcome string }
+	}
+	c := checker(filepath.Join(dir, "oci"))
+	for _, server := range records[serverCase](t, "testdata/servers/servers.jsonl") {
+		result := run(t, c, string(server.Pod))
+		// This sshd sends the greeting that the recorder asks for, and then fails each login.
+		mayWarn := server.ID == "sshd-only-net-bind"
+		if serves := server.Result.Outcome == "serving"; serves == result.Failed() || serves && len(result.Findings) > 0 && !mayWarn {
+			t.Errorf("%s was %s, but the prediction is:\n%s", server.ID, server.Result.Outcome, summary(result))
 		}
 	}
 }

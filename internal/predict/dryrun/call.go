@@ -164,7 +164,6 @@ func (p *Process) waive(operation finding.Operation, denial *kernel.Denial, call
 }
 
 func (p *Process) record(facts finding.Denial, denial *kernel.Denial) *Denial {
-	p.Spend(20)
 	facts.Errno, facts.Path = string(denial.Errno), denial.Path
 	facts.Program, facts.UID, facts.GID = p.Describe(), p.Task.UID, p.Task.GID
 	d := &Denial{Denial: facts, Wording: p.Wording, Site: p.Site, Blocker: denial.Blocker, expected: p.Quiet}
@@ -180,6 +179,13 @@ func (p *Process) record(facts finding.Denial, denial *kernel.Denial) *Denial {
 		"{name}", d.Program, "{path}", d.Path, "{port}", strconv.Itoa(d.Port), "{uid}", strconv.FormatInt(d.UID, 10),
 		"{error}", denial.Errno.Text(),
 	).Replace(cmp.Or(d.Symptom, usualSymptom(facts.Operation)))
+	// A chown -R may be denied for every file of a large tree. Its last call, on the top folder, says it all.
+	const plenty = 1000
+	if last := len(p.Denials) - 1; last > plenty && p.Denials[last].Site == d.Site && p.Denials[last].Operation == d.Operation {
+		*p.Denials[last] = *d
+		return p.Denials[last]
+	}
+	p.Spend(20)
 	p.Denials = append(p.Denials, d)
 	return d
 }

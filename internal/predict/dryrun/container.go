@@ -95,6 +95,9 @@ func (c *Container) Spend(steps int) {
 	}
 }
 
+// Spent returns the steps used so far.
+func (c *Container) Spent() int { return c.steps }
+
 // SpendText uses up the steps that a text of that size costs.
 func (c *Container) SpendText(size int) { c.Spend(1 + size/bytesPerStep) }
 

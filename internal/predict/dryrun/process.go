@@ -84,6 +84,7 @@ func (p *Process) UID() int64 { return p.Task.UID }
 
 // Setenv changes a variable for this process and those that it starts.
 func (p *Process) Setenv(name, value string) {
+	p.Spend(len(p.Env) / 16)
 	p.Env = maps.Clone(p.Env)
 	p.Env[name] = value
 }

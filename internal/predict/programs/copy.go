@@ -81,12 +81,7 @@ func (c copier) copy(source, target string) status {
 		return dryrun.Success
 	}
 	c.Wording.Symptom = "{name}: cannot open '{path}' for reading: {error}"
-	text, read := dryrun.Unknown, dryrun.Success
-	if info.Costly { // no script or configuration, so its text is not worth a pass over the layer
-		read = c.Open(source)
-	} else {
-		text, read = c.ReadFile(source)
-	}
+	text, read := c.read(source, info)
 	if read.Failed() {
 		return read
 	}
@@ -99,6 +94,13 @@ func (c copier) copy(source, target string) status {
 		c.finish(target, info)
 	}
 	return read.And(written)
+}
+
+func (c copier) read(source string, info kernel.Info) (string, status) {
+	if info.Costly { // no script or configuration, so its text is not worth a pass over the layer
+		return dryrun.Unknown, c.Open(source)
+	}
+	return c.ReadFile(source)
 }
 
 func (c copier) copyFolder(source, target string, info kernel.Info) status {

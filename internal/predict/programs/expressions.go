@@ -162,7 +162,7 @@ func substitute(p *process, script, text string, extended bool) string {
 		done := 0
 		for n, match := range compiled.FindAllStringSubmatchIndex(line, -1) {
 			if n == 0 || parts[2] != "" {
-				p.SpendText(len(template) * (1 + strings.Count(template, "$")*(match[1]-match[0])/len(template+" ")))
+				p.SpendText(len(template) + strings.Count(template, "$")*(match[1]-match[0]))
 				result, done = compiled.ExpandString(append(result, line[done:match[0]]...), template, line, match), match[1]
 			}
 		}

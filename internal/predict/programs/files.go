@@ -28,12 +28,11 @@ func mkdir(p *process) status {
 	args := parseArgs(p, "m mode")
 	p.Wording.Symptom = "mkdir: cannot create directory '{path}': {error}"
 	return each(args.operands, func(name string) status {
-		existed, made := p.Exists(name), dryrun.Success
+		existed, create := p.Exists(name), p.Mkdir
 		if args.has("p parents") {
-			made = p.MkdirAll(name, 0o777)
-		} else {
-			made = p.Mkdir(name, 0o777)
+			create = p.MkdirAll
 		}
+		made := create(name, 0o777)
 		if args.has("m mode") && !existed && made.Succeeded() {
 			return setMode(p, name, args.get("m mode"))
 		}

@@ -2,12 +2,12 @@ package programs
 
 import (
 	"cmp"
+	"fmt"
 	"path"
 	"slices"
 	"strings"
 
 	"landfall/internal/finding"
-	"landfall/internal/node/kernel"
 	"landfall/internal/predict/dryrun"
 )
 
@@ -121,11 +121,11 @@ func (g gitCommand) inRepository(verb string) status {
 	return answers(g.process)
 }
 
-// trust is the check of safe.directory, which git has made since 2.35.2, and 2.30.3 of the older lines.
+// trust is the check of safe.directory.
 func (g gitCommand) trust(top string) status {
 	for _, name := range []string{top, top + "/.git"} {
 		info, _ := g.Stat(name)
-		if info.UID == g.UID() || g.isSafe(top) {
+		if info.UID == g.UID() || g.isSafe(top) || g.predatesTrust() {
 			continue
 		}
 		g.Wording = dryrun.Wording{
@@ -136,6 +136,16 @@ func (g gitCommand) trust(top string) status {
 		return g.Object(finding.OpRequireOwner, info)
 	}
 	return dryrun.Success
+}
+
+// predatesTrust looks up git's version in Alpine's list of packages. Other distributions added the check to their old releases.
+func (g gitCommand) predatesTrust() bool {
+	_, entry, _ := strings.Cut(g.Peek("/lib/apk/db/installed"), "\nP:git\nV:2.")
+	var minor, patch int
+	if _, err := fmt.Sscanf(entry, "%d.%d", &minor, &patch); err != nil {
+		return false
+	}
+	return minor < 30 || patch < map[int]int{30: 3, 31: 2, 32: 1, 33: 2, 34: 2, 35: 2}[minor]
 }
 
 func (g gitCommand) isSafe(top string) bool {
@@ -159,55 +169,4 @@ func (g gitCommand) isSafe(top string) bool {
 		matches := !dryrun.Known(value) || path.Clean(value) == top || wild && strings.HasPrefix(top+"/", prefix)
 		return !dryrun.Known(key) || strings.HasSuffix(strings.TrimSpace(key), "directory") && matches
 	})
-}
-
-// ssh insists on an account, and on keys that only their owner can read.
-func ssh(p *process) status {
-	args := parseLeading(p, "i o F p l P J L R D E b c m")
-	p.Wait()
-	p.Wording.Symptom = "No user exists for uid {uid}"
-	if known := p.RequireAccount(); known.Failed() {
-		return known
-	}
-	account, _ := p.Self()
-	keys := args.all("i")
-	for _, option := range args.all("o") {
-		if key, found := strings.CutPrefix(option, "IdentityFile="); found {
-			keys = append(keys, key)
-		}
-	}
-	if len(keys) == 0 && account.Home != "" {
-		keys = slices.DeleteFunc([]string{account.Home + "/.ssh/id_rsa", account.Home + "/.ssh/id_ecdsa", account.Home + "/.ssh/id_ed25519"},
-			func(key string) bool { return !p.Exists(key) })
-	}
-	if len(keys) == 1 && p.Env["SSH_AUTH_SOCK"] == "" {
-		if usable := privateKey(p, keys[0]); usable.Failed() {
-			return usable
-		}
-	}
-	if config, exists := p.Stat(account.Home + "/.ssh/config"); exists && !args.has("F") && (config.UID != 0 && config.UID != p.UID() || config.Mode&0o022 != 0) {
-		p.Wording.Symptom = "Bad owner or permissions on {path}"
-		return p.Object(finding.OpRequireMode, config)
-	}
-	if p.Name() != "ssh" {
-		return p.Opaque()
-	}
-	return answers(p)
-}
-
-// privateKey is OpenSSH's check, which looks only at keys that the process owns.
-func privateKey(p *process, name string) status {
-	p.Wording.Symptom = `Load key "{path}": {error}`
-	if read := p.Open(name); read.Failed() {
-		return read
-	}
-	if key, exists := p.Stat(name); exists && key.UID == p.UID() && key.Mode&0o077 != 0 {
-		return tooOpen(p, key, "WARNING: UNPROTECTED PRIVATE KEY FILE! Permissions for '{path}' are too open.")
-	}
-	return dryrun.Success
-}
-
-func tooOpen(p *process, file kernel.Info, symptom string) status {
-	p.Wording.Symptom = symptom
-	return p.Object(finding.OpRequireMode, file)
 }

@@ -148,6 +148,19 @@ func chroots(setting string) need {
 // with setgroups, setgid and setuid.
 func becomes(user string) need { return switchesTo(user, true) }
 
+// takesUID is becomes for a program that minds only if setuid fails.
+func takesUID(user string) need {
+	return need{subject: user, rootOnly: true, act: func(in *instance, user string) status {
+		account, groups, known := in.account(user)
+		if !known {
+			return dryrun.Success
+		}
+		in.Task.SetGroups(groups)
+		in.Task.SetGID(account.GID)
+		return in.SetUID(account.UID)
+	}}
+}
+
 // becomesLoosely is becomes for a program that does not mind if setgroups fails.
 func becomesLoosely(user string) need { return switchesTo(user, false) }
 

@@ -48,12 +48,13 @@ func nginxSyntax(in *instance, _, text string) {
 		switch c := text[i]; {
 		case c == '\\' && i+1 < len(text):
 			i++
-		case quote != 0 || c == '"' || c == '\'':
-			if quote == 0 {
-				quote = c
-			} else if quote == c {
+		case quote != 0:
+			if quote == c {
 				quote = 0
 			}
+			statement.WriteByte(c)
+		case c == '"' || c == '\'':
+			quote = c
 			statement.WriteByte(c)
 		case c == '#':
 			i += strings.IndexByte(text[i:]+"\n", '\n')

@@ -41,7 +41,7 @@ var catalogue = sync.OnceValue(func() map[string]Program {
 	add(textUtilities(), false)
 	add(systemUtilities(), false)
 	add(wrappers(), true)
-	add(map[string]func(*process) status{"git": git, "ssh scp sftp": ssh}, false)
+	add(map[string]func(*process) status{"git": git, "ssh scp sftp": ssh, "ssh-keygen": sshKeygen}, false)
 	for _, d := range definitions() {
 		add(map[string]func(*process) status{d.names: d.run}, d.launcher)
 	}
@@ -91,7 +91,14 @@ func busybox(p *process) status {
 	return p.Act(&applet)
 }
 
-func isBusybox(p *process) bool { return strings.HasPrefix(path.Base(p.Program.Path), "busybox") }
+// isBusybox knows an applet by its link, or by its size where the link is a hard one.
+func isBusybox(p *process) bool {
+	if strings.HasPrefix(path.Base(p.Program.Path), "busybox") {
+		return true
+	}
+	multiCall, exists := p.Stat("/bin/busybox")
+	return exists && multiCall.Size == p.Program.Size
+}
 
 // each goes on after a failure, as utilities do with their operands.
 func each(operands []string, act func(string) status) status {

@@ -14,7 +14,7 @@ func brokers() []definition {
 		{
 			names: "rabbitmq-server", launcher: true,
 			environment: table{"RABBITMQ_MNESIA_BASE": "data"},
-			defaults:    table{"data": "/var/lib/rabbitmq/mnesia|/opt/bitnami/rabbitmq/.rabbitmq/mnesia|", "cookie": "${HOME}/.erlang.cookie"},
+			defaults:    table{"cookie": "${HOME}/.erlang.cookie"},
 			needs: []need{
 				does("${cookie}", erlangCookie).says("Failed to create cookie file '{path}': {error}"),
 				private("${cookie}", 0o077).says("Cookie file {path} must be accessible by owner only").
@@ -97,17 +97,51 @@ func networkServices() []definition {
 				hasAccount(),
 				does("${hostkey}", func(in *instance, key string) status { return privateKey(in.process, key) }),
 				binds("@port").says("Bind to port {port} on 0.0.0.0 failed: {error}."),
-				requires(kernel.SysChroot|kernel.SetGID|kernel.SetUID, "separate privileges for each connection").asRoot().limps().
+				requires(kernel.SysChroot|kernel.SetGID|kernel.SetUID, "separate privileges for a login").asRoot().limps().
+					dependsOn("whether anyone logs in: until then it listens and greets").
 					says(`fatal: chroot("/run/sshd"): {error} [preauth]`),
 			},
 		},
 		{
+			names: "vsftpd", idle: "-v", operand: "config", syntax: directives(""),
+			defaults: table{"config": "/etc/vsftpd.conf|/etc/vsftpd/vsftpd.conf", "listen_port": "21", "vsftpd_log_file": "/var/log/vsftpd.log"},
+			adjust: func(in *instance) {
+				if in.enabled("syslog_enable") || in.enabled("xferlog_std_format") {
+					in.set("vsftpd_log_file", "")
+				}
+			},
+			needs: []need{
+				binds("${listen_port}").says("500 OOPS: could not bind listening IPv4 socket"),
+				writes("${vsftpd_log_file}").when("xferlog_enable").limps().says("500 OOPS: failed to open vsftpd log file:{path}"),
+				requires(kernel.SysChroot|kernel.SetGID|kernel.SetUID, "separate privileges for a session").unless("run_as_launching_user").limps().
+					says("500 OOPS: chroot"),
+			},
+		},
+		{
+			names: "named", idle: "-v -V -C",
+			options: table{"-c": "config", "-u": "user", "-p": "port", "-t": "jail"}, syntax: nginxSyntax,
+			defaults: table{"config": "/etc/bind/named.conf|/etc/named.conf", "port": "53"},
+			adjust: func(in *instance) {
+				if in.get("listen-on block") != "" { // which may name its own port
+					in.set("port", "")
+				}
+			},
+			needs: []need{
+				chroots("jail"),
+				binds("${port}").says("could not listen on UDP socket: permission denied"),
+				does("${user}", stepDownUnlessThere).says("named: initgroups(): {error}"),
+				writesIn("${directory}").unless("jail").says("the working directory is not writable"),
+			},
+		},
+		{
 			names: "dnsmasq", idle: "-v --test", longOptions: true,
-			options:  table{"-C": "config", "--conf-file": "config", "-p": "port", "-u": "user", "-g": "group", "-d": "no-daemon=yes"},
-			defaults: table{"config": "/etc/dnsmasq.conf", "port": "53", "user": "nobody"},
+			options:  table{"-C": "config", "--conf-file": "config", "-p": "port", "-u": "user", "-g": "group", "-d": "no-daemon=yes", "-x": "pid-file"},
+			defaults: table{"config": "/etc/dnsmasq.conf", "port": "53", "user": "nobody", "pid-file": "/var/run/dnsmasq.pid"},
+			adjust:   func(in *instance) { in.drop("pid-file", isRelative) },
 			syntax:   directives("conf-file"),
 			needs: []need{
 				binds("${port}").says("dnsmasq: failed to create listening socket for port {port}: {error}"),
+				writes("@pid-file").asRoot().unless("no-daemon").says("dnsmasq: failed to open pidfile {path}: {error}"),
 				becomes("${user}").asRoot().unless("no-daemon").says("dnsmasq: failed to change group-id: {error}"),
 			},
 		},
@@ -136,16 +170,19 @@ func networkServices() []definition {
 				in.incomplete = true // what it starts is not followed
 			},
 			needs: []need{
-				does("${supervisord.user}", func(in *instance, user string) status {
-					if uid, known := in.UserID(user); !known || uid == in.UID() {
-						return dryrun.Success
-					}
-					return becomes(user).says("Error: Can't drop privilege as nonroot user").meet(in)
-				}),
+				does("${supervisord.user}", stepDownUnlessThere).says("Error: Can't drop privilege as nonroot user"),
 				writes("@supervisord.logfile").says("PermissionError: {error}: '{path}'"),
 			},
 		},
 	}
+}
+
+// stepDownUnlessThere makes no call if the process is that user already.
+func stepDownUnlessThere(in *instance, user string) status {
+	if uid, known := in.UserID(user); !known || uid == in.UID() {
+		return dryrun.Success
+	}
+	return becomes(user).act(in, user)
 }
 
 func adjustSlapd(in *instance) {

@@ -19,8 +19,8 @@ func systemUtilities() map[string]func(*process) status {
 			p.Wait()
 			return dryrun.Success
 		},
-		"date hostname uname nproc arch getconf df du free ps uuidgen tput groups": prints,
-		"expr kill pgrep pidof mountpoint ldd dpkg dpkg-query nslookup dig host tty":    answers,
+		"date hostname uname nproc arch getconf df du free ps uuidgen tput groups":   prints,
+		"expr kill pgrep pidof mountpoint ldd dpkg dpkg-query nslookup dig host tty": answers,
 		"pg_isready psql mysql mariadb mysqladmin mariadb-admin redis-cli valkey-cli ldapsearch ssh-keyscan kubectl oc": func(p *process) status {
 			p.Wait()
 			return answers(p)
@@ -37,7 +37,8 @@ func systemUtilities() map[string]func(*process) status {
 
 func id(p *process) status {
 	args := parseArgs(p, "")
-	account, found := p.Self()
+	var account dryrun.Account
+	var found status
 	uid, groups := p.Task.UID, append([]int64{p.Task.GID}, p.Task.Groups...)
 	if who := args.operand(0); who != "" {
 		if account, found = p.User(who); found.Failed() {
@@ -155,11 +156,12 @@ func printenv(p *process) status {
 }
 
 // ping uses an ICMP socket where the sysctl allows one, and else a raw one.
-// BusyBox and Debian's old releases may lack the first.
+// BusyBox knows only the second, except as Alpine patches it.
 func ping(p *process) status {
 	p.Wait()
 	p.Wording = dryrun.Wording{Action: "open a raw socket", Symptom: "ping: permission denied (are you root?)"}
-	if p.Task.Permitted.Has(kernel.NetRaw) || p.Task.PingSocket() == nil {
+	rawOnly := isBusybox(p) && !p.Exists("/etc/alpine-release")
+	if p.Task.Permitted.Has(kernel.NetRaw) || !rawOnly && p.Task.PingSocket() == nil {
 		return answers(p)
 	}
 	if allowed := p.Require(kernel.NetRaw); allowed.Failed() {

@@ -73,10 +73,21 @@ func webServers() []definition {
 		{
 			names: "squid", idle: "-v -k -z",
 			options: table{"-f": "config"}, syntax: directives("include"),
-			defaults: table{"config": "/etc/squid/squid.conf", "pid_filename": "/run/squid.pid"},
+			defaults: table{"config": "/etc/squid/squid.conf", "pid_filename": "/run/squid.pid", "cache_effective_user": "proxy"},
 			needs: []need{
 				writes("${pid_filename}").when("pid_filename").says("FATAL: failed to open {path}: {error}"),
 				binds("@http_port").says("FATAL: Unable to open HTTP Socket"),
+				takesUID("${cache_effective_user}").says("FATAL: setresuid: {error}"),
+			},
+		},
+		{
+			names: "tinyproxy", idle: "-v -h",
+			options: table{"-c": "config"}, syntax: directives(""),
+			defaults: table{"config": "/etc/tinyproxy/tinyproxy.conf"},
+			needs: []need{
+				binds("${port}").says("tinyproxy: Could not create listening sockets."),
+				writes("${pidfile}").says("tinyproxy: Could not create file {path}: {error}"),
+				becomes("${user}").asRoot().says("tinyproxy: Unable to change to group or user."),
 			},
 		},
 		{
@@ -142,9 +153,18 @@ func apache() definition {
 			binds("@listen").says("(13){error}: AH00072: make_sock: could not bind to address 0.0.0.0:{port}"),
 			writes("@logs").says("{error}: AH00091: could not open error log file {path}"),
 			creates("${pidfile}").says("{error}: AH00099: could not create the pid file in {path}"),
-			becomes("${user}").asRoot().says("{error}: AH02156: setgid: unable to set group id"),
+			does("${user}", apacheStepsDown).asRoot().says("{error}: AH02162: setuid: unable to change to uid"),
 		},
 	}
+}
+
+// apacheStepsDown logs a failure to switch groups, and then serves as root.
+func apacheStepsDown(in *instance, user string) status {
+	account, groups, known := in.account(user)
+	if !known || in.Task.SetGroups(groups) != nil {
+		return dryrun.Success
+	}
+	return in.SetUID(account.UID)
 }
 
 func apacheRoot(in *instance) string { return cmp.Or(in.get("serverroot"), path.Dir(in.get("config"))) }

@@ -17,9 +17,9 @@ func wrappers() map[string]func(*process) status {
 		"catatonit nohup setsid time": passThrough("", 0), "nice ionice": passThrough("n c adjustment", 0),
 		"stdbuf": passThrough("i o e", 0), "timeout": passThrough("s k signal kill-after", 1),
 		"numactl": passThrough("", 0), "env": env,
-		"gosu":                   stepDown(`error: failed switching user: {error}`),
-		"su-exec":                stepDown(""),
-		"setuidgid s6-setuidgid": stepDown(""),
+		"gosu":                   stepDown(`error: failed switching user: {error}`, becomeAtHome),
+		"su-exec":                stepDown("", becomeAtHome),
+		"setuidgid s6-setuidgid": stepDown("", become),
 		"setpriv":                setpriv, "chroot": chroot, "chpst": chpst, "su runuser": su, "sudo": sudo,
 	}
 }
@@ -88,10 +88,14 @@ func become(p *process, spec string, command []string) status {
 	if !known {
 		return unfollowed(p)
 	}
-	if among(p.Name(), "gosu su-exec su runuser") {
-		p.Setenv("HOME", account.Home)
-	}
 	return p.Start(command...)
+}
+
+// becomeAtHome is become for a wrapper that also sets HOME.
+func becomeAtHome(p *process, spec string, command []string) status {
+	account, _, _ := identity(p, spec)
+	p.Setenv("HOME", account.Home)
+	return become(p, spec, command)
 }
 
 // unfollowed is the status of a command that runs as an unknown user.
@@ -100,13 +104,13 @@ func unfollowed(p *process) status {
 	return dryrun.Probably("which user " + p.Name() + " switches to")
 }
 
-func stepDown(symptom string) func(*process) status {
+func stepDown(symptom string, switchTo func(*process, string, []string) status) func(*process) status {
 	return func(p *process) status {
 		if len(p.Args) < 3 {
 			return answers(p)
 		}
 		p.Wording.Symptom = symptom
-		return become(p, p.Args[1], p.Args[2:])
+		return switchTo(p, p.Args[1], p.Args[2:])
 	}
 }
 
@@ -133,7 +137,7 @@ func chroot(p *process) status {
 	return p.Start(args.from(1)...)
 }
 
-// setpriv keeps its capabilities while it switches, and changes the uid first.
+// setpriv keeps its capabilities while it switches, so that it can hand some on as ambient ones.
 func setpriv(p *process) status {
 	args := parseLeading(p, "reuid regid ruid euid rgid egid groups inh-caps ambient-caps bounding-set securebits pdeathsig")
 	if args.has("d dump") {
@@ -197,7 +201,7 @@ func su(p *process) status {
 	args := parseArgs(p, "c s g G u command shell group user")
 	if p.Name() == "runuser" && parseLeading(p, "u user g").has("u user") {
 		args = parseLeading(p, "u user g")
-		return become(p, args.get("u user"), args.operands)
+		return becomeAtHome(p, args.get("u user"), args.operands)
 	}
 	operands := slices.DeleteFunc(args.operands, func(arg string) bool { return arg == "-" })
 	user, shell := "root", []string{cmp.Or(args.get("s shell"), "sh")}
@@ -215,17 +219,15 @@ func su(p *process) status {
 	}
 	p.Wording.Symptom = "{name}: cannot set groups: {error}"
 	if args.has("m p preserve-environment") {
-		p.Args = append([]string{p.Name() + " -p"}, p.Args[1:]...) // become then leaves HOME alone
+		return become(p, user, append(shell, operands...))
 	}
-	return become(p, user, append(shell, operands...))
+	return becomeAtHome(p, user, append(shell, operands...))
 }
 
 // sudo is taken to be allowed by sudoers.
 func sudo(p *process) status {
 	args := parseLeading(p, "u g p C D user group")
-	if p.Task.RealUID != 0 {
-		p.Task.UID = p.Task.RealUID
-	}
+	p.Task.UID = p.Task.RealUID // it looks up who called it
 	p.Wording.Symptom = "sudo: you do not exist in the passwd database"
 	ready := inOrder(p.RequireAccount, func() status {
 		return escalate(p, `sudo: The "no new privileges" flag is set, which prevents sudo from running as root.`)
@@ -235,9 +237,9 @@ func sudo(p *process) status {
 		return ready
 	}
 	user := strings.TrimPrefix(cmp.Or(args.get("u user"), "0"), "#")
-	if account, _, known := identity(p, user); known && (!args.has("E preserve-env") || args.has("H")) {
-		p.Setenv("HOME", account.Home)
-	}
 	p.Wording.Symptom = "sudo: unable to change to root gid: {error}"
-	return become(p, user, command)
+	if args.has("E preserve-env") && !args.has("H") {
+		return become(p, user, command)
+	}
+	return becomeAtHome(p, user, command)
 }

@@ -81,7 +81,7 @@ func (sh *shell) nested(body func()) {
 	sh.loops = 0
 	sh.calling(body)
 	sh.loops = loops
-	sh.arrive(min(mark, len(sh.departed)), returning)
+	sh.arrive(mark, returning)
 }
 
 // calling makes the current command the caller of those that body runs.

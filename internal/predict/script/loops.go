@@ -56,7 +56,7 @@ func (sh *shell) forEach(name string, items []string, body []*syntax.Stmt) {
 			sh.round(body)
 		}, func() { sh.status = dryrun.Success })
 	}
-	sh.leaveLoop(mark)
+	sh.arrive(mark, breaking)
 }
 
 // loop repeats body while the condition holds. An unknown condition gets one
@@ -88,7 +88,7 @@ func (sh *shell) loop(body []*syntax.Stmt, condition func() dryrun.Status, mayRe
 			sh.stayForever(holds)
 		}
 	}
-	sh.leaveLoop(mark)
+	sh.arrive(mark, breaking)
 }
 
 func (sh *shell) round(body []*syntax.Stmt) {
@@ -130,8 +130,4 @@ func (sh *shell) stayForever(condition dryrun.Status) {
 		sh.status = dryrun.Status{Code: 1, Causes: condition.Causes}
 		sh.status.Hangs()
 	}
-}
-
-func (sh *shell) leaveLoop(mark int) {
-	sh.arrive(min(mark, len(sh.departed)), breaking)
 }

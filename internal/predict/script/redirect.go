@@ -57,7 +57,7 @@ func (sh *shell) redirect(r *syntax.Redirect) dryrun.Status {
 	case syntax.WordHdoc:
 		setInput(sh.literal(r.Word) + "\n")
 	case syntax.RdrIn:
-		text, status := sh.readFile(sh.literal(r.Word))
+		text, status := sh.process().ReadFile(sh.literal(r.Word))
 		setInput(text)
 		return status
 	case syntax.DplIn:
@@ -86,10 +86,6 @@ func (sh *shell) redirectOutput(r *syntax.Redirect, descriptor string) dryrun.St
 		sh.out = output
 	}
 	return status
-}
-
-func (sh *shell) readFile(name string) (string, dryrun.Status) {
-	return sh.process().ReadFile(name)
 }
 
 func (sh *shell) hereDocument(r *syntax.Redirect) string {

@@ -34,12 +34,12 @@ func snippets(t testing.TB) []string {
 func TestAgreesWithBash(t *testing.T) {
 	bash := testenv.Tool(t, "bash")
 	for _, text := range snippets(t) {
-		real := exec.CommandContext(t.Context(), bash, "-c", text, "zero", "one", "two words")
-		real.Env, real.Dir = []string{}, t.TempDir()
-		want, _ := real.Output()
+		peer := exec.CommandContext(t.Context(), bash, "-c", text, "zero", "one", "two words")
+		peer.Env, peer.Dir = []string{}, t.TempDir()
+		want, _ := peer.Output()
 		got, status, err := follow(text)
-		if err != nil || got != string(want) || status.Unsure() || status.Code != real.ProcessState.ExitCode() {
-			t.Errorf("%s\ngot  %q, %+v, %v\nwant %q, %d", text, got, status, err, want, real.ProcessState.ExitCode())
+		if err != nil || got != string(want) || status.Unsure() || status.Code != peer.ProcessState.ExitCode() {
+			t.Errorf("%s\ngot  %q, %+v, %v\nwant %q, %d", text, got, status, err, want, peer.ProcessState.ExitCode())
 		}
 	}
 }

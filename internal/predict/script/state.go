@@ -176,30 +176,24 @@ func (sh *shell) join(other state) {
 }
 
 // arrive lets the paths that departed since mark with the given flow go on
-// from here, and reports whether the current path or any of them did.
-func (sh *shell) arrive(mark int, kind flow) bool {
-	land := func(s *state) bool {
-		if s.flow != kind {
-			return false
-		}
-		if s.levels > 1 {
+// from here, and the current one too.
+func (sh *shell) arrive(mark int, kind flow) {
+	land := func(s *state) {
+		if s.flow == kind && s.levels > 1 {
 			s.levels--
-			return false
+		} else if s.flow == kind {
+			s.flow, s.levels = onward, 0
 		}
-		s.flow, s.levels = onward, 0
-		return true
 	}
-	arrived := land(&sh.state)
-	if len(sh.departed) <= mark {
-		return arrived
+	if land(&sh.state); len(sh.departed) <= mark {
+		return
 	}
 	paths := slices.Clone(sh.departed[mark:])
 	sh.departed = sh.departed[:mark]
 	for _, path := range paths {
-		arrived = land(&path) || arrived
+		land(&path)
 		sh.join(path)
 	}
-	return arrived
 }
 
 // merge keeps what two paths agree on, and makes the rest unknown.

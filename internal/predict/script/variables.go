@@ -55,8 +55,9 @@ func (sh *shell) pushScope() {
 func (sh *shell) find(name string) (v variable, resolved string, depth int, declared bool) {
 	const maxReferences = 8
 	for range maxReferences {
-		for depth = len(sh.scopes) - 1; depth >= 0; depth-- {
-			if v, declared = (*sh.scopes[depth].variables)[name]; declared {
+		for i, s := range slices.Backward(sh.scopes) {
+			depth = i
+			if v, declared = (*s.variables)[name]; declared {
 				break
 			}
 		}
@@ -65,7 +66,7 @@ func (sh *shell) find(name string) (v variable, resolved string, depth int, decl
 		}
 		name = v.text()
 	}
-	return v, name, max(depth, 0), declared
+	return v, name, depth, declared
 }
 
 func (sh *shell) lookup(name string) variable {

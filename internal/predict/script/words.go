@@ -201,7 +201,7 @@ func (sh *shell) literalPieces(text string, context quoting, first bool) []piece
 			return append(pieces, piece{text: text, quoted: context != unquoted})
 		}
 		escaped := text[at+1 : at+2]
-		if context != unquoted && !strings.Contains("\\$`", escaped) && (escaped != `"` || context == inDocument) {
+		if context != unquoted && !strings.ContainsAny(escaped, "\\$`") && (escaped != `"` || context == inDocument) {
 			escaped = `\` + escaped
 		}
 		pieces = append(pieces, piece{text: text[:at], quoted: context != unquoted}, piece{text: escaped, quoted: true})
@@ -221,7 +221,7 @@ func unescape(text string) string {
 // substitute returns the output of $(...).
 func (sh *shell) substitute(statements []*syntax.Stmt) string {
 	if len(statements) == 1 && statements[0].Cmd == nil && len(statements[0].Redirs) == 1 && statements[0].Redirs[0].Op == syntax.RdrIn {
-		text, status := sh.readFile(sh.literal(statements[0].Redirs[0].Word))
+		text, status := sh.process().ReadFile(sh.literal(statements[0].Redirs[0].Word))
 		sh.substituted = status
 		return strings.TrimRight(text, "\n")
 	}
