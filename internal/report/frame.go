@@ -1,6 +1,7 @@
 package report
 
 import (
+	"slices"
 	"strconv"
 	"strings"
 
@@ -12,6 +13,7 @@ type frame struct {
 	*printer
 	margin string            // as wide as the largest line number
 	last   manifest.Position // the place that was shown last
+	shown  int               // the number of the last line under this heading, or 0
 }
 
 func (p *printer) newFrame(at manifest.Position, notes []manifest.Note) *frame {
@@ -40,13 +42,19 @@ func (f *frame) primary(at manifest.Position, owner, label string, color ink) {
 	}
 }
 
-// causes shows the notes that have a line to show, and then the others.
+// causes shows the notes that have a line to show, file by file, and then the others.
 func (f *frame) causes(notes []manifest.Note) {
+	places := []manifest.Position{f.last}
 	for _, note := range notes {
-		if !hasLine(note.At) {
-			continue
-		}
-		if note.At.File() != f.last.File() || note.At.Source.Origin != f.last.Source.Origin {
+		places = append(places, note.At)
+	}
+	firstMention := func(note manifest.Note) int {
+		return slices.IndexFunc(places, func(at manifest.Position) bool { return inOneFile(at, note.At) })
+	}
+	framed := slices.DeleteFunc(slices.Clone(notes), func(note manifest.Note) bool { return !hasLine(note.At) })
+	slices.SortStableFunc(framed, func(a, b manifest.Note) int { return firstMention(a) - firstMention(b) })
+	for _, note := range framed {
+		if !inOneFile(note.At, f.last) {
 			f.heading(":::", f.place(note.At), note.At.Source.Origin)
 			f.last = manifest.Position{}
 		}
@@ -59,7 +67,12 @@ func (f *frame) causes(notes []manifest.Note) {
 	}
 }
 
+func inOneFile(a, b manifest.Position) bool {
+	return a.Known() && b.Known() && a.File() == b.File() && a.Source.Origin == b.Source.Origin
+}
+
 func (f *frame) heading(arrow, place, owner string) {
+	f.shown = 0
 	f.hang(f.margin+f.paint(blue, arrow)+" ", f.margin+"    ", plain, Inert(place+inParentheses(owner)))
 }
 
@@ -72,6 +85,10 @@ func (f *frame) remark(label, text string) {
 func (f *frame) bar() string { return f.margin + " " + f.paint(blue, "|") }
 
 func (f *frame) numbered(number int, text string) {
+	if f.shown > 0 && number != f.shown && number != f.shown+1 {
+		f.line(f.paint(blue, "..."))
+	}
+	f.shown = number
 	label := strconv.Itoa(number)
 	f.line(spaces(len(f.margin)-len(label)), f.paint(blue, label+" |"), " ", text)
 }

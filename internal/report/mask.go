@@ -30,19 +30,19 @@ type secrecy int
 const (
 	noSecret   secrecy = iota
 	someSecret         // a list, a template or a kustomization with a Secret in it
-	allSecret          // the document is a Secret
+	allSecret          // the document is a Secret, or holds one and is too broken to tell where
 )
 
-type maskPatterns struct{ secret, mention, entry, inline, harmless, credential, reference *regexp.Regexp }
+type maskPatterns struct{ secret, nested, mention, entry, inline, credential, reference *regexp.Regexp }
 
 var patterns = sync.OnceValue(func() maskPatterns {
 	return maskPatterns{
 		secret:     regexp.MustCompile(`^({.*)?["']?kind["']?\s*:\s*["']?\w*Secret\b`),
-		mention:    regexp.MustCompile(`(?i)kind["']?\s*:\s*["']?\w*Secret|secretGenerator|stringData|/data\b`),
+		nested:     regexp.MustCompile(`kind["']?\s*:\s*["']?\w*Secret\b`),
+		mention:    regexp.MustCompile(`(?i)kind["']?\s*:\s*["']?\w*Secret|secretGenerator|stringData|\bpath["']?\s*:\s*["']?/data\b`),
 		entry:      regexp.MustCompile(`^[\s-]*["']?([\w./-]+)["']?\s*(:\s+|:$|=)`),
 		inline:     regexp.MustCompile(`\b(data|stringData|literals|value|last-applied-configuration)["']?\s*:\s*`),
-		harmless:   regexp.MustCompile(`^(apiVersion|kind|metadata|name|namespace|type|immutable|sops)$`),
-		credential: regexp.MustCompile(`(?i)(passw(or)?d|passphrase|token|secret|credentials?|(api|access|private|secret)[_-]?key)$`),
+		credential: regexp.MustCompile(`(?i)(pass(w(or)?d|phrase)?|pwd|token|secret|credentials?|(api|access|private|secret)[_-]?key)$`),
 		reference:  regexp.MustCompile(`(?i)^(automount.*|existing.*|.*pullsecret|tokenRequests)$`),
 	}
 })
@@ -53,13 +53,17 @@ func newMask(source *manifest.Source) *mask {
 	m.opaque = source.Origin == "" && filepath.IsAbs(source.Name) && filepath.Base(source.Name) != "Kustomization" &&
 		!slices.Contains(forms, strings.ToLower(filepath.Ext(source.Name))) && !bytes.HasPrefix(source.Text, []byte("#!")) &&
 		!bytes.Contains(source.Text, []byte("apiVersion"))
+	broken := sync.OnceValue(func() bool {
+		_, err := manifest.Parse(source)
+		return err != nil && !bytes.Contains(source.Text, []byte("{{"))
+	})
 	for number := range bytes.Count(source.Text, []byte("\n")) + 1 {
 		line, last := source.Line(number+1), len(m.secrecy)-1
 		switch {
 		case strings.HasPrefix(line, "---") && !strings.HasPrefix(line, "----"):
 			m.documents, m.secrecy = append(m.documents, number+1), append(m.secrecy, noSecret)
 		case !strings.Contains(line, "ecret") && !strings.Contains(line, "ata"): // spares most lines the patterns
-		case patterns().secret.MatchString(line):
+		case patterns().secret.MatchString(line), patterns().nested.MatchString(line) && broken():
 			m.secrecy[last] = allSecret
 		case patterns().mention.MatchString(line):
 			m.secrecy[last] = max(m.secrecy[last], someSecret)
@@ -89,15 +93,51 @@ func (m *mask) line(number int) string {
 			value = 0
 		}
 		return hideFrom(text, value)
-	case level == allSecret && !patterns().harmless.MatchString(key):
-		return hideFrom(text, value)
+	case level == allSecret:
+		return m.lineOfSecret(number)
+	case level == someSecret && strings.Contains(text, "=") && m.isUnder(number, "secretGenerator"):
+		return hideFrom(text, min(strings.Index(text, "=")+1, inlineValue(text)))
 	case patterns().credential.MatchString(key) && !patterns().reference.MatchString(key):
 		return hideFrom(text, value)
 	}
-	if at := patterns().inline.FindStringIndex(text); at != nil && level != noSecret {
-		return hideFrom(text, at[1])
+	if level != noSecret {
+		return hideFrom(text, inlineValue(text))
 	}
 	return text
+}
+
+// inlineValue returns where a Secret's values may start in a line of flow style, or else its length.
+func inlineValue(text string) int {
+	if at := patterns().inline.FindStringIndex(text); at != nil {
+		return at[1]
+	}
+	return len(text)
+}
+
+// lineOfSecret shows only what is known to be harmless, since a value that
+// lost its indentation can look like any key.
+func (m *mask) lineOfSecret(number int) string {
+	text := m.source.Line(number)
+	key, value := splitEntry(text)
+	inMetadata := m.isUnder(number, "metadata")
+	switch {
+	case slices.Contains([]string{"apiVersion", "kind", "metadata", "type", "immutable", "sops"}, key),
+		inMetadata && (key == "name" || key == "namespace"):
+		return hideFrom(text, inlineValue(text))
+	case inMetadata, key == "data", key == "stringData":
+		return hideFrom(text, value)
+	}
+	return hideFrom(text, 0)
+}
+
+// isUnder reports whether a line is, or is nested under, the entry with that key.
+func (m *mask) isUnder(number int, key string) bool {
+	for ; number > 0; number = parentLine(m.source, number) {
+		if own, _ := splitEntry(m.source.Line(number)); strings.EqualFold(own, key) {
+			return true
+		}
+	}
+	return false
 }
 
 // splitEntry returns a line's key and where its value starts, or "" and 0.

@@ -22,6 +22,9 @@ func TestNoFrameShowsASecretValue(t *testing.T) {
 	for name, text := range map[string]string{
 		"secret.yaml":        "apiVersion: v1\nstringData:\n  name: HUNTER2\n  pem: |\n    HUNTER2\n    HUNTER2==\n    HUNTER2: x\n    - HUNTER2\nkind: Secret\n",
 		"broken.yaml":        "kind: Secret\ndata:\nuser: HUNTER2\n\tother: HUNTER2\nHUNTER2\n",
+		"unindented.yaml":    "kind: Secret\nstringData:\n  a: |\nHUNTER2==\nHUNTER2: x\nname: HUNTER2\n",
+		"broken-list.yaml":   "kind: List\nitems:\n- kind: Secret\n  data:\n  user: @HUNTER2\n",
+		"misspelt.yaml":      "secretGenerator:\n- name: a\n  literal: [a=HUNTER2]\n- b=HUNTER2\n",
 		"windows.yaml":       "\ufeffkind: Secret\r\ndata:\r\n  a: HUNTER2\r\n",
 		"flow.yaml":          "{kind: Secret, metadata: {name: a}, stringData: {a: HUNTER2,\n  b: HUNTER2}}",
 		"flat.yaml":          "{kind: Secret, stringData: {\na: HUNTER2,\nb: HUNTER2}}",
@@ -30,7 +33,7 @@ func TestNoFrameShowsASecretValue(t *testing.T) {
 		"line.json":          `{"apiVersion":"v1","data":{"a":"HUNTER2"},"kind":"Secret"}`,
 		"kustomization.yaml": "secretGenerator:\n- name: a\n  literals:\n  - user=HUNTER2\n  - HUNTER2\n  - \"a=HUNTER2\"\n- {name: b, literals: [a=HUNTER2]}\n",
 		"patch.yaml":         "- op: add\n  path: /data/a\n  value: HUNTER2\n- {op: add, path: /stringData/b, value: HUNTER2}\n",
-		"values.yaml":        "auth:\n  rootPassword: HUNTER2\n  apiKey: \"HUNTER2\"\n",
+		"values.yaml":        "auth:\n  rootPassword: HUNTER2\n  pass: HUNTER2\n  apiKey: \"HUNTER2\"\n",
 		"app.env":            "USER=HUNTER2\nHUNTER2\n",
 		"id_rsa":             "HUNTER2\n",
 		"wide.yaml":          "\xff\xfek\x00i\x00n\x00d\x00: HUNTER2",

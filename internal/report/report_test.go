@@ -96,6 +96,17 @@ func TestFormats(t *testing.T) {
 	}
 }
 
+func TestARepeatedMessageIsFramedOnce(t *testing.T) {
+	result := sample()
+	for range 20 {
+		result.Findings = append(result.Findings, result.Findings[1])
+	}
+	text := printed(t, result, Style{})
+	if strings.Count(text, "it may not write") != 2 || !strings.Contains(text, "20 more, in brief") || !strings.Contains(text, "and 15 other places") {
+		t.Errorf("want the warning once in full, and once above its other places:\n%s", text)
+	}
+}
+
 func TestColourChangesNothingElse(t *testing.T) {
 	colored := printed(t, sample(), Style{Width: 80, Color: true})
 	stripped := regexp.MustCompile("\x1b\\[[0-9;]*m").ReplaceAllString(colored, "")

@@ -107,6 +107,13 @@ func (p *printer) hang(first, rest string, color ink, text string) {
 	}
 }
 
+// Wrapped returns text after a prefix, in lines that fit the columns and start under its first word.
+func Wrapped(prefix, text string, columns int) string {
+	p := &printer{Style: Style{Width: columns}}
+	p.hang(prefix, spaces(width(prefix)), plain, text)
+	return p.out.String()
+}
+
 // labelled prints "label: text", with further lines under the text.
 func (p *printer) labelled(indent string, color ink, label, text string) {
 	prefix := indent + p.paint(color, label+":") + " "

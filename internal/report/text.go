@@ -11,12 +11,6 @@ import (
 	"landfall/internal/finding"
 )
 
-// A long report starts with an overview, and gives only its first findings in full.
-const (
-	overviewFrom = 6
-	mostFrames   = 12
-)
-
 func (p *printer) text(result *check.Result) {
 	if len(result.Findings) >= overviewFrom {
 		p.overview(result)
@@ -27,14 +21,7 @@ func (p *printer) text(result *check.Result) {
 		p.gap()
 		p.finding(found, nameRoots)
 	}
-	if len(brief) > 0 {
-		p.gap()
-		p.hang("", "", bold, fmt.Sprintf("%d more, in brief (--verbose shows each in full):", len(brief)))
-		for _, found := range brief {
-			p.line(p.title(found), " ", Inert(cmp.Or(p.place(found.At), found.Object)))
-			p.hang("    ", "    ", plain, p.prose(found.Message))
-		}
-	}
+	p.brief(brief)
 	p.changes(result.Since)
 	p.accepted(result.Accepted)
 	p.unchecked(result.Unchecked)
@@ -59,39 +46,6 @@ func isSpread(result *check.Result) bool {
 	}
 	return len(roots) > 1
 }
-
-// choose picks the findings to show in full: of each rule in turn, so that one
-// noisy rule does not hide the others, and errors before any warning.
-func (p *printer) choose(findings []check.Finding) (framed, brief []check.Finding) {
-	if p.Verbose || len(findings) <= mostFrames+2 {
-		return findings, nil
-	}
-	turns, order := make([]int, len(findings)), make([]int, len(findings))
-	seen := map[kind]int{}
-	for i, found := range findings {
-		order[i], turns[i] = i, seen[kindOf(found)]
-		seen[kindOf(found)]++
-	}
-	slices.SortStableFunc(order, func(a, b int) int {
-		return cmp.Or(cmp.Compare(findings[a].Severity, findings[b].Severity), cmp.Compare(turns[a], turns[b]))
-	})
-	slices.Sort(order[mostFrames:])
-	for rank, i := range order {
-		if rank < mostFrames {
-			framed = append(framed, findings[i])
-		} else {
-			brief = append(brief, findings[i])
-		}
-	}
-	return framed, brief
-}
-
-type kind struct {
-	severity finding.Severity
-	rule     finding.Rule
-}
-
-func kindOf(found check.Finding) kind { return kind{found.Severity, found.Rule} }
 
 func (p *printer) overview(result *check.Result) {
 	counts := map[kind]int{}

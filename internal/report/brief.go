@@ -1,0 +1,97 @@
+package report
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+
+	"landfall/internal/check"
+	"landfall/internal/finding"
+)
+
+// A long report starts with an overview, and gives only its first findings in full.
+const (
+	overviewFrom = 6
+	mostFrames   = 12
+	// mostPlaces bounds the list under one message in brief.
+	mostPlaces = 5
+)
+
+// kind is a row of the overview.
+type kind struct {
+	severity finding.Severity
+	rule     finding.Rule
+}
+
+func kindOf(found check.Finding) kind { return kind{found.Severity, found.Rule} }
+
+// headline is equal for findings that say the same of different places.
+type headline struct {
+	kind
+	message string
+}
+
+func headlineOf(found check.Finding) headline { return headline{kindOf(found), found.Message} }
+
+// choose picks the findings to show in full: one for each headline, errors before
+// any warning, and of each rule in turn, so that one noisy rule does not hide the others.
+func (p *printer) choose(findings []check.Finding) (framed, brief []check.Finding) {
+	if p.Verbose || len(findings) < overviewFrom {
+		return findings, nil
+	}
+	var order []int
+	turns, taken, said := make([]int, len(findings)), map[kind]int{}, map[headline]bool{}
+	for i, found := range findings {
+		if !said[headlineOf(found)] {
+			said[headlineOf(found)] = true
+			order, turns[i] = append(order, i), taken[kindOf(found)]
+			taken[kindOf(found)]++
+		}
+	}
+	slices.SortStableFunc(order, func(a, b int) int {
+		return cmp.Or(cmp.Compare(findings[a].Severity, findings[b].Severity), cmp.Compare(turns[a], turns[b]))
+	})
+	if len(order) > mostFrames+2 {
+		order = order[:mostFrames]
+	}
+	for _, i := range order {
+		framed = append(framed, findings[i])
+	}
+	for i, found := range findings {
+		if !slices.Contains(order, i) {
+			brief = append(brief, found)
+		}
+	}
+	return framed, brief
+}
+
+// brief gives each headline once, and under it the places that it holds for.
+func (p *printer) brief(findings []check.Finding) {
+	if len(findings) == 0 {
+		return
+	}
+	p.gap()
+	p.hang("", "", bold, fmt.Sprintf("%d more, in brief (--verbose shows each in full):", len(findings)))
+	var firsts []check.Finding
+	places := map[headline][]string{}
+	for _, found := range findings {
+		key := headlineOf(found)
+		if places[key] == nil {
+			firsts = append(firsts, found)
+		}
+		places[key] = append(places[key], cmp.Or(p.place(found.At), found.Object))
+	}
+	for _, found := range firsts {
+		p.hang(p.title(found)+" ", "    ", plain, p.prose(found.Message))
+		shown, rest := places[headlineOf(found)], 0
+		if len(shown) > mostPlaces+1 {
+			shown, rest = shown[:mostPlaces], len(shown)-mostPlaces
+		}
+		for _, place := range shown {
+			p.line("  ", p.paint(blue, "-->"), " ", Inert(place))
+		}
+		if rest > 0 {
+			p.line("      and ", count(rest, "other place"))
+		}
+	}
+}
