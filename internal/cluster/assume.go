@@ -2,7 +2,6 @@ package cluster
 
 import (
 	"cmp"
-	"fmt"
 	"slices"
 	"strings"
 
@@ -77,24 +76,27 @@ func (g *Given) choose(own, all clues) (Profile, manifest.Note) {
 		return profile, g.why
 	}
 	for _, found := range []clues{g.clues, own, all} {
-		if found.psp.Node != nil {
-			return newProfile(Kubernetes, lastWithPSP), because(found.psp, "exists only up to Kubernetes 1.24")
+		// OpenShift ignores the PodSecurityPolicies that upstream projects ship, so in a tree the majority decides.
+		if found.psp.Node != nil && found.pspRoots >= found.openShiftRoots {
+			return newProfile(Kubernetes, lastWithPSP), because(found.psp, "no later release has")
 		}
 		if found.openShift.Node != nil {
-			return newProfile(OpenShift, newestOpenShift), because(found.openShift, "exists only on OpenShift")
+			return newProfile(OpenShift, newestOpenShift), because(found.openShift, "only OpenShift has")
 		}
 	}
 	return newProfile(Kubernetes, newestKubernetes), manifest.Note{Text: "no cluster was named, and nothing in the input points at another"}
 }
 
 func because(object manifest.Object, why string) manifest.Note {
-	return manifest.Note{At: object.Nearest("kind"), Text: fmt.Sprintf("%s is of a kind that %s", object.Ref(), why)}
+	return manifest.Note{At: object.Nearest("kind"), Text: why + " " + object.Kind()}
 }
 
 // clues are the first objects that tell what the cluster must be.
 type clues struct {
 	psp, openShift manifest.Object
 	tekton         bool
+	// pspRoots and openShiftRoots count the roots that have such an object.
+	pspRoots, openShiftRoots int
 }
 
 func findClues(objects []manifest.Object) clues {
@@ -103,9 +105,9 @@ func findClues(objects []manifest.Object) clues {
 		group := object.Group()
 		switch kind := object.Kind(); {
 		case kind == PSP:
-			found.psp = cmp.Or(found.psp, object)
+			found.psp, found.pspRoots = cmp.Or(found.psp, object), 1
 		case kind == SCC || kind == "DeploymentConfig" || strings.HasSuffix(group, ".openshift.io"):
-			found.openShift = cmp.Or(found.openShift, object)
+			found.openShift, found.openShiftRoots = cmp.Or(found.openShift, object), 1
 		case group == "tekton.dev" || strings.HasSuffix(group, ".tekton.dev"):
 			found.tekton = true
 		}
@@ -114,5 +116,8 @@ func findClues(objects []manifest.Object) clues {
 }
 
 func (c clues) or(other clues) clues {
-	return clues{cmp.Or(c.psp, other.psp), cmp.Or(c.openShift, other.openShift), c.tekton || other.tekton}
+	return clues{
+		cmp.Or(c.psp, other.psp), cmp.Or(c.openShift, other.openShift), c.tekton || other.tekton,
+		c.pspRoots + other.pspRoots, c.openShiftRoots + other.openShiftRoots,
+	}
 }

@@ -55,12 +55,12 @@ func TestChoiceOfProfile(t *testing.T) {
 		profile, namespace, cause string
 	}{
 		{nil, aTask, "", "kubernetes-1.37", "default", "no cluster was named"},
-		{nil, aPSP, "", "kubernetes-1.24", "default", "PodSecurityPolicy/p"},
-		{nil, "", aPSP, "kubernetes-1.24", "default", "PodSecurityPolicy/p"},
-		{nil, "", aRoute, "openshift-4.22", StandInProject, "Route/r"},
+		{nil, aPSP, "", "kubernetes-1.24", "default", "has PodSecurityPolicy"},
+		{nil, "", aPSP, "kubernetes-1.24", "default", "has PodSecurityPolicy"},
+		{nil, "", aRoute, "openshift-4.22", StandInProject, "has Route"},
 		{nil, "", "{apiVersion: landfall/v1, kind: Snapshot}\n---\n" + aRoute, "kubernetes-1.37", "default", "no cluster was named"},
-		{nil, aRoute, aPSP, "openshift-4.22", StandInProject, "Route/r"},
-		{[]string{saved(t, aPSP)}, "", "", "kubernetes-1.24", "default", "PodSecurityPolicy/p"},
+		{nil, aRoute, aPSP, "openshift-4.22", StandInProject, "has Route"},
+		{[]string{saved(t, aPSP)}, "", "", "kubernetes-1.24", "default", "has PodSecurityPolicy"},
 		{[]string{"openshift-4.7", "gke"}, aPSP, "", "gke", "default", ""},
 		{[]string{"testdata/v1.snapshot.yaml"}, aPSP, "", "openshift-4.20", StandInProject, "snapshot"},
 	} {
@@ -68,6 +68,16 @@ func TestChoiceOfProfile(t *testing.T) {
 		if c.Name != test.profile || c.DefaultNamespace != test.namespace || !strings.Contains(c.Why.Text, test.cause) {
 			t.Errorf("%+v: got %s in %s because %q", test, c.Name, c.DefaultNamespace, c.Why.Text)
 		}
+	}
+}
+
+func TestTheMajorityOfOtherRootsDecidesTheProfile(t *testing.T) {
+	roots := []Root{{}, rootOf(t, aPSP), rootOf(t, aRoute)}
+	if c := load(t).Assume(roots)[0]; c.Name != "kubernetes-1.24" {
+		t.Errorf("a tie gives %s", c.Name)
+	}
+	if c := load(t).Assume(append(roots, rootOf(t, aRoute)))[0]; c.Platform != OpenShift {
+		t.Errorf("two roots for OpenShift and one against give %s", c.Name)
 	}
 }
 
