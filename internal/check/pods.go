@@ -69,6 +69,7 @@ func (c *Checker) expandRoot(ctx context.Context, root *Root, library *tekton.Li
 		root.addFindings(expanded.Findings)
 		root.unchecked = append(root.unchecked, expanded.Unchecked...)
 		for i, pod := range expanded.Pods {
+			root.addFindings(strayFields(pod))
 			if pod.Run == nil || i == 0 || expanded.Pods[i-1].Run != pod.Run {
 				units = append(units, &unit{root: root, server: server, node: worker})
 			}

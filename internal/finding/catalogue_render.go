@@ -37,9 +37,9 @@ func renderManuals() []Manual {
 	}, {
 		Rule:    SilentLoss,
 		Stage:   StageRender,
-		Summary: "The build succeeds, but drops something that was written",
-		Cause: "Kustomize and Helm ignore some input without a word, so the object that reaches the cluster is not " +
-			"the one that its author meant.",
+		Summary: "Something that was written is dropped on the way",
+		Cause: "Kustomize and Helm ignore some input without a word, and the API server drops a field that a " +
+			"securityContext does not have. So the object in the cluster is not the one that its author meant.",
 		Remedy: "Change the line that the finding names, and read the result with `landfall build`.",
 	}}
 }
