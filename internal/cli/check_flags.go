@@ -53,10 +53,6 @@ func (f *checkFlags) register(cmd *cobra.Command, defaultSecrets string) {
 	f.render.register(flags, defaultSecrets)
 
 	complete(cmd, "format", func() []string { return f.formats })
-	complete(cmd, "color", colorNames)
-	complete(cmd, "runtime", cluster.RuntimeNames)
-	complete(cmd, "context", f.contextNames)
-	_ = cmd.RegisterFlagCompletionFunc("cluster", completeCluster) // fails only for an unknown flag
 }
 
 func colorNames() []string { return []string{colorAuto, colorAlways, colorNever} }

@@ -24,9 +24,9 @@ func (a *app) printNotices(notices []manifest.Note) {
 	}
 }
 
-// stderrStyle never wraps, so that a message stays one line for whoever searches a log.
+// stderrStyle wraps only for a terminal, so that a message stays one line for whoever searches a log.
 func (a *app) stderrStyle() report.Style {
-	return report.Style{Dir: workingDir(), Color: a.usesColor(a.stderr)}
+	return report.Style{Dir: workingDir(), Color: a.usesColor(a.stderr), Width: terminalWidth(a.stderr)}
 }
 
 // The values of --color.

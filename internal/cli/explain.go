@@ -47,7 +47,6 @@ Exit status: 0 explained, 1 no rule knows the message, 2 wrong usage.`,
 	cmd.Flags().StringVar(&format, "format", formats[0], "the `format` of the output: "+strings.Join(formats, ", "))
 	cmd.Flags().StringVar(&color, "color", colorAuto, "`when` to use colour: auto, always, never")
 	complete(cmd, "format", func() []string { return formats })
-	complete(cmd, "color", colorNames)
 	return cmd
 }
 

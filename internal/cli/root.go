@@ -53,14 +53,14 @@ func Main(ctx context.Context, args []string, stdin io.Reader, stdout, stderr io
 
 	root := a.rootCommand(strings.TrimSuffix(filepath.Base(args[0]), ".exe"))
 	root.SilenceErrors, root.SilenceUsage = true, true
+	root.SetHelpFunc(a.help)
 	root.SetUsageFunc(a.usage)
 	root.SetArgs(args[1:])
 	root.SetIn(a.stdin)
 	root.SetOut(a.stdout)
 	root.SetErr(a.stderr)
-	root.SetFlagErrorFunc(func(cmd *cobra.Command, err error) error {
-		return fmt.Errorf("%w; see %s --help", err, cmd.CommandPath())
-	})
+	root.SetFlagErrorFunc(flagError)
+	addCompletionCommand(root, args[1:])
 
 	err := execute(ctx, root)
 	if err == nil {
@@ -92,18 +92,33 @@ func (a *app) rootCommand(name string) *cobra.Command {
 		return a.kustomizeCommand()
 	}
 	root := &cobra.Command{
-		Use:   "landfall",
-		Short: "See how your Kubernetes manifests will land before you push them, then land them",
+		Use:     "landfall",
+		Version: version(),
+		Short:   "See how your Kubernetes manifests will land before you push them, then land them",
 		Example: `  landfall check .                             # what will be refused, will not start or will crash
   landfall whoami --cluster openshift-4.20 .   # who every container will be
   landfall build overlays/prod                 # kustomize, Helm and SOPS in one call`,
 	}
+	root.SetVersionTemplate(versionLine())
 	if name == "kubectl-landfall" {
 		root.Annotations = map[string]string{cobra.CommandDisplayNameAnnotation: "kubectl landfall"}
 	}
-	root.AddCommand(a.buildCommand(), a.versionCommand())
-	root.AddCommand(slices.Concat(a.checkCommands(), a.tryCommands(), a.fixCommands(), a.deployCommands(),
-		a.secretCommands(), a.snapshotCommands(), a.argoCommands())...)
+	for _, group := range []struct {
+		title    string
+		commands []*cobra.Command
+	}{
+		{"Before you push", slices.Concat(a.checkCommands(), a.tryCommands(), a.fixCommands())},
+		{"Build and deploy", slices.Concat([]*cobra.Command{a.buildCommand()}, a.deployCommands(), a.secretCommands())},
+		{"Set up", slices.Concat(a.snapshotCommands(), a.argoCommands(), []*cobra.Command{a.versionCommand()})},
+	} {
+		root.AddGroup(&cobra.Group{ID: group.title, Title: group.title})
+		root.SetCompletionCommandGroupID(group.title) // the last one stays
+		for _, cmd := range group.commands {
+			cmd.GroupID = group.title
+			completeSharedFlags(cmd)
+			root.AddCommand(cmd)
+		}
+	}
 	return root
 }
 

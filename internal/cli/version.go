@@ -21,6 +21,10 @@ func version() string {
 	return cmp.Or(release, "(devel)")
 }
 
+func versionLine() string {
+	return fmt.Sprintf("landfall %s (builds as kustomize %s)\n", version(), kustomize.Version)
+}
+
 func (a *app) versionCommand() *cobra.Command {
 	return &cobra.Command{
 		Use:     "version",
@@ -28,7 +32,7 @@ func (a *app) versionCommand() *cobra.Command {
 		Example: "  landfall version",
 		Args:    cobra.NoArgs,
 		RunE: func(*cobra.Command, []string) error {
-			_, err := fmt.Fprintf(a.stdout, "landfall %s (builds as kustomize %s)\n", version(), kustomize.Version)
+			_, err := fmt.Fprint(a.stdout, versionLine())
 			return err
 		},
 	}

@@ -22,8 +22,8 @@ and its user, groups and capabilities.
 Exit status: 0 all is known, 2 wrong usage or unreadable input, 3 an image, a
 root or a task could not be read.`,
 		Example: `  landfall whoami overlays/prod
-  landfall whoami --why --cluster openshift-4.20 --cluster namespace.yaml pipeline/
-  landfall whoami --format json . | jq '.pods[] | select(.containers[].uid == 0) | .object'`,
+  landfall whoami --why --cluster openshift-4.20 pipeline/
+  landfall whoami --format json . | jq '.pods[].containers[] | select(.uid == 0)'`,
 		RunE: func(cmd *cobra.Command, args []string) error {
 			paths := orCurrentFolder(args)
 			options, err := flags.options(a, paths)
