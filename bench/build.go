@@ -121,23 +121,20 @@ func benchFleet(s *session) error {
 
 func benchStart(s *session) error {
 	dir := filepath.Join(s.scratch, "one-object")
-	if err := os.MkdirAll(dir, 0o755); err != nil {
-		return err
-	}
-	if err := os.WriteFile(filepath.Join(dir, "kustomization.yaml"), []byte("configMapGenerator: [{name: one}]\n"), 0o644); err != nil {
+	if err := writeTree(dir, map[string]string{"kustomization.yaml": "configMapGenerator: [{name: one}]\n"}); err != nil {
 		return err
 	}
 	const times = 50 // one start is too short to time
-	repeated := func(argv ...string) work {
+	often := func(argv ...string) work {
 		commands := make([]command, times)
 		for i := range commands {
 			commands[i].argv = argv
 		}
 		return s.commands(commands...)
 	}
-	if _, err := s.compare("`version`, 50 times", kustomizePeer, repeated("kustomize", "version"), repeated(s.landfall, "version")); err != nil {
+	if _, err := s.compare("`version`, 50 times", kustomizePeer, often("kustomize", "version"), often(s.landfall, "version")); err != nil {
 		return err
 	}
-	_, err := s.compare("`build` of one object, 50 times", kustomizePeer, repeated("kustomize", "build", dir), repeated(s.landfall, "build", dir))
+	_, err := s.compare("`build` of one object, 50 times", kustomizePeer, often("kustomize", "build", dir), often(s.landfall, "build", dir))
 	return err
 }

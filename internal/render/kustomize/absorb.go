@@ -11,30 +11,14 @@ import (
 
 // absorb adds generated objects, or lets each merge into or replace the one that has or had its identity.
 func (a *assembly) absorb(objects []generated) error {
-	if len(objects) == 0 {
-		return nil
-	}
-	places := map[id][]int{}
-	index := func(place int) {
-		a.resources[place].anyID(func(had id) bool {
-			if !slices.Contains(places[had], place) {
-				places[had] = append(places[had], place)
-			}
-			return false
-		})
-	}
-	for place := range a.resources {
-		index(place)
-	}
 	for _, object := range objects {
 		behavior := object.behavior.String()
 		combines := behavior == "merge" || behavior == "replace"
-		switch matches := places[object.id()]; {
+		switch matches := a.having(object.name, func(had id) bool { return had == object.id() }); {
 		case len(matches) == 0 && (!combines || a.mayBeHidden(object.node.At)):
-			a.resources = append(a.resources, object.resource)
-			index(len(a.resources) - 1)
+			a.put(len(a.resources), object.resource)
 		case len(matches) == 1 && combines:
-			a.resources[matches[0]] = a.combine(a.resources[matches[0]], object, behavior == "merge")
+			a.put(matches[0], a.combine(a.resources[matches[0]], object, behavior == "merge"))
 		default:
 			return object.blame(a.cannotAbsorb(object, matches))
 		}
@@ -68,11 +52,7 @@ func (a *assembly) cannotAbsorb(object generated, matches []int) error {
 		}
 		return failure
 	}
-	failure := manifest.Errorf(at, "more than one object has had this name").WithHint("use the present name and namespace of one")
-	for _, place := range matches {
-		failure = failure.WithNote(a.resources[place].node.At, "%s", a.resources[place].ref())
-	}
-	return failure
+	return a.ambiguous(at, "the name", matches).WithHint("use the present name and namespace of one")
 }
 
 // combine returns the generated object in the place of an old one: with its name, labels,

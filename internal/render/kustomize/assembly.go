@@ -13,6 +13,7 @@ import (
 // is shared among builds, and must not change.
 type assembly struct {
 	resources []*resource
+	names     nameIndex // nil until it is needed
 	config    *config
 	vars      []*manifest.Node
 	included  map[*kustomization]bool
@@ -37,7 +38,7 @@ func (a *assembly) add(part *assembly, entry *manifest.Node) (err error) {
 	if len(a.resources)+len(part.resources) > MaxObjects {
 		return manifest.Errorf(entry.At, "more than %d objects in one build", MaxObjects).WithHint("split the kustomization")
 	}
-	a.resources = append(a.resources, part.resources...)
+	a.resources, a.names = append(a.resources, part.resources...), nil
 	maps.Copy(a.included, part.included)
 	a.schema = part.schema
 	a.usedBuiltinSchema = a.usedBuiltinSchema || part.usedBuiltinSchema
@@ -69,22 +70,6 @@ func Distinct[T any, K comparable](items []T, key func(T) K) []T {
 		seen[key(item)] = true
 		return repeated
 	})
-}
-
-// update replaces each resource with what change makes of it. Nil removes it.
-func (a *assembly) update(change func(*resource) (*resource, error)) error {
-	kept := a.resources[:0]
-	for _, r := range a.resources {
-		changed, err := change(r)
-		if err != nil {
-			return r.blame(err)
-		}
-		if changed != nil {
-			kept = append(kept, changed)
-		}
-	}
-	a.resources = kept
-	return nil
 }
 
 // blame names the resource in an error that names no object yet.

@@ -3,34 +3,51 @@ package kustomize
 import (
 	"cmp"
 	"regexp"
+	"slices"
 	"strings"
 	"sync"
 
 	"landfall/internal/manifest"
 )
 
-// setImage follows an entry of images: in every list named containers or
+// imageSetter follows the entries of images: in every list named containers or
 // initContainers, at any depth, and then again where the specs lead.
-func (a *assembly) setImage(entry *manifest.Node, specs fieldSpecs) error {
+type imageSetter struct {
+	specs fieldSpecs
+	// seen holds the images of each object that has been walked, so that a later entry walks only those that it changes.
+	seen map[*resource][]string
+}
+
+func newImageSetter(specs fieldSpecs) imageSetter {
+	return imageSetter{specs: specs, seen: map[*resource][]string{}}
+}
+
+func (i imageSetter) set(a *assembly, entry *manifest.Node) error {
 	matches, err := imageMatcher(entry.Get("name").String())
 	if err != nil {
 		return manifest.Errorf(entry.Nearest("name"), "the image's name is not a valid regular expression: %w", err)
 	}
-	s := setter{set: func(e *edit, image *manifest.Node) (*manifest.Node, error) {
-		if image.IsScalar() && !matches(image.Text) {
-			return image, nil
+	var images []string
+	s := setter{set: func(e *edit, image *manifest.Node) (_ *manifest.Node, err error) {
+		if !image.IsScalar() || matches(image.Text) {
+			image, err = e.assignScalar(image, bare(overriddenImage(image.Text, entry), entry.At))
 		}
-		return e.assignScalar(image, bare(overriddenImage(image.Text, entry), entry.At))
+		if err == nil {
+			images = append(images, image.Text)
+		}
+		return image, err
 	}}
 	return a.update(func(r *resource) (*resource, error) {
-		if r.kind == "CustomResourceDefinition" {
+		if known, walked := i.seen[r]; walked && !slices.ContainsFunc(known, matches) || r.kind == "CustomResourceDefinition" {
 			return r, nil
 		}
+		images = nil
 		node, err := inContainers(r.node, s)
-		if err != nil {
-			return nil, err
+		if err == nil {
+			r, err = s.apply(r.with(node), i.specs...)
 		}
-		return s.apply(r.with(node), specs...)
+		i.seen[r] = images
+		return r, err
 	})
 }
 

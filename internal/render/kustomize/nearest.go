@@ -68,3 +68,13 @@ func (a *assembly) nearest(want id) (best *resource, fewest []difference) {
 	}
 	return best, fewest
 }
+
+// ambiguous explains that something fits several objects.
+func (a *assembly) ambiguous(at manifest.Position, subject string, places []int) *manifest.Error {
+	const shown = 3
+	failure := manifest.Errorf(at, "%s fits %d objects", subject, len(places))
+	for _, place := range places[:min(len(places), shown)] {
+		failure = failure.WithNote(a.resources[place].node.At, "%s", a.resources[place].ref())
+	}
+	return failure
+}

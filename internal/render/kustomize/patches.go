@@ -54,7 +54,7 @@ func (l *layer) applyPatch(a *assembly, entry *manifest.Node) error {
 		return err
 	}
 	patch := withPlainMetadata(patches[0])
-	return a.update(func(r *resource) (*resource, error) {
+	return a.updateNamed(picker.exactName(), func(r *resource) (*resource, error) {
 		if !picker.picks(r) {
 			return r, nil
 		}
@@ -116,7 +116,7 @@ func (a *assembly) patchWithOperations(file *input, list, target *manifest.Node,
 	if err != nil {
 		return err
 	}
-	return a.update(func(r *resource) (*resource, error) {
+	return a.updateNamed(picker.exactName(), func(r *resource) (*resource, error) {
 		if !picker.picks(r) {
 			return r, nil
 		}
@@ -141,42 +141,35 @@ func withPlainMetadata(patch *manifest.Node) *manifest.Node {
 // patchNamed merges each patch into the one object that has, or had, its identity.
 func (a *assembly) patchNamed(patches []*manifest.Node, allowed allowedChanges) error {
 	for _, patch := range patches {
-		i, err := a.findPatched(a.newResource(patch))
+		named := a.newResource(patch)
+		target, err := a.findPatched(named)
 		if err != nil {
 			return err
 		}
-		if i < 0 {
-			continue
-		}
-		merged, err := a.mergeInto(a.resources[i], patch, allowed)
-		if err != nil {
-			return a.resources[i].blame(err)
-		}
-		if a.resources[i] = merged; merged == nil {
-			a.resources = append(a.resources[:i], a.resources[i+1:]...)
+		if err := a.updateNamed(named.name, func(r *resource) (*resource, error) {
+			if r != target {
+				return r, nil
+			}
+			return a.mergeInto(r, patch, allowed)
+		}); err != nil {
+			return err
 		}
 	}
 	return nil
 }
 
-// findPatched returns the place of a patch's object, or -1 if that may be one that is still encrypted.
-func (a *assembly) findPatched(patch *resource) (int, error) {
-	want, found := patch.id(), -1
-	for i, r := range a.resources {
-		if !r.hadName(want.name) || !r.anyID(func(had id) bool { return had == want }) {
-			continue
-		}
-		if found >= 0 {
-			return 0, patch.blame(manifest.Errorf(patch.node.At, "the patch fits more than one object").
-				WithNote(a.resources[found].node.At, "%s", a.resources[found].ref()).WithNote(r.node.At, "%s", r.ref()).
-				WithHint("use an object's present name and namespace, or give the patch a target"))
-		}
-		found = i
+// findPatched returns a patch's object, or nil if that may be one that is still encrypted.
+func (a *assembly) findPatched(patch *resource) (*resource, error) {
+	want := patch.id()
+	switch found := a.having(want.name, func(had id) bool { return had == want }); {
+	case len(found) == 1:
+		return a.resources[found[0]], nil
+	case len(found) > 1:
+		return nil, patch.blame(a.ambiguous(patch.node.At, "the patch", found).WithHint("use an object's present name and namespace, or give the patch a target"))
+	case a.mayBeHidden(patch.node.At):
+		return nil, nil
 	}
-	if found < 0 && !a.mayBeHidden(patch.node.At) {
-		return 0, patch.blame(a.notFound(want, patch.node.Nearest("metadata", "name"), "the patch has no object to change"))
-	}
-	return found, nil
+	return nil, patch.blame(a.notFound(want, patch.node.Nearest("metadata", "name"), "the patch has no object to change"))
 }
 
 // allowedChanges are a patch's options.

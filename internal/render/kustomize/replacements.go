@@ -110,28 +110,27 @@ func (w *replacement) read(a *assembly, source *manifest.Node) error {
 	return nil
 }
 
-func (a *assembly) findSource(source *manifest.Node) (found *resource, err error) {
+func (a *assembly) findSource(source *manifest.Node) (*resource, error) {
 	want := id{selectorOf(source), source.Get("name").String(), source.Get("namespace").String()}
 	matches := func(had id) bool {
 		return (want.name == "" || want.name == had.name) && want.selects(had.gvk) && (want.namespace == "" || want.namespace == had.namespace)
 	}
-	for _, r := range a.resources {
-		if !matches(id{r.gvk, r.name, cmp.Or(r.namespace, defaultNamespace)}) && !r.anyFormerID(matches) {
-			continue
-		}
-		if found != nil {
-			return nil, manifest.Errorf(source.At, "the replacement's source fits more than one object").
-				WithNote(found.node.At, "%s", found.ref()).WithNote(r.node.At, "%s", r.ref()).WithHint("give its kind, name and namespace")
-		}
-		found = r
+	found := slices.DeleteFunc(a.placesOf(want.name), func(place int) bool {
+		r := a.resources[place]
+		return !matches(id{r.gvk, r.name, cmp.Or(r.namespace, defaultNamespace)}) && !r.anyFormerID(matches)
+	})
+	switch {
+	case len(found) == 1:
+		return a.resources[found[0]], nil
+	case len(found) > 1:
+		return nil, a.ambiguous(source.At, "the replacement's source", found).WithHint("give its kind, name and namespace")
+	case a.mayBeHidden(source.At):
+		return nil, nil
+	case want.group == "":
+		want.version = "" // the group may be left out here
 	}
-	if found == nil && !a.mayBeHidden(source.At) {
-		if want.group == "" {
-			want.version = "" // the group may be left out here
-		}
-		return nil, a.notFound(want, source.At, "the replacement's source, "+strings.Trim(manifest.Ref(want.kind, want.namespace, want.name), "/")+", does not exist")
-	}
-	return found, nil
+	name := strings.Trim(manifest.Ref(want.kind, want.namespace, want.name), "/")
+	return nil, a.notFound(want, source.At, "the replacement's source, "+name+", does not exist")
 }
 
 func (w *replacement) writeTo(a *assembly, target *manifest.Node) error {
@@ -150,7 +149,7 @@ func (w *replacement) writeTo(a *assembly, target *manifest.Node) error {
 	if len(paths) == 0 {
 		paths = []*manifest.Node{manifest.NewString(types.DefaultReplacementFieldPath, target.At)}
 	}
-	return a.update(func(r *resource) (*resource, error) {
+	return a.updateNamed(selectors[0].exactName(), func(r *resource) (*resource, error) {
 		rejects := func(s *selector) bool {
 			return s.namesAnID() && s.picksAnyID(r) || (s.labels != nil || s.annotations != nil) && s.matchesMetadata(r)
 		}

@@ -12,10 +12,7 @@ func (a *assembly) setReplicas(entry *manifest.Node, specs fieldSpecs) error {
 	count, _ := entry.Get("count").Int()
 	value := manifest.Node{Kind: manifest.Int, Text: strconv.FormatInt(count, 10), At: entry.Nearest("count")}
 	s := setter{blank: &value, set: func(e *edit, field *manifest.Node) (*manifest.Node, error) { return e.assignScalar(field, value) }}
-	err := a.update(func(r *resource) (_ *resource, err error) {
-		if !r.hadName(name) {
-			return r, nil
-		}
+	err := a.updateNamed(name, func(r *resource) (_ *resource, err error) {
 		for _, spec := range specs {
 			if r.anyID(func(had id) bool { return had.name == name && spec.selects(had.gvk) }) {
 				found = true

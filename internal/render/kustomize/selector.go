@@ -27,6 +27,14 @@ func (p pattern) matches(value string) bool {
 	return p.literal == "" || p.literal == value
 }
 
+// exactName returns the one name that the selector can match, or "".
+func (s *selector) exactName() string {
+	if s.name.compiled != nil {
+		return ""
+	}
+	return s.name.literal
+}
+
 func readSelector(node *manifest.Node) (*selector, error) {
 	s := &selector{}
 	patterns := map[string]*pattern{"group": &s.group, "version": &s.version, "kind": &s.kind, "name": &s.name, "namespace": &s.namespace}

@@ -16,23 +16,17 @@ import (
 func (l *layer) declareVars(a *assembly) error {
 	declared := l.spec.list("vars")
 	for _, variable := range declared {
-		want, found := varObject(variable), -1
-		for i, r := range a.resources {
-			if !r.anyID(func(had id) bool {
-				return had.name == want.name && had.gvk == want.gvk && (want.namespace == "" || had.namespace == want.namespace)
-			}) {
-				continue
-			}
-			if found >= 0 {
-				return manifest.Errorf(variable.At, "the var's objref fits more than one object").
-					WithNote(a.resources[found].node.At, "%s", a.resources[found].ref()).WithNote(r.node.At, "%s", r.ref()).WithHint("give its namespace")
-			}
-			found = i
+		want := varObject(variable)
+		found := a.having(want.name, func(had id) bool {
+			return had.name == want.name && had.gvk == want.gvk && (want.namespace == "" || had.namespace == want.namespace)
+		})
+		if len(found) > 1 {
+			return a.ambiguous(variable.At, "the var's objref", found).WithHint("give its namespace")
 		}
-		if found >= 0 {
-			tied := *a.resources[found]
+		for _, place := range found {
+			tied := *a.resources[place]
 			tied.vars = append(slices.Clip(tied.vars), variable.Get("name").String())
-			a.resources[found] = &tied
+			a.put(place, &tied)
 		}
 	}
 	return a.addVars(declared)
