@@ -26,19 +26,23 @@ func (k Kind) String() string {
 }
 
 // Style records how a node was written, where that bears on how other tools read it.
-type Style uint8
+type Style uint16
 
 // The bits of a Style.
 const (
-	Quoted      Style = 1 << iota // a scalar in quotes or in a block
-	Folded                        // a block scalar that starts with ">"
-	Flow                          // a map or list in brackets
-	RepeatedKey                   // an earlier field of the same map has this key
-	OddKey                        // the key is not a string: a number, a boolean or null
+	Quoted        Style = 1 << iota // a scalar in quotes or in a block
+	Folded                          // a block scalar that starts with ">"
+	Flow                            // a map or list in brackets
+	RepeatedKey                     // an earlier field of the same map has this key
+	OddKey                          // the key is not a string: a number, a boolean or null
+	OldBooleanKey                   // the key is a boolean in YAML 1.1 only, such as an unquoted on
 
 	// FirstFreeStyle and the bits above it are for a renderer's own marks.
 	FirstFreeStyle
 )
+
+// KeyStyles are the bits that describe a field's key, not its value.
+const KeyStyles = RepeatedKey | OddKey | OldBooleanKey
 
 // Node is a YAML or JSON value. It must not be changed once it is shared.
 // Every method accepts a nil node, which stands for an absent value.
@@ -225,7 +229,7 @@ func (n *Node) Named(key string) *Node {
 	}
 	field := *n
 	field.Key = key
-	field.Style &^= RepeatedKey | OddKey
+	field.Style &^= KeyStyles
 	return &field
 }
 

@@ -245,6 +245,8 @@ func (b *treeBuilder) fillMap(node *Node, raw *yaml.Node, depth int) error {
 		}
 		if key.Kind != String {
 			field.Style |= OddKey
+		} else if key.Style&Quoted == 0 && oldBoolean(key.Text) != "" {
+			field.Style |= OldBooleanKey
 		}
 		if !keys.add(node, field) {
 			field.Style |= RepeatedKey

@@ -25,6 +25,10 @@ var functions = sync.OnceValue(func() template.FuncMap {
 		"fail":          func(message string) (string, error) { return "", refusal(message) },
 		"required":      required,
 
+		"typeOf":     typeOf,
+		"typeIs":     func(name string, value any) bool { return typeOf(value) == name },
+		"typeIsLike": func(name string, value any) bool { return typeOf(value) == name || typeOf(value) == "*"+name },
+
 		"toYaml":       toYAML,
 		"mustToYaml":   mustToYAML,
 		"toYamlPretty": toPrettyYAML,

@@ -72,8 +72,9 @@ func newCapabilities(wanted string, extraAPIs []string) (*capabilities, error) {
 }
 
 type kubeVersion struct {
-	Version, Major, Minor string
-	numbers               string // without a vendor's suffix
+	Version      string
+	numbers      string // without a vendor's suffix
+	Major, Minor string
 }
 
 func (v *kubeVersion) String() string     { return v.numbers }
@@ -102,6 +103,21 @@ func (v rootValues) PathValue(name string) (any, error) {
 		return nil, fmt.Errorf("%q is not a value", name)
 	}
 	return value, nil
+}
+
+// typeOf names a value's type as Helm's program does.
+func typeOf(value any) string {
+	switch value.(type) {
+	case rootValues:
+		return "common.Values"
+	case chartFiles:
+		return "engine.files"
+	case *capabilities:
+		return "*common.Capabilities"
+	case apiVersions:
+		return "common.VersionSet"
+	}
+	return fmt.Sprintf("%T", value)
 }
 
 type chartFiles map[string][]byte

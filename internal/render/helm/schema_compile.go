@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 	"errors"
 	"maps"
+	"math"
 	"net/url"
 	"reflect"
 	"slices"
@@ -136,6 +137,9 @@ func modernize(schema table, draft string) {
 	}
 	if id, _ := schema["$id"].(string); strings.Contains(id, "#/") { // generators write each part's path here
 		delete(schema, "$id")
+	}
+	if step, _ := schema["multipleOf"].(float64); step != math.Trunc(step) { // the validator divides in binary, and would refuse 0.3 for 0.1
+		delete(schema, "multipleOf")
 	}
 	for exclusive, bound := range map[string]string{"exclusiveMinimum": "minimum", "exclusiveMaximum": "maximum"} {
 		if on, isDraft4 := schema[exclusive].(bool); isDraft4 {

@@ -16,7 +16,7 @@ const (
 )
 
 // keyStyles belong to a field's place in its map, whatever its value.
-const keyStyles = manifest.RepeatedKey | manifest.OddKey | shared
+const keyStyles = manifest.KeyStyles | shared
 
 // edit is one change to one object.
 type edit struct {

@@ -96,9 +96,10 @@ func mergedValues(inline *manifest.Node, documents []*manifest.Node, mode string
 	return overValues(inline, file, false)
 }
 
-// pinnedAsYAML12 makes a scalar reach helm as kustomize has read it: yes as text, and a date as a time.
+// pinnedAsYAML12 makes a scalar reach helm as kustomize has read it: yes as text, also as a key, and a date as a time.
 func pinnedAsYAML12(node *manifest.Node) *manifest.Node {
 	pinned := *node
+	pinned.Style &^= manifest.OldBooleanKey
 	var moment time.Time
 	switch {
 	case node.Is(manifest.String):
