@@ -78,6 +78,7 @@ func (c *Cache) Put(kind, key string, data []byte) {
 	if os.MkdirAll(filepath.Dir(path), 0o700) != nil {
 		return
 	}
+	sweep(filepath.Dir(path))
 	file, err := os.CreateTemp(filepath.Dir(path), partialPattern)
 	if err != nil {
 		return

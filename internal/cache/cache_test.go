@@ -5,7 +5,9 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"strings"
 	"sync"
+	"syscall"
 	"testing"
 	"time"
 )
@@ -128,4 +130,20 @@ func TestAbandonedEntriesAreSwept(t *testing.T) {
 	if left, _ := filepath.Glob(filepath.Join(parent, partialPattern)); len(left) != 1 || left[0] != active {
 		t.Errorf("%v are left", left)
 	}
+}
+
+func TestAFullCacheLosesOnlyTime(t *testing.T) {
+	home := t.TempDir()
+	c := New(home)
+	dir, err := c.Dir("kind", "key", func(dir string) error {
+		if strings.HasPrefix(dir, home) {
+			return &fs.PathError{Op: "write", Path: dir, Err: syscall.ENOSPC}
+		}
+		return fill(dir)
+	})
+	must(t, err)
+	if entries, _ := os.ReadDir(dir); len(entries) == 0 {
+		t.Errorf("%s is empty", dir)
+	}
+	must(t, c.Close())
 }

@@ -1,12 +1,14 @@
 package cache
 
 import (
+	"errors"
 	"fmt"
 	"hash/crc32"
 	"io"
 	"io/fs"
 	"os"
 	"path/filepath"
+	"syscall"
 	"time"
 )
 
@@ -36,22 +38,22 @@ func (c *Cache) LookupDir(kind, key string) (string, bool) {
 }
 
 // Dir returns the folder stored under kind and key. On a miss it calls fill with
-// an empty folder, and stores the result. Where the cache cannot be written,
-// the folder is a temporary one that lasts until Close.
+// an empty folder, and stores the result. Where the cache cannot be written, or fill finds
+// it full, the folder is a temporary one that lasts until Close.
 func (c *Cache) Dir(kind, key string, fill func(dir string) error) (string, error) {
 	if tree, ok := c.LookupDir(kind, key); ok {
 		return tree, nil
 	}
 	partial, inCache, err := c.newPartial(kind, key)
-	if err != nil {
-		return "", err
+	if err == nil {
+		err = fillPartial(partial, fill)
 	}
-	tree := filepath.Join(partial, treeName)
-	if err = os.Mkdir(tree, 0o700); err == nil {
-		err = fill(tree)
+	if inCache && (errors.Is(err, syscall.ENOSPC) || errors.Is(err, syscall.EDQUOT)) {
+		if partial, inCache, err = temporaryPartial(); err == nil {
+			err = fillPartial(partial, fill)
+		}
 	}
 	if err != nil {
-		_ = os.RemoveAll(partial)
 		return "", err
 	}
 	if inCache {
@@ -62,7 +64,20 @@ func (c *Cache) Dir(kind, key string, fill func(dir string) error) (string, erro
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	c.scratch = append(c.scratch, partial)
-	return tree, nil
+	return filepath.Join(partial, treeName), nil
+}
+
+// fillPartial removes the folder if it cannot be filled.
+func fillPartial(partial string, fill func(dir string) error) error {
+	tree := filepath.Join(partial, treeName)
+	err := os.Mkdir(tree, 0o700)
+	if err == nil {
+		err = fill(tree)
+	}
+	if err != nil {
+		_ = os.RemoveAll(partial)
+	}
+	return err
 }
 
 // newPartial makes the folder that an entry is built in: beside its final place if it can.
@@ -76,6 +91,10 @@ func (c *Cache) newPartial(kind, key string) (dir string, inCache bool, err erro
 			}
 		}
 	}
+	return temporaryPartial()
+}
+
+func temporaryPartial() (dir string, inCache bool, err error) {
 	dir, err = os.MkdirTemp("", "landfall-")
 	if err != nil {
 		return "", false, fmt.Errorf("neither the cache nor the temporary directory can be written: %w", err)

@@ -12,6 +12,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"syscall"
 	"time"
 	"unicode"
 
@@ -174,7 +175,7 @@ func (f *Fetcher) git(ctx context.Context, repository Repository, dir string, ar
 	defer cancel()
 	command := exec.CommandContext(limited, "git", slices.Concat([]string{"-c", "core.hooksPath=" + os.DevNull, "-c", "maintenance.auto=false"}, args)...)
 	command.Dir = dir
-	command.Env = append(slices.DeleteFunc(command.Environ(), namesAnotherRepository), "GIT_TERMINAL_PROMPT=0")
+	command.Env = append(slices.DeleteFunc(command.Environ(), namesAnotherRepository), "GIT_TERMINAL_PROMPT=0", "LC_ALL=C")
 	if dir == "" { // do not read the configuration of the repository under examination
 		command.Env = append(command.Env, "GIT_DIR="+os.DevNull)
 	}
@@ -200,6 +201,11 @@ func (f *Fetcher) git(ctx context.Context, repository Repository, dir string, ar
 	answer = cmp.Or(strings.Join(strings.Fields(answer), " "), err.Error())
 	if strings.Contains(answer, "not our ref") {
 		return "", fmt.Errorf("%s has no commit %s", Redacted(repository.URL), repository.Ref)
+	}
+	for _, full := range []syscall.Errno{syscall.ENOSPC, syscall.EDQUOT} {
+		if strings.Contains(strings.ToLower(answer), full.Error()) {
+			return "", fmt.Errorf("%w: %w", Unavailable("cannot fetch %s", repository), full)
+		}
 	}
 	return "", Unavailable("cannot fetch %s: %s", repository, answer)
 }
