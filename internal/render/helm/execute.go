@@ -30,14 +30,15 @@ type templateFile struct {
 
 // A run executes the templates of one release. It is not safe for concurrent use.
 type run struct {
-	ctx     context.Context //nolint:containedctx // text/template's writers and functions take none
-	files   map[string]*templateFile
-	sites   map[*byte]*site
-	random  bool
-	current *output // the innermost one being written
-	depth   int
-	inlined int // texts parsed for tpl
-	kept    int // bytes in outputs that are still in use
+	ctx       context.Context //nolint:containedctx // text/template's writers and functions take none
+	files     map[string]*templateFile
+	sites     map[*byte]*site
+	random    bool
+	current   *output // the innermost one being written
+	depth     int
+	inlined   int // texts parsed for tpl
+	kept      int // bytes in outputs that are still in use
+	keptItems int // in the files that are done
 
 	stoppedAt manifest.Position // the action that passed a limit
 }
@@ -80,7 +81,7 @@ func (s *templateSet) execute(file *templateFile) (*output, error) {
 	if err != nil {
 		return nil, s.explain(file, err)
 	}
-	s.kept += written.text.Len()
+	s.kept, s.keptItems = s.kept+written.text.Len(), s.keptItems+written.items
 	return written, nil
 }
 
@@ -117,6 +118,9 @@ func (s *templateSet) tpl(text string, dot any) (string, error) {
 func (s *templateSet) parseInline(text string) (*template.Template, error) {
 	if parsed := s.inline[text]; parsed != nil {
 		return parsed, nil
+	}
+	if itemsIn(text) > maxListLength {
+		return nil, errListTooLong
 	}
 	named, defines := s.named, strings.Contains(text, "define") || strings.Contains(text, "block")
 	if defines {

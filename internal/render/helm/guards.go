@@ -80,11 +80,19 @@ func estimates() map[string]estimate {
 			return length(args[1]) * float64(strings.Count(args[2].String(), args[0].String()))
 		},
 		"regexReplaceAll regexReplaceAllLiteral mustRegexReplaceAll mustRegexReplaceAllLiteral": func(args []reflect.Value) float64 {
-			if length(args[1])*length(args[2]) <= maxOutput {
-				return 0
+			return sizeOfMatches(args[0].String(), args[1].String(), args[2].Len())
+		},
+		"regexSplit regexFindAll mustRegexSplit mustRegexFindAll": func(args []reflect.Value) float64 {
+			return sizeOfMatches(args[0].String(), args[1].String(), bytesPerItem)
+		},
+		"fromYaml fromYamlArray fromJson fromJsonArray mustFromJson fromToml": func(args []reflect.Value) float64 {
+			return float64(itemsIn(args[0].String())) * bytesPerItem
+		},
+		"printf": func(args []reflect.Value) float64 { // %[1]s can print one argument many times
+			if uses := strings.Count(args[0].String(), "%["); uses > 0 {
+				return float64(uses) * float64(requireFinite(args[1]))
 			}
-			matches := regexp.MustCompile(args[0].String()).FindAllStringIndex(args[1].String(), 1+maxOutput/args[2].Len())
-			return float64(len(matches)) * length(args[2])
+			return 0
 		},
 		"wrapWith": func(args []reflect.Value) float64 { return length(args[1]) * length(args[2]) / max(1, number(args[0])) },
 		"join": func(args []reflect.Value) float64 {
@@ -107,6 +115,15 @@ func estimates() map[string]estimate {
 			return math.Abs(float64(bounds[len(bounds)-1])-float64(bounds[min(1, max(0, len(bounds)-2))])) * bytesPerItem
 		},
 	}
+}
+
+// sizeOfMatches estimates a result that takes so many bytes for each match. It searches only if that may matter.
+func sizeOfMatches(pattern, text string, each int) float64 {
+	if float64(len(text))*float64(each) <= maxOutput {
+		return 0
+	}
+	matches := regexp.MustCompile(pattern).FindAllStringIndex(text, 1+maxOutput/max(each, bytesPerItem))
+	return float64(len(matches)) * float64(max(each, bytesPerItem))
 }
 
 // guarded returns function with a check of its result's estimated size, and then of the result.
@@ -146,11 +163,12 @@ func (t *tally) add(size, depth int) {
 	}
 }
 
-func requireFinite(values ...reflect.Value) {
+func requireFinite(values ...reflect.Value) tally {
 	var total tally
 	for _, value := range values {
 		total.addValue(value, 0)
 	}
+	return total
 }
 
 func (t *tally) addValue(value reflect.Value, depth int) {

@@ -25,7 +25,7 @@ func (e limitError) Error() string { return string(e) }
 
 const (
 	errTooMuchOutput = limitError("the templates make more than 64 MiB of text")
-	errListTooLong   = limitError("the templates make a list of more than 2 million items")
+	errListTooLong   = limitError("the templates make more than 2 million lines or items")
 	errEndlessValue  = limitError("a value holds itself, is nested more than 1000 deep, or would be more than 64 MiB of text")
 	errTooDeep       = limitError("templates include each other more than 1000 deep")
 	errTooSlow       = limitError("the templates ran for more than 30 s")
@@ -64,4 +64,15 @@ func memoryInUse() (heap, stack uint64) {
 	samples := []metrics.Sample{{Name: "/memory/classes/heap/objects:bytes"}, {Name: "/memory/classes/heap/stacks:bytes"}}
 	metrics.Read(samples)
 	return samples[0].Value.Uint64(), samples[1].Value.Uint64()
+}
+
+// itemsIn counts the marks that start a line or an item. Parsing takes hundreds of bytes for each, whatever its length.
+func itemsIn[Text string | []byte](text Text) int {
+	count := 0
+	for i := range len(text) {
+		if c := text[i]; c == '\n' || c == ',' || c == '[' || c == '{' || c == ' ' && i > 0 && text[i-1] == '-' {
+			count++
+		}
+	}
+	return count
 }

@@ -132,6 +132,11 @@ var badTemplates = map[string]string{
 	`{{ $a := repeat 1000000 "a" }}{{ range 100 }}{{ $a }}{{ end }}`:           "more than 64 MiB",
 	`{{ $a := "a" }}{{ range 100 }}{{ $a = print $a $a }}{{ end }}`:            "more than 64 MiB",
 	`{{ $a := list 1 }}{{ range 100 }}{{ $a = concat $a $a }}{{ end }}`:        "more than 2 million",
+	`a: [{{ repeat 20000000 "1," }}]`:                                          "more than 2 million",
+	`{{ repeat 3000000 "\n" }}`:                                                "more than 2 million",
+	`{{ fromYamlArray (repeat 3000000 "- ") }}`:                                "more than 64 MiB",
+	`{{ tpl (repeat 3000000 "{{1}}") . }}`:                                     "more than 2 million",
+	`{{ printf (repeat 10000 "%[1]s") (repeat 1000000 "a") }}`:                 "more than 64 MiB",
 	`{{ define "a" }}{{ include "a" . }}{{ end }}{{ include "a" . }}`:          "more than 1000 deep",
 	`{{ $_ := set .Values "a" "{{ tpl .Values.a . }}" }}{{ tpl .Values.a . }}`: "more than 1000 deep",
 }
@@ -254,7 +259,7 @@ func TestTemplatesThatFillTheMemoryStop(t *testing.T) {
 
 func TestASchemaIsNeverSkippedInSilence(t *testing.T) {
 	for schema, want := range map[string]string{
-		`{"properties": {"a": {"$ref": "https://example.com/k8s.json#/definitions/Pod"}}}`:      "not checked against the parts of its schema that are at a URL",
+		`{"properties": {"a": {"$ref": "https://example.com/k8s.json#/definitions/Pod"}}}`:      "not checked against the parts of its schema that are not in the file",
 		`{"properties": {"a": {"$ref": "https://example.com/k8s.json#/a"}}, "required": ["b"]}`: "do not fit the schema",
 		`{"properties": {"a": {"pattern": "(?!a)"}}}`:                                           "not checked against its schema, which cannot be compiled",
 		`{"allOf": [{"$ref": "#"}]}`:                                                            "go round in a circle",

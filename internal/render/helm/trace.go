@@ -16,6 +16,7 @@ type output struct {
 	*run
 	text  strings.Builder
 	spans []span
+	items int
 
 	action   *site   // the one that is running
 	included *output // what it included last
@@ -44,6 +45,9 @@ func (o *output) Write(text []byte) (int, error) {
 	}
 	if o.kept += len(text); o.kept > maxOutput {
 		return 0, errTooMuchOutput
+	}
+	if o.items += itemsIn(text); o.keptItems+o.items > maxListLength {
+		return 0, errListTooLong
 	}
 	if len(o.spans) < maxSpans {
 		o.spans = append(o.spans, written)
