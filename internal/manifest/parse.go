@@ -42,7 +42,7 @@ func ParseAs(source *Source, text []byte) ([]*Node, error) {
 		largeParses <- struct{}{}
 		defer func() { <-largeParses }()
 	}
-	decoder := yaml.NewDecoder(bytes.NewReader(text))
+	decoder := yaml.NewDecoder(bytes.NewReader(joinSurrogates(text)))
 	tree := treeBuilder{source: source}
 	var documents []*Node
 	for {

@@ -32,6 +32,13 @@ func TestFilesAsPeopleSaveThemReadAlike(t *testing.T) {
 	}
 }
 
+func TestJSONMayEscapeACharacterAsTwoHalves(t *testing.T) {
+	documents, err := Parse(NewSource("in.json", []byte(`{"a": "\ud83d\uDE00 \\ud83d\\ude00"}`)))
+	if err != nil || documents[0].Get("a").Text != `😀 \ud83d\ude00` {
+		t.Errorf("got %v, %v", documents, err)
+	}
+}
+
 func TestBadInputIsRefusedAtItsPosition(t *testing.T) {
 	bomb := "a0: &a0 [x, x, x, x, x, x, x, x, x, x]\n"
 	for i := 1; i < 30; i++ {

@@ -111,7 +111,7 @@ func (l *layer) locate(name string, at manifest.Position) (resolved, error) {
 	}
 	found, err := l.resolve(l.absolute(name))
 	if errors.Is(err, fs.ErrNotExist) {
-		failure := manifest.Errorf(at, "%s does not exist", name).WithHint("paths start from the folder of the kustomization")
+		failure := manifest.Errorf(at, "%s does not exist", name).WithHint("add it or correct the path, which starts from the folder of the kustomization")
 		failure.Err = err
 		if nearest, ok := l.nearestPath(name); ok {
 			failure.Hint = "did you mean " + nearest + "?"
