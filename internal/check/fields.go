@@ -50,7 +50,7 @@ func (l securityLevel) strays(holder *manifest.Node, other securityLevel, pod *w
 		if slices.Contains(l.fields, field.Key) || field.IsNull() || strings.HasPrefix(field.Key, "$") { // $patch is a directive
 			continue
 		}
-		fix := "remove it"
+		fix := "remove it, or correct its indentation"
 		if slices.Contains(other.fields, field.Key) {
 			fix = fmt.Sprintf("move it to the %s's securityContext", other.name)
 		} else if near, ok := manifest.Closest(field.Key, l.fields); ok {

@@ -4,6 +4,8 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
+	"strings"
+	"sync"
 
 	"landfall/internal/finding"
 	"landfall/internal/manifest"
@@ -52,31 +54,39 @@ type controller struct {
 	job     bool
 }
 
-func controllerOf(object manifest.Object) (controller, bool) {
+// controllers has each kind that holds a pod template.
+var controllers = sync.OnceValue(func() map[string]controller {
 	template := []string{"spec", "template"}
 	apps := []string{"apps", "extensions"}
-	var c controller
-	switch object.Kind() {
-	case "Pod":
-		c = controller{groups: []string{""}}
-	case "Deployment", "ReplicaSet":
-		c = controller{apps, template, "replicaset-controller", false}
-	case "Rollout":
-		c = controller{[]string{"argoproj.io"}, template, "replicaset-controller", false}
-	case "StatefulSet":
-		c = controller{apps, template, "statefulset-controller", false}
-	case "DaemonSet":
-		c = controller{apps, template, "daemon-set-controller", false}
-	case "ReplicationController":
-		c = controller{[]string{""}, template, "replication-controller", false}
-	case "DeploymentConfig":
-		c = controller{[]string{"apps.openshift.io", ""}, template, "replication-controller", false}
-	case "Job":
-		c = controller{[]string{"batch"}, template, "job-controller", true}
-	case "CronJob":
-		c = controller{[]string{"batch"}, []string{"spec", "jobTemplate", "spec", "template"}, "job-controller", true}
+	return map[string]controller{
+		"Pod":                   {groups: []string{""}},
+		"Deployment":            {apps, template, "replicaset-controller", false},
+		"ReplicaSet":            {apps, template, "replicaset-controller", false},
+		"Rollout":               {[]string{"argoproj.io"}, template, "replicaset-controller", false},
+		"StatefulSet":           {apps, template, "statefulset-controller", false},
+		"DaemonSet":             {apps, template, "daemon-set-controller", false},
+		"ReplicationController": {[]string{""}, template, "replication-controller", false},
+		"DeploymentConfig":      {[]string{"apps.openshift.io", ""}, template, "replication-controller", false},
+		"Job":                   {[]string{"batch"}, template, "job-controller", true},
+		"CronJob":               {[]string{"batch"}, []string{"spec", "jobTemplate", "spec", "template"}, "job-controller", true},
 	}
+})
+
+func controllerOf(object manifest.Object) (controller, bool) {
+	c := controllers()[object.Kind()]
 	return c, slices.Contains(c.groups, object.Group())
+}
+
+// refuseMisspeltKind keeps a "deployment" from passing as an object without pods.
+func (r *Result) refuseMisspeltKind(object manifest.Object, options Options) {
+	for kind, c := range controllers() {
+		if strings.EqualFold(strings.Trim(object.Kind(), " ."), kind) && slices.Contains(c.groups, object.Group()) {
+			r.Findings = append(r.Findings, finding.Finding{
+				Rule: finding.Refused, Severity: finding.Error, Object: options.Ref(object), At: object.Nearest("kind"),
+				Message: fmt.Sprintf("the API server will refuse the object: it has no kind %q", object.Kind()), Fix: "write " + kind,
+			})
+		}
+	}
 }
 
 // Expand returns one pod for each object that holds a pod template. It leaves
@@ -87,6 +97,7 @@ func Expand(objects []manifest.Object, options Options) Result {
 	for _, object := range objects {
 		c, ok := controllerOf(object)
 		if !ok {
+			result.refuseMisspeltKind(object, options)
 			if reason := operatorNote(object); reason != "" {
 				result.note(object.Ref(), object.Nearest("kind"), reason)
 			}
