@@ -79,6 +79,7 @@ func (r *review) refuseByPolicies(c choice) {
 		r.doubtEnforcement()
 		return
 	}
+	r.LacksGrant = true
 	kind := "SCC"
 	message := r.sccRefusal(c)
 	if r.kind == cluster.PSP {

@@ -41,6 +41,8 @@ type Verdict struct {
 	Policy *Policy
 	// Message is a refusal, in the API server's words.
 	Message string
+	// LacksGrant marks a refusal that the grant of another policy could lift.
+	LacksGrant bool
 	// Reason says why this policy was chosen, or why the pod is exempt or undecided.
 	Reason string
 	// Chain leads from the service account, through binding and roles, to the policy.

@@ -130,6 +130,7 @@ func (c *Checker) run(ctx context.Context, roots []*Root, wanted func(*Root) boo
 	if err := ctx.Err(); err != nil {
 		return nil, err
 	}
+	c.doubtRefusals(result.Roots, roots)
 	result.collect()
 	return result, nil
 }

@@ -85,6 +85,21 @@ const (
 	overlay       = "resources: [../base]\n"
 )
 
+func TestAGrantInARootThatDoesNotBuildLeavesADoubt(t *testing.T) {
+	asAccount := func(name string) string { return pod(name, "runAsUser: 0") + "  serviceAccountName: " + name + "\n" }
+	dir := tree(t, map[string]string{
+		".landfall.yaml":                  "cluster: openshift-4.20\nnamespace: shop\n",
+		"app/pods.yaml":                   asAccount("granted") + "---\n" + asAccount("other"),
+		"cluster/kustomization.yaml":      "resources: [rbac, gone.yaml]\n",
+		"cluster/rbac/kustomization.yaml": "resources: [grant.yaml]\n",
+		"cluster/rbac/grant.yaml": "{apiVersion: rbac.authorization.k8s.io/v1, kind: ClusterRoleBinding, metadata: {name: anyuid}, " +
+			"subjects: [{kind: ServiceAccount, name: granted, namespace: shop}]}\n---\n{apiVersion: security.openshift.io/v1, kind: SecurityContextConstraints, metadata: {name: nfs}}",
+		"nfs/pod.yaml": asAccount("nfs") + "---\n{apiVersion: rbac.authorization.k8s.io/v1, kind: Role, metadata: {name: use}, rules: [{resourceNames: [nfs]}]}",
+	})
+	expect(t, checked(t, offline(dir), dir), "error refused Pod/shop/other in app", "error build-failed  in cluster",
+		"warning refused Pod/shop/granted in app", "warning refused Pod/shop/nfs in nfs")
+}
+
 func TestTheSamePodIsOnePod(t *testing.T) {
 	script := func(text string) string {
 		return overlay + "generatorOptions: {disableNameSuffixHash: true}\nconfigMapGenerator: [{name: script, literals: [run=" + text + "]}]\n"

@@ -105,7 +105,7 @@ func (f *frame) excerpt(at manifest.Position, mark string, color ink, label stri
 	if at.Line != f.last.Line || at.Column != f.last.Column && view.clipped {
 		// A bare item such as "- ALL" says nothing without its list's key.
 		if isBareItem(text) {
-			if parent := parentLine(at.Source, at.Line); parent > 0 && parent != f.last.Line {
+			if parent := parentLine(at.Source, at.Line); parent > 0 && parent != f.last.Line && parent != parentLine(at.Source, f.last.Line) {
 				f.numbered(parent, cut(f.sourceLine(at.Source, parent), 1, room, true).text)
 			}
 		}
