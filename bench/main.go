@@ -21,9 +21,9 @@ import (
 // suites holds the suites by name. Each file adds its own with register.
 var suites = map[string]func(*session) error{}
 
-func register(name string, suite func(*session) error) bool {
+func register(name string, suite func(*session) error) string {
 	suites[name] = suite
-	return true
+	return name
 }
 
 func main() {

@@ -6,8 +6,6 @@ import (
 	"errors"
 	"io"
 	"runtime"
-	"strconv"
-	"strings"
 
 	"go.yaml.in/yaml/v3"
 )
@@ -50,7 +48,7 @@ func ParseAs(source *Source, text []byte) ([]*Node, error) {
 		if err := decoder.Decode(&document); errors.Is(err, io.EOF) {
 			return documents, nil
 		} else if err != nil {
-			return nil, syntaxError(source, err)
+			return nil, syntaxError(source, text, err)
 		}
 		node, err := tree.build(document.Content[0], 0)
 		if err != nil {
@@ -81,28 +79,6 @@ func kindOfTag(tag string) Kind {
 		return Timestamp
 	}
 	return String
-}
-
-// syntaxError moves the line number from the library's message into a position.
-func syntaxError(source *Source, err error) error {
-	message, line := strings.TrimPrefix(err.Error(), "yaml: "), 1
-	if place, rest, ok := strings.Cut(message, ": "); ok && strings.HasPrefix(place, "line ") {
-		line, _ = strconv.Atoi(strings.TrimPrefix(place, "line "))
-		message = rest
-	}
-	hint := "check the indentation and quoting here and on the next lines"
-	switch {
-	case strings.HasPrefix(message, "unknown anchor"):
-		// The library quotes the name, which may be a password that starts with "*".
-		if name := strings.Split(message, "'"); len(name) > 1 {
-			before, _, _ := bytes.Cut(source.Text, []byte("*"+name[1]))
-			line = 1 + bytes.Count(before, []byte("\n"))
-		}
-		message, hint = "an alias refers to no anchor", `define the anchor first, or quote a value that starts with "*"`
-	case strings.HasPrefix(strings.TrimLeft(source.Line(line), " "), "\t"):
-		hint = "indent with spaces, not tabs"
-	}
-	return Errorf(source.At(line, 0), "invalid YAML: %s", message).WithHint("%s", hint)
 }
 
 // treeBuilder turns the YAML library's nodes into Nodes.

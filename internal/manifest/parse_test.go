@@ -40,23 +40,26 @@ func TestJSONMayEscapeACharacterAsTwoHalves(t *testing.T) {
 }
 
 func TestBadInputIsRefusedAtItsPosition(t *testing.T) {
-	bomb := "a0: &a0 [x, x, x, x, x, x, x, x, x, x]\n"
+	levels := []string{"a0: &a0 [x, x, x, x, x, x, x, x, x, x]"}
 	for i := 1; i < 30; i++ {
-		bomb += fmt.Sprintf("a%d: &a%d [%s]\n", i, i, strings.Repeat(fmt.Sprintf("*a%d,", i-1), 10))
+		levels = append(levels, fmt.Sprintf("a%d: &a%d [%s]", i, i, strings.Repeat(fmt.Sprintf("*a%d,", i-1), 10)))
 	}
+	bomb := strings.Join(levels, "\n")
 	deepAlias := "a: &a " + strings.Repeat("[", 400) + strings.Repeat("]", 400) + "\nb: " + strings.Repeat("[", 400) + "*a" + strings.Repeat("]", 400)
 	for text, want := range map[string]string{
 		bomb:                      "in.yaml:6:38: aliases expand to more than",
 		strings.Repeat("[", 5000): "in.yaml:1: invalid YAML",
 		strings.Repeat("[", 600) + strings.Repeat("]", 600): "in.yaml:1:502: nested more than 500",
-		deepAlias:                    "in.yaml:2:404: nested more than 500",
-		"a: &a [*a]":                 "in.yaml:1:8: an alias refers to the node that holds it",
-		"a: 1\npassword: *hunter2":   "in.yaml:2: invalid YAML: an alias refers to no anchor",
-		"a:\n\tb: 1":                 "in.yaml:2: invalid YAML",
-		"name: {{ .Values.name }}":   "in.yaml:1:8: a key is a map",
-		"a: !!int text":              "in.yaml:1:4: the value is a string",
-		"just words":                 "in.yaml:1:1: not a Kubernetes object",
-		"---\n---\napiVersion: v1\n": "in.yaml:3:1: not a Kubernetes object: it has no kind",
+		deepAlias:                  "in.yaml:2:404: nested more than 500",
+		"a: &a [*a]":               "in.yaml:1:8: an alias refers to the node that holds it",
+		"a: 1\npassword: *hunter2": "in.yaml:2: invalid YAML: an alias refers to no anchor",
+		"a: 1\nb:\n  c: 1\n  d:\n    e: 1\n   f: 2\ng: 3\n": "in.yaml:6: invalid YAML: did not find expected key",
+		"a: 1\nb: 'open\nc: 2\nd: 3\n":                      "in.yaml:2: invalid YAML",
+		"a:\n\tb: 1":                                        "in.yaml:2: invalid YAML",
+		"name: {{ .Values.name }}":                          "in.yaml:1:8: a key is a map",
+		"a: !!int text":                                     "in.yaml:1:4: the value is a string",
+		"just words":                                        "in.yaml:1:1: not a Kubernetes object",
+		"---\n---\napiVersion: v1\n":                        "in.yaml:3:1: not a Kubernetes object: it has no kind",
 	} {
 		if _, err := read(text); err == nil || !strings.HasPrefix(err.Error(), want) {
 			t.Errorf("got %v, want %q", err, want)

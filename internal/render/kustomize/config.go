@@ -2,6 +2,7 @@ package kustomize
 
 import (
 	"cmp"
+	"maps"
 	"slices"
 
 	"sigs.k8s.io/kustomize/api/types"
@@ -108,9 +109,7 @@ func (c *config) merged(other *config) (*config, error) {
 		c = &config{}
 	}
 	both := &config{specs: map[string]fieldSpecs{}, references: slices.Clone(c.references)}
-	for key, specs := range c.specs {
-		both.specs[key] = specs
-	}
+	maps.Copy(both.specs, c.specs)
 	var err error
 	for _, key := range sortedKeys(other.specs) {
 		if both.specs[key], err = both.specs[key].merged(other.specs[key]); err != nil {
@@ -161,11 +160,4 @@ func (c *config) sorted() *config {
 	return c
 }
 
-func sortedKeys[V any](entries map[string]V) []string {
-	keys := make([]string, 0, len(entries))
-	for key := range entries {
-		keys = append(keys, key)
-	}
-	slices.Sort(keys)
-	return keys
-}
+func sortedKeys[V any](entries map[string]V) []string { return slices.Sorted(maps.Keys(entries)) }

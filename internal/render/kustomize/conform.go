@@ -88,7 +88,8 @@ func (s strictness) conformFields(node *manifest.Node, shape reflect.Type) (*man
 		if err != nil {
 			return nil, err
 		}
-		conformed.Children = append(conformed.Without(match.name).Children, value.Named(match.name))
+		conformed = conformed.Without(match.name) // of two spellings the last counts
+		conformed.Children = append(conformed.Children, value.Named(match.name))
 	}
 	return conformed, nil
 }

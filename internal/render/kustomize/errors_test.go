@@ -95,9 +95,9 @@ func TestLimitsRefuseQuickly(t *testing.T) {
 	for i := range 3 {
 		doubling[fmt.Sprint(i+1, "/kustomization.yaml")] = "resources: [" + strings.Repeat(fmt.Sprintf("../%d,", i), 100) + "]"
 	}
-	copies := "resources: [web.yaml]\npatches:\n- target: {}\n  patch: |\n"
+	copies := []string{"resources: [web.yaml]\npatches:\n- target: {}\n  patch: |"}
 	for i := range 40 {
-		copies += fmt.Sprintf("    - {op: copy, from: /spec, path: /spec/c%d}\n", i)
+		copies = append(copies, fmt.Sprintf("    - {op: copy, from: /spec, path: /spec/c%d}", i))
 	}
 	for want, c := range map[string]struct {
 		files tree
@@ -105,7 +105,7 @@ func TestLimitsRefuseQuickly(t *testing.T) {
 	}{
 		"nested more than 250 deep": {deep, "0"},
 		"it is there twice":         {doubling, "3"},
-		"the patch copies more":     {tree{"kustomization.yaml": copies, "web.yaml": webFile}, "."},
+		"the patch copies more":     {tree{"kustomization.yaml": strings.Join(copies, "\n"), "web.yaml": webFile}, "."},
 	} {
 		if _, err := buildText(t, Options{}, filepath.Join(c.files.write(t), c.top)); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("got %v, want %q", err, want)

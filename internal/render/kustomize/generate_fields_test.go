@@ -150,9 +150,10 @@ func (w fieldAuthor) operations() string {
 	}
 	for range 1 + w.IntN(2) {
 		path, value := pointer(), w.scalar()
-		if path == "/metadata/labels" || path == "/metadata/annotations" {
+		switch path {
+		case "/metadata/labels", "/metadata/annotations":
 			value = w.pairs(w.scalar)
-		} else if path == "/metadata/name" {
+		case "/metadata/name":
 			value = "other"
 		}
 		switch op := w.rarely(w.pick("add", "replace"), "remove", "test", "copy", "move"); op {

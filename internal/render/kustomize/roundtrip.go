@@ -37,10 +37,10 @@ func convertToJSON(node *manifest.Node, inBrackets bool) (*manifest.Node, error)
 		}
 	case manifest.Timestamp:
 		var moment time.Time
-		if inBrackets && strings.Contains(node.Text, ":") || kyaml.Unmarshal([]byte(node.Text), &moment) != nil {
-			return text(node.Text, node.At), nil
+		if kyaml.Unmarshal([]byte(node.Text), &moment) == nil && (!inBrackets || !strings.Contains(node.Text, ":")) {
+			return text(moment.Format(time.RFC3339Nano), node.At), nil
 		}
-		return text(moment.Format(time.RFC3339Nano), node.At), nil
+		return text(node.Text, node.At), nil
 	case manifest.Float:
 		if node.JSON()[0] == '"' {
 			return nil, manifest.Errorf(node.At, "%s is not a finite number", node.Key).WithHint("put the value in quotes")
