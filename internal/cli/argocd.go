@@ -18,7 +18,9 @@ import (
 )
 
 func (a *app) argoCommands() []*cobra.Command {
-	return []*cobra.Command{commandGroup("argocd", "Run inside Argo CD's repo server", argoInstallCommand(), a.argoDiscoverCommand(), a.argoGenerateCommand())}
+	group := commandGroup("argocd", "Run inside Argo CD's repo server", argoInstallCommand(), a.argoDiscoverCommand(), a.argoGenerateCommand())
+	group.Example = "  landfall argocd install /custom-tools/kustomize"
+	return []*cobra.Command{group}
 }
 
 func argoInstallCommand() *cobra.Command {

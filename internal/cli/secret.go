@@ -28,6 +28,8 @@ func (a *app) secretCommands() []*cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "secret",
 		Short: "Encrypt, decrypt, edit, rekey and audit SOPS and raw KMS files",
+		Example: `  landfall secret edit overlays/prod/db.sops.yaml
+  landfall secret audit`,
 		Long: `Work on encrypted files. SOPS files follow the nearest .sops.yaml, and raw KMS
 files their mapping in .landfall.yaml. Each file is replaced in one step.
 
@@ -70,10 +72,11 @@ func failed(err error) error {
 
 func (a *app) decryptCommand(flags *upkeepFlags) *cobra.Command {
 	return &cobra.Command{
-		Use:   "decrypt FILE",
-		Short: "Print a file's plaintext",
-		Long:  "Print the plaintext of a SOPS file, of - for standard input, or of a raw KMS file named by either of its paths.",
-		Args:  cobra.ExactArgs(1),
+		Use:     "decrypt FILE",
+		Short:   "Print a file's plaintext",
+		Example: `  landfall secret decrypt overlays/prod/db.sops.yaml`,
+		Long:    "Print the plaintext of a SOPS file, of - for standard input, or of a raw KMS file named by either of its paths.",
+		Args:    cobra.ExactArgs(1),
 		RunE: func(cmd *cobra.Command, args []string) error {
 			keeper, paths, err := flags.keeper(a, args...)
 			if err != nil {

@@ -21,8 +21,9 @@ import (
 func (a *app) editCommand(flags *upkeepFlags) *cobra.Command {
 	var dir string
 	cmd := &cobra.Command{
-		Use:   "edit FILE",
-		Short: "Change or create an encrypted file in your editor",
+		Use:     "edit FILE",
+		Short:   "Change or create an encrypted file in your editor",
+		Example: `  landfall secret edit overlays/prod/db.sops.yaml`,
 		Long: `Open the plaintext in $SOPS_EDITOR, $VISUAL or $EDITOR, in a folder that is backed
 by memory, and encrypt it again. Values that you leave alone keep their
 ciphertext. An edit that cannot be saved is kept, and the error says where.`,

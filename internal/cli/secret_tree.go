@@ -18,6 +18,8 @@ func (a *app) rekeyCommand(flags *upkeepFlags) *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "rekey [PATH...]",
 		Short: "Bring a tree's encrypted files in line with .sops.yaml",
+		Example: `  landfall secret rekey --dry-run
+  landfall secret rekey --rotate overlays/prod`,
 		Long: `Give each SOPS file the keys and settings of its rule. A file that loses a reader
 also gets a new data key. Files that are in line are not touched, and need no key.`,
 		RunE: func(cmd *cobra.Command, args []string) error {
@@ -66,8 +68,9 @@ func (a *app) printRekeyed(files []upkeep.Rekeyed, dryRun bool) (failures int) {
 func (a *app) auditCommand(flags *upkeepFlags) *cobra.Command {
 	var format string
 	cmd := &cobra.Command{
-		Use:   "audit [PATH...]",
-		Short: "Say who can read each file, and what is plain or out of line; needs no key",
+		Use:     "audit [PATH...]",
+		Short:   "Say who can read each file, and what is plain or out of line; needs no key",
+		Example: `  landfall secret audit overlays`,
 		RunE: func(cmd *cobra.Command, args []string) error {
 			if format != "text" && format != "json" {
 				return fmt.Errorf("--format takes text or json, not %q", format)

@@ -16,6 +16,7 @@ import (
 	"landfall/internal/manifest"
 	"landfall/internal/render/helm"
 	"landfall/internal/render/remote"
+	"landfall/internal/settings"
 )
 
 // A Release is a chart that a Flux HelmRelease or an Argo CD Application has a controller install.
@@ -176,9 +177,11 @@ func (i *installation) localRepositoryWith(path, url, revision string) (helm.Tre
 	if notVersion == nil || remote.IsCommit(revision) || !filepath.IsAbs(file) {
 		return helm.Tree{}, false
 	}
-	top := helm.RepositoryRoot(filepath.Dir(file))
-	if _, err := os.Lstat(filepath.Join(top, ".git")); err != nil && i.site.Top != "" && len(i.site.Top) < len(top) {
-		top = i.site.Top
+	top, known := settings.Repository(filepath.Dir(file))
+	if !known {
+		if top = filepath.Dir(top); i.site.Top != "" && len(i.site.Top) < len(top) {
+			top = i.site.Top
+		}
 	}
 	for dir := filepath.Dir(file); len(dir) >= len(top) && dir != filepath.Dir(dir); dir = filepath.Dir(dir) {
 		if _, err := os.Stat(filepath.Join(dir, filepath.FromSlash(path))); err == nil {

@@ -14,6 +14,7 @@ import (
 	"helm.sh/helm/v4/pkg/ignore"
 
 	"landfall/internal/manifest"
+	"landfall/internal/settings"
 )
 
 // A Tree is the part of the file system that a chart's links and file:// dependencies may reach.
@@ -32,7 +33,10 @@ func (e *Engine) Load(ctx context.Context, place string, tree Tree) (*Chart, err
 		return nil, err
 	}
 	if tree.Root == "" {
-		tree.Root = RepositoryRoot(place)
+		tree.Root = filepath.Dir(place)
+		if top, known := settings.Repository(place); known {
+			tree.Root = top
+		}
 	}
 	if resolved, err := filepath.EvalSymlinks(tree.Root); err == nil {
 		tree.Root = resolved
@@ -41,16 +45,6 @@ func (e *Engine) Load(ctx context.Context, place string, tree Tree) (*Chart, err
 		tree.ReadFile = manifest.ReadFile
 	}
 	return (&loader{Engine: e, tree: tree}).load(ctx, place, 0)
-}
-
-// RepositoryRoot returns the top of the git repository around an absolute path, or else its parent folder.
-func RepositoryRoot(place string) string {
-	for dir := place; dir != filepath.Dir(dir); dir = filepath.Dir(dir) {
-		if _, err := os.Lstat(filepath.Join(dir, ".git")); err == nil {
-			return dir
-		}
-	}
-	return filepath.Dir(place)
 }
 
 // A loader reads one local chart and its local dependencies.
