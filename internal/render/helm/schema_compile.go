@@ -38,7 +38,7 @@ func compileSchema(file *manifest.Source) (valuesSchema, error) {
 	validator, err := resolveSchema(root)
 	switch {
 	case err != nil:
-		return valuesSchema{skipped: "its schema, which cannot be compiled: " + err.Error()}, nil
+		return valuesSchema{skipped: "its schema, which cannot be compiled: " + err.Error()}, nil //nolint:nilerr // Helm's validator may take it
 	case remote != "":
 		return valuesSchema{validator: validator, skipped: "the parts of its schema that are not in the file, such as " + remote}, nil
 	}
