@@ -43,6 +43,9 @@ func (c *container) meetDeclared(p *dryrun.Process) dryrun.Status {
 
 // mayBeForAnotherStep allows for Tekton, which mounts every workspace in every step.
 func (c *container) mayBeForAnotherStep(p *dryrun.Process, mount node.Mount) bool {
+	if c.Pod.Workload.Task != nil && c.Container.Role == workload.Sidecar && mount.Volume.Kind != node.Projected {
+		return true
+	}
 	names := func(text string) bool { return strings.Contains(text, mount.Path) }
 	if c.Container.Role != workload.Step || names(p.Task.Dir) || slices.ContainsFunc(p.Args, names) || slices.ContainsFunc(slices.Collect(maps.Values(p.Env)), names) {
 		return false

@@ -168,6 +168,7 @@ func TestUnknownProgramDoesWhatIsDeclared(t *testing.T) {
 		{security: asApp, script: `unknown /etc/a.cfg`, want: "warning write-denied /run/a.pid", files: files{"/etc/a.cfg": "pidfile = /run/a.pid"}},
 		{security: bareRoot, script: `unknown -u app`, want: "warning capability-missing SETGID SETUID"},
 		{security: asApp, script: `[ -n "$KEY" ] || exit 0; mkdir /a`, container: "env: [{name: KEY, valueFrom: {secretKeyRef: {name: key, key: key}}}]", want: "error write-denied /a"},
+		{security: asApp, script: `mkdir /data/a || true; unknown & wait`, container: mountsClaim, pod: hasClaim, want: "error write-denied /data"},
 		{security: asApp, script: `sleep 1`, container: mountsClaim, pod: hasClaim},
 	})
 }

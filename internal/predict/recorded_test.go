@@ -11,8 +11,10 @@ import (
 	"strings"
 	"testing"
 
+	"landfall/internal/cache"
 	"landfall/internal/check"
 	"landfall/internal/finding"
+	"landfall/internal/image"
 	"landfall/internal/settings"
 	"landfall/internal/testenv"
 )
@@ -116,11 +118,11 @@ func TestRecordedWorkspacesAsPipelines(t *testing.T) {
 func TestRecordedServers(t *testing.T) {
 	testenv.Full(t)
 	testenv.Root(t)
-	cache, err := os.UserCacheDir()
+	home, err := os.UserCacheDir()
 	if err != nil {
 		t.Fatal(err)
 	}
-	dir := filepath.Join(cache, "landfall-servers")
+	dir := filepath.Join(home, "landfall-servers")
 	build := exec.CommandContext(t.Context(), "testdata/servers/images", "build")
 	build.Env = append(os.Environ(), "LAB="+testenv.Shared(t, "lab"), "LAB_DIR="+dir)
 	if out, err := build.CombinedOutput(); err != nil {
@@ -131,7 +133,12 @@ func TestRecordedServers(t *testing.T) {
 		Pod    json.RawMessage
 		Result struct{ Outcome string }
 	}
-	c := checker(filepath.Join(dir, "oci"))
+	indexes := cache.New(t.TempDir())
+	defer indexes.Close()
+	c := check.New(check.Options{
+		Flags:  settings.Flags{Runtime: "containerd-1", Images: []string{filepath.Join(dir, "oci")}, Offline: true},
+		Images: image.Options{Cache: indexes},
+	})
 	for _, server := range records[serverCase](t, "testdata/servers/servers.jsonl") {
 		result := run(t, c, string(server.Pod))
 		// This sshd sends the greeting that the recorder asks for, and then fails each login.

@@ -169,11 +169,8 @@ func (p *Process) record(facts finding.Denial, denial *kernel.Denial) *Denial {
 	d := &Denial{Denial: facts, Wording: p.Wording, Site: p.Site, Blocker: denial.Blocker, expected: p.Quiet}
 	d.Waived = len(p.Cured) > 0 && p.Cured[d.Command()]
 	d.Unknown = cmp.Or(d.Guess, denial.Unknown)
-	if mount := denial.Blocker.Mount; mount != nil {
-		p.use(mount)
-		if !denial.Is(kernel.EROFS) {
-			d.Unknown = cmp.Or(d.Unknown, p.History.doubt(mount, denial.Blocker.Path, ownership|existence))
-		}
+	if !denial.Is(kernel.EROFS) {
+		d.Unknown = cmp.Or(d.Unknown, p.History.doubt(denial.Blocker.Mount, denial.Blocker.Path, ownership|existence))
 	}
 	d.Symptom = strings.NewReplacer(
 		"{name}", d.Program, "{path}", d.Path, "{port}", strconv.Itoa(d.Port), "{uid}", strconv.FormatInt(d.UID, 10),
@@ -218,20 +215,21 @@ func usualSymptom(operation finding.Operation) string {
 	return "{name}: {path}: {error}"
 }
 
-func (c *Container) use(mount *kernel.Mount) {
-	if c.Used == nil {
-		c.Used = map[*kernel.Mount]bool{}
+func (p *Process) use(name string) {
+	if p.Used == nil {
+		p.Used = map[*kernel.Mount]bool{}
 	}
-	c.Used[mount] = true
+	mount, _ := p.locate(name)
+	p.Used[mount] = true
 }
 
 // did keeps the books after a call that went through.
 func (p *Process) did(operation finding.Operation, name string) {
-	if mount, _ := p.locate(name); mount != nil && operation != finding.OpEnter {
-		p.use(mount)
-	}
 	switch operation {
+	case finding.OpRead, finding.OpWrite, finding.OpExecute:
+		p.use(name)
 	case finding.OpCreate, finding.OpRemove:
+		p.use(name)
 		p.activity.Changes++
 		p.mark(name, existence, p.Doubt)
 	case finding.OpChown, finding.OpChmod:

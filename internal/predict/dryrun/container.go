@@ -38,7 +38,7 @@ type Container struct {
 
 	// Denials lists every denied call, in order.
 	Denials []*Denial
-	// Used holds the mounts in which a script or a known program did something.
+	// Used holds the mounts in which a script or a known program has read or written.
 	Used map[*kernel.Mount]bool
 	// Prepared says that an unknown program ran as root with MayPrepare.
 	Prepared bool

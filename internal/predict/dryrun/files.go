@@ -166,8 +166,8 @@ func (p *Process) MkdirAll(name string, mode uint32) Status {
 func (p *Process) WriteIn(folder string) Status {
 	defer p.annotate(func(d *Denial) { d.MakesFolder, d.expected = true, p.Quiet })()
 	status := p.Ask(finding.OpCreate, folder, func(t *kernel.Task) *kernel.Denial { return t.Access(folder, kernel.Write|kernel.Execute) })
-	if info, exists := p.Stat(folder); exists {
-		p.use(info.Mount)
+	if status.Succeeded() {
+		p.use(folder)
 	}
 	return status
 }

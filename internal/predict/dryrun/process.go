@@ -176,5 +176,8 @@ func (p *Process) Describe() string {
 	if !Known(p.Args[0]) {
 		return "a command that is chosen at run time"
 	}
+	if strings.HasPrefix(p.Args[0], "/tekton/scripts/") {
+		return "its script" // whose name Tekton made up
+	}
 	return p.Name()
 }

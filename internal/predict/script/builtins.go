@@ -48,7 +48,7 @@ func (sh *shell) builtin(name string, args []string) bool {
 	case "type", "hash":
 		status = sh.describeCommand(args)
 	case "wait":
-		if len(args) > 0 {
+		if status.Opaque = sh.lastJob.Opaque; len(args) > 0 {
 			status = sh.lastJob
 		}
 	default:
