@@ -12,7 +12,7 @@ import (
 
 // Daemon has a server that is not known do what nearly all do: write the pid
 // file and switch to the account that its arguments or its own configuration name.
-func Daemon(p *process) status {
+func Daemon(p *dryrun.Process) dryrun.Status {
 	server := *p
 	name := server.Name()
 	in := &instance{process: &server, given: settings{}, file: settings{}, definition: &definition{
