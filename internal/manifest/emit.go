@@ -14,7 +14,7 @@ import (
 func EmitYAML(objects []Object) ([]byte, error) {
 	size := 0
 	for _, object := range objects {
-		size += object.roughSize(0)
+		size += object.Size()
 	}
 	out := make([]byte, 0, size)
 	for i, object := range objects {
@@ -29,7 +29,9 @@ func EmitYAML(objects []Object) ([]byte, error) {
 	return out, nil
 }
 
-// roughSize estimates the bytes of a tree's YAML, so that one buffer will do.
+// Size estimates the bytes of the tree's YAML.
+func (n *Node) Size() int { return n.roughSize(0) }
+
 func (n *Node) roughSize(indent int) int {
 	size := indent + len(n.Key) + len(n.Text) + len(n.Text)*indent/40 + 4
 	for _, child := range n.Children {

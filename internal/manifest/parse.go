@@ -13,7 +13,9 @@ import (
 // Limits on what is read. Each is far above what a real manifest needs.
 const (
 	MaxFileSize = 128 << 20
-	MaxDepth    = 500
+	// MaxEntries bounds the lines and commas of a file: the parser needs some hundred bytes for each.
+	MaxEntries = 5_000_000
+	MaxDepth   = 500
 	// MaxAliasGrowth bounds what aliases add to one file, in nodes; 16 bytes of text count as a node.
 	MaxAliasGrowth = 1_000_000
 )
@@ -35,6 +37,9 @@ func Parse(source *Source) ([]*Node, error) {
 func ParseAs(source *Source, text []byte) ([]*Node, error) {
 	if len(text) > MaxFileSize {
 		return nil, tooLarge(source)
+	}
+	if len(text) > MaxEntries && bytes.Count(text, []byte("\n"))+bytes.Count(text, []byte(",")) > MaxEntries {
+		return nil, Errorf(source.At(0, 0), "more than %d lines and commas", MaxEntries).WithHint("split the file")
 	}
 	if len(text) > largeText {
 		largeParses <- struct{}{}

@@ -12,6 +12,7 @@ import (
 // absorb adds generated objects, or lets each merge into or replace the one that has or had its identity.
 func (a *assembly) absorb(objects []generated) error {
 	for _, object := range objects {
+		a.size += object.node.Size()
 		behavior := object.behavior.String()
 		combines := behavior == "merge" || behavior == "replace"
 		switch matches := a.having(object.name, func(had id) bool { return had == object.id() }); {

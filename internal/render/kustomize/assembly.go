@@ -13,6 +13,7 @@ import (
 // is shared among builds, and must not change.
 type assembly struct {
 	resources []*resource
+	size      int       // of the resources as they were read or generated
 	names     nameIndex // nil until it is needed
 	config    *config
 	vars      []*manifest.Node
@@ -37,6 +38,9 @@ func (a *assembly) include(k *kustomization) {
 func (a *assembly) add(part *assembly, entry *manifest.Node) (err error) {
 	if len(a.resources)+len(part.resources) > MaxObjects {
 		return manifest.Errorf(entry.At, "more than %d objects in one build", MaxObjects).WithHint("split the kustomization")
+	}
+	if a.size += part.size; a.size > MaxOutput {
+		return manifest.Errorf(entry.At, "more than %d MiB of objects in one build", MaxOutput>>20).WithHint("split the kustomization")
 	}
 	a.resources, a.names = append(a.resources, part.resources...), nil
 	maps.Copy(a.included, part.included)

@@ -12,8 +12,12 @@ import (
 
 // Limits on one build. Each is far above what a real repository needs.
 const (
-	MaxObjects   = 500_000
+	MaxObjects   = 100_000
 	MaxBaseDepth = 250
+	// MaxOutput bounds the YAML of a build's objects, since each use of a base or an alias repeats its text.
+	MaxOutput = 1 << 30
+	// maxCopied bounds what one replacement writes and one JSON patch copies, since each step can double it.
+	maxCopied = 32 << 20
 )
 
 // maxHelpers bounds the goroutines that work on entries side by side. It is
@@ -30,7 +34,7 @@ type Builder struct {
 	revealed       once.Map[*input, *input]
 	kustomizations once.Map[string, *kustomization]
 	schemas        once.Map[schemaKey, *schema]
-	bases          sync.Map // baseKey → *assembly
+	bases          sharedBases
 }
 
 // New returns a Builder.
@@ -38,6 +42,7 @@ func New(options Options) *Builder {
 	return &Builder{
 		options: options,
 		helpers: make(chan struct{}, maxHelpers),
+		bases:   sharedBases{attempts: map[baseKey]*attempt{}},
 	}
 }
 

@@ -6,6 +6,7 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
+	"sync"
 	"testing"
 
 	"landfall/internal/manifest"
@@ -110,6 +111,28 @@ func TestLimitsRefuseQuickly(t *testing.T) {
 		if _, err := buildText(t, Options{}, filepath.Join(c.files.write(t), c.top)); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("got %v, want %q", err, want)
 		}
+	}
+}
+
+func TestBuildsThatEnterACycleAtDifferentPointsBothEnd(t *testing.T) {
+	const size = 6
+	files := tree{}
+	for i := range size {
+		files[fmt.Sprint(i, "/kustomization.yaml")] = fmt.Sprintf("resources: [../%d, ../%d]", (i+1)%size, (i+2)%size)
+		files[fmt.Sprint("top", i, "/kustomization.yaml")] = fmt.Sprintf("resources: [../%d]", i)
+	}
+	dir := files.write(t)
+	for range 50 {
+		builder := New(Options{})
+		var builds sync.WaitGroup
+		for i := range size {
+			builds.Go(func() {
+				if _, err := builder.Build(t.Context(), filepath.Join(dir, fmt.Sprint("top", i))); !strings.Contains(fmt.Sprint(err), "a cycle of bases") {
+					t.Errorf("got %v", err)
+				}
+			})
+		}
+		builds.Wait()
 	}
 }
 

@@ -10,9 +10,6 @@ import (
 	"landfall/internal/manifest"
 )
 
-// maxCopiedNodes bounds what the copy operations of one patch add, as each can double the object.
-const maxCopiedNodes = 1_000_000
-
 // readOperations returns the operations of a JSON patch (RFC 6902), written in JSON or YAML.
 func readOperations(file *input, list *manifest.Node) ([]*manifest.Node, error) {
 	if bytes.HasPrefix(file.text, []byte("[")) && !json.Valid(file.text) {
@@ -92,10 +89,10 @@ func (o operation) transfer(root *manifest.Node, move bool, copied *int) (*manif
 		value = &manifest.Node{At: o.At}
 	}
 	if !move {
-		value.Rewrite(func(node *manifest.Node) *manifest.Node { *copied += 1 + len(node.Text)/16; return node })
+		*copied += value.Size()
 	}
-	if *copied > maxCopiedNodes {
-		return nil, manifest.Errorf(o.At, "the patch copies more than %d nodes", maxCopiedNodes)
+	if *copied > maxCopied {
+		return nil, manifest.Errorf(o.At, "the patch copies more than %d MiB", maxCopied>>20)
 	}
 	return o.put(root, value, true)
 }

@@ -27,6 +27,10 @@ type layer struct {
 	parent *layer
 	entry  *manifest.Node // the parent's line that names this layer
 	depth  int
+
+	attempt *attempt // at the nearest base, this or an including one, that others may wait for
+	// repeating is set below a base that has just failed for another layer. It is done again to word the error for this one.
+	repeating bool
 }
 
 // assemble adds the kustomization's objects to an assembly, and transforms them
@@ -54,7 +58,7 @@ func (l *layer) assemble(a *assembly) error {
 func (l *layer) gather(a *assembly, entries []*manifest.Node) error {
 	start := a.schema
 	parts := make([]*assembly, len(entries))
-	firstFailure := l.each(len(entries), func(i int) error {
+	firstFailure := l.eachEntry(len(entries), func(i int) error {
 		part, err := l.load(entries[i], start, false)
 		if err == nil {
 			parts[i] = part
@@ -111,6 +115,7 @@ func (l *layer) loadFile(a *assembly, entry *manifest.Node) error {
 	from := l.origin.joined(entry.Text)
 	for _, node := range nodes {
 		a.resources = append(a.resources, a.newResource(node).withOrigin(from))
+		a.size += node.Size()
 	}
 	return nil
 }
@@ -185,7 +190,8 @@ func (l *layer) enter(where place, entry *manifest.Node) (*layer, error) {
 	} else if err != nil {
 		return nil, err
 	}
-	return &layer{Builder: l.Builder, place: where, ctx: l.ctx, spec: spec, parent: l, entry: entry, depth: l.depth + 1}, nil
+	return &layer{Builder: l.Builder, place: where, ctx: l.ctx, spec: spec, parent: l, entry: entry, depth: l.depth + 1,
+		attempt: l.attempt, repeating: l.repeating}, nil
 }
 
 // outerWithin returns this or an including layer that lies in a folder.
@@ -209,49 +215,6 @@ func (l *layer) cycle(entry *manifest.Node, outer *layer, dir string) error {
 		failure = failure.WithNote(l.entry.At, "reached through %s", l.entry.Text)
 	}
 	return failure
-}
-
-// baseKey holds all that a base's objects depend on.
-type baseKey struct {
-	dir            string
-	restricted     bool
-	origin         string
-	schema         *schema
-	usedBuiltin    bool
-	chartNamespace string // only for a base with a chart that takes it
-}
-
-// assembleOnce assembles a base, or returns what an earlier build made of it.
-// Two builds may race to do the same base: waiting could deadlock on a cycle.
-func (l *layer) assembleOnce(a *assembly) (*assembly, error) {
-	anyNamespace := baseKey{dir: l.dir, restricted: l.restricted, origin: l.origin.String(), schema: a.schema, usedBuiltin: a.usedBuiltinSchema}
-	thisNamespace := anyNamespace
-	thisNamespace.chartNamespace = "/" + l.parent.chartNamespace()
-	for _, key := range []baseKey{anyNamespace, thisNamespace} {
-		if done, ok := l.bases.Load(key); ok && !l.parent.insideAny(done.(*assembly)) {
-			return done.(*assembly), nil
-		}
-	}
-	if err := l.assemble(a); err != nil {
-		return nil, err
-	}
-	a.names = nil // only the objects are needed from here on
-	if a.hasCharts {
-		l.bases.Store(thisNamespace, a)
-	} else {
-		l.bases.Store(anyNamespace, a)
-	}
-	return a, nil
-}
-
-// insideAny reports whether including an assembly's kustomizations from here would count as a cycle.
-func (l *layer) insideAny(a *assembly) bool {
-	for included := range a.included {
-		if l.outerWithin(included.dir) != nil {
-			return true
-		}
-	}
-	return false
 }
 
 // chartNamespace is the namespace of a chart that names none: this kustomization's, else the nearest including one's.

@@ -54,7 +54,8 @@ func (l *layer) readReplacements(entry *manifest.Node) ([]*manifest.Node, error)
 
 // replacement is one value on its way to its targets.
 type replacement struct {
-	value *manifest.Node
+	value   *manifest.Node
+	written int // bytes
 	// A target that is the source object itself changes the value for the targets after it.
 	source *resource
 	path   []string
@@ -162,6 +163,9 @@ func (w *replacement) writeTo(a *assembly, target *manifest.Node) error {
 
 func (w *replacement) writeFields(r *resource, paths []*manifest.Node, options *manifest.Node) (*resource, error) {
 	for _, path := range paths {
+		if w.written += w.value.Size(); w.written > maxCopied {
+			return nil, manifest.Errorf(path.At, "the replacement writes more than %d MiB", maxCopied>>20)
+		}
 		node, err := (&fieldWrite{value: w.value, path: path, steps: utils.SmarterPathSplitter(path.String(), "."), options: options}).run(r.node)
 		if err != nil {
 			return nil, err

@@ -1,0 +1,70 @@
+package main
+
+import (
+	"bytes"
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strings"
+	"testing"
+)
+
+// doubling returns a tree in which each of 40 levels includes the one below it twice.
+func doubling(bottom string) map[string]string {
+	files := map[string]string{"0/kustomization.yaml": "resources: [all.yaml]", "0/all.yaml": bottom, "kustomization.yaml": "resources: [./40]"}
+	for i := 1; i <= 40; i++ {
+		files[fmt.Sprint(i, "/kustomization.yaml")] = fmt.Sprintf("resources: [../%da, ../%db]", i, i)
+		for _, side := range []string{"a", "b"} {
+			files[fmt.Sprint(i, side, "/kustomization.yaml")] = fmt.Sprintf("{resources: [../%d], namePrefix: %s}", i-1, side)
+		}
+	}
+	return files
+}
+
+// Each input would need far more than the caps if it were not refused.
+func TestLimitsHoldUnderACapOnMemoryAndTime(t *testing.T) {
+	const object = "{apiVersion: v1, kind: ConfigMap, metadata: {name: x}, data: {a: b}"
+	aliases := []string{"a0: &a0 [x, x]"}
+	var replacements []string
+	for i := range 60 {
+		aliases = append(aliases, fmt.Sprintf("a%d: &a%d [*a%d, *a%d]", i+1, i+1, i, i))
+		replacements = append(replacements, fmt.Sprintf("{source: {name: x, fieldPath: data}, targets: [{select: {}, fieldPaths: [data.c%d], options: {create: true}}]}", i))
+	}
+	oneFile := func(text string) map[string]string {
+		return map[string]string{"kustomization.yaml": "resources: [all.yaml]", "all.yaml": text}
+	}
+	for want, files := range map[string]map[string]string{
+		"larger than 128 MiB":         oneFile(""), // made large below, with no disk behind it
+		"lines and commas":            oneFile("[" + strings.Repeat("1,", 20<<20) + "]"),
+		"nested more than":            oneFile(strings.Repeat("[", 9000) + strings.Repeat("]", 9000)),
+		"aliases expand":              oneFile(strings.Join(aliases, "\n")),
+		"more than 100000 objects":    doubling(object + "}"),
+		"MiB of objects":              doubling(object + ", text: " + strings.Repeat("x", 1<<20) + "}"),
+		"the replacement writes more": {"kustomization.yaml": "resources: [all.yaml]\nreplacements: [" + strings.Join(replacements, ",") + "]", "all.yaml": object + "}"},
+	} {
+		t.Run(want, func(t *testing.T) {
+			dir := t.TempDir()
+			for name, text := range files {
+				path := filepath.Join(dir, name)
+				if err := os.MkdirAll(filepath.Dir(path), 0o755); err != nil {
+					t.Fatal(err)
+				}
+				if err := os.WriteFile(path, []byte(text), 0o644); err != nil {
+					t.Fatal(err)
+				}
+			}
+			if text, ok := files["all.yaml"]; ok && text == "" {
+				if err := os.Truncate(filepath.Join(dir, "all.yaml"), 64<<30); err != nil {
+					t.Skip(err)
+				}
+			}
+			var stdout, stderr bytes.Buffer
+			capped := exec.CommandContext(t.Context(), "sh", "-c", `ulimit -d 3000000 && ulimit -t 60 && exec landfall build "$0"`, dir)
+			capped.Stdout, capped.Stderr = &stdout, &stderr
+			if err := capped.Run(); capped.ProcessState.ExitCode() != 1 || stdout.Len() > 0 || !strings.Contains(stderr.String(), want) {
+				t.Errorf("%v, with %d bytes of output and this message:\n%.600s", err, stdout.Len(), &stderr)
+			}
+		})
+	}
+}
