@@ -98,7 +98,8 @@ func TestBadSources(t *testing.T) {
 	for source, want := range map[string]string{
 		"openshfit-4.7": "did you mean openshift-4.7?",
 		"k8s-1.30":      "did you mean kubernetes-1.30?",
-		"openshift-4.6": "did you mean openshift-4.",
+		"openshift-4.6": "the nearest profile is openshift-4.7",
+		"gke-1.34.3":    "the nearest profile is gke-1.34",
 		"./prod.yaml":   "no such file exists",
 		Live:            "cannot be read here",
 		t.TempDir():     "not a regular file",

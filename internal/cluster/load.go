@@ -110,6 +110,9 @@ func unknownSource(name string) error {
 	if name == "autopilot" {
 		return err.WithHint("did you mean %s?", Autopilot)
 	}
+	if nearest, ok := nearestRelease(spelledOut); ok {
+		return err.WithHint("the nearest profile is %s", nearest.Name)
+	}
 	return err.Suggest(spelledOut, append(ProfileNames(), Live))
 }
 

@@ -109,6 +109,24 @@ func ProfileNamed(name string) (Profile, bool) {
 	return Profile{}, false
 }
 
+// nearestRelease returns the profile for a platform's version that has none of
+// its own, such as 1.34.3 or 1.20. Spelling would offer any release with like digits.
+func nearestRelease(name string) (Profile, bool) {
+	minor, ok := minorVersion(name)
+	releases := slices.DeleteFunc(profiles(), func(p Profile) bool {
+		major, _, versioned := strings.Cut(p.Name, ".")
+		return !versioned || !strings.HasPrefix(name, major+".")
+	})
+	if !ok || len(releases) == 0 {
+		return Profile{}, false
+	}
+	distance := func(p Profile) int {
+		own, _ := minorVersion(p.Name)
+		return max(own-minor, minor-own)
+	}
+	return slices.MinFunc(releases, func(a, b Profile) int { return distance(a) - distance(b) }), true
+}
+
 // RuntimeNames lists the name of every runtime.
 func RuntimeNames() []string { return []string{string(Containerd1), string(Containerd2), string(CRIO)} }
 
