@@ -47,6 +47,6 @@ func (p *printer) annotate(level string, at manifest.Position, title, text strin
 		}
 	}
 	properties = append(properties, "title="+escape.Replace(title))
-	message := strings.Join(wrap(strings.ReplaceAll(text, "%", "%25"), 0), "%0A")
+	message := strings.Join(wrap(strings.ReplaceAll(text, "%", "%25"), 0, 0), "%0A")
 	p.line("::", level, " ", strings.Join(properties, ","), "::", message)
 }

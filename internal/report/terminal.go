@@ -70,8 +70,8 @@ func width(text string) int {
 func spaces(n int) string { return strings.Repeat(" ", max(n, 0)) }
 
 // wrap breaks untrusted text into inert lines. A word is never broken, so that
-// a path can be copied. With no room given it breaks only where the text does.
-func wrap(text string, room int) []string {
+// a path can be copied. The first line has its own room. With none given it breaks only where the text does.
+func wrap(text string, room, laterRoom int) []string {
 	var lines []string
 	for paragraph := range strings.SplitSeq(strings.TrimRight(text, "\r\n"), "\n") {
 		words := strings.Split(Inert(strings.TrimSuffix(paragraph, "\r")), " ")
@@ -80,11 +80,11 @@ func wrap(text string, room int) []string {
 			size := width(word) + 1
 			if room > 0 && used > 0 && used+size > room {
 				lines = append(lines, strings.Join(words[start:i], " "))
-				start, used = i, -1
+				start, used, room = i, -1, laterRoom
 			}
 			used += size
 		}
-		lines = append(lines, strings.Join(words[start:], " "))
+		lines, room = append(lines, strings.Join(words[start:], " ")), laterRoom
 	}
 	return lines
 }
@@ -94,11 +94,13 @@ const narrowest = 24
 
 // hang prints untrusted text after a prefix, and its further lines after another.
 func (p *printer) hang(first, rest string, color ink, text string) {
-	room := 0
-	if p.Width > 0 {
-		room = max(p.Width-max(width(first), width(rest)), narrowest)
+	roomAfter := func(prefix string) int {
+		if p.Width == 0 {
+			return 0
+		}
+		return max(p.Width-width(prefix), narrowest)
 	}
-	for _, line := range wrap(p.redacted(text), room) {
+	for _, line := range wrap(p.redacted(text), roomAfter(first), roomAfter(rest)) {
 		if strings.HasPrefix(strings.TrimSpace(line), "::") { // a command, to GitHub's runner
 			line = `\` + strings.TrimSpace(line)
 		}
