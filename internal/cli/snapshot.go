@@ -20,8 +20,8 @@ func (a *app) snapshotCommands() []*cobra.Command {
 		Long: `Save what prediction needs of the current cluster: its version and runtime, policies, RBAC, namespaces,
 service accounts, storage classes, CSI drivers, the scopes of its webhooks, and Tekton's settings.
 No Secret is read. What you may not list is recorded as unknown. Give the file to --cluster.`,
-		Example: `  landfall snapshot --context prod -o clusters/prod.snapshot.yaml
-  landfall check --cluster clusters/prod.snapshot.yaml overlays/prod`,
+		Example: `  landfall snapshot --context prod -o prod.snapshot.yaml
+  landfall check --cluster prod.snapshot.yaml overlays/prod`,
 		Args: cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error { return a.snapshot(cmd.Context(), &kube, output) },
 	}
