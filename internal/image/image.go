@@ -13,7 +13,6 @@ import (
 	"io"
 	"path"
 	"slices"
-	"strings"
 
 	v1 "github.com/google/go-containerregistry/pkg/v1"
 )
@@ -154,16 +153,6 @@ func (e *Entry) Read(ctx context.Context) ([]byte, error) {
 // Kept reports whether Read is cheap.
 func (e *Entry) Kept() bool {
 	return e.Size == 0 || e.content.chunk > 0
-}
-
-// Getenv returns the value that the image's configuration gives a variable.
-func (i *Image) Getenv(name string) (string, bool) {
-	for _, variable := range slices.Backward(i.Config.Env) {
-		if value, ok := strings.CutPrefix(variable, name+"="); ok {
-			return value, true
-		}
-	}
-	return "", false
 }
 
 // Open returns the layer as a tar stream. The digest is checked as the stream ends:

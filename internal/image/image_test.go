@@ -119,18 +119,32 @@ func TestEntryKeepsOwnerModeAndCapabilities(t *testing.T) {
 
 func TestOnlyNeededLayersAreReadAndOnlyOnce(t *testing.T) {
 	filler := layer{{Name: "lib.js", Text: "code"}}
-	for i := range 40 { // more than a stage holds in memory
+	for i := range 10 { // more than a stage holds in memory
 		filler = append(filler, file{Name: fmt.Sprint("etc/big", i), Text: strings.Repeat(fmt.Sprint(i%10), 500_000)})
 	}
 	dir, shared := layoutOf(t, filler, layer{{Name: "etc/"}, {Name: "etc/passwd", Text: "root"}}), t.TempDir()
 	for _, step := range []struct {
 		name, start string
 		want        int32
-	}{{"/etc/passwd", "root", 1}, {"/etc/passwd", "root", 0}, {"/etc/big1", "111", 1}, {"/etc/big39", "999", 0}, {"/lib.js", "code", 1}} {
+	}{{"/etc/passwd", "root", 1}, {"/etc/passwd", "root", 0}, {"/etc/big1", "111", 1}, {"/etc/big9", "999", 0}, {"/lib.js", "code", 1}} {
 		var counted passes
 		text := read(t, open(t, image.Options{Paths: []string{dir}, Cache: cache.New(shared), Progress: counted.start}), step.name)
 		if !strings.HasPrefix(text, step.start) || counted.Load() != step.want {
 			t.Errorf("%s: %.8q after %d passes, want %d", step.name, text, counted.Load(), step.want)
+		}
+	}
+}
+
+func TestWithoutACacheALayerIsStillReadOnce(t *testing.T) {
+	var files layer
+	for i := range 40 { // more than a store holds in memory
+		files = append(files, file{Name: fmt.Sprint("etc/", i), Text: strings.Repeat(fmt.Sprint(i%10), 1_000_000)})
+	}
+	var counted passes
+	img := open(t, image.Options{Paths: []string{layoutOf(t, files)}, Progress: counted.start})
+	for _, want := range files {
+		if read(t, img, "/"+want.Name) != want.Text || counted.Load() != 1 {
+			t.Fatalf("%s is wrong, or took %d passes", want.Name, counted.Load())
 		}
 	}
 }

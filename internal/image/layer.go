@@ -1,7 +1,6 @@
 package image
 
 import (
-	"bytes"
 	"context"
 	"fmt"
 	"io"
@@ -30,10 +29,11 @@ type Layer struct {
 
 // contents is what has been learnt about one digest.
 type contents struct {
-	mu     sync.Mutex
-	files  index
-	chunks map[uint32][]byte
-	failed map[*Layer]error // another image may have a sound copy
+	mu       sync.Mutex
+	files    index
+	chunks   map[uint32][]byte
+	uncached *stage
+	failed   map[*Layer]error // another image may have a sound copy
 }
 
 func (l *Layer) index(ctx context.Context) (index, error) {
@@ -55,11 +55,16 @@ func (l *Layer) read(ctx context.Context, entry *Entry) ([]byte, error) {
 	at := entry.content
 	chunk, ok := l.chunks[at.chunk]
 	if !ok && at.chunk > 0 {
-		if chunk, ok = l.store.options.Cache.Get(chunkKind, l.chunkKey(at.chunk)); ok {
-			l.remember(at.chunk, chunk)
+		if l.uncached != nil {
+			chunk = l.uncached.get(at.chunk)
+		} else {
+			chunk, _ = l.store.options.Cache.Get(chunkKind, l.chunkKey(at.chunk))
+		}
+		if chunk != nil && l.store.held.Add(int64(len(chunk))) <= memoryBudget {
+			l.chunks[at.chunk] = chunk
 		}
 	}
-	if end := int64(at.offset) + entry.Size; ok && end <= int64(len(chunk)) {
+	if end := int64(at.offset) + entry.Size; end <= int64(len(chunk)) {
 		return chunk[at.offset:end:end], nil
 	}
 	return l.scan(ctx, entry)
@@ -67,12 +72,6 @@ func (l *Layer) read(ctx context.Context, entry *Entry) ([]byte, error) {
 
 func (l *Layer) chunkKey(number uint32) string {
 	return fmt.Sprintf("%s/%d", l.Digest, number)
-}
-
-func (l *Layer) remember(number uint32, chunk []byte) {
-	if _, held := l.chunks[number]; !held && l.store.held.Add(int64(len(chunk))) <= memoryBudget {
-		l.chunks[number] = chunk
-	}
 }
 
 // scan reads the whole layer, fills the cache, and returns the content of want.
@@ -92,22 +91,32 @@ func (l *Layer) scan(ctx context.Context, want *Entry) (content []byte, err erro
 	}
 	defer stream.Close()
 	// Until the digest has been checked, the chunks are not known to be this layer's.
-	var staged stage
-	defer staged.close()
+	staged := &stage{chunks: map[uint32]stagedChunk{}}
 	pass := scanner{want: want, keep: staged.add}
 	files, err := pass.scan(stream)
 	if err != nil {
+		staged.close()
 		return nil, damaged(err)
 	}
-	for number, chunk := range staged.all() {
-		l.store.options.Cache.Put(chunkKind, l.chunkKey(number), chunk)
-		if l.store.held.Load() < memoryBudget {
-			l.remember(number, bytes.Clone(chunk))
+	l.keep(files, staged)
+	return pass.got, nil
+}
+
+// keep moves what a pass found to the cache, or holds on to it if the cache does not take it.
+func (l *Layer) keep(files index, staged *stage) {
+	shared := l.store.options.Cache
+	for number := range staged.chunks {
+		if chunk := staged.get(number); chunk != nil {
+			shared.Put(chunkKind, l.chunkKey(number), chunk)
 		}
 	}
-	l.store.options.Cache.Put(indexKind, l.Digest, files)
+	shared.Put(indexKind, l.Digest, files)
 	l.files = files
-	return pass.got, nil
+	if _, stored := shared.Get(indexKind, l.Digest); stored || l.uncached != nil {
+		staged.close()
+	} else {
+		l.uncached = staged
+	}
 }
 
 func shortDigest(digest string) string {

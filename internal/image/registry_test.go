@@ -172,6 +172,21 @@ func TestRegistryFaults(t *testing.T) {
 	}
 }
 
+func TestSilentRegistryIsAskedOnce(t *testing.T) {
+	var asked atomic.Int32
+	reference := faultyRegistry(t, func(_ http.ResponseWriter, r *http.Request) bool {
+		asked.Add(1)
+		<-r.Context().Done()
+		return true
+	})
+	store := must(image.NewStore(image.Options{Patience: 500 * time.Millisecond}))
+	for n := range 5 {
+		if _, err := store.Get(t.Context(), strings.Replace(reference, "app", fmt.Sprint("app", n), 1)); err == nil || asked.Load() > 1 {
+			t.Fatalf("got %v after %d requests", err, asked.Load())
+		}
+	}
+}
+
 func TestPassingFaultIsRetried(t *testing.T) {
 	var failed atomic.Bool
 	reference := faultyRegistry(t, func(w http.ResponseWriter, r *http.Request) bool {

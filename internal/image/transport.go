@@ -2,9 +2,11 @@ package image
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"io"
 	"net/http"
+	"sync"
 	"time"
 )
 
@@ -16,19 +18,27 @@ const defaultPatience = 20 * time.Second
 type watchedTransport struct {
 	inner    http.RoundTripper
 	patience time.Duration
+	// silent has the servers that never answered. To wait again for each of their images would take for ever.
+	silent sync.Map
 }
 
 func (t *watchedTransport) RoundTrip(request *http.Request) (*http.Response, error) {
+	server := request.URL.Scheme + "://" + request.URL.Host
+	silence := fmt.Errorf("%s sent nothing for %s", request.URL.Host, t.patience)
+	if _, known := t.silent.Load(server); known {
+		return nil, silence
+	}
 	ctx, cancel := context.WithCancelCause(request.Context())
 	body := &watchedBody{ctx: ctx, cancel: cancel, patience: t.patience}
-	body.timer = time.AfterFunc(t.patience, func() {
-		cancel(fmt.Errorf("%s sent nothing for %s", request.URL.Host, t.patience))
-	})
+	body.timer = time.AfterFunc(t.patience, func() { cancel(silence) })
 	response, err := t.inner.RoundTrip(request.WithContext(ctx))
 	body.timer.Stop()
 	if err != nil {
 		defer cancel(nil)
-		return nil, body.cause(err)
+		if err = body.cause(err); errors.Is(err, silence) {
+			t.silent.Store(server, true)
+		}
+		return nil, err
 	}
 	body.inner, response.Body = response.Body, body
 	return response, nil

@@ -74,10 +74,10 @@ func (p *printer) trial(outcome trial.Outcome) {
 	const indent = "              "
 	color := map[trial.Verdict]ink{trial.Works: green, trial.Fails: red, trial.Inconclusive: yellow, trial.NotRun: yellow}[outcome.Verdict]
 	label := p.paint(color, string(outcome.Verdict)) + indent[len(outcome.Verdict):]
-	p.line(label, Inert(subject(outcome.Object, outcome.Task, outcome.Container)+": "+outcome.Detail))
+	p.hang(label, indent, plain, subject(outcome.Object, outcome.Task, outcome.Container)+": "+outcome.Detail)
 	if outcome.Verdict == trial.Inconclusive || p.Verbose {
 		for _, line := range outcome.Log {
-			p.line(indent, "| ", Inert(line))
+			p.hang(indent+"| ", indent+"| ", plain, line)
 		}
 	}
 	least := outcome.Minimum
@@ -91,6 +91,6 @@ func (p *printer) trial(outcome trial.Outcome) {
 	if len(least.Writable) > 0 {
 		writable = strings.Join(least.Writable, ", ")
 	}
-	p.line(indent, "least capabilities: ", capabilities)
-	p.line(indent, "must be writable:   ", Inert(writable))
+	p.hang(indent+"least capabilities: ", indent+"  ", plain, capabilities)
+	p.hang(indent+"must be writable:   ", indent+"  ", plain, writable)
 }

@@ -12,7 +12,6 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/util/intstr"
 
-	"landfall/internal/finding"
 	"landfall/internal/node"
 	"landfall/internal/trial/sandbox"
 	"landfall/internal/workload"
@@ -44,23 +43,8 @@ func (p *play) await(ctx context.Context, run *containerRun) {
 		run.users = run.state.Users
 		// A master outlives the workers that could not step down, and keeps its port open.
 		if run.state.Workers == 0 {
-			run.limp("has no workers left", func(e sandbox.Event) bool {
-				return e.ByWorker && e.Fatal && (e.Operation == finding.OpSetUser || e.Operation == finding.OpSetGroups)
-			})
+			run.limp("has no workers left", func(e sandbox.Event) bool { return e.ByWorker && e.Fatal && stepsDown(e) && run.complainsOf(e) })
 		}
-	}
-}
-
-// limp fails a server that is up, if it has complained of a denial of this kind.
-func (r *containerRun) limp(trouble string, matters func(sandbox.Event) bool) {
-	log := lastLines(r.state.Log, logLines)
-	for _, event := range r.state.Events {
-		if matters(event) && mentionsError(log, event) {
-			r.limping = append(r.limping, event)
-		}
-	}
-	if r.works && len(r.limping) > 0 {
-		r.works, r.detail = false, r.detail+", but "+trouble
 	}
 }
 
@@ -176,50 +160,4 @@ func (w *waiter) sign(state sandbox.State) string {
 		return "stayed up"
 	}
 	return ""
-}
-
-// finish stops a container as the kubelet would, takes what is still to be learnt from it, and removes it.
-func (p *play) finish(run *containerRun) {
-	if !run.state.Ended && run.works {
-		p.stop(run)
-	}
-	if !run.works {
-		for _, name := range pathsIn(lastLines(run.state.Log, complaintLines)) {
-			if way := p.box.Look(run.id, name); way != nil {
-				run.named = append(run.named, way)
-			}
-		}
-	}
-	if p.Minimize {
-		run.changes = p.box.Changes(run.id)
-	}
-	p.box.Remove(run.id)
-	p.volumes.pull([]*containerRun{run})
-}
-
-// stop is when a server that keeps its data in memory first finds that it cannot save.
-func (p *play) stop(run *containerRun) {
-	if run.state = p.box.Watch(run.id, 0); run.state.Ended { // while the others were starting
-		run.works, run.detail = (&waiter{readiness: readinessOf(run.process)}).judgeEnd(run.state)
-		return
-	}
-	signal := stopSignal(run.process.Image.Config.StopSignal)
-	p.box.Stop(run.id, signal)
-	for began := time.Now(); time.Since(began) < neverAsleep/2; {
-		if run.state = p.box.Watch(run.id, pollInterval); run.state.Ended || run.state.Idle >= settled {
-			break
-		}
-	}
-	if run.stopsClean = run.state.Ended && (run.state.ExitCode == 0 || run.state.ExitCode == 128+signal); !run.stopsClean {
-		run.limp("could not save when it was asked to stop", func(e sandbox.Event) bool {
-			return e.Stopping && e.Operation == finding.OpWrite && (e.ByMain || e.ByWorker)
-		})
-	}
-}
-
-// stopSignal returns the Linux number of an image's STOPSIGNAL.
-func stopSignal(name string) int {
-	const term = 15
-	number, _ := strconv.Atoi(name)
-	return cmp.Or(number, map[string]int{"HUP": 1, "INT": 2, "QUIT": 3, "USR1": 10, "USR2": 12, "WINCH": 28}[strings.TrimPrefix(strings.ToUpper(name), "SIG")], term)
 }

@@ -169,10 +169,14 @@ func (r *containerRun) suspects(events []sandbox.Event) []suspect {
 		facts := node.Describe(operation, denial, event.By)
 		facts.Errno, facts.Program, facts.Port = string(event.Errno), event.Program, event.Port
 		facts.MakesFolder, facts.Wanted = event.Folder, max(event.UID, 0)
+		var wording dryrun.Wording
+		if operation == finding.OpPrivileged {
+			wording.Action = "call " + event.Call + "(2)"
+		}
 		if writer, _ := denial.Blocker.Writer.(*node.Process); writer != nil && writer != r.process && denial.Blocker.UID != event.By.UID && !denial.Is(kernel.EROFS) {
 			facts.Writer = &finding.Writer{Container: writer.Container.OwnName}
 		}
-		suspects = append(suspects, suspect{event, &dryrun.Denial{Denial: facts, Blocker: denial.Blocker, Unknown: denial.Unknown}})
+		suspects = append(suspects, suspect{event, &dryrun.Denial{Denial: facts, Wording: wording, Blocker: denial.Blocker, Unknown: denial.Unknown}})
 	}
 	return suspects
 }

@@ -37,7 +37,7 @@ func (r *containerRun) replay(event sandbox.Event) (finding.Operation, *kernel.D
 	task.Credentials = event.By
 	operation := event.Operation
 	exists := len(event.Way) > 0 && event.Way[len(event.Way)-1].Path == event.Path
-	if operation == finding.OpWrite && !exists {
+	if (operation == finding.OpWrite || event.Call == "utimensat") && !exists {
 		operation = finding.OpCreate
 	}
 	if operation == finding.OpEscalate {

@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"net"
 	"os"
 	"path"
 	"path/filepath"
@@ -34,11 +35,12 @@ const maxLog = 16 << 10
 type running struct {
 	*supervisor
 	Container
-	id      int
-	mounted []string
-	trace   *trace
-	log     tail
-	logged  chan struct{} // closed when the output has ended
+	id          int
+	mounted     []string
+	connections []net.Conn
+	trace       *trace
+	log         tail
+	logged      chan struct{} // closed when the output has ended
 }
 
 func (c *running) path(names ...string) string {
@@ -205,6 +207,7 @@ func (c *running) execute(ctx context.Context, command []string) bool {
 }
 
 func (c *running) remove() error {
+	c.hangUp()
 	c.trace.close()
 	var err error
 	for _, target := range slices.Backward(c.mounted) {

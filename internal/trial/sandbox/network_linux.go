@@ -75,7 +75,28 @@ func (c *running) probe(probe Probe) bool {
 		return answers(ctx, probe)
 	}
 	connection, err := new(net.Dialer).DialContext(ctx, "tcp", net.JoinHostPort("127.0.0.1", strconv.Itoa(probe.Port)))
-	return err == nil && connection.Close() == nil
+	if err != nil {
+		return false
+	}
+	if !probe.Hold {
+		return connection.Close() == nil
+	}
+	c.connections = append(c.connections, connection)
+	go func() {
+		greeting := make([]byte, 256)
+		if n, err := connection.Read(greeting); err == nil && probe.Echo {
+			_, _ = connection.Write(greeting[:n])
+		}
+	}()
+	return true
+}
+
+// hangUp ends the probes' connections, which a server would wait for before it stops.
+func (c *running) hangUp() {
+	for _, connection := range c.connections {
+		_ = connection.Close()
+	}
+	c.connections = nil
 }
 
 // answers makes an HTTP probe. As with the kubelet, no certificate is checked, and a redirect is a success.

@@ -78,12 +78,14 @@ type Mount struct {
 	ReadOnly bool
 }
 
-// A Probe is one test of whether a server is ready. One of its fields is set.
+// A Probe is one test of whether a server is ready. One of Command, URL and Port is set.
 type Probe struct {
 	Command []string
 	URL     string // on loopback
 	Headers [][2]string
 	Port    int
+	// Hold keeps the connection to Port open until Stop. Echo then sends the server's greeting back to it.
+	Hold, Echo bool
 }
 
 // State is what is known of a container so far.

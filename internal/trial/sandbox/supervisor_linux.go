@@ -84,6 +84,7 @@ func (c *running) serve(r request) (answer response, err error) {
 	case r.Probe != nil:
 		answer.OK = c.probe(*r.Probe)
 	case r.Signal != 0:
+		c.hangUp()
 		c.trace.stop(syscall.Signal(r.Signal))
 	case r.Look != "":
 		answer.Entries = c.trace.look(r.Look)

@@ -18,6 +18,8 @@ import (
 const traceOptions = unix.PTRACE_O_TRACESYSGOOD | unix.PTRACE_O_TRACESECCOMP | unix.PTRACE_O_TRACEEXEC |
 	unix.PTRACE_O_TRACEFORK | unix.PTRACE_O_TRACEVFORK | unix.PTRACE_O_TRACECLONE | unix.PTRACE_O_EXITKILL
 
+const killPatience = 10 * time.Second
+
 // A trace follows the runtime and all that it starts. Only the container has the
 // seccomp filter, so only its calls stop: that is how it is told from the runtime.
 type trace struct {
@@ -26,7 +28,8 @@ type trace struct {
 
 	mu      sync.Mutex
 	threads map[int]*thread
-	runtime int // its pid
+	runtime int   // its pid
+	started []int // the processes that the runtime forked
 	killed  bool
 	history
 }
@@ -56,6 +59,7 @@ func (s *supervisor) startTraced(command []string, output *os.File) (*trace, err
 		err := t.launch(command, output)
 		if started <- err; err == nil {
 			t.follow()
+			t.reapOrphans()
 		}
 	})
 	return t, <-started
@@ -120,6 +124,14 @@ func (t *trace) follow() {
 	}
 }
 
+// reapOrphans collects what ended before the runtime did, and so came to the supervisor as a
+// zombie. A container cannot end while the zombie of one of its probes is left.
+func (t *trace) reapOrphans() {
+	for _, pid := range t.started {
+		_, _ = unix.Wait4(pid, nil, unix.WNOHANG, nil)
+	}
+}
+
 func (t *trace) add(tid int) *thread {
 	if t.threads[tid] == nil {
 		t.threads[tid] = &thread{}
@@ -176,7 +188,9 @@ func (t *trace) forked(tid int, parent *thread) {
 	childID := int(message)
 	child := t.add(childID)
 	if child.process = parent.process; int(statusOf(childID).number("Tgid", 0)) != parent.process.pid {
-		child.process = t.spawned(parent.process, childID)
+		if child.process = t.spawned(parent.process, childID); !child.process.filtered {
+			t.started = append(t.started, childID)
+		}
 	}
 	if child.attached {
 		_ = unix.PtraceCont(childID, 0)
@@ -258,7 +272,10 @@ func (t *trace) stop(signal syscall.Signal) {
 
 func (t *trace) close() {
 	t.kill("")
-	<-t.done
+	select {
+	case <-t.done:
+	case <-time.After(killPatience): // whatever is stuck ends with the supervisor
+	}
 	for _, held := range []*os.File{t.root, t.mounts} {
 		_ = held.Close()
 	}
