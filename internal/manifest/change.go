@@ -1,0 +1,117 @@
+package manifest
+
+import (
+	"slices"
+	"strconv"
+)
+
+// WithChildren returns a copy of a map or list that has other children.
+func (n *Node) WithChildren(children []*Node) *Node {
+	changed := *n
+	changed.Children = children
+	return &changed
+}
+
+// WithChild returns a copy of a map or list whose child at an index is replaced, keeping the key.
+func (n *Node) WithChild(i int, child *Node) *Node {
+	if n.Children[i] == child {
+		return n
+	}
+	children := slices.Clone(n.Children)
+	children[i] = child.Named(children[i].Key)
+	return n.WithChildren(children)
+}
+
+// Appended returns a copy of a map or list with more children.
+func (n *Node) Appended(children ...*Node) *Node {
+	return n.WithChildren(slices.Concat(n.Children, children))
+}
+
+// Named returns the node as a field with that key.
+func (n *Node) Named(key string) *Node {
+	if n.Key == key {
+		return n
+	}
+	field := *n
+	field.Key = key
+	field.Style &^= KeyStyles
+	return &field
+}
+
+// With returns a copy in which the path leads to value. A step into a list is
+// an existing index; anything else on the way that is not a map becomes one.
+func (n *Node) With(value *Node, path ...string) *Node {
+	if len(path) == 0 {
+		return value
+	}
+	if n.Is(List) {
+		if i, err := strconv.Atoi(path[0]); err == nil && n.Index(i) != nil {
+			return n.WithChild(i, n.Children[i].With(value, path[1:]...))
+		}
+	}
+	if !n.Is(Map) {
+		n = NewMap(value.At)
+	}
+	if i := n.FieldIndex(path[0]); i >= 0 {
+		return n.WithChild(i, n.Children[i].With(value, path[1:]...))
+	}
+	return n.Appended((*Node)(nil).With(value, path[1:]...).Named(path[0]))
+}
+
+// Without returns a copy that lacks the field at the end of the path.
+func (n *Node) Without(path ...string) *Node {
+	if len(path) > 1 {
+		child := n.Get(path[0])
+		if child == nil {
+			return n
+		}
+		return n.With(child.Without(path[1:]...), path[0])
+	}
+	i := n.FieldIndex(path[0])
+	if i < 0 {
+		return n
+	}
+	return n.WithChildren(slices.Concat(n.Children[:i], n.Children[i+1:]))
+}
+
+// MapChildren returns the node with change applied to each child. It copies
+// nothing unless a child changes. A nil result removes the child.
+func (n *Node) MapChildren(change func(child *Node) *Node) *Node {
+	if n == nil {
+		return nil
+	}
+	var children []*Node
+	for i, child := range n.Children {
+		changed := change(child)
+		if changed != child && children == nil {
+			children = append(make([]*Node, 0, len(n.Children)), n.Children[:i]...)
+		}
+		if children != nil && changed != nil {
+			children = append(children, changed.Named(child.Key))
+		}
+	}
+	if children == nil {
+		return n
+	}
+	return n.WithChildren(children)
+}
+
+// Rewrite returns the tree with change applied to every node, children first.
+func (n *Node) Rewrite(change func(*Node) *Node) *Node {
+	if n == nil {
+		return nil
+	}
+	if len(n.Children) > 0 {
+		n = n.MapChildren(func(child *Node) *Node { return child.Rewrite(change) })
+	}
+	return change(n)
+}
+
+// Placed returns a copy of the tree in which every node was set at one position.
+func (n *Node) Placed(at Position) *Node {
+	return n.Rewrite(func(node *Node) *Node {
+		placed := *node
+		placed.At = at
+		return &placed
+	})
+}
