@@ -104,6 +104,9 @@ func (c *container) followToEnd() (last round, failures map[string]string) {
 		spent += last.Spent()
 		before := len(failures)
 		for _, cause := range last.status.Causes {
+			if cause.Inspection && (last.status.Unsure() || cause.Effect != dryrun.Exits) {
+				continue // too loose a link for a finding
+			}
 			if _, seen := failures[cause.Command()]; !seen && n < maxRounds && spent < 2*dryrun.MaxSteps {
 				failures[cause.Command()] = last.status.Doubt
 			}

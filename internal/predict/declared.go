@@ -68,7 +68,7 @@ func (c *container) bindDeclared(p *dryrun.Process) dryrun.Status {
 		if len(exposed) > 0 && !slices.Contains(exposed, int(port.ContainerPort)) && !c.mentions(strconv.Itoa(int(port.ContainerPort))) && !c.probes(port) {
 			p.Wording.Guess = "whether it really listens there: its image exposes other ports"
 		}
-		if moved := p.Env["PORT"]; moved != "" && !slices.ContainsFunc(c.Spec.Ports, func(other corev1.ContainerPort) bool { return strconv.Itoa(int(other.ContainerPort)) == moved }) {
+		if moved := p.Env["PORT"]; moved != "" && !c.declares(moved) {
 			p.Wording.Guess = "whether it really listens there: PORT names another"
 		}
 		if port.Protocol != corev1.ProtocolSCTP {
@@ -80,6 +80,10 @@ func (c *container) bindDeclared(p *dryrun.Process) dryrun.Status {
 		return p.Bind(slices.Min(exposed))
 	}
 	return result
+}
+
+func (c *container) declares(port string) bool {
+	return slices.ContainsFunc(c.Spec.Ports, func(declared corev1.ContainerPort) bool { return strconv.Itoa(int(declared.ContainerPort)) == port })
 }
 
 func (c *container) probes(port corev1.ContainerPort) bool {
@@ -146,7 +150,7 @@ func (c *container) writeDeclared(p *dryrun.Process, mount node.Mount) dryrun.St
 	for _, name := range names {
 		inner := path.Join(mount.Path, name)
 		info, _ := p.Stat(inner)
-		if p.Task.Access(inner, kernel.Write) == nil || info.Origin == kernel.Written && c.Container.Role == workload.Step {
+		if name != "lost+found" && p.Task.Access(inner, kernel.Write) == nil || info.Origin == kernel.Written && c.Container.Role == workload.Step {
 			return dryrun.Success
 		}
 	}

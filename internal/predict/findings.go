@@ -130,6 +130,7 @@ func (c *container) writer(d *dryrun.Denial) *node.Process {
 func (c *container) uncertainty(d *dryrun.Denial) string {
 	volume, _ := c.sandbox.Attachment(d.Volume)
 	switch writer := c.writer(d); {
+	case d.Operation == finding.OpBind && !d.Waived && !d.Conditional && c.declares(fmt.Sprint(d.Port)):
 	case !d.Waived:
 		return "whether anything needs it later, since the script carries on"
 	case c.Container.ContinueOnError:

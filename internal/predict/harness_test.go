@@ -1,24 +1,17 @@
 package predict_test
 
 import (
-	"archive/tar"
-	"bytes"
-	"cmp"
 	"fmt"
 	"maps"
-	"path"
 	"slices"
 	"strings"
 	"testing"
 
 	v1 "github.com/google/go-containerregistry/pkg/v1"
-	"github.com/google/go-containerregistry/pkg/v1/empty"
-	"github.com/google/go-containerregistry/pkg/v1/layout"
-	"github.com/google/go-containerregistry/pkg/v1/mutate"
-	"github.com/google/go-containerregistry/pkg/v1/static"
-	"github.com/google/go-containerregistry/pkg/v1/types"
 
 	"landfall/internal/check"
+	"landfall/internal/image"
+	"landfall/internal/image/imagetest"
 	"landfall/internal/manifest"
 	"landfall/internal/predict/programs"
 	"landfall/internal/settings"
@@ -28,7 +21,7 @@ import (
 // slash is a folder, and a text that starts with "-> " makes a link.
 type files map[string]string
 
-const binary = "\x7fELF"
+const binary = imagetest.ELF
 
 func baseFiles() files {
 	base := files{
@@ -52,51 +45,24 @@ func baseFiles() files {
 // writeImage writes a layout with the image localhost/test:1: the base files, then more.
 func writeImage(t testing.TB, more files) string {
 	t.Helper()
-	img, err := mutate.Config(empty.Image, v1.Config{Env: []string{"PATH=/usr/bin:/usr/sbin"}})
-	for _, layer := range []files{baseFiles(), more} {
-		if err == nil {
-			img, err = mutate.AppendLayers(img, static.NewLayer(archive(t, layer), types.OCIUncompressedLayer))
-		}
-	}
-	dir := t.TempDir()
-	if err == nil {
-		_, err = layout.Write(dir, empty.Index)
-	}
-	if err == nil {
-		err = layout.Path(dir).AppendImage(img, layout.WithAnnotations(map[string]string{"org.opencontainers.image.ref.name": "localhost/test:1"}))
-	}
-	if err != nil {
-		t.Fatal(err)
-	}
-	return dir
+	return imagetest.Layout(t, map[string]v1.Image{"localhost/test:1": newImage(t, more)})
 }
 
-func archive(t testing.TB, entries files) []byte {
-	var buffer bytes.Buffer
-	writer := tar.NewWriter(&buffer)
-	for _, key := range slices.Sorted(maps.Keys(entries)) {
-		text, header := entries[key], tar.Header{}
-		_, _ = fmt.Sscanf(key, "%s %d:%d %o", &header.Name, &header.Uid, &header.Gid, &header.Mode) // the owner and mode are optional
-		switch target, link := strings.CutPrefix(text, "-> "); {
-		case link:
-			header.Typeflag, header.Linkname, text = tar.TypeSymlink, target, ""
-		case strings.HasSuffix(header.Name, "/"):
-			header.Typeflag, header.Mode = tar.TypeDir, cmp.Or(header.Mode, 0o755)
-		default:
-			header.Size, header.Mode = int64(len(text)), cmp.Or(header.Mode, 0o644)
+func newImage(t testing.TB, more files) v1.Image {
+	return imagetest.New(t, image.Config{Env: []string{"PATH=/usr/bin:/usr/sbin"}}, baseFiles().layer(), more.layer())
+}
+
+func (f files) layer() []imagetest.File {
+	var layer []imagetest.File
+	for _, key := range slices.Sorted(maps.Keys(f)) {
+		file := imagetest.File{Text: f[key]}
+		_, _ = fmt.Sscanf(key, "/%s %d:%d %o", &file.Name, &file.UID, &file.GID, &file.Mode) // the owner and mode are optional
+		if target, link := strings.CutPrefix(file.Text, "-> "); link {
+			file.Link, file.Text = target, ""
 		}
-		header.Name = path.Join(".", header.Name)
-		if err := writer.WriteHeader(&header); err != nil {
-			t.Fatal(err)
-		}
-		if _, err := writer.Write([]byte(text)); err != nil {
-			t.Fatal(err)
-		}
+		layer = append(layer, file)
 	}
-	if err := writer.Close(); err != nil {
-		t.Fatal(err)
-	}
-	return buffer.Bytes()
+	return layer
 }
 
 func checker(images string) *check.Checker {

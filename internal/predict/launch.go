@@ -15,8 +15,8 @@ import (
 // launch finds and executes a process's command, as a shell would, and then acts as it.
 func launch(p *dryrun.Process) dryrun.Status {
 	file, _ := p.Search(p.Args[0], p.Env["PATH"])
-	if file == "" && strings.Contains(p.Args[0], "/") && p.Exists(p.Args[0]) {
-		file = p.Args[0] // and the exec says why not
+	if file == "" {
+		file = forbidden(p) // and the exec says why
 	}
 	if file == "" {
 		return p.Opaque() // something that is not modelled may have installed it
@@ -48,6 +48,20 @@ func launch(p *dryrun.Process) dryrun.Status {
 		return script.Run(p)
 	}
 	return act(p)
+}
+
+// forbidden returns the file that a command names but that may not be executed, or "".
+func forbidden(p *dryrun.Process) string {
+	command, folders := p.Args[0], p.Env["PATH"]
+	if strings.Contains(command, "/") && p.Exists(command) {
+		return command
+	}
+	if !strings.Contains(command, "/") && dryrun.Known(command+folders) {
+		if _, denial := p.Task.LookPath(command, folders); denial.Is(kernel.EACCES) {
+			return denial.Path
+		}
+	}
+	return ""
 }
 
 // act stands in for a program that is no shell script.

@@ -5,9 +5,13 @@ import (
 	"encoding/json"
 	"fmt"
 	"os"
+	"path/filepath"
 	"strings"
 	"testing"
 
+	v1 "github.com/google/go-containerregistry/pkg/v1"
+
+	"landfall/internal/image/imagetest"
 	"landfall/internal/predict/programs"
 	"landfall/internal/testenv"
 )
@@ -67,6 +71,11 @@ func expect(t *testing.T, scenarios []scenario) {
 func TestOnlyDenialsThatEndTheContainerAreErrors(t *testing.T) {
 	expect(t, []scenario{
 		{security: asApp, script: `mkdir /data/a; touch /data/a/b`},
+		{security: asApp, script: `cp -a /home/app/. /tmp`, want: "error write-denied /tmp"},
+		{security: asApp, script: `cp -R /home/app/. /tmp; cp -a /etc/passwd /tmp; cp -a /etc /data`},
+		{security: bareRoot, script: `cp -p /etc/a /tmp`, files: files{"/etc/a 1000:1000": "a"}, want: "error capability-missing /tmp/a CHOWN"},
+		{security: asApp, script: `if [ "$(stat -c %u /tmp)" != 1000 ]; then unknown || exit 1; fi; [ -O /tmp ] || echo shared`},
+		{security: asApp, script: `[ -O /tmp ] || exit 1`, want: "error ownership-rejected /tmp"},
 		{security: asApp, script: `mkdir /a`, want: "error write-denied /a"},
 		{security: asApp, script: `mkdir /a || true; if touch /b; then :; fi; chmod 700 /tmp || :`},
 		{security: asApp, script: `mkdir /a || mkdir /tmp/a`},
@@ -239,6 +248,32 @@ func TestBadInputLeavesOnlyThatContainerUnchecked(t *testing.T) {
 		result := run(t, checker(writeImage(t, files{"/again 0:0 755": "#!/bin/sh\nexec /again\n", "/loop": "-> loop"})), s.manifests())
 		if got := summary(result); !strings.HasPrefix(got, "error write-denied /a\nunchecked: ") || !strings.Contains(got, reason) || !result.Unchecked[0].Blocking {
 			t.Errorf("%s: got %s", script, got)
+		}
+	}
+}
+
+func TestDamagedLayerLeavesOnlyThatContainerUnchecked(t *testing.T) {
+	for name, damage := range map[string]func([]byte) []byte{
+		"truncated": func(blob []byte) []byte { return blob[:len(blob)/2] },
+		"corrupt":   func(blob []byte) []byte { blob[len(blob)/2]++; return blob },
+		"empty":     func([]byte) []byte { return nil },
+	} {
+		damaged := newImage(t, files{"/etc/motd": "this layer is in no other image"})
+		dir := imagetest.Layout(t, map[string]v1.Image{"localhost/test:1": damaged, "localhost/sound:1": newImage(t, nil)})
+		described, err := damaged.Manifest()
+		if err != nil {
+			t.Fatal(err)
+		}
+		file := filepath.Join(dir, "blobs", "sha256", described.Layers[1].Digest.Hex)
+		blob, err := os.ReadFile(file)
+		if err = cmp.Or(err, os.WriteFile(file, damage(blob), 0o600)); err != nil {
+			t.Fatal(err)
+		}
+		s := scenario{security: asApp, script: `mkdir /b`, pod: `initContainers: [{name: other, image: "localhost/sound:1", command: [mkdir, /a], securityContext: {runAsUser: 1000}}]`}
+		result := run(t, checker(dir), s.manifests())
+		if got := summary(result); !strings.HasPrefix(got, "error write-denied /a\nunchecked: ") || len(result.Unchecked) != 1 ||
+			!result.Unchecked[0].Blocking || result.Unchecked[0].Container != "app" || !strings.Contains(got, "layer") {
+			t.Errorf("%s: got %s", name, got)
 		}
 	}
 }

@@ -22,6 +22,10 @@ type Denial struct {
 	Waived bool
 	// Ignored says that the script neither stopped nor looked at the status.
 	Ignored bool
+	// Conditional says that an unknown decides whether the call is made.
+	Conditional bool
+	// Inspection says that nothing was denied: a script read an owner or a mode, which it may then reject.
+	Inspection bool
 
 	expected bool // the script hid the error message, or only asked
 }
@@ -114,6 +118,21 @@ func (p *Process) Object(operation finding.Operation, file kernel.Info) Status {
 	return d.status()
 }
 
+// Inspect notes that a script has read a file's owner or mode. If the script
+// then gives up over what it read, that is the cause.
+func (p *Process) Inspect(operation finding.Operation, file kernel.Info) []*Denial {
+	const plenty = 200
+	if len(p.Inspections) == plenty {
+		return nil
+	}
+	reader := *p
+	reader.Quiet, reader.Wording = true, Wording{Symptom: "the script's own message about {path}"}
+	d := reader.record(finding.Denial{Operation: operation}, &kernel.Denial{Path: file.Path, Blocker: file, Unknown: file.Unknown})
+	d.Inspection, d.Program = true, "its script"
+	p.Inspections = append(p.Inspections, d)
+	return []*Denial{d}
+}
+
 func (d *Denial) status() Status {
 	if d.Waived {
 		return Success
@@ -166,7 +185,7 @@ func (p *Process) waive(operation finding.Operation, denial *kernel.Denial, call
 func (p *Process) record(facts finding.Denial, denial *kernel.Denial) *Denial {
 	facts.Errno, facts.Path = string(denial.Errno), denial.Path
 	facts.Program, facts.UID, facts.GID = p.Describe(), p.Task.UID, p.Task.GID
-	d := &Denial{Denial: facts, Wording: p.Wording, Site: p.Site, Blocker: denial.Blocker, expected: p.Quiet}
+	d := &Denial{Denial: facts, Wording: p.Wording, Site: p.Site, Blocker: denial.Blocker, Conditional: p.Doubt != "", expected: p.Quiet}
 	d.Waived = len(p.Cured) > 0 && p.Cured[d.Command()]
 	d.Unknown = cmp.Or(d.Guess, denial.Unknown)
 	if !denial.Is(kernel.EROFS) {

@@ -38,6 +38,8 @@ type Container struct {
 
 	// Denials lists every denied call, in order.
 	Denials []*Denial
+	// Inspections are those of Denials that Inspect made.
+	Inspections []*Denial
 	// Used holds the mounts in which a script or a known program has read or written.
 	Used map[*kernel.Mount]bool
 	// Prepared says that an unknown program ran as root with MayPrepare.

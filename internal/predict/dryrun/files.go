@@ -267,7 +267,7 @@ func (p *Process) testEntry(letter byte, name string, info kernel.Info) Status {
 	case 'x':
 		return Truth(p.Task.Access(name, kernel.Execute) == nil)
 	case 'O':
-		return Truth(info.UID == p.Task.UID)
+		return Truth(info.UID == p.Task.UID).Because(p.Inspect(finding.OpRequireOwner, info))
 	case 'G':
 		return Truth(info.GID == p.Task.GID)
 	case 'u':

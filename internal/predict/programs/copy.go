@@ -52,6 +52,8 @@ func mayFill(p *process, folder string) status {
 type copier struct {
 	*process
 	recursive, preserve, follow, keepExisting, force bool
+	// insists says that a failure to preserve an owner or a time is an error, as it is for GNU's cp -p.
+	insists bool
 }
 
 func cp(p *process) status {
@@ -60,6 +62,7 @@ func cp(p *process) status {
 		process: p, recursive: args.has("r R a recursive archive"), preserve: args.has("p a archive preserve"),
 		keepExisting: args.has("n u no-clobber update"), force: args.has("f force remove-destination"),
 	}
+	c.insists = args.has("p a archive") && !args.has("no-preserve") && !isBusybox(p)
 	c.follow = !c.recursive || args.has("L dereference")
 	if args.has("parents") {
 		return mayFill(p, last(args.operands))
@@ -91,7 +94,7 @@ func (c copier) copy(source, target string) status {
 	c.Wording.Symptom = "{name}: cannot create regular file '{path}': {error}"
 	written := c.WriteFile(target, text)
 	if written.Succeeded() && exists && (!existed || c.preserve) {
-		c.finish(target, info)
+		written = c.finish(target, info)
 	}
 	return read.And(written)
 }
@@ -121,22 +124,32 @@ func (c copier) copyFolder(source, target string, info kernel.Info) status {
 		result = mayFill(c.process, target)
 	}
 	if !existed || c.preserve {
-		c.finish(target, info)
+		result = result.And(c.finish(target, info))
 	}
 	return result
 }
 
-// finish gives a copy its mode, and its owner if it can. Implementations differ on whether failing to is an error.
-func (c copier) finish(target string, source kernel.Info) {
+// finish gives a copy its mode, and its owner if it can.
+func (c copier) finish(target string, source kernel.Info) status {
 	made, _ := c.Stat(target)
 	mode := source.Mode&0o777&^c.Task.Umask | made.Mode&kernel.ModeSetGID
 	if c.preserve {
 		mode = source.Mode
 	}
-	c.Task.Chmod(target, mode)
-	if c.preserve {
+	changed := !c.Task.Chmod(target, mode).Refused()
+	defer func(before dryrun.Wording) { c.Wording = before }(c.Wording)
+	c.Wording.Remedy = "copy with cp -R, which preserves no owners or times"
+	switch {
+	case c.insists && !changed: // times take the same right as the mode
+		c.Wording.Action, c.Wording.Symptom = "set the times of "+made.Path, "cp: preserving times for '{path}': {error}"
+		return c.Chmod(target, mode)
+	case c.insists && c.UID() == 0 && (made.UID != source.UID || made.GID != source.GID):
+		c.Wording.Symptom = "cp: failed to preserve ownership for '{path}': {error}"
+		return c.Chown(target, source.UID, source.GID, true)
+	case c.preserve:
 		c.Task.Chown(target, source.UID, source.GID)
 	}
+	return dryrun.Success
 }
 
 func mv(p *process) status {

@@ -67,7 +67,7 @@ func databases() []definition {
 			},
 		},
 		{
-			names: "elasticsearch opensearch", launcher: true, idle: "-V -h",
+			names: "elasticsearch opensearch", launcher: byShell, idle: "-V -h",
 			adjust: adjustElasticsearch, syntax: yamlTree,
 			needs: []need{keeps("@path.data").says("java.nio.file.AccessDeniedException: {path}")},
 		},
@@ -99,13 +99,14 @@ func databases() []definition {
 
 func adjustElasticsearch(in *instance) {
 	home := path.Dir(path.Dir(in.Program.Path))
+	in.genuine = in.genuine && in.Exists(home+"/modules") // or else that is not its home
 	in.readConfig(cmp.Or(in.Env["ES_PATH_CONF"], in.Env["OPENSEARCH_PATH_CONF"], home+"/config") + "/" + in.Name() + ".yml")
 	for _, arg := range in.Args {
 		if folder, found := strings.CutPrefix(arg, "-Epath.data="); found {
 			in.set("path.data", folder)
 		}
 	}
-	if in.get("path.data") == "" && !in.incomplete {
+	if in.get("path.data") == "" && in.genuine && !in.incomplete {
 		in.set("path.data", cmp.Or(in.Env["path.data"], "data"))
 	}
 	in.resolve(home, "path.data")
@@ -218,7 +219,7 @@ func mySQL() []definition {
 		},
 	}
 	installer := server
-	installer.names, installer.launcher = "mysql_install_db mariadb-install-db", true
+	installer.names, installer.launcher = "mysql_install_db mariadb-install-db", byShell
 	installer.adjust = func(in *instance) { adjustMySQL(in); in.set("offline", "yes") }
 	installer.needs = append([]need{gives("${datadir}", "${user}").says("chown: changing ownership of '{path}': {error}")}, server.needs...)
 	return []definition{server, installer}

@@ -15,8 +15,8 @@ import (
 // what it needs of the kernel, given those. Lists of words are separated by spaces.
 type definition struct {
 	names string
-	// launcher says that it is usually a script, which is not to be followed.
-	launcher bool
+	// launcher lists the interpreters of a program that is usually a script, which is not to be followed.
+	launcher string
 	// verbs, if set, are the subcommands that the needs are those of.
 	verbs string
 	// idle are the arguments with which it only prints something.
@@ -37,6 +37,13 @@ type definition struct {
 	// needs are in the order in which the program makes the calls.
 	needs []need
 }
+
+// The usual launchers.
+const (
+	byShell  = "sh bash"
+	byPython = byShell + " python platform-python"
+	byNode   = byShell + " node nodejs"
+)
 
 type table = map[string]string
 
@@ -64,7 +71,7 @@ type instance struct {
 
 func (d definition) run(p *process) status {
 	in := &instance{process: p, definition: &d, given: settings{}, file: settings{}}
-	in.genuine = d.launcher || p.Program.Format == image.ELF
+	in.genuine = p.Program.Format == image.ELF || d.launchedBy(p.Program.Interpreter)
 	in.readArguments()
 	idle := slices.ContainsFunc(p.Args[1:], func(arg string) bool { return among(arg, d.idle+" --help --version") })
 	if idle && d.help == nil {
@@ -75,7 +82,6 @@ func (d definition) run(p *process) status {
 		return p.Opaque()
 	}
 	started := *p
-	started.Familiar = in.genuine
 	for _, file := range in.all("config") {
 		if d.syntax != nil {
 			in.readConfig(file)
@@ -84,6 +90,7 @@ func (d definition) run(p *process) status {
 	if d.adjust != nil {
 		d.adjust(in)
 	}
+	started.Familiar = in.genuine
 	if idle {
 		d.help(in)
 		return dryrun.Success
@@ -102,6 +109,12 @@ func (d definition) run(p *process) status {
 	p.Wait()
 	p.Print(dryrun.Unknown + "\n")
 	return status{Opaque: &started}
+}
+
+func (d definition) launchedBy(interpreter []string) bool {
+	return slices.ContainsFunc(strings.Fields(strings.Join(interpreter, " ")), func(word string) bool {
+		return among(withoutVersion(path.Base(word)), d.launcher)
+	})
 }
 
 func (in *instance) readArguments() {

@@ -27,7 +27,7 @@ func expression(p *process, source string, extended bool) *regexp.Regexp {
 }
 
 func grepExpression(p *process, args commandLine, patterns []string) *regexp.Regexp {
-	if len(patterns) != 1 || !args.only("e q s i v x w E F P quiet silent") {
+	if len(patterns) != 1 || !args.only("e q s i v x w E F P I l r R quiet silent") {
 		return nil
 	}
 	source, fixed := patterns[0], args.has("F") || p.Name() == "fgrep"
@@ -56,11 +56,49 @@ func grep(p *process) status {
 		patterns, files = []string{args.operand(0)}, args.from(1)
 	}
 	p.Quiet = p.Quiet || args.has("s")
-	text, read := input(p, files)
 	compiled := grepExpression(p, args, patterns)
+	if args.has("l r R") && len(files) > 0 {
+		return grepFiles(p, args, compiled, files)
+	}
+	text, read := input(p, files)
 	if read.Failed() {
 		return read
 	}
+	if args.has("l r R") {
+		return answers(p)
+	}
+	return grepText(p, args, compiled, text)
+}
+
+// grepFiles searches files and trees one by one. Of its output only the names that -l prints are known.
+func grepFiles(p *process, args commandLine, compiled *regexp.Regexp, tops []string) status {
+	const mostFiles = 200 // a larger tree is not worth the steps
+	found, searched, silent := dryrun.Failure, 0, *p
+	silent.Out = nil
+	for _, top := range tops {
+		walk(p, strings.TrimSuffix(top, "/"), args.has("r R"), func(name string, info kernel.Info) status {
+			matches := dryrun.Unsure("what grep finds")
+			switch searched++; {
+			case info.IsDir() && !p.MayHold(info):
+				return dryrun.Success
+			case !info.IsDir() && searched <= mostFiles:
+				if matches = p.Open(name); !matches.Failed() {
+					matches = grepText(&silent, args, compiled, p.Peek(name))
+				}
+			}
+			if found = found.Or(matches); matches.Unsure() || !args.has("l") {
+				name = dryrun.Unknown
+			}
+			if !matches.Failed() && !args.has("q quiet silent") {
+				p.Print(name + "\n")
+			}
+			return dryrun.Success
+		})
+	}
+	return found
+}
+
+func grepText(p *process, args commandLine, compiled *regexp.Regexp, text string) status {
 	found := dryrun.Failure
 	for _, line := range lines(text) {
 		switch p.Spend(1); {

@@ -237,6 +237,11 @@ func stat(p *process) status {
 			p.Print(dryrun.Unknown + "\n")
 			return found
 		}
+		if format := strings.ToLower(args.get("c format")); strings.Contains(format, "%u") || strings.Contains(format, "%g") {
+			p.Inspect(finding.OpRequireOwner, info)
+		} else if strings.Contains(format, "%a") {
+			p.Inspect(finding.OpRequireMode, info)
+		}
 		account, _ := p.User(fmt.Sprint(info.UID))
 		group, _, _ := p.Group(fmt.Sprint(info.GID))
 		text := strings.NewReplacer(

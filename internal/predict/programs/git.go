@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"landfall/internal/finding"
+	"landfall/internal/node/kernel"
 	"landfall/internal/predict/dryrun"
 )
 
@@ -41,7 +42,7 @@ func git(p *process) status {
 	case verb == "clone":
 		url := g.args.operand(0)
 		folder := cmp.Or(g.args.operand(1), strings.TrimSuffix(path.Base(strings.ReplaceAll(url, ":", "/")), ".git"))
-		return inOrder(func() status { return g.create(folder, true) }, func() status { return g.connect(url) })
+		return inOrder(func() status { return g.create(folder, true) }, func() status { return g.connect(url) }, func() status { return g.remember(folder, url) })
 	}
 	return g.inRepository(verb)
 }
@@ -83,10 +84,25 @@ func (g gitCommand) create(folder string, checkOut bool) status {
 	return inOrder(steps...)
 }
 
+// remoteFile is where the model keeps the address of a repository's remote.
+const remoteFile = "/.git/config"
+
+func (g gitCommand) remember(top, url string) status {
+	if g.Doubt != "" {
+		url = dryrun.Unknown
+	}
+	if g.Resolves(top) {
+		g.Task.Remove(top + remoteFile) // git replaces the file, whoever owns it
+		g.Task.WriteFile(top+remoteFile, kernel.Content{Data: []byte(url)})
+	}
+	return dryrun.Success
+}
+
 // connect runs ssh for an address that needs it.
 func (g gitCommand) connect(url string) status {
 	host, _, scpLike := strings.Cut(url, ":")
 	overSSH := strings.HasPrefix(url, "ssh://") || scpLike && strings.Contains(host, "@") && !strings.Contains(url, "://")
+	overSSH = overSSH && !strings.Contains(url, "\n") // a configuration file that git did not write here
 	if _, installed := g.Search("ssh", g.Getenv("PATH")); !overSSH || !installed.Succeeded() || g.Env["GIT_SSH"] != "" {
 		return dryrun.Success
 	}
@@ -111,8 +127,19 @@ func (g gitCommand) inRepository(verb string) status {
 		return trusted
 	}
 	g.Wording.Symptom = "fatal: Unable to create '" + top + "/.git/index.lock': {error}"
+	if among(verb, "fetch pull push") {
+		url := g.args.operand(0)
+		if url == "" || url == "origin" {
+			url = g.Peek(top + remoteFile)
+		}
+		if connected := g.connect(url); connected.Failed() {
+			return connected
+		}
+	}
 	changes := among(verb, "remote config tag") && len(g.args.operands) > 1
 	switch {
+	case verb == "remote" && among(g.args.operand(0), "add set-url") && g.args.operand(1) == "origin":
+		return inOrder(func() status { return g.WriteIn(top + "/.git") }, func() status { return g.remember(top, last(g.args.operands)) })
 	case among(verb, "checkout switch pull merge rebase reset restore apply"):
 		return inOrder(func() status { return g.WriteIn(top + "/.git") }, func() status { return mayFill(g.process, top) })
 	case changes || among(verb, "add commit fetch stash gc"):

@@ -43,7 +43,7 @@ var catalogue = sync.OnceValue(func() map[string]Program {
 	add(wrappers(), true)
 	add(map[string]func(*process) status{"git": git, "ssh scp sftp": ssh, "ssh-keygen": sshKeygen}, false)
 	for _, d := range definitions() {
-		add(map[string]func(*process) status{d.names: d.run}, d.launcher)
+		add(map[string]func(*process) status{d.names: d.run}, d.launcher != "")
 	}
 	all["httpd"] = Program{Run: httpd}
 	return all
@@ -63,7 +63,7 @@ func Find(p *process) (Program, bool) {
 			}
 			return Program{Run: busybox}, true
 		}
-		for _, candidate := range []string{name, strings.TrimRight(name, "0123456789.-")} {
+		for _, candidate := range []string{name, withoutVersion(name)} {
 			if program, known := catalogue()[candidate]; known {
 				return program, true
 			}
@@ -71,6 +71,8 @@ func Find(p *process) (Program, bool) {
 	}
 	return Program{}, false
 }
+
+func withoutVersion(name string) string { return strings.TrimRight(name, "0123456789.-") }
 
 // Names lists the servers and tools that are known by their configuration.
 func Names() []string {

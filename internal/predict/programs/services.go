@@ -12,7 +12,7 @@ import (
 func brokers() []definition {
 	return []definition{
 		{
-			names: "rabbitmq-server", launcher: true,
+			names: "rabbitmq-server", launcher: byShell,
 			environment: table{"RABBITMQ_MNESIA_BASE": "data"},
 			defaults:    table{"cookie": "${HOME}/.erlang.cookie"},
 			needs: []need{
@@ -51,7 +51,7 @@ func brokers() []definition {
 			},
 		},
 		{
-			names: "kafka-server-start.sh kafka-server-start", launcher: true, operand: "config", syntax: directives(""),
+			names: "kafka-server-start.sh kafka-server-start", launcher: byShell, operand: "config", syntax: directives(""),
 			adjust: func(in *instance) {
 				if !strings.Contains(strings.Join(in.Args, " "), "--override log.dir") {
 					in.set("folders", strings.Split(cmp.Or(in.get("log.dirs"), in.get("log.dir")), ",")...)
@@ -161,7 +161,7 @@ func networkServices() []definition {
 			},
 		},
 		{
-			names: "supervisord", launcher: true, idle: "-v -h",
+			names: "supervisord", launcher: byPython, idle: "-v -h",
 			options:  table{"-c": "config", "--configuration": "config", "-l": "supervisord.logfile", "-j": "supervisord.pidfile", "-u": "supervisord.user"},
 			syntax:   sections("", ""),
 			defaults: table{"config": "/etc/supervisord.conf|/etc/supervisor/supervisord.conf", "supervisord.logfile": "supervisord.log"},

@@ -30,12 +30,12 @@ func buildTools() []definition {
 			needs:   []need{writesIn("/lib/apk/db").unless("root").says("ERROR: Unable to lock database: {error}").fixedBy(inImage)},
 		},
 		{
-			names: "dnf yum microdnf", launcher: true, verbs: "install update upgrade",
+			names: "dnf yum microdnf", launcher: byPython, verbs: "install update upgrade",
 			options: table{"--installroot": "root"},
 			needs:   []need{writesIn("/var/lib/rpm").unless("root").says("Error: This command has to be run with superuser privileges").fixedBy(inImage)},
 		},
 		{
-			names: "pip", launcher: true, verbs: "install",
+			names: "pip", launcher: byPython, verbs: "install",
 			options:     table{"-t": "target", "--target": "target", "--prefix": "target", "--root": "target", "--user": "user=yes", "-r": "-"},
 			environment: table{"PIP_TARGET": "target", "PYTHONUSERBASE": "base"},
 			defaults:    table{"base": "${HOME}/.local"},
@@ -51,7 +51,7 @@ func buildTools() []definition {
 			},
 		},
 		{
-			names: "npm", launcher: true, verbs: "install i ci",
+			names: "npm", launcher: byNode, verbs: "install i ci",
 			options:     table{"--cache": "cache", "--prefix": "prefix", "-g": "global=yes", "--global": "global=yes"},
 			environment: table{"npm_config_cache": "cache", "NPM_CONFIG_CACHE": "cache"},
 			defaults:    table{"cache": "${HOME}/.npm", "prefix": ".", "config": ".npmrc"}, syntax: directives(""),
@@ -61,12 +61,12 @@ func buildTools() []definition {
 			},
 		},
 		{
-			names: "yarn pnpm", launcher: true, verbs: "install",
+			names: "yarn pnpm", launcher: byNode, verbs: "install",
 			options: table{"--cwd": "folder", "-C": "folder", "--dir": "folder"}, defaults: table{"folder": "."},
 			needs: []need{keeps("${folder}/node_modules").says("error Error: EACCES: {error}, mkdir '{path}'")},
 		},
 		{
-			names: "mvn", launcher: true, idle: "-v",
+			names: "mvn", launcher: byShell, idle: "-v",
 			options: table{"-f": "pom", "--file": "pom", "-s": "settings", "--settings": "settings", "-Dmaven.repo.local": "repository", "-Duser.home": "home"},
 			adjust:  adjustMaven,
 			needs: []need{
@@ -75,7 +75,7 @@ func buildTools() []definition {
 			},
 		},
 		{
-			names: "gradle", launcher: true, idle: "-v",
+			names: "gradle", launcher: byShell, idle: "-v",
 			options:     table{"-g": "home", "--gradle-user-home": "home", "-p": "project", "--project-dir": "project", "--project-cache-dir": "project"},
 			environment: table{"GRADLE_USER_HOME": "home"},
 			needs: []need{

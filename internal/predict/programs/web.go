@@ -120,12 +120,18 @@ func privateStore(in *instance, file string) status {
 
 // httpd is BusyBox's or Apache's.
 func httpd(p *process) status {
-	if args := parseArgs(p, "p h u c r"); !isBusybox(p) && !args.has("p u") && args.get("h") == "" {
+	args := parseArgs(p, "p h u c r")
+	if !isBusybox(p) && !args.has("p u") && args.get("h") == "" {
 		return apache().run(p)
 	}
 	return definition{
-		options:  table{"-p": "port", "-fp": "port", "-u": "user", "-h": "home"},
-		defaults: table{"port": "80"},
+		adjust: func(in *instance) {
+			in.set("home", cmp.Or(args.get("h"), p.Task.Dir))
+			in.set("user", args.get("u"))
+			if !args.has("i") && (args.has("p") || in.genuine) {
+				in.set("port", cmp.Or(args.get("p"), "80"))
+			}
+		},
 		needs: []need{
 			does("${home}", func(in *instance, home string) status { return in.Enter(home) }).says("httpd: can't change directory to '{path}': {error}"),
 			binds("${port}").says("httpd: bind: {error}"),

@@ -1,6 +1,7 @@
 package script
 
 import (
+	"cmp"
 	"maps"
 	"slices"
 
@@ -40,6 +41,8 @@ type shell struct {
 	// substituted is the status of the current command's last $(...).
 	substituted dryrun.Status
 	lastJob     dryrun.Status
+	// vital is the last unknown program whose failure would have ended the script.
+	vital *dryrun.Process
 }
 
 // A state is all that may differ between two possible paths through a script.
@@ -108,6 +111,7 @@ func (sh *shell) finish() dryrun.Status {
 	for _, path := range sh.departed {
 		status = dryrun.Either(status, path.status.Exited(), path.reason)
 	}
+	status.Opaque = cmp.Or(status.Opaque, sh.vital)
 	return status
 }
 

@@ -1,6 +1,7 @@
 package script
 
 import (
+	"cmp"
 	"fmt"
 	"maps"
 	"path"
@@ -134,6 +135,15 @@ func (sh *shell) settle() {
 	default:
 		// The script goes on only if the command succeeded.
 		sh.status.Doubt, sh.status.Code = "", 0
+		sh.relyOn(sh.status.Opaque)
+	}
+}
+
+// relyOn notes an unknown program that the script cannot do without. One that is
+// not in the image, or that only answers a question in $(...), is not what the container is there for.
+func (sh *shell) relyOn(p *dryrun.Process) {
+	if p != nil && p.Program.Mount != nil && p.Out == sh.proc.Out {
+		sh.vital = p
 	}
 }
 
@@ -216,6 +226,7 @@ func (sh *shell) binary(c *syntax.BinaryCmd) {
 	case left.Unsure() && left.Likely && sh.testing == 0:
 		// In `make && install`, the left side is meant to succeed.
 		right()
+		sh.status.Opaque = cmp.Or(sh.status.Opaque, left.Opaque)
 	default:
 		sh.branch(left, right, func() {})
 	}
@@ -251,6 +262,7 @@ func (sh *shell) pipeline(c *syntax.BinaryCmd) {
 			if sh.testing == 0 {
 				result.Ignored()
 			}
+			status.Opaque = cmp.Or(status.Opaque, result.Opaque) // as in `server | tee log`
 			result = status
 		}
 	}

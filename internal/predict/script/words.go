@@ -225,8 +225,9 @@ func (sh *shell) substitute(statements []*syntax.Stmt) string {
 		sh.substituted = status
 		return strings.TrimRight(text, "\n")
 	}
+	inspected := len(sh.proc.Inspections)
 	output, status := sh.capture(statements)
-	sh.substituted = status
+	sh.substituted, sh.consulted = status, append(sh.consulted, sh.proc.Inspections[inspected:]...)
 	return strings.TrimRight(output, "\n")
 }
 
