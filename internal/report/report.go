@@ -76,6 +76,7 @@ type printer struct {
 	Style
 	out   bytes.Buffer
 	masks map[*manifest.Source]*mask
+	tried bool // the containers were run, so one may be unchecked for that reason too
 }
 
 func (p *printer) flush(w io.Writer) error {

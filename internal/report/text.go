@@ -171,7 +171,7 @@ func summary(result *check.Result) string {
 		text += fmt.Sprintf("; %d known before, %d cleared", since.Known, since.Cleared)
 	}
 	if result.Incomplete() && !result.Failed() {
-		return text + ", but not all could be read: this is not a pass."
+		return text + ", but not all was examined: this is not a pass."
 	}
 	return text + "."
 }

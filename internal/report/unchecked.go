@@ -24,9 +24,12 @@ func (p *printer) unchecked(items []check.Unchecked) {
 			continue
 		}
 		p.gap()
-		if blocking {
+		switch {
+		case blocking && p.tried:
+			p.line(p.paint(yellow, fmt.Sprintf("Unchecked, because it could not be read or run (%d):", len(part))))
+		case blocking:
 			p.line(p.paint(yellow, fmt.Sprintf("Unchecked, because it could not be read (%d):", len(part))))
-		} else {
+		default:
 			p.line(p.paint(bold, fmt.Sprintf("Unchecked, because it cannot be known here (%d):", len(part))))
 		}
 		if !p.Verbose && len(part) > mostUnchecked {
