@@ -84,14 +84,28 @@ func (p *Pod) attach(volume *Volume, files *kernel.Volume, overlapping bool) *At
 	attachment.Walked, attachment.Why = p.Walks(volume, files.Top(), overlapping)
 	// Where the walk is only guessed not to happen, whatever it would have changed is in doubt.
 	inDoubt := p.FSGroup != nil && volume.Ownership.Guessed && !volume.Ownership.Applies
-	files.Walk(func(_ string, entry *kernel.Attributes, _ kernel.Content) {
-		if attachment.Walked {
+	if !attachment.Walked && !inDoubt {
+		return attachment
+	}
+	unproven := p.mayIgnoreFSGroup(volume)
+	files.Sweep("fsGroup", [3]any{p.FSGroup.Value, attachment.Walked, unproven}, func(entry *kernel.Attributes) {
+		switch {
+		case unproven && entry.Origin == kernel.Written:
+			entry.Unknown = "whether the storage behind volume " + volume.Name + " takes fsGroup"
+		case attachment.Walked:
 			*entry = p.WithFSGroup(volume, *entry)
-		} else if inDoubt && entry.Unknown == "" {
+		case entry.Unknown == "":
 			entry.Unknown = fmt.Sprintf("whether fsGroup applies to volume %s is not known; %s", volume.Name, settingsHint)
 		}
 	})
 	return attachment
+}
+
+// mayIgnoreFSGroup is true for a workspace of whose storage nothing is known. What earlier
+// tasks wrote there is not taken as repaired by fsGroup, and a denial is a warning.
+func (p *Pod) mayIgnoreFSGroup(volume *Volume) bool {
+	claim := p.Workload.Claim(volume.Name)
+	return p.Workload.Task != nil && volume.Ownership.Guessed && claim != nil && (claim.Spec == nil || claim.Spec.StorageClassName == nil)
 }
 
 // Walks says whether the kubelet applies the pod's fsGroup to a volume whose top folder is now as given, and why.

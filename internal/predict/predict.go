@@ -8,6 +8,7 @@ package predict
 
 import (
 	"context"
+	"fmt"
 	"slices"
 
 	corev1 "k8s.io/api/core/v1"
@@ -29,7 +30,10 @@ type Result struct {
 // else a single pod. It returns a result for each. A nil pod is one that
 // admission does not let run.
 func Run(ctx context.Context, pods []*node.Pod) []Result {
-	t := &timeline{ctx: ctx, disks: node.NewDisks(), history: &dryrun.History{}, claims: map[string]*kernel.Volume{}}
+	t := &timeline{
+		ctx: ctx, disks: node.NewDisks(), history: &dryrun.History{},
+		users: map[string][]*node.Pod{}, shared: map[*kernel.Volume]bool{},
+	}
 	results := make([]Result, len(pods))
 	for i, pod := range pods {
 		if pod == nil || ctx.Err() != nil {
@@ -49,9 +53,9 @@ type timeline struct {
 	ctx     context.Context
 	disks   *node.Disks
 	history *dryrun.History
-	started []*node.Pod
-	// claims has the files of each volume that pods may share, by its ID.
-	claims map[string]*kernel.Volume
+	// users has, for each volume that pods may share, those that no later user waited for.
+	users  map[string][]*node.Pod
+	shared map[*kernel.Volume]bool
 	// gap says that an earlier pod was not followed, so that shared volumes may hold anything.
 	gap bool
 }
@@ -64,12 +68,17 @@ func isReplaced(pod *node.Pod) bool {
 
 func (t *timeline) runPod(pod *node.Pod, again bool) Result {
 	holder := t.holder(pod)
-	sandbox := t.mount(pod, holder != nil)
+	sandbox := t.disks.Mount(pod, holder != nil)
 	for _, volume := range pod.Volumes {
-		if volume.ID != "" && t.gap {
+		if volume.ID == "" {
+			continue
+		}
+		if t.gap || pod.Workload.Task != nil && pod.Workload.Task.AfterUnread {
 			putInDoubt(sandbox.Attached[volume].Files, "what an earlier task leaves on volume "+volume.Name+" is not known", false)
 		}
+		t.shared[sandbox.Attached[volume].Files] = true
 	}
+	t.history.Keep(t.shared)
 
 	// The kubelet creates all steps at once, and Tekton has each wait its turn.
 	containers := make([]*container, 0, len(pod.Processes))
@@ -90,50 +99,23 @@ func (t *timeline) runPod(pod *node.Pod, again bool) Result {
 	return result
 }
 
-// mount sets up the pod's volumes. Where nothing is known of a workspace's storage, what
-// earlier tasks wrote is not taken as repaired by fsGroup, and a denial there is a warning.
-func (t *timeline) mount(pod *node.Pod, overlapping bool) *node.Sandbox {
-	unrepaired := map[*kernel.Attributes]kernel.Attributes{}
-	for _, volume := range pod.Volumes {
-		claim, files := pod.Workload.Claim(volume.Name), t.claims[volume.ID]
-		classless := claim != nil && (claim.Spec == nil || claim.Spec.StorageClassName == nil)
-		if files == nil || !classless || !volume.Ownership.Guessed || pod.FSGroup == nil || pod.Workload.Task == nil {
-			continue
-		}
-		files.Walk(func(_ string, entry *kernel.Attributes, _ kernel.Content) {
-			if before := *entry; entry.Origin == kernel.Written {
-				before.Unknown = "whether the storage behind volume " + volume.Name + " takes fsGroup"
-				unrepaired[entry] = before
-			}
-		})
-	}
-	sandbox := t.disks.Mount(pod, overlapping)
-	for entry, before := range unrepaired {
-		*entry = before
-	}
-	for volume, attached := range sandbox.Attached {
-		if volume.ID != "" {
-			t.claims[volume.ID] = attached.Files
-		}
-	}
-	t.started = append(t.started, pod)
-	return sandbox
-}
-
 // holder returns a task that may still have one of the pod's claims mounted, if that would keep fsGroup from being applied.
-func (t *timeline) holder(pod *node.Pod) *node.Pod {
+func (t *timeline) holder(pod *node.Pod) (holder *node.Pod) {
 	for _, volume := range pod.Volumes {
-		if !overlapMatters(pod, volume) {
+		if volume.ID == "" {
 			continue
 		}
-		for _, other := range t.started {
-			shares := slices.ContainsFunc(other.Volumes, func(v *node.Volume) bool { return v.ID == volume.ID })
-			if shares && other != pod && !pod.Workload.Follows(other.Workload) {
-				return other
+		users := t.users[volume.ID]
+		if overlapMatters(pod, volume) {
+			// A later pod that overlaps one of those dropped here overlaps this one too.
+			users = slices.DeleteFunc(users, func(other *node.Pod) bool { return other == pod || pod.Workload.Follows(other.Workload) })
+			if holder == nil && len(users) > 0 {
+				holder = users[0]
 			}
 		}
+		t.users[volume.ID] = append(users, pod)
 	}
-	return nil
+	return holder
 }
 
 func overlapMatters(pod *node.Pod, volume *node.Volume) bool {
@@ -144,7 +126,7 @@ func overlapMatters(pod *node.Pod, volume *node.Volume) bool {
 
 // putInDoubt says of a volume that it may hold more than the model has, and perhaps under other owners.
 func putInDoubt(volume *kernel.Volume, unknown string, owners bool) {
-	volume.Walk(func(_ string, entry *kernel.Attributes, _ kernel.Content) {
+	volume.Sweep(fmt.Sprint("doubt", owners), nil, func(entry *kernel.Attributes) {
 		if entry.IsDir() && entry.Unlisted == "" {
 			entry.Unlisted = unknown
 		}

@@ -44,13 +44,13 @@ func (index ClaimIndex) addTo(pod *Pod) {
 func (index ClaimIndex) Named(volume, namespace string, claimName *manifest.Node) Claim {
 	id := namespace + "/" + claimName.String()
 	claim := NewClaim(volume, id, index[id])
-	claim.New, claim.At = false, claimName.Position()
+	claim.At = claimName.Position()
 	return claim
 }
 
 // NewClaim returns the claim that a controller makes from a template.
 func NewClaim(volume, id string, template *manifest.Node) Claim {
-	claim := Claim{Volume: volume, ID: id, New: true, At: template.Position()}
+	claim := Claim{Volume: volume, ID: id, At: template.Position()}
 	spec := &corev1.PersistentVolumeClaimSpec{}
 	// The size decides nothing here, and is often a placeholder.
 	if node := template.Get("spec"); node.Is(manifest.Map) && node.Without("resources").Decode(spec) == nil {

@@ -78,12 +78,12 @@ spec:
 		got = append(got, fmt.Sprint(container.Role, " line ", container.At("securityContext", "runAsUser").Line))
 	}
 	for _, claim := range pod.Claims {
-		got = append(got, fmt.Sprintf("%s new=%v known=%v", claim.ID, claim.New, claim.Spec != nil))
+		got = append(got, fmt.Sprintf("%s known=%v", claim.ID, claim.Spec != nil))
 	}
 	want := []string{
 		"init line 8", "sidecar line 9", "main line 13",
-		"demo/data-db-0 new=true known=true", "demo/backup new=false known=true",
-		"demo/elsewhere new=false known=false", "demo/db-0-tmp new=true known=true",
+		"demo/data-db-0 known=true", "demo/backup known=true",
+		"demo/elsewhere known=false", "demo/db-0-tmp known=true",
 	}
 	if diff := cmp.Diff(want, got); diff != "" {
 		t.Error(diff)

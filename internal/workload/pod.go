@@ -139,8 +139,6 @@ type Claim struct {
 	Spec *corev1.PersistentVolumeClaimSpec
 	// Tree is the claim or its template (metadata, spec), where Spec is set.
 	Tree *manifest.Node
-	// New is true for a claim made from a template, which starts empty.
-	New bool
 	// Workspace is the run's name for a Tekton workspace.
 	Workspace string
 	// At is where the pod, or its run, asks for the claim.
@@ -160,6 +158,9 @@ func (p *Pod) Claim(volume string) *Claim {
 // Follows reports whether p starts only after other has ended. Where neither
 // of two pods follows the other, they may run at the same time.
 func (p *Pod) Follows(other *Pod) bool {
+	if other.Task != nil && other.Task.Assistant {
+		return false // it lasts as long as the run
+	}
 	seen := map[*Pod]bool{}
 	for queue := slices.Clone(p.After); len(queue) > 0; queue = queue[1:] {
 		if queue[0] == other {

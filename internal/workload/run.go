@@ -27,8 +27,8 @@ type Task struct {
 	Finally bool
 	// Conditional is true where a "when" may skip the task.
 	Conditional bool
-	// Retries is how often a failed pod is run again on the same claims.
-	Retries int
+	// AfterUnread is true where an earlier task, which could not be read, may have changed a workspace.
+	AfterUnread bool
 	// Assistant marks the affinity assistant, which holds a run's claims from
 	// before the first task until the end. Its only container is Injected.
 	Assistant bool

@@ -93,6 +93,9 @@ type inode struct {
 	content  Content
 	children map[string]*inode // those looked up or changed so far; nil marks one that is absent
 
+	changes *changes // those of its volume
+	noted   int      // its place in changes.reached, from 1
+
 	// What still shows through from an image.
 	image *image.Image
 	lower string       // the path in it, for a folder
@@ -117,7 +120,7 @@ type mountPoint struct {
 // Layers are read under ctx, as calls reach them.
 func NewFS(ctx context.Context, img *image.Image) *FS {
 	top := &inode{Attributes: Attributes{Kind: image.Dir, Mode: 0o755, Origin: FromImage}, image: img, lower: "/"}
-	fs := (&Volume{top: top}).FS()
+	fs := volumeOf(top).FS()
 	fs.ctx = ctx
 	return fs
 }
@@ -157,7 +160,7 @@ func (f *FS) failed(err error) *Denial {
 // child returns the entry of a folder, or nil.
 func (f *FS) child(dir *inode, name string) (*inode, *Denial) {
 	if node, decided := dir.children[name]; decided || dir.image == nil {
-		return node, nil
+		return node.reach(), nil
 	}
 	lower := path.Join(dir.lower, name)
 	entry, err := dir.image.Lstat(f.ctx, lower)
@@ -178,13 +181,6 @@ func (f *FS) child(dir *inode, name string) (*inode, *Denial) {
 	}
 	dir.set(name, node)
 	return node, nil
-}
-
-func (n *inode) set(name string, child *inode) {
-	if n.children == nil {
-		n.children = map[string]*inode{}
-	}
-	n.children[name] = child
 }
 
 func (f *FS) names(dir *inode) ([]string, *Denial) {
@@ -216,32 +212,4 @@ func (f *FS) read(node *inode) (Content, *Denial) {
 		return Content{}, f.failed(err)
 	}
 	return Content{Data: data}, nil
-}
-
-// Checkpoint returns a function that puts the file system, and every volume mounted in
-// it, back as it is now. The function may be called any number of times.
-func (f *FS) Checkpoint() (restore func()) {
-	saved := map[*inode]inode{}
-	var save func(node *inode)
-	save = func(node *inode) {
-		if _, seen := saved[node]; seen || node == nil {
-			return
-		}
-		state := *node
-		state.children = maps.Clone(node.children)
-		saved[node] = state
-		for _, child := range node.children {
-			save(child)
-		}
-	}
-	save(f.root.top)
-	for _, mount := range f.mounts {
-		save(mount.top)
-	}
-	return func() {
-		for node, state := range saved {
-			*node = state
-			node.children = maps.Clone(state.children)
-		}
-	}
 }

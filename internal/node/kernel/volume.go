@@ -16,7 +16,7 @@ func NewVolume(top Attributes, content Content) *Volume {
 		node.store(content)
 		node.Caps = top.Caps
 	}
-	return &Volume{top: node}
+	return volumeOf(node)
 }
 
 // Top describes the volume's top folder as it is now.
@@ -67,7 +67,7 @@ func (v *Volume) subPath(name string) *inode {
 			}
 			node.set(part, &inode{Attributes: made})
 		}
-		node = node.children[part]
+		node = node.children[part].reach()
 	}
 	return node
 }
@@ -97,7 +97,7 @@ func (f *FS) Copy(dir string) *Volume {
 	if denial != nil || !found.node.IsDir() || found.mount != f.root {
 		return NewVolume(Attributes{Kind: image.Dir, Mode: 0o755, Origin: FromImage}, Content{})
 	}
-	return &Volume{top: &inode{Attributes: found.node.Attributes, image: found.node.image, lower: found.node.lower}}
+	return volumeOf(&inode{Attributes: found.node.Attributes, image: found.node.image, lower: found.node.lower})
 }
 
 // makePath returns the entry at a path, making it and its parents if need be. As

@@ -38,6 +38,12 @@ func (h *History) Clone() *History {
 	return &History{marks: maps.Clone(h.marks), opaque: maps.Clone(h.opaque)}
 }
 
+// Keep forgets all but some volumes, so that a long run does not carry those of every pod that has ended.
+func (h *History) Keep(volumes map[*kernel.Volume]bool) {
+	maps.DeleteFunc(h.marks, func(m mark, _ string) bool { return !volumes[m.volume] })
+	maps.DeleteFunc(h.opaque, func(volume *kernel.Volume, _ []kernel.Credentials) bool { return !volumes[volume] })
+}
+
 // inVolume turns a container's path into one that other containers agree on.
 func inVolume(mount *kernel.Mount, name string) string {
 	return path.Join("/", mount.SubPath, strings.TrimPrefix(name, mount.Path))

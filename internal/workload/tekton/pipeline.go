@@ -59,6 +59,9 @@ func (r *run) expandPipeline(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
+	if err := r.checkOverrides(stages); err != nil {
+		return err
+	}
 	firstPod := len(r.result.Pods)
 	for _, stage := range stages {
 		stage.begin()
@@ -67,6 +70,21 @@ func (r *run) expandPipeline(ctx context.Context) error {
 		r.report(stage.name, err)
 	}
 	return r.addAssistant(firstPod)
+}
+
+// checkOverrides finds settings for a task that the pipeline does not have, which fail the run.
+func (r *run) checkOverrides(stages []*stage) error {
+	names := make([]string, len(stages))
+	for i, stage := range stages {
+		names[i] = stage.name
+	}
+	for _, entry := range r.Get("spec", "taskRunSpecs").Items() {
+		if name := entry.Get("pipelineTaskName"); name != nil && !workload.IsPlaceholder(name.Text) && !slices.Contains(names, name.Text) {
+			return missing(manifest.Errorf(name.At, "taskRunSpecs names task %s, which the pipeline does not have", name.Text).
+				WithHint("name one of the pipeline's tasks").Suggest(name.Text, names))
+		}
+	}
+	return nil
 }
 
 func unsetParam(at manifest.Position, declaration *manifest.Node) error {
@@ -94,11 +112,10 @@ func (r *run) expandStage(ctx context.Context, stage *stage, pipeline manifest.O
 	if err != nil {
 		return err
 	}
-	retries, _ := holder.Get("retries").Int()
 	for _, row := range rows {
 		task := &taskRun{run: r, holder: holder, definition: definition, pipeline: pipeline, outer: outer, facts: workload.Task{
 			Name: stage.name, Combination: row.String(), At: holder.At, Finally: stage.finally,
-			Conditional: skipped || uncertain || holder.Get("conditions") != nil, Retries: int(retries),
+			Conditional: skipped || uncertain || holder.Get("conditions") != nil, AfterUnread: stage.blind,
 		}}
 		given := outer.given(holder.Get("params"))
 		for _, param := range row {

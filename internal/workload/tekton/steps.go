@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"path"
 	"slices"
 	"strings"
 
@@ -77,6 +78,16 @@ func (t *taskRun) step(ctx context.Context, index int, node *manifest.Node) (wor
 	}
 	step = underStep(fillContainer(s, t.definition.Get("spec", "stepTemplate")), step)
 
+	for _, mount := range node.Get("volumeMounts").Items() {
+		if at := mount.Get("mountPath"); isReserved(path.Clean(at.String())) {
+			return workload.Container{}, invalid(manifest.Errorf(at.At, "a step may not mount a volume under /tekton/, except at /tekton/home").
+				WithHint("choose another mountPath"))
+		}
+	}
+	if skipped, _ := judgeWhen(s.fill(node.Get("when"))); skipped {
+		// Its container is still admitted and created, but there is nothing to follow.
+		step = step.Without("script").With(manifest.NewList(node.At, manifest.NewString(workload.Unknown, node.At)), "command")
+	}
 	if env := s.fill(t.podTemplate.Get("env")); env != nil {
 		step = withItems(step.With(env, "env"), "env", "name", step.Get("env").Items())
 	}
@@ -89,6 +100,11 @@ func (t *taskRun) step(ctx context.Context, index int, node *manifest.Node) (wor
 	container := t.container(workload.Step, index, node, step)
 	container.Written = written
 	return container, nil
+}
+
+// isReserved follows pkg/apis/pipeline/v1/container_validation.go.
+func isReserved(mountPath string) bool {
+	return strings.HasPrefix(mountPath, "/tekton/") && !strings.HasPrefix(mountPath, "/tekton/home")
 }
 
 // container names a step or sidecar, mounts its workspaces and turns its script into its command.
@@ -109,8 +125,8 @@ func (t *taskRun) container(role workload.Role, index int, written, filled *mani
 	return c
 }
 
-func (t *taskRun) script(node *manifest.Node, path string) *workload.Script {
-	script := &workload.Script{Path: path, At: node.At}
+func (t *taskRun) script(node *manifest.Node, file string) *workload.Script {
+	script := &workload.Script{Path: file, At: node.At}
 	trimmed := strings.TrimLeft(node.Text, " \t\r\n")
 	switch {
 	case strings.HasPrefix(trimmed, "#!"):

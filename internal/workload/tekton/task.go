@@ -64,7 +64,6 @@ func (t *taskRun) add(ctx context.Context, given values, stage *stage) (*workloa
 	}
 	for _, w := range t.workspaces {
 		if w.claim != nil {
-			w.claim.New = w.claim.New && (stage == nil || !stage.blind)
 			pod.Claims = append(pod.Claims, *w.claim)
 		}
 	}

@@ -169,7 +169,7 @@ func TestWorkspaces(t *testing.T) {
 				}
 			}
 		}
-		if claim := pod.Claims[0]; claim.ID != pods[0].Claims[0].ID || !claim.New || *claim.Spec.StorageClassName != "fast" {
+		if claim := pod.Claims[0]; claim.ID != pods[0].Claims[0].ID || *claim.Spec.StorageClassName != "fast" {
 			t.Errorf("%s should share the run's new claim: %+v", pod.Task.Name, claim)
 		}
 	}
@@ -179,7 +179,7 @@ func TestWorkspaces(t *testing.T) {
 	}
 
 	byHand := podsOf(t, Options{}, definitions)
-	if claim := byHand[0].Claims[0]; len(byHand) != 2 || byHand[0].Ref != "Pipeline/default/p" || !claim.New || claim.Spec != nil || claim.ID != byHand[1].Claims[0].ID {
+	if claim := byHand[0].Claims[0]; len(byHand) != 2 || byHand[0].Ref != "Pipeline/default/p" || claim.Spec != nil || claim.ID != byHand[1].Claims[0].ID {
 		t.Errorf("a pipeline with no run should get new claims of unknown storage: %+v", byHand[0])
 	}
 }

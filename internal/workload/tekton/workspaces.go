@@ -20,10 +20,18 @@ type workspace struct {
 
 // bindWorkspaces follows each declaration through the pipeline to the run's volume.
 func (t *taskRun) bindWorkspaces() error {
+	byDefault, err := t.Installation.template("default-task-run-workspace-binding")
+	if err != nil {
+		return err
+	}
 	for _, declared := range t.declaredWorkspaces() {
 		name := declared.Get("name").String()
 		optional := declared.Get("optional").True()
 		mapped := named(t.holder.Get("workspaces"), name)
+		if byDefault != nil && mapped == nil && !optional && (t.inPipeline() || t.written) && !t.inherits(name) {
+			t.bindWorkspace(declared, byDefault.With(manifest.NewString(t.facts.Name+"-"+name, byDefault.At), "name"), "")
+			continue
+		}
 		runName, subPath, asker := name, "", t.Get("spec")
 		if t.inPipeline() {
 			if mapped == nil && !t.isEmbedded() {
@@ -43,11 +51,40 @@ func (t *taskRun) bindWorkspaces() error {
 		case binding == nil:
 			return t.unboundWorkspace(asker, declared.With(manifest.NewString(runName, declared.At), "name"))
 		}
-		bound := workspace{name: name, declaration: declared}
-		bound.mountPath = cmp.Or(t.scope(0).fill(declared.Get("mountPath")).String(), "/workspace/"+name)
-		bound.subPath = t.outer.fill(text(path.Join(binding.Get("subPath").String(), subPath))).String()
-		bound.volume, bound.claim = t.volumeOf(t.outer.fill(binding), "ws-"+name)
-		t.workspaces = append(t.workspaces, bound)
+		t.bindWorkspace(declared, binding, subPath)
+	}
+	return t.requireOneClaim()
+}
+
+// inherits reports whether an embedded pipeline task gets a workspace of the run without naming it.
+func (t *taskRun) inherits(name string) bool {
+	return t.isEmbedded() && named(t.Get("spec", "workspaces"), name) != nil
+}
+
+func (t *taskRun) bindWorkspace(declared, binding *manifest.Node, subPath string) {
+	name := declared.Get("name").String()
+	bound := workspace{name: name, declaration: declared}
+	bound.mountPath = cmp.Or(t.scope(0).fill(declared.Get("mountPath")).String(), "/workspace/"+name)
+	bound.subPath = t.outer.fill(text(path.Join(binding.Get("subPath").String(), subPath))).String()
+	bound.volume, bound.claim = t.volumeOf(t.outer.fill(binding), "ws-"+name)
+	t.workspaces = append(t.workspaces, bound)
+}
+
+// requireOneClaim is Tekton's rule where each claim has its own affinity assistant.
+// Installations often change that default, so it applies only where the flag is written.
+func (t *taskRun) requireOneClaim() error {
+	flag := t.Installation.FeatureFlags.Get("coschedule")
+	if flag.String() != "workspaces" || !t.Installation.hasAssistant() || !t.written {
+		return nil
+	}
+	var claim *workload.Claim
+	for _, w := range t.workspaces {
+		if claim != nil && w.claim != nil && w.claim.ID != claim.ID {
+			return invalid(manifest.Errorf(t.holder.Nearest("workspaces"), "the task binds two claims, %s and %s", claim.Workspace, w.claim.Workspace).
+				WithNote(flag.At, "coschedule: workspaces allows one").
+				WithHint("use one claim with two subPaths, or set coschedule to pipelineruns"))
+		}
+		claim = cmp.Or(claim, w.claim)
 	}
 	return nil
 }
