@@ -6,12 +6,16 @@ import (
 	"fmt"
 	"strings"
 
+	"landfall/internal/cache"
 	"landfall/internal/image"
 	"landfall/internal/manifest"
 )
 
 // bundles reads Tekton bundles from the image store: one object in each layer.
-type bundles struct{ store *image.Store }
+type bundles struct {
+	store *image.Store
+	cache *cache.Cache
+}
 
 func (b bundles) BundleObject(ctx context.Context, reference, kind, name string) ([]byte, error) {
 	bundle, err := b.store.Get(ctx, reference)
@@ -20,10 +24,22 @@ func (b bundles) BundleObject(ctx context.Context, reference, kind, name string)
 	}
 	for _, layer := range bundle.Layers {
 		if strings.EqualFold(layer.Annotations["dev.tekton.image.kind"], kind) && layer.Annotations["dev.tekton.image.name"] == name {
-			return firstFile(ctx, layer)
+			return b.object(ctx, reference+" "+layer.Digest, layer)
 		}
 	}
 	return nil, fmt.Errorf("the bundle holds no %s named %s", kind, name)
+}
+
+// object keeps what it reads, since the store does not keep layers.
+func (b bundles) object(ctx context.Context, key string, layer *image.Layer) ([]byte, error) {
+	if text, ok := b.cache.Get("bundles", key); ok {
+		return text, nil
+	}
+	text, err := firstFile(ctx, layer)
+	if err == nil {
+		b.cache.Put("bundles", key, text)
+	}
+	return text, err
 }
 
 func firstFile(ctx context.Context, layer *image.Layer) ([]byte, error) {

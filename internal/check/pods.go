@@ -62,7 +62,7 @@ func (c *Checker) expandRoot(ctx context.Context, root *Root, library *tekton.Li
 	for _, expanded := range []workload.Result{
 		workload.Expand(root.Objects, options),
 		tekton.Expand(ctx, root.Objects, tekton.Options{
-			Options: options, Elsewhere: library, Remote: fetcher, Bundles: bundles{root.Images},
+			Options: options, Elsewhere: library, Remote: fetcher, Bundles: bundles{root.Images, c.options.Images.Cache},
 			Installation: tekton.Installation{Tekton: root.Cluster.Tekton(), OpenShift: root.Cluster.Platform == cluster.OpenShift},
 		}),
 	} {
