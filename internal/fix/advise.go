@@ -31,9 +31,12 @@ func (s *search) solve(ctx context.Context) (*attempt, Remedy, error) {
 			return nil, advice, err
 		}
 	}
+	needsRoot := best != nil && slices.ContainsFunc(best.steps, func(s step) bool { return s.root })
 	switch {
-	case best != nil && (s.request == nil || !slices.ContainsFunc(best.steps, func(s step) bool { return s.root })):
-		advice.Steps = merged(best.steps)
+	case best != nil && (s.request == nil || !needsRoot):
+		if advice.Steps = merged(best.steps); needsRoot {
+			advice.Obstacles = s.obstacles // getting past one may spare the container that
+		}
 	case s.request != nil:
 		advice.Steps = merged(s.request)
 	default:
@@ -62,7 +65,10 @@ func dockerfileLines(t *target) []string {
 		return nil
 	}
 	d := t.denial
+	_, named := userInManifest(t.pod, t.container.Name)
 	switch {
+	case named && t.Rule == finding.RootForbidden:
+		return nil // runAsUser wins over the image
 	case t.Rule == finding.RootForbidden || t.Rule == finding.UserUnknown:
 		return []string{fmt.Sprintf("USER %d", nonRootUID)}
 	case t.Rule == finding.UserUnverifiable && t.process.User.Known:

@@ -45,6 +45,12 @@ func (p place) up() place {
 	return p
 }
 
+// inOwnRoot is for a change that needs objects which only the first root will get.
+func (p place) inOwnRoot() place {
+	p.roots = p.roots[:min(1, len(p.roots))]
+	return p
+}
+
 // found is false for the zero place, which stands for one that no root holds.
 func (p place) found() bool { return p.object.Node != nil }
 

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"landfall/internal/check"
 	"landfall/internal/finding"
 )
 
@@ -21,6 +22,21 @@ type cure struct {
 	forRoot bool
 	// disarmed names the containers that lose a capability which they asked for.
 	disarmed []string
+}
+
+// staysIn reports whether the cure changes only the object that makes the problem's pod.
+func (c cure) staysIn(p problem) bool {
+	return len(c.changes) > 0 && !slices.ContainsFunc(c.changes, func(c change) bool {
+		return !c.found() || c.verb == create || c.object.At.Compare(p.pod.Workload.Owner.At) != 0
+	})
+}
+
+// missingFrom returns a change that the objects, rendered anew, do not have, or nil.
+func (c cure) missingFrom(result *check.Result) *change {
+	if i := slices.IndexFunc(c.changes, func(c change) bool { return !c.shownBy(result) }); i >= 0 {
+		return &c.changes[i]
+	}
+	return nil
 }
 
 func (f *fixer) curesFor(ctx context.Context, in *state, p problem) []cure {

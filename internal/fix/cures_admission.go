@@ -86,7 +86,7 @@ func (t *target) placeOfEntry(entry cluster.Entry) place {
 	if entry.From < cluster.OtherRoot {
 		return place{}
 	}
-	return placeOf(entry.Get("kind"), t.tree).up()
+	return placeOf(entry.Get("kind"), t.tree()).up()
 }
 
 // allowInPolicy lets pods ask for the capabilities that this one was refused.

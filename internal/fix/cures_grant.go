@@ -30,21 +30,22 @@ func (t *target) grants() []cure {
 		if grant.root {
 			grant.cost += costRoot
 		}
+		// A kustomization adds its prefix to what is made here, and to the references.
 		account, owner := t.workload.Manifest.Spec.ServiceAccountName, place{roots: t.roots[:1], object: t.owner()}
 		if t.hasDefaultAccount() {
 			account = t.newAccountName()
-			grant.changes = []change{t.account().set(account), owner.create(newObject("v1", "ServiceAccount", account, namespace))}
+			grant.changes = []change{t.account().inOwnRoot().set(account), owner.create(t.newObject("v1", "ServiceAccount", account))}
 		}
-		name := account + "-" + entry.Name()
+		name := t.baseName(account) + "-" + entry.Name()
 		grant.text = fmt.Sprintf("let service account %s/%s use %s %s", namespace, account, entry.Kind(), entry.Name())
 		grant.changes = append(grant.changes,
-			owner.create(append(newObject(rbac+"/v1", "Role", name, namespace), "rules", []any{yamledit.Map{
+			owner.create(append(t.newObject(rbac+"/v1", "Role", name), "rules", []any{yamledit.Map{
 				"apiGroups", yamledit.Words{group}, "resources", yamledit.Words{resource},
 				"resourceNames", yamledit.Words{entry.Name()}, "verbs", yamledit.Words{"use"},
 			}})),
-			owner.create(append(newObject(rbac+"/v1", "RoleBinding", name, namespace),
+			owner.create(append(t.newObject(rbac+"/v1", "RoleBinding", name),
 				"roleRef", yamledit.Map{"apiGroup", rbac, "kind", "Role", "name", name},
-				"subjects", []any{yamledit.Map{"kind", "ServiceAccount", "name", account, "namespace", namespace}})))
+				"subjects", []any{t.inNamespace(yamledit.Map{"kind", "ServiceAccount", "name", account})})))
 		cures = append(cures, grant)
 	}
 	return cures
@@ -52,7 +53,7 @@ func (t *target) grants() []cure {
 
 // newAccountName names an account after the pod's owner. One that exists may hold other rights.
 func (t *target) newAccountName() string {
-	return freeName(slug(path.Base(t.workload.Ref)), func(name string) bool {
+	return freeName(slug(t.baseName(path.Base(t.workload.Ref))), func(name string) bool {
 		_, taken := t.roots[0].Cluster.Find("ServiceAccount", t.workload.Manifest.Namespace, name)
 		return taken
 	})
@@ -75,8 +76,16 @@ func (t *target) mayFit(entry cluster.Entry) bool {
 
 const rbac = "rbac.authorization.k8s.io"
 
-func newObject(apiVersion, kind, name, namespace string) yamledit.Map {
-	return yamledit.Map{"apiVersion", apiVersion, "kind", kind, "metadata", yamledit.Map{"name", name, "namespace", namespace}}
+func (t *target) newObject(apiVersion, kind, name string) yamledit.Map {
+	return yamledit.Map{"apiVersion", apiVersion, "kind", kind, "metadata", t.inNamespace(yamledit.Map{"name", name})}
+}
+
+// inNamespace adds the owner's namespace. Where it names none, the grant must follow it to wherever it is applied.
+func (t *target) inNamespace(fields yamledit.Map) yamledit.Map {
+	if namespace := t.owner().Namespace(); namespace != "" {
+		return append(fields, "namespace", namespace)
+	}
+	return fields
 }
 
 func allowsRoot(rules *manifest.Node) bool {

@@ -13,26 +13,46 @@ import (
 
 	"landfall/internal/fix/yamledit"
 	"landfall/internal/manifest"
+	"landfall/internal/once"
 )
 
 // errNoPlace says that one way of landing a change does not apply.
 var errNoPlace = errors.New("no file has a place for the change")
 
 // edits holds the new contents of files, by absolute path. It is never changed in place.
-type edits map[string][]byte
+type edits map[string]*yamledit.File
 
 func (e edits) with(path string, file *yamledit.File) edits {
-	changed := edits{}
+	changed := make(edits, len(e)+1)
 	maps.Copy(changed, e)
-	changed[path] = file.Bytes()
+	changed[path] = file
 	return changed
+}
+
+func (e edits) contents() map[string][]byte {
+	contents := make(map[string][]byte, len(e))
+	for path, file := range e {
+		contents[path] = file.Bytes()
+	}
+	return contents
+}
+
+// since lists the files that were edited after an earlier set of edits.
+func (e edits) since(earlier edits) []string {
+	var paths []string
+	for path, file := range e {
+		if earlier[path] != file {
+			paths = append(paths, path)
+		}
+	}
+	return paths
 }
 
 // fingerprint is equal for equal contents.
 func (e edits) fingerprint() (sum [sha256.Size]byte) {
 	hash := sha256.New()
 	for _, path := range slices.Sorted(maps.Keys(e)) {
-		fmt.Fprintf(hash, "%q %q\n", path, e[path])
+		fmt.Fprintf(hash, "%q %d\n%s", path, len(e[path].Bytes()), e[path].Bytes())
 	}
 	hash.Sum(sum[:0])
 	return sum
@@ -42,40 +62,33 @@ func (e edits) fingerprint() (sum [sha256.Size]byte) {
 type disk struct {
 	// allowed lists the files and folders in which fix may write.
 	allowed []string
-	read    map[string][]byte
+	read    once.Map[string, *yamledit.File]
 }
 
-// open parses a file as it is after the edits, if fix may change it.
+// open returns a file as it is after the edits, if fix may change it.
 func (d *disk) open(e edits, path string) (*yamledit.File, error) {
+	if file := e[path]; file != nil {
+		return file, nil
+	}
+	return d.read.Do(path, func() (*yamledit.File, error) { return d.parse(path) })
+}
+
+func (d *disk) parse(path string) (*yamledit.File, error) {
 	if !d.mayWrite(path) {
 		return nil, errNoPlace
 	}
-	file, err := d.parse(e, path)
+	source, err := manifest.ReadFile(path)
 	if err != nil {
 		return nil, err
+	}
+	file, err := yamledit.Parse(source.Text)
+	if err != nil {
+		return nil, manifest.Errorf(fileAt(path), "%w", err)
 	}
 	for i := range file.Len(nil) {
 		if file.Has(yamledit.Path{fmt.Sprint(i), "sops", "mac"}) {
 			return nil, manifest.Errorf(fileAt(path), "the file is encrypted, so it is left alone")
 		}
-	}
-	return file, nil
-}
-
-func (d *disk) parse(e edits, path string) (*yamledit.File, error) {
-	text, ok := e[path]
-	if !ok {
-		if text, ok = d.read[path]; !ok {
-			source, err := manifest.ReadFile(path)
-			if err != nil {
-				return nil, err
-			}
-			text, d.read[path] = source.Text, source.Text
-		}
-	}
-	file, err := yamledit.Parse(text)
-	if err != nil {
-		return nil, manifest.Errorf(fileAt(path), "%w", err)
 	}
 	return file, nil
 }
@@ -100,17 +113,6 @@ func within(path, top string) bool {
 
 func fileAt(path string) manifest.Position { return manifest.NewSource(path, nil).At(0, 0) }
 
-// changed lists the files that differ between two sets of edits, of which the second came later.
-func (d *disk) changed(before, after edits) []string {
-	return slices.DeleteFunc(slices.Sorted(maps.Keys(after)), func(path string) bool {
-		old, edited := before[path]
-		if !edited {
-			old = d.read[path]
-		}
-		return bytes.Equal(old, after[path])
-	})
-}
-
 // A File is one file that a plan changes.
 type File struct {
 	Path string
@@ -122,11 +124,12 @@ type File struct {
 func (d *disk) files(e edits) []File {
 	var created, changed []File
 	for _, path := range slices.Sorted(maps.Keys(e)) {
-		switch before, existed := d.read[path]; {
-		case !existed:
-			created = append(created, File{Path: path, After: e[path]})
-		case !bytes.Equal(before, e[path]):
-			changed = append(changed, File{path, append([]byte{}, before...), e[path]})
+		// A file that cannot be opened was edited only by being made.
+		switch before, err := d.open(nil, path); {
+		case err != nil:
+			created = append(created, File{Path: path, After: e[path].Bytes()})
+		case !bytes.Equal(before.Bytes(), e[path].Bytes()):
+			changed = append(changed, File{path, before.Bytes(), e[path].Bytes()})
 		}
 	}
 	return append(created, changed...)

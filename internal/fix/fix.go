@@ -4,7 +4,8 @@
 // For each failing container it lists the cures that might help (cures_*.go),
 // lands each in the files held in memory (land.go), checks again, and keeps the
 // cheapest that leaves the container with no error and harms no other pod
-// (search.go). A cure's cost says how much it gives away.
+// (search.go). A cure's cost says how much it gives away. Containers whose
+// cheapest cure works are cured side by side first (bulk.go).
 package fix
 
 import (
@@ -96,7 +97,7 @@ func Make(ctx context.Context, checker *check.Checker, paths []string, options O
 		return nil, err
 	}
 	if plan.Files = f.disk.files(final.edits); len(plan.Files) > 0 {
-		plan.After, err = checker.WithOverlay(final.edits).Paths(ctx, paths)
+		plan.After, err = checker.WithOverlay(final.edits.contents()).Paths(ctx, paths)
 	}
 	if err == nil && f.Prove != nil {
 		failing := map[string]bool{}
@@ -111,12 +112,15 @@ func Make(ctx context.Context, checker *check.Checker, paths []string, options O
 // fixAll goes over the objects that still fail until nothing changes. One cure
 // can clear the way for another, and a second run must find nothing to do.
 func (f *fixer) fixAll(ctx context.Context, current *state, plan *Plan) (*state, error) {
+	current, err := f.fixPlainGoals(ctx, current, plan)
+	if err != nil {
+		return nil, err
+	}
 	open := current.units()
 	for cured := -1; cured < len(plan.Cured); {
 		cured, plan.Left = len(plan.Cured), nil
 		var failing []unit
 		for _, u := range open {
-			var err error
 			if current, err = f.fixUnit(ctx, current, u, plan); err != nil {
 				return nil, err
 			}
@@ -132,7 +136,7 @@ func (f *fixer) fixAll(ctx context.Context, current *state, plan *Plan) (*state,
 func newDisk(paths []string, roots []*check.Root) *disk {
 	allowed := map[string]bool{}
 	for _, root := range roots {
-		paths = slices.Concat(paths, root.Flags.Values)
+		paths = append(paths, root.Flags.Values...)
 		if root.Kind != render.Manifests {
 			paths = append(paths, root.Path)
 		}
@@ -144,7 +148,7 @@ func newDisk(paths []string, roots []*check.Root) *disk {
 			}
 		}
 	}
-	return &disk{allowed: slices.Collect(maps.Keys(allowed)), read: map[string][]byte{}}
+	return &disk{allowed: slices.Collect(maps.Keys(allowed))}
 }
 
 // fixUnit cures the containers of one object in turn, errors before warnings.

@@ -2,6 +2,7 @@ package fix
 
 import (
 	"context"
+	"fmt"
 	"os"
 	"path/filepath"
 	"strings"
@@ -132,5 +133,33 @@ func TestProofOverrulesPrediction(t *testing.T) {
 		if _, plan := planFor(t, options, map[string]string{"app.yaml": pod}); len(plan.Files) != 1 || !strings.Contains(string(plan.Files[0].After), want) {
 			t.Errorf("want %s, got %+v", want, plan.Cured)
 		}
+	}
+}
+
+// Goals that are cured side by side get the very edits that each would get alone.
+func TestManyPodsAreCuredAsEachAlone(t *testing.T) {
+	var pods []string
+	for i, tail := range []string{
+		"",
+		"      runAsUser: 0\n",
+		"      readOnlyRootFilesystem: true\n    command: [sh, -ec, 'echo >/tmp/x']\n",
+		"    command: [sh, -ec, 'echo >/etc/passwd']\n", // no cure
+		"      runAsUser: 7\n    command: [sh, -ec, 'mkdir /cache; echo >/home/devops/x']\n",
+		"  - {name: second, image: 'localhost/alpine:3.14', securityContext: {runAsNonRoot: true}}\n",
+	} {
+		pods = append(pods, strings.Replace(failingPod, "{name: app}", fmt.Sprintf("{name: p%d}", i), 1)+tail)
+	}
+	fixed := func(text string) string {
+		if _, plan := planFor(t, Options{}, map[string]string{"app.yaml": text}); len(plan.Files) > 0 {
+			return string(plan.Files[0].After)
+		}
+		return text
+	}
+	together := fixed(strings.Join(pods, "---\n"))
+	for i := range pods {
+		pods[i] = fixed(pods[i])
+	}
+	if alone := strings.Join(pods, "---\n"); together != alone || strings.Count(together, "runAsUser: 10000") < 4 {
+		t.Errorf("together:\n%s\nalone:\n%s", together, alone)
 	}
 }

@@ -12,21 +12,21 @@ import (
 	"landfall/internal/render"
 )
 
-// land returns the edits after the changes of one cure. Each goes into the file
-// that set the field, or into the values of its chart. Where that cannot be, or
-// if patches is set, it goes into a patch of the overlay.
-func (f *fixer) land(ctx context.Context, from *state, changes []change, patches bool) (edits, error) {
+// land adds the changes of one cure to e, and names the files that they went to.
+// Each goes into the file that set the field, or into the values of its chart.
+// Where that cannot be, or if patches is set, it goes into a patch of the overlay.
+func (f *fixer) land(ctx context.Context, from *state, e edits, changes []change, patches bool) (edits, []string, error) {
 	// Positions hold only for the text that was checked, so all are looked up first.
 	spots := make([]spot, len(changes))
 	for i, c := range changes {
 		if !c.found() {
-			return nil, errNoPlace
+			return nil, nil, errNoPlace
 		}
 		if spots[i].err = errNoPlace; !patches {
 			spots[i] = f.spotOf(from.edits, c)
 		}
 	}
-	e := from.edits
+	before := e
 	for i, c := range changes {
 		next, err := e, spots[i].err
 		if err == nil {
@@ -38,11 +38,11 @@ func (f *fixer) land(ctx context.Context, from *state, changes []change, patches
 			next, err = f.patchOverlay(e, c, patches)
 		}
 		if err != nil {
-			return nil, err
+			return nil, nil, err
 		}
 		e = next
 	}
-	return e, nil
+	return e, e.since(before), nil
 }
 
 // A spot is where in a file a change's field is, or would be.
@@ -186,7 +186,7 @@ func (f *fixer) indexFiles(result *check.Result) {
 	for _, root := range result.Roots {
 		for _, object := range root.Objects {
 			f.users.add(root, object.Node)
-			if chart := (change{place: place{object: object}}).chartOf(); chart != nil {
+			if chart := (place{object: object}).chartOf(); chart != nil {
 				f.users.add(root, chart.Values)
 			}
 		}

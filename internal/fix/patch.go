@@ -2,148 +2,13 @@ package fix
 
 import (
 	"fmt"
-	"path/filepath"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
 
-	"landfall/internal/check"
 	"landfall/internal/fix/yamledit"
 	"landfall/internal/manifest"
-	"landfall/internal/render/kustomize"
 )
-
-// An overlay is a root's kustomization file while it is being edited.
-type overlay struct {
-	*disk
-	edits edits
-	root  *check.Root
-	path  string
-	file  *yamledit.File
-}
-
-// patchOverlay makes a change by a patch in the root's own kustomization.
-// It extends a patch that the user has for the object, unless it must come last.
-func (f *fixer) patchOverlay(e edits, c change, last bool) (edits, error) {
-	o := &overlay{disk: f.disk, edits: e, root: c.roots[0]}
-	for _, name := range kustomize.FileNames() {
-		if path := filepath.Join(o.root.Path, name); o.exists(e, path) {
-			o.path = path
-		}
-	}
-	var err error
-	if o.file, err = o.open(e, o.path); err != nil {
-		return nil, err
-	}
-	if c.verb == create {
-		err = o.addResource(c)
-	} else {
-		err = o.patch(c, last)
-	}
-	if err != nil {
-		return nil, err
-	}
-	return o.edits.with(o.path, o.file), nil
-}
-
-// baseName is the object's name before this overlay adds its prefix and suffix.
-func (o *overlay) baseName(object manifest.Object) string {
-	name := strings.TrimPrefix(object.Name(), o.file.Scalar(yamledit.Path{"0", "namePrefix"}))
-	return strings.TrimSuffix(name, o.file.Scalar(yamledit.Path{"0", "nameSuffix"}))
-}
-
-// fileFor returns the file with that stem that the kustomization lists already,
-// or else the first such name that is free.
-func (o *overlay) fileFor(stem, list string, key ...string) (name string, file *yamledit.File, err error) {
-	stem = slug(stem)
-	for n := 1; ; n++ {
-		if name = stem + ".yaml"; n > 1 {
-			name = fmt.Sprintf("%s-%d.yaml", stem, n)
-		}
-		path := filepath.Join(o.root.Path, name)
-		if !o.exists(o.edits, path) {
-			return name, nil, nil
-		}
-		for i := range o.file.Len(yamledit.Path{"0", list}) {
-			if o.file.Scalar(yamledit.Path{"0", list, strconv.Itoa(i)}.Join(key...)) == name {
-				file, err = o.open(o.edits, path)
-				return name, file, err
-			}
-		}
-	}
-}
-
-func (o *overlay) addResource(c change) error {
-	name, file, err := o.fileFor("fix-grants", "resources")
-	if err == nil && file == nil {
-		file = o.file.Blank()
-		o.file, err = o.file.Set(yamledit.Path{"0", "resources", "-"}, name)
-	}
-	if err == nil {
-		file, err = file.Set(yamledit.Path{"-"}, c.value)
-	}
-	if err == nil {
-		o.edits = o.edits.with(filepath.Join(o.root.Path, name), file)
-	}
-	return err
-}
-
-// usersPatch returns the overlay's last strategic merge patch that is for this object alone.
-func (o *overlay) usersPatch(object manifest.Object) (name string, file *yamledit.File) {
-	for _, list := range []string{"patchesStrategicMerge", "patches"} {
-		for i := range o.file.Len(yamledit.Path{"0", list}) {
-			entry := yamledit.Path{"0", list, strconv.Itoa(i)}
-			listed := o.file.Scalar(entry) + o.file.Scalar(entry.Join("path"))
-			if !filepath.IsLocal(listed) || o.file.Has(entry.Join("target")) {
-				continue
-			}
-			patch, err := o.open(o.edits, filepath.Join(o.root.Path, listed))
-			if err == nil && patch.Scalar(yamledit.Path{"0", "kind"}) == object.Kind() &&
-				patch.Scalar(yamledit.Path{"0", "metadata", "name"}) == o.baseName(object) {
-				name, file = listed, patch
-			}
-		}
-	}
-	return name, file
-}
-
-func (o *overlay) patch(c change, last bool) error {
-	// kustomize knows how to merge the lists of Kubernetes' own workloads only.
-	merges := slices.Contains([]string{"", "apps", "batch"}, c.object.Group()) && c.object.Kind() != "DeploymentConfig"
-	var err error
-	name, file := o.usersPatch(c.object)
-	if file == nil || last || !merges {
-		name, file, err = o.fileFor("fix-"+c.object.Kind()+"-"+o.baseName(c.object), "patches", "path")
-	}
-	if err == nil && file == nil {
-		file = o.file.Blank()
-		o.file, err = o.file.Set(yamledit.Path{"0", "patches", "-"}, yamledit.Map{"path", name, "target", o.target(c.object)})
-	}
-	if err != nil {
-		return err
-	}
-	if merges {
-		file, err = mergePatch(file, c, o.baseName(c.object))
-	} else {
-		file, err = jsonPatch(file, c)
-	}
-	if err == nil {
-		o.edits = o.edits.with(filepath.Join(o.root.Path, name), file)
-	}
-	return err
-}
-
-// target selects the object, by its namespace too only where its name is not enough.
-func (o *overlay) target(object manifest.Object) yamledit.Map {
-	target := yamledit.Map{"kind", object.Kind(), "name", regexp.QuoteMeta(o.baseName(object))}
-	if slices.ContainsFunc(o.root.Objects, func(other manifest.Object) bool {
-		return other.Kind() == object.Kind() && other.Name() == object.Name() && other.Namespace() != object.Namespace()
-	}) {
-		target = append(target, "namespace", object.Namespace())
-	}
-	return target
-}
 
 // mergeKey names the field by which a strategic merge matches the items of a list.
 func mergeKey(list string) string {
@@ -156,8 +21,8 @@ func mergeKey(list string) string {
 	return ""
 }
 
-// mergePatch adds a change to a strategic merge patch.
-func mergePatch(file *yamledit.File, c change, name string) (*yamledit.File, error) {
+// mergePatch adds a change to a document of a strategic merge patch.
+func mergePatch(file *yamledit.File, document string, c change, name string) (*yamledit.File, error) {
 	var err error
 	if file.Len(nil) == 0 {
 		header := yamledit.Map{"apiVersion", c.object.APIVersion(), "kind", c.object.Kind(), "metadata", yamledit.Map{"name", name}}
@@ -165,7 +30,7 @@ func mergePatch(file *yamledit.File, c change, name string) (*yamledit.File, err
 			return nil, err
 		}
 	}
-	path := yamledit.Path{"0"}
+	path := yamledit.Path{document}
 	for depth, key := range c.path {
 		list := c.object.Get(c.path[:depth]...)
 		if list.Is(manifest.List) {

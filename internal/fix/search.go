@@ -38,16 +38,13 @@ type attempt struct {
 	*state
 	steps []step
 	cost  int
-	// cleared holds the problems that the steps have cured, which must not come back.
-	cleared []problemID
 }
 
 // A step is a cure that has been landed.
 type step struct {
 	cure
-	// goal is that of the problem which it cured.
-	goal  goal
-	files []string
+	problem problemID
+	files   []string
 }
 
 // run returns the best attempt that reaches the goal, or nil.
@@ -66,13 +63,13 @@ func (s *search) extend(ctx context.Context, from *attempt, bound int) (*attempt
 		if err != nil {
 			return nil, err
 		}
-		from = &attempt{proved, from.steps, from.cost, from.cleared}
+		from = &attempt{proved, from.steps, from.cost}
 		if pending = s.pending(proved); len(pending) == 0 {
 			return s.weighed(from, bound), nil
 		}
 	}
-	if slices.ContainsFunc(pending, func(p problem) bool { return slices.Contains(from.cleared, p.problemID) }) {
-		return nil, nil
+	if slices.ContainsFunc(from.steps, func(done step) bool { return from.has(done.problem) }) {
+		return nil, nil // a problem has come back
 	}
 	var best *attempt
 	for _, c := range s.cures(ctx, from.state, pending[0]) {
@@ -104,13 +101,21 @@ func (s *search) cures(ctx context.Context, in *state, p problem) []cure {
 	return all
 }
 
-// pending returns the goal's own problems, and those as grave that were not there at the start.
-// A refusal comes first, since it hides the rest.
-func (s *search) pending(in *state) []problem {
+// pending returns what is left to cure, in the goal's root and in each that has changed.
+func (s *search) pending(in *state) []problem { return s.toCure(s.problems(in)) }
+
+// ownPending is pending for the goal's object alone.
+func (s *search) ownPending(in *state) []problem {
+	return s.toCure(in.views[s.goal.root].byObject[s.goal.object])
+}
+
+// toCure keeps the goal's own problems, and those as grave that were not there
+// at the start. A refusal comes first, since it hides the rest.
+func (s *search) toCure(problems []problem) []problem {
 	var refusals, others []problem
-	for p, isNew := range s.problems(in) {
+	for _, p := range problems {
 		switch {
-		case p.goal != s.goal && (!isNew || p.severity == finding.Warning && s.goal.severity == finding.Error):
+		case p.goal != s.goal && (s.start.has(p.problemID) || p.severity == finding.Warning && s.goal.severity == finding.Error):
 		case p.Rule == finding.Refused:
 			refusals = append(refusals, p)
 		default:
@@ -120,25 +125,17 @@ func (s *search) pending(in *state) []problem {
 	return append(refusals, others...)
 }
 
-// problems yields those of the goal's root and of each root that has changed, and whether each is new.
-func (s *search) problems(in *state) func(yield func(problem, bool) bool) {
-	return func(yield func(problem, bool) bool) {
-		for _, path := range in.order {
-			before, after := s.start.views[path], in.views[path]
-			if before == after && path != s.goal.root {
-				continue
-			}
-			known := map[problemID]bool{}
-			for _, p := range before.problems {
-				known[p.problemID] = true
-			}
-			for _, p := range after.problems {
-				if !yield(p, !known[p.problemID]) {
-					return
-				}
-			}
+// problems returns those of the goal's object, and all in the roots that have changed.
+func (s *search) problems(in *state) []problem {
+	var all []problem
+	for _, path := range in.order {
+		if v := in.views[path]; v != s.start.views[path] {
+			all = append(all, v.problems...)
+		} else if path == s.goal.root {
+			all = append(all, v.byObject[s.goal.object]...)
 		}
 	}
+	return all
 }
 
 // take lands a cure and checks again. It returns nil if that does not clear the problem.
@@ -148,7 +145,7 @@ func (s *search) take(ctx context.Context, from *attempt, p problem, c cure) (*a
 		if len(s.seen) > maxChecks || patches && p.roots[0].Kind != render.Kustomization {
 			break
 		}
-		e, err := s.land(ctx, from.state, c.changes, patches)
+		e, files, err := s.land(ctx, from.state, from.edits, c.changes, patches)
 		if err != nil {
 			s.noteObstacle(err)
 			if c.policy && s.request == nil && slices.ContainsFunc(c.changes, func(c change) bool { return !c.found() }) {
@@ -156,36 +153,49 @@ func (s *search) take(ctx context.Context, from *attempt, p problem, c cure) (*a
 			}
 			continue
 		}
-		if s.seen[e.fingerprint()] {
+		sum := e.fingerprint()
+		if s.seen[sum] {
 			continue
 		}
-		s.seen[e.fingerprint()] = true
-		files := s.disk.changed(from.edits, e)
+		s.seen[sum] = true
 		result, err := s.recheck(ctx, from.state, e, s.touched(from.state, p, c, files))
 		if err != nil {
 			continue // the edit broke the build
 		}
-		next := from.with(e, result)
-		if !slices.ContainsFunc(next.views[p.root].problems, func(q problem) bool { return q.problemID == p.problemID }) {
-			return &attempt{next, append(slices.Clip(from.steps), step{c, p.goal, files}), from.cost + c.cost, append(slices.Clip(from.cleared), p.problemID)}, nil
+		switch next := from.with(e, result); {
+		case next.has(p.problemID):
+			lost := c.missingFrom(result)
+			if lost == nil {
+				return nil, nil // it has landed, and does not help
+			}
+			if lost.verb == set && lost.node() != nil {
+				s.noteObstacle(manifest.Errorf(lost.node().At, "this overrules any edit of %s, so change it here, to %v", lost.node().Key, lost.value))
+			}
+		case !spills(from.state, next, p, c):
+			return &attempt{next, append(slices.Clip(from.steps), step{c, p.problemID, files}), from.cost + c.cost}, nil
 		}
 	}
 	return nil, ctx.Err()
 }
 
-// touched returns the roots whose pods a cure may bear on: those that a changed
-// file feeds, and for a policy all that it may judge.
-func (s *search) touched(in *state, p problem, c cure, files []string) []*check.Root {
+// touched returns the paths of the roots whose pods a cure may bear on: those
+// that a changed file feeds, and for a policy all that it may judge.
+func (s *search) touched(in *state, p problem, c cure, files []string) map[string]bool {
+	paths := map[string]bool{}
+	s.markReaders(paths, p.root, files)
+	for _, c := range c.changes {
+		paths[c.roots[0].Path] = true
+	}
 	inNamespace := func(pod *check.Pod) bool { return pod.Workload.Manifest.Namespace == p.pod.Workload.Manifest.Namespace }
 	clusterWide := slices.ContainsFunc(c.changes, func(c change) bool {
 		return c.verb != create && c.object.Kind() != "Namespace" && c.object != p.pod.Workload.Owner
 	})
-	return slices.DeleteFunc(in.roots(), func(root *check.Root) bool {
-		return !(root.Path == p.root ||
-			c.policy && (clusterWide || slices.ContainsFunc(in.views[root.Path].pods, inNamespace)) ||
-			slices.ContainsFunc(files, func(file string) bool { return slices.Contains(s.readers[file], root.Path) }) ||
-			slices.ContainsFunc(c.changes, func(c change) bool { return c.roots[0].Path == root.Path }))
-	})
+	for path, v := range in.views {
+		if c.policy && (clusterWide || slices.ContainsFunc(v.pods, inNamespace)) {
+			paths[path] = true
+		}
+	}
+	return paths
 }
 
 func (s *search) noteObstacle(err error) {

@@ -43,12 +43,17 @@ type problem struct {
 	roots []*check.Root
 }
 
-// A view is what a check says about one root.
+// A view is what a check says about one root, and the releases that it declares.
+// They have one path, and are always checked together.
 type view struct {
-	root      *check.Root
-	pods      []*check.Pod
-	problems  []problem
-	unchecked int
+	path     string
+	roots    []*check.Root
+	pods     []*check.Pod
+	problems []problem
+	// These are by the object that makes the pods.
+	podsOf    map[string][]*check.Pod
+	byObject  map[string][]problem
+	unchecked map[string]int
 }
 
 // A state is some edits, and the check of every root with them. It never changes.
@@ -66,11 +71,17 @@ func (s *state) with(e edits, result *check.Result) *state {
 		if next.views[root.Path] == nil {
 			next.order = append(next.order, root.Path)
 		}
-		next.views[root.Path] = &view{root: root}
+		if next.views[root.Path] == s.views[root.Path] {
+			next.views[root.Path] = &view{
+				path: root.Path, podsOf: map[string][]*check.Pod{}, byObject: map[string][]problem{}, unchecked: map[string]int{},
+			}
+		}
+		next.views[root.Path].roots = append(next.views[root.Path].roots, root)
 	}
 	for _, pod := range result.Pods {
 		for _, root := range pod.Roots {
-			next.views[root.Path].pods = append(next.views[root.Path].pods, pod)
+			v := next.views[root.Path]
+			v.pods, v.podsOf[pod.Workload.Ref] = append(v.pods, pod), append(v.podsOf[pod.Workload.Ref], pod)
 		}
 	}
 	for _, root := range result.Roots {
@@ -79,7 +90,7 @@ func (s *state) with(e edits, result *check.Result) *state {
 	}
 	for _, item := range result.Unchecked {
 		for _, root := range item.Roots {
-			next.views[root.Path].unchecked++
+			next.views[root.Path].unchecked[item.Object]++
 		}
 	}
 	for _, found := range result.Findings {
@@ -94,14 +105,17 @@ func (s *state) with(e edits, result *check.Result) *state {
 func (v *view) add(found check.Finding, roots []*check.Root) {
 	pods := []*check.Pod{found.Pod}
 	if found.Pod != nil && (len(found.Also) > 0 || len(roots) > 1) {
-		pods = slices.DeleteFunc(slices.Clone(v.pods), func(pod *check.Pod) bool {
-			return pod.Task() != found.Task || pod.Workload.Owner.At.Compare(found.Pod.Workload.Owner.At) != 0 ||
-				pod.Workload.Ref != found.Object && !slices.Contains(found.Also, pod.Workload.Ref)
+		pods = nil
+		for _, name := range append([]string{found.Object}, found.Also...) {
+			pods = append(pods, v.podsOf[name]...)
+		}
+		pods = slices.DeleteFunc(pods, func(pod *check.Pod) bool {
+			return pod.Task() != found.Task || pod.Workload.Owner.At.Compare(found.Pod.Workload.Owner.At) != 0 || !slices.Contains(pod.Roots, roots[0])
 		})
 	}
 	for _, pod := range pods {
 		p := problem{Finding: found.Finding, pod: pod, roots: roots}
-		p.goal = goal{unit{v.root.Path, found.Object}, found.Task, found.Container, found.Severity}
+		p.goal = goal{unit{v.path, found.Object}, found.Task, found.Container, found.Severity}
 		p.what = string(found.Rule) + found.Label
 		if pod != nil {
 			p.object = pod.Workload.Ref
@@ -113,19 +127,33 @@ func (v *view) add(found check.Finding, roots []*check.Root) {
 			}
 		}
 		if len(found.Denials) == 0 {
-			v.problems = append(v.problems, p)
+			v.record(p)
 		}
 		for _, p.denial = range found.Denials {
 			p.what = fmt.Sprint(p.denial.Operation, p.denial.Errno, p.denial.Path, p.denial.Port, p.denial.Capabilities)
-			v.problems = append(v.problems, p)
+			v.record(p)
 		}
 	}
 }
 
+func (v *view) record(p problem) {
+	v.problems, v.byObject[p.object] = append(v.problems, p), append(v.byObject[p.object], p)
+}
+
+func (s *state) has(id problemID) bool {
+	return slices.ContainsFunc(s.views[id.root].byObject[id.object], func(p problem) bool { return p.problemID == id })
+}
+
+// sharedBy reports whether a pod of some root has the same problem, if under another name.
+func (s *state) sharedBy(id problemID, root string, pod *check.Pod) bool {
+	id.unit = unit{root, pod.Workload.Ref}
+	return s.has(id)
+}
+
 func (s *state) roots() []*check.Root {
-	roots := make([]*check.Root, len(s.order))
-	for i, path := range s.order {
-		roots[i] = s.views[path].root
+	roots := make([]*check.Root, 0, len(s.order))
+	for _, path := range s.order {
+		roots = append(roots, s.views[path].roots...)
 	}
 	return roots
 }
@@ -145,11 +173,8 @@ func (s *state) goals(u unit) []goal {
 	var goals []goal
 	v := s.views[u.root]
 	for _, severity := range []finding.Severity{finding.Error, finding.Warning} {
-		for _, pod := range v.pods {
-			if pod.Workload.Ref != u.object {
-				continue
-			}
-			for _, p := range v.problems {
+		for _, pod := range v.podsOf[u.object] {
+			for _, p := range v.byObject[u.object] {
 				if p.pod == pod && p.severity == severity && !slices.Contains(goals, p.goal) {
 					goals = append(goals, p.goal)
 				}
@@ -159,13 +184,21 @@ func (s *state) goals(u unit) []goal {
 	return goals
 }
 
-// recheck checks some roots again with the edits.
-func (f *fixer) recheck(ctx context.Context, from *state, e edits, roots []*check.Root) (*check.Result, error) {
-	current := make([]*check.Root, len(roots))
-	for i, root := range roots {
-		current[i] = from.views[root.Path].root
+// recheck checks the roots with some paths again, with the edits.
+func (f *fixer) recheck(ctx context.Context, from *state, e edits, paths map[string]bool) (*check.Result, error) {
+	all := from.roots()
+	changed := slices.DeleteFunc(slices.Clone(all), func(root *check.Root) bool { return !paths[root.Path] })
+	return f.checker.WithOverlay(e.contents()).Again(ctx, &check.Result{Roots: all}, changed)
+}
+
+// markReaders marks a root, and those whose pods some files feed.
+func (f *fixer) markReaders(paths map[string]bool, root string, files []string) {
+	paths[root] = true
+	for _, file := range files {
+		for _, reader := range f.readers[file] {
+			paths[reader] = true
+		}
 	}
-	return f.checker.WithOverlay(e).Again(ctx, &check.Result{Roots: from.roots()}, current)
 }
 
 // proved adds to a state what running the unit's pods shows. A unit that is
@@ -174,7 +207,7 @@ func (f *fixer) proved(ctx context.Context, from *state, u unit) (*state, error)
 	if f.Prove == nil || slices.ContainsFunc(from.goals(u), func(g goal) bool { return g.severity == finding.Error }) {
 		return from, nil
 	}
-	result, err := f.recheck(ctx, from, from.edits, []*check.Root{from.views[u.root].root})
+	result, err := f.recheck(ctx, from, from.edits, map[string]bool{u.root: true})
 	if err != nil {
 		return nil, err
 	}

@@ -34,12 +34,19 @@ type target struct {
 	wanted int64
 	// proving is true where each cure will be run.
 	proving bool
-	// tree has the problem's own root first, then all others.
-	tree []*check.Root
+	// baseName returns a name as it is before the root's kustomization adds its prefix and suffix.
+	baseName func(name string) string
+	state    *state
 }
 
 func (f *fixer) newTarget(ctx context.Context, in *state, p problem) *target {
-	t := &target{problem: p, workload: p.pod.Workload, proving: f.Prove != nil, tree: slices.Concat(p.roots[:1], in.roots())}
+	t := &target{problem: p, workload: p.pod.Workload, proving: f.Prove != nil, state: in}
+	t.baseName = func(name string) string {
+		if o, err := f.overlayOf(in.edits, p.roots[0]); err == nil {
+			return o.baseName(name)
+		}
+		return name
+	}
 	for i, container := range t.workload.Containers {
 		if container.OwnName == p.Container {
 			t.container = &t.workload.Containers[i]
@@ -49,7 +56,7 @@ func (f *fixer) newTarget(ctx context.Context, in *state, p problem) *target {
 		t.process = p.pod.Node.Process(t.container.Name)
 		t.accounts = accountsOf(ctx, t.process)
 	}
-	for _, other := range in.views[p.root].problems {
+	for _, other := range in.views[p.root].byObject[p.object] {
 		if other.goal == p.goal && (t.wanted == 0 || other.denial.Operation == finding.OpSetUser) {
 			t.wanted = cmp.Or(other.denial.Wanted, t.wanted)
 		}
@@ -81,6 +88,10 @@ func userOf(pod *check.Pod, container string) (int64, bool) {
 			return process.User.Value, true
 		}
 	}
+	return userInManifest(pod, container)
+}
+
+func userInManifest(pod *check.Pod, container string) (int64, bool) {
 	if own := pod.Workload.Container(container); own != nil {
 		if uid, ok := own.Tree.Get(securityContext, "runAsUser").Int(); ok {
 			return uid, true
@@ -89,11 +100,14 @@ func userOf(pod *check.Pod, container string) (int64, bool) {
 	return pod.Workload.Tree.Get("spec", securityContext, "runAsUser").Int()
 }
 
+// tree returns the problem's own root, then all.
+func (t *target) tree() []*check.Root { return slices.Concat(t.roots[:1], t.state.roots()) }
+
 func (t *target) isTekton() bool { return t.workload.Task != nil }
 
 // locate finds a node of a Tekton pod in the objects of the tree.
 func (t *target) locate(node *manifest.Node) place {
-	found := placeOf(node, t.tree)
+	found := placeOf(node, t.tree())
 	if found.found() && found.roots[0] == t.roots[0] {
 		found.roots = t.roots
 	}
@@ -108,10 +122,12 @@ func (t *target) template() place {
 // owner returns the pod's owner in the problem's own root. Roots that make the
 // very same pod share one, whose Owner is that of the first.
 func (t *target) owner() manifest.Object {
-	options := workload.Options{Namespace: t.roots[0].Namespace}
-	for _, object := range t.roots[0].Objects {
-		if t.pod.Roots[0] != t.roots[0] && options.Ref(object) == t.workload.Ref {
-			return object
+	if t.pod.Roots[0] != t.roots[0] {
+		options := workload.Options{Namespace: t.roots[0].Namespace}
+		for _, object := range t.roots[0].Objects {
+			if options.Ref(object) == t.workload.Ref {
+				return object
+			}
 		}
 	}
 	return t.workload.Owner

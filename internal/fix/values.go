@@ -2,6 +2,7 @@ package fix
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"path/filepath"
 	"regexp"
@@ -21,10 +22,10 @@ import (
 // maxProbes bounds the keys of a chart's values that are tried for one change.
 const maxProbes = 12
 
-// chartOf returns how a chart came to write the change's field or its nearest
+// chartOf returns how a chart came to write the field or its nearest
 // parent, or nil for an object that is not from a chart.
-func (c change) chartOf() *manifest.ChartOrigin {
-	for _, at := range []manifest.Position{c.object.Nearest(c.path...), c.object.Nearest("kind")} {
+func (p place) chartOf() *manifest.ChartOrigin {
+	for _, at := range []manifest.Position{p.object.Nearest(p.path...), p.object.Nearest("kind")} {
 		if at.Known() && at.Source.Chart != nil {
 			return at.Source.Chart
 		}
@@ -36,12 +37,40 @@ func (c change) chartOf() *manifest.ChartOrigin {
 // they please, so it tries those that resemble the field, and keeps the first
 // with which the rendered object has the change.
 func (f *fixer) editValues(ctx context.Context, from *state, e edits, c change) (edits, error) {
-	chart := c.chartOf()
-	values := chart.Values
-	if values == nil && c.roots[0].Kind == render.Chart {
-		values = chart.Defaults
+	if c.verb == create {
+		return nil, errNoPlace
 	}
-	if !values.Position().Known() || c.verb == create || f.othersUse(values.At.File(), c.roots) {
+	chart := c.chartOf()
+	write, err := f.inValuesFile(e, c, chart)
+	if errors.Is(err, errNoPlace) && c.roots[0].Kind == check.Release {
+		write, err = f.inRelease(ctx, from, e, c, chart)
+	}
+	if err != nil {
+		return nil, err
+	}
+	keys := valueKeys(c, chart)
+	for _, key := range keys[:min(len(keys), maxProbes)] {
+		attempt, err := write(key)
+		if err != nil {
+			continue
+		}
+		if result, err := f.recheck(ctx, from, attempt, map[string]bool{c.roots[0].Path: true}); err == nil && c.shownBy(result) {
+			return attempt, nil
+		}
+	}
+	return nil, manifest.Errorf(c.object.Nearest(c.path...), "chart %s has no value that sets %s", chart.Name, strings.Join(c.path, "."))
+}
+
+// A valueWriter makes one change at a key of a chart's values.
+type valueWriter func(key yamledit.Path) (edits, error)
+
+// inValuesFile writes to the values that win, if no other root uses their file.
+func (f *fixer) inValuesFile(e edits, c change, chart *manifest.ChartOrigin) (valueWriter, error) {
+	values, defaults := chart.Values, chart.Defaults
+	if values == nil && c.roots[0].Kind == render.Chart {
+		values, defaults = defaults, nil
+	}
+	if !values.Position().Known() || f.othersUse(values.At.File(), c.roots) {
 		return nil, errNoPlace
 	}
 	name := values.At.File()
@@ -55,22 +84,55 @@ func (f *fixer) editValues(ctx context.Context, from *state, e edits, c change) 
 			return nil, errNoPlace
 		}
 	}
-	keys := valueKeys(c, chart)
-	for _, key := range keys[:min(len(keys), maxProbes)] {
-		inherited := chart.Defaults.Get(key...)
-		if values == chart.Defaults {
-			inherited = nil
+	return func(key yamledit.Path) (edits, error) {
+		edited, err := setValue(file, top.Join(key...), defaults.Get(key...), c)
+		return e.with(name, edited), err
+	}, nil
+}
+
+// inRelease changes the HelmRelease or Application itself, like any other
+// object. So it can give it its first value, or patch it in an overlay.
+func (f *fixer) inRelease(ctx context.Context, from *state, e edits, c change, chart *manifest.ChartOrigin) (valueWriter, error) {
+	values := valuesOfRelease(from.views[c.roots[0].Path].roots, c.roots[0])
+	if !values.found() {
+		return nil, errNoPlace
+	}
+	values.roots = append(values.roots, c.roots...)
+	return func(key yamledit.Path) (edits, error) {
+		field, inherited := values.at(key...), chart.Defaults.Get(key...)
+		made := change{field, c.verb, c.value}
+		switch items := inherited.Items(); {
+		case c.verb == unset && inherited != nil:
+			made = field.set(nil)
+		case c.verb == addItem && field.node() == nil && len(items) > 0:
+			made = field.set(inherited.Appended(asNode(c.value)).Value())
+		case c.verb == removeItem && field.node() == nil:
+			made = field.set(slices.DeleteFunc(inherited.Strings(), func(item string) bool { return item == c.value }))
+		case c.verb == unset && field.node() == nil:
+			return nil, errNoPlace
 		}
-		edited, err := setValue(file, top.Join(key...), inherited, c)
-		if err != nil {
-			continue
-		}
-		attempt := e.with(name, edited)
-		if result, err := f.recheck(ctx, from, attempt, c.roots[:1]); err == nil && c.shownBy(result.Roots[0]) {
-			return attempt, nil
+		edited, _, err := f.land(ctx, from, e, []change{made}, false)
+		return edited, err
+	}, nil
+}
+
+// valuesOfRelease returns the place, in one of roots, for the values that win in a release.
+func valuesOfRelease(roots []*check.Root, release *check.Root) place {
+	for _, root := range roots {
+		for _, object := range root.Objects {
+			if root.Kind == check.Release || object.Ref() != release.DeployedBy.Text {
+				continue
+			}
+			spec := place{[]*check.Root{root}, object, []string{"spec"}}
+			switch helm := spec.at("source", "helm"); {
+			case object.Kind() == "HelmRelease":
+				return spec.at("values")
+			case spec.node().Get("source") != nil && helm.node().Get("values") == nil: // valuesObject would take their place
+				return helm.at("valuesObject")
+			}
 		}
 	}
-	return nil, manifest.Errorf(c.object.Nearest(c.path...), "chart %s has no value that sets %s", chart.Name, strings.Join(c.path, "."))
+	return place{}
 }
 
 var valueReference = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`\.Values((?:\.\w+)+)`) })
@@ -158,12 +220,21 @@ func setValue(file *yamledit.File, path yamledit.Path, inherited *manifest.Node,
 }
 
 // shownBy reports whether the change's object, rendered anew, has the change.
-func (c change) shownBy(root *check.Root) bool {
-	i := slices.IndexFunc(root.Objects, func(object manifest.Object) bool { return object.Ref() == c.object.Ref() })
-	if i < 0 {
-		return false
+func (c change) shownBy(result *check.Result) bool {
+	for _, root := range result.Roots {
+		for _, object := range root.Objects {
+			if root.Path == c.roots[0].Path && object.Name() == c.object.Name() && object.Ref() == c.object.Ref() && c.isIn(object) {
+				return true
+			}
+		}
 	}
-	switch node := root.Objects[i].Get(c.path...); c.verb {
+	return false
+}
+
+func (c change) isIn(object manifest.Object) bool {
+	switch node := object.Get(c.path...); c.verb {
+	case create:
+		return true
 	case unset:
 		return node.IsNull()
 	case removeItem:

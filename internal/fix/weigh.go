@@ -6,6 +6,8 @@ import (
 	"landfall/internal/admit"
 	"landfall/internal/check"
 	"landfall/internal/finding"
+	"landfall/internal/manifest"
+	"landfall/internal/render"
 )
 
 // What each kind of cure gives away. Only the order and the rough ratios matter.
@@ -50,8 +52,8 @@ func (s *search) weighed(a *attempt, bound int) *attempt {
 	if slices.ContainsFunc(a.steps, a.unsound) {
 		return nil
 	}
-	for p, isNew := range s.problems(a.state) {
-		if isNew && p.severity == finding.Warning {
+	for _, p := range s.problems(a.state) {
+		if !s.start.has(p.problemID) && p.severity == finding.Warning {
 			a.cost += costDoubt
 		}
 	}
@@ -63,7 +65,9 @@ func (s *search) weighed(a *attempt, bound int) *attempt {
 		if len(before.pods) != len(after.pods) {
 			return nil
 		}
-		a.cost += costDoubt * max(0, after.unchecked-before.unchecked)
+		for object, count := range after.unchecked {
+			a.cost += costDoubt * max(0, count-before.unchecked[object])
+		}
 		for i, pod := range after.pods {
 			cost, ok := s.sideEffects(before.pods[i], pod, s.meantFor(before, before.pods[i]))
 			if !ok {
@@ -80,14 +84,14 @@ func (s *search) weighed(a *attempt, bound int) *attempt {
 
 // unsound reports whether a step gave capabilities to a root that then became
 // another user, or took one from a container whose image could not be examined.
-func (a *attempt) unsound(s step) bool {
-	for _, pod := range a.views[s.goal.root].pods {
-		if pod.Workload.Ref != s.goal.object || pod.Task() != s.goal.task || pod.Node == nil {
+func (s *state) unsound(done step) bool {
+	for _, pod := range s.views[done.problem.root].podsOf[done.problem.object] {
+		if pod.Task() != done.problem.task || pod.Node == nil {
 			continue
 		}
 		for _, process := range pod.Node.Processes {
-			if s.forRoot && process.Container.OwnName == s.goal.container && process.User.Value != 0 ||
-				process.Image == nil && slices.Contains(s.disarmed, process.Container.Name) {
+			if done.forRoot && process.Container.OwnName == done.problem.container && process.User.Value != 0 ||
+				process.Image == nil && slices.Contains(done.disarmed, process.Container.Name) {
 				return true
 			}
 		}
@@ -95,11 +99,41 @@ func (a *attempt) unsound(s step) bool {
 	return false
 }
 
+// spills reports whether a cure for one object has changed another that did not
+// need it, by way of a base or a patch that they share. Within one chart that
+// cannot be helped, and is only weighed.
+func spills(from, to *state, p problem, c cure) bool {
+	if !c.staysIn(p) || p.pod.Workload.Task != nil {
+		return false
+	}
+	for path, after := range to.views {
+		before := from.views[path]
+		if before == after || len(before.pods) != len(after.pods) {
+			continue
+		}
+		for i, pod := range before.pods {
+			sameChart := p.roots[0].Kind != render.Kustomization && slices.Contains(pod.Roots, p.roots[0])
+			asked := pod.Workload.Owner.At.Compare(p.pod.Workload.Owner.At) == 0 && from.sharedBy(p.problemID, path, pod)
+			if !sameChart && !asked && isEdited(pod, after.pods[i]) {
+				return true
+			}
+		}
+	}
+	return false
+}
+
+// isEdited reports whether a pod's spec differs, unless its chart makes up values each time.
+func isEdited(before, after *check.Pod) bool {
+	if chart := (place{object: before.Workload.Owner}).chartOf(); chart != nil && chart.Random {
+		return false
+	}
+	return !before.Workload.Tree.Get("spec").Equal(after.Workload.Tree.Get("spec"))
+}
+
 // meantFor reports whether a pod is the goal's, or another overlay's copy of it.
 func (s *search) meantFor(v *view, pod *check.Pod) bool {
-	return slices.ContainsFunc(s.start.views[s.goal.root].pods, func(own *check.Pod) bool {
-		return own.Workload.Ref == s.goal.object && own.Workload.Owner.At.Compare(pod.Workload.Owner.At) == 0 &&
-			(v.root.Path != s.goal.root || pod.Workload.Ref == s.goal.object)
+	return slices.ContainsFunc(s.start.views[s.goal.root].podsOf[s.goal.object], func(own *check.Pod) bool {
+		return own.Workload.Owner.At.Compare(pod.Workload.Owner.At) == 0 && (v.path != s.goal.root || pod.Workload.Ref == s.goal.object)
 	})
 }
 
@@ -108,7 +142,9 @@ func (s *search) sideEffects(before, after *check.Pod, meant bool) (cost int, ok
 		return 0, false
 	}
 	if !meant && before.Verdict.Runs() && policyName(before) != policyName(after) {
-		return 0, false // a grant has captured it
+		s.noteObstacle(manifest.Errorf(before.Workload.At("spec", "serviceAccountName"),
+			"a grant would also move %s to %s; give the failing pod a service account of its own", before.Workload.Ref, policyName(after)))
+		return 0, false
 	}
 	for _, container := range after.Workload.Containers {
 		was, wasKnown := userOf(before, container.Name)

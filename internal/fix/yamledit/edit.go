@@ -10,28 +10,11 @@ import (
 	"go.yaml.in/yaml/v3"
 )
 
-// Set returns the file with value at path. Missing mappings on the way are
-// made. The key "-" adds an item to a list, or a document to the file.
-func (f *File) Set(path Path, value any) (*File, error) {
-	node := &yaml.Node{}
-	if err := node.Encode(value); err != nil {
-		return nil, err
+// change sets the node at path, or removes it if value is nil.
+func (f *section) change(path Path, value *yaml.Node) (*section, error) {
+	if path[0] == "-" && f.isJSON {
+		return nil, errors.New("a JSON file has no room for another object")
 	}
-	return f.change(path, node)
-}
-
-// Remove returns the file without the key or list item at path.
-func (f *File) Remove(path Path) (*File, error) {
-	if len(path) < 2 {
-		return nil, errors.New("a whole document cannot be removed")
-	}
-	if !f.Has(path) {
-		return f, nil
-	}
-	return f.change(path, nil)
-}
-
-func (f *File) change(path Path, value *yaml.Node) (*File, error) {
 	var before, wanted, got any
 	if err := f.root.Decode(&before); err != nil {
 		return nil, err
@@ -58,7 +41,7 @@ func (f *File) change(path Path, value *yaml.Node) (*File, error) {
 
 // unshared spells out the aliases of every anchor that a change at path would
 // touch, so that the change reaches one place only.
-func (f *File) unshared(path Path) (*File, error) {
+func (f *section) unshared(path Path) (*section, error) {
 	touched := map[*yaml.Node]bool{}
 	node := f.root
 	for _, key := range path {
@@ -91,7 +74,7 @@ func walk(node *yaml.Node, visit func(*yaml.Node)) {
 
 // rewrite follows path for as long as the text spells it out, and writes the
 // part of want that lies beyond.
-func (f *File) rewrite(path Path, want *yaml.Node) (*File, error) {
+func (f *section) rewrite(path Path, want *yaml.Node) (*section, error) {
 	if path[0] == "-" {
 		return f.addDocument(want.Content[len(want.Content)-1])
 	}
@@ -135,7 +118,7 @@ type splice struct {
 }
 
 // spliced applies splices, given in the order of the text.
-func (f *File) spliced(splices ...splice) (*File, error) {
+func (f *section) spliced(splices ...splice) (*section, error) {
 	if len(splices) == 0 {
 		return f, nil
 	}
@@ -146,5 +129,5 @@ func (f *File) spliced(splices ...splice) (*File, error) {
 		}
 		text = text[:s.from] + strings.ReplaceAll(s.text, "\n", f.newline) + text[s.to:]
 	}
-	return Parse([]byte(f.bom + text))
+	return parseSection(text)
 }

@@ -8,12 +8,11 @@ package yamledit
 
 import (
 	"bytes"
-	"encoding/json"
 	"errors"
-	"io"
 	"slices"
 	"strconv"
 	"strings"
+	"sync"
 	"unicode/utf8"
 
 	"go.yaml.in/yaml/v3"
@@ -31,61 +30,91 @@ func (p Path) Join(keys ...string) Path {
 
 // A File is a parsed text. It never changes: each edit returns a new File.
 type File struct {
-	bom, text string
-	newline   string
-	lineStart []int
-	// root is a sequence that holds the top node of each document.
-	root   *yaml.Node
-	isJSON bool
+	// sections each hold one document, so that an edit parses only that one
+	// again. The last holds all that remain.
+	sections []*section
+	bytes    func() []byte
+	bom      string
+}
+
+func newFile(bom string, sections ...*section) *File {
+	return &File{bom: bom, sections: sections, bytes: sync.OnceValue(func() []byte {
+		text := []byte(bom)
+		for _, s := range sections {
+			text = append(text, s.text...)
+		}
+		return text
+	})}
 }
 
 // Parse reads a YAML stream or a JSON value.
 func Parse(data []byte) (*File, error) {
-	body, hasBOM := bytes.CutPrefix(data, []byte(byteOrderMark))
+	body := bytes.TrimPrefix(data, []byte(byteOrderMark))
 	if !utf8.Valid(body) {
 		return nil, errors.New("the file is not UTF-8")
 	}
-	f := &File{text: string(body), root: &yaml.Node{Kind: yaml.SequenceNode}, isJSON: json.Valid(body)}
-	if hasBOM {
-		f.bom = byteOrderMark
+	bom := string(data[:len(data)-len(body)])
+	if sections := split(string(body)); sections != nil {
+		return newFile(bom, sections...), nil
 	}
-	f.lineStart, f.newline = lineStarts(f.text), "\n"
-	if strings.HasPrefix(f.text[f.lineEnd(0):], "\r\n") {
-		f.newline = "\r\n"
+	whole, err := parseSection(string(body))
+	if err != nil {
+		return nil, err
 	}
-	decoder := yaml.NewDecoder(bytes.NewReader(body))
-	for {
-		var document yaml.Node
-		err := decoder.Decode(&document)
-		if errors.Is(err, io.EOF) {
-			return f, nil
-		}
-		if err != nil {
-			return nil, err
-		}
-		f.root.Content = append(f.root.Content, document.Content[0])
-	}
+	return newFile(bom, whole), nil
 }
 
-// lineStarts counts lines as the YAML parser does.
-func lineStarts(text string) []int {
-	starts := []int{0}
-	for i, r := range text {
-		if strings.ContainsRune("\n\r\u0085\u2028\u2029", r) && !strings.HasPrefix(text[i:], "\r\n") {
-			starts = append(starts, i+utf8.RuneLen(r))
+// split cuts a text before each "---". It returns nil unless every piece is a
+// document by itself, which one with a directive or another's anchor is not.
+func split(text string) []*section {
+	var sections []*section
+	from := 0
+	for _, to := range append(lineStarts(text)[1:], len(text)) {
+		rest, marked := strings.CutPrefix(text[to:], "---")
+		if to == from || to < len(text) && (!marked || strings.IndexAny(rest, " \t\r\n") != 0) {
+			continue
+		}
+		piece, err := parseSection(text[from:to])
+		if err != nil || len(piece.root.Content) > 1 {
+			return nil
+		}
+		if len(piece.root.Content) == 1 { // else it is a comment, and goes with what follows
+			sections, from = append(sections, piece), to
 		}
 	}
-	return starts
+	if from < len(text) {
+		return nil
+	}
+	return sections
 }
 
-// Bytes returns the text.
-func (f *File) Bytes() []byte {
-	return []byte(f.bom + f.text)
+// Bytes returns the text, which the caller must not change.
+func (f *File) Bytes() []byte { return f.bytes() }
+
+// Blank returns an empty file that will have the same line ends.
+func (f *File) Blank() *File {
+	return newFile("", &section{root: &yaml.Node{Kind: yaml.SequenceNode}, lineStart: []int{0}, newline: f.sections[0].newline})
+}
+
+// locate returns the index of the section that a path leads into, and the path from there.
+func (f *File) locate(path Path) (int, Path) {
+	last := len(f.sections) - 1
+	document, err := strconv.Atoi(path[0])
+	if err != nil || document < 0 {
+		return last, path
+	}
+	i := min(document, last)
+	return i, Path{strconv.Itoa(document - i)}.Join(path[1:]...)
+}
+
+func (f *File) lookup(path Path) *yaml.Node {
+	i, path := f.locate(path)
+	return f.sections[i].lookup(path)
 }
 
 // Has reports whether the path leads to a node, also through aliases.
 func (f *File) Has(path Path) bool {
-	return f.lookup(path) != nil
+	return len(path) == 0 || f.lookup(path) != nil
 }
 
 // Scalar returns the text of the scalar at path, or "" if there is none.
@@ -99,71 +128,59 @@ func (f *File) Scalar(path Path) string {
 // Len returns the number of items or fields at path. The empty path gives the
 // number of documents.
 func (f *File) Len(path Path) int {
+	if last := len(f.sections) - 1; len(path) == 0 {
+		return last + len(f.sections[last].root.Content)
+	}
 	if node := f.lookup(path); node != nil {
 		return len(entries(node)) / stride(node)
 	}
 	return 0
 }
 
-// Blank returns an empty file that will have the same line ends.
-func (f *File) Blank() *File {
-	return &File{root: &yaml.Node{Kind: yaml.SequenceNode}, lineStart: []int{0}, newline: f.newline}
-}
-
-func (f *File) lookup(path Path) *yaml.Node {
-	node := f.root
-	for _, key := range path {
-		holder := &yaml.Node{Kind: node.Kind, Content: entries(node)}
-		i := childIndex(holder, key)
-		if i < 0 {
-			return nil
-		}
-		node = resolved(holder.Content[i])
-	}
-	return node
-}
-
 // PathsAt returns the paths of the nodes that start at a line and column,
 // outermost first: a block mapping starts where its first key does. A key
 // stands for its value.
 func (f *File) PathsAt(line, column int) []Path {
-	var found []Path
-	var visit func(node *yaml.Node, path Path)
-	visit = func(node *yaml.Node, path Path) {
-		for i, child := range node.Content {
-			if child.Line > line {
-				return
-			}
-			key := strconv.Itoa(i)
-			if node.Kind == yaml.MappingNode {
-				key = node.Content[i-i%2].Value
-			}
-			childPath := path.Join(key)
-			if child.Line == line && child.Column == column {
-				found = append(found, childPath)
-			}
-			if i+1 == len(node.Content) || node.Content[i+1].Line >= line {
-				visit(child, childPath)
-			}
-		}
+	i := 0
+	for ; i < len(f.sections)-1 && line >= len(f.sections[i].lineStart); i++ {
+		line -= len(f.sections[i].lineStart) - 1
 	}
-	visit(f.root, nil)
-	return found
+	paths := f.sections[i].pathsAt(line, column)
+	for _, path := range paths {
+		document, _ := strconv.Atoi(path[0])
+		path[0] = strconv.Itoa(i + document)
+	}
+	return paths
 }
 
-// childIndex returns where in node.Content the value for key is, or -1.
-func childIndex(node *yaml.Node, key string) int {
-	switch node.Kind {
-	case yaml.MappingNode:
-		for i := 0; i < len(node.Content); i += 2 {
-			if node.Content[i].Value == key {
-				return i + 1
-			}
-		}
-	case yaml.SequenceNode:
-		if i, err := strconv.Atoi(key); err == nil && i >= 0 && i < len(node.Content) {
-			return i
-		}
+// Set returns the file with value at path. Missing mappings on the way are
+// made. The key "-" adds an item to a list, or a document to the file.
+func (f *File) Set(path Path, value any) (*File, error) {
+	node := &yaml.Node{}
+	if err := node.Encode(value); err != nil {
+		return nil, err
 	}
-	return -1
+	return f.change(path, node)
+}
+
+// Remove returns the file without the key or list item at path.
+func (f *File) Remove(path Path) (*File, error) {
+	if len(path) < 2 {
+		return nil, errors.New("a whole document cannot be removed")
+	}
+	if !f.Has(path) {
+		return f, nil
+	}
+	return f.change(path, nil)
+}
+
+func (f *File) change(path Path, value *yaml.Node) (*File, error) {
+	i, path := f.locate(path)
+	edited, err := f.sections[i].change(path, value)
+	if err != nil {
+		return nil, err
+	}
+	sections := slices.Clone(f.sections)
+	sections[i] = edited
+	return newFile(f.bom, sections...), nil
 }

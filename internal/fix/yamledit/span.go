@@ -18,7 +18,7 @@ func isBlockScalar(node *yaml.Node) bool {
 }
 
 // start returns the offset of a node, or of its anchor or tag if it has one.
-func (f *File) start(node *yaml.Node) int {
+func (f *section) start(node *yaml.Node) int {
 	if node.Line > len(f.lineStart) {
 		return len(f.text)
 	}
@@ -31,7 +31,7 @@ func (f *File) start(node *yaml.Node) int {
 }
 
 // contentStart returns the offset of a node past its anchor and tag.
-func (f *File) contentStart(node *yaml.Node) int {
+func (f *section) contentStart(node *yaml.Node) int {
 	at := f.start(node)
 	for f.isAny(at, "&!") {
 		for at < len(f.text) && !f.isAny(at, blanks) {
@@ -43,7 +43,7 @@ func (f *File) contentStart(node *yaml.Node) int {
 }
 
 // end returns the offset just past a node's last character.
-func (f *File) end(node *yaml.Node) int {
+func (f *section) end(node *yaml.Node) int {
 	switch {
 	case node.Kind == yaml.AliasNode:
 		return f.start(node) + len("*") + len(node.Value)
@@ -59,7 +59,7 @@ func (f *File) end(node *yaml.Node) int {
 	return last
 }
 
-func (f *File) scalarEnd(node *yaml.Node) int {
+func (f *section) scalarEnd(node *yaml.Node) int {
 	at := f.contentStart(node)
 	switch {
 	case node.Style&(yaml.DoubleQuotedStyle|yaml.SingleQuotedStyle) != 0:
@@ -81,7 +81,7 @@ func (f *File) scalarEnd(node *yaml.Node) int {
 	return min(at, len(f.text))
 }
 
-func (f *File) quotedEnd(open int) int {
+func (f *section) quotedEnd(open int) int {
 	for at := open + 1; at < len(f.text); at++ {
 		quote := f.text[open]
 		switch {
@@ -94,12 +94,12 @@ func (f *File) quotedEnd(open int) int {
 	return len(f.text)
 }
 
-func (f *File) isAny(at int, set string) bool {
+func (f *section) isAny(at int, set string) bool {
 	return at >= 0 && at < len(f.text) && strings.IndexByte(set, f.text[at]) >= 0
 }
 
 // skip moves past comments and the characters in set.
-func (f *File) skip(at int, set string) int {
+func (f *section) skip(at int, set string) int {
 	for {
 		switch {
 		case f.isAny(at, set):
@@ -113,12 +113,12 @@ func (f *File) skip(at int, set string) int {
 }
 
 // lineBegin returns the offset of the first character on the line of at.
-func (f *File) lineBegin(at int) int {
+func (f *section) lineBegin(at int) int {
 	return strings.LastIndexAny(f.text[:at], "\r\n") + 1
 }
 
 // lineEnd returns the offset of the line break after at, or the text's end.
-func (f *File) lineEnd(at int) int {
+func (f *section) lineEnd(at int) int {
 	if i := strings.IndexAny(f.text[at:], "\r\n"); i >= 0 {
 		return at + i
 	}
@@ -126,14 +126,14 @@ func (f *File) lineEnd(at int) int {
 }
 
 // indentAt returns the white space that opens the line of at.
-func (f *File) indentAt(at int) string {
+func (f *section) indentAt(at int) string {
 	line := f.text[f.lineBegin(at):f.lineEnd(at)]
 	return line[:len(line)-len(strings.TrimLeft(line, " \t"))]
 }
 
 // entryStart returns the offset of the key, or of a block list's dash, that
 // opens the entry whose first node is collection.Content[i].
-func (f *File) entryStart(collection *yaml.Node, i int) int {
+func (f *section) entryStart(collection *yaml.Node, i int) int {
 	switch {
 	case collection.Kind == yaml.MappingNode || isFlow(collection):
 		return f.start(collection.Content[i])
@@ -144,7 +144,7 @@ func (f *File) entryStart(collection *yaml.Node, i int) int {
 }
 
 // blockIndent returns the column, from 0, of a block collection's entries.
-func (f *File) blockIndent(collection *yaml.Node) int {
+func (f *section) blockIndent(collection *yaml.Node) int {
 	at := f.entryStart(collection, 0)
 	return at - f.lineBegin(at)
 }

@@ -2,17 +2,13 @@ package yamledit
 
 import (
 	"cmp"
-	"errors"
 	"slices"
 	"strings"
 
 	"go.yaml.in/yaml/v3"
 )
 
-func (f *File) addDocument(document *yaml.Node) (*File, error) {
-	if f.isJSON {
-		return nil, errors.New("a JSON file holds one document")
-	}
+func (f *section) addDocument(document *yaml.Node) (*section, error) {
 	text := f.writer().entries(document, 0) + "\n"
 	if len(f.root.Content) > 0 {
 		text = "---\n" + text
@@ -24,7 +20,7 @@ func (f *File) addDocument(document *yaml.Node) (*File, error) {
 }
 
 // insert adds the one entry of a collection after the last entry of parent.
-func (f *File) insert(parent, entry *yaml.Node) splice {
+func (f *section) insert(parent, entry *yaml.Node) splice {
 	w := f.writer()
 	last := parent.Content[len(parent.Content)-1]
 	at := f.end(last)
@@ -53,7 +49,7 @@ func (f *File) insert(parent, entry *yaml.Node) splice {
 }
 
 // replace puts value in place of parent.Content[i].
-func (f *File) replace(parent *yaml.Node, i int, value *yaml.Node) []splice {
+func (f *section) replace(parent *yaml.Node, i int, value *yaml.Node) []splice {
 	w, old := f.writer(), parent.Content[i]
 	from, to := f.start(old), f.end(old)
 	switch {
@@ -95,7 +91,7 @@ func quotedLike(old *yaml.Node, text string) string {
 }
 
 // remove cuts out the entry whose value is parent.Content[i]. It has others.
-func (f *File) remove(parent *yaml.Node, i int) splice {
+func (f *section) remove(parent *yaml.Node, i int) splice {
 	first := i + 1 - stride(parent)
 	from, to := f.entryStart(parent, first), f.end(parent.Content[i])
 	opensLine := strings.TrimSpace(f.text[f.lineBegin(from):from]) == ""

@@ -17,7 +17,7 @@ type writer struct {
 }
 
 // writer takes the file's manner from its first nested mapping and list.
-func (f *File) writer() writer {
+func (f *section) writer() writer {
 	steps := map[yaml.Kind]int{}
 	var visit func(node *yaml.Node)
 	visit = func(node *yaml.Node) {
