@@ -169,7 +169,7 @@ func (s *search) take(ctx context.Context, from *attempt, p problem, c cure) (*a
 				return nil, nil // it has landed, and does not help
 			}
 			if lost.verb == set && lost.node() != nil {
-				s.noteObstacle(manifest.Errorf(lost.node().At, "this overrules any edit of %s, so change it here, to %v", lost.node().Key, lost.value))
+				s.noteObstacle(manifest.Errorf(lost.node().At, "this overrules any edit of %s; have it set %v", lost.node().Key, lost.value))
 			}
 		case !spills(from.state, next, p, c):
 			return &attempt{next, append(slices.Clip(from.steps), step{c, p.problemID, files}), from.cost + c.cost}, nil
