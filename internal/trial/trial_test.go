@@ -9,6 +9,7 @@ import (
 	"reflect"
 	"runtime"
 	"slices"
+	"strconv"
 	"strings"
 	"testing"
 	"time"
@@ -125,20 +126,20 @@ func TestRecordedIdentities(t *testing.T) {
 	}
 	for n, lines := 0, bufio.NewScanner(unzipped); lines.Scan(); n++ {
 		var record struct {
-			ID, Kubernetes, Runtime string
-			Pod                     json.RawMessage
-			Result                  map[string]any
+			ID, Kubernetes, Runtime, NodeCapBnd string
+			Pod                                 json.RawMessage
+			Result                              map[string]any
 		}
 		if err := json.Unmarshal(lines.Bytes(), &record); err != nil {
 			t.Fatal(err)
 		}
-		if n%every != 0 || record.Result["outcome"] != "ran" || record.Result["CapBnd"].(string) > "000001" { // those have the node's whole set
+		if n%every != 0 || record.Result["outcome"] != "ran" || strings.Contains(string(record.Pod), `"privileged":true`) {
 			continue
 		}
 		b.cluster, b.runtime = "kubernetes-"+record.Kubernetes[1:5], "containerd-"+record.Runtime[len("containerd://"):][:1]
 		outcomes, result := b.try(t, string(record.Pod), "{apiVersion: v1, kind: Secret, metadata: {name: probe}, stringData: {key: value}}")
 		printed := map[string]any{"outcome": "ran"}
-		if err := json.Unmarshal([]byte(strings.Join(outcomes[0].Log, "")), &printed); err != nil || !reflect.DeepEqual(printed, record.Result) {
+		if err := json.Unmarshal([]byte(strings.Join(outcomes[0].Log, "")), &printed); err != nil || !reflect.DeepEqual(withinNode(printed, record.NodeCapBnd), record.Result) {
 			t.Errorf("%s on %s: %v\n got: %v\nwant: %v", record.ID, b.runtime, err, outcomes[0], record.Result)
 		} else if told := result.Pods[0].Node.Processes[0].Running; !reflect.DeepEqual(*outcomes[0].Identity, told) {
 			t.Errorf("%s on %s: ran as %+v, but whoami says %+v", record.ID, b.runtime, *outcomes[0].Identity, told)
@@ -148,4 +149,14 @@ func TestRecordedIdentities(t *testing.T) {
 	if t.Logf("%d compared", compared); compared == 0 {
 		t.Error("no case was compared")
 	}
+}
+
+// withinNode takes away the capabilities that the recorded node did not have itself, and so left out of ALL.
+func withinNode(printed map[string]any, nodeMask string) map[string]any {
+	available, _ := strconv.ParseUint(nodeMask, 16, 64)
+	for _, set := range []string{"CapPrm", "CapEff", "CapBnd"} {
+		held, _ := strconv.ParseUint(fmt.Sprint(printed[set]), 16, 64)
+		printed[set] = fmt.Sprintf("%016x", held&available)
+	}
+	return printed
 }
