@@ -49,19 +49,20 @@ func (c *container) create() {
 // run follows the container and adds what it finds to result.
 func (c *container) run(result *Result) {
 	if c.create(); c.task == nil {
-		c.leaveUnknown("what "+c.Title()+" leaves there is not known", !c.User.Known || c.User.Value == 0)
+		c.leaveUnfollowed()
 		return
 	}
 	var last round
 	var failures map[string]string
 	err := dryrun.Follow(func() { last, failures = c.followToEnd() })
-	if readErr := c.task.FS.Err(); readErr != nil {
+	readErr := c.task.FS.Err()
+	if readErr != nil {
 		result.Unchecked = append(result.Unchecked, c.Unchecked(c.Container.At("image"), true, "image %s could not be read: %v", c.Spec.Image, readErr))
 	} else if err != nil {
 		result.Unchecked = append(result.Unchecked, c.Unchecked(c.ArgvAt, true, "%v", err))
 	}
-	if err != nil || c.task.FS.Err() != nil {
-		c.leaveUnknown("what "+c.Title()+" leaves there is not known", c.User.Value == 0)
+	if err != nil || readErr != nil {
+		c.leaveUnfollowed()
 		return
 	}
 	if last.Prepared && c.Container.Role == workload.Init {
@@ -73,6 +74,10 @@ func (c *container) run(result *Result) {
 		result.Unchecked = append(result.Unchecked, c.Unchecked(c.sources.place(at.At), false,
 			"its script exits here with status %d, and not for want of a permission; what follows was not examined", last.status.Code))
 	}
+}
+
+func (c *container) leaveUnfollowed() {
+	c.leaveUnknown("what "+c.Title()+" leaves there is not known", !c.User.Known || c.User.Value == 0)
 }
 
 // leaveUnknown puts the volumes that the container may write in doubt for those that follow.

@@ -220,6 +220,18 @@ func TestProgramsAreReadFromTheirConfiguration(t *testing.T) {
 		{security: asAnyone, script: `cd /tmp; npm ci`, want: "error write-denied /.npm"},
 		{security: asAnyone, script: `cd /tmp; HOME=/tmp npm ci; npm test; GOCACHE=/tmp/go go build`},
 		{security: asApp, script: `apk add curl`, files: files{"/lib/apk/db/": ""}, want: "error write-denied /lib/apk/db"},
+		{security: asApp, script: `prometheus --enable-feature=exemplar-storage --storage.tsdb.path=/tsdb`, want: "error write-denied /tsdb"},
+		{security: asApp, script: `prometheus --enable-feature=agent; prometheus --agent`},
+		{security: asApp, script: `prometheus`, files: files{"/etc/default/prometheus": "", "/var/lib/prometheus/ 1000:1000": ""}},
+		{security: asApp, script: `nats-server -sd /store`},
+		{security: readOnly, script: `nats-server -js`, want: "error read-only-filesystem /tmp/nats"},
+		{security: asApp, script: `nats-server -c /etc/nats.conf`, files: files{"/etc/nats.conf": "jetstream {\n store_dir: /store\n}"}, want: "error write-denied /store"},
+		{security: asApp, script: `php-fpm8.2`, want: "error write-denied /run/php.pid",
+			files: files{"/usr/sbin/php-fpm8.2 0:0 755": binary, "/etc/php/8.2/fpm/php-fpm.conf": "[global]\npid = /run/php.pid"}},
+		{security: asApp, script: `php-fpm`, want: "error port-denied 900", files: files{"/usr/local/etc/php-fpm.conf": "include=etc/php-fpm.d/*.conf",
+			"/usr/local/etc/php-fpm.d/a.conf": "[www]\nlisten = /run/php.sock", "/usr/local/etc/php-fpm.d/z.conf": "[www]\nlisten = 900"}},
+		{security: asApp, script: `cd /tmp; supervisord`, files: files{"/etc/supervisord.conf": "[unix_http_server]\nfile=/run/s.sock ; a socket"}, want: "error write-denied /run"},
+		{security: asApp, script: `gradle build`, want: "warning write-denied /.gradle"},
 		{security: asApp, script: `nginx -v; postgres --version; redis-server --help`},
 	})
 }

@@ -29,11 +29,12 @@ func (p *Process) Database(name string) string {
 	return p.Peek(file)
 }
 
-func (p *Process) lookedUp(database, text string, found bool) Status {
-	if !found && !Known(text) {
+// notFound is the status of a look-up that found nothing in the known part of a text.
+func notFound(database, text string) Status {
+	if !Known(text) {
 		return Unsure("what /etc/" + database + " holds by then")
 	}
-	return Truth(found)
+	return Failure
 }
 
 // User looks up an account by name or number.
@@ -43,7 +44,7 @@ func (p *Process) User(who string) (Account, Status) {
 		return u.Name == who || strconv.Itoa(u.Uid) == who && Known(u.Name)
 	})
 	if len(users) == 0 {
-		return Account{}, p.lookedUp("passwd", text+who, false)
+		return Account{}, notFound("passwd", text+who)
 	}
 	u := users[0]
 	return Account{Name: u.Name, Home: u.Home, Shell: u.Shell, UID: int64(u.Uid), GID: int64(u.Gid)}, Success
@@ -59,7 +60,7 @@ func (p *Process) Group(which string) (name string, gid int64, status Status) {
 		return g.Name == which || strconv.Itoa(g.Gid) == which && Known(g.Name)
 	})
 	if len(groups) == 0 {
-		return "", 0, p.lookedUp("group", text+which, false)
+		return "", 0, notFound("group", text+which)
 	}
 	return groups[0].Name, int64(groups[0].Gid), Success
 }

@@ -49,7 +49,7 @@ func databases() []definition {
 				writes("${systemlog.path}").says("Failed to open {path}"),
 				reads("${security.keyfile}").says("Error reading file {path}: {error}"),
 				private("${security.keyfile}", 0o077).says("permissions on {path} are too open"),
-				reads("${net.tls.certificatekeyfile}"),
+				reads("${net.tls.certificatekeyfile}").unconfirmed(),
 				writes("${processmanagement.pidfilepath}"),
 				binds("${net.port}").says("Failed to set up listener: SocketException: {error}"),
 				writesIn("${net.unixdomainsocket.pathprefix}").when("net.unixdomainsocket.enabled").says("Failed to set up listener: SocketException: {error}"),
@@ -62,7 +62,7 @@ func databases() []definition {
 			environment: table{"ETCD_DATA_DIR": "data-dir", "ETCD_NAME": "name", "ETCD_KEY_FILE": "key-file"},
 			defaults:    table{"name": "default", "data-dir": "${name}.etcd"},
 			needs: []need{
-				reads("${key-file}"), reads("${peer-key-file}"), binds("${listen-client-urls}"),
+				reads("${key-file}").unconfirmed(), reads("${peer-key-file}").unconfirmed(), binds("${listen-client-urls}"),
 				keeps("${data-dir}").says("cannot access data directory: mkdir {path}: {error}"),
 			},
 		},
@@ -74,16 +74,17 @@ func databases() []definition {
 		{
 			names: "prometheus", idle: "-h", longOptions: true,
 			defaults: table{"storage.tsdb.path": "data", "config.file": "prometheus.yml", "web.listen-address": ":9090"},
+			adjust:   adjustPrometheus,
 			needs: []need{
 				reads("${config.file}").says("Error loading config: open {path}: {error}"),
-				keeps("${storage.tsdb.path}").unless("enable-feature").says("Error opening query log file: open {path}: {error}"),
+				keeps("${storage.tsdb.path}").unless("agent").says("Error opening query log file: open {path}: {error}"),
 				binds("${web.listen-address}"),
 			},
 		},
 		{
 			names: "grafana grafana-server", idle: "-v cli",
 			environment: table{"GF_PATHS_DATA": "data", "GF_SERVER_HTTP_PORT": "port"},
-			needs:       []need{keeps("${data}").says("GF_PATHS_DATA is not writable: {path}: {error}"), binds("${port}")},
+			needs:       []need{keeps("${data}").says("mkdir {path}: {error}"), binds("${port}").unconfirmed()},
 		},
 		{
 			names: "minio", verbs: "server",
@@ -92,9 +93,18 @@ func databases() []definition {
 				in.set("drives", parseArgs(in.process, "address console-address certs-dir S config-dir C").from(1)...)
 				in.drop("drives", func(drive string) bool { return isRelative(drive) || strings.Contains(drive, "{") })
 			},
-			needs: []need{binds("${address}"), keeps("@drives").says("Unable to initialize backend: file access denied")},
+			needs: []need{binds("${address}"), keeps("@drives").says("Error: file access denied, drive may be faulty")},
 		},
 	})
+}
+
+func adjustPrometheus(in *instance) {
+	if slices.Contains(strings.Split(strings.Join(in.all("enable-feature"), ","), ","), "agent") {
+		in.set("agent", "yes")
+	}
+	if in.Exists("/etc/default/prometheus") { // Debian's build has other defaults
+		in.defaults = table{"storage.tsdb.path": "/var/lib/prometheus/metrics2", "config.file": "/etc/prometheus/prometheus.yml"}
+	}
 }
 
 func adjustElasticsearch(in *instance) {

@@ -1,7 +1,6 @@
 package programs
 
 import (
-	"cmp"
 	"path"
 	"strconv"
 	"strings"
@@ -53,6 +52,11 @@ func (n need) limps() need { n.wording.Effect = dryrun.Limps; return n }
 
 // dependsOn names an unknown that decides whether the program has the need.
 func (n need) dependsOn(unknown string) need { n.wording.Guess = unknown; return n }
+
+// unconfirmed marks a need that no run, source or report has shown, so that it gives only a warning.
+func (n need) unconfirmed() need {
+	return n.dependsOn("whether the program really stops without this, which has not been confirmed")
+}
 
 func (n need) when(setting string) need { n.only = setting; return n }
 
@@ -200,5 +204,5 @@ func gives(name, user string) need {
 
 // does is a need with logic of its own.
 func does(subject string, act func(in *instance, subject string) status) need {
-	return need{subject: cmp.Or(subject, "-"), act: act}
+	return need{subject: subject, act: act}
 }

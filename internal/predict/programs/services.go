@@ -41,12 +41,19 @@ func brokers() []definition {
 		},
 		{
 			names: "nats-server", idle: "-v -h -t --signal",
-			options: table{"-c": "config", "--config": "config", "-p": "port", "--port": "port", "-sd": "store_dir", "--store_dir": "store_dir", "-P": "pid_file", "--pid": "pid_file"},
-			syntax:  directives("include"),
-			adjust:  func(in *instance) { in.set("store_dir", strings.Trim(in.get("store_dir"), `",`)) },
+			options: table{
+				"-c": "config", "--config": "config", "-p": "port", "--port": "port", "-sd": "store_dir", "--store_dir": "store_dir",
+				"-P": "pid_file", "--pid": "pid_file", "-js": "jetstream=yes", "--js": "jetstream=yes", "--jetstream": "jetstream=yes",
+			},
+			syntax: directives("include"),
+			adjust: func(in *instance) {
+				if in.set("store_dir", strings.Trim(in.get("store_dir"), `",`)); in.genuine && in.get("store_dir")+in.get("config") == "" {
+					in.set("store_dir", cmp.Or(in.Getenv("TMPDIR"), "/tmp")+"/nats")
+				}
+			},
 			needs: []need{
 				writes("${pid_file}").says("Could not write pidfile: open {path}: {error}"),
-				keeps("${store_dir}").says("could not create storage directory - mkdir {path}: {error}"),
+				keeps("${store_dir}").when("jetstream").says("could not create storage directory - mkdir {path}: {error}"),
 				binds("${port}"),
 			},
 		},
@@ -54,10 +61,11 @@ func brokers() []definition {
 			names: "kafka-server-start.sh kafka-server-start", launcher: byShell, operand: "config", syntax: directives(""),
 			adjust: func(in *instance) {
 				if !strings.Contains(strings.Join(in.Args, " "), "--override log.dir") {
-					in.set("folders", strings.Split(cmp.Or(in.get("log.dirs"), in.get("log.dir")), ",")...)
+					in.set("folder", cmp.Or(in.get("log.dirs"), in.get("log.dir")))
+					in.drop("folder", func(list string) bool { return strings.Contains(list, ",") }) // it stops only if all of them fail
 				}
 			},
-			needs: []need{keeps("@folders").says("java.nio.file.AccessDeniedException: {path}")},
+			needs: []need{keeps("@folder").says("java.io.IOException: Failed to create data directory {path}")},
 		},
 	}
 }
@@ -166,12 +174,16 @@ func networkServices() []definition {
 			syntax:   sections("", ""),
 			defaults: table{"config": "/etc/supervisord.conf|/etc/supervisor/supervisord.conf", "supervisord.logfile": "supervisord.log"},
 			adjust: func(in *instance) {
-				in.drop("supervisord.logfile", func(name string) bool { return strings.Contains(name, "%(") })
+				for _, setting := range []string{"supervisord.logfile", "unix_http_server.file"} {
+					in.set(setting, in.get(setting))
+					in.drop(setting, func(name string) bool { return strings.Contains(name, "%(") })
+				}
 				in.incomplete = true // what it starts is not followed
 			},
 			needs: []need{
 				does("${supervisord.user}", stepDownUnlessThere).says("Error: Can't drop privilege as nonroot user"),
 				writes("@supervisord.logfile").says("PermissionError: {error}: '{path}'"),
+				creates("@unix_http_server.file").says("Error: Cannot open an HTTP server: socket.error reported errno.EACCES (13)"),
 			},
 		},
 	}

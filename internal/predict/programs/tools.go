@@ -63,7 +63,7 @@ func buildTools() []definition {
 		{
 			names: "yarn pnpm", launcher: byNode, verbs: "install",
 			options: table{"--cwd": "folder", "-C": "folder", "--dir": "folder"}, defaults: table{"folder": "."},
-			needs: []need{keeps("${folder}/node_modules").says("error Error: EACCES: {error}, mkdir '{path}'")},
+			needs: []need{keeps("${folder}/node_modules").dependsOn("whether the project keeps its packages in node_modules").says("error Error: EACCES: {error}, mkdir '{path}'")},
 		},
 		{
 			names: "mvn", launcher: byShell, idle: "-v",
@@ -71,7 +71,7 @@ func buildTools() []definition {
 			adjust:  adjustMaven,
 			needs: []need{
 				keeps("${repository}").says("Could not create local repository at {path}").fixedBy("pass -Dmaven.repo.local with a writable folder"),
-				keeps("target").when("builds").unless("pom").says("Cannot create resource output directory: {path}"),
+				keeps("target").when("builds").unless("pom").dependsOn("whether the project builds in target").says("Cannot create resource output directory: {path}"),
 			},
 		},
 		{
@@ -79,15 +79,15 @@ func buildTools() []definition {
 			options:     table{"-g": "home", "--gradle-user-home": "home", "-p": "project", "--project-dir": "project", "--project-cache-dir": "project"},
 			environment: table{"GRADLE_USER_HOME": "home"},
 			needs: []need{
-				keeps("${home}").says("Failed to load native library 'libnative-platform.so'"),
-				keeps(".gradle").unless("project").says("Failed to create directory '{path}'"),
+				keeps("${home}").unconfirmed().says("Failed to load native library 'libnative-platform.so'"),
+				keeps(".gradle").unless("project").unconfirmed().says("Failed to create directory '{path}'"),
 			},
 		},
 		{
 			names: "go", verbs: "build test vet install run generate",
 			environment: table{"GOCACHE": "cache", "XDG_CACHE_HOME": "caches"},
 			defaults:    table{"caches": "${HOME}/.cache", "cache": "${caches}/go-build"},
-			needs:       []need{keeps("${cache}").says("failed to initialize build cache: mkdir {path}: {error}").fixedBy(needHome + ", or GOCACHE")},
+			needs:       []need{keeps("${cache}").says("failed to initialize build cache at {path}: mkdir {path}: {error}").fixedBy(needHome + ", or GOCACHE")},
 		},
 		{
 			names: "git-init", options: table{"-path": "path", "--path": "path"},
@@ -101,19 +101,18 @@ func buildTools() []definition {
 				}
 			},
 			needs: []need{
-				writesIn("/").says("error building image: failed to get filesystem from image: {error}").fixedBy("run kaniko as root on a writable root file system"),
+				writesIn("/").dependsOn(builds).says("error building image: failed to get filesystem from image: {error}").fixedBy("run kaniko as root on a writable root file system"),
 				requires(kernel.Chown|kernel.DACOverride|kernel.FOwner, "unpack the base image over its own root").dependsOn(builds).
 					says("error building image: failed to get filesystem from image: chown: operation not permitted"),
 			},
 		},
 		{
 			names: "buildah podman", verbs: "bud build from",
-			options:     table{"--storage-driver": "driver", "--root": "root"},
-			environment: table{"STORAGE_DRIVER": "driver"},
+			options: table{"--storage-driver": "-", "--root": "root"},
 			needs: []need{
 				requires(kernel.SetFCap, "map root into a user namespace").asRoot().dependsOn("whether the node's kernel is 5.12 or later").
 					says("error writing to /proc/PID/uid_map: operation not permitted"),
-				keeps("/var/lib/containers/storage").asRoot().unless("root").says("mkdir {path}: {error}"),
+				keeps("/var/lib/containers/storage").asRoot().unless("root").dependsOn("whether a storage.conf names another folder").says("mkdir {path}: {error}"),
 			},
 		},
 		{

@@ -43,7 +43,7 @@ func webServers() []definition {
 			names:   "envoy",
 			options: table{"-c": "config", "--config-path": "config", "--log-path": "log"}, syntax: yamlTree,
 			needs: []need{
-				writes("${log}"),
+				writes("${log}").unconfirmed(),
 				binds("@static_resources.listeners.address.socket_address.port_value").says("cannot bind '0.0.0.0:{port}': {error}"),
 				binds("${admin.address.socket_address.port_value}").says("cannot bind '0.0.0.0:{port}': {error}"),
 			},
@@ -92,20 +92,32 @@ func webServers() []definition {
 		},
 		{
 			names: "php-fpm", idle: "-v -t -tt -i -m",
-			options: table{"-y": "config", "--fpm-config": "config", "-g": "pid"}, syntax: sections("", "include"),
-			defaults: table{"config": "/usr/local/etc/php-fpm.conf"},
-			adjust: func(in *instance) {
-				in.drop("error_log", isRelative)
-				in.set("socket", in.all("listen")...)
-				in.drop("socket", isRelative)
-			},
+			options: table{"-y": "config", "--fpm-config": "config", "-g": "pid"}, syntax: phpSyntax,
+			adjust: adjustPHP,
 			needs: []need{
 				writes("@error_log").says("ERROR: failed to open error_log ({path}): {error}"),
 				binds("${listen}").says("ERROR: unable to bind listening socket: {error}"),
 				creates("@socket").says("ERROR: unable to bind listening socket: {error}"),
+				writes("@pid").says("ERROR: Unable to create the PID file ({path}).: {error}"),
 				becomes("${user}").asRoot().limps().says("ERROR: [pool www] failed to setgid: {error}"),
 			},
 		},
+	}
+}
+
+// phpSyntax allows for includes that start at the prefix, the folder above the file's own.
+func phpSyntax(in *instance, file, text string) {
+	sections("", "include")(in, file, strings.ReplaceAll(text, "include=etc/", "include="))
+}
+
+func adjustPHP(in *instance) {
+	if version := strings.TrimPrefix(path.Base(in.Program.Path), "php-fpm"); in.get("config") == "" {
+		in.readConfig(in.choose("/etc/php/" + version + "/fpm/php-fpm.conf|/usr/local/etc/php-fpm.conf"))
+	}
+	in.set("socket", in.get("listen"))
+	for _, setting := range []string{"error_log", "pid", "socket"} {
+		in.set(setting, in.get(setting)) // a later file overrides an earlier one
+		in.drop(setting, isRelative)
 	}
 }
 
