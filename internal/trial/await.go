@@ -37,6 +37,12 @@ func (p *play) await(ctx context.Context, run *containerRun) {
 	w := waiter{play: p, run: run, began: time.Now(), readiness: readinessOf(run.process)}
 	for ctx.Err() == nil && run.detail == "" {
 		run.state = p.box.Watch(run.id, pollInterval)
+		if run.state.Started && !run.state.Ended && !w.hooked {
+			w.hooked = true
+			if !p.postStart(run) {
+				return
+			}
+		}
 		run.works, run.detail = w.judge(run.state)
 	}
 	if run.works && !run.state.Ended {
@@ -46,6 +52,25 @@ func (p *play) await(ctx context.Context, run *containerRun) {
 			run.limp("has no workers left", func(e sandbox.Event) bool { return e.ByWorker && e.Fatal && stepsDown(e) && run.complainsOf(e) })
 		}
 	}
+}
+
+// postStart runs the container's hook. If that fails the kubelet kills the container, so the hook's state becomes the run's.
+func (p *play) postStart(run *containerRun) bool {
+	hooks := run.process.Spec.Lifecycle
+	if hooks == nil || hooks.PostStart == nil || hooks.PostStart.Exec == nil || len(hooks.PostStart.Exec.Command) == 0 {
+		return true
+	}
+	hook := p.box.Execute(run.id, hooks.PostStart.Exec.Command, p.Timeout)
+	switch {
+	case hook.Ended && hook.ExitCode == 0, p.box.Watch(run.id, 0).Ended: // a container that ends takes its hook with it
+		return true
+	case hook.Ended:
+		run.detail = "had a postStart hook that exited with " + strconv.Itoa(hook.ExitCode)
+	default:
+		run.detail = fmt.Sprintf("had a postStart hook that did not finish within %s", p.Timeout)
+	}
+	run.state = hook
+	return false
 }
 
 // A readiness says how a container shows that it works.
@@ -101,6 +126,7 @@ type waiter struct {
 	readiness
 	run                    *containerRun
 	began, probed, readyAt time.Time
+	hooked                 bool
 	ready                  string // how it showed that it is ready
 }
 

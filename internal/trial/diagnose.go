@@ -27,6 +27,16 @@ func (u *unit) diagnose(ctx context.Context, run *containerRun) (finding.Finding
 	if run.state.Limit != "" || !run.state.Started {
 		return finding.Finding{}, false
 	}
+	found, ok := u.observed(ctx, run)
+	if !ok && run.state.ExitCode != 0 {
+		found, ok = u.predicted(ctx, run.process)
+	}
+	found.Because = append([]manifest.Note{{Text: "when it was run here, it " + run.detail}}, found.Because...)
+	found.Symptom = strings.Join(lastLines(u.redact(run.state.Log), symptomLines), "\n")
+	return found, ok
+}
+
+func (u *unit) observed(ctx context.Context, run *containerRun) (finding.Finding, bool) {
 	denials := u.causes(ctx, run)
 	if len(denials) == 0 {
 		return finding.Finding{}, false
@@ -39,10 +49,19 @@ func (u *unit) diagnose(ctx context.Context, run *containerRun) (finding.Finding
 			denial.Effect = dryrun.Hangs
 		}
 	}
-	found := predict.Observed(ctx, run.mounted, run.process, run.again, denials)
-	found.Because = append([]manifest.Note{{Text: "when it was run here, it " + run.detail}}, found.Because...)
-	found.Symptom = strings.Join(lastLines(u.redact(run.state.Log), symptomLines), "\n")
-	return found, true
+	return predict.Observed(ctx, run.mounted, run.process, run.again, denials), true
+}
+
+// predicted returns check's error for a container. A program that looks at a file's
+// mode and gives up, as a shell's test -w does, is denied nothing that could be seen.
+func (u *unit) predicted(ctx context.Context, process *node.Process) (finding.Finding, bool) {
+	for _, found := range predict.Run(ctx, u.checked)[slices.Index(u.pods, process.Pod)].Findings {
+		if found.Severity == finding.Error && found.Container == process.Container.OwnName {
+			found.Because = append(found.Because, manifest.Note{Text: "the run showed no cause, so this is the one that check predicts"})
+			return found, true
+		}
+	}
+	return finding.Finding{}, false
 }
 
 func (u *unit) causes(ctx context.Context, run *containerRun) []*dryrun.Denial {

@@ -119,8 +119,9 @@ func (o *Options) setDefaults() {
 // A unit is what runs in one sandbox: the pods of a Tekton run, or else one pod.
 type unit struct {
 	Options
-	pods   []*node.Pod
-	redact func(string) string
+	pods    []*node.Pod
+	checked []*node.Pod // the same pods as the check had them, with no value of a Secret
+	redact  func(string) string
 
 	outcomes  []Outcome
 	findings  []finding.Finding
@@ -138,6 +139,7 @@ func unitsOf(ctx context.Context, pods []*check.Pod, options Options) []*unit {
 			units = append(units, &unit{Options: options, redact: redactorFor(pod.Roots, options.RevealSecrets)})
 		}
 		last := units[len(units)-1]
+		last.checked = append(last.checked, pod.Node)
 		last.pods = append(last.pods, pod.Node.Concrete(ctx, options.RevealSecrets))
 	}
 	return units

@@ -202,6 +202,11 @@ func (s *Sandbox) Probe(container int, probe Probe) bool {
 	return s.call(request{ID: container, Probe: &probe}).OK
 }
 
+// Execute runs a command in the container, and returns its state when it has ended or patience has run out.
+func (s *Sandbox) Execute(container int, command []string, patience time.Duration) State {
+	return s.call(request{ID: container, Execute: command, Watch: &patience}).State
+}
+
 // Stop sends the container's first process a signal that asks it to end.
 func (s *Sandbox) Stop(container, signal int) {
 	s.call(request{ID: container, Signal: signal})

@@ -1,8 +1,6 @@
 package sandbox
 
 import (
-	"bytes"
-	"context"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -13,7 +11,6 @@ import (
 	"path/filepath"
 	"slices"
 	"strconv"
-	"sync"
 	"time"
 
 	specs "github.com/opencontainers/runtime-spec/specs-go"
@@ -28,9 +25,6 @@ const (
 	mergeName = "merged"
 )
 
-// maxLog is how much of a container's output is kept.
-const maxLog = 16 << 10
-
 // A running container, or one that has ended and not been removed.
 type running struct {
 	*supervisor
@@ -39,8 +33,8 @@ type running struct {
 	mounted     []string
 	connections []net.Conn
 	trace       *trace
-	log         tail
-	logged      chan struct{} // closed when the output has ended
+	commands    []*trace // of probes and hooks
+	log         *tail
 }
 
 func (c *running) path(names ...string) string {
@@ -53,7 +47,7 @@ func (c *running) bundle(names ...string) string {
 }
 
 func (s *supervisor) start(container Container) (int, error) {
-	c := &running{supervisor: s, Container: container, id: len(s.containers) + 1, logged: make(chan struct{})}
+	c := &running{supervisor: s, Container: container, id: len(s.containers) + 1}
 	mounts, err := c.mountAll()
 	if err == nil {
 		err = writeJSON(c.bundle("config.json"), c.spec(mounts))
@@ -61,17 +55,7 @@ func (s *supervisor) start(container Container) (int, error) {
 	if err != nil {
 		return 0, err
 	}
-	output, input, err := os.Pipe()
-	if err != nil {
-		return 0, err
-	}
-	defer input.Close()
-	go func() {
-		_, _ = io.Copy(&c.log, output)
-		_ = output.Close()
-		close(c.logged)
-	}()
-	if c.trace, err = s.startTraced(c.runtimeCommand("run", "--detach", "--no-new-keyring", "--bundle", c.bundle()), input); err != nil {
+	if c.trace, c.log, err = c.startLogged(c.runtimeCommand("run", "--detach", "--no-new-keyring", "--bundle", c.bundle())); err != nil {
 		return 0, err
 	}
 	s.mu.Lock()
@@ -166,49 +150,66 @@ func (c *running) stage(mount Mount, target string) error {
 func (c *running) watch(patience time.Duration) State {
 	select {
 	case <-c.trace.done:
-		select { // another container may have been handed its output
-		case <-c.logged:
-		case <-time.After(time.Second):
-		}
 	case <-time.After(patience):
 	}
 	state := c.trace.state()
-	if state.Log = c.log.String(); !state.Ended {
+	if state.Ended {
+		c.log.await(time.Second) // another container may have been handed its output
+	} else {
 		state.Ports = listeningPorts()
-	} else if state.ExitCode != 0 && state.Limit == "" {
+	}
+	if state.Log = c.log.String(); state.ExitCode != 0 && state.Limit == "" {
 		state.Limit = c.diskLimit()
 	}
 	return state
 }
 
-// execute runs a command in the container, as a probe does, and reports whether it succeeded.
-func (c *running) execute(ctx context.Context, command []string) bool {
+// execute runs a command in the container, as a probe or a hook does. It is not Started if it could not be.
+func (c *running) execute(command []string, patience time.Duration) State {
 	process := c.process()
 	process.Args = command
-	null, err := os.OpenFile(os.DevNull, os.O_WRONLY, 0)
+	if writeJSON(c.bundle("command.json"), process) != nil {
+		return State{}
+	}
+	traced, log, err := c.startLogged(c.runtimeCommand("exec", "--detach", "--process", c.bundle("command.json")))
 	if err != nil {
-		return false
+		return State{}
 	}
-	defer null.Close()
-	if writeJSON(c.bundle("probe.json"), process) != nil {
-		return false
-	}
-	probe, err := c.startTraced(c.runtimeCommand("exec", "--detach", "--process", c.bundle("probe.json")), null)
-	if err != nil {
-		return false
-	}
-	defer probe.close()
+	c.commands = append(slices.DeleteFunc(c.commands, (*trace).closeIfDone), traced)
 	select {
-	case <-probe.done:
-	case <-ctx.Done():
+	case <-traced.mainEnded:
+	case <-traced.done:
+	case <-time.After(patience):
+		defer traced.kill("")
 	}
-	state := probe.state()
-	return state.Started && state.Ended && state.ExitCode == 0
+	log.await(time.Second / 10) // what it leaves running, such as a daemon, may keep its output open
+	state := traced.state()
+	state.Log = log.String()
+	return state
+}
+
+// startLogged starts the runtime under a tracer, and collects the output.
+func (c *running) startLogged(command []string) (*trace, *tail, error) {
+	output, input, err := os.Pipe()
+	if err != nil {
+		return nil, nil, err
+	}
+	defer input.Close()
+	log := &tail{ended: make(chan struct{})}
+	go func() {
+		_, _ = io.Copy(log, output)
+		_ = output.Close()
+		close(log.ended)
+	}()
+	traced, err := c.startTraced(command, input)
+	return traced, log, err
 }
 
 func (c *running) remove() error {
 	c.hangUp()
-	c.trace.close()
+	for _, traced := range append(c.commands, c.trace) {
+		traced.close()
+	}
 	var err error
 	for _, target := range slices.Backward(c.mounted) {
 		err = errors.Join(err, unix.Unmount(target, unix.MNT_DETACH))
@@ -217,31 +218,4 @@ func (c *running) remove() error {
 		return err
 	}
 	return errors.Join(os.RemoveAll(c.path()), os.RemoveAll(c.bundle()))
-}
-
-// A tail keeps the end of what is written to it.
-type tail struct {
-	mu   sync.Mutex
-	text []byte
-	cut  bool
-}
-
-func (t *tail) Write(p []byte) (int, error) {
-	t.mu.Lock()
-	defer t.mu.Unlock()
-	if t.text = append(t.text, p...); len(t.text) > 2*maxLog {
-		t.text, t.cut = append(t.text[:0], t.text[len(t.text)-maxLog:]...), true
-	}
-	return len(p), nil
-}
-
-// String leaves out a line that has lost its start: half a secret would not be recognised.
-func (t *tail) String() string {
-	t.mu.Lock()
-	defer t.mu.Unlock()
-	if !t.cut {
-		return string(t.text)
-	}
-	_, whole, _ := bytes.Cut(t.text, []byte("\n"))
-	return string(whole)
 }

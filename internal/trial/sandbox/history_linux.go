@@ -168,6 +168,8 @@ func (t *trace) state() State {
 	select {
 	case <-t.done:
 		state.Ended = true
+	case <-t.mainEnded:
+		state.Ended = true
 	default:
 		t.describeLiving(&state)
 	}

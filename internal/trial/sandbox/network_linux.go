@@ -70,7 +70,8 @@ func (c *running) probe(probe Probe) bool {
 	defer cancel()
 	switch {
 	case probe.Command != nil:
-		return c.execute(ctx, probe.Command)
+		state := c.execute(probe.Command, probeTimeout)
+		return state.Started && state.Ended && state.ExitCode == 0
 	case probe.URL != "":
 		return answers(ctx, probe)
 	}

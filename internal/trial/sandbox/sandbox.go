@@ -148,6 +148,7 @@ type request struct {
 	Sync    []Entry
 	List    bool
 	Start   *Container
+	Execute []string // with Watch
 	Watch   *time.Duration
 	Probe   *Probe
 	Signal  int

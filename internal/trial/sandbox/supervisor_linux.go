@@ -79,6 +79,8 @@ func (s *supervisor) serve(r request) (answer response, err error) {
 
 func (c *running) serve(r request) (answer response, err error) {
 	switch {
+	case r.Execute != nil:
+		answer.State = c.execute(r.Execute, *r.Watch)
 	case r.Watch != nil:
 		answer.State = c.watch(*r.Watch)
 	case r.Probe != nil:

@@ -25,6 +25,8 @@ const killPatience = 10 * time.Second
 type trace struct {
 	*supervisor
 	done chan struct{} // closed when every process has ended
+	// mainEnded is closed when the command itself has.
+	mainEnded chan struct{}
 
 	mu      sync.Mutex
 	threads map[int]*thread
@@ -51,7 +53,7 @@ type syscallInfo struct {
 }
 
 func (s *supervisor) startTraced(command []string, output *os.File) (*trace, error) {
-	t := &trace{supervisor: s, done: make(chan struct{}), threads: map[int]*thread{}}
+	t := &trace{supervisor: s, done: make(chan struct{}), mainEnded: make(chan struct{}), threads: map[int]*thread{}}
 	t.seen, t.lastActive = map[eventKey]*record{}, time.Now()
 	started := make(chan error)
 	go onOwnThread(func() {
@@ -240,8 +242,19 @@ func (t *trace) exited(tid int, status unix.WaitStatus) {
 		}
 	default:
 		if t.ended(current.process, code); current.process == t.main {
-			t.killLocked("") // what a probe leaves behind, and children whose fork was never seen
+			close(t.mainEnded)
 		}
+	}
+}
+
+// closeIfDone frees a trace whose processes have all ended.
+func (t *trace) closeIfDone() bool {
+	select {
+	case <-t.done:
+		t.close()
+		return true
+	default:
+		return false
 	}
 }
 
