@@ -1,6 +1,7 @@
 package predict
 
 import (
+	"maps"
 	"slices"
 	"strings"
 
@@ -108,13 +109,16 @@ func (c *container) followToEnd() (last round, failures map[string]string) {
 		last = c.follow(failures)
 		spent += last.Spent()
 		before := len(failures)
-		for _, cause := range last.status.Causes {
-			if cause.Inspection && (last.status.Unsure() || cause.Effect != dryrun.Exits) {
-				continue // too loose a link for a finding
+		if n == maxRounds || spent >= 2*dryrun.MaxSteps {
+			break
+		}
+		for _, command := range last.fatalCommands() {
+			if _, seen := failures[command]; !seen {
+				failures[command] = last.status.Doubt
 			}
-			if _, seen := failures[cause.Command()]; !seen && n < maxRounds && spent < 2*dryrun.MaxSteps {
-				failures[cause.Command()] = last.status.Doubt
-			}
+		}
+		if last.status.Failed() && len(last.status.Causes) == 0 {
+			last = c.findCause(last, failures, restore)
 		}
 		if len(failures) == before {
 			break
@@ -128,6 +132,46 @@ func (c *container) followToEnd() (last round, failures map[string]string) {
 	}
 	c.history = final.History
 	return last, failures
+}
+
+// fatalCommands returns the commands whose denials ended the round, or may have.
+func (r round) fatalCommands() (commands []string) {
+	for _, cause := range r.status.Causes {
+		// Having read an owner or a mode is too loose a link for anything but a certain exit.
+		if !cause.Inspection || r.status.Failed() && cause.Effect == dryrun.Exits {
+			commands = append(commands, cause.Command())
+		}
+	}
+	return commands
+}
+
+// findCause is for a script that gives up with no denial in hand, as one does that kept a
+// verdict in a variable or tried several places. It lets the latest denied commands through,
+// one at a time and then together, and adds to failures those that get the script further.
+func (c *container) findCause(stuck round, failures map[string]string, restore func()) round {
+	const mostSuspects = 4
+	var suspects []string
+	for _, d := range slices.Backward(stuck.Denials) {
+		if !d.Waived && !d.Inspection && len(suspects) < mostSuspects && !slices.Contains(suspects, d.Command()) {
+			suspects = append(suspects, d.Command())
+		}
+	}
+	if len(suspects) == 0 || stuck.Spent() > dryrun.MaxSteps/maxRounds {
+		return stuck
+	}
+	for _, commands := range append(slices.Collect(slices.Chunk(suspects, 1)), suspects) {
+		tried := maps.Clone(failures)
+		for _, command := range commands {
+			tried[command] = ""
+		}
+		restore()
+		if next := c.follow(tried); !next.status.Failed() || len(next.status.Causes) > 0 {
+			maps.Copy(failures, tried)
+			return next
+		}
+	}
+	restore()
+	return c.follow(failures)
 }
 
 func (c *container) follow(failures map[string]string) round {
@@ -147,7 +191,11 @@ func (c *container) follow(failures map[string]string) round {
 	}
 	status := first.Start(c.Argv...)
 	if status.Opaque != nil && !status.Failed() {
-		status = status.And(c.meetDeclared(status.Opaque))
+		declared := c.meetDeclared(status.Opaque)
+		if status.Opaque.Restarted {
+			declared.Affects(dryrun.Limps)
+		}
+		status = status.And(declared)
 	}
 	if hooks := c.Spec.Lifecycle; hooks != nil && hooks.PostStart != nil && hooks.PostStart.Exec != nil && !status.Failed() {
 		if hook := first.Start(hooks.PostStart.Exec.Command...); len(hook.Causes) > 0 {

@@ -127,7 +127,8 @@ func busyboxBase() []imagetest.File {
 		{Name: "root/", Mode: 0o700},
 		{Name: "tmp/", Mode: 0o1777},
 	}
-	for applet := range strings.FieldsSeq("awk cat chmod chown cut date dirname env find grep httpd id ip mkdir mktemp nc readlink rm sed sh sleep stat su tee touch whoami xargs") {
+	for applet := range strings.FieldsSeq(`awk cat chgrp chmod chown cp cut date dirname env find grep hostname httpd id ip ln mkdir mktemp mv nc
+		ping readlink rm sed seq sh sleep stat su tar tee touch whoami xargs`) {
 		base = append(base, imagetest.File{Name: "bin/" + applet, Link: "busybox"})
 	}
 	return base

@@ -2,6 +2,7 @@ package dryrun
 
 import (
 	"cmp"
+	"maps"
 	"path"
 	"strings"
 
@@ -135,6 +136,7 @@ func (p *Process) WriteFile(name, text string) Status {
 // Mkdir makes one folder.
 func (p *Process) Mkdir(name string, mode uint32) Status {
 	defer p.annotate(func(d *Denial) { d.MakesFolder = true })()
+	defer func(used map[*kernel.Mount]bool) { p.Used = used }(maps.Clone(p.Used)) // an empty folder is for someone to fill
 	return p.Try(finding.OpCreate, name, func(t *kernel.Task) *kernel.Denial { return t.Mkdir(name, mode) })
 }
 

@@ -42,6 +42,8 @@ type Process struct {
 
 	// Familiar says that the program is a known one, though not all that it does is.
 	Familiar bool
+	// Restarted says that a loop starts it again whenever it ends.
+	Restarted bool
 
 	In    *Input
 	Out   *Output

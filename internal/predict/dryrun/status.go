@@ -56,7 +56,7 @@ func (s Status) Failed() bool { return s.Doubt == "" && s.Code != 0 }
 func (s Status) Not() Status {
 	if s.Unsure() {
 		s.Handled()
-		return Status{Doubt: s.Doubt}
+		return Status{Doubt: s.Doubt, Opaque: s.Opaque}
 	}
 	return Truth(s.Failed()).Because(s.Causes)
 }
@@ -152,9 +152,9 @@ func (s Status) Handled() {
 	}
 }
 
-// Hangs notes that the causes keep a script waiting for ever.
-func (s Status) Hangs() {
+// Affects notes what the causes do to the container.
+func (s Status) Affects(effect Effect) {
 	for _, cause := range s.Causes {
-		cause.Effect = Hangs
+		cause.Effect = effect
 	}
 }

@@ -1,6 +1,7 @@
 package programs
 
 import (
+	"fmt"
 	"path"
 	"regexp"
 	"slices"
@@ -67,7 +68,14 @@ func grep(p *process) status {
 	if args.has("l r R") {
 		return answers(p)
 	}
-	return grepText(p, args, compiled, text)
+	found := grepText(p, args, compiled, text)
+	if found.Failed() && last(files) == "/etc/passwd" && strings.Contains(last(patterns), fmt.Sprintf(":%d:", p.UID())) {
+		if _, account := p.Self(); account.Failed() {
+			p.Quiet = true
+			return missesAccount(p, "/etc/passwd has no line for uid {uid}")
+		}
+	}
+	return found
 }
 
 // grepFiles searches files and trees one by one. Of its output only the names that -l prints are known.

@@ -19,7 +19,8 @@ func systemUtilities() map[string]func(*process) status {
 			p.Wait()
 			return dryrun.Success
 		},
-		"date hostname uname nproc arch getconf df du free ps uuidgen tput groups":   prints,
+		"hostname": hostname,
+		"date uname nproc arch getconf df du free ps uuidgen tput groups":            prints,
 		"expr kill pgrep pidof mountpoint ldd dpkg dpkg-query nslookup dig host tty": answers,
 		"pg_isready psql mysql mariadb mysqladmin mariadb-admin redis-cli valkey-cli ldapsearch ssh-keyscan kubectl oc": func(p *process) status {
 			p.Wait()
@@ -78,10 +79,15 @@ func whoami(p *process) status {
 		p.Print(account.Name + "\n")
 		return found
 	}
-	p.Wording.Symptom = "{name}: cannot find name for user ID {uid}"
+	return missesAccount(p, "{name}: cannot find name for user ID {uid}")
+}
+
+// missesAccount ends a look-up of the process's own uid that finds nothing.
+func missesAccount(p *process, symptom string) status {
+	p.Wording.Symptom = symptom
 	result := p.RequireAccount()
-	if !result.Failed() {
-		p.Print(dryrun.Unknown + "\n")
+	if !result.Failed() { // it was waived
+		p.Print(dryrun.Something + "\n")
 	}
 	return result
 }
@@ -103,8 +109,8 @@ func getent(p *process) status {
 	case !dryrun.Known(text):
 		return answers(p)
 	case database == "passwd" && key == fmt.Sprint(p.UID()):
-		p.Quiet, p.Wording.Symptom = true, "getent passwd {uid} finds nothing"
-		return p.RequireAccount()
+		p.Quiet = true
+		return missesAccount(p, "getent passwd {uid} finds nothing")
 	}
 	return status{Code: 2}
 }
@@ -196,6 +202,13 @@ func sysctl(p *process) status {
 		p.Wording.Symptom = "sysctl: error setting key '" + name + "': {error}"
 		return p.WriteFile("/proc/sys/"+strings.ReplaceAll(name, ".", "/"), "")
 	})
+}
+
+func hostname(p *process) status {
+	if args := parseArgs(p, "F file"); len(args.operands) == 0 && !args.has("F file") {
+		return prints(p)
+	}
+	return privileged(kernel.SysAdmin, "set the host name")(p)
 }
 
 func ip(p *process) status {

@@ -17,12 +17,20 @@ func textUtilities() map[string]func(*process) status {
 		"head tail": headOrTail, "cut": cut, "tr": tr, "sort": sortLines, "wc": countLines, "seq": seq,
 		"basename": basename, "dirname": dirname,
 		"base64 md5sum sha1sum sha256sum sha512sum uniq od xxd rev paste cmp diff jq zcat": readsOperands,
-		"true sync logger": func(*process) status { return dryrun.Success },
+		"true sync logger": succeeds,
 		"false":            func(*process) status { return dryrun.Failure },
 		"echo printf test [": func(p *process) status {
 			return p.Act(p.Shell(`"$0" "$@"`, append([]string{p.Name()}, p.Args[1:]...)...))
 		},
 	}
+}
+
+// succeeds stands in for utilities whose names people also give to scripts of their own.
+func succeeds(p *process) status {
+	if len(p.Program.Interpreter) > 0 && !strings.Contains(p.Program.Interpreter[0], "coreutils") {
+		return p.Opaque()
+	}
+	return dryrun.Success
 }
 
 // input returns the text of the files, or else of standard input.

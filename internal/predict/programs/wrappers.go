@@ -214,8 +214,10 @@ func su(p *process) status {
 	if len(operands) > 0 && operands[0] == "--" {
 		operands = operands[1:]
 	}
-	if raised := escalate(p, "su: must be suid to work properly"); raised.Failed() {
-		return raised
+	if p.Program.Mode&kernel.ModeSetUID != 0 || p.Task.NoNewPrivs { // or else it has only what its caller has
+		if raised := escalate(p, "su: must be suid to work properly"); raised.Failed() {
+			return raised
+		}
 	}
 	p.Wording.Symptom = "{name}: cannot set groups: {error}"
 	if args.has("m p preserve-environment") {

@@ -19,9 +19,6 @@ func (sh *shell) assignment(a *syntax.Assign) func() {
 	consulted := len(sh.consulted)
 	value := sh.literal(a.Value)
 	causes := slices.Clone(sh.consulted[min(consulted, len(sh.consulted)):])
-	if len(causes) == 0 && isFlag(value) {
-		causes = sh.blame // as in `test -w "$dir" || ok=0`
-	}
 	return func() {
 		old, key := sh.lookup(name), "0"
 		if a.Index != nil {
@@ -36,11 +33,6 @@ func (sh *shell) assignment(a *syntax.Assign) func() {
 			v.causes = causes
 		})
 	}
-}
-
-// isFlag reports whether a value looks like a verdict or a count, and not like a fallback.
-func isFlag(value string) bool {
-	return len(value) <= 1 || slices.Contains([]string{"true", "false", "yes", "no"}, value)
 }
 
 func (sh *shell) arrayAssignment(a *syntax.Assign) func() {

@@ -63,6 +63,7 @@ func (sh *shell) forEach(name string, items []string, body []*syntax.Stmt) {
 // round, after which all that the round changed is unknown.
 func (sh *shell) loop(body []*syntax.Stmt, condition func() dryrun.Status, mayRepeatItself bool) {
 	mark, last := len(sh.departed), dryrun.Success
+	sh.latest = nil
 	for waits := 0; sh.flow == onward; {
 		sh.proc.Spend(1)
 		before, activity, unread := sh.fork(), sh.proc.Activity(), sh.in.Len()
@@ -128,6 +129,9 @@ func (sh *shell) stayForever(condition dryrun.Status) {
 	sh.flow, sh.status = exiting, dryrun.Success
 	if len(condition.Causes) > 0 {
 		sh.status = dryrun.Status{Code: 1, Causes: condition.Causes}
-		sh.status.Hangs()
+		sh.status.Affects(dryrun.Hangs)
+	} else if sh.latest != nil {
+		sh.latest.Restarted = true
+		sh.relyOn(sh.latest)
 	}
 }

@@ -41,8 +41,8 @@ type shell struct {
 	// substituted is the status of the current command's last $(...).
 	substituted dryrun.Status
 	lastJob     dryrun.Status
-	// vital is the last unknown program whose failure would have ended the script.
-	vital *dryrun.Process
+	// latest is the last unknown program that ran, and vital the last that the script cannot do without.
+	latest, vital *dryrun.Process
 }
 
 // A state is all that may differ between two possible paths through a script.
@@ -85,6 +85,8 @@ type function struct {
 // A frame is one entry of FUNCNAME and BASH_SOURCE.
 type frame struct{ function, file string }
 
+func (s *state) gaveUp() bool { return s.flow == exiting && s.status.Failed() }
+
 // fork returns a copy of the state. Variables are copied on the first write.
 func (s *state) fork() state {
 	for i := range s.scopes {
@@ -123,7 +125,7 @@ func (sh *shell) uncertainty() string {
 		return sh.doubt
 	}
 	for i := range sh.departed {
-		if path := &sh.departed[i]; path.flow != exiting || !path.status.Failed() {
+		if path := &sh.departed[i]; !path.gaveUp() {
 			return path.reason
 		}
 	}
@@ -153,6 +155,9 @@ func (sh *shell) branch(condition dryrun.Status, then, otherwise func()) {
 	first, sh.state = sh.state, first
 	sh.status = dryrun.Status{Code: 1, Causes: condition.Causes}
 	otherwise()
+	if first.gaveUp() || sh.gaveUp() {
+		sh.relyOn(condition.Opaque) // as in `program || exit 1`
+	}
 	first.reason = condition.Doubt
 	sh.join(first)
 }

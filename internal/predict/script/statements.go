@@ -117,6 +117,7 @@ func (sh *shell) leaf(command syntax.Command) {
 
 // settle applies set -e to the status of a command that has just ended.
 func (sh *shell) settle() {
+	sh.latest = cmp.Or(sh.status.Opaque, sh.latest)
 	if sh.flow != onward || sh.status.Succeeded() {
 		return
 	}
@@ -139,10 +140,10 @@ func (sh *shell) settle() {
 	}
 }
 
-// relyOn notes an unknown program that the script cannot do without. One that is
-// not in the image, or that only answers a question in $(...), is not what the container is there for.
+// relyOn notes an unknown program that the script cannot do without. One
+// that is not in the image is not what the container is there for.
 func (sh *shell) relyOn(p *dryrun.Process) {
-	if p != nil && p.Program.Mount != nil && p.Out == sh.proc.Out {
+	if p != nil && p.Program.Mount != nil {
 		sh.vital = p
 	}
 }

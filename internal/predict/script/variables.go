@@ -18,7 +18,7 @@ type variable struct {
 	associative bool
 	exported    bool
 	reference   bool             // declare -n: the value names another variable
-	causes      []*dryrun.Denial // behind a status, a verdict or a file's owner that was saved here
+	causes      []*dryrun.Denial // behind a status or a file's owner that was saved here
 }
 
 // A scope holds the global variables, or those of one function call.
