@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"time"
 
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
@@ -36,7 +37,10 @@ func Render(ctx context.Context, client *kube.Client, options render.Options, pa
 	notices = result.Remarks()
 	input = Input{Objects: result.Objects, Decrypted: options.Secrets.Used()}
 	if hasChart(result.Objects, func(chart *manifest.ChartOrigin) bool { return chart.Random }) {
-		again, err := renderPaths(ctx, options, paths)
+		// A value that is made from the date must differ too, to whatever unit it is rounded.
+		later := options
+		later.Charts.ClockAhead = 400*24*time.Hour + time.Hour + time.Minute + time.Second
+		again, err := renderPaths(ctx, later, paths)
 		if err != nil {
 			return Input{}, nil, err
 		}

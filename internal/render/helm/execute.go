@@ -10,6 +10,7 @@ import (
 	"strconv"
 	"strings"
 	"text/template"
+	"time"
 
 	"landfall/internal/manifest"
 )
@@ -30,15 +31,16 @@ type templateFile struct {
 
 // A run executes the templates of one release. It is not safe for concurrent use.
 type run struct {
-	ctx       context.Context //nolint:containedctx // text/template's writers and functions take none
-	files     map[string]*templateFile
-	sites     map[*byte]*site
-	random    bool
-	current   *output // the innermost one being written
-	depth     int
-	inlined   int // texts parsed for tpl
-	kept      int // bytes in outputs that are still in use
-	keptItems int // in the files that are done
+	ctx        context.Context //nolint:containedctx // text/template's writers and functions take none
+	files      map[string]*templateFile
+	sites      map[*byte]*site
+	random     bool
+	clockAhead time.Duration
+	current    *output // the innermost one being written
+	depth      int
+	inlined    int // texts parsed for tpl
+	kept       int // bytes in outputs that are still in use
+	keptItems  int // in the files that are done
 
 	stoppedAt manifest.Position // the action that passed a limit
 }
@@ -55,7 +57,9 @@ func (r *run) parse(files []*templateFile) (*templateSet, error) {
 	slices.SortFunc(files, func(a, b *templateFile) int {
 		return cmp.Or(strings.Count(b.name, "/")-strings.Count(a.name, "/"), strings.Compare(b.name, a.name))
 	})
-	set := r.newSet(template.New("gotpl").Funcs(functions()))
+	set := r.newSet(template.New("gotpl").Funcs(functions()).Funcs(template.FuncMap{
+		"now": func() time.Time { return time.Now().Add(r.clockAhead) },
+	}))
 	for _, file := range files {
 		r.files[file.name] = file
 		if _, err := set.named.New(file.name).Parse(string(file.source.Text)); err != nil {

@@ -8,6 +8,7 @@ import (
 	"path"
 	"slices"
 	"strings"
+	"time"
 
 	"landfall/internal/finding"
 	"landfall/internal/manifest"
@@ -30,6 +31,7 @@ type Release struct {
 
 	KubeVersion string // default: DefaultKubeVersion
 	APIVersions []string
+	ClockAhead  time.Duration // added to the time that templates see
 
 	IncludeCRDs, SkipHooks, SkipTests, SkipSchema bool
 }
@@ -84,6 +86,7 @@ func (c *Chart) render(ctx context.Context, release Release) (Rendered, error) {
 	var files []*templateFile
 	place.root.collect(&files, shared, place.values, c.Name(), nil)
 	templates := newRun(ctx)
+	templates.clockAhead = release.ClockAhead
 	documents, err := templates.documents(files)
 	if err != nil {
 		return Rendered{}, err

@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"path/filepath"
+	"time"
 
 	"sigs.k8s.io/kustomize/api/types"
 
@@ -25,10 +26,13 @@ type Charts struct {
 	// These describe the cluster to the releases that do not say otherwise.
 	KubeVersion string
 	APIVersions []string
+	// ClockAhead is added to the time that templates see.
+	ClockAhead time.Duration
 }
 
 // Complete returns the release with what it does not say about the cluster filled in.
 func (c Charts) Complete(release helm.Release) helm.Release {
+	release.ClockAhead = c.ClockAhead
 	release.KubeVersion = cmp.Or(release.KubeVersion, c.KubeVersion)
 	if len(release.APIVersions) == 0 {
 		release.APIVersions = c.APIVersions
