@@ -35,12 +35,15 @@ const (
 	notPlain          // only a search can tell
 )
 
-// fixPlainGoals cures all goals that need no search. Goals that are proved by running always need one.
-func (f *fixer) fixPlainGoals(ctx context.Context, current *state, plan *Plan) (*state, error) {
+// minBatch is the fewest goals for which a batch saves more checks than it may waste.
+const minBatch = 5
+
+// fixPlainGoals cures the goals of one root that need no search. Goals that are proved by running always need one.
+func (f *fixer) fixPlainGoals(ctx context.Context, current *state, root string, plan *Plan) (*state, error) {
 	tried := map[goal]bool{}
 	for f.Prove == nil && ctx.Err() == nil {
-		batch := f.nextBatch(current, tried)
-		if len(batch) < 2 {
+		batch := f.nextBatch(current, root, tried)
+		if len(batch) < minBatch {
 			break
 		}
 		// The edits of a goal that turns out not to be plain are undone by starting again without it.
@@ -92,11 +95,11 @@ func copyIn(root string, at manifest.Position) copyOf {
 }
 
 // nextBatch takes the first goal of each object, and marks it as tried. Of the
-// overlays that share a finding it takes one, whose cure is for them all.
-func (f *fixer) nextBatch(in *state, tried map[goal]bool) []*member {
+// copies that a root makes of one object it takes one, whose cure may do for all.
+func (f *fixer) nextBatch(in *state, root string, tried map[goal]bool) []*member {
 	var batch []*member
 	taken := map[copyOf]bool{}
-	for _, u := range in.units() {
+	for _, u := range in.views[root].units() {
 		goals := in.goals(u)
 		if len(goals) == 0 || tried[goals[0]] {
 			continue
@@ -106,9 +109,7 @@ func (f *fixer) nextBatch(in *state, tried map[goal]bool) []*member {
 		if p.pod.Workload.Task != nil || taken[copyIn(u.root, p.pod.Workload.Owner.At)] {
 			continue
 		}
-		for _, root := range p.roots {
-			taken[copyIn(root.Path, p.pod.Workload.Owner.At)] = true
-		}
+		taken[copyIn(root, p.pod.Workload.Owner.At)] = true
 		batch, tried[m.goal] = append(batch, m), true
 	}
 	return batch

@@ -112,11 +112,14 @@ func Make(ctx context.Context, checker *check.Checker, paths []string, options O
 // fixAll goes over the objects that still fail until nothing changes. One cure
 // can clear the way for another, and a second run must find nothing to do.
 func (f *fixer) fixAll(ctx context.Context, current *state, plan *Plan) (*state, error) {
-	current, err := f.fixPlainGoals(ctx, current, plan)
-	if err != nil {
-		return nil, err
+	var open []unit
+	var err error
+	for _, root := range current.order {
+		if current, err = f.fixPlainGoals(ctx, current, root, plan); err != nil {
+			return nil, err
+		}
+		open = append(open, current.views[root].units()...)
 	}
-	open := current.units()
 	for cured := -1; cured < len(plan.Cured); {
 		cured, plan.Left = len(plan.Cured), nil
 		var failing []unit

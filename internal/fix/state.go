@@ -158,12 +158,10 @@ func (s *state) roots() []*check.Root {
 	return roots
 }
 
-func (s *state) units() []unit {
-	var units []unit
-	for _, path := range s.order {
-		for _, pod := range s.views[path].pods {
-			units = append(units, unit{path, pod.Workload.Ref})
-		}
+func (v *view) units() []unit {
+	units := make([]unit, len(v.pods))
+	for i, pod := range v.pods {
+		units[i] = unit{v.path, pod.Workload.Ref}
 	}
 	return slices.Compact(units)
 }
