@@ -24,6 +24,10 @@ type cure struct {
 	disarmed []string
 }
 
+func (c cure) grants() bool {
+	return slices.ContainsFunc(c.changes, func(c change) bool { return c.verb == create })
+}
+
 // staysIn reports whether the cure changes only the object that makes the problem's pod.
 func (c cure) staysIn(p problem) bool {
 	return len(c.changes) > 0 && !slices.ContainsFunc(c.changes, func(c change) bool {

@@ -76,6 +76,9 @@ func (s *search) extend(ctx context.Context, from *attempt, bound int) (*attempt
 		if from.cost+c.cost >= bound || best != nil && len(from.steps) > 0 {
 			break
 		}
+		if c.grants() && slices.ContainsFunc(from.steps, func(done step) bool { return done.grants() && done.problem.goal == pending[0].goal }) {
+			continue // one policy admits a pod, so a second grant would make the first needless
+		}
 		next, err := s.take(ctx, from, pending[0], c)
 		if err == nil && next != nil {
 			next, err = s.extend(ctx, next, bound)
