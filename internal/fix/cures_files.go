@@ -64,6 +64,9 @@ func (t *target) scratchFolder() []cure {
 			return nil
 		}
 	}
+	if top, _, _ := strings.Cut(folder[1:], "/"); top == "proc" || top == "sys" {
+		return nil // a write there is meant for the kernel
+	}
 	name := t.volumeName(folder)
 	return []cure{{text: "mount an emptyDir on %s", items: []string{folder}, cost: costScratch, changes: []change{
 		t.own().at("volumeMounts").add(yamledit.Map{"name", name, "mountPath", folder}),

@@ -137,6 +137,13 @@ func TestProofOverrulesPrediction(t *testing.T) {
 }
 
 // Goals that are cured side by side get the very edits that each would get alone.
+func TestKernelSettingIsNotCuredWithAScratchFolder(t *testing.T) {
+	pod := failingPod + "      runAsUser: 7\n    command: [sh, -ec, 'echo 1 >/proc/sys/net/core/somaxconn']\n"
+	if _, plan := planFor(t, Options{}, map[string]string{"app.yaml": pod}); len(plan.Files) > 0 {
+		t.Errorf("%d files were edited", len(plan.Files))
+	}
+}
+
 func TestManyPodsAreCuredAsEachAlone(t *testing.T) {
 	var pods []string
 	for i, tail := range []string{
