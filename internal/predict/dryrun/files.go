@@ -243,6 +243,10 @@ func (p *Process) TestFile(letter byte, name string) Status {
 
 func (p *Process) testEntry(letter byte, name string, info kernel.Info) Status {
 	may := func(operation finding.Operation, want kernel.Access) Status {
+		// BusyBox does not ask the kernel: it takes root to be able to do anything, and sees no read-only mount.
+		if strings.HasPrefix(path.Base(p.Program.Binary.Path), "busybox") && (p.UID() == 0 || p.modeAllows(info, want)) {
+			return Success
+		}
 		return p.Ask(operation, name, func(t *kernel.Task) *kernel.Denial { return t.Access(name, want) })
 	}
 	switch letter {
@@ -280,6 +284,16 @@ func (p *Process) testEntry(letter byte, name string, info kernel.Info) Status {
 		return Truth(info.Mode&kernel.ModeSticky != 0)
 	}
 	return Unsure("what kind of file " + name + " is")
+}
+
+func (p *Process) modeAllows(file kernel.Info, want kernel.Access) bool {
+	bits := uint32(want)
+	if file.UID == p.UID() {
+		bits <<= 6
+	} else if p.Task.InGroup(file.GID) {
+		bits <<= 3
+	}
+	return file.Mode&bits == bits
 }
 
 // Search finds a command in the folders of a PATH. It returns "" if the model has none.
