@@ -1,3 +1,7 @@
+//go:build !race
+
+// The race detector needs more memory than the cap.
+
 package main
 
 import (

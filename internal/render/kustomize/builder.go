@@ -30,7 +30,7 @@ type Builder struct {
 	helpers chan struct{} // holds a token for each helper at work
 
 	paths          once.Map[string, resolved]
-	files          once.Map[string, *input]
+	files          once.Map[string, *input] // those that are not on disk
 	revealed       once.Map[*input, *input]
 	kustomizations once.Map[string, *kustomization]
 	schemas        once.Map[schemaKey, *schema]
@@ -39,6 +39,9 @@ type Builder struct {
 
 // New returns a Builder.
 func New(options Options) *Builder {
+	if options.Disk == nil {
+		options.Disk = new(Disk)
+	}
 	return &Builder{
 		options: options,
 		helpers: make(chan struct{}, maxHelpers),

@@ -10,6 +10,7 @@ import (
 
 	"landfall/internal/finding"
 	"landfall/internal/manifest"
+	"landfall/internal/once"
 )
 
 // ErrOutsideFolder marks a path that only the load restriction refuses.
@@ -31,6 +32,9 @@ func newInput(source *manifest.Source, text []byte) *input {
 	})}
 }
 
+// Disk holds files as they were when they were first read. The zero value is ready.
+type Disk struct{ files once.Map[string, *input] }
+
 // ReadFile returns a file as builds see it, before any decryption. It is read once.
 func (b *Builder) ReadFile(path string) (*manifest.Source, error) {
 	file, err := b.read(path)
@@ -41,10 +45,10 @@ func (b *Builder) ReadFile(path string) (*manifest.Source, error) {
 }
 
 func (b *Builder) read(path string) (*input, error) {
-	return b.files.Do(path, func() (*input, error) {
-		if text, ok := b.options.Overlay[path]; ok {
-			return newInput(manifest.NewSource(path, text), text), nil
-		}
+	if text, ok := b.options.Overlay[path]; ok {
+		return b.files.Do(path, func() (*input, error) { return newInput(manifest.NewSource(path, text), text), nil })
+	}
+	return b.options.Disk.files.Do(path, func() (*input, error) {
 		source, err := manifest.ReadFile(path)
 		if err != nil {
 			return nil, err

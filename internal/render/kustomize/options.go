@@ -21,6 +21,8 @@ const Version = "v5.8.1"
 type Options struct {
 	// Overlay holds contents, by absolute path, that stand in for files on disk or add to them.
 	Overlay map[string][]byte
+	// Disk, if it is set, shares the files that have been read and parsed with other Builders.
+	Disk *Disk
 	// Unrestricted lets a kustomization read files outside its folder (LoadRestrictionsNone).
 	Unrestricted bool
 	// Reach is a folder whose files every local kustomization may read, although it is restricted.
