@@ -15,6 +15,7 @@ import (
 	"landfall/internal/manifest"
 	"landfall/internal/once"
 	"landfall/internal/render"
+	"landfall/internal/render/kustomize"
 	"landfall/internal/settings"
 )
 
@@ -52,7 +53,7 @@ type Shard struct{ Index, Count int }
 
 func (s Shard) holds(root int) bool { return s.Count == 0 || root%s.Count == s.Index-1 }
 
-// A Checker keeps the clusters and images that it has read for later checks. It is safe for concurrent use.
+// A Checker keeps the files, clusters and images that it has read for later checks. It is safe for concurrent use.
 type Checker struct {
 	options Options
 	shared  *shared
@@ -67,7 +68,10 @@ type shared struct {
 }
 
 // New returns a Checker.
-func New(options Options) *Checker { return &Checker{options: options, shared: &shared{}} }
+func New(options Options) *Checker {
+	options.Render.Disk = new(kustomize.Disk) // one parse of each file serves every later check
+	return &Checker{options: options, shared: &shared{}}
+}
 
 // WithOverlay returns a Checker that sees other contents, by absolute path, in place of the files on disk.
 func (c *Checker) WithOverlay(contents map[string][]byte) *Checker {
