@@ -10,8 +10,6 @@ import (
 	"landfall/internal/manifest"
 )
 
-var _ = register("admission", admissionSuite)
-
 // parseOnly makes this program parse the files that it is given, and end: the floor of any check.
 const parseOnly = "LANDFALL_BENCH_PARSE_ONLY"
 

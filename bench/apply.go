@@ -8,8 +8,6 @@ import (
 	"strings"
 )
 
-var _ = register("apply", applySuite)
-
 // applySuite deploys a fleet to the lab. The work is the server's, so the wall time is what counts.
 func applySuite(s *session) error {
 	if os.Getenv("LAB_INSIDE") == "" {

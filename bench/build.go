@@ -10,13 +10,6 @@ import (
 	"strings"
 )
 
-var (
-	_ = register("build", benchBuild)
-	_ = register("build-all", benchBuildAll)
-	_ = register("fleet", benchFleet)
-	_ = register("start", benchStart)
-)
-
 const kustomizePeer = "kustomize 5.8.1"
 
 // slowTargets are the corpus's slowest and largest targets, with no near-copies.
@@ -43,7 +36,7 @@ func (s *session) compareBuilds(title, dir string) (float64, error) {
 	return s.compare(title, kustomizePeer, s.commands(buildOf("kustomize", dir)), s.commands(buildOf(s.landfall, dir)))
 }
 
-func benchBuild(s *session) error {
+func buildSuite(s *session) error {
 	product := 1.0
 	for _, target := range slowTargets {
 		name, inside, _ := strings.Cut(target, "/")
@@ -61,8 +54,8 @@ func benchBuild(s *session) error {
 	return nil
 }
 
-// benchBuildAll gives kustomize each root that build --all wrote.
-func benchBuildAll(s *session) error {
+// buildAllSuite gives kustomize each root that build --all wrote.
+func buildAllSuite(s *session) error {
 	for _, name := range []string{"kubeflow-manifests", "infra-deployments", "gitops-catalog", "argo-cd"} {
 		repository, err := s.corpus(name)
 		if err != nil {
@@ -103,7 +96,7 @@ func (s *session) fleet(apps int) (string, error) {
 	return dir, s.run(".", filepath.Join(s.shared, "tools", "make-fleet"), dir, strconv.Itoa(apps))
 }
 
-func benchFleet(s *session) error {
+func fleetSuite(s *session) error {
 	usual, err := s.fleet(572)
 	if err != nil {
 		return err
@@ -119,7 +112,7 @@ func benchFleet(s *session) error {
 	return err
 }
 
-func benchStart(s *session) error {
+func startSuite(s *session) error {
 	dir := filepath.Join(s.scratch, "one-object")
 	if err := writeTree(dir, map[string]string{"kustomization.yaml": "configMapGenerator: [{name: one}]\n"}); err != nil {
 		return err

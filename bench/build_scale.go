@@ -7,8 +7,6 @@ import (
 	"strings"
 )
 
-var _ = register("build-scale", benchBuildScale)
-
 // repeated writes a pattern for each number below count, with the number in place of each "#".
 func repeated(count int, pattern string) string {
 	var out strings.Builder
@@ -47,8 +45,8 @@ func chainOfBases(depth int) map[string]string {
 	return files
 }
 
-// benchBuildScale gives the cost of ten times the input as the ratio: linear is 10.
-func benchBuildScale(s *session) error {
+// buildScaleSuite gives the cost of ten times the input as the ratio: linear is 10.
+func buildScaleSuite(s *session) error {
 	for i, dimension := range []struct {
 		name  string
 		usual int

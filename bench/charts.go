@@ -2,9 +2,7 @@ package main
 
 import "path/filepath"
 
-var _ = register("charts", benchCharts)
-
-func benchCharts(s *session) error {
+func chartsSuite(s *session) error {
 	for _, target := range []struct{ title, repository, dir string }{
 		{"the Jenkins chart", "jenkins-charts", "_kustomize/jenkins-plain"},
 		{"the OpenLDAP chart under an overlay", "helm-charts", "_kustomize/openldap-overlay"},

@@ -10,19 +10,14 @@ import (
 	"strings"
 )
 
-var (
-	_ = register("check", benchCheck)
-	_ = register("check-scale", benchCheckScale)
-)
-
 // checkOf checks a folder. No image is to be had offline, so this times all but the reading of images.
 func (s *session) checkOf(dir string, flags ...string) command {
 	argv := []string{s.landfall, "check", "--offline", "--load-restrictor", "LoadRestrictionsNone"}
 	return command{dir: dir, argv: append(argv, flags...), statuses: []int{1, 3}}
 }
 
-// benchCheck gives the peers only the roots that are kustomizations. check does the charts and plain manifests too.
-func benchCheck(s *session) error {
+// checkSuite gives the peers only the roots that are kustomizations. check does the charts and plain manifests too.
+func checkSuite(s *session) error {
 	for _, name := range []string{"kubeflow-manifests", "infra-deployments", "gitops-catalog", "argo-cd"} {
 		repository, err := s.corpus(name)
 		if err != nil {
@@ -68,7 +63,7 @@ func (s *session) kustomizationsOf(repository string) ([]string, error) {
 	return slices.Compact(roots), nil
 }
 
-func benchCheckScale(s *session) error {
+func checkScaleSuite(s *session) error {
 	repository, err := s.corpus("infra-deployments")
 	if err != nil {
 		return err

@@ -20,8 +20,6 @@ import (
 	"landfall/internal/image"
 )
 
-var _ = register("images", imagesSuite)
-
 const largeImageSize = 1 << 30
 
 // imagesSuite checks a pod whose image has one layer of 1 GB, beside only decompressing that layer.

@@ -18,12 +18,22 @@ import (
 	"slices"
 )
 
-// suites holds the suites by name. Each file adds its own with register.
-var suites = map[string]func(*session) error{}
-
-func register(name string, suite func(*session) error) string {
-	suites[name] = suite
-	return name
+var suites = map[string]func(*session) error{
+	"admission":   admissionSuite,
+	"apply":       applySuite,
+	"build":       buildSuite,
+	"build-all":   buildAllSuite,
+	"build-scale": buildScaleSuite,
+	"charts":      chartsSuite,
+	"check":       checkSuite,
+	"check-scale": checkScaleSuite,
+	"fleet":       fleetSuite,
+	"images":      imagesSuite,
+	"secrets":     secretsSuite,
+	"start":       startSuite,
+	"tenfold":     tenfoldSuite,
+	"try":         trySuite,
+	"try-lab":     tryLabSuite,
 }
 
 func main() {

@@ -7,10 +7,8 @@ import (
 	"strings"
 )
 
-var _ = register("tenfold", benchTenfold)
-
-// benchTenfold times check and fix beside themselves on ten times the input.
-func benchTenfold(s *session) error {
+// tenfoldSuite times check and fix beside themselves on ten times the input.
+func tenfoldSuite(s *session) error {
 	images, err := filepath.Abs(filepath.Join("examples", "tekton-openshift", "images"))
 	if err != nil {
 		return err

@@ -16,9 +16,9 @@ import (
 	"landfall/internal/secret/kmstest"
 )
 
-var _ = register("secrets", func(s *session) error {
+func secretsSuite(s *session) error {
 	return errors.Join(benchAgeBuild(s), benchKMSBuild(s), benchRekey(s))
-})
+}
 
 // secretTree is a folder of encrypted Secrets, with a kustomization that lists them.
 type secretTree struct {

@@ -7,11 +7,6 @@ import (
 	"path/filepath"
 )
 
-var (
-	_ = register("try", trySuite)
-	_ = register("try-lab", tryLabSuite)
-)
-
 const shortJob = `apiVersion: batch/v1
 kind: Job
 metadata: {name: short}
