@@ -113,6 +113,11 @@ func (p *Plan) mayClear(it *item, err error) bool {
 			return other.kind() == "Service" && strings.Contains(message, "//"+other.address.Name+"."+other.address.Namespace+".svc")
 		})
 	}
+	// For a moment the server goes on judging by the old schema of a definition that was just changed.
+	redefined := func(need *item) bool { return need.kind() == crdKind && need.Action == Configure }
+	if slices.ContainsFunc(it.needs, redefined) && !apierrors.IsConflict(err) && time.Since(p.lastWrite) < settleTime {
+		return true
+	}
 	if !apierrors.IsNotFound(err) && !apierrors.IsForbidden(err) {
 		return false
 	}
