@@ -55,8 +55,8 @@ func indexRenamed(resources []*resource) *renamed {
 	for _, r := range resources {
 		first, present := r.original().namespace, r.id().namespace
 		index.moves[[2]string{first, present}], index.moves[[2]string{first, ""}] = true, true
-		for i, former := range r.former {
-			if !slices.ContainsFunc(r.former[:i], func(earlier formerID) bool { return earlier.name == former.name }) {
+		for former := r.latest; former != nil; former = former.earlier {
+			if having := index.anywhere[former.name]; len(having) == 0 || having[len(having)-1] != r {
 				key := [2]string{former.name, present}
 				index.anywhere[former.name] = append(index.anywhere[former.name], r)
 				index.byNamespace[key] = append(index.byNamespace[key], r)

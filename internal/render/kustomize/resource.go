@@ -1,10 +1,7 @@
 package kustomize
 
 import (
-	"bytes"
 	"cmp"
-	"slices"
-	"strings"
 
 	"landfall/internal/manifest"
 )
@@ -62,13 +59,17 @@ type resource struct {
 // history is what kustomize keeps in an object's annotations during a build.
 type history struct {
 	marked             bool
-	former             []formerID
+	first, latest      *formerID // of its earlier identities
 	prefixes, suffixes []string
 	needsHash          bool
 	fromChart          bool
 }
 
-type formerID struct{ kind, name, namespace string }
+// formerID is a link in a chain that each level of overlay extends, and shares with the levels below.
+type formerID struct {
+	kind, name, namespace string
+	earlier               *formerID
+}
 
 // historyMark stands in for kustomize's annotations, which patches can observe:
 // metadata.annotations exists while there is a history, and removing it loses the history.
@@ -114,7 +115,8 @@ func (r *resource) noted(change func(*history)) *resource {
 // remembered returns the resource with its present identity among its former ones.
 func (r *resource) remembered() *resource {
 	return r.noted(func(h *history) {
-		h.former = append(slices.Clip(h.former), formerID{r.kind, r.name, r.id().namespace})
+		h.latest = &formerID{r.kind, r.name, r.id().namespace, h.latest}
+		h.first = cmp.Or(h.first, h.latest)
 	})
 }
 
@@ -125,22 +127,22 @@ func (r *resource) id() id {
 	return id{r.gvk, r.name, cmp.Or(r.namespace, defaultNamespace)}
 }
 
-func (r *resource) formerID(i int) id {
-	return id{gvk{r.group, r.version, r.former[i].kind}, r.former[i].name, r.former[i].namespace}
+func (r *resource) idAs(former *formerID) id {
+	return id{gvk{r.group, r.version, former.kind}, former.name, former.namespace}
 }
 
 // original returns the first identity that the resource had.
 func (r *resource) original() id {
-	if len(r.former) == 0 {
+	if r.first == nil {
 		return r.id()
 	}
-	return r.formerID(0)
+	return r.idAs(r.first)
 }
 
 // anyFormerID reports whether an earlier identity matches.
 func (r *resource) anyFormerID(matches func(id) bool) bool {
-	for i := range r.former {
-		if matches(r.formerID(i)) {
+	for former := r.latest; former != nil; former = former.earlier {
+		if matches(r.idAs(former)) {
 			return true
 		}
 	}
@@ -153,81 +155,7 @@ func (r *resource) anyID(matches func(id) bool) bool {
 }
 
 func (r *resource) hadName(name string) bool {
-	return r.name == name || slices.ContainsFunc(r.former, func(f formerID) bool { return f.name == name })
+	return r.anyID(func(had id) bool { return had.name == name })
 }
 
 func (r *resource) ref() string { return manifest.Ref(r.kind, r.namespace, r.name) }
-
-// objectsIn returns the objects of a file, with each List replaced by its items.
-func objectsIn(file *input) ([]*manifest.Node, error) {
-	queue, err := file.documents()
-	if err != nil {
-		return nil, err
-	}
-	if err := checkSeparators(file); err != nil {
-		return nil, err
-	}
-	// kustomize unwraps a file's only List in place, and any other one through JSON, after the rest.
-	if len(queue) == 1 && queue[0].Get("items") != nil && !bytes.Contains(file.text, []byte("\n---")) {
-		if kind := queue[0].Get("kind").String(); kind == "List" || kind == "ResourceList" {
-			queue = queue[0].Get("items").Items()
-		}
-	}
-	var objects []*manifest.Node
-	for queue = slices.Clip(queue); len(queue) > 0; queue = queue[1:] {
-		node := queue[0]
-		if node.IsEmpty() {
-			continue
-		}
-		if err := checkIdentified(node); err != nil {
-			return nil, err
-		}
-		items := node.Get("items")
-		if items == nil || !strings.HasSuffix(node.Get("kind").Text, "List") {
-			objects = append(objects, node)
-			continue
-		}
-		if !items.IsNull() && !items.Is(manifest.List) {
-			return nil, manifest.Errorf(items.At, "items must be a list, not %s", items.Kind)
-		}
-		if items, err = asJSONText(items); err != nil {
-			return nil, err
-		}
-		queue = append(queue, items.Items()...)
-	}
-	return objects, nil
-}
-
-func checkIdentified(node *manifest.Node) error {
-	kind := node.Get("kind").String()
-	switch {
-	case !node.Is(manifest.Map):
-		return manifest.Errorf(node.At, "not a Kubernetes object: the document is %s", node.Kind).
-			WithHint("an object is a map with apiVersion, kind and metadata")
-	case kind == "":
-		return manifest.Errorf(node.At, "the object has no kind").WithHint("add kind; if this is no manifest, remove it from the kustomization")
-	case node.Get("metadata", "name").String() == "" && !strings.HasSuffix(kind, "List"):
-		failure := manifest.Errorf(node.Nearest("metadata"), "the %s has no metadata.name", kind).WithHint("add a name")
-		if node.Get("metadata", "generateName") != nil {
-			failure.Hint = "kustomize needs a name even beside generateName"
-		}
-		return failure
-	}
-	return nil
-}
-
-// checkSeparators refuses text after "---", as kustomize does.
-func checkSeparators(file *input) error {
-	for offset := 0; ; {
-		found := bytes.Index(file.text[offset:], []byte("\n---"))
-		if found < 0 {
-			return nil
-		}
-		offset += found + len("\n---")
-		rest, _, ended := bytes.Cut(file.text[offset:], []byte("\n"))
-		if rest = bytes.TrimSpace(rest); ended && len(rest) > 0 && rest[0] != '#' {
-			line := 1 + bytes.Count(file.text[:offset], []byte("\n"))
-			return manifest.Errorf(file.source.At(line, 1), `text follows the separator "---"`).WithHint("put it on the next line")
-		}
-	}
-}

@@ -1,0 +1,83 @@
+package kustomize
+
+import (
+	"bytes"
+	"slices"
+	"strings"
+
+	"landfall/internal/manifest"
+)
+
+// objectsIn returns the objects of a file, with each List replaced by its items.
+func objectsIn(file *input) ([]*manifest.Node, error) {
+	queue, err := file.documents()
+	if err != nil {
+		return nil, err
+	}
+	if err := checkSeparators(file); err != nil {
+		return nil, err
+	}
+	// kustomize unwraps a file's only List in place, and any other one through JSON, after the rest.
+	if len(queue) == 1 && queue[0].Get("items") != nil && !bytes.Contains(file.text, []byte("\n---")) {
+		if kind := queue[0].Get("kind").String(); kind == "List" || kind == "ResourceList" {
+			queue = queue[0].Get("items").Items()
+		}
+	}
+	var objects []*manifest.Node
+	for queue = slices.Clip(queue); len(queue) > 0; queue = queue[1:] {
+		node := queue[0]
+		if node.IsEmpty() {
+			continue
+		}
+		if err := checkIdentified(node); err != nil {
+			return nil, err
+		}
+		items := node.Get("items")
+		if items == nil || !strings.HasSuffix(node.Get("kind").Text, "List") {
+			objects = append(objects, node)
+			continue
+		}
+		if !items.IsNull() && !items.Is(manifest.List) {
+			return nil, manifest.Errorf(items.At, "items must be a list, not %s", items.Kind)
+		}
+		if items, err = asJSONText(items); err != nil {
+			return nil, err
+		}
+		queue = append(queue, items.Items()...)
+	}
+	return objects, nil
+}
+
+func checkIdentified(node *manifest.Node) error {
+	kind := node.Get("kind").String()
+	switch {
+	case !node.Is(manifest.Map):
+		return manifest.Errorf(node.At, "not a Kubernetes object: the document is %s", node.Kind).
+			WithHint("an object is a map with apiVersion, kind and metadata")
+	case kind == "":
+		return manifest.Errorf(node.At, "the object has no kind").WithHint("add kind; if this is no manifest, remove it from the kustomization")
+	case node.Get("metadata", "name").String() == "" && !strings.HasSuffix(kind, "List"):
+		failure := manifest.Errorf(node.Nearest("metadata"), "the %s has no metadata.name", kind).WithHint("add a name")
+		if node.Get("metadata", "generateName") != nil {
+			failure.Hint = "kustomize needs a name even beside generateName"
+		}
+		return failure
+	}
+	return nil
+}
+
+// checkSeparators refuses text after "---", as kustomize does.
+func checkSeparators(file *input) error {
+	for offset := 0; ; {
+		found := bytes.Index(file.text[offset:], []byte("\n---"))
+		if found < 0 {
+			return nil
+		}
+		offset += found + len("\n---")
+		rest, _, ended := bytes.Cut(file.text[offset:], []byte("\n"))
+		if rest = bytes.TrimSpace(rest); ended && len(rest) > 0 && rest[0] != '#' {
+			line := 1 + bytes.Count(file.text[:offset], []byte("\n"))
+			return manifest.Errorf(file.source.At(line, 1), `text follows the separator "---"`).WithHint("put it on the next line")
+		}
+	}
+}
