@@ -94,7 +94,8 @@ func emitINI(document *item) ([]byte, error) {
 		comment := &section.Comment // a comment follows what it belongs to
 		for _, field := range fields.children {
 			if field.kind == commentItem {
-				*comment = field.text()
+				// The library panics on an empty line, which a comment that starts with a lone "#" has.
+				*comment = strings.Join(strings.FieldsFunc(field.text(), func(r rune) bool { return r == '\n' }), "\n")
 				continue
 			}
 			key, err := section.NewKey(field.key, flatText(field))

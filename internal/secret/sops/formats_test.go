@@ -177,6 +177,7 @@ func TestAnyStringSurvivesYAML(t *testing.T) {
 }
 
 func FuzzParse(f *testing.F) {
+	f.Add(".ini", []byte("#\n# a banner\n#\nkey = value"))
 	stored := must(os.ReadFile("testdata/landfall-1.yaml"))(f)
 	f.Add("a.yaml", stored)
 	for name, text := range samples {
