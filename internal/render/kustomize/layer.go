@@ -1,7 +1,6 @@
 package kustomize
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"path/filepath"
@@ -47,7 +46,10 @@ func (l *layer) assemble(a *assembly) error {
 		l.validate,
 		l.declareVars,
 	} {
-		if err := cmp.Or(l.ctx.Err(), stage(a)); err != nil {
+		if err := l.ctx.Err(); err != nil {
+			return err
+		}
+		if err := stage(a); err != nil {
 			return err
 		}
 	}

@@ -67,12 +67,12 @@ func (l *layer) applyStrategicPatches(a *assembly, entries []*manifest.Node, at 
 	var patches []*manifest.Node
 	remarks := len(a.unchecked)
 	for _, entry := range entries {
-		file := inline(entry, entry.String())
-		if !isInline(entry) {
-			var err error
-			if file, err = l.open(entry.Text, entry.At); err != nil {
-				return err
-			}
+		var file *input
+		var err error
+		if isInline(entry) {
+			file = inline(entry, entry.String())
+		} else if file, err = l.open(entry.Text, entry.At); err != nil {
+			return err
 		}
 		nodes, err := l.resourcesIn(a, file)
 		if err != nil {
