@@ -2,6 +2,7 @@ package cli
 
 import (
 	"fmt"
+	"io"
 	"os"
 	"path/filepath"
 	"slices"
@@ -35,7 +36,7 @@ func (f *renderFlags) register(flags *pflag.FlagSet, defaultSecrets string) {
 	f.charts.register(flags)
 }
 
-// options returns the options for rendering paths, and reads standard input if it is one of them.
+// options returns the options for rendering paths.
 func (f *renderFlags) options(a *app, paths []string) (render.Options, error) {
 	var options render.Options
 	if f.restrictor != settings.RootOnly && f.restrictor != settings.NoRestrictions {
@@ -45,17 +46,32 @@ func (f *renderFlags) options(a *app, paths []string) (render.Options, error) {
 	if f.plugins {
 		options.Plugins = kustomize.Plugins{Enabled: true, Exec: f.exec, Homes: pluginHomes(), Environ: os.Environ(), Stderr: a.stderr}
 	}
-	if slices.Contains(paths, render.StdinPath) {
-		var err error
-		if options.Stdin, err = manifest.Read(f.stdinName, a.stdin); err != nil {
-			return options, err
-		}
+	var err error
+	if options.Streams, err = f.readStreams(a.stdin, slices.Concat(paths, f.charts.target.ValuesFiles)); err != nil {
+		return options, err
 	}
 	if err := f.secrets.apply(a, &options, paths); err != nil {
 		return options, err
 	}
-	err := f.charts.apply(a, &options, f.offline)
+	err = f.charts.apply(a, &options, f.offline)
 	return options, err
+}
+
+// readStreams reads those of the paths that are standard input or a pipe, such as <(helm template .).
+func (f *renderFlags) readStreams(stdin io.Reader, paths []string) (map[string]*manifest.Source, error) {
+	streams := map[string]*manifest.Source{}
+	for _, path := range slices.Compact(slices.Sorted(slices.Values(paths))) {
+		var err error
+		if path == render.StdinPath {
+			streams[path], err = manifest.Read(f.stdinName, stdin)
+		} else if manifest.IsPipe(path) {
+			streams[resolved(path)], err = manifest.ReadPipe(path)
+		}
+		if err != nil {
+			return nil, err
+		}
+	}
+	return streams, nil
 }
 
 // pluginHomes lists where kustomize looks for executable plugins.

@@ -36,7 +36,7 @@ func Parse(source *Source) ([]*Node, error) {
 // Its positions name source.
 func ParseAs(source *Source, text []byte) ([]*Node, error) {
 	if len(text) > MaxFileSize {
-		return nil, tooLarge(source)
+		return nil, tooLarge(source.At(0, 0))
 	}
 	if len(text) > MaxEntries && bytes.Count(text, []byte("\n"))+bytes.Count(text, []byte(",")) > MaxEntries {
 		return nil, Errorf(source.At(0, 0), "more than %d lines and commas", MaxEntries).WithHint("split the file")

@@ -54,6 +54,9 @@ type Position struct {
 	Line, Column int
 }
 
+// WholeFile returns the position of a file, a folder or a flag whose text is not at hand.
+func WholeFile(name string) Position { return NewSource(name, nil).At(0, 0) }
+
 // Known reports whether the position names a source.
 func (p Position) Known() bool { return p.Source != nil }
 

@@ -6,35 +6,54 @@ import (
 	"io"
 	"io/fs"
 	"os"
+	"syscall"
 )
 
 // ReadFile reads a regular file of at most MaxFileSize bytes.
 func ReadFile(path string) (*Source, error) {
+	file, err := os.OpenFile(path, os.O_RDONLY|syscall.O_NONBLOCK, 0) // or else opening a pipe would wait for a writer
+	if err != nil {
+		return nil, unreadable(path, err)
+	}
+	defer file.Close()
+	info, err := file.Stat()
+	switch {
+	case err != nil:
+		return nil, unreadable(path, err)
+	case !info.Mode().IsRegular():
+		return nil, Errorf(WholeFile(path), "not a regular file")
+	case info.Size() > MaxFileSize:
+		return nil, tooLarge(WholeFile(path))
+	}
+	return readSized(path, file, info.Size())
+}
+
+// IsPipe reports whether a path names a pipe, as the shell's <(command) does.
+func IsPipe(path string) bool {
 	info, err := os.Stat(path)
+	return err == nil && info.Mode()&fs.ModeNamedPipe != 0
+}
+
+// ReadPipe reads a pipe to its end. That may wait for ever, so it is only for a path that the user gave.
+func ReadPipe(path string) (*Source, error) {
+	pipe, err := os.Open(path)
 	if err != nil {
 		return nil, unreadable(path, err)
 	}
-	if !info.Mode().IsRegular() {
-		return nil, Errorf(NewSource(path, nil).At(0, 0), "not a regular file")
-	}
-	if info.Size() > MaxFileSize {
-		return nil, tooLarge(NewSource(path, nil))
-	}
-	text, err := os.ReadFile(path)
-	if err != nil {
-		return nil, unreadable(path, err)
-	}
-	return NewSource(path, text), nil
+	defer pipe.Close()
+	return Read("<"+path+">", pipe)
 }
 
 // Read reads a stream of at most MaxFileSize bytes.
-func Read(name string, stream io.Reader) (*Source, error) {
-	var text bytes.Buffer
+func Read(name string, stream io.Reader) (*Source, error) { return readSized(name, stream, 0) }
+
+func readSized(name string, stream io.Reader, expectedSize int64) (*Source, error) {
+	text := bytes.NewBuffer(make([]byte, 0, expectedSize+bytes.MinRead))
 	if _, err := text.ReadFrom(io.LimitReader(stream, MaxFileSize+1)); err != nil {
 		return nil, unreadable(name, err)
 	}
 	if text.Len() > MaxFileSize {
-		return nil, tooLarge(NewSource(name, nil))
+		return nil, tooLarge(WholeFile(name))
 	}
 	return NewSource(name, text.Bytes()), nil
 }
@@ -43,9 +62,9 @@ func unreadable(name string, err error) error {
 	if pathError, ok := errors.AsType[*fs.PathError](err); ok {
 		err = pathError.Err
 	}
-	return Errorf(NewSource(name, nil).At(0, 0), "%w", err)
+	return Errorf(WholeFile(name), "%w", err)
 }
 
-func tooLarge(source *Source) error {
-	return Errorf(source.At(0, 0), "larger than %d MiB", MaxFileSize>>20).WithHint("split the file")
+func tooLarge(file Position) error {
+	return Errorf(file, "larger than %d MiB", MaxFileSize>>20).WithHint("split the file")
 }

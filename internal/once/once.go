@@ -5,17 +5,47 @@ import "sync"
 
 // A Map computes one result for each key, however many goroutines ask. The zero value is ready.
 type Map[K comparable, V any] struct {
-	results sync.Map // K to func() (V, error)
+	mutex   sync.Mutex
+	results map[K]*result[V]
+}
+
+type result[V any] struct {
+	once     sync.Once
+	value    V
+	err      error
+	panicked any
 }
 
 // Do returns the result of the first compute that was given for key. If that panicked, so does Do.
 func (m *Map[K, V]) Do(key K, compute func() (V, error)) (V, error) {
-	result, ok := m.results.Load(key)
-	if !ok {
-		result, _ = m.results.LoadOrStore(key, sync.OnceValues(compute))
+	r := m.resultFor(key)
+	r.once.Do(func() {
+		defer func() { r.panicked = recover() }()
+		r.value, r.err = compute()
+	})
+	if r.panicked != nil {
+		panic(r.panicked)
 	}
-	return result.(func() (V, error))()
+	return r.value, r.err
+}
+
+func (m *Map[K, V]) resultFor(key K) *result[V] {
+	m.mutex.Lock()
+	defer m.mutex.Unlock()
+	r := m.results[key]
+	if r == nil {
+		if m.results == nil {
+			m.results = map[K]*result[V]{}
+		}
+		r = new(result[V])
+		m.results[key] = r
+	}
+	return r
 }
 
 // Forget makes the next Do for key compute again.
-func (m *Map[K, V]) Forget(key K) { m.results.Delete(key) }
+func (m *Map[K, V]) Forget(key K) {
+	m.mutex.Lock()
+	defer m.mutex.Unlock()
+	delete(m.results, key)
+}

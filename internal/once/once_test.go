@@ -24,3 +24,17 @@ func TestEachKeyIsComputedOnceUntilForgotten(t *testing.T) {
 		t.Errorf("%d calls, want 4", calls.Load())
 	}
 }
+
+func TestAPanicReachesEveryoneWhoAsks(t *testing.T) {
+	var results Map[string, int]
+	for range 2 {
+		func() {
+			defer func() {
+				if cause := recover(); cause != "broken" {
+					t.Errorf("recovered %v", cause)
+				}
+			}()
+			_, _ = results.Do("key", func() (int, error) { panic("broken") })
+		}()
+	}
+}

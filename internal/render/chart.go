@@ -65,11 +65,7 @@ func (r *Renderer) releaseOfTarget(ctx context.Context, chart *helm.Chart, named
 	}
 	release.Set = options.Set
 	for _, name := range options.ValuesFiles {
-		path, _, err := locate(name)
-		if err != nil {
-			return release, err
-		}
-		file, err := r.builder.ReadFile(path)
+		file, err := r.namedFile(name)
 		if err == nil {
 			err = release.AddValues(ctx, r.options.Secrets, file)
 		}

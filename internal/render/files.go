@@ -53,10 +53,22 @@ func (r *Renderer) renderFiles(ctx context.Context, target Target) (Result, erro
 }
 
 func (r *Renderer) source(path string) (*manifest.Source, error) {
-	if path == StdinPath {
-		return r.options.Stdin, nil
+	if stream, ok := r.options.Streams[path]; ok {
+		return stream, nil
 	}
 	return r.builder.ReadFile(path)
+}
+
+// namedFile reads a file by the name that the user gave.
+func (r *Renderer) namedFile(name string) (*manifest.Source, error) {
+	if name == StdinPath {
+		return r.source(name)
+	}
+	path, _, err := locate(name)
+	if err != nil {
+		return nil, err
+	}
+	return r.source(path)
 }
 
 // isObject tells a Kubernetes object from other tools' settings, many of which have an apiVersion and a kind too.

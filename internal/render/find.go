@@ -103,7 +103,7 @@ func locate(path string) (string, fs.FileInfo, error) {
 	if err != nil {
 		return "", nil, err
 	}
-	at := manifest.NewSource(full, nil).At(0, 0)
+	at := manifest.WholeFile(full)
 	info, err := os.Stat(full)
 	if errors.Is(err, fs.ErrNotExist) {
 		return "", nil, manifest.Errorf(at, "no such file or folder").WithHint("check the path").

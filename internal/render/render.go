@@ -14,9 +14,9 @@ import (
 type Options struct {
 	kustomize.Options
 
-	// Stdin is what the path "-" stands for. It may be rendered any number of times.
-	Stdin *manifest.Source
-	Chart ChartOptions
+	// Streams hold what can be read only once: standard input by StdinPath, and pipes by their absolute paths.
+	Streams map[string]*manifest.Source
+	Chart   ChartOptions
 }
 
 // Result is a target's objects, and what rendering had to say about them.

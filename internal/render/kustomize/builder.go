@@ -54,7 +54,7 @@ func New(options Options) *Builder {
 func (b *Builder) Build(ctx context.Context, dir string) (Result, error) {
 	folder, err := b.resolve(dir)
 	if err != nil {
-		return Result{}, manifest.Errorf(manifest.NewSource(dir, nil).At(0, 0), "%w", err)
+		return Result{}, manifest.Errorf(manifest.WholeFile(dir), "%w", err)
 	}
 	return b.buildAt(ctx, place{dir: folder.path, restricted: !b.options.Unrestricted})
 }

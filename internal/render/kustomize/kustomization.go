@@ -50,7 +50,7 @@ func (b *Builder) kustomizationIn(dir string) (*kustomization, error) {
 				names, file = append(names, name), found
 			}
 		}
-		at := manifest.NewSource(dir, nil).At(0, 0)
+		at := manifest.WholeFile(dir)
 		switch {
 		case len(names) == 0:
 			return nil, missingKustomization{manifest.Errorf(at, "the folder has no kustomization.yaml").
