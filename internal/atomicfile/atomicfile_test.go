@@ -3,9 +3,11 @@
 package atomicfile
 
 import (
+	"errors"
 	"io/fs"
 	"os"
 	"path/filepath"
+	"syscall"
 	"testing"
 )
 
@@ -36,5 +38,31 @@ func TestWriteNamesTheFileThatFailed(t *testing.T) {
 	path := filepath.Join(t.TempDir(), "missing", "file")
 	if err := Write(path, nil); err == nil || err.Error() != "cannot write "+path+": no such file or directory" {
 		t.Errorf("got %v", err)
+	}
+}
+
+func TestRootLeavesAFileWithItsOwner(t *testing.T) {
+	if os.Geteuid() != 0 {
+		t.Skip("only root can give a file away")
+	}
+	path := filepath.Join(t.TempDir(), "file")
+	if err := errors.Join(Write(path, nil), os.Chown(path, 1000, 2000), Write(path, []byte("new"))); err != nil {
+		t.Fatal(err)
+	}
+	info, _ := os.Stat(path)
+	if owner := info.Sys().(*syscall.Stat_t); owner.Uid != 1000 || owner.Gid != 2000 {
+		t.Errorf("the owner is %d:%d", owner.Uid, owner.Gid)
+	}
+}
+
+func TestTheFirstFolderToBeFinishedIsKept(t *testing.T) {
+	path := filepath.Join(t.TempDir(), "folder")
+	err := MakeDir(path, func(slow string) error {
+		faster := MakeDir(path, func(fast string) error { return Write(filepath.Join(fast, "fast"), nil) })
+		return errors.Join(faster, Write(filepath.Join(slow, "slow"), nil))
+	})
+	files, _ := filepath.Glob(filepath.Join(filepath.Dir(path), "*", "*"))
+	if err != nil || len(files) != 1 || files[0] != filepath.Join(path, "fast") {
+		t.Errorf("got %v, %v", files, err)
 	}
 }

@@ -15,7 +15,11 @@ import (
 	"hash/crc32"
 	"os"
 	"path/filepath"
+	"slices"
 	"sync"
+
+	"landfall/internal/atomicfile"
+	"landfall/internal/once"
 )
 
 // layout names the on-disk format. Changing it makes old entries misses.
@@ -25,8 +29,10 @@ const layout = "v1"
 type Cache struct {
 	dir string
 
-	mu      sync.Mutex
-	scratch []string // folders that could not be stored, removed by Close
+	prepared once.Map[string, struct{}] // by kind
+
+	mutex     sync.Mutex
+	temporary []string // folders that could not be stored, removed by Close
 }
 
 // New returns the cache in dir, which is created when first written.
@@ -40,13 +46,13 @@ func (c *Cache) Close() error {
 	if c == nil {
 		return nil
 	}
-	c.mu.Lock()
-	defer c.mu.Unlock()
+	c.mutex.Lock()
+	defer c.mutex.Unlock()
 	var errs []error
-	for _, dir := range c.scratch {
+	for _, dir := range c.temporary {
 		errs = append(errs, os.RemoveAll(dir))
 	}
-	c.scratch = nil
+	c.temporary = nil
 	return errors.Join(errs...)
 }
 
@@ -71,28 +77,30 @@ func (c *Cache) Get(kind, key string) ([]byte, bool) {
 
 // Put stores data under kind and key, in place of any earlier value, if it can.
 func (c *Cache) Put(kind, key string, data []byte) {
-	if !c.enabled() {
-		return
-	}
-	path := c.path(kind, key)
-	if os.MkdirAll(filepath.Dir(path), 0o700) != nil {
-		return
-	}
-	sweep(filepath.Dir(path))
-	file, err := os.CreateTemp(filepath.Dir(path), partialPattern)
-	if err != nil {
+	if !c.enabled() || c.prepare(kind) != nil {
 		return
 	}
 	// No fsync: the checksum catches what a power cut leaves behind.
-	_, dataErr := file.Write(data)
-	_, sumErr := file.Write(binary.BigEndian.AppendUint32(nil, fileSum(key, data)))
-	if errors.Join(dataErr, sumErr, file.Close()) != nil || os.Rename(file.Name(), path) != nil {
-		_ = os.Remove(file.Name())
-	}
+	_ = atomicfile.WriteUnsynced(c.path(kind, key), binary.BigEndian.AppendUint32(slices.Clip(data), fileSum(key, data)))
 }
 
-// partialPattern names entries that are still being written.
-const partialPattern = "partial-*"
+// Place returns the folder of a kind of entry, for a caller that keeps the entries by itself, such
+// as files that only another user may read. It may not exist yet, and is "" if nothing is kept.
+func (c *Cache) Place(kind string) string {
+	if !c.enabled() {
+		return ""
+	}
+	return filepath.Join(c.dir, layout, kind)
+}
+
+// prepare makes the folder of a kind ready for writing. It is swept once a run, since that lists it.
+func (c *Cache) prepare(kind string) error {
+	_, err := c.prepared.Do(kind, func() (struct{}, error) {
+		atomicfile.Sweep(c.Place(kind))
+		return struct{}{}, os.MkdirAll(c.Place(kind), 0o700)
+	})
+	return err
+}
 
 func (c *Cache) enabled() bool {
 	return c != nil && c.dir != ""
@@ -100,7 +108,7 @@ func (c *Cache) enabled() bool {
 
 func (c *Cache) path(kind, key string) string {
 	name := sha256.Sum256([]byte(key))
-	return filepath.Join(c.dir, layout, kind, hex.EncodeToString(name[:]))
+	return filepath.Join(c.Place(kind), hex.EncodeToString(name[:]))
 }
 
 // fileSum covers the key too, so that an entry under the wrong name is a miss.

@@ -66,10 +66,11 @@ func TestDamagedFolderIsMadeAgain(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			c := New(t.TempDir())
+			defer c.Close()
 			must(t, damage(filepath.Join(requireFilled(t, c), "file")))
 			requireFilled(t, c)
 			requireFilled(t, c)
-			if _, ok := c.LookupDir("kind", "key"); !ok {
+			if !isIntact(c.path("kind", "key"), "key") {
 				t.Error("the entry was not stored again")
 			}
 		})
@@ -123,12 +124,17 @@ func TestManyWriters(t *testing.T) {
 func TestAbandonedEntriesAreSwept(t *testing.T) {
 	c := New(t.TempDir())
 	parent := filepath.Dir(c.path("kind", "key"))
-	abandoned, active := filepath.Join(parent, "partial-old"), filepath.Join(parent, "partial-new")
-	must(t, errors.Join(os.MkdirAll(abandoned, 0o700), os.MkdirAll(active, 0o700)))
-	must(t, os.Chtimes(abandoned, time.Time{}, time.Now().Add(-2*abandonedAfter)))
+	abandoned, active, entry := filepath.Join(parent, ".landfall-old"), filepath.Join(parent, ".landfall-new"), c.path("kind", "old")
+	for _, dir := range []string{abandoned, active, entry} {
+		must(t, os.MkdirAll(dir, 0o700))
+	}
+	lastWeek := time.Now().AddDate(0, 0, -7)
+	must(t, errors.Join(os.Chtimes(abandoned, lastWeek, lastWeek), os.Chtimes(entry, lastWeek, lastWeek)))
 	requireFilled(t, c)
-	if left, _ := filepath.Glob(filepath.Join(parent, partialPattern)); len(left) != 1 || left[0] != active {
-		t.Errorf("%v are left", left)
+	for dir, wanted := range map[string]bool{abandoned: false, active: true, entry: true} {
+		if _, err := os.Stat(dir); (err == nil) != wanted {
+			t.Errorf("%s: got %v", dir, err)
+		}
 	}
 }
 

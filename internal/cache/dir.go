@@ -9,7 +9,8 @@ import (
 	"os"
 	"path/filepath"
 	"syscall"
-	"time"
+
+	"landfall/internal/atomicfile"
 )
 
 // A folder entry holds the caller's files in treeName and their checksum in sumName.
@@ -18,123 +19,69 @@ const (
 	sumName  = "sum"
 )
 
-// LookupDir returns the folder stored under kind and key, if it is there and
-// intact. It reads every file to know that, so call it once a run for each key.
-// The caller must not change the folder.
-func (c *Cache) LookupDir(kind, key string) (string, bool) {
+// Dir returns the folder stored under kind and key, which the caller must not change. It reads
+// every file to know that the folder is intact, so call it once a run for each key.
+//
+// On a miss it calls fill with an empty folder, and stores the result. Where the cache cannot be
+// written, or fill finds it full, the folder is a temporary one that lasts until Close.
+func (c *Cache) Dir(kind, key string, fill func(dir string) error) (string, error) {
 	if !c.enabled() {
-		return "", false
+		return c.temporaryDir(fill)
 	}
 	entry := c.path(kind, key)
+	if _, absent := os.Lstat(entry); absent != nil && c.prepare(kind) == nil {
+		if err := store(entry, key, fill); err != nil {
+			return "", err
+		}
+	}
+	if _, absent := os.Lstat(entry); absent == nil {
+		if isIntact(entry, key) {
+			return filepath.Join(entry, treeName), nil
+		}
+		// The next run stores it again. If this one did, another that is repairing it too could remove it.
+		_ = atomicfile.RemoveDir(entry)
+	}
+	return c.temporaryDir(fill)
+}
+
+// store makes an entry if the cache takes it. Its only error is one that fill would meet anywhere.
+func store(entry, key string, fill func(dir string) error) error {
+	var fillErr error
+	_ = atomicfile.MakeDir(entry, func(dir string) error {
+		tree := filepath.Join(dir, treeName)
+		if err := os.Mkdir(tree, 0o700); err != nil {
+			return err
+		}
+		if fillErr = fill(tree); fillErr != nil {
+			return fillErr
+		}
+		sum, err := treeSum(key, tree)
+		return errors.Join(err, os.WriteFile(filepath.Join(dir, sumName), []byte(sum), 0o600))
+	})
+	if errors.Is(fillErr, syscall.ENOSPC) || errors.Is(fillErr, syscall.EDQUOT) {
+		return nil
+	}
+	return fillErr
+}
+
+func isIntact(entry, key string) bool {
 	stored, err := os.ReadFile(filepath.Join(entry, sumName))
 	if err != nil {
-		return "", false
+		return false
 	}
-	tree := filepath.Join(entry, treeName)
-	if sum, err := treeSum(key, tree); err != nil || sum != string(stored) {
-		return "", false
-	}
-	return tree, true
+	sum, err := treeSum(key, filepath.Join(entry, treeName))
+	return err == nil && sum == string(stored)
 }
 
-// Dir returns the folder stored under kind and key. On a miss it calls fill with
-// an empty folder, and stores the result. Where the cache cannot be written, or fill finds
-// it full, the folder is a temporary one that lasts until Close.
-func (c *Cache) Dir(kind, key string, fill func(dir string) error) (string, error) {
-	if tree, ok := c.LookupDir(kind, key); ok {
-		return tree, nil
-	}
-	partial, inCache, err := c.newPartial(kind, key)
-	if err == nil {
-		err = fillPartial(partial, fill)
-	}
-	if inCache && (errors.Is(err, syscall.ENOSPC) || errors.Is(err, syscall.EDQUOT)) {
-		if partial, inCache, err = temporaryPartial(); err == nil {
-			err = fillPartial(partial, fill)
-		}
-	}
+func (c *Cache) temporaryDir(fill func(dir string) error) (string, error) {
+	dir, err := os.MkdirTemp("", "landfall-")
 	if err != nil {
-		return "", err
+		return "", fmt.Errorf("neither the cache nor the temporary directory can be written: %w", err)
 	}
-	if inCache {
-		if stored, ok := c.commit(kind, key, partial); ok {
-			return stored, nil
-		}
-	}
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	c.scratch = append(c.scratch, partial)
-	return filepath.Join(partial, treeName), nil
-}
-
-// fillPartial removes the folder if it cannot be filled.
-func fillPartial(partial string, fill func(dir string) error) error {
-	tree := filepath.Join(partial, treeName)
-	err := os.Mkdir(tree, 0o700)
-	if err == nil {
-		err = fill(tree)
-	}
-	if err != nil {
-		_ = os.RemoveAll(partial)
-	}
-	return err
-}
-
-// newPartial makes the folder that an entry is built in: beside its final place if it can.
-func (c *Cache) newPartial(kind, key string) (dir string, inCache bool, err error) {
-	if c.enabled() {
-		parent := filepath.Dir(c.path(kind, key))
-		if os.MkdirAll(parent, 0o700) == nil {
-			sweep(parent)
-			if dir, err := os.MkdirTemp(parent, partialPattern); err == nil {
-				return dir, true, nil
-			}
-		}
-	}
-	return temporaryPartial()
-}
-
-func temporaryPartial() (dir string, inCache bool, err error) {
-	dir, err = os.MkdirTemp("", "landfall-")
-	if err != nil {
-		return "", false, fmt.Errorf("neither the cache nor the temporary directory can be written: %w", err)
-	}
-	return dir, false, nil
-}
-
-// abandonedAfter is the age at which a partial entry must be that of a process that was killed.
-const abandonedAfter = 24 * time.Hour
-
-func sweep(parent string) {
-	partials, _ := filepath.Glob(filepath.Join(parent, partialPattern))
-	for _, partial := range partials {
-		if info, err := os.Lstat(partial); err == nil && time.Since(info.ModTime()) > abandonedAfter {
-			_ = os.RemoveAll(partial)
-		}
-	}
-}
-
-// commit moves a finished folder to its place. It leaves partial alone when it fails.
-func (c *Cache) commit(kind, key, partial string) (string, bool) {
-	sum, err := treeSum(key, filepath.Join(partial, treeName))
-	if err != nil || os.WriteFile(filepath.Join(partial, sumName), []byte(sum), 0o600) != nil {
-		return "", false
-	}
-	entry := c.path(kind, key)
-	if os.Rename(partial, entry) == nil {
-		return filepath.Join(entry, treeName), true
-	}
-	if tree, ok := c.LookupDir(kind, key); ok { // another process was faster
-		_ = os.RemoveAll(partial)
-		return tree, true
-	}
-	// What is there is damaged. This run keeps its own copy, so that two
-	// processes that repair at once cannot remove each other's files.
-	damaged := partial + "-damaged"
-	if os.Rename(entry, damaged) == nil {
-		_ = os.RemoveAll(damaged)
-	}
-	return "", false
+	c.mutex.Lock()
+	c.temporary = append(c.temporary, dir)
+	c.mutex.Unlock()
+	return dir, fill(dir)
 }
 
 // treeSum is a checksum of the names, types and contents of everything under root.
