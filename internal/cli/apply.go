@@ -22,10 +22,6 @@ import (
 	"landfall/internal/secret"
 )
 
-func (a *app) deployCommands() []*cobra.Command {
-	return []*cobra.Command{a.diffCommand(), a.applyCommand()}
-}
-
 func (a *app) applyCommand() *cobra.Command {
 	var (
 		flags  deployFlags

@@ -107,8 +107,8 @@ func (a *app) rootCommand(name string) *cobra.Command {
 		title    string
 		commands []*cobra.Command
 	}{
-		{"Before you push", slices.Concat(a.checkCommands(), a.tryCommands(), a.fixCommands())},
-		{"Build and deploy", slices.Concat([]*cobra.Command{a.buildCommand()}, a.deployCommands(), a.secretCommands())},
+		{"Before you push", slices.Concat(a.checkCommands(), []*cobra.Command{a.tryCommand(), superviseCommand()}, a.fixCommands())},
+		{"Build and deploy", slices.Concat([]*cobra.Command{a.buildCommand(), a.diffCommand(), a.applyCommand()}, a.secretCommands())},
 		{"Set up", slices.Concat(a.snapshotCommands(), a.argoCommands(), []*cobra.Command{a.versionCommand()})},
 	} {
 		root.AddGroup(&cobra.Group{ID: group.title, Title: group.title})

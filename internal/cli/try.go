@@ -59,12 +59,12 @@ func parseSize(flag, text string) (int64, error) {
 	return size.Value(), nil
 }
 
-func (a *app) tryCommands() []*cobra.Command {
-	supervisor := &cobra.Command{
+// superviseCommand is what try starts as the first process of each sandbox.
+func superviseCommand() *cobra.Command {
+	return &cobra.Command{
 		Use: sandbox.Command, Hidden: true,
 		RunE: func(*cobra.Command, []string) error { return sandbox.Supervise(os.Stdin, os.Stdout) },
 	}
-	return []*cobra.Command{a.tryCommand(), supervisor}
 }
 
 func (a *app) tryCommand() *cobra.Command {
