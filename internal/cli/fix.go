@@ -21,7 +21,7 @@ type fixFlags struct {
 	diff, try bool
 }
 
-func (a *app) fixCommands() []*cobra.Command {
+func (a *app) fixCommand() *cobra.Command {
 	var flags fixFlags
 	cmd := &cobra.Command{
 		Use:   "fix [PATH...]",
@@ -45,7 +45,7 @@ on the files as they are afterwards.`,
 	cmd.Flags().BoolVar(&flags.try, "try", false, "prove each cure by running it, and cure what only running shows")
 	flags.running.register(cmd.Flags())
 	flags.register(cmd, string(secret.Mask))
-	return []*cobra.Command{cmd}
+	return cmd
 }
 
 func (a *app) fix(cmd *cobra.Command, flags *fixFlags, paths []string) error {

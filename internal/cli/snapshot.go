@@ -11,7 +11,7 @@ import (
 	"landfall/internal/cluster"
 )
 
-func (a *app) snapshotCommands() []*cobra.Command {
+func (a *app) snapshotCommand() *cobra.Command {
 	var kube kubeFlags
 	var output string
 	cmd := &cobra.Command{
@@ -29,7 +29,7 @@ No Secret is read. What you may not list is recorded as unknown. Give the file t
 	kube.registerImpersonation(cmd.Flags())
 	cmd.Flags().Lookup("namespace").Usage = "the namespace to read, for a user who may not read them all"
 	cmd.Flags().StringVarP(&output, "output", "o", "", "write to this `file` (default: standard output)")
-	return []*cobra.Command{cmd}
+	return cmd
 }
 
 func (a *app) snapshot(ctx context.Context, kube *kubeFlags, output string) error {
