@@ -131,9 +131,13 @@ func asYAML11(node *Node) *Node {
 			return &Node{Key: node.Key, Kind: Bool, Text: value, At: node.At, Style: node.Style & KeyStyles}
 		}
 	}
-	node = withKeysAsJSON(node)
+	return withKeysAsJSON(node).WithoutRepeatedKeys()
+}
+
+// WithoutRepeatedKeys returns a map with only the last of the fields that share a key.
+func (n *Node) WithoutRepeatedKeys() *Node {
 	var last map[string]*Node
-	for _, field := range node.Fields() {
+	for _, field := range n.Fields() {
 		if field.Style&RepeatedKey != 0 {
 			if last == nil {
 				last = map[string]*Node{}
@@ -142,9 +146,9 @@ func asYAML11(node *Node) *Node {
 		}
 	}
 	if last == nil {
-		return node
+		return n
 	}
-	return node.MapChildren(func(field *Node) *Node {
+	return n.MapChildren(func(field *Node) *Node {
 		if winner := last[field.Key]; winner != nil && winner != field {
 			return nil
 		}

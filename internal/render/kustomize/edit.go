@@ -133,13 +133,9 @@ func withStringMap(node *manifest.Node, name string, keep func(key string) bool)
 	if entries == nil {
 		return node
 	}
-	last := map[string]*manifest.Node{}
-	for _, field := range entries.Fields() {
-		last[field.Key] = field
-	}
 	var fields []*manifest.Node
-	for _, field := range entries.Fields() {
-		if last[field.Key] == field && keep(field.Key) {
+	for _, field := range entries.WithoutRepeatedKeys().Fields() {
+		if keep(field.Key) {
 			value := text(field.Text, field.At)
 			value.Key = field.Key
 			fields = append(fields, value)

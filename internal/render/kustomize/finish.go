@@ -65,7 +65,7 @@ func (l *layer) objects(a *assembly) ([]manifest.Object, error) {
 	if l.options.ManagedByLabel || slices.Contains(asked, types.ManagedByLabelOption) {
 		at := l.spec.Nearest("buildMetadata")
 		label := manifest.NewMap(at).With(text("kustomize-"+Version, at), "app.kubernetes.io/managed-by")
-		if err := a.addPairs(label, rows("", "metadata/labels+")); err != nil {
+		if err := a.addPairs(label, ownLabels); err != nil {
 			return nil, err
 		}
 	}

@@ -4,16 +4,19 @@ import (
 	"landfall/internal/manifest"
 )
 
+// ownLabels leads to the labels of the object itself.
+var ownLabels = fieldSpecs{{path: "metadata/labels", steps: []string{"metadata", "labels"}, create: true}}
+
 // applyLabels follows an entry of labels.
 func (a *assembly) applyLabels(entry *manifest.Node) error {
 	lists := []fieldSpecs{a.config.specs["labels"]}
-	switch own := rows("", "metadata/labels+"); {
+	switch {
 	case entry.Get("includeSelectors").True():
 		lists = append(lists, a.config.specs["commonLabels"])
 	case entry.Get("includeTemplates").True():
-		lists = append(lists, a.config.specs["templateLabels"], own)
+		lists = append(lists, a.config.specs["templateLabels"], ownLabels)
 	default:
-		lists = append(lists, own)
+		lists = append(lists, ownLabels)
 	}
 	specs := readFieldSpecs(entry.Get("fields"))
 	for _, more := range lists {

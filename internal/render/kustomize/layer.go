@@ -147,7 +147,7 @@ func (l *layer) folder(entry *manifest.Node) (place, bool, error) {
 // confine refuses a local folder that a Confined build may not read.
 func (l *layer) confine(name, path string, at manifest.Position) error {
 	if l.options.Confined && l.restricted && l.checkout == "" {
-		if top, known := l.repositoryOf(l.dir); known && !within(path, top) {
+		if top, known := l.outermostWorkTree(l.dir); known && !within(path, top) {
 			return outsideRepository(name, at)
 		}
 	}
@@ -162,8 +162,9 @@ func outsideRepository(name string, at manifest.Position) error {
 // ErrOutsideRepository marks a base that a Confined build does not read. It says nothing about the manifests.
 var ErrOutsideRepository = errors.New("outside the repository")
 
-// repositoryOf returns the git work tree that holds a folder; for a submodule, that of its parent.
-func (b *Builder) repositoryOf(dir string) (top string, known bool) {
+// outermostWorkTree returns the git work tree that holds a folder. Unlike settings.Repository
+// it goes on past a submodule, whose kustomizations may use the bases of its parent.
+func (b *Builder) outermostWorkTree(dir string) (top string, known bool) {
 	for ; dir != filepath.Dir(dir); dir = filepath.Dir(dir) {
 		found, err := b.resolve(filepath.Join(dir, ".git"))
 		if err != nil {

@@ -42,7 +42,8 @@ func (a *assembly) addAffix(value *manifest.Node, end affix, specs fieldSpecs) e
 				continue
 			}
 			if spec.path == "metadata/name" {
-				r = r.remembered().noted(note)
+				r = r.remembered()
+				note(&r.history)
 			}
 			if r, err = s.apply(r, spec); err != nil {
 				return nil, err
@@ -95,7 +96,7 @@ func (n namespacing) apply(r *resource) (*resource, error) {
 	}}
 	var specs fieldSpecs
 	if !r.clusterScoped {
-		specs = append(specs, ownNamespace())
+		specs = append(specs, ownNamespace)
 	}
 	for _, spec := range n.specs {
 		switch {
@@ -116,9 +117,7 @@ func (n namespacing) apply(r *resource) (*resource, error) {
 	return s.apply(r, specs...)
 }
 
-func ownNamespace() *fieldSpec {
-	return &fieldSpec{path: "metadata/namespace", steps: []string{"metadata", "namespace"}, create: true}
-}
+var ownNamespace = &fieldSpec{path: "metadata/namespace", steps: []string{"metadata", "namespace"}, create: true}
 
 func isBinding(kind string) bool { return kind == "RoleBinding" || kind == "ClusterRoleBinding" }
 
