@@ -4,8 +4,6 @@ import (
 	"fmt"
 	"slices"
 	"strings"
-
-	"github.com/agnivade/levenshtein"
 )
 
 // Note is one link in a chain of causes: a remark about a place.
@@ -57,28 +55,3 @@ func (e *Error) Error() string {
 }
 
 func (e *Error) Unwrap() error { return e.Err }
-
-// Closest returns the candidate that word is most likely a slip for: one that
-// differs in case, or in no more than about a third of its letters.
-func Closest(word string, candidates []string) (string, bool) {
-	best, limit := "", max(1, (len(word)+1)/3)+1
-	for _, candidate := range candidates {
-		if candidate == word || max(len(candidate)-len(word), len(word)-len(candidate)) > limit {
-			continue
-		}
-		distance := slips(strings.ToLower(word), strings.ToLower(candidate))
-		if distance < len(word) && (distance < limit || distance == limit && candidate < best) {
-			best, limit = candidate, distance
-		}
-	}
-	return best, best != ""
-}
-
-// slips is the edit distance, except that two swapped letters are one slip.
-func slips(a, b string) int {
-	distance := levenshtein.ComputeDistance(a, b)
-	if distance == 2 && slices.Equal(slices.Sorted(slices.Values([]byte(a))), slices.Sorted(slices.Values([]byte(b)))) {
-		return 1
-	}
-	return distance
-}

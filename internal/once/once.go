@@ -1,4 +1,4 @@
-// Package once shares the result of a piece of work among all who ask for it.
+// Package once does a piece of work, or keeps an item, once for each key.
 package once
 
 import "sync"

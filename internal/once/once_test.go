@@ -1,6 +1,7 @@
 package once
 
 import (
+	"slices"
 	"sync"
 	"sync/atomic"
 	"testing"
@@ -36,5 +37,11 @@ func TestAPanicReachesEveryoneWhoAsks(t *testing.T) {
 			}()
 			_, _ = results.Do("key", func() (int, error) { panic("broken") })
 		}()
+	}
+}
+
+func TestEachKeepsTheFirstOfEachInOrder(t *testing.T) {
+	if got := Each([]int{3, 1, 3, 2, 1}); !slices.Equal(got, []int{3, 1, 2}) {
+		t.Errorf("got %v", got)
 	}
 }

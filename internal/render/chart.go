@@ -78,7 +78,7 @@ func (r *Renderer) releaseOfTarget(ctx context.Context, chart *helm.Chart, named
 
 func (r *Renderer) loadChart(ctx context.Context, dir string, tree helm.Tree) (*helm.Chart, error) {
 	tree.ReadFile = r.builder.ReadFile
-	return r.builder.ChartEngine().Load(ctx, filepath.Clean(dir), tree)
+	return r.options.Charts.Engine.Load(ctx, filepath.Clean(dir), tree)
 }
 
 // chartObjects renders a release for the cluster of the options, unless it names another.

@@ -8,6 +8,7 @@ import (
 	"slices"
 
 	"landfall/internal/manifest"
+	"landfall/internal/once"
 	"landfall/internal/render/kustomize"
 )
 
@@ -72,10 +73,10 @@ func (r *Renderer) Find(paths ...string) ([]Target, error) {
 		}
 		targets = append(targets, found...)
 	}
-	if files = kustomize.Distinct(files, func(path string) string { return path }); len(files) > 0 {
+	if files = once.Each(files); len(files) > 0 {
 		targets = append(targets, Target{Kind: Manifests, Path: files[0], Files: files, Named: true})
 	}
-	return kustomize.Distinct(targets, func(target Target) string { return target.Path }), nil
+	return once.EachBy(targets, func(target Target) string { return target.Path }), nil
 }
 
 const chartFile = "Chart.yaml"
@@ -107,7 +108,7 @@ func locate(path string) (string, fs.FileInfo, error) {
 	info, err := os.Stat(full)
 	if errors.Is(err, fs.ErrNotExist) {
 		return "", nil, manifest.Errorf(at, "no such file or folder").WithHint("check the path").
-			Suggest(filepath.Base(full), kustomize.Siblings(full))
+			Suggest(filepath.Base(full), manifest.NamesIn(filepath.Dir(full)))
 	} else if err != nil {
 		return "", nil, err
 	}

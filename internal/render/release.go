@@ -140,14 +140,14 @@ func (i *installation) undecided(failure *manifest.Error) (reason string, ok boo
 }
 
 func (i *installation) pull(reference helm.Reference) (err error) {
-	i.chart, err = i.builder.ChartEngine().Pull(i.ctx, reference)
+	i.chart, err = i.options.Charts.Engine.Pull(i.ctx, reference)
 	return err
 }
 
 // load reads the chart at a path in a repository.
 func (i *installation) load(tree helm.Tree, path string) (err error) {
 	dir := filepath.Join(tree.Root, filepath.FromSlash(path))
-	if i.builder.Fetcher().Origin(dir) == "" {
+	if i.options.Remotes.Origin(dir) == "" {
 		i.chartDir = dir
 	}
 	i.chart, err = i.loadChart(i.ctx, dir, tree)
@@ -167,7 +167,7 @@ func (i *installation) repositoryWith(path, url, revision string) (helm.Tree, er
 		return helm.Tree{}, unknownf("%s is a folder in the cluster", url)
 	}
 	repository := remote.Repository{URL: url, Ref: revision, Submodules: true}
-	dir, err := i.builder.Fetcher().Checkout(i.ctx, repository)
+	dir, err := i.options.Remotes.Checkout(i.ctx, repository)
 	return helm.Tree{Root: dir}, err
 }
 
@@ -186,7 +186,7 @@ func (i *installation) localRepositoryWith(path, url, revision string) (helm.Tre
 	for dir := filepath.Dir(file); len(dir) >= len(top) && dir != filepath.Dir(dir); dir = filepath.Dir(dir) {
 		if _, err := os.Stat(filepath.Join(dir, filepath.FromSlash(path))); err == nil {
 			isUnknown := url == "" || strings.ContainsAny(url, "${") || remote.IsLocal(url)
-			return helm.Tree{Root: dir}, isUnknown || i.builder.Fetcher().MayBeCloneOf(i.ctx, top, url)
+			return helm.Tree{Root: dir}, isUnknown || i.options.Remotes.MayBeCloneOf(i.ctx, top, url)
 		}
 	}
 	return helm.Tree{}, false

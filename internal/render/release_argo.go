@@ -123,7 +123,7 @@ func (i *installation) argoFile(name string, read fileReader) (*manifest.Source,
 	}
 	switch {
 	case remote.IsURL(name):
-		text, err := i.builder.Fetcher().Get(i.ctx, name)
+		text, err := i.options.Remotes.Get(i.ctx, name)
 		file := manifest.NewSource(remote.Redacted(name), text)
 		file.Origin = file.Name
 		return file, err

@@ -31,6 +31,7 @@ type Renderer struct {
 
 // New returns a Renderer.
 func New(options Options) *Renderer {
+	options.Options = options.WithDefaults()
 	return &Renderer{options: options, builder: kustomize.New(options.Options)}
 }
 

@@ -3,10 +3,10 @@ package kustomize
 import (
 	"errors"
 	"maps"
-	"slices"
 
 	"landfall/internal/finding"
 	"landfall/internal/manifest"
+	"landfall/internal/once"
 )
 
 // assembly is what a kustomization has gathered so far. Once it is complete it
@@ -62,18 +62,8 @@ func (a *assembly) addRemarks(part *assembly) {
 
 // dropRepeatedRemarks leaves one of each, however many bases share the base that made it.
 func (a *assembly) dropRepeatedRemarks() {
-	a.findings = Distinct(a.findings, func(f finding.Finding) manifest.Note { return manifest.Note{At: f.At, Text: f.Message} })
-	a.unchecked = Distinct(a.unchecked, func(item finding.Unchecked) finding.Unchecked { return item })
-}
-
-// Distinct removes, in place, each item whose key an earlier one has.
-func Distinct[T any, K comparable](items []T, key func(T) K) []T {
-	seen := map[K]bool{}
-	return slices.DeleteFunc(items, func(item T) bool {
-		repeated := seen[key(item)]
-		seen[key(item)] = true
-		return repeated
-	})
+	a.findings = once.EachBy(a.findings, func(f finding.Finding) manifest.Note { return manifest.Note{At: f.At, Text: f.Message} })
+	a.unchecked = once.Each(a.unchecked)
 }
 
 // blame names the resource in an error that names no object yet.

@@ -39,11 +39,8 @@ type Builder struct {
 
 // New returns a Builder.
 func New(options Options) *Builder {
-	if options.Disk == nil {
-		options.Disk = new(Disk)
-	}
 	return &Builder{
-		options: options,
+		options: options.WithDefaults(),
 		helpers: make(chan struct{}, maxHelpers),
 		bases:   sharedBases{attempts: map[baseKey]*attempt{}},
 	}

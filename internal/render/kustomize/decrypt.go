@@ -1,7 +1,6 @@
 package kustomize
 
 import (
-	"path/filepath"
 	"slices"
 	"strings"
 	"sync"
@@ -11,11 +10,7 @@ import (
 	"landfall/internal/render/ksops"
 	"landfall/internal/secret"
 	"landfall/internal/secret/sops"
-	"landfall/internal/settings"
 )
-
-// Secrets says how encrypted inputs are read. Nil leaves them as they are.
-type Secrets = *secret.Reader
 
 // open reads a YAML or JSON file that the kustomization names. Its documents are decrypted or masked.
 func (l *layer) open(name string, at manifest.Position) (*input, error) {
@@ -106,7 +101,7 @@ func (l *layer) generateSecrets(a *assembly, config *resource) ([]generated, boo
 		return nil, true, err
 	}
 	a.unchecked = append(a.unchecked, result.Unchecked...)
-	nodes, err := objectsIn(&input{source: config.node.At.Source, documents: func() ([]*manifest.Node, error) { return result.Documents, nil }})
+	nodes, err := objectsOf(unwrapLoneList(result.Documents))
 	if err != nil {
 		return nil, true, err
 	}
@@ -126,17 +121,6 @@ func (l *layer) readForKSOPS(name string, at manifest.Position) (*manifest.Sourc
 			WithHint("move the file in, or pass --load-restrictor LoadRestrictionsNone")
 	}
 	return l.ReadFile(found.path)
-}
-
-// mayReach reports whether a name may lead to a path outside the kustomization's folder.
-func (l *layer) mayReach(name, path string) bool {
-	if l.checkout != "" {
-		return within(path, l.checkout)
-	}
-	if top, known := settings.Repository(l.dir); known {
-		return !l.restricted || within(path, top)
-	}
-	return !l.restricted || !filepath.IsAbs(name) && path == l.absolute(name) // as far as a base could go
 }
 
 // mayBeHidden is for a reference that matches no object. If Mask mode has left out an object whose

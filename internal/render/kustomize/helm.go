@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"path/filepath"
+	"slices"
 	"time"
 
 	"sigs.k8s.io/kustomize/api/types"
@@ -40,11 +41,6 @@ func (c Charts) Complete(release helm.Release) helm.Release {
 	return release
 }
 
-// ChartEngine returns the engine that builds use.
-func (b *Builder) ChartEngine() *helm.Engine {
-	return cmp.Or(b.options.Charts.Engine, helm.New(helm.Options{Remote: b.Fetcher()}))
-}
-
 // chartEntries returns the kustomization's charts in today's form, each with the fields of helmGlobals.
 func chartEntries(k *kustomization) []*manifest.Node {
 	renamed := map[string]string{
@@ -61,7 +57,7 @@ func chartEntries(k *kustomization) []*manifest.Node {
 				oldGlobals = oldGlobals.With(field, name)
 			}
 		}
-		entries = append(entries[:len(entries):len(entries)], entry)
+		entries = append(slices.Clip(entries), entry)
 	}
 	complete := make([]*manifest.Node, len(entries))
 	for i, entry := range entries {
@@ -136,8 +132,7 @@ func (l *layer) inflate(a *assembly, entry *manifest.Node, inheritedNamespace st
 		return nil, err
 	}
 	a.unchecked = append(a.unchecked, rendered.Unchecked...)
-	// To kustomize it is a stream of several documents, which bears on how Lists are unwrapped.
-	nodes, err := objectsIn(&input{text: []byte("\n---\n"), documents: func() ([]*manifest.Node, error) { return rendered.Documents, nil }})
+	nodes, err := objectsOf(rendered.Documents)
 	objects := make([]generated, len(nodes))
 	for i, node := range nodes {
 		objects[i] = generated{resource: a.newResource(node).noted(func(h *history) { h.fromChart = true })}
@@ -159,18 +154,18 @@ func (l *layer) chart(entry *manifest.Node) (chart *helm.Chart, isLocal bool, er
 		if err := l.confine(folder, found.path, entry.At); err != nil {
 			return nil, false, err
 		}
-		chart, err = l.ChartEngine().Load(l.ctx, found.path, helm.Tree{Root: l.checkout, ReadFile: l.ReadFile})
+		chart, err = l.options.Charts.Engine.Load(l.ctx, found.path, helm.Tree{Root: l.checkout, ReadFile: l.ReadFile})
 		return chart, true, err
 	}
 	if repository == "" {
 		failure := manifest.Errorf(entry.At, "there is no chart in %s, and no repo to pull it from", folder).WithHint("add repo and version, or correct helmGlobals.chartHome")
-		return nil, false, failure.Suggest(name, Siblings(l.absolute(folder)))
+		return nil, false, failure.Suggest(name, manifest.NamesIn(filepath.Dir(l.absolute(folder))))
 	}
 	reference := helm.Reference{Repository: repository, Name: name, Version: entry.Get("version").String(), Devel: entry.Get("devel").True()}
 	if home := entry.Get("configHome").String(); home != "" && l.options.Charts.UseConfigHome && l.checkout == "" {
 		reference.Logins = helm.Logins{Repositories: filepath.Join(home, "repositories.yaml"), Registries: filepath.Join(home, "registry", "config.json")}
 	}
-	if chart, err = l.ChartEngine().Pull(l.ctx, reference); err != nil {
+	if chart, err = l.options.Charts.Engine.Pull(l.ctx, reference); err != nil {
 		return nil, false, manifest.Errorf(entry.At, "%w", err).WithHint("check the chart's repo, name and version, or put it in %s", folder)
 	}
 	return chart, false, nil

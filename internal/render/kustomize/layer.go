@@ -144,40 +144,6 @@ func (l *layer) folder(entry *manifest.Node) (place, bool, error) {
 	return place{dir: found.path, restricted: l.restricted, checkout: l.checkout, origin: l.origin.joined(name)}, true, nil
 }
 
-// confine refuses a local folder that a Confined build may not read.
-func (l *layer) confine(name, path string, at manifest.Position) error {
-	if l.options.Confined && l.restricted && l.checkout == "" {
-		if top, known := l.outermostWorkTree(l.dir); known && !within(path, top) {
-			return outsideRepository(name, at)
-		}
-	}
-	return nil
-}
-
-func outsideRepository(name string, at manifest.Position) error {
-	return manifest.Errorf(at, "%s lies %w", name, ErrOutsideRepository).
-		WithHint("if you trust this repository, pass --load-restrictor LoadRestrictionsNone")
-}
-
-// ErrOutsideRepository marks a base that a Confined build does not read. It says nothing about the manifests.
-var ErrOutsideRepository = errors.New("outside the repository")
-
-// outermostWorkTree returns the git work tree that holds a folder. Unlike settings.Repository
-// it goes on past a submodule, whose kustomizations may use the bases of its parent.
-func (b *Builder) outermostWorkTree(dir string) (top string, known bool) {
-	for ; dir != filepath.Dir(dir); dir = filepath.Dir(dir) {
-		found, err := b.resolve(filepath.Join(dir, ".git"))
-		if err != nil {
-			continue
-		}
-		// A submodule's .git is a file.
-		if top, known = dir, true; found.isDir {
-			break
-		}
-	}
-	return top, known
-}
-
 // enter returns the layer of a base or component.
 func (l *layer) enter(where place, entry *manifest.Node) (*layer, error) {
 	if outer := l.outerWithin(where.dir); outer != nil {

@@ -42,8 +42,7 @@ func (a *assembly) addAffix(value *manifest.Node, end affix, specs fieldSpecs) e
 				continue
 			}
 			if spec.path == "metadata/name" {
-				r = r.remembered()
-				note(&r.history)
+				r = r.remembered().noted(note)
 			}
 			if r, err = s.apply(r, spec); err != nil {
 				return nil, err

@@ -10,21 +10,33 @@ import (
 
 // objectsIn returns the objects of a file, with each List replaced by its items.
 func objectsIn(file *input) ([]*manifest.Node, error) {
-	queue, err := file.documents()
+	documents, err := file.documents()
 	if err != nil {
 		return nil, err
 	}
 	if err := checkSeparators(file); err != nil {
 		return nil, err
 	}
-	// kustomize unwraps a file's only List in place, and any other one through JSON, after the rest.
-	if len(queue) == 1 && queue[0].Get("items") != nil && !bytes.Contains(file.text, []byte("\n---")) {
-		if kind := queue[0].Get("kind").String(); kind == "List" || kind == "ResourceList" {
-			queue = queue[0].Get("items").Items()
+	if !bytes.Contains(file.text, []byte("\n---")) {
+		documents = unwrapLoneList(documents)
+	}
+	return objectsOf(documents)
+}
+
+// unwrapLoneList returns the items of a List that is the only document, as they are written.
+func unwrapLoneList(documents []*manifest.Node) []*manifest.Node {
+	if len(documents) == 1 && documents[0].Get("items") != nil {
+		if kind := documents[0].Get("kind").String(); kind == "List" || kind == "ResourceList" {
+			return documents[0].Get("items").Items()
 		}
 	}
+	return documents
+}
+
+// objectsOf returns the objects of documents. As in kustomize, a List's items go through JSON and follow the rest.
+func objectsOf(documents []*manifest.Node) ([]*manifest.Node, error) {
 	var objects []*manifest.Node
-	for queue = slices.Clip(queue); len(queue) > 0; queue = queue[1:] {
+	for queue := slices.Clip(documents); len(queue) > 0; queue = queue[1:] {
 		node := queue[0]
 		if node.IsEmpty() {
 			continue
@@ -40,7 +52,8 @@ func objectsIn(file *input) ([]*manifest.Node, error) {
 		if !items.IsNull() && !items.Is(manifest.List) {
 			return nil, manifest.Errorf(items.At, "items must be a list, not %s", items.Kind)
 		}
-		if items, err = asJSONText(items); err != nil {
+		items, err := asJSONText(items)
+		if err != nil {
 			return nil, err
 		}
 		queue = append(queue, items.Items()...)

@@ -7,11 +7,16 @@
 package kustomize
 
 import (
+	"cmp"
 	"io"
 	"slices"
 
+	"landfall/internal/cache"
 	"landfall/internal/finding"
 	"landfall/internal/manifest"
+	"landfall/internal/render/helm"
+	"landfall/internal/render/remote"
+	"landfall/internal/secret"
 )
 
 // Version is the release of kustomize whose behaviour this package has.
@@ -34,10 +39,21 @@ type Options struct {
 	// ManagedByLabel adds app.kubernetes.io/managed-by to every object.
 	ManagedByLabel bool
 
+	// Secrets reads encrypted inputs. Nil leaves them as they are.
+	Secrets *secret.Reader
+	// Remotes fetches remote bases and files. Without one, builds are offline.
+	Remotes *remote.Fetcher
+
 	Plugins Plugins
-	Secrets Secrets
 	Charts  Charts
-	Remotes Remotes
+}
+
+// WithDefaults returns the options with a Disk, Remotes and a chart engine where they have none.
+func (o Options) WithDefaults() Options {
+	o.Disk = cmp.Or(o.Disk, new(Disk))
+	o.Remotes = cmp.Or(o.Remotes, remote.New(remote.Options{Cache: cache.New(""), Offline: true}))
+	o.Charts.Engine = cmp.Or(o.Charts.Engine, helm.New(helm.Options{Remote: o.Remotes}))
+	return o
 }
 
 // Plugins says which external programs a build may run.

@@ -1,31 +1,21 @@
 package kustomize
 
 import (
-	"cmp"
 	"path"
 	"path/filepath"
 	"slices"
 	"strings"
 
-	"landfall/internal/cache"
 	"landfall/internal/manifest"
 	"landfall/internal/render/remote"
 )
-
-// Remotes fetches remote bases and files. Without one, builds are offline.
-type Remotes = *remote.Fetcher
-
-// Fetcher returns the fetcher that builds use.
-func (b *Builder) Fetcher() *remote.Fetcher {
-	return cmp.Or(b.options.Remotes, remote.New(remote.Options{Cache: cache.New(""), Offline: true}))
-}
 
 // remoteFile reads a file over HTTP. It reports false for a name that is no URL.
 func (l *layer) remoteFile(name string, at manifest.Position) (*input, bool, error) {
 	if !remote.IsURL(name) {
 		return nil, false, nil
 	}
-	text, err := l.Fetcher().Get(l.ctx, name)
+	text, err := l.options.Remotes.Get(l.ctx, name)
 	if err != nil {
 		return nil, true, manifest.Errorf(at, "%w", err).WithHint("check the URL, or keep a copy of the file in the repository")
 	}
@@ -76,14 +66,15 @@ func (l *layer) checkOut(base remote.Base, at manifest.Position) (place, error) 
 	if remote.IsLocal(base.URL) && l.options.Confined && !l.options.Unrestricted {
 		return place{}, outsideRepository(base.URL, at)
 	}
-	top, err := l.Fetcher().Checkout(l.ctx, base.Repository)
+	top, err := l.options.Remotes.Checkout(l.ctx, base.Repository)
 	if err != nil {
 		return place{}, manifest.Errorf(at, "%w", err).WithHint("check the URL and its ref, and that git can reach it with no prompt")
 	}
 	dir := filepath.Join(top, filepath.FromSlash(base.Dir))
 	found, err := l.resolve(dir)
 	if err != nil || !found.isDir {
-		return place{}, manifest.Errorf(at, "%s has no folder %s", base.Repository, base.Dir).WithHint("check the path and the ref").Suggest(path.Base(base.Dir), Siblings(dir))
+		return place{}, manifest.Errorf(at, "%s has no folder %s", base.Repository, base.Dir).WithHint("check the path and the ref").
+			Suggest(path.Base(base.Dir), manifest.NamesIn(filepath.Dir(dir)))
 	} else if !within(found.path, top) {
 		return place{}, manifest.Errorf(at, "%s leads out of %s", base.Dir, base.Repository)
 	}

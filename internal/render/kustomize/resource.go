@@ -112,7 +112,7 @@ func (r *resource) noted(change func(*history)) *resource {
 	return &changed
 }
 
-// remembered returns a copy of the resource with its present identity among its former ones.
+// remembered returns the resource with its present identity among its former ones.
 func (r *resource) remembered() *resource {
 	return r.noted(func(h *history) {
 		h.latest = &formerID{r.kind, r.name, r.id().namespace, h.latest}
