@@ -30,50 +30,66 @@ func Write(path string, data []byte) error { return Update(path, nil, data) }
 
 // Update is Write that refuses to undo a change: the file must still hold old, unless that is nil.
 func Update(path string, old, data []byte) error {
-	return replacement{old: old, allowed: fs.ModePerm}.write(path, data)
+	return explain(path, replace(path, old, data, fs.ModePerm))
 }
 
 // WritePrivate is Write for a file that only its owner may read.
 func WritePrivate(path string, data []byte) error {
-	return replacement{allowed: 0o700}.write(path, data)
+	return explain(path, replace(path, nil, data, 0o700))
 }
 
-// WriteUnsynced is WritePrivate that does not wait for the disk, so a power cut may damage the file.
-func WriteUnsynced(path string, data []byte) error {
-	return replacement{allowed: 0o700, unsynced: true}.write(path, data)
+// Put puts a private file in place of whatever is at the path, a link too. It does not wait for the
+// disk, so a power cut may damage the file.
+func Put(path string, data []byte) error {
+	scratch := scratchBeside(path)
+	return explain(path, finish(scratch, path, os.WriteFile(scratch, data, 0o600)))
 }
 
-// A replacement is the way in which a file is written.
-type replacement struct {
-	old      []byte
-	allowed  fs.FileMode // the permissions that the file may have at most
-	unsynced bool
-}
-
-func (r replacement) write(path string, data []byte) error {
-	err := r.replace(path, data)
+// explain names the path in place of the scratch file.
+func explain(path string, err error) error {
 	if err == nil {
 		return nil
 	}
-	// The system's errors are unwrapped, since they name the scratch file.
 	return fmt.Errorf("cannot write %s: %w", path, cmp.Or(errors.Unwrap(err), err))
 }
 
-func (r replacement) replace(path string, data []byte) error {
+// replace gives the file at most the allowed permissions.
+func replace(path string, old, data []byte, allowed fs.FileMode) error {
 	existing, err := os.Stat(path)
 	if err == nil && !existing.Mode().IsRegular() {
-		return os.WriteFile(path, data, r.allowed) // a device or a pipe cannot be replaced
+		return os.WriteFile(path, data, allowed) // a device or a pipe cannot be replaced
 	}
 	if resolved, err := filepath.EvalSymlinks(path); err == nil {
 		path = resolved
 	}
 	scratch := scratchBeside(path)
-	err = r.create(scratch, data, existing)
-	if err == nil && r.old != nil {
-		if now, _ := os.ReadFile(path); !bytes.Equal(now, r.old) {
+	err = create(scratch, data, allowed, existing)
+	if err == nil && old != nil {
+		if now, _ := os.ReadFile(path); !bytes.Equal(now, old) {
 			err = errors.New("something else has changed the file meanwhile")
 		}
 	}
+	return finish(scratch, path, err)
+}
+
+// create writes a new file, with the mode and owner of the one that it will replace, if there is one.
+func create(path string, data []byte, allowed fs.FileMode, existing fs.FileInfo) error {
+	file, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o666&allowed)
+	if err != nil {
+		return err
+	}
+	if existing != nil {
+		keepOwner(file, existing)
+		err = file.Chmod(existing.Mode().Perm() & allowed)
+	}
+	if err == nil {
+		_, err = file.Write(data)
+	}
+	return cmp.Or(err, file.Sync(), file.Close())
+}
+
+// finish gives the scratch file its name, or removes it if its writing has failed.
+func finish(scratch, path string, err error) error {
 	if err == nil {
 		err = os.Rename(scratch, path)
 	}
@@ -81,23 +97,4 @@ func (r replacement) replace(path string, data []byte) error {
 		_ = os.Remove(scratch) // the first failure is the one to report
 	}
 	return err
-}
-
-// create writes a new file, with the mode and owner of the one that it will replace, if there is one.
-func (r replacement) create(path string, data []byte, existing fs.FileInfo) error {
-	file, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o666&r.allowed)
-	if err != nil {
-		return err
-	}
-	if existing != nil {
-		keepOwner(file, existing)
-		err = file.Chmod(existing.Mode().Perm() & r.allowed)
-	}
-	if err == nil {
-		_, err = file.Write(data)
-	}
-	if err == nil && !r.unsynced {
-		err = file.Sync()
-	}
-	return cmp.Or(err, file.Close())
 }

@@ -80,8 +80,8 @@ func (c *Cache) Put(kind, key string, data []byte) {
 	if !c.enabled() || c.prepare(kind) != nil {
 		return
 	}
-	// No fsync: the checksum catches what a power cut leaves behind.
-	_ = atomicfile.WriteUnsynced(c.path(kind, key), binary.BigEndian.AppendUint32(slices.Clip(data), fileSum(key, data)))
+	// The checksum catches what a power cut leaves behind.
+	_ = atomicfile.Put(c.path(kind, key), binary.BigEndian.AppendUint32(slices.Clip(data), fileSum(key, data)))
 }
 
 // Place returns the folder of a kind of entry, for a caller that keeps the entries by itself, such

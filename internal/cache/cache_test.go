@@ -153,3 +153,13 @@ func TestAFullCacheLosesOnlyTime(t *testing.T) {
 	}
 	must(t, c.Close())
 }
+
+func TestAnEntryThatIsALinkIsNotWrittenThrough(t *testing.T) {
+	c, other := New(t.TempDir()), filepath.Join(t.TempDir(), "other")
+	must(t, errors.Join(os.WriteFile(other, []byte("kept"), 0o600), c.prepare("kind"), os.Symlink(other, c.path("kind", "key"))))
+	c.Put("kind", "key", []byte("value"))
+	text, _ := os.ReadFile(other)
+	if got, _ := c.Get("kind", "key"); string(got) != "value" || string(text) != "kept" {
+		t.Errorf("the entry holds %q, and the other file %q", got, text)
+	}
+}
