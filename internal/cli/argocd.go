@@ -17,10 +17,10 @@ import (
 	"landfall/internal/render/kustomize"
 )
 
-func (a *app) argoCommands() []*cobra.Command {
+func (a *app) argoCommand() *cobra.Command {
 	group := commandGroup("argocd", "Run inside Argo CD's repo server", argoInstallCommand(), a.argoDiscoverCommand(), a.argoGenerateCommand())
 	group.Example = "  landfall argocd install /custom-tools/kustomize"
-	return []*cobra.Command{group}
+	return group
 }
 
 func argoInstallCommand() *cobra.Command {

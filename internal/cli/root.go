@@ -108,8 +108,8 @@ func (a *app) rootCommand(name string) *cobra.Command {
 		commands []*cobra.Command
 	}{
 		{"Before you push", slices.Concat(a.checkCommands(), []*cobra.Command{a.tryCommand(), superviseCommand()}, []*cobra.Command{a.fixCommand()})},
-		{"Build and deploy", slices.Concat([]*cobra.Command{a.buildCommand(), a.diffCommand(), a.applyCommand()}, a.secretCommands())},
-		{"Set up", slices.Concat([]*cobra.Command{a.snapshotCommand()}, a.argoCommands(), []*cobra.Command{a.versionCommand()})},
+		{"Build and deploy", slices.Concat([]*cobra.Command{a.buildCommand(), a.diffCommand(), a.applyCommand()}, []*cobra.Command{a.secretCommand()})},
+		{"Set up", slices.Concat([]*cobra.Command{a.snapshotCommand()}, []*cobra.Command{a.argoCommand()}, []*cobra.Command{a.versionCommand()})},
 	} {
 		root.AddGroup(&cobra.Group{ID: group.title, Title: group.title})
 		root.SetCompletionCommandGroupID(group.title) // the last one stays

@@ -23,7 +23,7 @@ type upkeepFlags struct {
 	rulesFile string
 }
 
-func (a *app) secretCommands() []*cobra.Command {
+func (a *app) secretCommand() *cobra.Command {
 	var flags upkeepFlags
 	cmd := &cobra.Command{
 		Use:   "secret",
@@ -40,7 +40,7 @@ Exit status: 0 done, 1 failed or problems found, 2 wrong usage.`,
 	flags.register(cmd.PersistentFlags())
 	cmd.PersistentFlags().StringVar(&flags.rulesFile, "config", "", "the `file` of creation rules, in place of $SOPS_CONFIG or the nearest "+sops.RulesName)
 	cmd.AddCommand(a.encryptCommand(&flags), a.decryptCommand(&flags), a.editCommand(&flags), a.rekeyCommand(&flags), a.auditCommand(&flags))
-	return []*cobra.Command{cmd}
+	return cmd
 }
 
 // keeper returns a Keeper for the paths, and the paths made absolute.
