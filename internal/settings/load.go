@@ -2,107 +2,83 @@ package settings
 
 import (
 	"errors"
-	"os"
 	"path/filepath"
 	"reflect"
 	"slices"
 	"strconv"
 	"strings"
-	"sync"
 
 	"landfall/internal/manifest"
+	"landfall/internal/once"
 )
 
-// Name is the file's name. It may also end in .yml.
-const Name = ".landfall.yaml"
+// Name is the file's usual name.
+const (
+	Name      = ".landfall.yaml"
+	otherName = ".landfall.yml"
+)
 
 // Find reads the nearest settings file at or above a path, and stops at the top
 // of the git repository. It returns nil if there is none.
 func Find(path string) (*File, error) { return new(Finder).Find(path) }
 
 // A Finder is Find for many paths: it reads each file once. It is safe for concurrent use.
-type Finder struct {
-	mu    sync.Mutex
-	byDir map[string]*File
-}
+type Finder struct{ byDir once.Map[string, *File] }
 
 // Find is like the function Find.
 func (f *Finder) Find(path string) (*File, error) {
-	start, err := filepath.Abs(path)
+	dir, err := filepath.Abs(path)
 	if err != nil {
 		return nil, err
 	}
-	f.mu.Lock()
-	defer f.mu.Unlock()
-	if f.byDir == nil {
-		f.byDir = map[string]*File{}
-	}
-	return f.find(start)
-}
-
-func (f *Finder) find(dir string) (file *File, err error) {
-	if file, ok := f.byDir[dir]; ok {
-		return file, nil
-	}
-	paths := []string{filepath.Join(dir, Name), filepath.Join(dir, ".landfall.yml")}
-	if i := slices.IndexFunc(paths, exists); i >= 0 {
-		file, err = Load(paths[i])
-	} else if !exists(filepath.Join(dir, ".git")) && dir != filepath.Dir(dir) {
-		file, err = f.find(filepath.Dir(dir))
-	}
-	if err == nil {
-		f.byDir[dir] = file
-	}
-	return file, err
-}
-
-// Repository returns the top of the git repository that holds an absolute path.
-// If there is none it returns the path itself, and false.
-func Repository(path string) (string, bool) {
-	for dir := path; dir != filepath.Dir(dir); dir = filepath.Dir(dir) {
-		if exists(filepath.Join(dir, ".git")) {
-			return dir, true
+	return f.byDir.Do(dir, func() (*File, error) {
+		names := slices.DeleteFunc([]string{filepath.Join(dir, Name), filepath.Join(dir, otherName)}, func(name string) bool { return !exists(name) })
+		switch {
+		case len(names) > 1:
+			return nil, manifest.Errorf(manifest.WholeFile(names[1]), "this folder has %s too", Name).WithHint("keep all settings in one")
+		case len(names) == 1:
+			return load(names[0])
+		case isTop(dir) || dir == filepath.Dir(dir):
+			return nil, nil
 		}
-	}
-	return path, false
+		return f.Find(filepath.Dir(dir))
+	})
 }
 
-func exists(path string) bool {
-	_, err := os.Lstat(path)
-	return err == nil
-}
-
-// Load reads the settings file at an absolute path.
-func Load(path string) (*File, error) {
+// load reads the settings file at an absolute path.
+func load(path string) (*File, error) {
 	file := &File{Dir: filepath.Dir(path)}
-	file.Repository, _ = Repository(file.Dir)
+	file.repository, _ = Repository(file.Dir)
 	if !file.Holds(path) {
-		return nil, manifest.Errorf(manifest.NewSource(path, nil).At(0, 0), "a link that leaves the repository").
+		return nil, manifest.Errorf(manifest.WholeFile(path), "a link that leaves the repository").
 			WithHint("keep the settings in the repository itself")
 	}
 	source, err := manifest.ReadFile(path)
+	if err == nil {
+		err = file.parse(source)
+	}
 	if err != nil {
 		return nil, err
 	}
+	return file, nil
+}
+
+func (f *File) parse(source *manifest.Source) error {
 	documents, err := manifest.Parse(source)
 	if err != nil || len(documents) == 0 {
-		return file, err
+		return err
 	}
 	if len(documents) > 1 {
-		return nil, manifest.Errorf(documents[1].At, "a second document").WithHint("keep all settings in one")
+		return manifest.Errorf(documents[1].At, "a second document").WithHint("keep all settings in one")
 	}
-	tree := documents[0]
-	file.tree = tree
-	if err := checkVersion(tree); err != nil {
-		return nil, err
+	f.tree = documents[0]
+	if err := checkVersion(f.tree); err != nil {
+		return err
 	}
-	if err := decode(tree, reflect.ValueOf(file).Elem()); err != nil {
-		return nil, err
+	if err := decode(f.tree, reflect.ValueOf(f).Elem()); err != nil {
+		return err
 	}
-	if err := file.validate(tree); err != nil {
-		return nil, err
-	}
-	return file, nil
+	return f.validate()
 }
 
 // checkVersion comes before all else: a newer format may have keys that are unknown here.
@@ -146,21 +122,4 @@ func (f *File) PositionOf(value string) (at manifest.Position) {
 		return node
 	})
 	return at
-}
-
-// Holds reports whether an absolute path stays inside the repository, links included.
-func (f *File) Holds(path string) bool {
-	inside := func(top, path string) bool {
-		relative, err := filepath.Rel(top, path)
-		return err == nil && filepath.IsLocal(relative)
-	}
-	if !inside(f.Repository, path) {
-		return false
-	}
-	target, err := filepath.EvalSymlinks(path)
-	if err != nil {
-		return true // nothing is there to read; whoever tries will say so
-	}
-	top, err := filepath.EvalSymlinks(f.Repository)
-	return err == nil && inside(top, target)
 }

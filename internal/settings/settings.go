@@ -8,10 +8,7 @@ package settings
 
 import (
 	"cmp"
-	"path/filepath"
 	"slices"
-
-	"github.com/bmatcuk/doublestar/v4"
 
 	"landfall/internal/manifest"
 )
@@ -23,19 +20,17 @@ const Version = 1
 type File struct {
 	Version int `json:"version"`
 	Flags
-	Paths  []PathFlags  `json:"paths"`
-	Ignore []string     `json:"ignore"`
-	Accept []Acceptance `json:"accept"`
-	KMS    []KMSFile    `json:"kms"`
-
-	Storage []Storage `json:"storage"`
+	Paths   []PathFlags  `json:"paths"`
+	Ignore  []string     `json:"ignore"`
+	Accept  []Acceptance `json:"accept"`
+	KMS     []KMSFile    `json:"kms"`
+	Storage []Storage    `json:"storage"`
 
 	// Dir is the absolute path of the file's folder. Patterns start there.
 	Dir string `json:"-"`
-	// Repository is the folder that the file's paths may not leave.
-	Repository string `json:"-"`
 
-	tree *manifest.Node
+	repository string // the folder that the file's paths may not leave
+	tree       *manifest.Node
 }
 
 // Flags are the settings that the command line can give too. A zero field is not set.
@@ -121,28 +116,4 @@ func (f *File) ClusterSources() []string {
 // Ignores reports whether the root at an absolute path is left out when a tree is searched.
 func (f *File) Ignores(path string) bool {
 	return f != nil && slices.ContainsFunc(f.Ignore, func(pattern string) bool { return f.matches(pattern, path) })
-}
-
-// matches reports whether the pattern names the path or a folder above it.
-func (f *File) matches(pattern, path string) bool {
-	relative, err := filepath.Rel(f.Dir, path)
-	if err != nil || !filepath.IsLocal(relative) {
-		return false
-	}
-	pattern = filepath.ToSlash(filepath.Clean(pattern))
-	return pattern == "." || doublestar.MatchUnvalidated(pattern, filepath.ToSlash(relative)) ||
-		doublestar.MatchUnvalidated(pattern+"/**", filepath.ToSlash(relative))
-}
-
-// An Acceptance silences findings that the repository has decided to live with.
-// A field that is not set matches everything.
-type Acceptance struct {
-	Rule      string `json:"rule"`
-	Object    string `json:"object"` // a pattern for Kind/namespace/name
-	Task      string `json:"task"`
-	Container string `json:"container"`
-	Path      string `json:"path"` // a pattern for the root, or for the file that the finding points to
-	Reason    string `json:"reason"`
-
-	At manifest.Position `json:"-"`
 }

@@ -73,26 +73,27 @@ func TestAccepts(t *testing.T) {
 
 func TestBadSettings(t *testing.T) {
 	for text, want := range map[string]string{
-		"clustre: gke":                         `1: unknown setting "clustre"; did you mean cluster?`,
-		"paths:\n- match: a\n  namespaces: b":  `3: unknown setting "namespaces"; did you mean namespace?`,
-		"as-group: [a]":                        `1: unknown setting "as-group"; did you mean asGroups?`,
-		"version: 2\nfuture: true":             "1: this release reads settings of version 1, not 2; upgrade landfall",
-		"secrets: decrypt":                     `1: a repository may not set "secrets"; give --secrets`,
-		"enableAlphaPlugins: true":             `1: a repository may not set "enableAlphaPlugins"`,
-		"cluster:\n- gke\n- live":              "3: a repository may not choose the live cluster",
-		"paths: [{match: a, cluster: live}]":   "1: a repository may not choose the live cluster",
-		"cluster: ../other.yaml":               "1: ../other.yaml is outside the repository",
-		"images: [/var/images]":                "1: /var/images is outside the repository",
-		"values: [gone.yaml]":                  "1: gone.yaml does not exist",
-		"offline: sometimes":                   "1: the value must be",
-		"runtime: a\nruntime: b":               `setting "runtime" is given twice`,
-		"- a":                                  "1: expected a map",
-		"paths: [{cluster: gke}]":              "1: an entry of paths needs a pattern",
-		"paths: [~]":                           "1: an entry of paths needs a pattern",
-		"ignore: ['a[']":                       `1: "a[" is not a usable pattern`,
-		"accept:\n- rule: refused":             "2: an accepted finding needs a reason",
-		"accept:\n- {rule: refuse, reason: x}": "did you mean refused?",
-		"runtime: a\n---\nruntime: b":          "3: a second document",
+		"clustre: gke":                        `1: unknown setting "clustre"; did you mean cluster?`,
+		"paths:\n- match: a\n  namespaces: b": `3: unknown setting "namespaces"; did you mean namespace?`,
+		"as-group: [a]":                       `1: unknown setting "as-group"; did you mean asGroups?`,
+		"version: 2\nfuture: true":            "1: this release reads settings of version 1, not 2; upgrade landfall",
+		"secrets: decrypt":                    `1: a repository may not set "secrets"; give --secrets`,
+		"enableAlphaPlugins: true":            `1: a repository may not set "enableAlphaPlugins"`,
+		"cluster:\n- gke\n- live":             "3: a repository may not choose the live cluster",
+		"paths: [{match: a, cluster: live}]":  "1: a repository may not choose the live cluster",
+		"cluster: ../other.yaml":              "1: ../other.yaml is outside the repository",
+		"images: [/var/images]":               "1: /var/images is outside the repository",
+		"values: [gone.yaml]":                 "1: gone.yaml does not exist",
+		"offline: sometimes":                  "1: the value must be",
+		"runtime: a\nruntime: b":              `setting "runtime" is given twice`,
+		"- a":                                 "1: expected a map",
+		"paths: [{cluster: gke}]":             "1: an entry of paths needs a pattern",
+		"paths: [~]":                          "1: an entry of paths needs a pattern",
+		"ignore: ['a[']":                      `1: "a[" is not a usable pattern`,
+		"ignore: '" + strings.Repeat("{,,,,,,,,,}", 8) + "x'": "1: the braces of this pattern stand for more than 4096",
+		"accept:\n- rule: refused":                            "2: an accepted finding needs a reason",
+		"accept:\n- {rule: refuse, reason: x}":                "did you mean refused?",
+		"runtime: a\n---\nruntime: b":                         "3: a second document",
 	} {
 		_, err := Find(repository(t, text))
 		fault, ok := errors.AsType[*manifest.Error](err)
@@ -130,6 +131,22 @@ func TestTheSearchEndsAtTheRepository(t *testing.T) {
 	}
 }
 
+func TestTheFileMayEndInYml(t *testing.T) {
+	dir := repository(t, "namespace: long")
+	if err := os.WriteFile(filepath.Join(dir, otherName), []byte("namespace: short"), 0o600); err != nil {
+		t.Fatal(err)
+	}
+	if _, err := Find(dir); err == nil {
+		t.Error("of two files, one was passed over")
+	}
+	if err := os.Remove(filepath.Join(dir, Name)); err != nil {
+		t.Fatal(err)
+	}
+	if file, err := Find(dir); err != nil || file.Namespace != "short" {
+		t.Errorf("found %+v, %v", file, err)
+	}
+}
+
 func TestFilesAsPeopleSaveThem(t *testing.T) {
 	for _, text := range []string{
 		"\ufeffcluster: [gke]\r\noffline: true\r\n", "---\n# note\ncluster: gke\noffline: yes\n---\n", `{"cluster": ["gke"], "offline": true}`,
@@ -141,19 +158,20 @@ func TestFilesAsPeopleSaveThem(t *testing.T) {
 	}
 }
 
-func FuzzLoad(f *testing.F) {
+func FuzzParse(f *testing.F) {
 	text, err := os.ReadFile("testdata/v1/" + Name)
 	if err != nil {
 		f.Fatal(err)
 	}
 	f.Add(string(text))
 	f.Add("paths: {match: '**', images: .}\naccept: ~")
+	dir := f.TempDir()
 	f.Fuzz(func(t *testing.T, text string) {
-		dir := repository(t, text)
-		file, err := Find(dir)
-		if err != nil {
+		file := &File{Dir: dir, repository: dir}
+		if file.parse(manifest.NewSource(Name, []byte(text))) != nil {
 			return
 		}
+		file.Ignores(filepath.Join(dir, "a"))
 		flags := file.For(filepath.Join(dir, "a"))
 		for _, path := range append(flags.Images, flags.Values...) {
 			if !strings.HasPrefix(path, dir) {

@@ -6,9 +6,6 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/bmatcuk/doublestar/v4"
-
-	"landfall/internal/finding"
 	"landfall/internal/manifest"
 )
 
@@ -16,12 +13,13 @@ import (
 var wholeRun = []string{"offline", "allowUnchecked"}
 
 // validate checks what the types cannot, and makes the file's paths absolute.
-func (f *File) validate(tree *manifest.Node) error {
+func (f *File) validate() error {
+	tree := f.tree
 	if err := f.resolve(&f.Flags, tree); err != nil {
 		return err
 	}
 	for i, pattern := range f.Ignore {
-		if err := checkPattern(pattern, itemAt(tree, "ignore", i)); err != nil {
+		if err := checkPattern(pattern, item(tree, "ignore", i).Position()); err != nil {
 			return err
 		}
 	}
@@ -53,10 +51,6 @@ func item(parent *manifest.Node, key string, i int) *manifest.Node {
 	return parent.Get(key, strconv.Itoa(i))
 }
 
-func itemAt(parent *manifest.Node, key string, i int) manifest.Position {
-	return item(parent, key, i).Position()
-}
-
 func (f *File) resolve(flags *Flags, node *manifest.Node) error {
 	if !slices.Contains([]string{"", RootOnly, NoRestrictions}, flags.LoadRestrictor) {
 		return manifest.Errorf(node.Nearest("loadRestrictor"), "unknown load restrictor %q", flags.LoadRestrictor).
@@ -68,7 +62,7 @@ func (f *File) resolve(flags *Flags, node *manifest.Node) error {
 	}{{"cluster", flags.Cluster}, {"images", flags.Images}, {"values", flags.Values}}
 	for _, list := range lists {
 		for i, name := range list.paths {
-			at := itemAt(node, list.key, i)
+			at := item(node, list.key, i).Position()
 			if list.key == "cluster" && name == "live" {
 				return manifest.Errorf(at, "a repository may not choose the live cluster").
 					WithHint("give --cluster live on the command line, or commit the output of landfall snapshot")
@@ -90,32 +84,4 @@ func (f *File) resolve(flags *Flags, node *manifest.Node) error {
 // looksLikeProfile tells "openshift-4.20" from a path. Package cluster knows the real names.
 func looksLikeProfile(name string) bool {
 	return !strings.ContainsAny(name, `/\`) && !slices.Contains([]string{".yaml", ".yml", ".json"}, filepath.Ext(name))
-}
-
-func checkPattern(pattern string, at manifest.Position) error {
-	if !doublestar.ValidatePattern(pattern) || strings.Count(pattern, "{") > maxAlternatives {
-		return manifest.Errorf(at, "%q is not a usable pattern", pattern).
-			WithHint("use *, ** and ?, and close each [ and {; a pattern may have %d groups in braces", maxAlternatives)
-	}
-	return nil
-}
-
-// maxAlternatives bounds a pattern's cost, which doubles with each {a,b}.
-const maxAlternatives = 8
-
-// Validate checks that the entry names a rule and gives its reason.
-func (a *Acceptance) Validate() error {
-	if rules := finding.RuleNames(); !slices.Contains(rules, a.Rule) {
-		return manifest.Errorf(a.At, "an accepted finding needs a rule, and %q is none", a.Rule).
-			WithHint("landfall explain lists the rules").Suggest(a.Rule, rules)
-	}
-	if strings.TrimSpace(a.Reason) == "" {
-		return manifest.Errorf(a.At, "an accepted finding needs a reason").WithHint("add reason: and say why this is safe")
-	}
-	for _, pattern := range []string{a.Object, a.Task, a.Container, a.Path} {
-		if err := checkPattern(pattern, a.At); err != nil {
-			return err
-		}
-	}
-	return nil
 }

@@ -1,0 +1,34 @@
+package settings
+
+import (
+	"path/filepath"
+	"strings"
+
+	"github.com/bmatcuk/doublestar/v4"
+
+	"landfall/internal/manifest"
+)
+
+// maxAlternatives bounds a pattern's cost, which each {a,b,c} multiplies by its number of words.
+const maxAlternatives = 4096
+
+func checkPattern(pattern string, at manifest.Position) error {
+	if !doublestar.ValidatePattern(pattern) {
+		return manifest.Errorf(at, "%q is not a usable pattern", pattern).WithHint("use *, ** and ?, and close each [ and {")
+	}
+	alternatives := 1
+	for _, group := range strings.Split(pattern, "{")[1:] {
+		if alternatives *= max(strings.Count(group, ",")+1, 2); alternatives > maxAlternatives {
+			return manifest.Errorf(at, "the braces of this pattern stand for more than %d patterns", maxAlternatives).
+				WithHint("use * in place of a list of words, or write several entries")
+		}
+	}
+	return nil
+}
+
+// matches reports whether the pattern names the path or a folder above it.
+func (f *File) matches(pattern, path string) bool {
+	relative, inside := Within(f.Dir, path)
+	pattern, relative = filepath.ToSlash(filepath.Clean(pattern)), filepath.ToSlash(relative)
+	return inside && (pattern == "." || doublestar.MatchUnvalidated(pattern, relative) || doublestar.MatchUnvalidated(pattern+"/**", relative))
+}
