@@ -63,8 +63,8 @@ type description struct {
 		PrivateEndpoint string
 	}
 	ControlPlaneEndpointsConfig struct {
-		IPEndpointsConfig struct {
-			Enabled         *bool
+		IPEndpointsConfig *struct {
+			Enabled         bool
 			PrivateEndpoint string
 		}
 		DNSEndpointConfig struct {
@@ -91,13 +91,17 @@ func (c Cluster) Connect(ctx context.Context, tokens oauth2.TokenSource) (config
 func (d description) config(internalIP bool) (*rest.Config, error) {
 	endpoints := d.ControlPlaneEndpointsConfig
 	host, authority := d.Endpoint, d.MasterAuth.ClusterCACertificate
-	switch enabled := endpoints.IPEndpointsConfig.Enabled; {
+	switch onlyDNS := endpoints.IPEndpointsConfig != nil && !endpoints.IPEndpointsConfig.Enabled; {
+	case internalIP && onlyDNS:
+		return nil, errors.New("its IP endpoints are turned off, so it has no internal address")
 	case internalIP:
-		host = cmp.Or(endpoints.IPEndpointsConfig.PrivateEndpoint, d.PrivateClusterConfig.PrivateEndpoint)
+		if host = d.PrivateClusterConfig.PrivateEndpoint; host == "" && endpoints.IPEndpointsConfig != nil {
+			host = endpoints.IPEndpointsConfig.PrivateEndpoint
+		}
 		if host == "" {
 			return nil, errors.New("it has no internal address")
 		}
-	case enabled != nil && !*enabled && endpoints.DNSEndpointConfig.Endpoint != "":
+	case onlyDNS && endpoints.DNSEndpointConfig.Endpoint != "":
 		// This endpoint has a public certificate, which the system's roots verify.
 		return &rest.Config{Host: "https://" + endpoints.DNSEndpointConfig.Endpoint}, nil
 	}
@@ -118,7 +122,7 @@ func (c Cluster) describe(ctx context.Context, client *http.Client) (description
 	}
 	for attempt := 1; ; attempt++ {
 		code, body, err := get(ctx, client, address)
-		busy := code == http.StatusTooManyRequests || code >= http.StatusInternalServerError || errors.Is(err, io.ErrUnexpectedEOF)
+		busy := code == http.StatusTooManyRequests || code >= http.StatusInternalServerError || kube.IsDropped(err)
 		switch {
 		case busy && attempt < attempts:
 			if err := kube.Sleep(ctx, 250*time.Millisecond<<attempt); err != nil {

@@ -27,7 +27,7 @@ func token(value string) oauth2.TokenSource {
 
 func startAPI(t *testing.T) string {
 	authority := map[string]any{"clusterCaCertificate": []byte("authority")}
-	endpoints := func(ip bool) map[string]any {
+	endpoints := func(ip any) map[string]any {
 		return map[string]any{
 			"ipEndpointsConfig": map[string]any{"enabled": ip, "privateEndpoint": "10.0.0.2"},
 			"dnsEndpointConfig": map[string]any{"endpoint": "gke-1.europe-west1.gke.test", "allowExternalTraffic": true},
@@ -37,6 +37,7 @@ func startAPI(t *testing.T) string {
 	for name, cluster := range map[string]gketest.Cluster{
 		"public":     {"status": "RUNNING", "endpoint": "192.0.2.1", "masterAuth": authority, "controlPlaneEndpointsConfig": endpoints(true), "privateClusterConfig": map[string]any{"privateEndpoint": "10.0.0.2"}},
 		"dns":        {"status": "RUNNING", "endpoint": "gke-1.europe-west1.gke.test", "masterAuth": authority, "controlPlaneEndpointsConfig": endpoints(false)},
+		"unsaid":     {"status": "RUNNING", "endpoint": "192.0.2.1", "masterAuth": authority, "controlPlaneEndpointsConfig": endpoints(nil)},
 		"upgrading":  {"status": "RECONCILING", "endpoint": "192.0.2.1", "masterAuth": authority},
 		"new":        {"status": "PROVISIONING"},
 		"unverified": {"status": "RUNNING", "endpoint": "192.0.2.1"},
@@ -56,6 +57,7 @@ var endpoints = []struct {
 	{"public", false, "https://192.0.2.1", "authority"},
 	{"public", true, "https://10.0.0.2", "authority"},
 	{"dns", false, "https://gke-1.europe-west1.gke.test", ""},
+	{"unsaid", false, "https://gke-1.europe-west1.gke.test", ""},
 	{"upgrading", false, "https://192.0.2.1", "authority"},
 }
 

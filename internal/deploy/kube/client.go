@@ -81,12 +81,17 @@ func (c *Client) Warnings() []string {
 // Answered reports whether err is the server's verdict on a request. If not,
 // a write may or may not have happened.
 func Answered(err error) bool {
+	code := statusCode(err)
+	return code != 0 && code != http.StatusBadGateway && code != http.StatusGatewayTimeout
+}
+
+// statusCode returns 0 for an error that is no reply.
+func statusCode(err error) int32 {
 	var status apierrors.APIStatus
 	if !errors.As(err, &status) {
-		return false
+		return 0
 	}
-	code := status.Status().Code
-	return code != http.StatusBadGateway && code != http.StatusGatewayTimeout
+	return status.Status().Code
 }
 
 // send makes a request, and makes it again if the server is busy or the reply
@@ -122,10 +127,14 @@ func (c *Client) sendOnce(ctx context.Context, request *rest.Request) ([]byte, e
 	return result.Raw()
 }
 
+// IsDropped reports whether a connection broke before the whole reply had come.
+func IsDropped(err error) bool {
+	return errors.Is(err, io.ErrUnexpectedEOF) || errors.Is(err, io.EOF) ||
+		utilnet.IsProbableEOF(err) || utilnet.IsConnectionReset(err) || utilnet.IsHTTP2ConnectionLost(err)
+}
+
 func isTransient(err error) bool {
-	return err != nil && (errors.Is(err, io.ErrUnexpectedEOF) || errors.Is(err, io.EOF) ||
-		utilnet.IsProbableEOF(err) || utilnet.IsConnectionReset(err) || utilnet.IsHTTP2ConnectionLost(err) ||
-		apierrors.IsServerTimeout(err) || apierrors.IsServiceUnavailable(err))
+	return IsDropped(err) || apierrors.IsServerTimeout(err) || apierrors.IsServiceUnavailable(err) || statusCode(err) == http.StatusBadGateway
 }
 
 // holdBack delays all requests, and not only the one that was refused.

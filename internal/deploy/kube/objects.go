@@ -1,12 +1,14 @@
 package kube
 
 import (
+	"bytes"
 	"context"
 	"strconv"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/fields"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/json"
 	"k8s.io/client-go/rest"
@@ -96,15 +98,17 @@ func (c *Client) page(ctx context.Context, in Collection, options metav1.ListOpt
 		Metadata metav1.ListMeta  `json:"metadata"`
 		Items    []map[string]any `json:"items"`
 	}
-	err = c.decode(ctx, &list, func() *rest.Request {
-		return in.locate(c.rest.Get()).SpecificallyVersionedParams(&options, metav1.ParameterCodec, metav1.SchemeGroupVersion)
-	})
+	err = c.decode(ctx, &list, func() *rest.Request { return c.query(in, options) })
 	for _, item := range list.Items {
 		object := &Object{Object: item}
 		object.SetGroupVersionKind(in.GroupVersionKind) // lists of built-in kinds leave it out
 		objects = append(objects, object)
 	}
 	return objects, list.Metadata.Continue, err
+}
+
+func (c *Client) query(in Collection, options metav1.ListOptions) *rest.Request {
+	return in.locate(c.rest.Get()).SpecificallyVersionedParams(&options, metav1.ParameterCodec, metav1.SchemeGroupVersion)
 }
 
 // Patch is one write.
@@ -153,6 +157,23 @@ func (c *Client) Delete(ctx context.Context, at Address, uid types.UID) error {
 		return at.locate(c.rest.Delete()).SetHeader("Content-Type", "application/json").Body(body)
 	})
 	return ignoreNotFound(err)
+}
+
+// AsDeleted returns an object as it was when it was deleted, some time after the given
+// resourceVersion. It returns nil if the server does not remember that.
+func (c *Client) AsDeleted(ctx context.Context, at Address, since string) (*Object, error) {
+	options := metav1.ListOptions{Watch: true, ResourceVersion: since, FieldSelector: "metadata.name=" + fields.EscapeValue(at.Name), TimeoutSeconds: new(int64(2))}
+	body, err := c.send(ctx, func() *rest.Request { return c.query(at.Collection, options) })
+	for line := range bytes.Lines(body) {
+		var event struct {
+			Type   string         `json:"type"`
+			Object map[string]any `json:"object"`
+		}
+		if json.Unmarshal(line, &event) == nil && event.Type == "DELETED" {
+			return &Object{Object: event.Object}, nil
+		}
+	}
+	return nil, err
 }
 
 // Log returns the last lines that a container wrote, or that its previous run did.
