@@ -139,27 +139,3 @@ func (d *deployment) printFindings(result *check.Result) {
 	_ = report.Findings(&text, result, d.messageStyle()) // a buffer takes every write
 	fmt.Fprintln(d.stderr, d.hideDecrypted(text.String()))
 }
-
-// hideDecrypted covers what the check may quote of a field that a chart derived from a decrypted value.
-func (d *deployment) hideDecrypted(text string) string {
-	if !d.check.Render.Secrets.Used() {
-		return text
-	}
-	return d.plan.Redact(text)
-}
-
-func (d *deployment) messageStyle() report.Style {
-	style := d.stderrStyle()
-	style.Verbose = d.style.Verbose
-	return style
-}
-
-func (d *deployment) printFailure(err error) {
-	_ = report.DeployFailure(d.stderr, d.plan.Changes(), err, d.messageStyle()) // nowhere is left to report a failure
-}
-
-func (d *deployment) printWarnings() {
-	for _, warning := range d.plan.Warnings() {
-		d.printNotices([]manifest.Note{{Text: "the cluster warns: " + warning}})
-	}
-}

@@ -8,6 +8,8 @@ import (
 	"slices"
 
 	"golang.org/x/oauth2/google"
+	"k8s.io/client-go/rest"
+	"k8s.io/client-go/tools/clientcmd"
 
 	"landfall/internal/cluster"
 	"landfall/internal/deploy/gke"
@@ -19,7 +21,11 @@ import (
 const clusterVariable = "CLOUDSDK_CONTAINER_CLUSTER"
 
 // connectGKE reaches the cluster that the builder's variables name.
-func (a *app) connectGKE(ctx context.Context, namespace string, internalIP bool) (connection *cluster.Connection, name string, err error) {
+func (a *app) connectGKE(ctx context.Context, flags *kubeFlags, internalIP bool) (connection *cluster.Connection, name string, err error) {
+	timeout, err := clientcmd.ParseTimeout(cmp.Or(flags.overrides.Timeout, "0"))
+	if err != nil {
+		return nil, "", err
+	}
 	target, err := gkeCluster(os.Getenv, func() string {
 		credentials, err := google.FindDefaultCredentials(ctx)
 		if err != nil {
@@ -42,8 +48,10 @@ func (a *app) connectGKE(ctx context.Context, namespace string, internalIP bool)
 	if status != "RUNNING" {
 		a.printNotices([]manifest.Note{{Text: fmt.Sprintf("cluster %s is %s, and may not answer", target.Name, status)}})
 	}
-	config.UserAgent = "landfall"
-	return &cluster.Connection{Config: config, Namespace: cmp.Or(namespace, "default")}, target.Context(), nil
+	user := flags.overrides.AuthInfo
+	config.Impersonate = rest.ImpersonationConfig{UserName: user.Impersonate, Groups: user.ImpersonateGroups}
+	config.UserAgent, config.Timeout = userAgent, timeout
+	return &cluster.Connection{Config: config, Namespace: cmp.Or(flags.namespace, "default")}, target.Context(), nil
 }
 
 // gkeCluster reads the builder's variables. ownProject gives the project of the credentials.

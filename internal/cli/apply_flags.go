@@ -1,25 +1,16 @@
 package cli
 
 import (
-	"cmp"
-	"context"
 	"errors"
-	"os"
 	"slices"
 
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 	"k8s.io/apimachinery/pkg/util/validation"
-	"k8s.io/client-go/rest"
 
-	"landfall/internal/check"
-	"landfall/internal/cluster"
 	"landfall/internal/deploy"
-	"landfall/internal/deploy/kube"
 	"landfall/internal/manifest"
-	"landfall/internal/report"
 	"landfall/internal/secret"
-	"landfall/internal/settings"
 )
 
 // deployFlags are the flags that apply and diff share.
@@ -91,72 +82,4 @@ func (f *deployFlags) validate() error {
 		return oneOf("hooks", f.hooks, hookPolicies())
 	}
 	return nil
-}
-
-// deployment is one run of apply or diff.
-type deployment struct {
-	*app
-	clusterName string
-	plan        *deploy.Plan
-	check       check.Options
-	skipCheck   bool
-	style       report.Style // for standard output
-}
-
-// prepare chooses the cluster and renders.
-func (f *deployFlags) prepare(ctx context.Context, a *app, paths []string) (*deployment, error) {
-	root := resolved(paths[0])
-	file, err := settings.Find(root)
-	if err != nil {
-		return nil, err
-	}
-	f.check.kube.namespace = cmp.Or(f.check.kube.namespace, file.For(root).Namespace)
-	f.options.ApplySetNamespace = f.check.kube.namespace
-	connection, name, err := f.connect(ctx, a)
-	if err != nil {
-		return nil, err
-	}
-	client, err := kube.New(connection.Config)
-	if err != nil {
-		return nil, err
-	}
-	f.check.kube.namespace, f.options.Namespace = connection.Namespace, connection.Namespace
-	options, err := f.check.options(a, paths)
-	if err != nil {
-		return nil, err
-	}
-	options.Flags.Cluster = []string{cluster.Live}
-	options.Flags.As, options.Flags.AsGroups = connection.Config.Impersonate.UserName, connection.Config.Impersonate.Groups
-	options.Connect = func() (*cluster.Connection, error) { return connection, nil }
-	input, notices, err := deploy.Render(ctx, client, options.Render, paths)
-	if err != nil {
-		return nil, err
-	}
-	a.printNotices(notices)
-	return &deployment{a, name, deploy.NewPlan(client, input, f.options), options, f.skipCheck, f.check.style(a)}, nil
-}
-
-// connect returns the cluster that the user chose, and a name for it.
-func (f *deployFlags) connect(ctx context.Context, a *app) (connection *cluster.Connection, name string, err error) {
-	flags := &f.check.kube
-	if os.Getenv(clusterVariable) != "" && flags.kubeconfig == "" && flags.overrides.CurrentContext == "" && !f.inCluster {
-		connection, name, err = a.connectGKE(ctx, flags.namespace, f.internalIP)
-		if err == nil {
-			user := flags.overrides.AuthInfo
-			connection.Config.Impersonate = rest.ImpersonationConfig{UserName: user.Impersonate, Groups: user.ImpersonateGroups}
-		}
-		return connection, name, err
-	}
-	if connection, err = flags.connect(); err != nil {
-		return nil, "", err
-	}
-	// Without a context, client-go takes the pod's own cluster, which may well be a CI runner's.
-	own, err := rest.InClusterConfig()
-	switch isOwn := err == nil && own.Host == connection.Config.Host && own.BearerTokenFile == connection.Config.BearerTokenFile; {
-	case isOwn && !f.inCluster:
-		return nil, "", &manifest.Error{Message: errNoContext.Error(), Hint: "give --kubeconfig or --context, or --in-cluster for the cluster that this pod runs in"}
-	case f.inCluster && !isOwn:
-		return nil, "", errors.New("--in-cluster is for a pod that has a service account token and no kubeconfig")
-	}
-	return connection, connection.Config.Host, nil
 }

@@ -11,6 +11,8 @@ import (
 	"landfall/internal/manifest"
 )
 
+const userAgent = "landfall"
+
 // kubeFlags are kubectl's flags for reaching a cluster.
 type kubeFlags struct {
 	kubeconfig string
@@ -57,6 +59,6 @@ func (f *kubeFlags) connect() (*cluster.Connection, error) {
 	if err != nil {
 		return nil, fmt.Errorf("read the kubeconfig: %w", err)
 	}
-	config.UserAgent = "landfall"
+	config.UserAgent = userAgent
 	return &cluster.Connection{Config: config, Namespace: namespace}, nil
 }

@@ -3,6 +3,8 @@ package deploy
 import (
 	"fmt"
 	"net/http"
+	"os/exec"
+	"path"
 	"strings"
 	"sync/atomic"
 	"testing"
@@ -74,6 +76,45 @@ func takesOverFromKubectl(t *testing.T, version string) {
 			}
 		})
 	}
+}
+
+func TestLabKeysOfKubectlCreateStay(t *testing.T) {
+	l := newLab(t)
+	l.kubectl("", "create", "configmap", "c", "--from-literal=only-copy=x", "--from-literal=a=x")
+	for _, input := range []Input{l.input(`{apiVersion: v1, kind: ConfigMap, metadata: {name: c}}`), l.input(configMap("c", "a: z"))} {
+		lacks(t, l.diff(input, Options{}), "-  only-copy")
+		l.succeeds(input, Options{})
+	}
+	if data := l.get("configmap/c", ".data"); data != `{"a":"z","only-copy":"x"}` {
+		t.Errorf("data is %s", data)
+	}
+}
+
+func TestLabPolicyChangesWithWhatNeedsIt(t *testing.T) {
+	l := newLab(t)
+	quota := `{apiVersion: v1, kind: ResourceQuota, metadata: {name: q}, spec: {hard: {services: %d}}}`
+	namespace := `{apiVersion: v1, kind: Namespace, metadata: {name: NS, labels: {pod-security.kubernetes.io/enforce: %s}}}`
+	pod := `{apiVersion: v1, kind: Pod, metadata: {name: p}, spec: {nodeSelector: {absent: such-node}, containers: [{name: main, image: x}]}}`
+	l.succeeds(l.input(fmt.Sprintf(quota, 0), fmt.Sprintf(namespace, "restricted")), Options{})
+	l.awaitRefusal(service)
+	l.awaitRefusal(pod)
+	l.fails(l.input(fmt.Sprintf(quota, 0), service, configMap("c", "")), Options{}, "quota: q", "ConfigMap/NS/c created, not applied")
+	l.succeeds(l.input(fmt.Sprintf(quota, 1), fmt.Sprintf(namespace, "baseline"), service, pod), Options{}, "web created, done", "p created, done")
+}
+
+func TestLabJobThatRemovesItselfIsJudged(t *testing.T) {
+	l := newLab(t)
+	job := `{apiVersion: batch/v1, kind: Job, metadata: {name: "%[1]s"}, spec: {ttlSecondsAfterFinished: 0, backoffLimit: 0,
+	  template: {spec: {restartPolicy: Never, containers: [{name: main, image: "localhost/lab:busybox", command: ["%[1]s"]}]}}}}`
+	var written atomic.Bool
+	late := l.through(func(w http.ResponseWriter, r *http.Request, cluster http.Handler) {
+		if written.Swap(isWrite(r)) { // the first look comes when the Job has gone
+			_ = exec.Command("kubectl", "-n", l.namespace, "wait", "--for=delete", "--timeout=2m", "job/"+path.Base(r.URL.Path)).Run()
+		}
+		cluster.ServeHTTP(w, r)
+	})
+	late.succeeds(l.input(fmt.Sprintf(job, "true")), Options{Wait: true})
+	late.fails(l.input(fmt.Sprintf(job, "false")), Options{Wait: true}, "Job Failed", "BackoffLimitExceeded")
 }
 
 func TestLabConflictStopsEverything(t *testing.T) {
@@ -206,11 +247,7 @@ func TestLabWaitsForItsOwnWebhook(t *testing.T) {
 	guarded := `{apiVersion: batch/v1, kind: CronJob, metadata: {name: guarded}, spec: {schedule: "@yearly",
 	  jobTemplate: {spec: {template: {spec: {restartPolicy: Never, containers: [{name: main, image: x}]}}}}}}`
 	l.succeeds(l.input(webhook), Options{})
-	for deadline := time.Now().Add(time.Minute); time.Now().Before(deadline); time.Sleep(100 * time.Millisecond) {
-		if _, err := l.plan(l.input(guarded), Options{}); err != nil { // the server has seen the webhook
-			break
-		}
-	}
+	l.awaitRefusal(guarded)
 	l.fails(l.input(guarded, configMap("c", "")), Options{}, "failed calling webhook", "ConfigMap/NS/c created, not applied")
 	l.fails(l.input(webhook, guarded, service, deployment("web", "replicas: 0", sleeps)), Options{Timeout: time.Second},
 		"failed calling webhook", "Deployment/NS/web created, done")

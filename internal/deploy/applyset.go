@@ -5,6 +5,7 @@ import (
 	"crypto/sha256"
 	"encoding/base64"
 	"fmt"
+	"path"
 	"slices"
 	"strings"
 
@@ -28,6 +29,10 @@ const (
 	// tooling gives the version of this format, and not of the program.
 	tooling = "landfall/v1"
 )
+
+// membersAnnotation is a digest of what the latest run rendered. By it a run
+// that a later one has overtaken knows not to prune the later one's objects.
+const membersAnnotation = "landfall/members.v1"
 
 // applySet is the record of what landfall owns. Members carry its id in a
 // label, and its parent, a Secret, says in which kinds and namespaces to look.
@@ -62,8 +67,25 @@ func secretsIn(namespace string) kube.Collection {
 }
 
 func applySetID(namespace, name string) string {
-	hash := sha256.Sum256([]byte(name + "." + namespace + "." + secretKind + "."))
-	return "applyset-" + base64.RawURLEncoding.EncodeToString(hash[:]) + "-v1"
+	return "applyset-" + digest(name+"."+namespace+"."+secretKind+".") + "-v1"
+}
+
+func digest(text string) string {
+	hash := sha256.Sum256([]byte(text))
+	return base64.RawURLEncoding.EncodeToString(hash[:])
+}
+
+func (p *Plan) membersDigest() string {
+	names := make([]string, len(p.items))
+	for i, it := range p.items {
+		names[i] = path.Join(it.kind(), it.address.Namespace, it.address.Name)
+	}
+	slices.Sort(names)
+	return digest(strings.Join(names, "\n"))
+}
+
+func (s *applySet) overtaken() error {
+	return s.errorf("another run has changed this ApplySet meanwhile").WithHint("if this is still the release that you want, apply it again")
 }
 
 func (s *applySet) errorf(format string, args ...any) *manifest.Error {
@@ -174,9 +196,21 @@ func (p *Plan) recordApplySet(ctx context.Context) error {
 	return p.writeParent(ctx, p.set.scope)
 }
 
+// confirmApplySet must follow FindStale. Every run writes the parent before its members,
+// so if the parent is still this run's, none of the stale objects is a later run's.
+func (p *Plan) confirmApplySet(ctx context.Context) (err error) {
+	if p.set.live, err = p.client.Get(ctx, p.set.parent); err != nil {
+		return fmt.Errorf("reading the ApplySet: %w", err)
+	}
+	if metadata(p.set.live, "annotations", membersAnnotation) != p.membersDigest() {
+		return p.set.overtaken()
+	}
+	return nil
+}
+
 // shrinkApplySet narrows the parent to what is rendered or was kept.
 func (p *Plan) shrinkApplySet(ctx context.Context) error {
-	return p.writeParent(ctx, scopeOf(append(filter(p.stale, func(it *item) bool { return it.Action == Keep }), p.items...)))
+	return p.writeParent(ctx, scopeOf(p.staying()))
 }
 
 // writeParent fails if another run has written the parent since it was read,
@@ -189,6 +223,7 @@ func (p *Plan) writeParent(ctx context.Context, members scope) error {
 	parent.SetLabels(map[string]string{idLabel: set.id})
 	parent.SetAnnotations(map[string]string{
 		toolingAnnotation:    tooling,
+		membersAnnotation:    p.membersDigest(),
 		kindsAnnotation:      strings.Join(sets.List(members.kinds), ","),
 		namespacesAnnotation: strings.Join(sets.List(members.namespaces.Clone().Delete(set.parent.Namespace)), ","),
 	})
@@ -197,10 +232,13 @@ func (p *Plan) writeParent(ctx context.Context, members scope) error {
 	}
 	parent.SetResourceVersion(stringAt(set.live, "metadata", "resourceVersion"))
 	written, err := p.client.Patch(ctx, set.parent, kube.Patch{Type: types.ApplyPatchType, Body: parent.Object, Force: true})
-	switch {
-	case apierrors.IsConflict(err):
-		return set.errorf("another run has changed this ApplySet meanwhile").WithHint("apply again once it has ended")
-	case err != nil:
+	if apierrors.IsConflict(err) { // perhaps with this very write, whose first answer was lost
+		parent.SetResourceVersion("")
+		if written, err = p.client.Get(ctx, set.parent); err == nil && !isSettled(parent, written) {
+			return set.overtaken()
+		}
+	}
+	if err != nil {
 		return fmt.Errorf("writing the ApplySet: %w", err)
 	}
 	set.live = written

@@ -2,9 +2,11 @@ package deploy
 
 import (
 	"encoding/base64"
+	"fmt"
 	"strings"
 	"testing"
 
+	"github.com/fluxcd/cli-utils/pkg/kstatus/status"
 	"github.com/google/go-cmp/cmp"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
@@ -107,13 +109,61 @@ func TestStoredFormats(t *testing.T) {
 		t.Errorf("id is %s", id)
 	}
 	it := &item{live: object(t, `{apiVersion: v1, kind: K, metadata: {annotations: {landfall/secret-fields.v1: '["/spec/env/name=A/value","/spec/a~1b/1"]'}},
-  spec: {env: [{name: A, value: hidden}], a/b: [shown, hidden]}}`)}
+  spec: {env: [{name: A, value: hidden}, {name: A, value: hidden}], a/b: [shown, hidden]}}`)}
 	isSecret := it.secretTest()
 	eachScalar(it.live, func(path string, scalar any) {
 		if isSecret(path) != (scalar == "hidden") {
 			t.Errorf("%s: secret is %v", path, isSecret(path))
 		}
 	})
+}
+
+func TestListItemsOfOneNameAreToldApart(t *testing.T) {
+	mountedTwice := func(token string) []manifest.Object {
+		return objects(t, deployment("web", "", "args: ["+token+"], volumeMounts: [{name: v, mountPath: /a}, {name: v, mountPath: /b}]"))
+	}
+	it := NewPlan(nil, Input{Objects: mountedTwice("one"), Again: mountedTwice("two")}, Options{}).items[0]
+	if diff := cmp.Diff(pathSet{"/spec/template/spec/containers/name=main/args/0": true}, it.generated); diff != "" {
+		t.Error(diff)
+	}
+}
+
+func TestHealth(t *testing.T) {
+	const (
+		job       = `{apiVersion: batch/v1, kind: Job, metadata: {name: a, deletionTimestamp: %s}, status: {startTime: "2020-01-01T00:00:00Z", conditions: [{type: %s, status: "True"}]}}`
+		daemonSet = `{apiVersion: apps/v1, kind: DaemonSet, metadata: {name: a, generation: %d}, spec: {updateStrategy: {type: %s}}, status: {observedGeneration: %[1]d, desiredNumberScheduled: 1}}`
+		deleted   = `"2020-01-01T00:00:00Z"`
+	)
+	for live, want := range map[string]status.Status{
+		fmt.Sprintf(job, "null", "Complete"):       status.CurrentStatus,
+		fmt.Sprintf(job, deleted, "Complete"):      status.CurrentStatus,
+		fmt.Sprintf(job, deleted, "Failed"):        status.FailedStatus,
+		fmt.Sprintf(job, "null", "FailureTarget"):  status.InProgressStatus,
+		fmt.Sprintf(daemonSet, 1, "OnDelete"):      status.InProgressStatus,
+		fmt.Sprintf(daemonSet, 2, "OnDelete"):      status.CurrentStatus,
+		fmt.Sprintf(daemonSet, 2, "RollingUpdate"): status.InProgressStatus,
+	} {
+		it := newItem(objects(t, live)[0])
+		it.live = object(t, live)
+		if got, message := healthOf(it); got != want {
+			t.Errorf("%s is %s (%s), not %s", live, got, message, want)
+		}
+	}
+}
+
+func TestMarksThatStopPruning(t *testing.T) {
+	for marks, want := range map[string]bool{
+		`annotations: {helm.sh/resource-policy: " Keep"}`:                                true,
+		`labels: {kustomize.toolkit.fluxcd.io/prune: disabled}`:                          true,
+		`annotations: {kustomize.toolkit.fluxcd.io/prune: Disabled}`:                     true,
+		`annotations: {argocd.argoproj.io/sync-options: "Validate=false,Prune=confirm"}`: true,
+		`annotations: {argocd.argoproj.io/sync-options: PruneLast=true}`:                 false,
+		`annotations: {kustomize.toolkit.fluxcd.io/prune: enabled}`:                      false,
+	} {
+		if mark := markedToStay(&item{live: object(t, configMap("c, "+marks, ""))}); (mark != "") != want {
+			t.Errorf("%s: the mark is %q", marks, mark)
+		}
+	}
 }
 
 func TestDiffMasksWhatDiffersFromTheMaskedRender(t *testing.T) {
@@ -165,23 +215,23 @@ spec:
     image: x
 `
 
-func TestLocate(t *testing.T) {
+func TestPositionOf(t *testing.T) {
 	it := newItem(objects(t, located)[0])
 	for field, line := range map[string]int{
 		"spec.containers[1].image": 8, `.spec.containers[name="second"].image`: 8, "spec.containers[0].image": 6,
 		".spec.a.b": 4, "spec[a.b]": 4, "spec.absent": 3,
 	} {
-		if got := it.locate(field).Line; got != line {
+		if got := it.positionOf(field).Line; got != line {
 			t.Errorf("%s is at line %d, not %d", field, got, line)
 		}
 	}
 }
 
-func FuzzLocate(f *testing.F) {
+func FuzzPositionOf(f *testing.F) {
 	f.Add(`.spec.containers[name="second"].image`)
 	f.Add("[[].]")
 	f.Fuzz(func(t *testing.T, field string) {
-		if at := newItem(objects(t, located+`"": {"": 1}`)[0]).locate(field); !at.Known() {
+		if at := newItem(objects(t, located+`"": {"": 1}`)[0]).positionOf(field); !at.Known() {
 			t.Errorf("%q has no position", field)
 		}
 	})

@@ -52,21 +52,6 @@ func estimate(it *item) *kube.Object {
 	return &kube.Object{Object: overlay(it.live.DeepCopy().Object, it.takeoverPatch())}
 }
 
-// overlay applies a JSON merge patch in place.
-func overlay(target, patch map[string]any) map[string]any {
-	for key, value := range patch {
-		switch {
-		case value == nil:
-			delete(target, key)
-		case child(value) != nil:
-			overlay(ensureChild(target, key), child(value))
-		default:
-			target[key] = value
-		}
-	}
-	return target
-}
-
 func (p *Plan) unified(it *item, after *kube.Object) (string, error) {
 	hidden := p.hiddenTest(it, after)
 	was, err := maskedYAML(it.live, after, " (before)", hidden)

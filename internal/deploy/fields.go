@@ -11,9 +11,13 @@ import (
 // pathSet holds the paths of scalars, as rewriteScalars spells them.
 type pathSet map[string]bool
 
+// repeatMark is an escape that JSON pointers leave unused.
+const repeatMark = "~2"
+
 // rewriteScalars returns a copy of value in which change has replaced each
 // scalar. A path is a JSON pointer, except that a list item with a name goes
-// by that name, so that the path outlasts insertions.
+// by that name, so that the path outlasts insertions. Where the name comes
+// again, as that of a volume that is mounted twice, each time adds a repeatMark.
 func rewriteScalars(value any, path string, change func(path string, scalar any) any) any {
 	switch value := value.(type) {
 	case map[string]any:
@@ -23,11 +27,13 @@ func rewriteScalars(value any, path string, change func(path string, scalar any)
 		}
 		return fields
 	case []any:
-		elements := make([]any, len(value))
+		elements, repeats := make([]any, len(value)), map[string]int{}
 		for i, element := range value {
 			step := strconv.Itoa(i)
 			if name, named := child(element)["name"].(string); named {
-				step = "name=" + escapeStep(trimHash(name))
+				name = trimHash(name)
+				step = "name=" + escapeStep(name) + strings.Repeat(repeatMark, repeats[name])
+				repeats[name]++
 			}
 			elements[i] = rewriteScalars(element, path+"/"+step, change)
 		}

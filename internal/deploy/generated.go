@@ -29,7 +29,7 @@ func (p *Plan) keepGenerated(context.Context) error {
 	// when something that they may read does change.
 	changing := map[string]bool{}
 	for _, it := range p.items {
-		if kind := it.kind(); len(affected) > 0 && (kind == secretKind || kind == configMapKind) && !it.hasLiveData() {
+		if len(affected) > 0 && holdsData(it.kind()) && !it.hasLiveData() {
 			changing[it.address.Namespace] = true
 		}
 	}
@@ -53,8 +53,8 @@ func (it *item) keepLive(replaced map[any]any, chosen func(path string) bool) {
 			return scalar
 		}
 		if value, exists := live[path]; exists {
-			if it.isSecretData(path) {
-				keys[path[strings.LastIndex(path, "/")+1:]] = true
+			if key, isData := strings.CutPrefix(path, "/data/"); isData {
+				keys[key] = true
 			}
 			return value
 		}

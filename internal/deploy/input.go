@@ -5,7 +5,6 @@ import (
 	"context"
 	"fmt"
 	"slices"
-	"strings"
 	"time"
 
 	"k8s.io/apimachinery/pkg/runtime/schema"
@@ -61,35 +60,14 @@ func renderPaths(ctx context.Context, options render.Options, paths []string) (r
 	var all render.Result
 	renderer := render.New(options)
 	for _, path := range paths {
-		targets, err := renderer.Find(path)
+		result, err := renderRoot(ctx, renderer, options.Chart, path)
 		if err != nil {
 			return render.Result{}, err
 		}
-		if len(targets) > 1 {
-			return render.Result{}, severalRoots(path, targets)
-		}
-		for _, target := range targets {
-			result, err := renderer.Render(ctx, target)
-			if err != nil {
-				return render.Result{}, err
-			}
-			all.Objects, all.Notices = append(all.Objects, result.Objects...), append(all.Notices, result.Notices...)
-			all.Findings, all.Unchecked = append(all.Findings, result.Findings...), append(all.Unchecked, result.Unchecked...)
-		}
+		all.Objects, all.Notices = append(all.Objects, result.Objects...), append(all.Notices, result.Notices...)
+		all.Findings, all.Unchecked = append(all.Findings, result.Findings...), append(all.Unchecked, result.Unchecked...)
 	}
 	return all, nil
-}
-
-func severalRoots(path string, targets []render.Target) error {
-	const shown = 3
-	var names []string
-	for _, target := range targets[:min(len(targets), shown)] {
-		names = append(names, target.Path)
-	}
-	return &manifest.Error{
-		Message: fmt.Sprintf("%s holds %d roots, which may be meant for different clusters", path, len(targets)),
-		Hint:    "name each one to deploy, such as " + strings.Join(names, " or "),
-	}
 }
 
 func vet(result render.Result) error {

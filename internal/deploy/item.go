@@ -1,9 +1,7 @@
 package deploy
 
 import (
-	"cmp"
 	"encoding/base64"
-	"slices"
 	"strings"
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
@@ -18,15 +16,21 @@ const lastApplied = "kubectl.kubernetes.io/last-applied-configuration"
 
 // Kinds, as schema.GroupKind prints them.
 const (
-	secretKind     = "Secret"
-	configMapKind  = "ConfigMap"
-	namespaceKind  = "Namespace"
-	podKind        = "Pod"
-	claimKind      = "PersistentVolumeClaim"
-	deploymentKind = "Deployment.apps"
-	jobKind        = "Job.batch"
-	crdKind        = "CustomResourceDefinition.apiextensions.k8s.io"
+	secretKind      = "Secret"
+	configMapKind   = "ConfigMap"
+	namespaceKind   = "Namespace"
+	podKind         = "Pod"
+	claimKind       = "PersistentVolumeClaim"
+	quotaKind       = "ResourceQuota"
+	limitsKind      = "LimitRange"
+	deploymentKind  = "Deployment.apps"
+	daemonSetKind   = "DaemonSet.apps"
+	statefulSetKind = "StatefulSet.apps"
+	jobKind         = "Job.batch"
+	crdKind         = "CustomResourceDefinition.apiextensions.k8s.io"
 )
+
+func holdsData(kind string) bool { return kind == secretKind || kind == configMapKind }
 
 // item is one object on its way to the cluster, or out of it.
 type item struct {
@@ -151,11 +155,4 @@ func stringAt(object *kube.Object, path ...string) string {
 	}
 	text, _, _ := unstructured.NestedString(object.Object, path...)
 	return text
-}
-
-// sortForApply puts items in the order of their stages, and else leaves them as written.
-func sortForApply(items []*item) {
-	slices.SortStableFunc(items, func(a, b *item) int {
-		return cmp.Or(cmp.Compare(a.stage.rank, b.stage.rank), cmp.Compare(a.stage.weight, b.stage.weight))
-	})
 }

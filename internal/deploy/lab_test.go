@@ -142,6 +142,17 @@ func (l *lab) fails(input Input, options Options, wanted ...string) string {
 	return out
 }
 
+// awaitRefusal returns once the server has taken up a policy that refuses the document.
+func (l *lab) awaitRefusal(document string) {
+	l.Helper()
+	for deadline := time.Now().Add(time.Minute); time.Now().Before(deadline); time.Sleep(100 * time.Millisecond) {
+		if _, err := l.plan(l.input(document), Options{}); err != nil {
+			return
+		}
+	}
+	l.Fatalf("nothing refuses %s", document)
+}
+
 func (l *lab) diff(input Input, options Options) string {
 	l.Helper()
 	plan, err := l.plan(input, options)

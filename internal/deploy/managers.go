@@ -19,6 +19,7 @@ type fieldSet = map[string]any
 // manager is one entry of an object's managedFields.
 type manager struct {
 	name, operation, subresource, apiVersion, time string
+	kind                                           string // of the object
 	fields                                         fieldSet
 }
 
@@ -30,7 +31,7 @@ func managersOf(object *kube.Object) []manager {
 	managers := make([]manager, len(entries))
 	for i, entry := range entries {
 		text := func(key string) string { value, _ := child(entry)[key].(string); return value }
-		managers[i] = manager{text("manager"), text("operation"), text("subresource"), text("apiVersion"), text("time"), child(entry, "fieldsV1")}
+		managers[i] = manager{text("manager"), text("operation"), text("subresource"), text("apiVersion"), text("time"), object.GetKind(), child(entry, "fieldsV1")}
 		if object.GetKind() == secretKind {
 			managers[i].fields = asData(managers[i].fields)
 		}

@@ -6,8 +6,6 @@ import (
 	"slices"
 	"time"
 
-	"golang.org/x/sync/errgroup"
-
 	"landfall/internal/deploy/kube"
 	"landfall/internal/manifest"
 	"landfall/internal/secret"
@@ -72,8 +70,7 @@ func (p *Plan) Objects() []manifest.Object {
 // such as its namespace, has its dry run during Apply.
 func (p *Plan) DryRun(ctx context.Context) error {
 	if len(p.items) == 0 {
-		return (&manifest.Error{Message: "the input has no objects to apply"}).
-			WithHint("check the path; an empty render never prunes anything")
+		return noObjects("the input")
 	}
 	return p.run(ctx, p.resolve, p.readLive, p.joinApplySet, p.keepGenerated, p.verifyAll)
 }
@@ -134,34 +131,4 @@ func filter[T any](all []T, keep func(T) bool) []T {
 		}
 	}
 	return kept
-}
-
-// each does work for all values in parallel. After an error it starts no more,
-// but lets those in flight end, so that their outcome is known.
-func each[T any](ctx context.Context, values []T, work func(T) error) error {
-	group, stopped := errgroup.WithContext(ctx)
-	group.SetLimit(kube.Parallelism)
-	for _, value := range values {
-		group.Go(func() error {
-			if err := stopped.Err(); err != nil {
-				return err
-			}
-			return work(value)
-		})
-	}
-	return group.Wait()
-}
-
-// gather is each for work that has results, which it joins in the order of values.
-func gather[T, R any](ctx context.Context, values []T, work func(T) ([]R, error)) ([]R, error) {
-	results := make([][]R, len(values))
-	indexes := make([]int, len(values))
-	for i := range indexes {
-		indexes[i] = i
-	}
-	err := each(ctx, indexes, func(i int) (err error) {
-		results[i], err = work(values[i])
-		return err
-	})
-	return slices.Concat(results...), err
 }

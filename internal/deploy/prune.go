@@ -5,7 +5,6 @@ import (
 	"context"
 	"fmt"
 	"slices"
-	"strings"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -16,28 +15,6 @@ import (
 	"landfall/internal/deploy/kube"
 	"landfall/internal/manifest"
 )
-
-// Guard names kinds whose deletion takes data or other objects with it.
-type Guard string
-
-// The guarded kinds. Each is pruned only with its own consent.
-const (
-	Namespaces Guard = "namespaces"
-	Claims     Guard = "claims"
-	CRDs       Guard = "crds"
-)
-
-func guardOf(kind string) Guard {
-	switch kind {
-	case namespaceKind:
-		return Namespaces
-	case claimKind, "PersistentVolume":
-		return Claims
-	case crdKind:
-		return CRDs
-	}
-	return ""
-}
 
 // FindStale adds to Changes the members of the ApplySet that are no longer
 // rendered, each to be pruned or kept. Apply calls it after the rollout.
@@ -61,20 +38,7 @@ func (p *Plan) FindStale(ctx context.Context) error {
 	slices.SortFunc(p.stale, func(a, b *item) int {
 		return cmp.Or(cmp.Compare(b.stage.rank, a.stage.rank), cmp.Compare(a.Object, b.Object))
 	})
-	for _, it := range p.stale {
-		it.keep(p.lacksConsent(it))
-	}
-	if err := p.keepReferenced(ctx); err != nil {
-		return p.explainFault(fmt.Errorf("looking for users of old Secrets and ConfigMaps: %w", err))
-	}
-	return p.keepContainers(ctx)
-}
-
-// keep spares an item, if there is a reason.
-func (it *item) keep(reason string) {
-	if reason != "" && it.Action == Prune {
-		it.Action, it.State, it.Remark = Keep, Done, reason
-	}
+	return p.run(ctx, p.keepUnconsented, p.keepOwners, p.keepReferenced, p.keepContainers)
 }
 
 // isMember tells what landfall labelled from what a controller copied the
@@ -82,44 +46,6 @@ func (it *item) keep(reason string) {
 func isMember(object *kube.Object) bool {
 	own, _ := landfallManager(object)
 	return child(own.fields, "f:metadata", "f:labels", "f:"+partOfLabel) != nil && metav1.GetControllerOf(object) == nil
-}
-
-func (p *Plan) lacksConsent(it *item) string {
-	annotation := func(key string) string { return metadata(it.live, "annotations", key) }
-	switch guard := guardOf(it.kind()); {
-	case annotation("helm.sh/resource-policy") == "keep":
-		return "it has helm.sh/resource-policy: keep"
-	case annotation("kustomize.toolkit.fluxcd.io/prune") == "disabled":
-		return "it has kustomize.toolkit.fluxcd.io/prune: disabled"
-	case strings.Contains(annotation("argocd.argoproj.io/sync-options"), "Prune=false"):
-		return "it has the sync option Prune=false"
-	case guard != "" && !slices.Contains(p.options.PruneAlso, guard):
-		return "deleting it needs --prune-also=" + string(guard)
-	}
-	return ""
-}
-
-// keepContainers spares each namespace and definition that would take with it
-// something that is to stay.
-func (p *Plan) keepContainers(ctx context.Context) error {
-	staying := scopeOf(append(filter(p.stale, func(it *item) bool { return it.Action == Keep }), p.items...))
-	for _, it := range p.stale {
-		switch kind, name := it.kind(), it.address.Name; {
-		case kind == namespaceKind && name == p.set.parent.Namespace:
-			it.keep("it holds the ApplySet")
-		case kind == namespaceKind && staying.namespaces.Has(name), kind == crdKind && staying.kinds.Has(definedKind(it.live).String()):
-			it.keep("objects of the ApplySet would go with it")
-		case kind == namespaceKind && it.Action == Prune && !slices.Contains(p.options.PruneAlso, Claims):
-			claims, _, err := p.client.Page(ctx, coreResource(claimKind, "persistentvolumeclaims").In(name), 1)
-			if err != nil {
-				return p.explainFault(err)
-			}
-			if len(claims) > 0 {
-				it.keep("it holds claims, so deleting it needs --prune-also=" + string(Claims))
-			}
-		}
-	}
-	return nil
 }
 
 // listKinds returns the objects of some kinds, in some namespaces or in none,

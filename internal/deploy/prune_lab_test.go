@@ -1,8 +1,11 @@
 package deploy
 
 import (
+	"fmt"
 	"net/http"
+	"net/http/httptest"
 	"strings"
+	"sync"
 	"sync/atomic"
 	"testing"
 )
@@ -102,4 +105,61 @@ func TestLabEveryInterruptionConverges(t *testing.T) {
 			t.Fatalf("after %d writes, left:\n%s", allowed, left)
 		}
 	}
+}
+
+func TestLabKeepsWhatWouldTakeMoreWithIt(t *testing.T) {
+	l := newLab(t)
+	hook := secretOf("hook, annotations: {helm.sh/hook: pre-install}", "")
+	db := strings.Replace(deployment("db", "replicas: 0\n  persistentVolumeClaimRetentionPolicy: {whenDeleted: Delete}", sleeps), "Deployment", "StatefulSet", 1)
+	options := pruning
+	options.Hooks = ApplyHooks
+	l.succeeds(l.input(configMap("owner", ""), secretOf("owned", ""), hook, db), options)
+	l.kubectl("", "patch", "secret/owned", "-p", `{"metadata": {"ownerReferences": [{"apiVersion": "v1", "kind": "ConfigMap", "name": "owner", "uid": "`+l.get("configmap/owner", ".metadata.uid")+`"}]}}`)
+	options.Hooks = SkipHooks
+	out := l.succeeds(l.input(secretOf("owned", ""), hook), options,
+		"ConfigMap/NS/owner kept, done. it owns Secret/NS/owned", "Secret/NS/hook kept", "StatefulSet/NS/db kept, done. deleting it needs --prune-also=claims")
+	lacks(t, out, "pruned")
+}
+
+// Two pushes in quick succession: the second lands while the first waits for its rollout.
+func TestLabOvertakenRunPrunesNothing(t *testing.T) {
+	l := newLab(t)
+	var overtaking sync.Once
+	l.through(func(w http.ResponseWriter, r *http.Request, cluster http.Handler) {
+		if strings.HasPrefix(r.URL.Query().Get("labelSelector"), partOfLabel) {
+			overtaking.Do(func() { _, _ = l.apply(l.input(configMap("a", ""), configMap("later", "")), pruning) })
+		}
+		cluster.ServeHTTP(w, r)
+	}).fails(l.input(configMap("a", "")), pruning, "another run has changed this ApplySet")
+	if !l.exists("configmap/later") {
+		t.Error("the later run's object was pruned")
+	}
+}
+
+// Every write is carried out, and its first answer is lost.
+func TestLabLostAnswersAreHarmless(t *testing.T) {
+	l := newLab(t)
+	l.succeeds(l.input(configMap("old", "")), pruning)
+	l.kubectl(configMap("taken", "gone: x"), "apply", "-f", "-")
+	var sent sync.Map
+	l.through(func(w http.ResponseWriter, r *http.Request, cluster http.Handler) {
+		if _, again := sent.LoadOrStore(fmt.Sprint(r.Method, r.URL, r.ContentLength), true); isWrite(r) && !again {
+			cluster.ServeHTTP(httptest.NewRecorder(), r)
+			w.WriteHeader(http.StatusBadGateway)
+			return
+		}
+		cluster.ServeHTTP(w, r)
+	}).succeeds(l.input(configMap("taken", "a: b"), service), pruning, "taken configured, done", "web created, done", "old pruned, done")
+}
+
+// The parent and its member are as the first release wrote them.
+func TestLabOpensTheFirstInventories(t *testing.T) {
+	l := newLab(t)
+	id := applySetID(l.namespace, "set")
+	l.kubectl(`{apiVersion: v1, kind: Secret, metadata: {name: set, labels: {applyset.kubernetes.io/id: `+id+`}, annotations: {
+	  applyset.kubernetes.io/tooling: landfall/v1, applyset.kubernetes.io/contains-group-kinds: ServiceAccount, applyset.kubernetes.io/additional-namespaces: ""}}}
+---
+{apiVersion: v1, kind: ServiceAccount, metadata: {name: old, labels: {applyset.kubernetes.io/part-of: `+id+`}}}`,
+		"apply", "--server-side", "--field-manager=landfall", "-f", "-")
+	l.succeeds(l.input(configMap("new", "")), pruning, "ServiceAccount/NS/old pruned, done")
 }

@@ -2,6 +2,7 @@ package deploy
 
 import (
 	"context"
+	"fmt"
 	"slices"
 	"strings"
 
@@ -15,15 +16,15 @@ import (
 // runnableKinds are those that run pods, can start them later, or are what a
 // rollback returns to.
 func runnableKinds() sets.Set[string] {
-	return sets.New(podKind, "ReplicationController", "ReplicaSet.apps", deploymentKind, "StatefulSet.apps",
-		"DaemonSet.apps", "ControllerRevision.apps", jobKind, "CronJob.batch")
+	return sets.New(podKind, "ReplicationController", "ReplicaSet.apps", deploymentKind, statefulSetKind,
+		daemonSetKind, "ControllerRevision.apps", jobKind, "CronJob.batch")
 }
 
 // isVersioned reports whether an object is one version of a Secret or
 // ConfigMap that gets a new name at each change: from kustomize, or from a
 // chart that appends a checksum.
 func isVersioned(it *item) bool {
-	if kind := it.kind(); kind != secretKind && kind != configMapKind {
+	if !holdsData(it.kind()) {
 		return false
 	}
 	const shortestChecksum = 7
@@ -41,7 +42,7 @@ func (p *Plan) keepReferenced(ctx context.Context) error {
 	}
 	users, err := p.possibleUsers(ctx, sets.List(scopeOf(versions).namespaces))
 	if err != nil {
-		return err
+		return fmt.Errorf("looking for users of old Secrets and ConfigMaps: %w", err)
 	}
 	byName := map[string][]*item{}
 	for _, it := range versions {

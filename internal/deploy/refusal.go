@@ -77,7 +77,7 @@ func (p *Plan) explain(it *item, err error) *manifest.Error {
 		explained := it.errorf("another field manager owns what this would change").
 			WithHint("remove these fields from the manifest, or take them with --force-conflicts")
 		for _, cause := range foreign {
-			explained = explained.WithNote(it.locate(cause.Field), "%s: %s", p.Redact(strings.TrimPrefix(cause.Field, ".")), cause.Message)
+			explained = explained.WithNote(it.positionOf(cause.Field), "%s: %s", p.Redact(strings.TrimPrefix(cause.Field, ".")), cause.Message)
 		}
 		return explained
 	}
@@ -85,7 +85,7 @@ func (p *Plan) explain(it *item, err error) *manifest.Error {
 	if causes := causesOf(err); apierrors.IsInvalid(err) && len(causes) > 0 {
 		explained = it.errorf("the cluster refuses it")
 		for _, cause := range causes {
-			explained = explained.WithNote(it.locate(cause.Field), "%s", p.Redact(p.describeCause(it, cause)))
+			explained = explained.WithNote(it.positionOf(cause.Field), "%s", p.Redact(p.describeCause(it, cause)))
 		}
 	}
 	if _, faults, mistyped := strings.Cut(err.Error(), "): "); mistyped && strings.HasPrefix(err.Error(), "failed to create typed patch object") {
@@ -108,7 +108,7 @@ func (p *Plan) explainSchema(it *item, faults string) *manifest.Error {
 	for line := range strings.Lines(faults) {
 		if field, problem, _ := strings.Cut(strings.TrimSpace(line), ": "); strings.HasPrefix(field, ".") {
 			problem, _, _ = strings.Cut(problem, ", got ") // what follows is a dump of the value
-			explained = explained.WithNote(it.locate(field), "%s", p.Redact(field[1:]+": "+problem))
+			explained = explained.WithNote(it.positionOf(field), "%s", p.Redact(field[1:]+": "+problem))
 		}
 	}
 	return explained
@@ -142,42 +142,4 @@ func (p *Plan) describeCause(it *item, cause metav1.StatusCause) string {
 
 func isDump(text string) bool {
 	return !strings.HasPrefix(text, `"`) && strings.ContainsAny(text, "{}")
-}
-
-// locate returns the position of a field that the server names, as in
-// spec.containers[0].image or .spec.containers[name="web"].image.
-func (it *item) locate(field string) manifest.Position {
-	node := it.source.Node
-	for rest := field; rest != ""; {
-		var next *manifest.Node
-		if next, rest = step(node, rest); next == nil {
-			break
-		}
-		node = next
-	}
-	return node.Position()
-}
-
-// step follows the first step of a field's path, and returns the others.
-func step(node *manifest.Node, path string) (next *manifest.Node, rest string) {
-	path = strings.TrimPrefix(path, ".")
-	if inner, bracketed := strings.CutPrefix(path, "["); bracketed {
-		selector, rest, _ := strings.Cut(inner, "]")
-		first, _, _ := strings.Cut(selector, ",")
-		key, value, keyed := strings.Cut(first, "=")
-		for _, element := range node.Items() {
-			if keyed && element.Get(key).String() == strings.Trim(value, `"`) {
-				return element, rest
-			}
-		}
-		return node.Get(selector), rest
-	}
-	// A key may hold dots itself, so the longest match wins.
-	for _, field := range node.Fields() {
-		after, matches := strings.CutPrefix(path, field.Key)
-		if matches && (after == "" || after[0] == '.' || after[0] == '[') && (next == nil || len(field.Key) > len(next.Key)) {
-			next, rest = field, after
-		}
-	}
-	return next, rest
 }

@@ -14,7 +14,8 @@ import (
 
 // secretFieldsAnnotation lists, as a JSON array of paths, the fields that were
 // secret when an object was applied. By it a later diff hides an old value
-// that the render no longer has. The path "" stands for every field.
+// that the render no longer has. The path "" stands for every field, and a
+// name in a path for every list item of that name.
 const secretFieldsAnnotation = "landfall/secret-fields.v1"
 
 const maxSecretFieldsAnnotation = 16 << 10
@@ -79,16 +80,23 @@ func sameButForHash(a, b any) bool {
 }
 
 func (it *item) recordSecretFields() {
-	paths := filter(slices.Sorted(maps.Keys(it.secret)), func(path string) bool { return !it.isSecretData(path) })
+	paths := pathSet{}
+	for path := range it.secret {
+		if !it.isSecretData(path) {
+			paths[asRecorded(path)] = true
+		}
+	}
 	if len(paths) == 0 {
 		return
 	}
-	listed, _ := json.Marshal(paths) // strings always encode
+	listed, _ := json.Marshal(slices.Sorted(maps.Keys(paths))) // strings always encode
 	if len(listed) > maxSecretFieldsAnnotation {
 		listed = []byte(`[""]`)
 	}
 	setMetadata(it.desired, "annotations", secretFieldsAnnotation, string(listed))
 }
+
+func asRecorded(path string) string { return strings.ReplaceAll(path, repeatMark, "") }
 
 func (it *item) isSecretData(path string) bool {
 	return it.kind() == secretKind && (strings.HasPrefix(path, "/data") || strings.HasPrefix(path, "/stringData"))
@@ -104,7 +112,9 @@ func (it *item) secretTest() func(path string) bool {
 	for _, path := range listed {
 		before[path] = true
 	}
-	return func(path string) bool { return it.secret[path] || before[path] || before[""] || it.isSecretData(path) }
+	return func(path string) bool {
+		return it.secret[path] || before[asRecorded(path)] || before[""] || it.isSecretData(path)
+	}
 }
 
 // maySecret reports whether an object, rendered or live, may hold a secret.
@@ -117,7 +127,7 @@ func (p *Plan) maySecret(it *item) bool {
 // values into the live object, leaving no record of where.
 func (p *Plan) hasUnknownPast(it *item) bool {
 	_, applied := landfallManager(it.live)
-	return p.decrypted && it.live != nil && (!applied || needsTakeover(it.live))
+	return p.decrypted && it.live != nil && (!applied || slices.ContainsFunc(managersOf(it.live), manager.isKubectlApply))
 }
 
 // learnSecrets tells the redactor the values of all secret fields, rendered and live.

@@ -1,11 +1,10 @@
 package deploy
 
 import (
+	"cmp"
 	"slices"
 	"strconv"
 	"strings"
-
-	"landfall/internal/manifest"
 )
 
 // stage is a set of objects that are applied at once, after all earlier ones.
@@ -19,7 +18,7 @@ type rank int
 const (
 	definitions rank = iota // what other objects cannot exist without
 	policies                // what admission looks up
-	settings                // what pods read and use
+	supplies                // what pods read and use
 	preHooks
 	workloads // and every kind that is not listed
 	webhooks  // last, as they refuse everything until their server runs
@@ -31,13 +30,13 @@ func rankOf(kind string) rank {
 	switch kind {
 	case namespaceKind, crdKind:
 		return definitions
-	case "ServiceAccount", "ResourceQuota", "LimitRange", "PersistentVolume", "PodSecurityPolicy.policy",
+	case "ServiceAccount", quotaKind, limitsKind, "PersistentVolume", "PodSecurityPolicy.policy",
 		"Role.rbac.authorization.k8s.io", "ClusterRole.rbac.authorization.k8s.io", "NetworkPolicy.networking.k8s.io",
 		"SecurityContextConstraints.security.openshift.io", "CSIDriver.storage.k8s.io":
 		return policies
 	case secretKind, configMapKind, claimKind, "Service", "RoleBinding.rbac.authorization.k8s.io",
 		"ClusterRoleBinding.rbac.authorization.k8s.io", "Task.tekton.dev", "Pipeline.tekton.dev", "StepAction.tekton.dev":
-		return settings
+		return supplies
 	}
 	switch {
 	case strings.HasSuffix(name, "Class"):
@@ -48,24 +47,23 @@ func rankOf(kind string) rank {
 	return workloads
 }
 
-// HookPolicy says what to do with a chart's hooks, which only Helm can run as meant.
-type HookPolicy string
-
-// The hook policies. With none, a chart that has hooks is refused.
-const (
-	// ApplyHooks applies install and upgrade hooks as lasting objects.
-	ApplyHooks HookPolicy = "apply"
-	SkipHooks  HookPolicy = "skip"
-)
-
-const hookAnnotation = "helm.sh/hook"
-
-func hookEvents(source manifest.Object) []string {
-	return strings.FieldsFunc(strings.ToLower(source.Annotation(hookAnnotation)), func(r rune) bool { return r == ',' || r == ' ' })
+// stages cuts sorted items into their stages.
+func stages(items []*item) [][]*item {
+	var all [][]*item
+	for i, it := range items {
+		if i == 0 || it.stage != items[i-1].stage {
+			all = append(all, nil)
+		}
+		all[len(all)-1] = append(all[len(all)-1], it)
+	}
+	return all
 }
 
-func hasEvent(events []string, wanted ...string) bool {
-	return slices.ContainsFunc(events, func(event string) bool { return slices.Contains(wanted, event) })
+// sortForApply puts items in the order of their stages, and else leaves them as written.
+func sortForApply(items []*item) {
+	slices.SortStableFunc(items, func(a, b *item) int {
+		return cmp.Or(cmp.Compare(a.stage.rank, b.stage.rank), cmp.Compare(a.stage.weight, b.stage.weight))
+	})
 }
 
 // stageOf puts a hook that runs something before or after the workloads. What
@@ -81,33 +79,4 @@ func stageOf(it *item) stage {
 		}
 	}
 	return stage{rank: rankOf(it.kind())}
-}
-
-// decideHook skips or refuses an item that is a hook.
-func decideHook(it *item, policy HookPolicy) {
-	events := hookEvents(it.source)
-	others := slices.DeleteFunc(slices.Clone(events), func(event string) bool { return strings.HasPrefix(event, "test") })
-	skip := func(why string) { it.Action, it.State, it.Remark = Skip, Done, why }
-	switch {
-	case len(events) == 0:
-	case len(others) == 0:
-		skip("a Helm test")
-	case policy == "":
-		it.fail(it.errorf("this is a Helm hook (%s), and landfall does not keep Helm's release lifecycle", strings.Join(others, ", ")).
-			WithHint("pass --hooks=apply to apply install and upgrade hooks as lasting objects, or --hooks=skip to leave hooks out"))
-	case policy == SkipHooks || !hasEvent(events, "pre-install", "pre-upgrade", "post-install", "post-upgrade", "crd-install"):
-		skip("a Helm hook: " + strings.Join(others, ", "))
-	}
-}
-
-// stages cuts sorted items into their stages.
-func stages(items []*item) [][]*item {
-	var all [][]*item
-	for i, it := range items {
-		if i == 0 || it.stage != items[i-1].stage {
-			all = append(all, nil)
-		}
-		all[len(all)-1] = append(all[len(all)-1], it)
-	}
-	return all
 }

@@ -29,9 +29,19 @@ func (m manager) isKubectlApply() bool {
 	case m.applies():
 		return m.name == "kubectl" || m.name == "kubectl-last-applied"
 	case m.name == "kubectl" || m.name == "before-first-apply": // before kubectl 1.19
-		return child(m.fields, "f:metadata", "f:annotations", "f:"+lastApplied) != nil
+		return m.ownsLastApplied()
 	}
 	return m.name == "kubectl-client-side-apply" || m.name == "kubectl-create"
+}
+
+// isInherited reports whether the manager's fields go when the manifest lacks them. The
+// keys of `kubectl create secret` were never in a manifest, and may be the only copy.
+func (m manager) isInherited() bool {
+	return m.isKubectlApply() && (m.name != "kubectl-create" || !holdsData(m.kind) || m.ownsLastApplied())
+}
+
+func (m manager) ownsLastApplied() bool {
+	return child(m.fields, "f:metadata", "f:annotations", "f:"+lastApplied) != nil
 }
 
 // asInConflicts spells the manager as the server does in a conflict.
@@ -43,19 +53,19 @@ func (m manager) asInConflicts() string {
 }
 
 func needsTakeover(live *kube.Object) bool {
-	return slices.ContainsFunc(managersOf(live), manager.isKubectlApply)
+	return slices.ContainsFunc(managersOf(live), manager.isInherited)
 }
 
 // conflicts returns the fields of a refusal that another manager than
 // `kubectl apply` owns, and whether err is about field managers at all.
 func conflicts(err error, live *kube.Object) (foreign []metav1.StatusCause, isConflict bool) {
-	inherited := filter(managersOf(live), manager.isKubectlApply)
+	yielding := filter(managersOf(live), manager.isKubectlApply)
 	for _, cause := range causesOf(err) {
 		if cause.Type != metav1.CauseTypeFieldManagerConflict {
 			continue
 		}
 		isConflict = true
-		if !slices.ContainsFunc(inherited, func(m manager) bool {
+		if !slices.ContainsFunc(yielding, func(m manager) bool {
 			return cause.Message == m.asInConflicts() || strings.HasPrefix(cause.Message, m.asInConflicts()+" at ")
 		}) {
 			foreign = append(foreign, cause)
@@ -68,12 +78,7 @@ func conflicts(err error, live *kube.Object) (foreign []metav1.StatusCause, isCo
 // server cannot dry-run two writes in a row, so a merge patch stands in for
 // them where the second would remove fields.
 func (p *Plan) previewTakeover(ctx context.Context, it *item) (*kube.Object, error) {
-	preview, err := p.serverSideApply(ctx, it, kube.Patch{DryRun: true, Force: p.options.ForceConflicts})
-	if foreign, isConflict := conflicts(err, it.live); len(foreign) > 0 {
-		return nil, err
-	} else if isConflict {
-		preview, err = p.serverSideApply(ctx, it, kube.Patch{DryRun: true, Force: true})
-	}
+	preview, err := p.serverSideApply(ctx, it, dryRun)
 	if err != nil && !apierrors.IsInvalid(err) {
 		return nil, err
 	}
@@ -81,61 +86,6 @@ func (p *Plan) previewTakeover(ctx context.Context, it *item) (*kube.Object, err
 		return merged, nil
 	}
 	return preview, err
-}
-
-// takeoverPatch returns the merge patch that has the effect of applying the item.
-func (it *item) takeoverPatch() map[string]any {
-	var released, retained []fieldSet
-	for _, m := range managersOf(it.live) {
-		if m.isKubectlApply() || m.isLandfall() {
-			released = append(released, m.fields)
-		} else {
-			retained = append(retained, m.fields)
-		}
-	}
-	return mergePatch(it.desired.Object, it.live.Object, released, retained)
-}
-
-// mergePatch returns desired, with a null for each live field that it lacks
-// and that only the released sets own.
-func mergePatch(desired, live map[string]any, released, retained []fieldSet) map[string]any {
-	patch := without(desired)
-	for key, value := range live {
-		mine, theirs := narrow(released, key), narrow(retained, key)
-		_, wanted := desired[key]
-		switch {
-		case len(mine) == 0:
-		case !wanted && len(theirs) == 0:
-			patch[key] = nil
-		case child(value) != nil && !slices.ContainsFunc(mine, func(set fieldSet) bool { return len(set) > 0 }):
-			patch[key] = replacement(child(desired, key), child(value))
-		case child(value) != nil:
-			patch[key] = mergePatch(child(desired, key), child(value), mine, theirs)
-		}
-	}
-	return patch
-}
-
-// replacement is the merge patch for a map that is owned as a whole, such as a selector.
-func replacement(desired, live map[string]any) map[string]any {
-	if desired == nil {
-		return map[string]any{}
-	}
-	patch := without(desired)
-	for key := range live {
-		patch[key] = desired[key]
-	}
-	return patch
-}
-
-func narrow(sets []fieldSet, key string) []fieldSet {
-	var parts []fieldSet
-	for _, set := range sets {
-		if part := child(set, "f:"+key); part != nil {
-			parts = append(parts, part)
-		}
-	}
-	return parts
 }
 
 // takeOver hands the fields of `kubectl apply` to landfall's manager.
@@ -164,7 +114,7 @@ func (p *Plan) renameManagers(ctx context.Context, it *item) error {
 	// each manager to inherit is first made one, under a name of its own.
 	entries, names := it.live.GetManagedFields(), sets.New[string]()
 	for i, m := range managersOf(it.live) {
-		if !m.isKubectlApply() || i >= len(entries) {
+		if !m.isInherited() || i >= len(entries) {
 			continue
 		}
 		fields, err := json.Marshal(m.fields)

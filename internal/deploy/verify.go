@@ -4,23 +4,9 @@ import (
 	"context"
 	"reflect"
 	"slices"
-	"strconv"
-	"strings"
-	"time"
-
-	apierrors "k8s.io/apimachinery/pkg/api/errors"
-	"k8s.io/apimachinery/pkg/types"
 
 	"landfall/internal/deploy/kube"
 )
-
-// settleTime is how long the server and its controllers may take to act on a write.
-const settleTime = 15 * time.Second
-
-func (p *Plan) serverSideApply(ctx context.Context, it *item, patch kube.Patch) (*kube.Object, error) {
-	patch.Type, patch.Body = types.ApplyPatchType, it.desired.Object
-	return p.client.Patch(ctx, it.address, patch)
-}
 
 // verifyAll dry-runs each item that has not had its dry run, and can.
 func (p *Plan) verifyAll(ctx context.Context) error {
@@ -32,7 +18,7 @@ func (p *Plan) verifyAll(ctx context.Context) error {
 			return err
 		}
 		for _, it := range ready {
-			if !it.verified && it.obstacle != nil && !p.mayClear(it, it.obstacle) {
+			if !it.verified && it.obstacle != nil && !p.mayClear(it) {
 				it.fail(p.explain(it, it.obstacle))
 			}
 		}
@@ -87,7 +73,7 @@ func (p *Plan) preview(ctx context.Context, it *item) (preview *kube.Object, err
 		if needsTakeover(it.live) {
 			preview, err = p.previewTakeover(ctx, it)
 		} else {
-			preview, err = p.serverSideApply(ctx, it, kube.Patch{DryRun: true, Force: p.options.ForceConflicts})
+			preview, err = p.serverSideApply(ctx, it, dryRun)
 		}
 		if err != nil || it.live == nil || it.live.GetResourceVersion() == preview.GetResourceVersion() {
 			break
@@ -101,50 +87,6 @@ func (p *Plan) preview(ctx context.Context, it *item) (preview *kube.Object, err
 		}
 	}
 	return preview, err
-}
-
-// mayClear reports whether a refusal can go away once the item's earlier
-// stages are applied: a binding's role, a pod's account or a webhook's server
-// may be among them. The dry run is then repeated before each stage.
-func (p *Plan) mayClear(it *item, err error) bool {
-	message := err.Error()
-	if isWebhookDown(err) {
-		return slices.ContainsFunc(p.items, func(other *item) bool {
-			return other.kind() == "Service" && strings.Contains(message, "//"+other.address.Name+"."+other.address.Namespace+".svc")
-		})
-	}
-	// For a moment the server goes on judging by the old schema of a definition that was just changed.
-	redefined := func(need *item) bool { return need.kind() == crdKind && need.Action == Configure }
-	if slices.ContainsFunc(it.needs, redefined) && !apierrors.IsConflict(err) && time.Since(p.lastWrite) < settleTime {
-		return true
-	}
-	if !apierrors.IsNotFound(err) && !apierrors.IsForbidden(err) {
-		return false
-	}
-	if isLagging(err) && time.Since(p.lastWrite) < settleTime {
-		return true
-	}
-	return slices.ContainsFunc(p.items, func(other *item) bool {
-		return other.stage.rank < it.stage.rank && other.State == Pending && other.live == nil && missesObject(message, other)
-	})
-}
-
-// missesObject reports whether a message says that the object does not exist.
-func missesObject(message string, other *item) bool {
-	name := other.address.Name
-	return strings.Contains(message, name) && containsAny(message, strconv.Quote(name)+" not found", "with name "+name+" was found")
-}
-
-func isWebhookDown(err error) bool {
-	return apierrors.IsInternalError(err) && strings.Contains(err.Error(), "failed calling webhook")
-}
-
-// isLagging reports whether a refusal may be for something that was only just
-// created: a new kind, a namespace's default account or a quota's first count.
-func isLagging(err error) bool {
-	return apierrors.IsNotFound(err) || apierrors.IsForbidden(err) &&
-		(strings.Contains(err.Error(), "not found") || strings.Contains(err.Error(), "status unknown for quota") ||
-			strings.Contains(err.Error(), "was found"))
 }
 
 // essence returns the part of an object that a user's change shows in.

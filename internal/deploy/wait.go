@@ -66,10 +66,26 @@ func (p *Plan) await(ctx context.Context, items []*item) error {
 			return err
 		}
 		items = append(filter(waiting, func(it *item) bool { return !isReadyAtOnce(it) }), unproven...)
-		if err := p.refresh(ctx, items); err != nil || p.refused() != nil {
+		if err := p.follow(ctx, items); err != nil || p.refused() != nil {
 			return err
 		}
 	}
+}
+
+// follow is refresh, except that a Job that has gone is seen as it ended. With
+// ttlSecondsAfterFinished it can fail and be removed between two looks.
+func (p *Plan) follow(ctx context.Context, items []*item) error {
+	lastSeen := map[*item]string{}
+	for _, it := range filter(items, func(it *item) bool { return it.kind() == jobKind }) {
+		lastSeen[it] = it.live.GetResourceVersion()
+	}
+	if err := p.refresh(ctx, items); err != nil {
+		return err
+	}
+	return each(ctx, filter(items, func(it *item) bool { return it.live == nil && lastSeen[it] != "" }), func(it *item) (err error) {
+		it.live, err = p.client.AsDeleted(ctx, it.address, lastSeen[it])
+		return p.blame(it, err)
+	})
 }
 
 // giveUp returns a *RolloutError if waiting longer is pointless.
@@ -84,24 +100,6 @@ func (p *Plan) giveUp(ctx context.Context, items []*item, pending []Health, insp
 		return &RolloutError{Unhealthy: pending, TimedOut: !hopeless && !failed}
 	}
 	return nil
-}
-
-// isReadyAtOnce reports whether a workload runs a container that has no
-// readiness probe, and so counts as ready in the moment before it crashes.
-func isReadyAtOnce(it *item) bool {
-	if it.live == nil {
-		return false
-	}
-	spec := child(it.live.Object, "spec")
-	switch kind := it.kind(); {
-	case kind == podKind && stringAt(it.live, "status", "phase") != "Succeeded":
-	case it.address.Group == "apps" && spec["replicas"] != int64(0):
-		spec = child(spec, "template", "spec")
-	default:
-		return false
-	}
-	containers, _ := spec["containers"].([]any)
-	return slices.ContainsFunc(containers, func(container any) bool { return child(container, "readinessProbe") == nil })
 }
 
 func (p *Plan) reportWaiting(pending []Health, total int) {
@@ -119,42 +117,4 @@ func (p *Plan) unhealthy(items []*item) (rest []*item, pending []Health) {
 		}
 	}
 	return rest, pending
-}
-
-// healthOf is kstatus's verdict, except where that would hang or pass wrongly.
-func healthOf(it *item) (state status.Status, message string) {
-	if it.live == nil {
-		if it.kind() == jobKind && child(it.desired.Object, "spec")["ttlSecondsAfterFinished"] != nil {
-			return status.CurrentStatus, "" // it has ended, and was cleaned up
-		}
-		return status.FailedStatus, "it was deleted meanwhile"
-	}
-	result, err := status.Compute(it.live)
-	if err != nil {
-		return status.InProgressStatus, "its status cannot be read: " + err.Error()
-	}
-	spec, phase := child(it.live.Object, "spec"), stringAt(it.live, "status", "phase")
-	switch kind := it.kind(); {
-	case kind == claimKind && phase == "Pending": // it may bind only when a pod uses it, and pods are waited for
-		return status.CurrentStatus, ""
-	case kind == deploymentKind && spec["paused"] == true, kind == jobKind && spec["suspend"] == true:
-		return status.CurrentStatus, ""
-	case kind == jobKind && result.Status == status.CurrentStatus && !hasCondition(it.live, "Complete"):
-		return status.InProgressStatus, result.Message
-	case kind == podKind && phase == "Failed":
-		return status.FailedStatus, result.Message
-	case kind == podKind && phase != "Succeeded" && (result.Status == status.FailedStatus || it.stage.rank != workloads):
-		return status.InProgressStatus, result.Message // a restart or a new node may help; a hook must end
-	}
-	return result.Status, result.Message
-}
-
-func hasCondition(object *kube.Object, kind string) bool {
-	if object == nil {
-		return false
-	}
-	conditions, _ := child(object.Object, "status")["conditions"].([]any)
-	return slices.ContainsFunc(conditions, func(condition any) bool {
-		return child(condition)["type"] == kind && child(condition)["status"] == "True"
-	})
 }

@@ -1,0 +1,129 @@
+package deploy
+
+import (
+	"context"
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"landfall/internal/manifest"
+	"landfall/internal/render"
+	"landfall/internal/settings"
+)
+
+// renderRoot renders the one root that a path stands for.
+func renderRoot(ctx context.Context, renderer *render.Renderer, chart render.ChartOptions, path string) (render.Result, error) {
+	root, err := findRoot(renderer, path)
+	if err != nil {
+		return render.Result{}, err
+	}
+	if root.Kind == render.Chart {
+		file, err := settings.Find(root.Path)
+		if err != nil {
+			return render.Result{}, err
+		}
+		renderer = renderer.WithChart(chart.WithSettings(file, root.Path))
+	}
+	result, err := renderer.Render(ctx, root)
+	if err == nil && len(result.Objects) == 0 && root.Kind == render.Manifests && !isRegular(root.Path) {
+		err = noObjects(path) // the command that feeds it has most likely failed
+	}
+	return result, err
+}
+
+// findRoot returns a path's root as one that the user named. A search passes over
+// what it cannot render, and here that would be left out, and then pruned.
+func findRoot(renderer *render.Renderer, path string) (render.Target, error) {
+	roots, err := renderer.Find(path)
+	switch {
+	case err != nil:
+		return render.Target{}, err
+	case len(roots) == 0:
+		return render.Target{}, noObjects(path)
+	case len(roots) > 1:
+		return render.Target{}, severalRoots(path, roots)
+	}
+	root := roots[0]
+	if root.Kind == render.Manifests && !root.Named {
+		root.Files, err = manifestsIn(root.Path)
+	}
+	root.Named = true
+	return root, err
+}
+
+func isRegular(path string) bool {
+	info, err := os.Stat(path)
+	return err == nil && info.Mode().IsRegular()
+}
+
+func noObjects(place string) error {
+	if place == render.StdinPath {
+		place = "standard input"
+	}
+	return &manifest.Error{Message: place + " has no objects to apply", Hint: "check the path; an empty render never prunes anything"}
+}
+
+func severalRoots(path string, targets []render.Target) error {
+	const shown = 3
+	var names []string
+	for _, target := range targets[:min(len(targets), shown)] {
+		names = append(names, target.Path)
+	}
+	return &manifest.Error{
+		Message: fmt.Sprintf("%s holds %d roots, which may be meant for different clusters", path, len(targets)),
+		Hint:    "name each one to deploy, such as " + strings.Join(names, " or "),
+	}
+}
+
+// manifestsIn returns the files that `kubectl apply -f` reads in a folder, but for those that are plainly something else.
+func manifestsIn(dir string) ([]string, error) {
+	entries, err := os.ReadDir(dir)
+	if err != nil {
+		return nil, err
+	}
+	var files []string
+	for _, entry := range entries {
+		if entry.IsDir() || !slices.Contains([]string{".yaml", ".yml", ".json"}, strings.ToLower(filepath.Ext(entry.Name()))) {
+			continue
+		}
+		file, err := followInRepository(dir, entry.Name())
+		if err != nil {
+			return nil, err
+		}
+		if mayBeManifest(file) {
+			files = append(files, file)
+		}
+	}
+	return slices.Compact(slices.Sorted(slices.Values(files))), nil
+}
+
+// followInRepository returns the file that an entry of a folder leads to.
+func followInRepository(dir, name string) (string, error) {
+	link := filepath.Join(dir, name)
+	file, err := filepath.EvalSymlinks(link)
+	if err != nil {
+		return "", manifest.Errorf(manifest.WholeFile(link), "the link leads nowhere: %w", err).WithHint("mend or remove it")
+	}
+	if filepath.Dir(file) == dir {
+		return file, nil
+	}
+	top, _ := settings.Repository(dir)
+	if relative, err := filepath.Rel(top, file); err != nil || !filepath.IsLocal(relative) {
+		return "", manifest.Errorf(manifest.WholeFile(link), "the link leads out of the repository").WithHint("name the files as PATHs, in place of their folder")
+	}
+	return file, nil
+}
+
+// mayBeManifest is true also of a file that cannot be read, for the render to say why.
+func mayBeManifest(file string) bool {
+	source, err := manifest.ReadFile(file)
+	if err != nil {
+		return true
+	}
+	documents, err := manifest.Parse(source)
+	return err != nil || slices.ContainsFunc(documents, func(document *manifest.Node) bool {
+		return document.Get("apiVersion") != nil || document.Get("kind") != nil && document.Get("metadata") != nil
+	})
+}

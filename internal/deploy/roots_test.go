@@ -1,0 +1,93 @@
+package deploy
+
+import (
+	"fmt"
+	"net/http"
+	"net/http/httptest"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"k8s.io/client-go/rest"
+
+	"landfall/internal/deploy/kube"
+	"landfall/internal/manifest"
+	"landfall/internal/render"
+	"landfall/internal/render/helm"
+)
+
+// rendered writes a repository, in which "-> PATH" makes a link. It returns
+// the names of the objects that the paths give, or else the error.
+func rendered(t *testing.T, files map[string]string, paths ...string) string {
+	t.Helper()
+	t.Chdir(t.TempDir())
+	files["repo/.git/HEAD"] = ""
+	for name, text := range files {
+		err := os.MkdirAll(filepath.Dir(name), 0o755)
+		if target, isLink := strings.CutPrefix(text, "-> "); isLink {
+			err = os.Symlink(target, name)
+		} else if err == nil {
+			err = os.WriteFile(name, []byte(text), 0o644)
+		}
+		if err != nil {
+			t.Fatal(err)
+		}
+	}
+	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) { fmt.Fprint(w, `{"gitVersion": "v1.34.0"}`) }))
+	defer server.Close()
+	client, err := kube.New(&rest.Config{Host: server.URL})
+	if err != nil {
+		t.Fatal(err)
+	}
+	options := render.Options{Streams: map[string]*manifest.Source{render.StdinPath: manifest.NewSource("<stdin>", nil)}}
+	options.Charts.Engine = helm.New(helm.Options{})
+	input, _, err := Render(t.Context(), client, options, paths)
+	if err != nil {
+		return err.Error()
+	}
+	var names []string
+	for _, object := range input.Objects {
+		names = append(names, object.Name())
+	}
+	return "objects: " + strings.Join(names, " ") + "."
+}
+
+// What is left out of a render is pruned, so a folder gives all of its manifests or an error.
+func TestFolderIsRenderedWhole(t *testing.T) {
+	b := configMap("b", "")
+	for text, want := range map[string]string{
+		"replicas: 3": "objects: a.",
+		"kind: large": "objects: a.",
+		"\ufeff# saved on Windows\r\n" + b + "\r\n": "objects: a b.",
+		"-> a.yaml":                                 "objects: a.",
+		"-> ../shared/b.yaml":                       "objects: a b.",
+		"-> ../../outside.yaml":                     "b.yaml: the link leads out of the repository",
+		"-> absent.yaml":                            "b.yaml: the link leads nowhere",
+		b + "\nimage: {{ .Image }}: [":              "b.yaml:",
+		strings.Replace(b, "kind", "Kind", 1):       "it has no kind",
+		strings.Replace(b, "Version", "version", 1): "it has no apiVersion",
+	} {
+		files := map[string]string{"repo/app/a.yaml": configMap("a", ""), "repo/app/b.yaml": text, "repo/shared/b.yaml": b, "outside.yaml": b}
+		holds(t, rendered(t, files, "repo/app"), want)
+	}
+}
+
+func TestEachPathMustGiveObjects(t *testing.T) {
+	files := map[string]string{"repo/a.yaml": configMap("a", ""), "repo/empty/README": "", "repo/commented.yaml": "# nothing"}
+	holds(t, rendered(t, files, "repo/a.yaml", "repo/empty"), "repo/empty has no objects")
+	holds(t, rendered(t, files, "repo/a.yaml", "-"), "standard input has no objects")
+	holds(t, rendered(t, files, "repo/a.yaml", "repo/commented.yaml"), "objects: a.")
+}
+
+func TestChartGetsTheValuesOfTheSettings(t *testing.T) {
+	files := map[string]string{
+		"repo/.landfall.yaml":               "version: 1\npaths: [{match: charts/shop, values: prod.yaml, set: size=large}]",
+		"repo/prod.yaml":                    "stage: prod",
+		"repo/charts/shop/Chart.yaml":       "{apiVersion: v2, name: shop, version: 1.0.0}",
+		"repo/charts/shop/values.yaml":      "{stage: dev, size: small}",
+		"repo/charts/shop/templates/a.yaml": configMap("'{{ .Values.stage }}-{{ .Values.size }}'", ""),
+	}
+	holds(t, rendered(t, files, "repo/charts/shop"), "objects: prod-large.")
+	holds(t, rendered(t, files, "repo/charts"), "objects: prod-large.")
+}
