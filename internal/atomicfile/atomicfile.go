@@ -25,76 +25,109 @@ func IsScratch(name string) bool {
 	return strings.HasPrefix(name, scratchPrefix) && filepath.Ext(name) == name
 }
 
-// Write replaces or creates a file. An existing file keeps its mode and owner, and a link stays a link.
-func Write(path string, data []byte) error { return Update(path, nil, data) }
-
-// Update is Write that refuses to undo a change: the file must still hold old, unless that is nil.
-func Update(path string, old, data []byte) error {
-	return explain(path, replace(path, old, data, fs.ModePerm))
+// A Change is the new content of a file.
+type Change struct {
+	Path string
+	// Old is what the file must still hold, so that nobody's change is undone. It is empty for a
+	// file that is absent, and nil if anything may be replaced.
+	Old []byte
+	New []byte
 }
+
+// Update replaces or creates files. All are written out before the first is replaced, so a full
+// disk changes none. An existing file keeps its mode and owner, and a link stays a link.
+func Update(changes ...Change) error { return update(changes, fs.ModePerm) }
+
+// Write is Update of one file, whatever it holds.
+func Write(path string, data []byte) error { return Update(Change{Path: path, New: data}) }
 
 // WritePrivate is Write for a file that only its owner may read.
 func WritePrivate(path string, data []byte) error {
-	return explain(path, replace(path, nil, data, 0o700))
+	return update([]Change{{Path: path, New: data}}, 0o700)
 }
 
 // Put puts a private file in place of whatever is at the path, a link too. It does not wait for the
 // disk, so a power cut may damage the file.
 func Put(path string, data []byte) error {
-	scratch := scratchBeside(path)
-	return explain(path, finish(scratch, path, os.WriteFile(scratch, data, 0o600)))
+	d := &draft{target: path, scratch: scratchBeside(path)}
+	defer d.discard()
+	if err := os.WriteFile(d.scratch, data, 0o600); err != nil {
+		return err
+	}
+	return d.publish()
 }
 
-// explain names the path in place of the scratch file.
-func explain(path string, err error) error {
-	if err == nil {
-		return nil
+func update(changes []Change, allowed fs.FileMode) error {
+	drafts := make([]*draft, len(changes))
+	for i, change := range changes {
+		drafts[i] = &draft{Change: change, allowed: allowed}
+		defer drafts[i].discard()
 	}
-	return fmt.Errorf("cannot write %s: %w", path, cmp.Or(errors.Unwrap(err), err))
-}
-
-// replace gives the file at most the allowed permissions.
-func replace(path string, old, data []byte, allowed fs.FileMode) error {
-	existing, err := os.Stat(path)
-	if err == nil && !existing.Mode().IsRegular() {
-		return os.WriteFile(path, data, allowed) // a device or a pipe cannot be replaced
-	}
-	if resolved, err := filepath.EvalSymlinks(path); err == nil {
-		path = resolved
-	}
-	scratch := scratchBeside(path)
-	err = create(scratch, data, allowed, existing)
-	if err == nil && old != nil {
-		if now, _ := os.ReadFile(path); !bytes.Equal(now, old) {
-			err = errors.New("something else has changed the file meanwhile")
+	for _, step := range []func(*draft) error{(*draft).write, (*draft).checkOld, (*draft).publish} {
+		for _, d := range drafts {
+			if err := step(d); err != nil {
+				// The system's error is unwrapped, since it names the scratch file.
+				return fmt.Errorf("cannot write %s: %w", d.Path, cmp.Or(errors.Unwrap(err), err))
+			}
 		}
 	}
-	return finish(scratch, path, err)
+	return nil
 }
 
-// create writes a new file, with the mode and owner of the one that it will replace, if there is one.
-func create(path string, data []byte, allowed fs.FileMode, existing fs.FileInfo) error {
-	file, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o666&allowed)
+// A draft is a change on its way to the disk.
+type draft struct {
+	Change
+	allowed fs.FileMode // the most permissions that the file may have
+	target  string      // Path, with its links followed
+	scratch string      // empty while there is no such file
+}
+
+func (d *draft) write() error {
+	existing, err := os.Stat(d.Path)
+	if err == nil && !existing.Mode().IsRegular() {
+		return os.WriteFile(d.Path, d.New, d.allowed) // a device or a pipe cannot be replaced
+	}
+	if d.target, err = filepath.EvalSymlinks(d.Path); err != nil {
+		d.target = d.Path
+	}
+	d.scratch = scratchBeside(d.target)
+	file, err := os.OpenFile(d.scratch, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o666&d.allowed)
 	if err != nil {
 		return err
 	}
 	if existing != nil {
 		keepOwner(file, existing)
-		err = file.Chmod(existing.Mode().Perm() & allowed)
+		err = file.Chmod(existing.Mode().Perm() & d.allowed)
 	}
 	if err == nil {
-		_, err = file.Write(data)
+		_, err = file.Write(d.New)
 	}
 	return cmp.Or(err, file.Sync(), file.Close())
 }
 
-// finish gives the scratch file its name, or removes it if its writing has failed.
-func finish(scratch, path string, err error) error {
-	if err == nil {
-		err = os.Rename(scratch, path)
+func (d *draft) checkOld() error {
+	if d.Old == nil || d.scratch == "" {
+		return nil
 	}
-	if err != nil {
-		_ = os.Remove(scratch) // the first failure is the one to report
+	if now, _ := os.ReadFile(d.target); !bytes.Equal(now, d.Old) {
+		return errors.New("something else has changed the file meanwhile")
+	}
+	return nil
+}
+
+func (d *draft) publish() error {
+	if d.scratch == "" {
+		return nil
+	}
+	err := os.Rename(d.scratch, d.target)
+	if err == nil {
+		d.scratch = ""
 	}
 	return err
+}
+
+func (d *draft) discard() {
+	if d.scratch != "" {
+		_ = os.Remove(d.scratch) // the failure that led here is the one to report
+	}
 }

@@ -66,3 +66,22 @@ func TestTheFirstFolderToBeFinishedIsKept(t *testing.T) {
 		t.Errorf("got %v, %v", files, err)
 	}
 }
+
+func TestOneChangeThatCannotBeMadeStopsAll(t *testing.T) {
+	dir := t.TempDir()
+	first, second := filepath.Join(dir, "first"), filepath.Join(dir, "second")
+	if err := Update(Change{Path: first, Old: []byte{}, New: []byte("1")}, Change{Path: second, New: []byte("2")}); err != nil {
+		t.Fatal(err)
+	}
+	for name, bad := range map[string]Change{
+		"changed meanwhile": {Path: second, Old: []byte("other")},
+		"created meanwhile": {Path: second, Old: []byte{}},
+		"cannot be written": {Path: filepath.Join(dir, "missing", "third")},
+	} {
+		err := Update(Change{Path: first, New: []byte("new")}, bad)
+		text, _ := os.ReadFile(first)
+		if entries, _ := os.ReadDir(dir); err == nil || string(text) != "1" || len(entries) != 2 {
+			t.Errorf("%s: got %v, %q and %d files", name, err, text, len(entries))
+		}
+	}
+}

@@ -2,6 +2,7 @@ package cli
 
 import (
 	"cmp"
+	"context"
 	"errors"
 	"fmt"
 	"os"
@@ -10,6 +11,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"landfall/internal/atomicfile"
 	"landfall/internal/manifest"
 	"landfall/internal/render"
 	"landfall/internal/secret/kms"
@@ -45,14 +47,9 @@ Exit status: 0 done, 1 failed or problems found, 2 wrong usage.`,
 
 // keeper returns a Keeper for the paths, and the paths made absolute.
 func (f *upkeepFlags) keeper(a *app, paths ...string) (*upkeep.Keeper, []string, error) {
-	// Links in folders are resolved, as they are for mappings. A file's own name picks its rule.
 	var absolute []string
 	for _, path := range paths {
-		if info, err := os.Stat(path); err == nil && info.IsDir() {
-			absolute = append(absolute, resolved(path))
-		} else {
-			absolute = append(absolute, filepath.Join(resolved(filepath.Dir(path)), filepath.Base(path)))
-		}
+		absolute = append(absolute, keeperPath(path))
 	}
 	mappings, err := f.readMappings()
 	keeper := &upkeep.Keeper{Keys: kms.New(f.options(a)), Mappings: mappings, Redactor: a.secrets.redactor, WorkingDir: workingDir(), Notices: a.printNotices}
@@ -60,6 +57,15 @@ func (f *upkeepFlags) keeper(a *app, paths ...string) (*upkeep.Keeper, []string,
 		keeper.RulesFile = resolved(rules)
 	}
 	return keeper, absolute, err
+}
+
+// keeperPath makes a path absolute. Links in folders are resolved, as they are for mappings, but
+// not a link to a file: the name by which the user calls it picks its rule.
+func keeperPath(path string) string {
+	if info, err := os.Stat(path); err == nil && info.IsDir() {
+		return resolved(path)
+	}
+	return filepath.Join(resolved(filepath.Dir(path)), filepath.Base(path))
 }
 
 // failed gives an error the status of a command that could not do its job.
@@ -82,18 +88,37 @@ func (a *app) decryptCommand(flags *upkeepFlags) *cobra.Command {
 			if err != nil {
 				return err
 			}
-			var plaintext []byte
-			var source *manifest.Source
-			if args[0] != render.StdinPath {
-				plaintext, err = keeper.Decrypt(cmd.Context(), paths[0])
-			} else if source, err = manifest.Read("<stdin>", a.stdin); err == nil {
-				plaintext, err = keeper.DecryptSource(cmd.Context(), source)
-			}
+			plaintext, err := a.decrypt(cmd.Context(), keeper, args[0], paths[0])
 			if err == nil {
 				_, err = a.stdout.Write(plaintext)
 			}
 			return failed(err)
 		},
+	}
+}
+
+func (a *app) decrypt(ctx context.Context, keeper *upkeep.Keeper, arg, path string) ([]byte, error) {
+	if !isStream(arg) {
+		return keeper.Decrypt(ctx, path) // a raw KMS file may be named by a path that does not exist
+	}
+	source, err := a.readArgument(arg, path)
+	if err != nil {
+		return nil, err
+	}
+	return keeper.DecryptSource(ctx, source)
+}
+
+func isStream(arg string) bool { return arg == render.StdinPath || manifest.IsPipe(arg) }
+
+// readArgument reads standard input, a pipe, or the file at the argument's absolute path.
+func (a *app) readArgument(arg, path string) (*manifest.Source, error) {
+	switch {
+	case arg == render.StdinPath:
+		return manifest.Read("<stdin>", a.stdin)
+	case manifest.IsPipe(arg):
+		return manifest.ReadPipe(arg)
+	default:
+		return manifest.ReadFile(path)
 	}
 }
 
@@ -112,10 +137,10 @@ func (a *app) encryptCommand(flags *upkeepFlags) *cobra.Command {
 				return fmt.Errorf("--format takes yaml, json, dotenv, ini or binary, not %q", format)
 			case output != "" && len(args) > 1:
 				return errors.New("-o names one file, so give one FILE")
-			case slices.Contains(args, render.StdinPath) && (output == "" || output == render.StdinPath):
-				return errors.New("standard input needs -o FILE, whose name picks the rule and the format")
+			case slices.ContainsFunc(args, isStream) && (output == "" || output == render.StdinPath):
+				return errors.New("standard input or a pipe needs -o FILE, whose name picks the rule and the format")
 			}
-			return a.encryptFiles(cmd, flags, args, output, sops.Format(format))
+			return a.encryptFiles(cmd.Context(), flags, args, output, sops.Format(format))
 		},
 	}
 	cmd.Flags().StringVarP(&output, "output", "o", "", "write to this `file`, or - for standard output, and leave FILE alone")
@@ -124,41 +149,36 @@ func (a *app) encryptCommand(flags *upkeepFlags) *cobra.Command {
 }
 
 // encryptFiles writes nothing unless every file could be encrypted.
-func (a *app) encryptFiles(cmd *cobra.Command, flags *upkeepFlags, args []string, output string, format sops.Format) error {
-	targets := args
-	if output != "" && output != render.StdinPath {
-		targets = []string{output}
-	}
-	keeper, paths, err := flags.keeper(a, slices.Concat(targets, args)...)
+func (a *app) encryptFiles(ctx context.Context, flags *upkeepFlags, args []string, output string, format sops.Format) error {
+	keeper, paths, err := flags.keeper(a, args...)
 	if err != nil {
 		return err
 	}
-	writes := make([]upkeep.Write, len(args))
+	files := make([]upkeep.Plain, len(args))
 	for i, arg := range args {
-		var plain *manifest.Source
-		if arg == render.StdinPath {
-			plain, err = manifest.Read("<stdin>", a.stdin)
-		} else {
-			plain, err = manifest.ReadFile(paths[len(args)+i])
+		files[i] = upkeep.Plain{Path: paths[i], Format: format}
+		if output != "" && output != render.StdinPath {
+			files[i].Path = keeperPath(output)
 		}
-		if err == nil {
-			writes[i], err = keeper.Encrypt(cmd.Context(), plain, paths[i], format)
-		}
-		if err != nil {
+		if files[i].Source, err = a.readArgument(arg, paths[i]); err != nil {
 			return failed(err)
 		}
 	}
-	if output == render.StdinPath {
-		_, err := a.stdout.Write(writes[0].Data)
+	changes, err := keeper.Encrypt(ctx, files)
+	if err != nil {
 		return failed(err)
 	}
-	for i, write := range writes {
-		if err := write.Commit(); err != nil {
-			return failed(err)
-		}
-		fmt.Fprintln(a.stderr, "encrypted", shownPath(write.Path))
-		if args[i] != render.StdinPath && write.Path != paths[len(args)+i] {
-			fmt.Fprintf(a.stderr, "notice: %s is still plain; remove it before you commit\n", args[i])
+	if output == render.StdinPath {
+		_, err := a.stdout.Write(changes[0].New)
+		return failed(err)
+	}
+	if err := atomicfile.Update(changes...); err != nil {
+		return failed(err)
+	}
+	for i, change := range changes {
+		fmt.Fprintln(a.stderr, "encrypted", shownPath(change.Path))
+		if !isStream(args[i]) && change.Path != paths[i] {
+			fmt.Fprintf(a.stderr, "notice: %s is still plain; remove it before you commit\n", shownPath(paths[i]))
 		}
 	}
 	return nil

@@ -38,10 +38,15 @@ ciphertext. An edit that cannot be saved is kept, and the error says where.`,
 				return err
 			}
 			changed, err := keeper.Edit(cmd.Context(), paths[0], editor)
-			if err == nil {
-				fmt.Fprintln(a.stderr, map[bool]string{true: "saved", false: "unchanged"}[changed], args[0])
+			if err != nil {
+				return failed(err)
 			}
-			return failed(err)
+			outcome := "unchanged"
+			if changed {
+				outcome = "saved"
+			}
+			fmt.Fprintln(a.stderr, outcome, shownPath(paths[0]))
+			return nil
 		},
 	}
 	cmd.Flags().StringVar(&dir, "plaintext-dir", "", "the `folder` for the plaintext while you edit (default: one that is backed by memory)")

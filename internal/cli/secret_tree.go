@@ -49,7 +49,8 @@ func (a *app) printRekeyed(files []upkeep.Rekeyed, dryRun bool) (failures int) {
 		switch {
 		case file.Err != nil:
 			// A fault in a rule is the same for every file under it.
-			if failures++; !said[file.Err.Error()] {
+			failures++
+			if !said[file.Err.Error()] {
 				said[file.Err.Error()] = true
 				a.printError(file.Err)
 			}
@@ -59,7 +60,10 @@ func (a *app) printRekeyed(files []upkeep.Rekeyed, dryRun bool) (failures int) {
 		}
 	}
 	if len(files) > 0 {
-		verb := map[bool]string{false: "rekeyed", true: "to rekey"}[dryRun]
+		verb := "rekeyed"
+		if dryRun {
+			verb = "to rekey"
+		}
 		fmt.Fprintf(a.stdout, "%s%d %s, %d in line, %d failed\n", &out, changed, verb, len(files)-changed-failures, failures)
 	}
 	return failures
@@ -95,7 +99,8 @@ func (a *app) printAudit(files []upkeep.Audited, format string) error {
 	troubled := 0
 	for i := range files {
 		file := &files[i]
-		if file.Path = shownPath(file.Path); len(file.Problems) > 0 {
+		file.Path = shownPath(file.Path)
+		if len(file.Problems) > 0 {
 			troubled++
 		}
 		describeAudited(&out, *file)

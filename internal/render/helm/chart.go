@@ -125,7 +125,7 @@ type assembler struct {
 func (a *assembler) unpack(pack *manifest.Source, depth int) (*Chart, error) {
 	unpacked, err := archive.LoadArchiveFiles(bytes.NewReader(pack.Text))
 	if err != nil {
-		return nil, manifest.Errorf(manifest.NewSource(pack.Name, nil).At(0, 0), "not a packaged chart: %w", err).WithHint("package or download it again")
+		return nil, manifest.Errorf(manifest.WholeFile(pack.Name), "not a packaged chart: %w", err).WithHint("package or download it again")
 	}
 	files := sources{}
 	for _, file := range unpacked {
@@ -150,7 +150,7 @@ func (a *assembler) count(file *manifest.Source) error {
 // assemble sorts the files of the chart at a place into its parts.
 func (a *assembler) assemble(place string, files sources, depth int) (*Chart, error) {
 	if files["Chart.yaml"] == nil {
-		return nil, manifest.Errorf(manifest.NewSource(place, nil).At(0, 0), "Chart.yaml is missing").WithHint("name the folder that holds the chart")
+		return nil, manifest.Errorf(manifest.WholeFile(place), "Chart.yaml is missing").WithHint("name the folder that holds the chart")
 	}
 	chart := &Chart{at: files["Chart.yaml"].At(1, 1), templates: sources{}, files: sources{}}
 	if depth > maxChartDepth {

@@ -84,7 +84,7 @@ func (l *loader) load(ctx context.Context, place string, depth int) (*Chart, err
 // Stat follows links, but not out of the tree: .Files would show a stranger any file.
 // The tree's Root must be free of links.
 func (t Tree) Stat(place string) (fs.FileInfo, error) {
-	at := manifest.NewSource(place, nil).At(0, 0)
+	at := manifest.WholeFile(place)
 	resolved, err := filepath.EvalSymlinks(place)
 	if failure, ok := errors.AsType[*fs.PathError](err); ok {
 		err = failure.Err

@@ -9,6 +9,7 @@ import (
 	"os"
 	"path/filepath"
 
+	"landfall/internal/atomicfile"
 	"landfall/internal/manifest"
 	"landfall/internal/secret"
 	"landfall/internal/secret/sops"
@@ -28,7 +29,15 @@ type Editor struct {
 type draft struct {
 	name      string // the editor picks its syntax by this
 	plaintext []byte
-	seal      func(edited []byte) (Write, error)
+	seal      func(ctx context.Context, edited []byte) (atomicfile.Change, error)
+}
+
+func (d draft) save(ctx context.Context, edited []byte) error {
+	change, err := d.seal(ctx, edited)
+	if err != nil {
+		return err
+	}
+	return atomicfile.Update(change)
 }
 
 // Edit lets the user change an encrypted file, or create one, and reports whether they did.
@@ -47,7 +56,7 @@ func (k *Keeper) Edit(ctx context.Context, path string, editor Editor) (changed 
 		return false, errors.Join(err, os.RemoveAll(dir))
 	}
 	for {
-		changed, err = d.editOnce(scratch, editor)
+		changed, err = d.editOnce(ctx, scratch, editor)
 		if err == nil || !changed {
 			return changed, errors.Join(err, os.RemoveAll(dir))
 		}
@@ -58,7 +67,7 @@ func (k *Keeper) Edit(ctx context.Context, path string, editor Editor) (changed 
 }
 
 // editOnce reports a change also where it could not be saved.
-func (d draft) editOnce(scratch string, editor Editor) (changed bool, err error) {
+func (d draft) editOnce(ctx context.Context, scratch string, editor Editor) (changed bool, err error) {
 	editorErr := editor.Open(scratch)
 	edited, err := os.ReadFile(scratch)
 	if err != nil {
@@ -71,36 +80,31 @@ func (d draft) editOnce(scratch string, editor Editor) (changed bool, err error)
 	if !changed {
 		return false, nil
 	}
-	write, err := d.seal(edited)
-	if err != nil {
-		return true, err
-	}
-	return true, write.Commit()
+	// An interrupt that was meant for the editor must not cancel the saving of its work.
+	return true, d.save(context.WithoutCancel(ctx), edited)
 }
 
 func keptAt(scratch, path string, cause error) error {
 	fault, ok := errors.AsType[*manifest.Error](cause)
 	if !ok {
-		fault = manifest.Errorf(wholeFile(path), "%v", cause)
+		fault = manifest.Errorf(manifest.WholeFile(path), "%v", cause)
 	}
 	return fault.WithNote(manifest.Position{}, "nothing was saved; your edit is kept, in plaintext, in %s", scratch).
 		WithNote(manifest.Position{}, "save it with `landfall secret encrypt %s -o %s`, and then remove its folder", scratch, path)
 }
 
 func (k *Keeper) draft(ctx context.Context, path string) (draft, error) {
-	// An interrupt that was meant for the editor must not cancel the saving of its work.
-	saving := context.WithoutCancel(ctx)
 	if raw, err := k.mapping(path); err != nil {
 		return draft{}, err
 	} else if raw != nil {
-		return k.rawDraft(ctx, saving, raw)
+		return k.rawDraft(ctx, raw)
 	}
 	d := draft{name: filepath.Base(path)}
-	if !exists(path) {
-		d.seal = func(edited []byte) (Write, error) {
-			write, err := k.Encrypt(saving, manifest.NewSource(path, edited), path, "")
-			write.replaces = []byte{}
-			return write, err
+	if _, err := os.Lstat(path); errors.Is(err, fs.ErrNotExist) {
+		d.seal = func(ctx context.Context, edited []byte) (atomicfile.Change, error) {
+			change, err := k.encrypt(ctx, manifest.NewSource(path, edited), path, "")
+			change.Old = []byte{}
+			return change, err
 		}
 		_, _, err := k.requireRule(path)
 		return d, err
@@ -114,19 +118,19 @@ func (k *Keeper) draft(ctx context.Context, path string) (draft, error) {
 		return d, err
 	}
 	_, layout, _ := k.rule(path) // see DecryptSource
-	d.seal = func(edited []byte) (Write, error) {
+	d.seal = func(_ context.Context, edited []byte) (atomicfile.Change, error) {
 		content, err := sops.ParsePlain(manifest.NewSource(path, nil), edited, opened.Format())
 		if err != nil {
-			return Write{}, err
+			return atomicfile.Change{}, err
 		}
 		data, err := opened.Replace(content, layout)
-		return Write{Path: path, Data: data, replaces: source.Text}, err
+		return atomicfile.Change{Path: path, Old: source.Text, New: data}, err
 	}
 	d.plaintext, err = opened.Bytes(layout)
 	return d, err
 }
 
-func (k *Keeper) rawDraft(ctx, saving context.Context, raw *secret.RawFile) (draft, error) {
+func (k *Keeper) rawDraft(ctx context.Context, raw *secret.RawFile) (draft, error) {
 	d := draft{name: filepath.Base(raw.PlaintextPath())}
 	stored, err := raw.Read()
 	if errors.Is(err, fs.ErrNotExist) {
@@ -134,10 +138,10 @@ func (k *Keeper) rawDraft(ctx, saving context.Context, raw *secret.RawFile) (dra
 	} else if err == nil {
 		d.plaintext, err = k.decryptRaw(ctx, raw)
 	}
-	d.seal = func(edited []byte) (Write, error) {
-		write, err := k.encryptRaw(saving, raw, edited)
-		write.replaces = stored
-		return write, err
+	d.seal = func(ctx context.Context, edited []byte) (atomicfile.Change, error) {
+		change, err := k.encryptRaw(ctx, raw, edited)
+		change.Old = stored
+		return change, err
 	}
 	return d, err
 }

@@ -6,12 +6,6 @@ package upkeep
 
 import (
 	"context"
-	"errors"
-	"io/fs"
-	"maps"
-	"os"
-	"path/filepath"
-	"slices"
 	"sync"
 
 	"landfall/internal/manifest"
@@ -29,99 +23,12 @@ type Keeper struct {
 	RulesFile string
 	// WorkingDir is where the search for rules starts again if there are none above a file.
 	WorkingDir string
-	// Notices, if set, receives the remarks on each rules file when it is first read.
+	// Notices receives the remarks on each rules file when it is first read.
 	Notices func([]manifest.Note)
 
 	mutex      sync.Mutex
 	rulesByDir map[string]foundRules
 }
-
-type foundRules struct {
-	rules *sops.Rules // nil if there are none
-	err   error
-}
-
-// rules returns the rules for a file, or nil.
-func (k *Keeper) rules(path string) (*sops.Rules, error) {
-	k.mutex.Lock()
-	defer k.mutex.Unlock()
-	if k.rulesByDir == nil {
-		k.rulesByDir = map[string]foundRules{}
-	}
-	if k.RulesFile != "" {
-		path = k.RulesFile
-	}
-	found := k.rulesAbove(filepath.Dir(path))
-	if found == (foundRules{}) && k.WorkingDir != "" {
-		found = k.rulesAbove(k.WorkingDir)
-	}
-	return found.rules, found.err
-}
-
-func (k *Keeper) rulesAbove(dir string) foundRules {
-	found, known := k.rulesByDir[dir]
-	if known {
-		return found
-	}
-	path := k.RulesFile
-	if path == "" {
-		path = filepath.Join(dir, sops.RulesName)
-	}
-	source, err := manifest.ReadFile(path)
-	switch {
-	case err == nil:
-		if found.rules, found.err = sops.ParseRules(source); found.err == nil && k.Notices != nil {
-			k.Notices(found.rules.Notices)
-		}
-	case k.RulesFile != "" || !errors.Is(err, fs.ErrNotExist):
-		found.err = err
-	case dir != filepath.Dir(dir):
-		found = k.rulesAbove(filepath.Dir(dir))
-	}
-	k.rulesByDir[dir] = found
-	return found
-}
-
-// brokenRules returns the error of a rules file that could not be read so far, if there is one.
-func (k *Keeper) brokenRules() error {
-	k.mutex.Lock()
-	defer k.mutex.Unlock()
-	for _, dir := range slices.Sorted(maps.Keys(k.rulesByDir)) {
-		if err := k.rulesByDir[dir].err; err != nil {
-			return err
-		}
-	}
-	return nil
-}
-
-// rule returns the rule for a file, or nil, and the layout in which to write it.
-func (k *Keeper) rule(path string) (*sops.Rule, sops.Layout, error) {
-	rules, err := k.rules(path)
-	if rules == nil {
-		return nil, sops.Layout{}, err
-	}
-	return rules.For(path), rules.Layout, nil
-}
-
-// requireRule is rule for a file that is to be encrypted under it.
-func (k *Keeper) requireRule(path string) (*sops.Rule, sops.Layout, error) {
-	rule, layout, err := k.rule(path)
-	if err != nil {
-		return nil, layout, err
-	}
-	if rule != nil {
-		return rule, layout, rule.Usable()
-	}
-	if rules, _ := k.rules(path); rules != nil {
-		return nil, layout, manifest.Errorf(wholeFile(path), "no creation rule of %s matches this file", sops.RulesName).
-			WithHint("add a rule; its path_regex is matched against the path from the folder of %s", sops.RulesName)
-	}
-	return nil, layout, manifest.Errorf(wholeFile(path), "there is no %s in this file's folder or above it", sops.RulesName).
-		WithHint("create one, by exactly that name, with `creation_rules: [{age: YOUR-RECIPIENT}]`")
-}
-
-// wholeFile is a position in a file of which no line may be shown.
-func wholeFile(path string) manifest.Position { return manifest.NewSource(path, nil).At(0, 0) }
 
 // mapping returns the raw KMS file that has the path as its plaintext or its ciphertext, or nil.
 func (k *Keeper) mapping(path string) (*secret.RawFile, error) {
@@ -171,7 +78,7 @@ func (k *Keeper) open(ctx context.Context, source *manifest.Source) (*sops.Opene
 		return nil, err
 	}
 	if file == nil {
-		return nil, manifest.Errorf(wholeFile(source.Name), "not a SOPS file").
+		return nil, manifest.Errorf(manifest.WholeFile(source.Name), "not a SOPS file").
 			WithHint("encrypt a plain file with `landfall secret encrypt`; raw KMS ciphertext needs a mapping in .landfall.yaml or --kms-file")
 	}
 	return k.openFile(ctx, file)
@@ -183,9 +90,4 @@ func (k *Keeper) openFile(ctx context.Context, file *sops.File) (*sops.Opened, e
 		k.Redactor.AddContent(opened.Content)
 	}
 	return opened, err
-}
-
-func exists(path string) bool {
-	_, err := os.Lstat(path)
-	return err == nil
 }

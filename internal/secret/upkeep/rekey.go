@@ -1,8 +1,11 @@
 package upkeep
 
 import (
+	"cmp"
 	"context"
+	"errors"
 
+	"landfall/internal/atomicfile"
 	"landfall/internal/manifest"
 	"landfall/internal/secret"
 	"landfall/internal/secret/sops"
@@ -23,34 +26,38 @@ type Rekeyed struct {
 	Err     error    // the file is as it was
 }
 
-const newDataKey = "use a new data key"
-
 // Rekey brings the encrypted files at or under the paths in line with their rules. A file that
 // loses a reader gets a new data key. One file's failure does not stop the others.
 func (k *Keeper) Rekey(ctx context.Context, paths []string, options RekeyOptions) ([]Rekeyed, error) {
 	return eachFile(ctx, paths, func(path string) *Rekeyed {
-		if raw, err := k.mapping(path); err != nil {
-			return &Rekeyed{Path: path, Err: err}
-		} else if raw != nil {
-			if path == raw.PlaintextPath() {
-				return nil
-			}
-			return k.rekeyRaw(ctx, path, raw, options)
-		}
-		source, err := manifest.ReadFile(path)
-		if err != nil {
-			return &Rekeyed{Path: path, Err: err}
-		}
-		file, err := sops.Parse(source)
-		if file == nil && err == nil {
+		changes, err := k.rekeyPath(ctx, path, options)
+		if errors.Is(err, errNotEncrypted) {
 			return nil
 		}
-		result := &Rekeyed{Path: path, Err: err}
-		if err == nil {
-			result.Changes, result.Err = k.rekeyFile(ctx, source, file, options)
-		}
-		return result
+		return &Rekeyed{Path: path, Changes: changes, Err: err}
 	})
+}
+
+var errNotEncrypted = errors.New("not encrypted")
+
+func (k *Keeper) rekeyPath(ctx context.Context, path string, options RekeyOptions) (changes []string, err error) {
+	switch raw, err := k.mapping(path); {
+	case err != nil:
+		return nil, err
+	case raw != nil && path == raw.PlaintextPath():
+		return nil, errNotEncrypted
+	case raw != nil:
+		return k.rekeyRaw(ctx, raw, options)
+	}
+	source, err := manifest.ReadFile(path)
+	if err != nil {
+		return nil, err
+	}
+	file, err := sops.Parse(source)
+	if file == nil {
+		return nil, cmp.Or(err, errNotEncrypted)
+	}
+	return k.rekeyFile(ctx, source, file, options)
 }
 
 func (k *Keeper) rekeyFile(ctx context.Context, source *manifest.Source, file *sops.File, options RekeyOptions) ([]string, error) {
@@ -65,7 +72,7 @@ func (k *Keeper) rekeyFile(ctx context.Context, source *manifest.Source, file *s
 	drift := policy.DriftFrom(rule.Policy, file.Content().Format())
 	rotate := options.Rotate || drift.Revokes
 	if rotate {
-		drift.Changes = append(drift.Changes, newDataKey)
+		drift.Changes = append(drift.Changes, "use a new data key")
 	}
 	if len(drift.Changes) == 0 || options.DryRun {
 		return drift.Changes, nil
@@ -78,25 +85,20 @@ func (k *Keeper) rekeyFile(ctx context.Context, source *manifest.Source, file *s
 	if err != nil {
 		return nil, err
 	}
-	return drift.Changes, Write{Path: source.Name, Data: data, replaces: source.Text}.Commit()
+	return drift.Changes, atomicfile.Update(atomicfile.Change{Path: source.Name, Old: source.Text, New: data})
 }
 
-func (k *Keeper) rekeyRaw(ctx context.Context, path string, raw *secret.RawFile, options RekeyOptions) *Rekeyed {
-	result := &Rekeyed{Path: path}
+func (k *Keeper) rekeyRaw(ctx context.Context, raw *secret.RawFile, options RekeyOptions) ([]string, error) {
 	if !options.Rotate {
-		return result
+		return nil, nil
 	}
-	if result.Changes = []string{"use the key's newest version"}; options.DryRun {
-		return result
+	changes := []string{"use the key's newest version"}
+	if options.DryRun {
+		return changes, nil
 	}
-	d, err := k.rawDraft(ctx, ctx, raw)
-	var write Write
-	if err == nil {
-		write, err = d.seal(d.plaintext)
+	d, err := k.rawDraft(ctx, raw)
+	if err != nil {
+		return nil, err
 	}
-	if err == nil {
-		err = write.Commit()
-	}
-	result.Err = err
-	return result
+	return changes, d.save(ctx, d.plaintext)
 }

@@ -1,6 +1,7 @@
 package upkeep
 
 import (
+	"cmp"
 	"context"
 	"io/fs"
 	"os"
@@ -61,18 +62,12 @@ func eachFile[R any](ctx context.Context, paths []string, do func(path string) *
 		return nil, err
 	}
 	results := make([]*R, len(files))
-	var group errgroup.Group
-	group.SetLimit(workers)
-	for i, path := range files {
-		group.Go(func() (err error) {
-			defer secret.Recover(&err)
-			if ctx.Err() == nil && !isHuge(path) {
-				results[i] = do(path)
-			}
-			return ctx.Err()
-		})
-	}
-	err = group.Wait()
+	err = sideBySide(ctx, len(files), func(i int) error {
+		if !isHuge(files[i]) {
+			results[i] = do(files[i])
+		}
+		return nil
+	})
 	var kept []R
 	for _, result := range results {
 		if result != nil {
@@ -80,4 +75,19 @@ func eachFile[R any](ctx context.Context, paths []string, do func(path string) *
 		}
 	}
 	return kept, err
+}
+
+// sideBySide calls do for each index below count, and returns the error of the lowest that failed.
+func sideBySide(ctx context.Context, count int, do func(i int) error) error {
+	errs := make([]error, count)
+	var group errgroup.Group
+	group.SetLimit(workers)
+	for i := 0; i < count && ctx.Err() == nil; i++ {
+		group.Go(func() error {
+			defer secret.Recover(&errs[i])
+			errs[i] = do(i)
+			return nil
+		})
+	}
+	return cmp.Or(group.Wait(), ctx.Err(), cmp.Or(errs...))
 }

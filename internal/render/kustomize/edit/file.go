@@ -163,7 +163,7 @@ func (f *File) Save() error {
 	if strings.HasPrefix(f.text, byteOrderMark) {
 		text = append([]byte(byteOrderMark), text...)
 	}
-	return atomicfile.Write(f.path, text)
+	return atomicfile.Update(atomicfile.Change{Path: f.path, Old: []byte(f.text), New: text})
 }
 
 func (f *File) lineEnd() string {

@@ -1,4 +1,4 @@
-package upkeep
+package atomicfile
 
 import (
 	"bytes"
@@ -13,7 +13,7 @@ import (
 
 func TestAWriteThatRunsOutOfSpaceChangesNothing(t *testing.T) {
 	path := filepath.Join(t.TempDir(), "a.yaml")
-	if err := (Write{Path: path, Data: []byte("old")}).Commit(); err != nil {
+	if err := Write(path, []byte("old")); err != nil {
 		t.Fatal(err)
 	}
 	var limit syscall.Rlimit
@@ -25,18 +25,18 @@ func TestAWriteThatRunsOutOfSpaceChangesNothing(t *testing.T) {
 	}
 	defer func() { _ = syscall.Setrlimit(syscall.RLIMIT_FSIZE, &limit) }()
 
-	err := Write{Path: path, Data: make([]byte, 2<<20)}.Commit()
+	err := Write(path, make([]byte, 2<<20))
 	now, _ := os.ReadFile(path)
 	entries, _ := os.ReadDir(filepath.Dir(path))
-	if err == nil || !strings.Contains(err.Error(), "a.yaml: cannot write") || string(now) != "old" || len(entries) != 1 {
+	if err == nil || !strings.Contains(err.Error(), "a.yaml: file too large") || string(now) != "old" || len(entries) != 1 {
 		t.Errorf("after %v the file has %d bytes, and the folder %v", err, len(now), entries)
 	}
 }
 
 func TestAKilledWriterLeavesAWholeFile(t *testing.T) {
-	const size, variable = 1 << 20, "UPKEEP_TEST_WRITE_FOREVER"
+	const size, variable = 1 << 20, "ATOMICFILE_TEST_WRITE_FOREVER"
 	for letter := byte(0); os.Getenv(variable) != ""; letter++ {
-		if err := (Write{Path: os.Getenv(variable), Data: bytes.Repeat([]byte{letter}, size)}).Commit(); err != nil {
+		if err := Write(os.Getenv(variable), bytes.Repeat([]byte{letter}, size)); err != nil {
 			t.Fatal(err)
 		}
 	}
@@ -47,8 +47,10 @@ func TestAKilledWriterLeavesAWholeFile(t *testing.T) {
 		if err := writer.Start(); err != nil {
 			t.Fatal(err)
 		}
-		for deadline := time.Now().Add(time.Minute); !exists(path) && time.Now().Before(deadline); {
-			time.Sleep(time.Millisecond)
+		for deadline := time.Now().Add(time.Minute); time.Now().Before(deadline); time.Sleep(time.Millisecond) {
+			if _, err := os.Stat(path); err == nil {
+				break
+			}
 		}
 		time.Sleep(time.Duration(round) * 300 * time.Microsecond)
 		_ = writer.Process.Kill()
