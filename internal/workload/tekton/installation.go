@@ -2,6 +2,7 @@ package tekton
 
 import (
 	"cmp"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -82,4 +83,15 @@ func (i Installation) template(key string) (*manifest.Node, error) {
 		return nil, nil
 	}
 	return documents[0].Placed(text.At), nil
+}
+
+// allowedEnv leaves out the variables of a pod template that config-defaults forbids.
+func (i Installation) allowedEnv(env *manifest.Node) *manifest.Node {
+	forbidden := strings.Fields(strings.ReplaceAll(i.Defaults.Get("default-forbidden-env").String(), ",", " "))
+	return env.MapChildren(func(variable *manifest.Node) *manifest.Node {
+		if slices.Contains(forbidden, variable.Get("name").String()) {
+			return nil
+		}
+		return variable
+	})
 }

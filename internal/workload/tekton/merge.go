@@ -1,7 +1,9 @@
 package tekton
 
 import (
+	"path"
 	"slices"
+	"strconv"
 
 	"landfall/internal/manifest"
 )
@@ -11,12 +13,16 @@ import (
 func mapping(at manifest.Position, pairs ...any) *manifest.Node {
 	node := manifest.NewMap(at)
 	for pair := range slices.Chunk(pairs, 2) {
-		value, isNode := pair[1].(*manifest.Node)
-		if !isNode {
-			value, _ = manifest.FromValue(pair[1], at) // strings and booleans always convert
-		}
-		if key, isKey := pair[0].(string); isKey && !value.IsNull() {
-			node.Children = append(node.Children, value.Named(key))
+		key := pair[0].(string)
+		switch value := pair[1].(type) {
+		case string:
+			node.Children = append(node.Children, &manifest.Node{Key: key, Text: value, At: at, Kind: manifest.String})
+		case bool:
+			node.Children = append(node.Children, &manifest.Node{Key: key, Text: strconv.FormatBool(value), At: at, Kind: manifest.Bool})
+		case *manifest.Node:
+			if !value.IsNull() {
+				node.Children = append(node.Children, value.Named(key))
+			}
 		}
 	}
 	return node
@@ -65,11 +71,12 @@ func overlay(base, top *manifest.Node) *manifest.Node {
 // which are told apart by the field id.
 func withItems(node *manifest.Node, key, id string, base []*manifest.Node) *manifest.Node {
 	own := node.Get(key).Items()
+	identity := func(item *manifest.Node) string { return path.Clean(item.Get(id).String()) } // to Tekton, /a/ is the mount /a
 	taken := make(map[string]bool, len(own))
 	for _, item := range own {
-		taken[item.Get(id).String()] = true
+		taken[identity(item)] = true
 	}
-	kept := slices.DeleteFunc(slices.Clone(base), func(item *manifest.Node) bool { return taken[item.Get(id).String()] })
+	kept := slices.DeleteFunc(slices.Clone(base), func(item *manifest.Node) bool { return taken[identity(item)] })
 	if len(kept) == 0 {
 		return node
 	}

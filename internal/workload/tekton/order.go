@@ -110,10 +110,11 @@ func (g *graph) visit(s *stage) error {
 }
 
 // dependencies returns the names of the tasks that a task waits for: those in
-// runAfter, and those whose results it uses. A shared workspace orders nothing.
+// runAfter, and those whose results it or its inline steps use. A shared workspace orders nothing.
 func dependencies(task *manifest.Node) []*manifest.Node {
 	names := slices.Clone(task.Get("runAfter").Items())
-	pick(task, "params", "matrix", "when").Rewrite(func(node *manifest.Node) *manifest.Node {
+	users := pick(task, "params", "matrix", "when").Appended(pick(task.Get("taskSpec"), "steps", "sidecars").Children...)
+	users.Rewrite(func(node *manifest.Node) *manifest.Node {
 		replaceBetween(node.Text, "$(tasks.", ")", func(expression string) (string, bool) {
 			if name, rest, _ := strings.Cut(expression, "."); strings.HasPrefix(rest, "results") {
 				names = append(names, manifest.NewString(name, node.At))

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"path"
 	"slices"
 	"strings"
 
@@ -20,9 +19,8 @@ func (t *taskRun) containers(ctx context.Context) ([]workload.Container, error) 
 	}
 	t.isolated = map[string]bool{}
 	for _, container := range slices.Concat(spec.Get("steps").Items(), spec.Get("sidecars").Items()) {
-		if !container.Is(manifest.Map) {
-			return nil, invalid(manifest.Errorf(container.At, "a step or sidecar must be a map, not %s", container.Kind).
-				WithHint("give it a name and an image"))
+		if err := validateContainer(container); err != nil {
+			return nil, invalid(err)
 		}
 		for _, asked := range container.Get("workspaces").Items() {
 			t.isolated[asked.Get("name").String()] = true
@@ -59,6 +57,9 @@ func fillContainer(s *scope, node *manifest.Node) *manifest.Node {
 }
 
 func (t *taskRun) step(ctx context.Context, index int, node *manifest.Node) (workload.Container, error) {
+	if err := validateMounts(node); err != nil {
+		return workload.Container{}, invalid(err)
+	}
 	t.current = node
 	s := t.scope(index)
 	step, written := fillContainer(s, node), node
@@ -77,18 +78,11 @@ func (t *taskRun) step(ctx context.Context, index int, node *manifest.Node) (wor
 		step = overlay(fillContainer(&inner, action.Get("spec")), step.Without("securityContext"))
 	}
 	step = underStep(fillContainer(s, t.definition.Get("spec", "stepTemplate")), step)
-
-	for _, mount := range node.Get("volumeMounts").Items() {
-		if at := mount.Get("mountPath"); isReserved(path.Clean(at.String())) {
-			return workload.Container{}, invalid(manifest.Errorf(at.At, "a step may not mount a volume under /tekton/, except at /tekton/home").
-				WithHint("choose another mountPath"))
-		}
-	}
 	if skipped, _ := judgeWhen(s.fill(node.Get("when"))); skipped {
 		// Its container is still admitted and created, but there is nothing to follow.
 		step = step.Without("script").With(manifest.NewList(node.At, manifest.NewString(workload.Unknown, node.At)), "command")
 	}
-	if env := s.fill(t.podTemplate.Get("env")); env != nil {
+	if env := t.Installation.allowedEnv(s.fill(t.podTemplate.Get("env"))); env != nil {
 		step = withItems(step.With(env, "env"), "env", "name", step.Get("env").Items())
 	}
 	if t.Installation.overwrites("disable-home-env-overwrite") {
@@ -100,11 +94,6 @@ func (t *taskRun) step(ctx context.Context, index int, node *manifest.Node) (wor
 	container := t.container(workload.Step, index, node, step)
 	container.Written = written
 	return container, nil
-}
-
-// isReserved follows pkg/apis/pipeline/v1/container_validation.go.
-func isReserved(mountPath string) bool {
-	return strings.HasPrefix(mountPath, "/tekton/") && !strings.HasPrefix(mountPath, "/tekton/home")
 }
 
 // container names a step or sidecar, mounts its workspaces and turns its script into its command.

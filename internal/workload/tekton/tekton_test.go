@@ -284,6 +284,8 @@ func badInputs() []struct{ text, want string } {
 		{pipeline("{name: a},\n{name: a}"), "error refused at 4: the run will fail: two tasks are named a"},
 		{object("TaskRun", "r", "{taskSpec: {params: [{name: x}]}}"), "error missing-reference at 2: the run will fail: parameter x has no value"},
 		{object("Task", "t", "{steps: [{image: i,\nsecurityContext: {runAsUser: $(params.UID)}}]}"), "error refused at 3: the API server will refuse the object"},
+		{object("Task", "t", "{steps: [{image: i, script: id, command: [sh]}]}"), "error refused at 2: the run will fail: a step or sidecar may not have both"},
+		{object("Task", "t", "{steps: [{ref: {name: a}, image: i}]}"), "error refused at 2: the run will fail: a step with a ref may not have its own image"},
 		{object("Task", "t", "{steps: [build]}"), "error refused at 2: the run will fail: a step or sidecar must be a map"},
 		{pipeline("{name: a, taskRef: {apiVersion: example.com/v1, kind: Wait}}"), "unchecked (blocking false) at 3: Wait is a custom task"},
 		{pipeline("{name: a, taskRef: {resolver: hub}}"), "unchecked (blocking true) at 3: the Task comes from the hub resolver"},
@@ -317,4 +319,18 @@ func FuzzExpand(f *testing.F) {
 			}
 		}
 	})
+}
+
+func TestAResultInAnInlineStepOrdersTasks(t *testing.T) {
+	pods := podsOf(t, Options{}, object("Pipeline", "p", `{tasks: [
+  {name: use, taskSpec: {steps: [{image: i, script: "echo $(tasks.make.results.r)"}]}}, {name: make, taskSpec: `+oneStep+`}]}`))
+	same(t, "use", pods[1].TaskName())
+	same(t, true, pods[1].Follows(pods[0]))
+}
+
+func TestAPodTemplateCannotSetAForbiddenVariable(t *testing.T) {
+	var options Options
+	options.Installation.Defaults = mapping(manifest.Position{}, "default-forbidden-env", "HOME, PROXY")
+	pod := podsOf(t, options, object("TaskRun", "r", "{taskSpec: "+oneStep+", podTemplate: {env: [{name: PROXY}, {name: A}]}}"))[0]
+	same(t, "[{name:A}]", asJSON(pod.Container("step-s").Tree.Get("env")))
 }

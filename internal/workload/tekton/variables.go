@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"strconv"
 	"strings"
+	"sync"
 
 	"landfall/internal/manifest"
 	"landfall/internal/workload"
@@ -26,9 +27,12 @@ func (r *run) pipelineVariable(expression string) *manifest.Node {
 	return nil
 }
 
+// dotted respells results["a"].path as results.a.path.
+var dotted = sync.OnceValue(func() *strings.Replacer { return strings.NewReplacer(`["`, ".", `"]`, "", `['`, ".", `']`, "") })
+
 // variable gives the variables of the step with that index.
 func (t *taskRun) variable(step int, expression string) *manifest.Node {
-	expression = strings.NewReplacer(`["`, ".", `"]`, "", `['`, ".", `']`, "").Replace(expression)
+	expression = dotted().Replace(expression)
 	family, rest, ok := strings.Cut(expression, ".")
 	if !ok || strings.ContainsAny(expression, " \t\n") {
 		return nil
