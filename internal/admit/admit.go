@@ -75,12 +75,15 @@ func (s *Server) addPolicy(kind string, entry cluster.Entry) {
 	}
 	for _, object := range entry.Variants() {
 		read, invalid := s.read(object)
+		if invalid == nil && (entry.From != cluster.Stored || kind != cluster.SCC) { // a file of SCCs shows what is in force
+			invalid = read.Contradiction()
+		}
 		if invalid == nil {
 			s.candidates = append(s.candidates, candidate{read, entry})
 		} else if entry.From == cluster.OwnRoot || entry.From == cluster.Stored {
 			s.findings = append(s.findings, finding.Finding{
 				Rule: finding.Refused, Severity: finding.Error, Object: ref, At: invalid.At, Fix: invalid.Hint,
-				Message: "the API server will refuse the policy: " + invalid.Message,
+				Message: "the API server will not use the policy: " + invalid.Message,
 			})
 		}
 	}
@@ -133,7 +136,7 @@ func (s *Server) review(pod *workload.Pod, n *namespace) *review {
 	r := &review{Server: s, source: pod, namespace: n}
 	r.Outcome, r.Pod = Admitted, withDefaults(pod.Manifest)
 	for _, step := range []func(){
-		r.findNamespace, r.addServiceAccount, r.applyPolicies, r.noteWebhooks,
+		r.checkOwner, r.findNamespace, r.addServiceAccount, r.applyPolicies, r.noteWebhooks,
 		r.prepareForStorage, r.validate, r.checkPodSecurity, r.checkAutopilot,
 	} {
 		if step(); !r.Runs() {

@@ -132,6 +132,7 @@ func list(texts ...string) []string { return texts }
 
 func TestSCCs(t *testing.T) {
 	play(t, []scene{
+		{name: "4.17 has hostmount-anyuid-v2", profile: "openshift-4.17", own: bind("system:openshift:scc:hostmount-anyuid-v2", "default"), context: "runAsUser: 0", outcome: Admitted},
 		{name: "the stock grant", profile: "openshift-4.20", own: demo(ranges), outcome: Admitted,
 			want: list("policy: restricted-v2.", "runAsUser=1000870000 stand-in=false", "binds group system:authenticated", "replicaset-controller")},
 		{name: "4.7 has restricted, and sets no runAsNonRoot", profile: "openshift-4.7", outcome: Admitted,
@@ -197,8 +198,8 @@ func TestPodSecurityPolicies(t *testing.T) {
 		{name: "off without a policy", profile: "kubernetes-1.24", context: "privileged: true", outcome: Admitted},
 		{name: "GKE had it", profile: "gke-1.24", own: all + strict, context: "privileged: true", outcome: Refused},
 		{name: "ignored by a later release", profile: "kubernetes-1.25", own: strict, outcome: Admitted, want: list("unchecked: blocking=false kubernetes-1.25 does not enforce")},
-		{name: "a nameless one", own: all + psp("''", ""), outcome: Admitted, want: list("will refuse the policy: it has no name")},
-		{name: "an invalid one", own: all + psp("bad", "requiredDropCapabilities: [KILL], allowedCapabilities: [KILL]"), outcome: Admitted, want: list("will refuse the policy: KILL is in both")},
+		{name: "a nameless one", own: all + psp("''", ""), outcome: Admitted, want: list("will not use the policy: it has no name")},
+		{name: "an invalid one", own: all + psp("bad", "requiredDropCapabilities: [KILL], allowedCapabilities: [KILL]"), outcome: Admitted, want: list("will not use the policy: KILL is in both")},
 	})
 }
 
@@ -249,6 +250,11 @@ func TestValidationAutopilotAndWebhooks(t *testing.T) {
 	logs := "volumes: [{name: l, hostPath: {path: /var/log/pods}}]"
 	play(t, []scene{
 		{name: "privileged without escalation", context: "privileged: true, allowPrivilegeEscalation: false", outcome: Refused, want: list("is invalid", "error: 9")},
+		{name: "a mount without its volume", spec: "initContainers: [{name: i, volumeMounts: [{name: data, mountPath: /d}]}]", outcome: Refused,
+			want: list(`spec.initContainers[0].volumeMounts[0].name: Not found: "data"`, "fix: correct volumeMounts[0].name")},
+		{name: "two mounts at one path", outcome: Refused, want: list("must be unique"),
+			spec: "volumes: [{name: d}], initContainers: [{name: i, volumeMounts: [{name: d, mountPath: /d}, {name: d, mountPath: /d}]}]"},
+		{name: "two containers of one name", spec: "initContainers: [{name: web}]", outcome: Refused, want: list(`spec.containers[0].name: Duplicate value: "web"`)},
 		{name: "a negative id", spec: "securityContext: {fsGroup: -1}", outcome: Refused, want: list("spec.securityContext.fsGroup: Invalid value: -1: must be between 0 and 2147483647")},
 		{name: "an older server drops hostUsers", profile: "kubernetes-1.30", spec: "hostUsers: false, hostPID: true", outcome: Admitted},
 		{name: "a newer one refuses it", profile: "kubernetes-1.34", spec: "hostUsers: false, hostPID: true", outcome: Refused},
@@ -264,4 +270,80 @@ func TestValidationAutopilotAndWebhooks(t *testing.T) {
 		{name: "a webhook out of scope", own: hook("objectSelector: {matchLabels: {inject: 'yes'}}"), outcome: Admitted, unwanted: list("unchecked")},
 		{name: "a mesh's namespace", own: demo("labels: {istio-injection: enabled}"), outcome: Admitted, want: list("webhook of Istio")},
 	})
+}
+
+func TestPoliciesThatTheServerWillNotUse(t *testing.T) {
+	scc := func(fields string) string {
+		return strings.Replace(openSCC, "runAsUser", "groups: [system:authenticated], "+fields+", runAsUser", 1)
+	}
+	open := func(from, to string) string { return strings.Replace(psp("p", ""), from, to, 1) }
+	var scenes []scene
+	for text, want := range map[string]string{
+		scc("fsGroup: {type: MustRunAsRange}"):                                       `fsGroup has the strategy "MustRunAsRange"`,
+		scc("supplementalGroups: {type: MustRunAs, ranges: [{min: 5}]}"):             "a range from 5 to 0",
+		scc("allowedCapabilities: ['*'], requiredDropCapabilities: [KILL]"):          "allows every capability",
+		scc("allowedCapabilities: [SETUID], requiredDropCapabilities: [SETUID]"):     "SETUID is in both",
+		scc("allowPrivilegeEscalation: false, defaultAllowPrivilegeEscalation: yes"): "and forbids it",
+		scc("priority: -1"):                                             "negative",
+		scc("volumes: [none, secret]"):                                  "none beside",
+		psp("p", "runAsGroup: {rule: MustRunAsRange}"):                  `runAsGroup has the strategy "MustRunAsRange"`,
+		psp("p", "runAsGroup: {rule: MayRunAs}"):                        "has no ranges",
+		open("fsGroup: {rule: RunAsAny},", ""):                          `fsGroup has the strategy ""`,
+		open("seLinux: {rule: RunAsAny}", "seLinux: {rule: MustRunAs}"): "has no seLinuxOptions",
+	} {
+		scenes = append(scenes, scene{name: want, own: text, outcome: Admitted, want: list("will not use the policy", want)})
+	}
+	play(t, scenes)
+}
+
+func judgeFirst(t *testing.T, profile, text string, options workload.Options) string {
+	t.Helper()
+	objects := objectsOf(t, text)
+	server := New(load(t, strings.Fields(profile)...).Assume([]cluster.Root{{Objects: objects}})[0])
+	verdict := server.Admit(workload.Expand(objects, options).Pods[0])
+	return string(verdict.Outcome) + "\n" + account(server, verdict)
+}
+
+func TestObjectsThatTheServerWillNotStore(t *testing.T) {
+	const pod = "spec: {containers: [{name: c}]}"
+	cronJob := doc("batch/v1beta1", "CronJob", "name: x", "spec: {jobTemplate: {spec: {template: {"+pod+"}}}}")
+	for _, test := range []struct{ profile, text, outcome, want string }{
+		{"", doc("v1", "Pod", "", pod), "refused", "it has no name"},
+		{"", doc("v1", "Pod", "generateName: x-", pod), "admitted", ""},
+		{"", doc("extensions/v1beta1", "Deployment", "name: x", "spec: {template: {"+pod+"}}"), "refused", "removed in Kubernetes 1.16"},
+		{"", doc("v1", "Deployment", "name: x", "spec: {template: {"+pod+"}}"), "refused", `no matches for kind "Deployment" in version "v1"`},
+		{"kubernetes-1.25", cronJob, "refused", "fix: use batch/v1"},
+		{"kubernetes-1.24", cronJob, "admitted", ""},
+		{"openshift-4.12", cronJob, "refused", "removed in Kubernetes 1.25"},
+		{"", cronJob, "admitted", "warning: 2 the API server may refuse"},
+	} {
+		if got := judgeFirst(t, test.profile, test.text, workload.Options{}); !strings.HasPrefix(got, test.outcome) || !strings.Contains(got, test.want) {
+			t.Errorf("%s %s: want %s and %q, got %s", test.profile, test.text, test.outcome, test.want, got)
+		}
+	}
+}
+
+func TestABarePodIsCreatedByItsDeployer(t *testing.T) {
+	pod := doc("v1", "Pod", "name: p, namespace: demo", "spec: {containers: [{name: c, securityContext: {runAsUser: 0}}]}")
+	controller := doc("v1", "ServiceAccount", "name: argocd-application-controller, namespace: argocd", "")
+	grant := doc("rbac.authorization.k8s.io/v1", "ClusterRoleBinding", "name: argo",
+		"roleRef: {kind: ClusterRole, name: cluster-admin}, subjects: [{kind: ServiceAccount, name: argocd-application-controller, namespace: argocd}]")
+	argo := workload.Options{Deployer: objectsOf(t, doc("argoproj.io/v1alpha1", "Application", "name: a", "spec: {destination: {name: in-cluster}}"))[0]}
+	named := argo
+	named.Requester.User = "ann"
+	for _, test := range []struct {
+		text    string
+		options workload.Options
+		want    string
+	}{
+		{pod + grant, argo, "policy: anyuid."},
+		{pod, argo, "warning: 2 the pod may be refused"},
+		{pod + controller, argo, "error: 2 the pod will be refused"},
+		{pod + grant, named, "error: 2 the pod will be refused"},
+		{pod + grant, workload.Options{}, "--as names who creates the pod"},
+	} {
+		if got := judgeFirst(t, "openshift", test.text, test.options); !strings.Contains(got, test.want) {
+			t.Errorf("no %q in:\n%s", test.want, got)
+		}
+	}
 }

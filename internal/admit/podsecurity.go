@@ -55,7 +55,7 @@ func (r *review) checkPodSecurity() {
 		}
 	}
 	for i := range r.Violations {
-		r.Violations[i].Rule, r.Violations[i].RulePath = rule, []string{"metadata", "labels", psa.EnforceLevelLabel}
+		r.Violations[i].Rule = rule
 	}
 	r.Policy, r.Violations = judge, distinctFields(r.Violations)
 	r.refuse(r.forbidden("violates PodSecurity %q: %s", level, total.ForbiddenDetail()), r.summarize("it violates Pod Security "+level))

@@ -107,6 +107,31 @@ func (r *review) refuseByPolicies(c choice) {
 		f.Because = append(f.Because, manifest.Note{Text: "a cluster file with policies must hold the roles and bindings that grant them too"})
 	}
 	r.refuse(message, f)
+	r.weighRequester(&r.Verdict.Findings[0])
+}
+
+// weighRequester amends the refusal of a bare Pod, whose creator's rights count too.
+func (r *review) weighRequester(f *finding.Finding) {
+	requester := r.source.Requester
+	if !requester.Assumed {
+		return
+	}
+	f.Fix += "; --as names who creates the pod"
+	deployer := requester.Deployer
+	if deployer.Node == nil || r.knowsAccount(requester.User) {
+		return
+	}
+	f.Severity, f.Message = finding.Warning, strings.Replace(f.Message, "will be", "may be", 1)
+	f.Because = append(f.Because, manifest.Note{
+		At:   deployer.Nearest("metadata", "name"),
+		Text: "the controller of " + deployer.Ref() + " creates the pod; its rights are not known, and often cover every policy",
+	})
+}
+
+func (r *review) knowsAccount(user string) bool {
+	namespace, name, _ := strings.Cut(strings.TrimPrefix(user, "system:serviceaccount:"), ":")
+	_, found := r.cluster.Find(accountKind, namespace, name)
+	return found
 }
 
 // policiesAreHearsay is true if all that speaks for PodSecurityPolicy is that

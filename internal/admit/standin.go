@@ -95,11 +95,12 @@ func (r *review) settleWithStandIn(providers []provider) {
 	}
 	v := unlucky.tried[i].fit.Violations[0]
 	doubt := fmt.Sprintf("%s admits %s %s only if the cluster assigned that to namespace %s", lucky.winner.Title(), v.Field, v.Value, r.namespace.name)
-	r.leaveUnchecked(r.at(v), doubt, false)
-	if unlucky.winner == nil {
-		r.report(finding.Warning, v.Container, finding.Finding{
-			Message: "the pod may be refused: " + doubt, At: r.at(v), Label: "the namespace's range is not known", Because: []manifest.Note{v.Rule},
-			Fix: r.change(v) + " so that the SCC fills it in, or give the real Namespace with --cluster",
-		})
+	if unlucky.winner != nil {
+		r.leaveUnchecked(r.at(v), doubt, false)
+		return
 	}
+	r.report(finding.Warning, v.Container, finding.Finding{
+		Message: "the pod may be refused: " + doubt, At: r.at(v), Label: "the namespace's range is not known", Because: []manifest.Note{v.Rule},
+		Fix: r.change(v) + " so that the SCC fills it in, or give the real Namespace with --cluster",
+	})
 }

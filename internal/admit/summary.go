@@ -32,12 +32,9 @@ func (r *review) summarize(outcome string) finding.Finding {
 	var rules []manifest.Note
 	var changes []string
 	// The user's own lines come before the containers that Tekton injects.
-	violations := slices.Clone(r.Violations)
-	slices.SortStableFunc(violations, func(a, b policy.Violation) int {
-		return cmp.Compare(r.rank(a), r.rank(b))
-	})
+	own := slices.DeleteFunc(slices.Clone(r.Violations), r.injected)
 	// Tekton's containers all lack the same, which is said once.
-	for i, v := range distinct(violations, func(v policy.Violation) string { return r.at(v).String() + r.complaint(v) }) {
+	for i, v := range distinct(append(own, r.Violations...), func(v policy.Violation) string { return r.at(v).String() + r.complaint(v) }) {
 		if i == 0 {
 			f.At, f.Label = r.at(v), r.complaint(v)
 		} else {
@@ -55,13 +52,6 @@ func (r *review) summarize(outcome string) finding.Finding {
 func (r *review) injected(v policy.Violation) bool {
 	c := r.source.Container(v.Container)
 	return c != nil && c.Role == workload.Injected && len(v.Path) > 1 && v.Path[1] != "securityContext"
-}
-
-func (r *review) rank(v policy.Violation) int {
-	if r.injected(v) {
-		return 1
-	}
-	return 0
 }
 
 func (r *review) complaint(v policy.Violation) string {
@@ -92,6 +82,8 @@ func (r *review) change(v policy.Violation) string {
 		return "take " + v.Value + " out of " + v.Field
 	case policy.AddItem:
 		return fmt.Sprintf("put %v in %s", v.Want, v.Field)
+	case policy.Correct:
+		return "correct " + v.Field
 	case policy.Redesign:
 	}
 	if v.Field == "volumes" {

@@ -17,7 +17,7 @@ import (
 )
 
 // A validator collects what the API server's own validation says of a pod's
-// security settings. Source: Kubernetes, pkg/apis/core/validation.
+// names, mounts and security settings. Source: Kubernetes, pkg/apis/core/validation.
 type validator struct {
 	pod     *corev1.Pod
 	version int
@@ -26,6 +26,10 @@ type validator struct {
 
 func (r *review) validate() {
 	v := &validator{pod: r.Pod, version: r.cluster.Kubernetes}
+	v.names()
+	if r.source.Task == nil { // a step may count on the volumes of a pod template that is not in sight
+		v.mounts()
+	}
 	for _, c := range policy.Containers(r.Pod) {
 		v.container(c)
 	}
@@ -49,6 +53,8 @@ func (v *validator) add(c *policy.Container, path []string, complaint string, va
 	}
 	if i := slices.Index(path, "securityContext"); i >= 0 && i+1 < len(path) {
 		violation.Field = serverPath(path[i+1:])
+	} else if violation.Field == "name" {
+		violation.Field = serverPath(path[len(path)-3:])
 	}
 	violation.Entry = serverPath(path) + ": " + complaint
 	if value != nil {
@@ -99,7 +105,48 @@ func (v *validator) id(c *policy.Container, id *int64, keys ...string) {
 
 func oneOf[T ~string](v *validator, c *policy.Container, value *T, keys []string, allowed ...string) {
 	if value != nil && !slices.Contains(allowed, string(*value)) {
-		v.add(c, ownField(c, keys...), "Unsupported value", string(*value), `supported values: "`+strings.Join(allowed, `", "`)+`"`, policy.Redesign)
+		v.add(c, ownField(c, keys...), "Unsupported value", string(*value), `supported values: "`+strings.Join(allowed, `", "`)+`"`, policy.Correct)
+	}
+}
+
+// names covers the names by which the later stages tell containers and volumes apart.
+func (v *validator) names() {
+	unique := func(seen map[string]bool, c *policy.Container, name string, path []string) {
+		if name == "" {
+			v.add(c, path, "Required value", nil, "", policy.Correct)
+		} else if seen[name] {
+			v.add(c, path, "Duplicate value", name, "", policy.Correct)
+		}
+		seen[name] = true
+	}
+	volumes, containers := map[string]bool{}, map[string]bool{}
+	for i, volume := range v.pod.Spec.Volumes {
+		unique(volumes, nil, volume.Name, []string{"spec", "volumes", strconv.Itoa(i), "name"})
+	}
+	for _, c := range policy.Containers(v.pod) {
+		unique(containers, c, c.Name, c.Path("name"))
+	}
+}
+
+func (v *validator) mounts() {
+	volumes := map[string]bool{}
+	for _, volume := range v.pod.Spec.Volumes {
+		if workload.IsPlaceholder(volume.Name) {
+			return
+		}
+		volumes[volume.Name] = true
+	}
+	for _, c := range policy.Containers(v.pod) {
+		taken := map[string]bool{}
+		for i, mount := range c.VolumeMounts {
+			if !volumes[mount.Name] {
+				v.add(c, c.Path("volumeMounts", strconv.Itoa(i), "name"), "Not found", mount.Name, "", policy.Correct)
+			}
+			if taken[mount.MountPath] {
+				v.add(c, c.Path("volumeMounts", strconv.Itoa(i), "mountPath"), invalid, mount.MountPath, "must be unique", policy.Correct)
+			}
+			taken[mount.MountPath] = true
+		}
 	}
 }
 
@@ -138,7 +185,7 @@ func (v *validator) profiles(c *policy.Container, seccomp *corev1.SeccompProfile
 			key = corev1.SeccompContainerAnnotationKeyPrefix + c.Name
 		}
 		if annotated := policy.SeccompField(v.pod.Annotations[key]); annotated != nil && annotated.Type != seccomp.Type {
-			v.add(c, ownField(c, "seccompProfile", "type"), forbidden, nil, "seccomp type in annotation and field must match", policy.Redesign)
+			v.add(c, ownField(c, "seccompProfile", "type"), forbidden, nil, "seccomp type in annotation and field must match", policy.Correct)
 		}
 	}
 	if appArmor != nil {
@@ -148,12 +195,12 @@ func (v *validator) profiles(c *policy.Container, seccomp *corev1.SeccompProfile
 
 func (v *validator) profile(c *policy.Container, field, title, kind string, file *string) {
 	if kind == "" {
-		v.add(c, ownField(c, field, "type"), "Required value", nil, "type is required when "+field+" is set", policy.Redesign)
+		v.add(c, ownField(c, field, "type"), "Required value", nil, "type is required when "+field+" is set", policy.Correct)
 	} else {
 		oneOf(v, c, &kind, []string{field, "type"}, "Localhost", "RuntimeDefault", "Unconfined")
 	}
 	if kind == "Localhost" && file == nil {
-		v.add(c, ownField(c, field, "localhostProfile"), "Required value", nil, "must be set when "+title+" type is Localhost", policy.Redesign)
+		v.add(c, ownField(c, field, "localhostProfile"), "Required value", nil, "must be set when "+title+" type is Localhost", policy.Correct)
 	} else if kind != "Localhost" && file != nil {
 		v.add(c, ownField(c, field, "localhostProfile"), invalid, *file, "can only be set when "+title+" type is Localhost", policy.Unset)
 	}
@@ -189,9 +236,9 @@ func (v *validator) sysctl(all []corev1.Sysctl, i int) {
 	ofIPC := dotted == "kernel.sem" || strings.HasPrefix(dotted, "kernel.shm") || strings.HasPrefix(dotted, "kernel.msg") || strings.HasPrefix(dotted, "fs.mqueue.")
 	switch {
 	case !sysctlName().MatchString(name):
-		v.add(nil, path, invalid, name, "must have at most 253 characters and match regex "+sysctlPattern, policy.Redesign)
+		v.add(nil, path, invalid, name, "must have at most 253 characters and match regex "+sysctlPattern, policy.Correct)
 	case slices.ContainsFunc(all[:i], func(earlier corev1.Sysctl) bool { return earlier.Name == name }):
-		v.add(nil, path, "Duplicate value", name, "", policy.Redesign)
+		v.add(nil, path, "Duplicate value", name, "", policy.Correct)
 	case v.version < sinceSysctlNamespaces:
 	case v.pod.Spec.HostNetwork && strings.HasPrefix(dotted, "net."):
 		v.add(nil, path, invalid, name, "may not be specified when 'hostNetwork' is true", policy.Redesign)

@@ -84,17 +84,11 @@ func readFile(name string) (*manifest.Source, error) {
 	if err != nil {
 		return nil, err
 	}
-	info, err := os.Stat(path)
-	switch {
-	case errors.Is(err, fs.ErrNotExist):
+	if _, err := os.Stat(path); errors.Is(err, fs.ErrNotExist) {
 		return nil, unknownSource(name)
-	case err == nil && info.Mode()&fs.ModeNamedPipe != 0: // --cluster <(oc get scc -o yaml)
-		pipe, err := os.Open(path)
-		if err != nil {
-			return nil, err
-		}
-		defer pipe.Close()
-		return manifest.Read("<"+name+">", pipe)
+	}
+	if manifest.IsPipe(path) { // --cluster <(oc get scc -o yaml)
+		return manifest.ReadPipe(name)
 	}
 	return manifest.ReadFile(path)
 }

@@ -56,8 +56,10 @@ func stockSCCs(release int) map[string]fields {
 			"allowPrivilegeEscalation": false, "seccompProfiles": []string{"runtime/default"},
 		})
 	}
-	if release >= 20 {
+	if release >= 17 {
 		sccs["hostmount-anyuid-v2"] = hostMount.with(fields{"seLinuxContext": free})
+	}
+	if release >= 20 {
 		sccs["restricted-v3"] = sccs["restricted-v2"].with(inUserNamespace(1000))
 		sccs["nested-container"] = inUserNamespace(0).with(fields{
 			"seLinuxContext":      fixed.with(fields{"seLinuxOptions": fields{"type": "container_engine_t"}}),

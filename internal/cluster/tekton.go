@@ -105,8 +105,7 @@ func (c *Cluster) pipelinesObjects(kind, namespace string) []manifest.Object {
 // operatorServes reports whether the operator has yet to equip a namespace.
 // Complete cluster files already show what it did to those that they hold.
 func (c *Cluster) operatorServes(namespace string) bool {
-	if c.Platform != OpenShift || !c.withTekton ||
-		namespace == "openshift" || strings.HasPrefix(namespace, "openshift-") || strings.HasPrefix(namespace, "kube-") {
+	if c.Platform != OpenShift || !c.withTekton || operatorIgnores(namespace) {
 		return false
 	}
 	if stored := c.given.stored.records; c.given.complete() &&
@@ -116,4 +115,10 @@ func (c *Cluster) operatorServes(namespace string) bool {
 	return !slices.ContainsFunc(c.tektonConfig().Get("params").Items(), func(param *manifest.Node) bool {
 		return param.Get("name").String() == "createRbacResource" && param.Get("value").String() == "false"
 	})
+}
+
+// operatorIgnores follows NamespaceIgnorePattern of tektoncd/operator.
+func operatorIgnores(namespace string) bool {
+	return strings.HasPrefix(namespace, "openshift-") || strings.HasPrefix(namespace, "kube-") ||
+		slices.Contains([]string{"open-cluster-management-agent", "open-cluster-management-agent-addon", "dedicated-admin"}, namespace)
 }

@@ -18,7 +18,7 @@ func (t *target) admissionCures() []cure {
 // isEssential is true for what a pod takes from the host. That is what the pod
 // is for, so it is never taken away.
 func isEssential(v policy.Violation) bool {
-	return v.Remedy == policy.Redesign || v.Field == "privileged" || strings.HasPrefix(v.Field, "host")
+	return v.Remedy == policy.Redesign || v.Remedy == policy.Correct || v.Field == "privileged" || strings.HasPrefix(v.Field, "host")
 }
 
 // conform changes the pod as its policy asks.

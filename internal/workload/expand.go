@@ -3,9 +3,6 @@ package workload
 import (
 	"cmp"
 	"fmt"
-	"slices"
-	"strings"
-	"sync"
 
 	"landfall/internal/finding"
 	"landfall/internal/manifest"
@@ -15,8 +12,11 @@ import (
 type Options struct {
 	// Namespace is for objects that name none. It defaults to "default".
 	Namespace string
-	// Requester creates bare Pods. It defaults to an ordinary authenticated user.
+	// Requester creates bare Pods. It defaults to the controller of Deployer,
+	// and without that to an ordinary authenticated user.
 	Requester Requester
+	// Deployer is the object of Argo CD or Flux that deploys the objects, if one is known.
+	Deployer manifest.Object
 	// Existing holds objects that the cluster has already, such as claims.
 	Existing []manifest.Object
 }
@@ -43,50 +43,6 @@ type Result struct {
 	Findings []finding.Finding
 	// Unchecked lists the pods, and changes to pods, that cannot be known.
 	Unchecked []finding.Unchecked
-}
-
-// A controller is a kind of object that holds a pod template.
-type controller struct {
-	groups   []string
-	template []string
-	// account is the service account in kube-system that creates the pods.
-	account string
-	job     bool
-}
-
-// controllers has each kind that holds a pod template.
-var controllers = sync.OnceValue(func() map[string]controller {
-	template := []string{"spec", "template"}
-	apps := []string{"apps", "extensions"}
-	return map[string]controller{
-		"Pod":                   {groups: []string{""}},
-		"Deployment":            {apps, template, "replicaset-controller", false},
-		"ReplicaSet":            {apps, template, "replicaset-controller", false},
-		"Rollout":               {[]string{"argoproj.io"}, template, "replicaset-controller", false},
-		"StatefulSet":           {apps, template, "statefulset-controller", false},
-		"DaemonSet":             {apps, template, "daemon-set-controller", false},
-		"ReplicationController": {[]string{""}, template, "replication-controller", false},
-		"DeploymentConfig":      {[]string{"apps.openshift.io", ""}, template, "replication-controller", false},
-		"Job":                   {[]string{"batch"}, template, "job-controller", true},
-		"CronJob":               {[]string{"batch"}, []string{"spec", "jobTemplate", "spec", "template"}, "job-controller", true},
-	}
-})
-
-func controllerOf(object manifest.Object) (controller, bool) {
-	c := controllers()[object.Kind()]
-	return c, slices.Contains(c.groups, object.Group())
-}
-
-// refuseMisspeltKind keeps a "deployment" from passing as an object without pods.
-func (r *Result) refuseMisspeltKind(object manifest.Object, options Options) {
-	for kind, c := range controllers() {
-		if strings.EqualFold(strings.Trim(object.Kind(), " ."), kind) && slices.Contains(c.groups, object.Group()) {
-			r.Findings = append(r.Findings, finding.Finding{
-				Rule: finding.Refused, Severity: finding.Error, Object: options.Ref(object), At: object.Nearest("kind"),
-				Message: fmt.Sprintf("the API server will refuse the object: it has no kind %q", object.Kind()), Fix: "write " + kind,
-			})
-		}
-	}
 }
 
 // Expand returns one pod for each object that holds a pod template. It leaves
@@ -127,10 +83,7 @@ func (c controller) draft(object manifest.Object, options Options) *Pod {
 	template := object.Get(c.template...)
 	switch object.Kind() {
 	case "Pod":
-		pod.Requester = options.Requester
-		if pod.Requester.User == "" && pod.Requester.Groups == nil {
-			pod.Requester = Requester{User: "developer", Groups: []string{"system:authenticated"}}
-		}
+		pod.Requester = options.creator()
 		policy := object.Get("spec", "restartPolicy").String()
 		pod.Job = policy == "Never" || policy == "OnFailure"
 	case "StatefulSet":

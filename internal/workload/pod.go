@@ -46,21 +46,6 @@ type Pod struct {
 	After []*Pod
 }
 
-// A Requester is the user that sends a pod to the API server.
-type Requester struct {
-	User   string
-	Groups []string
-}
-
-// ServiceAccount returns the requester that a controller running as the given
-// service account is.
-func ServiceAccount(namespace, name string) Requester {
-	return Requester{
-		User:   "system:serviceaccount:" + namespace + ":" + name,
-		Groups: []string{"system:serviceaccounts", "system:serviceaccounts:" + namespace, "system:authenticated"},
-	}
-}
-
 // A Role says when a container runs, and whose it is.
 type Role string
 

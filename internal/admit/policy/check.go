@@ -39,7 +39,7 @@ func (t *trial) checkAsSCC() {
 
 // refuse records a violation. The rule is the policy's field behind it.
 func (t *trial) refuse(c *Container, rule string, v Violation) {
-	v.Container, v.Rule, v.RulePath = c.name(), t.Policy.Rule(rule), t.Policy.path(rule)
+	v.Container, v.Rule = c.name(), t.Policy.Rule(rule)
 	t.Violations = append(t.Violations, v)
 }
 

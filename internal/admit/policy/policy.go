@@ -189,25 +189,3 @@ func rangesInWords(ranges []Range) string {
 	}
 	return strings.Join(words, ",")
 }
-
-// requireStrategy is the API server's validation of a strategy's name.
-func (p *Policy) requireStrategy(field string, known ...string) *manifest.Error {
-	if name := strategyOf(p.get(field)); !slices.Contains(known, name) {
-		return manifest.Errorf(p.Nearest(p.path(field)...), "%s has the strategy %q", p.key(field), name).
-			WithHint("use one of %s", strings.Join(known, ", "))
-	}
-	return nil
-}
-
-// checkCapabilityLists is the API server's validation of the three lists.
-func (p *Policy) checkCapabilityLists() *manifest.Error {
-	for _, field := range []string{"defaultAddCapabilities", "allowedCapabilities"} {
-		for _, item := range p.get(field).Items() {
-			if slices.Contains(p.dropCapabilities, item.Text) {
-				return manifest.Errorf(item.At, "%s is in both %s and requiredDropCapabilities", item.Text, field).
-					WithHint("take it out of one of them")
-			}
-		}
-	}
-	return nil
-}

@@ -1,7 +1,6 @@
 package policy
 
 import (
-	"cmp"
 	"fmt"
 	"slices"
 	"strconv"
@@ -20,7 +19,7 @@ const (
 	allowedAppArmorKey = "apparmor.security.beta.kubernetes.io/allowedProfileNames"
 )
 
-// ReadPSP reads a PodSecurityPolicy. The error is why the API server would refuse to store it.
+// ReadPSP reads a PodSecurityPolicy. The error is why the API server would not use it.
 func ReadPSP(object manifest.Object) (*Policy, *manifest.Error) {
 	p := &Policy{Object: object, spec: object.Get("spec")}
 	p.readCommon()
@@ -30,17 +29,7 @@ func ReadPSP(object manifest.Object) (*Policy, *manifest.Error) {
 	if allowed := object.Annotation(allowedSeccompKey); allowed != "" {
 		p.seccompProfiles = strings.Split(allowed, ",")
 	}
-	for _, rule := range []idRule{p.user, p.group, p.fsGroup, p.supplementalGroups} {
-		if rule.fills() && len(rule.ranges) == 0 {
-			return p, manifest.Errorf(p.Nearest("spec"), "a rule is MustRunAs and has no ranges").WithHint("add ranges to it")
-		}
-	}
-	return p, cmp.Or(
-		p.requireStrategy("runAsUser", mustRunAs, mustRunAsNonRoot, runAsAny),
-		p.requireStrategy("seLinux", mustRunAs, runAsAny),
-		p.requireStrategy("fsGroup", mustRunAs, mayRunAs, runAsAny),
-		p.requireStrategy("supplementalGroups", mustRunAs, mayRunAs, runAsAny),
-		p.checkCapabilityLists())
+	return p, p.validatePSP()
 }
 
 // checkAsPSP follows the order of Kubernetes 1.24, pkg/security/podsecuritypolicy.

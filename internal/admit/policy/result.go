@@ -47,6 +47,8 @@ type Remedy int
 const (
 	// Redesign: the pod asks for something, such as a host path, that cannot just be left out.
 	Redesign Remedy = iota
+	// Correct the field at Path, to a value that only its author knows.
+	Correct
 	// Unset the field at Path. The policy then fills it in, or does not mind.
 	Unset
 	// Set the field at Path to Want.
@@ -73,9 +75,8 @@ type Violation struct {
 	Remedy      Remedy
 	// Want is a bool, an int64 or a string.
 	Want any
-	// Rule is the policy's field that refuses it, and RulePath leads there from the policy.
-	Rule     manifest.Note
-	RulePath []string
+	// Rule is the policy's field that refuses it.
+	Rule manifest.Note
 	// Range and StandIn are as in Default, for a value outside the namespace's range.
 	Range   manifest.Note
 	StandIn bool

@@ -23,7 +23,7 @@ const (
 	sinceTCPBuffers   = 21 // three more sysctls are safe
 )
 
-// ReadSCC reads an SCC for OpenShift 4.release. The error is why the API server would refuse to store it.
+// ReadSCC reads an SCC for OpenShift 4.release. The error is why the API server would not use it.
 func ReadSCC(object manifest.Object, release int) (*Policy, *manifest.Error) {
 	p := &Policy{Object: object, release: release, spec: object.Node}
 	p.readCommon()
@@ -42,9 +42,7 @@ func ReadSCC(object manifest.Object, release int) (*Policy, *manifest.Error) {
 		p.defaultSeccomp = p.seccompProfiles[i]
 	}
 	p.points = p.totalPoints()
-	return p, cmp.Or(
-		p.requireStrategy("runAsUser", mustRunAs, mustRunAsRange, mustRunAsNonRoot, runAsAny),
-		p.requireStrategy("seLinux", mustRunAs, runAsAny))
+	return p, p.validateSCC()
 }
 
 func readGroupRule(rule *manifest.Node) idRule {
