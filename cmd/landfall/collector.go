@@ -6,12 +6,20 @@ import (
 	"runtime/metrics"
 )
 
-// paceCollector lets a small heap grow fivefold between collections, since a run is short and most
-// of what it allocates lives to the end. A large heap goes back to Go's default, which is to double.
+// A run is short, and much of what it allocates lives to the end. So between collections the heap
+// may grow by three times what is live, within these bounds, or double where that is more.
+const (
+	leastGrowth = 80 << 20 // most runs end before their first collection
+	mostGrowth  = 1 << 30
+)
+
+// paceCollector sets the growth that leads to the next collection, and runs again after that one.
 func paceCollector(struct{}) {
-	const headroom = 256 << 20
-	live := []metrics.Sample{{Name: "/gc/heap/live:bytes"}}
-	metrics.Read(live)
-	debug.SetGCPercent(int(min(max(100*headroom/(live[0].Value.Uint64()+1), 100), 400)))
-	runtime.AddCleanup(new([64]byte), paceCollector, struct{}{}) // runs after the next collection
+	const smallestHeap = 4 << 20 // the runtime's percentage applies to at least this much
+	sample := []metrics.Sample{{Name: "/gc/heap/live:bytes"}}
+	metrics.Read(sample)
+	live := max(sample[0].Value.Uint64(), smallestHeap)
+	growth := max(leastGrowth, min(3*live, mostGrowth), live)
+	debug.SetGCPercent(int(100 * growth / live))
+	runtime.AddCleanup(new([64]byte), paceCollector, struct{}{})
 }
