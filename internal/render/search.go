@@ -5,8 +5,11 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"runtime"
 	"slices"
 	"strings"
+
+	"golang.org/x/sync/errgroup"
 
 	"landfall/internal/render/kustomize"
 )
@@ -48,10 +51,8 @@ func (r *Renderer) Search(dir string) ([]Target, error) {
 			targets = append(targets, Target{Kind: Chart, Path: dir})
 		}
 	}
-	loose := slices.DeleteFunc(found.files, func(path string) bool {
-		return used[path] || kustomized[filepath.Dir(path)] || !r.mayHoldObjects(path)
-	})
-	targets = append(targets, groupByFolder(loose)...)
+	loose := slices.DeleteFunc(found.files, func(path string) bool { return used[path] || kustomized[filepath.Dir(path)] })
+	targets = append(targets, groupByFolder(r.manifestsAmong(loose))...)
 	slices.SortStableFunc(targets, func(a, b Target) int { return strings.Compare(a.Path, b.Path) })
 	return targets, nil
 }
@@ -120,6 +121,23 @@ func isManifestFolder(name string) bool {
 
 func isManifestName(name string) bool {
 	return slices.Contains([]string{".yaml", ".yml", ".json"}, strings.ToLower(filepath.Ext(name)))
+}
+
+// manifestsAmong returns the files that may hold objects. It reads them side by side.
+func (r *Renderer) manifestsAmong(files []string) []string {
+	kept := make([]string, len(files))
+	var readers errgroup.Group
+	readers.SetLimit(runtime.GOMAXPROCS(0))
+	for i, path := range files {
+		readers.Go(func() error {
+			if r.mayHoldObjects(path) {
+				kept[i] = path
+			}
+			return nil
+		})
+	}
+	_ = readers.Wait() // none fails
+	return slices.DeleteFunc(kept, func(path string) bool { return path == "" })
 }
 
 // mayHoldObjects looks for an object's two keys at the top level, without

@@ -6,6 +6,8 @@ import (
 	"slices"
 	"strings"
 
+	"sigs.k8s.io/kustomize/api/types"
+
 	"landfall/internal/manifest"
 	"landfall/internal/once"
 )
@@ -54,11 +56,7 @@ func (s strictness) conform(node *manifest.Node, shape reflect.Type, name string
 		want = manifest.Int
 	}
 	if node.Kind != want {
-		failure := manifest.Errorf(node.At, "%s must be %s, not %s", name, want, node.Kind)
-		if want == manifest.String && node.IsScalar() {
-			return nil, failure.WithHint("put the value in quotes")
-		}
-		return nil, failure.WithHint("check the indentation and the dashes")
+		return nil, manifest.Errorf(node.At, "%s must be %s, not %s", name, want, node.Kind).WithHint("%s", remedyForKind(node, shape))
 	}
 	if shape.Kind() == reflect.Struct {
 		return s.conformFields(node, shape)
@@ -66,6 +64,20 @@ func (s strictness) conform(node *manifest.Node, shape reflect.Type, name string
 	return mapChildren(node, func(child *manifest.Node) (*manifest.Node, error) {
 		return s.conform(child, shape.Elem(), "each entry of "+name)
 	})
+}
+
+// remedyForKind says how to give a node the shape that it lacks.
+func remedyForKind(node *manifest.Node, shape reflect.Type) string {
+	switch {
+	case !node.IsScalar():
+	case shape.Kind() == reflect.String:
+		return "put the value in quotes"
+	case shape == reflect.TypeFor[types.Patch]() && isInline(node):
+		return `kustomize 5 dropped this form: start the entry with "- patch: |"`
+	case shape == reflect.TypeFor[types.Patch]():
+		return `kustomize 5 dropped this form: write "- path: ` + node.Text + `"`
+	}
+	return "check the indentation and the dashes"
 }
 
 func (s strictness) conformFields(node *manifest.Node, shape reflect.Type) (*manifest.Node, error) {

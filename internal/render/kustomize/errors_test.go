@@ -41,6 +41,10 @@ func TestErrorsNameThePlaceAndTheRemedy(t *testing.T) {
 		want          []string
 	}{
 		"missing path":  {"resources:\n- wbe.yaml", []string{"kustomization.yaml:2:3: wbe.yaml does not exist", "did you mean web.yaml?"}},
+		"other suffix":  {"resources: [web.yml]", []string{"did you mean web.yaml?"}},
+		"other type":    {"resources: [../base/kustomization.sh]", []string{"hint: add it or correct the path"}},
+		"named already": {"resources: [web.yaml, webs.yaml]", []string{"hint: add it or correct the path"}},
+		"old patches":   {"resources: [web.yaml]\npatches: [db.yaml]", []string{`write "- path: db.yaml"`}},
 		"missing base":  {"resources: [web.yaml, ../bsae/]", []string{"../bsae/ does not exist", "did you mean ../base/?"}},
 		"unknown field": {"resources: []\nnamePrefx: a", []string{":2:1: unknown field namePrefx", "did you mean namePrefix?"}},
 		"number as tag": {"images:\n- newTag: 1.2", []string{":2:3: newTag must be a string, not a number", "in quotes"}},

@@ -1,6 +1,7 @@
 package kustomize
 
 import (
+	"slices"
 	"strconv"
 	"strings"
 
@@ -60,7 +61,10 @@ func cutItemMatch(step string) (key, value string, ok bool) {
 
 func missingField(at manifest.Position, path []string, parent *manifest.Node) *manifest.Error {
 	step := path[len(path)-1]
-	failure := manifest.Errorf(at, "the object has no %s", strings.Join(path, ".")).WithHint(`a key with dots is written "[a.b]"`)
+	failure := manifest.Errorf(at, "the object has no %s", strings.Join(path, ".")).WithHint("add the field, or correct the path")
+	if slices.ContainsFunc(parent.Keys(), func(key string) bool { return strings.HasPrefix(key, step+".") }) {
+		failure.Hint = `a key with dots is written "[a.b]"`
+	}
 	if !parent.IsScalar() {
 		failure = failure.WithNote(parent.At, "this has no %s", step)
 	}

@@ -6,6 +6,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"sync"
 
@@ -149,10 +150,18 @@ func (l *layer) nearestPath(name string) (string, bool) {
 		if _, err := l.resolve(path); err != nil {
 			nearest, ok := manifest.Closest(parts[i], manifest.NamesIn(filepath.Dir(path)))
 			parts[i] = nearest
-			return strings.Join(parts, "/"), ok
+			corrected := strings.Join(parts, "/")
+			return corrected, ok && extensionsAlike(name, corrected) && !slices.Contains(l.spec.Get("resources").Strings(), corrected)
 		}
 	}
 	return "", false
+}
+
+// extensionsAlike is true of .yml and .yaml, or if one name has none, and false of .sh and .yaml.
+func extensionsAlike(a, b string) bool {
+	a, b = filepath.Ext(a), filepath.Ext(b)
+	_, isSlip := manifest.Closest(a, []string{b})
+	return a == b || a == "" || b == "" || isSlip
 }
 
 // openRaw reads a file that the kustomization names, as it is stored, under the load restriction.
