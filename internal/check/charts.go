@@ -14,6 +14,7 @@ import (
 	"landfall/internal/once"
 	"landfall/internal/render"
 	"landfall/internal/render/helm"
+	"landfall/internal/settings"
 )
 
 // Release is the kind of a root that is the chart of a Flux HelmRelease or an
@@ -107,7 +108,7 @@ func mayDeclareReleases(root *Root) bool {
 func withReleases(ctx context.Context, renderers *renderers, roots []*Root) []*Root {
 	catalog := catalogOf(roots)
 	releases := make([][]*Root, len(roots))
-	inParallel(ctx, len(roots), fetchers(), func(i int) { releases[i] = releasesOf(ctx, renderers, roots[i], catalog) })
+	inParallel(ctx, len(roots), func(i int) { releases[i] = releasesOf(ctx, renderers, roots[i], catalog) })
 	installed := map[string]bool{}
 	for _, release := range slices.Concat(releases...) {
 		installed[release.chartDir] = installed[release.chartDir] || len(release.Objects) > 0
@@ -135,11 +136,11 @@ func releasesOf(ctx context.Context, renderers *renderers, parent *Root, catalog
 		return nil
 	}
 	site := render.Site{Catalog: catalog, Namespace: parent.defaultNamespace(), Top: renderers.checker.options.Dir}
-	if _, ok := within(site.Top, parent.Path); !ok || site.Top == parent.Path && parent.Named {
+	if _, ok := settings.Within(site.Top, parent.Path); !ok || site.Top == parent.Path && parent.Named {
 		site.Top = filepath.Dir(parent.Path)
 	}
 	var roots []*Root
-	err := guarded(func() error {
+	err := guarded(func() {
 		for i, release := range renderers.of(parent).Releases(ctx, parent.Objects, site) {
 			root := &Root{
 				Target: render.Target{Kind: Release, Path: parent.Path}, Settings: parent.Settings, Flags: parent.Flags, given: parent.given,
@@ -150,7 +151,6 @@ func releasesOf(ctx context.Context, renderers *renderers, parent *Root, catalog
 			root.recordFailure(release.Err)
 			roots = append(roots, root)
 		}
-		return nil
 	})
 	parent.recordFailure(err)
 	return roots

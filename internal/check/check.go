@@ -65,6 +65,8 @@ type shared struct {
 	settings settings.Finder
 	clusters once.Map[string, *cluster.Given]
 	stores   once.Map[string, *image.Store]
+	// unbuilt has the documents of the files that doubtRefusals reads, by path.
+	unbuilt once.Map[string, []*manifest.Node]
 }
 
 // New returns a Checker.
@@ -73,21 +75,11 @@ func New(options Options) *Checker {
 	return &Checker{options: options, shared: &shared{}}
 }
 
-// WithOverlay returns a Checker that sees other contents, by absolute path, in place of the files on disk.
-func (c *Checker) WithOverlay(contents map[string][]byte) *Checker {
-	edited := *c
-	edited.options.Render.Overlay = contents
-	return &edited
-}
-
 // Paths checks the roots under paths. A root that the user named and that does
 // not render is an error; one that a search found is a finding.
 func (c *Checker) Paths(ctx context.Context, paths []string) (*Result, error) {
 	roots, err := c.load(ctx, paths)
 	if err != nil {
-		return nil, err
-	}
-	if err := c.hideDerived(ctx, paths, roots); err != nil {
 		return nil, err
 	}
 	// A shard still renders every root, whose namespaces and policies bear on its own.

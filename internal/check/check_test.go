@@ -32,7 +32,7 @@ import (
 
 func tree(t *testing.T, files map[string]string) string {
 	t.Helper()
-	dir := absolute(t.TempDir())
+	dir := settings.Resolved(t.TempDir())
 	for path, text := range files {
 		path = filepath.Join(dir, path)
 		if err := errors.Join(os.MkdirAll(filepath.Dir(path), 0o700), os.WriteFile(path, []byte(text), 0o600)); err != nil {
@@ -257,7 +257,7 @@ spec:
 
 func TestAPanicIsUncheckedAndQuotesNoInput(t *testing.T) {
 	root := &Root{}
-	root.recordFailure(guarded(func() error { panic("hunter2") }))
+	root.recordFailure(guarded(func() { panic("hunter2") }))
 	if len(root.unchecked) != 1 || !root.unchecked[0].Blocking || strings.Contains(root.unchecked[0].Reason, "hunter2") {
 		t.Errorf("got %+v", root.unchecked)
 	}

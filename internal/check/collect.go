@@ -3,7 +3,6 @@ package check
 import (
 	"cmp"
 	"fmt"
-	"path/filepath"
 	"slices"
 	"strings"
 
@@ -83,10 +82,20 @@ func samenessOf(found Finding) sameness {
 
 // collect merges what the roots have to say into the result's lists.
 func (r *Result) collect() {
-	r.Findings, r.Accepted, r.Unchecked = nil, nil, nil
+	r.Findings, r.Accepted, r.Unchecked = nil, nil, mergeUnchecked(r.Roots)
+	for _, found := range mergeFindings(r.Roots) {
+		if found.Acceptance != nil {
+			r.Accepted = append(r.Accepted, found)
+		} else {
+			r.Findings = append(r.Findings, found)
+		}
+	}
+}
+
+func mergeFindings(roots []*Root) []Finding {
 	var all []Finding
-	seen, seenUnchecked := map[sameness]int{}, map[sameness]int{}
-	for _, root := range r.Roots {
+	seen := map[sameness]int{}
+	for _, root := range roots {
 		for _, found := range root.findings {
 			found.Acceptance = root.Settings.Accepts(found.Finding, root.Path)
 			key := samenessOf(found)
@@ -101,27 +110,31 @@ func (r *Result) collect() {
 				first.Also = append(first.Also, found.Object)
 			}
 		}
-		for _, item := range root.unchecked {
-			key := sameness{at: placeOf(item.At), object: item.Object, task: item.Task, container: item.Container, text: item.Reason}
-			if _, ok := seenUnchecked[key]; !ok {
-				seenUnchecked[key] = len(r.Unchecked)
-				r.Unchecked = append(r.Unchecked, Unchecked{Unchecked: item})
-			}
-			first := &r.Unchecked[seenUnchecked[key]]
-			first.Roots = appendRoot(first.Roots, root)
-		}
+	}
+	for i := range all {
+		all[i].Also = slices.Compact(slices.Sorted(slices.Values(all[i].Also)))
 	}
 	slices.SortStableFunc(all, func(a, b Finding) int {
 		return cmp.Or(cmp.Compare(a.Severity, b.Severity), a.At.Compare(b.At), cmp.Compare(a.Rule, b.Rule))
 	})
-	for _, found := range all {
-		slices.Sort(found.Also)
-		if found.Also = slices.Compact(found.Also); found.Acceptance != nil {
-			r.Accepted = append(r.Accepted, found)
-		} else {
-			r.Findings = append(r.Findings, found)
+	return all
+}
+
+func mergeUnchecked(roots []*Root) []Unchecked {
+	var all []Unchecked
+	seen := map[sameness]int{}
+	for _, root := range roots {
+		for _, item := range root.unchecked {
+			key := sameness{at: placeOf(item.At), object: item.Object, task: item.Task, container: item.Container, text: item.Reason}
+			if _, ok := seen[key]; !ok {
+				seen[key] = len(all)
+				all = append(all, Unchecked{Unchecked: item})
+			}
+			first := &all[seen[key]]
+			first.Roots = appendRoot(first.Roots, root)
 		}
 	}
+	return all
 }
 
 // appendRoot relies on the roots coming in order.
@@ -146,19 +159,16 @@ func (r *Result) noteUnusedAcceptances(paths []string) {
 			continue
 		}
 		done[file] = true
-		covered := slices.ContainsFunc(paths, func(path string) bool { _, ok := within(absolute(path), file.Dir); return ok })
+		covered := slices.ContainsFunc(paths, func(path string) bool {
+			_, inside := settings.Within(settings.Resolved(path), file.Dir)
+			return inside
+		})
 		for i, entry := range file.Accept {
 			if covered && !used[&file.Accept[i]] {
 				r.Notices = append(r.Notices, manifest.Note{At: entry.At, Text: fmt.Sprintf("this acceptance of %s matches no finding", entry.Rule)})
 			}
 		}
 	}
-}
-
-// within returns a path relative to a folder, if it lies there.
-func within(folder, path string) (string, bool) {
-	relative, err := filepath.Rel(folder, path)
-	return relative, err == nil && filepath.IsLocal(relative)
 }
 
 // ListPodless lists as unchecked each error that keeps pods from being known,

@@ -2,20 +2,19 @@ package check
 
 import (
 	"bytes"
+	"context"
 	"io/fs"
-	"os"
 	"path/filepath"
 	"slices"
 	"strings"
 
-	"github.com/bmatcuk/doublestar/v4"
-
 	"landfall/internal/manifest"
-	"landfall/internal/render"
-	"landfall/internal/settings"
 )
 
-const fluxGroup = "kustomize.toolkit.fluxcd.io"
+const (
+	fluxGroup = "kustomize.toolkit.fluxcd.io"
+	argoGroup = "argoproj.io"
+)
 
 // A deployer is an Argo CD Application or a Flux Kustomization, as far as it bears on a root.
 type deployer struct {
@@ -26,22 +25,29 @@ type deployer struct {
 	overrides bool // its namespace replaces one that an object names, as Flux's does
 }
 
-func deployersIn(object manifest.Object) []deployer {
-	switch kind, spec := object.Kind(), object.Get("spec"); {
-	case kind == "Kustomization" && object.Group() == fluxGroup:
-		return []deployer{{object, spec.Get("path").String(), spec.Get("targetNamespace"), true, true}}
-	case kind == "Application" && object.Group() == "argoproj.io":
-		return argoSources(object, spec)
-	case kind == "ApplicationSet" && object.Group() == "argoproj.io":
-		return generatedSources(object)
+func deployersAmong(objects []manifest.Object) []deployer {
+	var found []deployer
+	for _, object := range objects {
+		switch kind := object.Kind(); {
+		case kind == "Kustomization" && object.Group() == fluxGroup:
+			spec := object.Get("spec")
+			found = append(found, deployer{owner: object, path: spec.Get("path").String(), namespace: spec.Get("targetNamespace"), recursive: true, overrides: true})
+		case kind == "Application" && object.Group() == argoGroup:
+			found = append(found, argoSources(object, object.Get("spec"))...)
+		case kind == "ApplicationSet" && object.Group() == argoGroup:
+			found = append(found, generatedSources(object)...)
+		}
 	}
-	return nil
+	return found
 }
 
 func argoSources(owner manifest.Object, spec *manifest.Node) []deployer {
 	var found []deployer
 	for _, source := range append([]*manifest.Node{spec.Get("source")}, spec.Get("sources").Items()...) {
-		d := deployer{owner, source.Get("path").String(), spec.Get("destination", "namespace"), source.Get("directory", "recurse").True(), false}
+		d := deployer{
+			owner: owner, path: source.Get("path").String(), namespace: spec.Get("destination", "namespace"),
+			recursive: source.Get("directory", "recurse").True(),
+		}
 		if forced := source.Get("kustomize", "namespace"); forced.String() != "" {
 			d.namespace, d.overrides = forced, true
 		}
@@ -99,113 +105,32 @@ func fill(template string, values ...map[string]string) string {
 	return strings.Join(parts, "")
 }
 
-// deployers finds those of a folder, by the absolute paths that they name.
-type deployers struct {
-	exact    map[string][]deployer
-	patterns []deployer
-	tops     map[string][]string
-}
-
-func (index *deployers) add(objects []manifest.Object) {
-	for _, object := range objects {
-		for _, d := range deployersIn(object) {
-			if strings.ContainsAny(d.path, "{$") || !filepath.IsAbs(object.At.File()) {
-				continue
-			}
-			if d.namespace == nil || strings.ContainsAny(strings.ReplaceAll(d.namespace.String(), baseName, ""), "{$") {
-				d.namespace = manifest.NewString("", object.At)
-			}
-			relative := d.path
-			for _, top := range index.topsOf(filepath.Dir(object.At.File())) {
-				if d.path = filepath.Join(top, relative); strings.Contains(relative, "*") {
-					index.patterns = append(index.patterns, d)
-				} else if filepath.Clean(relative) != "." || len(index.topsOf(top)) == 1 {
-					index.exact[d.path] = append(index.exact[d.path], d)
-				}
-			}
-		}
-	}
-}
-
-// topsOf returns where the repository of a folder may start: at its .git, or without one at any folder above.
-func (index *deployers) topsOf(dir string) []string {
-	if index.tops[dir] == nil {
-		if top, ok := settings.Repository(dir); ok {
-			index.tops[dir] = []string{top}
-		} else {
-			for top := dir; top != filepath.Dir(top); top = filepath.Dir(top) {
-				index.tops[dir] = append(index.tops[dir], top)
-			}
-		}
-	}
-	return index.tops[dir]
-}
-
-// of returns the deployers of a root, one for each namespace.
-func (index *deployers) of(root *Root) []deployer {
-	found := slices.Clone(index.exact[root.Path])
-	for _, d := range index.patterns {
-		if matches, _ := doublestar.PathMatch(d.path, root.Path); matches {
-			found = append(found, d)
-		}
-	}
-	for dir := root.Path; found == nil && dir != filepath.Dir(dir); {
-		dir = filepath.Dir(dir)
-		for _, d := range index.exact[dir] {
-			isOwnFolder := root.Named && root.Kind == render.Manifests && dir == filepath.Dir(root.Path)
-			if (isOwnFolder || d.recursive && (root.Kind == render.Manifests || d.overrides)) && !isKustomization(dir) {
-				found = append(found, d)
-			}
-		}
-	}
-	for i, d := range found {
-		found[i].namespace = manifest.NewString(strings.ReplaceAll(d.namespace.String(), baseName, filepath.Base(root.Path)), d.namespace.At)
-	}
-	if named := slices.DeleteFunc(slices.Clone(found), func(d deployer) bool { return d.namespace.Text == "" }); len(named) > 0 {
-		found = named // the others may be the same deployer before an overlay completes it
-	}
-	slices.SortStableFunc(found, func(a, b deployer) int { return strings.Compare(a.namespace.Text, b.namespace.Text) })
-	return slices.CompactFunc(found, func(a, b deployer) bool { return a.namespace.Text == b.namespace.Text })
-}
-
-func isKustomization(dir string) bool {
-	_, err := os.Lstat(filepath.Join(dir, "kustomization.yaml"))
-	return err == nil
-}
-
 // deployersUnder reads the deployers of a repository as they are written. It is
 // for a check of a part of the repository, which does not render the rest. What
 // cannot be read is no part of that check, and is passed over.
-func deployersUnder(top string) []manifest.Object {
-	var objects []manifest.Object
+func deployersUnder(ctx context.Context, top string) []deployer {
+	var files []string
 	_ = filepath.WalkDir(top, func(path string, entry fs.DirEntry, err error) error {
 		if err == nil && entry.IsDir() && slices.Contains([]string{".git", "node_modules", "vendor"}, entry.Name()) {
 			return fs.SkipDir
 		}
 		if extension := filepath.Ext(path); err == nil && entry.Type().IsRegular() && (extension == ".yaml" || extension == ".yml") {
-			objects = append(objects, deployersOfFile(path)...)
+			files = append(files, path)
 		}
 		return nil
 	})
-	return objects
+	return gather(ctx, files, func(path string) []deployer {
+		objects, _ := manifest.Objects(documentsNaming(path, argoGroup+"/v1", fluxGroup+"/v1"))
+		return deployersAmong(objects)
+	})
 }
 
-func deployersOfFile(path string) []manifest.Object {
+// documentsNaming returns the documents of a file that is sound YAML and has one of some words. It parses no other.
+func documentsNaming(path string, words ...string) []*manifest.Node {
 	source, err := manifest.ReadFile(path)
-	if err != nil || !bytes.Contains(source.Text, []byte("argoproj.io/v1")) && !bytes.Contains(source.Text, []byte(fluxGroup+"/v1")) {
+	if err != nil || !slices.ContainsFunc(words, func(word string) bool { return bytes.Contains(source.Text, []byte(word)) }) {
 		return nil
 	}
-	objects, _ := manifest.ReadObjects(source)
-	return objects
-}
-
-// absolute returns a path as render.Find spells it.
-func absolute(path string) string {
-	if full, err := filepath.Abs(path); err == nil {
-		path = full
-	}
-	if resolved, err := filepath.EvalSymlinks(path); err == nil {
-		path = resolved
-	}
-	return path
+	documents, _ := manifest.Parse(source)
+	return documents
 }

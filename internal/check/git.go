@@ -14,6 +14,7 @@ import (
 	"strings"
 
 	"landfall/internal/manifest"
+	"landfall/internal/settings"
 )
 
 // Only git's plumbing is used: it runs no hook or filter, and changes nothing in the repository.
@@ -57,10 +58,6 @@ type treeEntry struct{ mode, id, path string }
 
 // checkOut writes the files of a commit into an empty folder, which it cannot leave.
 func checkOut(ctx context.Context, top, commit, folder string) error {
-	listing, err := git(ctx, top, "ls-tree", "-r", "-z", "--full-tree", commit)
-	if err != nil {
-		return err
-	}
 	root, err := os.OpenRoot(folder)
 	if err != nil {
 		return err
@@ -69,31 +66,70 @@ func checkOut(ctx context.Context, top, commit, folder string) error {
 	if err := root.Mkdir(".git", 0o700); err != nil { // marks the top, for settings and deployers
 		return err
 	}
-	var blobs []treeEntry
-	var ids strings.Builder
+	entries, err := listTree(ctx, top, commit)
+	if err != nil {
+		return err
+	}
+	return writeTree(ctx, top, entries, root)
+}
+
+func listTree(ctx context.Context, top, commit string) ([]treeEntry, error) {
+	listing, err := git(ctx, top, "ls-tree", "-r", "-z", "--full-tree", commit)
+	var entries []treeEntry
 	for line := range strings.SplitSeq(listing, "\x00") {
 		header, path, _ := strings.Cut(line, "\t")
-		fields := strings.Fields(header)
-		if len(fields) != 3 {
-			continue
+		if fields := strings.Fields(header); len(fields) == 3 {
+			entries = append(entries, treeEntry{mode: fields[0], id: fields[2], path: path})
 		}
-		if err := root.MkdirAll(filepath.Dir(path), 0o700); err != nil {
-			return err
+	}
+	return entries, err
+}
+
+func writeTree(ctx context.Context, top string, entries []treeEntry, root *os.Root) error {
+	var blobs []treeEntry
+	for _, entry := range entries {
+		err := root.MkdirAll(filepath.Dir(entry.path), 0o700)
+		if entry.mode != submoduleMode {
+			blobs = append(blobs, entry)
+		} else if err == nil {
+			err = writeSubmodule(ctx, filepath.Join(top, entry.path), entry, root)
 		}
-		if fields[0] != submoduleMode {
-			blobs = append(blobs, treeEntry{fields[0], fields[2], path})
-			ids.WriteString(fields[2] + "\n")
-		} else if err := root.Symlink(filepath.Join(top, path), path); err != nil { // taken as it is now
+		if err != nil {
 			return err
 		}
 	}
-	return writeBlobs(ctx, top, root, blobs, ids.String())
+	return writeBlobs(ctx, top, root, blobs)
 }
 
-func writeBlobs(ctx context.Context, top string, root *os.Root, blobs []treeEntry, ids string) error {
+// writeSubmodule leaves out a submodule that does not have its earlier commit here. Its findings then count as new.
+func writeSubmodule(ctx context.Context, dir string, submodule treeEntry, parent *os.Root) error {
+	// Any other folder may hold what a stranger has laid out as a bare repository, whose settings git would obey.
+	if top, ok := settings.Repository(dir); !ok || top != dir || settings.Resolved(dir) != dir {
+		return nil
+	}
+	entries, _ := listTree(ctx, dir, submodule.id)
+	if entries == nil {
+		return nil
+	}
+	if err := cmp.Or(parent.Mkdir(submodule.path, 0o700), parent.WriteFile(filepath.Join(submodule.path, ".git"), nil, 0o600)); err != nil {
+		return err
+	}
+	root, err := parent.OpenRoot(submodule.path)
+	if err != nil {
+		return err
+	}
+	defer root.Close()
+	return writeTree(ctx, dir, entries, root)
+}
+
+func writeBlobs(ctx context.Context, top string, root *os.Root, blobs []treeEntry) error {
+	var ids bytes.Buffer
+	for _, blob := range blobs {
+		fmt.Fprintln(&ids, blob.id)
+	}
 	ctx, stop := context.WithCancel(ctx)
 	cmd := gitCommand(ctx, top, "cat-file", "--batch", "--buffer")
-	cmd.Stdin = strings.NewReader(ids)
+	cmd.Stdin = &ids
 	out, err := cmd.StdoutPipe()
 	if err == nil {
 		err = cmd.Start()

@@ -1,6 +1,7 @@
 package check
 
 import (
+	"context"
 	"path/filepath"
 	"slices"
 
@@ -10,39 +11,41 @@ import (
 
 // placeRoots gives each root its deployer, and that one's namespace unless the
 // user named another. A root that goes to several namespaces comes back once for each.
-func placeRoots(roots []*Root, paths []string) []*Root {
-	index := &deployers{exact: map[string][]deployer{}, tops: map[string][]string{}}
-	for _, root := range roots {
-		index.add(root.Objects)
+func placeRoots(ctx context.Context, roots []*Root, paths []string) []*Root {
+	index := &deployerIndex{exact: map[string][]deployer{}, tops: map[string][]string{}}
+	index.add(gather(ctx, roots, func(root *Root) []deployer { return deployersAmong(root.Objects) }))
+	for _, top := range unsearched(ctx, index, roots, paths) {
+		index.add(deployersUnder(ctx, top))
 	}
-	searched := map[string]bool{}
-	for _, path := range paths {
-		searched[absolute(path)] = true
-	}
-	var placed []*Root
-	for _, root := range roots {
-		if !filepath.IsAbs(root.Path) || len(root.Objects) == 0 {
-			placed = append(placed, root)
-			continue
-		}
+	return gather(ctx, roots, func(root *Root) []*Root {
 		found := index.of(root)
-		if top, ok := settings.Repository(root.Path); ok && !searched[top] && found == nil {
-			searched[top] = true
-			index.add(deployersUnder(top))
-			found = index.of(root)
+		if found == nil {
+			return []*Root{root}
 		}
-		if found == nil || root.Namespace != "" {
-			if found != nil {
-				root.deployer = found[0].owner
-			}
-			placed = append(placed, root)
-			continue
+		if root.Namespace != "" {
+			root.deployer = found[0].owner
+			return []*Root{root}
 		}
-		for _, d := range found {
-			placed = append(placed, d.place(*root))
+		placed := make([]*Root, len(found))
+		for i, d := range found {
+			placed[i] = d.place(*root)
 		}
-	}
-	return placed
+		return placed
+	})
+}
+
+// unsearched returns the repositories that are checked only in part, and in which a root has no deployer yet.
+func unsearched(ctx context.Context, index *deployerIndex, roots []*Root, paths []string) []string {
+	tops := gather(ctx, roots, func(root *Root) []string {
+		if top, ok := settings.Repository(root.Path); ok && filepath.IsAbs(root.Path) && len(root.Objects) > 0 && index.of(root) == nil {
+			return []string{top}
+		}
+		return nil
+	})
+	slices.Sort(tops)
+	return slices.DeleteFunc(slices.Compact(tops), func(top string) bool {
+		return slices.ContainsFunc(paths, func(path string) bool { return settings.Resolved(path) == top })
+	})
 }
 
 func (d deployer) place(root Root) *Root {

@@ -2,7 +2,6 @@ package check
 
 import (
 	"context"
-	"runtime"
 	"slices"
 
 	"landfall/internal/admit"
@@ -31,15 +30,11 @@ type unit struct {
 // expand turns the objects of roots into pods. A task may be defined in any root of the tree.
 func (c *Checker) expand(ctx context.Context, roots, tree []*Root) []*unit {
 	library := tekton.NewLibrary(allObjects(tree))
-	byRoot := make([][]*unit, len(roots))
-	inParallel(ctx, len(roots), fetchers(), func(i int) {
-		roots[i].recordFailure(guarded(func() error { byRoot[i] = c.expandRoot(ctx, roots[i], library); return nil }))
+	return gather(ctx, roots, func(root *Root) (units []*unit) {
+		root.recordFailure(guarded(func() { units = c.expandRoot(ctx, root, library) }))
+		return units
 	})
-	return slices.Concat(byRoot...)
 }
-
-// fetchers is the number of workers for a stage that may wait for the network.
-func fetchers() int { return max(8, runtime.GOMAXPROCS(0)) }
 
 func (c *Checker) expandRoot(ctx context.Context, root *Root, library *tekton.Library) []*unit {
 	options := workload.Options{Namespace: root.Namespace, Requester: workload.Requester{User: root.Flags.As, Groups: root.Flags.AsGroups}}
@@ -83,28 +78,16 @@ func (c *Checker) expandRoot(ctx context.Context, root *Root, library *tekton.Li
 // examine takes each unit through the remaining stages, hands what it found to its root, and returns the distinct pods.
 // Admission and the node look at a root's other objects, so they see every unit. Prediction sees one of each set of twins.
 func (c *Checker) examine(ctx context.Context, units []*unit) []*Pod {
-	prints := make([]fingerprint, len(units))
-	namesakes := map[string]int{}
-	for _, u := range units {
-		namesakes[u.pods[0].Workload.Ref]++
-	}
-	inParallel(ctx, len(units), fetchers(), func(i int) {
+	inParallel(ctx, len(units), func(i int) {
 		u := units[i]
 		u.attempt(&u.unchecked, func() { u.admit(); u.prepare(ctx) })
-		if namesakes[u.pods[0].Workload.Ref] > 1 {
-			prints[i] = u.fingerprint()
-		}
 	})
-	var distinct []*unit
-	first := map[fingerprint]*unit{}
-	for i, u := range units {
-		if u.twin = first[prints[i]]; u.twin == nil || prints[i] == (fingerprint{}) || u.twin.root == u.root {
-			u.twin, first[prints[i]] = u, u
-			distinct = append(distinct, u)
-		}
+	if ctx.Err() != nil {
+		return nil
 	}
+	distinct := matchTwins(ctx, units)
 	if c.options.StopAfter == Prediction {
-		inParallel(ctx, len(distinct), fetchers(), func(i int) {
+		inParallel(ctx, len(distinct), func(i int) {
 			u := distinct[i]
 			u.attempt(&u.unpredicted, func() { u.predict(ctx) })
 		})
@@ -133,7 +116,7 @@ func (u *unit) handOver() {
 
 // attempt runs a stage. If that panics, the unit's pods are listed as unchecked.
 func (u *unit) attempt(unchecked *[]finding.Unchecked, stage func()) {
-	if err := guarded(func() error { stage(); return nil }); err != nil {
+	if err := guarded(stage); err != nil {
 		first := u.pods[0].Workload
 		*unchecked = append(*unchecked, finding.Unchecked{Object: first.Ref, At: first.Owner.At, Reason: err.Error(), Blocking: true})
 	}

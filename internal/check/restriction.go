@@ -22,7 +22,7 @@ func (c *Checker) repositoryOf(root *Root) string {
 	if root.Settings != nil {
 		return root.Settings.Dir
 	}
-	if _, ok := within(c.options.Dir, root.Path); ok {
+	if _, ok := settings.Within(c.options.Dir, root.Path); ok {
 		return c.options.Dir
 	}
 	return root.Path

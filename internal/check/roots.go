@@ -1,8 +1,10 @@
 package check
 
 import (
+	"cmp"
 	"context"
 	"errors"
+	"os"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -15,11 +17,20 @@ import (
 	"landfall/internal/settings"
 )
 
-// ErrNoObjects is the cause of the error for paths that hold nothing to check.
-var ErrNoObjects = errors.New("found no Kubernetes object")
+// errNoObjects is the cause of the error for paths that hold nothing to check.
+var errNoObjects = errors.New("found no Kubernetes object")
 
-// load finds the roots under paths, renders them and gives them their namespaces.
+// load returns the roots under paths, once it is known which of their texts are secret.
 func (c *Checker) load(ctx context.Context, paths []string) ([]*Root, error) {
+	roots, err := c.renderTree(ctx, paths)
+	if err != nil {
+		return nil, err
+	}
+	return roots, c.hideDerived(ctx, paths, roots)
+}
+
+// renderTree finds the roots under paths, renders them and gives them their namespaces.
+func (c *Checker) renderTree(ctx context.Context, paths []string) ([]*Root, error) {
 	renderers := &renderers{checker: c}
 	roots, err := c.find(ctx, renderers, paths)
 	if err != nil {
@@ -30,10 +41,10 @@ func (c *Checker) load(ctx context.Context, paths []string) ([]*Root, error) {
 	}
 	roots = slices.DeleteFunc(roots, func(root *Root) bool { return len(root.Objects)+len(root.findings)+len(root.unchecked) == 0 })
 	if len(roots) == 0 {
-		return nil, manifest.Errorf(manifest.Position{}, "%w in %s", ErrNoObjects, strings.Join(paths, ", ")).
+		return nil, manifest.Errorf(manifest.Position{}, "%w in %s", errNoObjects, strings.Join(paths, ", ")).
 			WithHint("name a kustomization, a chart, a manifest file, or a folder that holds some")
 	}
-	roots = placeRoots(roots, paths)
+	roots = placeRoots(ctx, roots, paths)
 	for _, root := range roots {
 		if err := root.restriction(); err != nil && root.Named && !c.historic {
 			return nil, err
@@ -58,7 +69,7 @@ func (c *Checker) find(ctx context.Context, renderers *renderers, paths []string
 	// A committed snapshot describes a cluster, and is deployed to none.
 	clusterFiles := map[string]bool{}
 	for _, source := range slices.Concat(c.options.Flags.Cluster, usual.Settings.ClusterSources()) {
-		clusterFiles[absolute(source)] = true
+		clusterFiles[settings.Resolved(source)] = true
 	}
 	var roots []*Root
 	for _, target := range targets {
@@ -108,7 +119,7 @@ func (c *Checker) settingsOf(path string) (*settings.File, error) {
 // renderAll renders roots anew. A fault in one that the user named ends the run.
 func (c *Checker) renderAll(ctx context.Context, renderers *renderers, roots []*Root) error {
 	failures := make([]error, len(roots))
-	inParallel(ctx, len(roots), fetchers(), func(i int) {
+	inParallel(ctx, len(roots), func(i int) {
 		root := roots[i]
 		target := root.Target
 		// A chart for which the settings have values is rendered as if it were named.
@@ -142,6 +153,30 @@ func (r *Root) addFindings(findings []finding.Finding) {
 	}
 }
 
+// Entry returns the local file at which the root starts, for what has no nearer place.
+func (r *Root) Entry() manifest.Position {
+	switch {
+	case r.Kind == Release && r.DeployedBy.At.Known() && r.DeployedBy.At.Source.Origin == "":
+		return r.DeployedBy.At
+	case r.Kind == Release:
+		return r.parent.Entry()
+	case len(r.Files) > 0:
+		return manifest.WholeFile(r.Files[0])
+	}
+	return manifest.WholeFile(cmp.Or(fileIn(r.Path, append(kustomize.FileNames(), "Chart.yaml")), r.Path))
+}
+
+// fileIn returns the path of the first of some names that a folder has, or "".
+func fileIn(dir string, names []string) string {
+	for _, name := range names {
+		path := filepath.Join(dir, name)
+		if _, err := os.Lstat(path); err == nil {
+			return path
+		}
+	}
+	return ""
+}
+
 // isUnread tells what could not be rendered here from what cannot be rendered at all.
 func isUnread(err error) bool {
 	return errors.Is(err, remote.ErrUnavailable) || errors.Is(err, kustomize.ErrNeedsPlugin) ||
@@ -159,7 +194,7 @@ func (r *Root) recordFailure(err error) {
 	}
 	at := fault.At
 	if !at.Known() {
-		at = manifest.NewSource(r.Path, nil).At(0, 0)
+		at = r.Entry()
 	}
 	switch {
 	case isUnread(err):
@@ -172,44 +207,4 @@ func (r *Root) recordFailure(err error) {
 			Message: fault.Message, At: at, Because: fault.Notes, Fix: fault.Hint,
 		}})
 	}
-}
-
-// Again renders and checks some roots of an earlier result anew, and takes the
-// tree's other roots as they were. Its result holds just those roots, in their order in earlier.
-func (c *Checker) Again(ctx context.Context, earlier *Result, changed []*Root) (*Result, error) {
-	var fresh, sources []*Root
-	parents := map[string]*Root{} // by path, so that each is rendered once
-	tree := make([]*Root, len(earlier.Roots))
-	for i, old := range earlier.Roots {
-		root := new(*old)
-		if tree[i] = root; !slices.Contains(changed, old) {
-			continue
-		}
-		if fresh = append(fresh, root); root.parent == nil {
-			sources = append(sources, root)
-		} else if parents[root.Path] == nil {
-			parents[root.Path] = new(*root.parent)
-			sources = append(sources, parents[root.Path])
-		}
-	}
-	renderers := &renderers{checker: c}
-	if err := c.renderAll(ctx, renderers, sources); err != nil {
-		return nil, err
-	}
-	declared := map[string][]*Root{}
-	for path, parent := range parents {
-		declared[path] = releasesOf(ctx, renderers, parent, catalogOf(tree))
-	}
-	for _, root := range fresh {
-		if root.parent == nil {
-			continue
-		}
-		root.parent = parents[root.Path]
-		if releases := declared[root.Path]; root.nth < len(releases) {
-			*root = *releases[root.nth]
-		} else { // the edit broke the root that declares it
-			root.Objects, root.findings, root.unchecked = nil, root.parent.findings, root.parent.unchecked
-		}
-	}
-	return c.run(ctx, tree, func(root *Root) bool { return slices.Contains(fresh, root) })
 }

@@ -18,7 +18,7 @@ func (c *Checker) hideDerived(ctx context.Context, paths []string, roots []*Root
 	}
 	masked := *c
 	masked.options.Render.Secrets = secrets.Masked()
-	twins, err := masked.load(ctx, paths)
+	twins, err := masked.renderTree(ctx, paths)
 	if err != nil {
 		return fmt.Errorf("cannot tell which values are secret, since the render fails with them masked: %w", err)
 	}

@@ -34,7 +34,7 @@ func (c *Checker) Since(ctx context.Context, paths []string, ref string) (*Resul
 		return nil, err
 	}
 	defer os.RemoveAll(scratch)
-	old := history{now: top, then: absolute(scratch)}
+	old := history{now: top, then: settings.Resolved(scratch)}
 	if err := checkOut(ctx, top, commit, old.then); err != nil {
 		return nil, err
 	}
@@ -48,9 +48,9 @@ func (c *Checker) Since(ctx context.Context, paths []string, ref string) (*Resul
 }
 
 func commonRepository(paths []string) (string, error) {
-	top, _ := settings.Repository(absolute(paths[0]))
+	top, _ := settings.Repository(settings.Resolved(paths[0]))
 	for _, path := range paths {
-		if own, ok := settings.Repository(absolute(path)); !ok || own != top || path == render.StdinPath {
+		if own, ok := settings.Repository(settings.Resolved(path)); !ok || own != top || path == render.StdinPath {
 			return "", manifest.Errorf(manifest.Position{}, "--since needs paths in one git repository, and %s is not", path)
 		}
 	}
@@ -62,11 +62,23 @@ type history struct{ now, then string }
 
 // earlier returns a path's place in the copy, if it was there.
 func (h history) earlier(path string) (string, bool) {
-	relative, ok := within(h.now, absolute(path))
+	relative, ok := settings.Within(h.now, settings.Resolved(path))
 	if _, err := os.Lstat(filepath.Join(h.then, relative)); !ok || err != nil {
 		return path, false
 	}
 	return filepath.Join(h.then, relative), true
+}
+
+// earlierValues returns values files as they were. One that the change adds is left out.
+func (h history) earlierValues(files []string) []string {
+	var then []string
+	for _, file := range files {
+		_, inRepository := settings.Within(h.now, settings.Resolved(file))
+		if path, existed := h.earlier(file); existed || !inRepository {
+			then = append(then, path)
+		}
+	}
+	return then
 }
 
 // current respells the paths of the copy in a text.
@@ -87,6 +99,8 @@ func (c *Checker) checkHistory(ctx context.Context, old history, paths []string,
 	for i, source := range flags.Cluster {
 		flags.Cluster[i], _ = old.earlier(source)
 	}
+	chart := &earlier.options.Render.Chart
+	chart.ValuesFiles = old.earlierValues(chart.ValuesFiles)
 	for _, root := range after.Roots { // the settings may name images that git does not hold
 		flags.Images = slices.Concat(flags.Images, slices.DeleteFunc(slices.Clone(root.Flags.Images), func(path string) bool {
 			return slices.Contains(flags.Images, path)
@@ -99,12 +113,9 @@ func (c *Checker) checkHistory(ctx context.Context, old history, paths []string,
 		}
 	}
 	roots, err := earlier.load(ctx, oldPaths)
-	if errors.Is(err, ErrNoObjects) {
+	if errors.Is(err, errNoObjects) {
 		return &Result{}, nil
 	} else if err != nil {
-		return nil, err
-	}
-	if err := earlier.hideDerived(ctx, oldPaths, roots); err != nil {
 		return nil, err
 	}
 	return earlier.run(ctx, roots, func(root *Root) bool {

@@ -1,6 +1,8 @@
 package check
 
 import (
+	"bufio"
+	"context"
 	"crypto/sha256"
 	"encoding/binary"
 	"fmt"
@@ -9,16 +11,44 @@ import (
 	"landfall/internal/node"
 )
 
+// matchTwins gives each unit its twin, and returns the units that are their own.
+func matchTwins(ctx context.Context, units []*unit) (distinct []*unit) {
+	namesakes := map[string]int{}
+	for _, u := range units {
+		namesakes[u.pods[0].Workload.Ref]++
+	}
+	prints := make([]fingerprint, len(units))
+	inParallel(ctx, len(units), func(i int) {
+		if namesakes[units[i].pods[0].Workload.Ref] > 1 {
+			prints[i] = units[i].fingerprint()
+		}
+	})
+	first := map[fingerprint]*unit{}
+	for i, u := range units {
+		u.twin = first[prints[i]]
+		if hasNoNamesake := prints[i] == (fingerprint{}); hasNoNamesake || u.twin == nil || u.twin.root == u.root {
+			u.twin, first[prints[i]] = u, u
+			distinct = append(distinct, u)
+		}
+	}
+	return distinct
+}
+
 // A fingerprint is equal for two units whose processes would do the same, and be reported at the same lines.
 type fingerprint [sha256.Size]byte
 
-// facts is the text that a fingerprint is made of.
-type facts []byte
+// facts takes the text that a fingerprint is made of.
+type facts struct {
+	*bufio.Writer
+	file string // of the last position
+}
 
 // fingerprint covers what prediction reads: the pods with their positions, the
 // verdicts, and all that the node took from the root's other objects.
 func (u *unit) fingerprint() fingerprint {
-	f := facts(fmt.Appendf(nil, "%v %p", u.root.Cluster.Profile, u.root.Images))
+	hash := sha256.New()
+	f := &facts{Writer: bufio.NewWriter(hash)}
+	fmt.Fprintf(f, "%v %p", u.root.Cluster.Profile, u.root.Images)
 	for _, pod := range u.pods {
 		w, verdict := pod.Workload, pod.Verdict
 		f.text(w.Ref, pod.Task(), string(verdict.Outcome), policyOf(verdict), verdict.Message, verdict.Reason, w.Requester.User)
@@ -28,7 +58,7 @@ func (u *unit) fingerprint() fingerprint {
 			f.text(earlier.Manifest.Name)
 		}
 		for _, container := range w.Containers {
-			if f = fmt.Append(f, container.ContinueOnError); container.Script != nil {
+			if fmt.Fprint(f, container.ContinueOnError); container.Script != nil {
 				f.text(container.Script.Text)
 				f.at(container.Script.At)
 			}
@@ -42,37 +72,48 @@ func (u *unit) fingerprint() fingerprint {
 			f.node(pod.Node)
 		}
 	}
-	return sha256.Sum256(f)
+	_ = f.Flush() // a hash takes every write
+	return fingerprint(hash.Sum(nil))
 }
 
 func (f *facts) node(pod *node.Pod) {
 	for _, process := range pod.Processes {
-		*f = fmt.Append(*f, process.Starts, process.EnvOpen, process.Running, len(process.Mounts))
+		fmt.Fprint(f, process.Starts, process.EnvOpen, process.Running, len(process.Mounts))
 		for _, variable := range process.Env {
 			f.text(variable.Name, variable.Value)
 			f.at(variable.At)
 		}
 	}
 	for _, volume := range pod.Volumes {
-		*f = fmt.Append(*f, volume.ID, volume.Kind, volume.ReadOnly, volume.Top, volume.Ownership.Applies, volume.Ownership.Guessed)
+		fmt.Fprint(f, volume.ID, volume.Kind, volume.ReadOnly, volume.Top, volume.Ownership.Applies, volume.Ownership.Guessed)
 		f.notes(volume.TopWhy, volume.Ownership.Why)
 		for _, file := range volume.Files {
-			*f = fmt.Append(*f, file.Path, file.Attributes, file.Content.Unknown, len(file.Content.Data))
-			*f = append(*f, file.Content.Data...)
+			fmt.Fprint(f, file.Path, file.Attributes, file.Content.Unknown, len(file.Content.Data))
+			_, _ = f.Write(file.Content.Data)
 			f.at(file.Content.Source.Position())
 		}
 	}
 }
 
+func (f *facts) number(n int) { _, _ = f.Write(binary.AppendUvarint(f.AvailableBuffer(), uint64(n))) }
+
 func (f *facts) text(texts ...string) {
 	for _, text := range texts {
-		*f = append(binary.AppendUvarint(*f, uint64(len(text))), text...)
+		f.number(len(text))
+		_, _ = f.WriteString(text)
 	}
 }
 
 func (f *facts) at(at manifest.Position) {
-	f.text(at.File())
-	*f = binary.AppendUvarint(binary.AppendUvarint(*f, uint64(at.Line)), uint64(at.Column))
+	if at.File() == f.file {
+		f.number(0)
+	} else {
+		f.file = at.File()
+		f.number(1)
+		f.text(f.file)
+	}
+	f.number(at.Line)
+	f.number(at.Column)
 }
 
 func (f *facts) notes(notes ...manifest.Note) {
@@ -88,7 +129,7 @@ func (f *facts) tree(n *manifest.Node) {
 	}
 	f.text(n.Key, n.Text)
 	f.at(n.At)
-	*f = binary.AppendUvarint(*f, uint64(len(n.Children)))
+	f.number(len(n.Children))
 	for _, child := range n.Children {
 		f.tree(child)
 	}

@@ -2,7 +2,6 @@ package check
 
 import (
 	"cmp"
-	"os"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -10,8 +9,10 @@ import (
 	"landfall/internal/cluster"
 	"landfall/internal/finding"
 	"landfall/internal/manifest"
+	"landfall/internal/once"
 	"landfall/internal/render"
 	"landfall/internal/render/kustomize"
+	"landfall/internal/settings"
 )
 
 // doubtRefusals turns a refusal for want of a grant into a warning where a root that
@@ -36,14 +37,15 @@ func (c *Checker) doubtRefusals(roots, tree []*Root) {
 	}
 }
 
-// unbuilt holds the objects, as they are written, of the files that only failed roots include.
+// unbuilt holds the policies and bindings, as they are written, of the files that only failed roots include.
 type unbuilt struct {
 	objects []manifest.Object
 	seen    map[string]bool
+	files   *once.Map[string, []*manifest.Node]
 }
 
 func (c *Checker) readUnbuilt(tree []*Root) *unbuilt {
-	lost := &unbuilt{seen: map[string]bool{}}
+	lost := &unbuilt{seen: map[string]bool{}, files: &c.shared.unbuilt}
 	for _, root := range tree {
 		for _, object := range root.Objects {
 			lost.seen[object.At.File()] = true
@@ -57,30 +59,33 @@ func (c *Checker) readUnbuilt(tree []*Root) *unbuilt {
 	return lost
 }
 
+// includingLists are the fields by which a kustomization takes in objects.
+var includingLists = []string{"resources", "bases", "components"}
+
 // read follows a kustomization's entries as far as they lead, and passes over what is broken or outside the repository.
 func (u *unbuilt) read(path, repository string) {
-	path = absolute(path)
-	if _, inside := within(repository, path); !inside || u.seen[path] {
+	path = settings.Resolved(path)
+	if _, inside := settings.Within(repository, path); !inside || u.seen[path] {
 		return
 	}
 	u.seen[path] = true
-	if info, err := os.Stat(path); err == nil && info.IsDir() {
-		for _, name := range kustomize.FileNames() {
-			u.read(filepath.Join(path, name), repository)
+	if file := fileIn(path, kustomize.FileNames()); file != "" {
+		u.read(file, repository)
+		return
+	}
+	isKustomization := slices.Contains(kustomize.FileNames(), filepath.Base(path))
+	documents, _ := u.files.Do(path, func() ([]*manifest.Node, error) {
+		if isKustomization {
+			return documentsNaming(path, includingLists...), nil
 		}
-		return
-	}
-	source, err := manifest.ReadFile(path)
-	if err != nil {
-		return
-	}
-	documents, _ := manifest.Parse(source)
+		return documentsNaming(path, "RoleBinding", cluster.SCC, cluster.PSP), nil
+	})
 	for _, document := range documents {
-		if !slices.Contains(kustomize.FileNames(), filepath.Base(path)) {
+		if !isKustomization {
 			u.objects = append(u.objects, manifest.Object{Node: document})
 			continue
 		}
-		for _, list := range []string{"resources", "bases", "components"} {
+		for _, list := range includingLists {
 			for _, entry := range document.Get(list).Strings() {
 				u.read(filepath.Join(filepath.Dir(path), entry), repository)
 			}
