@@ -4,6 +4,7 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"sync"
 )
 
 // Stage is the point in a pod's life at which a rule's failure shows.
@@ -33,14 +34,16 @@ type Manual struct {
 	hints []string
 }
 
-// Catalogue returns the page of every rule, in the order of the stages.
-func Catalogue() []Manual {
+var catalogue = sync.OnceValue(func() []Manual {
 	return slices.Concat(renderManuals(), admissionManuals(), startManuals(), runManuals())
-}
+})
+
+// Catalogue returns the page of every rule, in the order of the stages.
+func Catalogue() []Manual { return slices.Clone(catalogue()) }
 
 // Lookup returns the page of a rule.
 func Lookup(rule Rule) (Manual, bool) {
-	for _, manual := range Catalogue() {
+	for _, manual := range catalogue() {
 		if manual.Rule == rule {
 			return manual, true
 		}
@@ -51,7 +54,7 @@ func Lookup(rule Rule) (Manual, bool) {
 // RuleNames returns the id of every rule.
 func RuleNames() []string {
 	var names []string
-	for _, manual := range Catalogue() {
+	for _, manual := range catalogue() {
 		names = append(names, string(manual.Rule))
 	}
 	return names

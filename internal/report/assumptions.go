@@ -39,7 +39,7 @@ func (p *printer) assumptions(result *check.Result) {
 		said[c.Profile] = true
 		text := fmt.Sprintf("Cluster: %s with %s.", c.Name, c.Runtime)
 		if pod.Roots[0].Assumed {
-			text = fmt.Sprintf("Assumed %s with %s: %s%s.", c.Name, c.Runtime, c.Why.Text, inParentheses(p.place(c.Why.At)))
+			text = fmt.Sprintf("Assumed %s with %s: %s%s. Name yours with --cluster.", c.Name, c.Runtime, c.Why.Text, inParentheses(p.place(c.Why.At)))
 		}
 		p.hang("", "", faint, text)
 	}

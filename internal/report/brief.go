@@ -13,6 +13,8 @@ import (
 const (
 	overviewFrom = 6
 	mostFrames   = 12
+	// mostRenderFrames bounds the frames of each rule that is not about a pod. Their message and place say nearly all.
+	mostRenderFrames = 3
 	// mostPlaces bounds the list under one message in brief.
 	mostPlaces = 5
 )
@@ -33,27 +35,28 @@ type headline struct {
 
 func headlineOf(found check.Finding) headline { return headline{kindOf(found), found.Message} }
 
-// choose picks the findings to show in full: one for each headline, errors before
-// any warning, and of each rule in turn, so that one noisy rule does not hide the others.
+// choose picks the findings to show in full: one for each headline, errors before any warning, and of each
+// rule in turn, so that one noisy rule does not hide the others. In each turn, what a pod will do comes first.
 func (p *printer) choose(findings []check.Finding) (framed, brief []check.Finding) {
 	if p.Verbose || len(findings) < overviewFrom {
 		return findings, nil
 	}
 	var order []int
-	turns, taken, said := make([]int, len(findings)), map[kind]int{}, map[headline]bool{}
+	ranks, taken, said := make([]int, len(findings)), map[kind]int{}, map[headline]bool{}
 	for i, found := range findings {
-		if !said[headlineOf(found)] {
-			said[headlineOf(found)] = true
-			order, turns[i] = append(order, i), taken[kindOf(found)]
-			taken[kindOf(found)]++
+		turn := taken[kindOf(found)]
+		if said[headlineOf(found)] || found.Pod == nil && turn == mostRenderFrames {
+			continue
+		}
+		said[headlineOf(found)], taken[kindOf(found)] = true, turn+1
+		if order, ranks[i] = append(order, i), 2*turn; found.Pod == nil {
+			ranks[i]++
 		}
 	}
 	slices.SortStableFunc(order, func(a, b int) int {
-		return cmp.Or(cmp.Compare(findings[a].Severity, findings[b].Severity), cmp.Compare(turns[a], turns[b]))
+		return cmp.Or(cmp.Compare(findings[a].Severity, findings[b].Severity), cmp.Compare(ranks[a], ranks[b]))
 	})
-	if len(order) > mostFrames+2 {
-		order = order[:mostFrames]
-	}
+	order = order[:min(len(order), mostFrames)]
 	for _, i := range order {
 		framed = append(framed, findings[i])
 	}

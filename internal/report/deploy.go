@@ -58,7 +58,7 @@ func (r *Rollout) Waiting(pending []deploy.Health, total int) {
 
 // Actions prints a line for each object that something is to be said of, with a suffix after its action.
 func Actions(w io.Writer, changes []deploy.Change, suffix string, style Style) error {
-	p := &printer{Style: style}
+	p := newPrinter(style)
 	colors := map[deploy.Action]ink{deploy.Create: green, deploy.Configure: yellow, deploy.Prune: red}
 	for _, change := range changes {
 		if change.Action != deploy.Unchanged || change.Remark != "" || style.Verbose {
@@ -85,7 +85,7 @@ func Tally(changes []deploy.Change) string {
 
 // DeployFailure prints why objects were refused, and why the run ended.
 func DeployFailure(w io.Writer, changes []deploy.Change, cause error, style Style) error {
-	p := &printer{Style: style}
+	p := newPrinter(style)
 	failed := slices.DeleteFunc(slices.Clone(changes), func(change deploy.Change) bool { return change.State != deploy.Failed })
 	p.firstFailures(len(failed), "refused", func(i int) { p.failure(failed[i].Err) })
 	if rollout, ok := errors.AsType[*deploy.RolloutError](cause); ok {
@@ -135,7 +135,7 @@ func (p *printer) unhealthy(health deploy.Health, timedOut bool) {
 
 // Stopped prints what a failed apply did and did not do.
 func Stopped(w io.Writer, changes []deploy.Change, style Style) error {
-	p := &printer{Style: style}
+	p := newPrinter(style)
 	var done []deploy.Change
 	var undone []string
 	touched := false
@@ -171,7 +171,7 @@ func Stopped(w io.Writer, changes []deploy.Change, style Style) error {
 
 // Differences prints unified diffs, and then the containers whose identity would change.
 func Differences(w io.Writer, differences []deploy.Difference, identities []check.Change, style Style) error {
-	p := &printer{Style: style}
+	p := newPrinter(style)
 	colors := map[byte]ink{'+': "32", '-': "31", '@': cyan}
 	for _, difference := range differences {
 		for i, line := range strings.Split(strings.TrimSuffix(difference.Text, "\n"), "\n") {
@@ -179,14 +179,14 @@ func Differences(w io.Writer, differences []deploy.Difference, identities []chec
 			if i >= 2 && line != "" { // past the two lines that name the object
 				color = colors[line[0]]
 			}
-			p.out.WriteString(p.paint(color, Inert(line)) + "\n")
+			p.out.WriteString(noCommand(p.paint(color, Inert(line))) + "\n")
 		}
 	}
 	if len(identities) > 0 {
 		p.gap()
 	}
 	for _, change := range identities {
-		p.labelled("", yellow, "identity", subject(change.Object, change.Task, change.Container)+": "+change.Text)
+		p.labelled("", yellow, "identity", changeText(change))
 	}
 	return p.flush(w)
 }

@@ -10,7 +10,7 @@ import (
 
 // Error prints why a command could not do its job. A fault in the input gets a source frame.
 func Error(w io.Writer, err error, style Style) error {
-	p := &printer{Style: style}
+	p := newPrinter(style)
 	p.failure(err)
 	return p.flush(w)
 }
@@ -39,7 +39,7 @@ func (p *printer) failure(err error) {
 
 // Notices prints remarks that do not stop a command.
 func Notices(w io.Writer, notices []manifest.Note, style Style) error {
-	p := &printer{Style: style}
+	p := newPrinter(style)
 	p.notices(notices)
 	return p.flush(w)
 }

@@ -10,7 +10,7 @@ import (
 
 // Rules lists every rule with its summary. As Markdown it gives every page.
 func Rules(w io.Writer, style Style) error {
-	p := &printer{Style: style}
+	p := newPrinter(style)
 	if style.Format == Markdown {
 		p.rulesPage()
 		return p.flush(w)
@@ -32,7 +32,7 @@ func Rules(w io.Writer, style Style) error {
 
 // Explain prints the pages of rules.
 func Explain(w io.Writer, manuals []finding.Manual, style Style) error {
-	p := &printer{Style: style}
+	p := newPrinter(style)
 	if style.Format == Markdown {
 		p.sections(manuals)
 		return p.flush(w)

@@ -13,7 +13,7 @@ import (
 // Patch prints a plan's edits for `patch -p1` or `git apply`. The bytes are
 // exact, line ends included; YAML cannot hold a control character.
 func Patch(w io.Writer, plan *fix.Plan, style Style) error {
-	p := &printer{Style: style}
+	p := newPrinter(style)
 	for _, file := range plan.Files {
 		before := "a/" + Inert(p.path(file.Path))
 		if file.Before == nil {
@@ -27,7 +27,7 @@ func Patch(w io.Writer, plan *fix.Plan, style Style) error {
 
 // Remedies prints what a plan changes, and what would help where it changes nothing.
 func Remedies(w io.Writer, plan *fix.Plan, written bool, style Style) error {
-	p := &printer{Style: style}
+	p := newPrinter(style)
 	label := "would fix"
 	if written {
 		label = "fixed"

@@ -2,6 +2,7 @@ package report
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 
 	"landfall/internal/check"
@@ -12,13 +13,12 @@ import (
 // level, so the worst come first and alike unchecked items share one. Text from
 // the input appears only inside a command, where it cannot start another.
 func (p *printer) github(result *check.Result) {
-	first, rest := p.choose(result.Findings)
-	for _, found := range append(first, rest...) {
-		p.annotate(string(found.Severity), localPlace(found), string(found.Rule), p.account(found))
+	for _, found := range slices.Concat(p.choose(result.Findings)) {
+		p.annotate(string(found.Severity), localPlace(found), string(found.Rule), p.unframed(found))
 	}
 	if result.Since != nil {
 		for _, change := range result.Since.Changes {
-			p.annotate("notice", change.At, "identity changed", subject(change.Object, change.Task, change.Container)+": "+change.Text)
+			p.annotate("notice", change.At, "identity changed", changeText(change))
 		}
 	}
 	for _, notice := range result.Notices {
@@ -40,7 +40,7 @@ func (p *printer) github(result *check.Result) {
 func (p *printer) annotate(level string, at manifest.Position, title, text string) {
 	escape := strings.NewReplacer("%", "%25", ":", "%3A", ",", "%2C")
 	var properties []string
-	if at.Known() && at.Source.Origin == "" {
+	if isLocal(at) {
 		properties = append(properties, "file="+escape.Replace(Inert(p.file(at))))
 		if at.Line > 0 {
 			properties = append(properties, fmt.Sprintf("line=%d,col=%d", at.Line, max(at.Column, 1)))
@@ -48,5 +48,5 @@ func (p *printer) annotate(level string, at manifest.Position, title, text strin
 	}
 	properties = append(properties, "title="+escape.Replace(title))
 	message := strings.Join(wrap(strings.ReplaceAll(text, "%", "%25"), 0, 0), "%0A")
-	p.line("::", level, " ", strings.Join(properties, ","), "::", message)
+	fmt.Fprintf(&p.out, "::%s %s::%s\n", level, strings.Join(properties, ","), message)
 }

@@ -1,6 +1,7 @@
 package report
 
 import (
+	"bytes"
 	"encoding/json"
 	"io"
 
@@ -10,10 +11,15 @@ import (
 )
 
 func writeJSON(w io.Writer, value any) error {
-	encoder := json.NewEncoder(w)
+	var out bytes.Buffer
+	encoder := json.NewEncoder(&out)
 	encoder.SetEscapeHTML(false)
 	encoder.SetIndent("", "  ")
-	return encoder.Encode(value)
+	if err := encoder.Encode(value); err != nil {
+		return err
+	}
+	_, err := w.Write(bytes.ReplaceAll(out.Bytes(), []byte(oldCommand), []byte(`##\u005b`))) // which can only be in a string
+	return err
 }
 
 type placeJSON struct {
@@ -72,15 +78,6 @@ type findingsJSON struct {
 	Roots     []rootJSON      `json:"roots"`
 }
 
-// each maps a list to one that is never nil, so that JSON has [] and not null.
-func each[From, To any](items []From, convert func(From) To) []To {
-	converted := make([]To, len(items))
-	for i, item := range items {
-		converted[i] = convert(item)
-	}
-	return converted
-}
-
 func (p *printer) findingsJSON(result *check.Result) findingsJSON {
 	document := findingsJSON{
 		Findings:  each(result.Findings, p.findingJSON),
@@ -110,7 +107,7 @@ func (p *printer) findingJSON(found check.Finding) findingJSON {
 		Rule: found.Rule, Severity: found.Severity,
 		subjectJSON: subjectJSON{found.Object, found.Task, found.Container},
 		placeJSON:   p.placeJSON(found.At),
-		Message:     p.prose(found.Message), Because: each(causes, p.cause), Symptom: found.Symptom, Fix: p.prose(found.Fix),
+		Message:     p.prose(found.Message), Because: each(causes, p.cause), Symptom: p.redacted(found.Symptom), Fix: p.prose(found.Fix),
 		Roots: p.rootNames(found.Roots), Also: found.Also,
 	}
 	if found.Acceptance != nil {

@@ -8,58 +8,69 @@ import (
 	"landfall/internal/check"
 )
 
-// markdownBudget keeps a report within the 65,536 characters of a comment on GitHub.
-const markdownBudget = 50_000
+// A comment on GitHub holds 65,536 characters. The findings may fill most of that.
+const (
+	roomForFindings = 50_000
+	roomForAll      = 65_000
+)
 
 func (p *printer) markdown(result *check.Result) {
 	p.line("### landfall: ", summary(result))
-	first, rest := p.choose(result.Findings)
-	findings := slices.Concat(first, rest)
-	nameRoots := isSpread(result)
+	findings, nameRoots := slices.Concat(p.choose(result.Findings)), isSpread(result)
 	for i, found := range findings {
-		if p.out.Len() > markdownBudget && !p.Verbose {
+		shown := p.within(roomForFindings, count(len(findings)-i, "more finding"), func() {
 			p.gap()
-			p.line(fmt.Sprintf("%d more findings are left out for length. `--verbose` shows them all.", len(findings)-i))
+			p.line(fmt.Sprintf("**%s** `%s` in %s", found.Severity, found.Rule, code(strings.TrimSpace(p.place(localPlace(found))+" "+found.Object))))
+			p.fenced(func(inner *printer) { inner.finding(found, nameRoots) })
+		})
+		if !shown {
 			break
 		}
-		p.gap()
-		p.line(fmt.Sprintf("**%s** `%s` in %s", found.Severity, found.Rule, code(strings.TrimSpace(p.place(localPlace(found))+" "+found.Object))))
-		p.fenced(func(inner *printer) { inner.finding(found, nameRoots) })
 	}
-	if result.Since != nil && len(result.Since.Changes) > 0 {
-		p.fenced(func(inner *printer) { inner.changes(result.Since) })
+	if since := result.Since; since != nil {
+		p.within(roomForAll, count(len(since.Changes), "changed container"), func() { p.fenced(func(inner *printer) { inner.changes(since) }) })
 	}
-	if len(result.Notices) > 0 {
-		p.fenced(func(inner *printer) { inner.notices(result.Notices) })
-	}
-	p.folded(fmt.Sprintf("%d accepted", len(result.Accepted)), len(result.Accepted), func(inner *printer) {
-		inner.Verbose = true
-		inner.accepted(result.Accepted)
-	})
-	p.folded(fmt.Sprintf("%d unchecked", len(result.Unchecked)), len(result.Unchecked), func(inner *printer) { inner.unchecked(result.Unchecked) })
-	if len(result.Pods) > 0 {
-		p.fenced(func(inner *printer) { inner.assumptions(result) })
-	}
+	p.within(roomForAll, count(len(result.Notices), "notice"), func() { p.fenced(func(inner *printer) { inner.notices(result.Notices) }) })
+	p.folded(len(result.Accepted), "accepted", func(inner *printer) { inner.accepted(result.Accepted) })
+	p.folded(len(result.Unchecked), "unchecked", func(inner *printer) { inner.unchecked(result.Unchecked) })
+	p.within(roomForAll, "the cluster", func() { p.fenced(func(inner *printer) { inner.assumptions(result) }) })
 }
 
-func (p *printer) folded(title string, items int, body func(*printer)) {
-	if items > 0 {
+// within prints a part if the report then still fits the room, and else says what it leaves out.
+func (p *printer) within(room int, what string, part func()) bool {
+	before := p.out.Len()
+	if part(); p.Verbose || p.out.Len() <= max(room, before) {
+		return true
+	}
+	p.out.Truncate(before)
+	p.gap()
+	p.line("Left out for length: ", what, ". `--verbose` shows everything.")
+	return false
+}
+
+func (p *printer) folded(items int, what string, body func(*printer)) {
+	if items == 0 {
+		return
+	}
+	title := fmt.Sprint(items, " ", what)
+	p.within(roomForAll, title, func() {
 		p.gap()
 		p.line("<details><summary>", title, "</summary>")
 		p.fenced(body)
 		p.gap()
 		p.line("</details>")
-	}
+	})
 }
 
-// fenced prints text as a code block. There, names make no links, mentions or HTML.
+// fenced prints text, if there is any, as a code block. There, names make no links, mentions or HTML.
 func (p *printer) fenced(body func(*printer)) {
-	inner := &printer{Style: Style{Width: 100, Verbose: p.Verbose, Dir: p.Dir, Redact: p.Redact}, masks: p.masks}
-	body(inner)
-	p.masks = inner.masks
-	fence := backticks(inner.out.String(), 3)
-	p.gap()
-	p.line(fence, "text\n", inner.out.String(), fence)
+	inner := &printer{Style: p.Style, masks: p.masks}
+	inner.Width, inner.Color = 100, false
+	if body(inner); inner.out.Len() > 0 {
+		fence := backticks(inner.out.String(), 3)
+		p.gap()
+		p.line(fence, "text\n", inner.out.String(), fence)
+	}
 }
 
 // code returns untrusted text as a code span.

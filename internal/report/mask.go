@@ -63,7 +63,7 @@ func newMask(source *manifest.Source) *mask {
 		case strings.HasPrefix(line, "---") && !strings.HasPrefix(line, "----"):
 			m.documents, m.secrecy = append(m.documents, number+1), append(m.secrecy, noSecret)
 		case !strings.Contains(line, "ecret") && !strings.Contains(line, "ata"): // spares most lines the patterns
-		case patterns().secret.MatchString(line), patterns().nested.MatchString(line) && broken():
+		case patterns().secret.MatchString(line), patterns().nested.MatchString(line) && !strings.Contains(line, "ExternalSecret") && broken():
 			m.secrecy[last] = allSecret
 		case patterns().mention.MatchString(line):
 			m.secrecy[last] = max(m.secrecy[last], someSecret)
@@ -188,9 +188,6 @@ func parentLine(source *manifest.Source, number int) int {
 
 // sourceLine returns a line as a frame may show it.
 func (p *printer) sourceLine(source *manifest.Source, number int) string {
-	if p.masks == nil {
-		p.masks = map[*manifest.Source]*mask{}
-	}
 	if p.masks[source] == nil {
 		p.masks[source] = newMask(source)
 	}

@@ -7,15 +7,10 @@ package report
 
 import (
 	"bytes"
-	"fmt"
 	"io"
-	"path/filepath"
-	"regexp"
 	"strings"
-	"sync"
 
 	"landfall/internal/check"
-	"landfall/internal/finding"
 	"landfall/internal/manifest"
 )
 
@@ -44,7 +39,7 @@ type Style struct {
 	Repository string
 	// Version is landfall's own.
 	Version string
-	// Advice ends the summary of a result in which a pod will fail.
+	// Advice is the last line of a result that has a finding about a pod.
 	Advice string
 	// Redact, if set, hides secrets in a text before wrapping or escaping can make them hard to recognise.
 	Redact func(string) string
@@ -52,18 +47,15 @@ type Style struct {
 
 // Findings prints what a check found.
 func Findings(w io.Writer, result *check.Result, style Style) error {
-	p := &printer{Style: style}
+	p := newPrinter(style)
 	switch style.Format {
 	case JSON:
 		return writeJSON(w, p.findingsJSON(result))
 	case SARIF:
-		p.Dir = style.Repository
 		return writeJSON(w, p.sarif(result))
 	case GitHub:
-		p.Dir = style.Repository
 		p.github(result)
 	case Markdown:
-		p.Dir = style.Repository
 		p.markdown(result)
 	default:
 		p.text(result)
@@ -79,13 +71,20 @@ type printer struct {
 	tried bool // the containers were run, so one may be unchecked for that reason too
 }
 
+func newPrinter(style Style) *printer {
+	if style.Format == SARIF || style.Format == GitHub || style.Format == Markdown {
+		style.Dir = style.Repository
+	}
+	return &printer{Style: style, masks: map[*manifest.Source]*mask{}}
+}
+
 func (p *printer) flush(w io.Writer) error {
 	_, err := w.Write(p.out.Bytes())
 	return err
 }
 
 func (p *printer) line(parts ...string) {
-	p.out.WriteString(strings.TrimRight(strings.Join(parts, ""), " "))
+	p.out.WriteString(noCommand(strings.TrimRight(strings.Join(parts, ""), " ")))
 	p.out.WriteByte('\n')
 }
 
@@ -96,148 +95,9 @@ func (p *printer) gap() {
 	}
 }
 
-// path returns a local path relative to Dir, unless it is far from there.
-func (p *printer) path(name string) string {
-	relative, err := filepath.Rel(p.Dir, name)
-	if !filepath.IsAbs(name) || err != nil || strings.HasPrefix(filepath.ToSlash(relative), "../../../") {
-		return name
-	}
-	return filepath.ToSlash(relative)
-}
-
-func (p *printer) file(at manifest.Position) string {
-	if at.Known() && at.Source.Origin == "" {
-		return p.path(at.File())
-	}
-	return at.File()
-}
-
-// place returns "file:line:column".
-func (p *printer) place(at manifest.Position) string {
-	return p.file(at) + strings.TrimPrefix(at.String(), at.File())
-}
-
 func (p *printer) redacted(text string) string {
 	if p.Redact == nil {
 		return text
 	}
 	return p.Redact(text)
-}
-
-var manifestPath = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`^\S*(\.ya?ml|\.json|:\d+)\b`) })
-
-// prose shortens the paths of manifests in a sentence. It leaves other paths
-// alone, since a container may well have a folder that is named like Dir.
-func (p *printer) prose(text string) string {
-	text = p.redacted(text)
-	prefix := p.Dir + string(filepath.Separator)
-	if p.Dir == "" || !strings.Contains(text, prefix) {
-		return text
-	}
-	parts := strings.Split(text, prefix)
-	for i, part := range parts[1:] {
-		startsWord := parts[i] == "" || strings.ContainsAny(parts[i][len(parts[i])-1:], " \n(\"'`")
-		if !startsWord || !manifestPath().MatchString(part) {
-			parts[i+1] = prefix + part
-		}
-	}
-	return strings.Join(parts, "")
-}
-
-// cause returns a note as one sentence.
-func (p *printer) cause(note manifest.Note) string {
-	if !note.At.Known() {
-		return p.prose(note.Text)
-	}
-	return p.place(note.At) + inParentheses(note.At.Source.Origin) + ": " + p.prose(note.Text)
-}
-
-func (p *printer) rootNames(roots []*check.Root) []string {
-	names := make([]string, 0, len(roots))
-	seen := map[string]bool{}
-	for _, root := range roots {
-		if !seen[root.Path] && root.Path != "" {
-			seen[root.Path] = true
-			names = append(names, p.path(root.Path))
-		}
-	}
-	return names
-}
-
-func isLocal(at manifest.Position) bool {
-	return at.Known() && at.Source.Origin == "" && filepath.IsAbs(at.File())
-}
-
-// localPlace returns where in the repository a code host should show a finding.
-func localPlace(found check.Finding) manifest.Position {
-	places := []manifest.Position{found.At}
-	for _, note := range found.Because {
-		places = append(places, note.At)
-	}
-	if found.Pod != nil {
-		places = append(places, found.Pod.Workload.Owner.Position())
-	}
-	for _, at := range places {
-		if isLocal(at) {
-			return at
-		}
-	}
-	return found.At
-}
-
-// account returns all that a finding says, a sentence a line, for formats that have no frames.
-func (p *printer) account(found check.Finding) string {
-	lines := []string{p.prose(found.Message) + inParentheses(subject(found.Object, found.Task, ""))}
-	if found.Label != "" {
-		lines = append(lines, p.prose(found.Label))
-	}
-	for _, note := range found.Because {
-		lines = append(lines, p.cause(note))
-	}
-	if found.Symptom != "" {
-		lines = append(lines, "symptom: "+p.redacted(found.Symptom))
-	}
-	if len(found.Roots) > 1 {
-		lines = append(lines, "affects: "+some(p.rootNames(found.Roots), 5))
-	}
-	if found.Fix != "" {
-		lines = append(lines, "fix: "+p.prose(found.Fix))
-	}
-	return strings.Join(lines, "\n")
-}
-
-func subject(object, task, container string) string {
-	var parts []string
-	for _, part := range [][2]string{{"", object}, {"task ", task}, {"container ", container}} {
-		if part[1] != "" {
-			parts = append(parts, part[0]+part[1])
-		}
-	}
-	return strings.Join(parts, ", ")
-}
-
-func uncheckedSubject(item finding.Unchecked) string {
-	return subject(item.Object, item.Task, item.Container)
-}
-
-func inParentheses(text string) string {
-	if text == "" {
-		return ""
-	}
-	return " (" + text + ")"
-}
-
-func count(n int, noun string) string {
-	if n == 1 {
-		return "1 " + noun
-	}
-	return fmt.Sprintf("%d %ss", n, noun)
-}
-
-// some lists the first few names and counts the rest.
-func some(names []string, most int) string {
-	if len(names) <= most+1 {
-		return strings.Join(names, ", ")
-	}
-	return fmt.Sprintf("%s and %d more", strings.Join(names[:most], ", "), len(names)-most)
 }

@@ -7,6 +7,7 @@ import (
 	"os"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"strings"
 	"testing"
 
@@ -142,13 +143,55 @@ func TestSARIFFollowsItsSchema(t *testing.T) {
 			t.Errorf("the log has a key that SARIF lacks:\n%s", text)
 		}
 	}
-	log, _ := sarif.FromString(printed(t, sample(), Style{Format: SARIF}))
+	log, _ := sarif.FromString(printed(t, sample(), Style{Format: SARIF, Verbose: true}))
 	results := log.Runs[0].Results
 	if uri := *results[0].Locations[0].PhysicalLocation.ArtifactLocation.URI; uri != "apps/base/ldap%20server.yaml" {
 		t.Errorf("the first result is in %s", uri)
 	}
 	if len(results) != 3 || len(results[0].RelatedLocations) != 1 || len(results[2].Suppressions) != 1 {
 		t.Errorf("want three results: the first with its local cause, the last suppressed")
+	}
+}
+
+// GitHub refuses a whole file for one result with no location, and ignores suppressions.
+func TestSARIFSuitsGitHub(t *testing.T) {
+	result := sample()
+	fetched := manifest.NewSource("templates/pod.yaml", []byte("kind: Pod"))
+	fetched.Origin = "chart web 1.0.0"
+	root := &check.Root{Target: render.Target{Path: "/repo/apps/web", Files: []string{"/repo/apps/web/release.yaml"}}}
+	remote := check.Finding{Roots: []*check.Root{root}, Finding: finding.Finding{
+		Rule: finding.BuildFailed, Severity: finding.Error, At: fetched.At(1, 1), Message: "no value for {0}",
+	}}
+	result.Findings = []check.Finding{remote}
+	log, err := sarif.FromString(printed(t, result, Style{Format: SARIF}))
+	if err != nil {
+		t.Fatal(err)
+	}
+	results := log.Runs[0].Results
+	if len(results) != 1 || len(results[0].Locations) != 1 || *results[0].Locations[0].PhysicalLocation.ArtifactLocation.URI != "apps/web/release.yaml" {
+		t.Fatalf("want one result, in the file that names the chart; got %d", len(results))
+	}
+	if text := *results[0].Message.Text; text != "no value for {{0}}" {
+		t.Errorf("the message %q has a placeholder", text)
+	}
+	for _, rule := range log.Runs[0].Tool.Driver.Rules {
+		if len(*rule.FullDescription.Text) > 1024 {
+			t.Errorf("GitHub cuts the description of %s", *rule.ID)
+		}
+	}
+	result.Findings = slices.Repeat(result.Findings, mostResults+2)
+	if text := printed(t, result, Style{Format: SARIF}); strings.Count(text, `"ruleId"`) != mostResults || !strings.Contains(text, "2 more findings") {
+		t.Error("want as many results as GitHub takes, and a notice of the rest")
+	}
+}
+
+func TestAnAnnotationKeepsItsFix(t *testing.T) {
+	result := sample()
+	found := &result.Findings[0]
+	found.Because, found.Symptom = slices.Repeat(found.Because, 30), strings.Repeat("provider anyuid: Forbidden, ", 300)
+	annotation, _, _ := strings.Cut(printed(t, result, Style{Format: GitHub}), "\n")
+	if len(annotation) > 4096 || !strings.Contains(annotation, "fix: keep ALL") {
+		t.Errorf("the runner would cut this:\n%s", annotation)
 	}
 }
 
@@ -174,7 +217,10 @@ func isPart(part, whole any) bool {
 	return part == whole
 }
 
-const attack = "x\x1b[2J\r\n::error::forged\n```\n@everyone <img src=x> `[a](b)\u202e 100%0A"
+const attack = "x\x1b[2J\r\n::error::forged\n##[error]forged\n```\n@everyone <img src=x> `[a](b)\u202e 100%0A"
+
+// forgedCommand matches the two forms that GitHub's runner acts on.
+var forgedCommand = regexp.MustCompile(`(?m)^\s*::error::|##\[`)
 
 func hostile() *check.Result {
 	at := manifest.NewSource("/repo/a,b:"+attack, []byte(attack)).At(1, 1)
@@ -197,8 +243,9 @@ func TestInputStaysText(t *testing.T) {
 		if strings.ContainsAny(text, "\x1b\r\u202e") {
 			t.Errorf("%s acts on a terminal: %q", format, text)
 		}
-		// GitHub's runner takes any line of a log that starts so for a command.
-		if regexp.MustCompile(`(?m)^\s*::error::`).MatchString(text) {
+	}
+	for _, format := range []Format{Text, GitHub, Markdown, JSON, SARIF} {
+		if text := printed(t, hostile(), Style{Format: format, Width: 30}); forgedCommand.MatchString(text) {
 			t.Errorf("%s lets the input give a workflow command:\n%s", format, text)
 		}
 	}
@@ -228,14 +275,36 @@ func TestALongReportLeadsWithWhatMatters(t *testing.T) {
 	if !strings.HasPrefix(screen, "301 errors") || !strings.Contains(screen, crash.Message) {
 		t.Errorf("the first screen lacks the counts or the one crash:\n%s", screen)
 	}
-	if strings.Count(text, "could not be read") != 2 || !strings.Contains(text, "301 like this") {
+	if strings.Count(text, "could not be read") != 2 || !strings.Contains(text, "301 like Job/demo/load") {
 		t.Error("alike unchecked items must share a line")
 	}
 	if verbose := printed(t, result, Style{Verbose: true}); !strings.Contains(verbose, "image a:299 could") {
 		t.Error("--verbose must list everything")
 	}
-	if size := len(printed(t, result, Style{Format: Markdown})); size > 65536 {
-		t.Errorf("%d bytes of Markdown do not fit a comment", size)
+}
+
+func TestMarkdownFitsAComment(t *testing.T) {
+	result := sample()
+	result.Findings, result.Accepted = slices.Repeat(result.Findings, 500), slices.Repeat(result.Accepted, 2000)
+	result.Since.Changes, result.Notices = slices.Repeat(result.Since.Changes, 2000), slices.Repeat(result.Notices, 2000)
+	text := printed(t, result, Style{Format: Markdown})
+	if len(text) > 65536 || strings.Count(text, "Left out for length") != 4 || !strings.Contains(text, "2 unchecked") {
+		t.Errorf("%d bytes, which end in:\n%s", len(text), text[len(text)-1000:])
+	}
+}
+
+func TestAFolderOfTemplatesIsNamed(t *testing.T) {
+	result := &check.Result{}
+	for i := range 9 {
+		template := rootAt(fmt.Sprint("/repo/apps/hack/templates/", i))
+		result.Roots = append(result.Roots, template, rootAt(fmt.Sprint("/repo/apps/live/", i)))
+		if i > 1 {
+			failure := finding.Finding{Rule: finding.BuildFailed, Severity: finding.Error, Message: fmt.Sprint("no file ", i)}
+			result.Findings = append(result.Findings, check.Finding{Finding: failure, Roots: []*check.Root{template}})
+		}
+	}
+	if text := printed(t, result, Style{}); !strings.Contains(text, "7 of the 9 roots under hack/templates do not build") {
+		t.Error(text)
 	}
 }
 

@@ -17,7 +17,17 @@ import (
 // validator into every command, so only the tests use one.
 type object = map[string]any
 
+// mostResults is the most that GitHub takes in one run. It refuses a file with more.
+const mostResults = 25_000
+
 func (p *printer) sarif(result *check.Result) object {
+	findings, notices := result.Findings, result.Notices
+	if p.Verbose { // GitHub ignores suppressions, and would open an alert for each
+		findings = slices.Concat(findings, result.Accepted)
+	} else if len(findings) > mostResults {
+		notices = append(slices.Clip(notices), manifest.Note{Text: count(len(findings)-mostResults, "more finding") + " would not fit; --verbose has all"})
+		findings = findings[:mostResults]
+	}
 	notifications := each(result.Unchecked, func(item check.Unchecked) object {
 		level := "note"
 		if item.Blocking {
@@ -25,7 +35,7 @@ func (p *printer) sarif(result *check.Result) object {
 		}
 		return object{"level": level, "message": sarifText("unchecked: " + p.uncheckedItem(item)), "locations": p.sarifLocations(item.At)}
 	})
-	for _, notice := range result.Notices {
+	for _, notice := range notices {
 		notifications = append(notifications, object{"level": "note", "message": sarifText(notice.Text), "locations": p.sarifLocations(notice.At)})
 	}
 	return object{
@@ -36,7 +46,7 @@ func (p *printer) sarif(result *check.Result) object {
 			"language":         "en-US",
 			"newlineSequences": []string{"\r\n", "\n"},
 			"columnKind":       "unicodeCodePoints",
-			"results":          each(slices.Concat(result.Findings, result.Accepted), p.sarifResult),
+			"results":          each(findings, p.sarifResult),
 			"invocations":      []object{{"executionSuccessful": true, "toolExecutionNotifications": notifications}},
 		}},
 	}
@@ -52,9 +62,9 @@ func sarifRule(manual finding.Manual) object {
 	}
 }
 
-// sarifText escapes the brackets that would make a link of "[a](b)" in a message.
+// sarifText escapes what would make a link of "[a](b)" in a message, or a placeholder of "{0}".
 func sarifText(text string) object {
-	return object{"text": strings.NewReplacer(`\`, `\\`, "[", `\[`, "]", `\]`).Replace(text)}
+	return object{"text": strings.NewReplacer(`\`, `\\`, "[", `\[`, "]", `\]`, "{", "{{", "}", "}}").Replace(text)}
 }
 
 func (p *printer) sarifResult(found check.Finding) object {
@@ -71,7 +81,7 @@ func (p *printer) sarifResult(found check.Finding) object {
 	item := object{
 		"ruleId":              found.Rule,
 		"level":               found.Severity,
-		"message":             sarifText(p.account(found)),
+		"message":             sarifText(p.unframed(found)),
 		"locations":           p.sarifLocations(at),
 		"relatedLocations":    related,
 		"partialFingerprints": object{"landfall/v1": fmt.Sprintf("%x", identity[:16])},
@@ -84,7 +94,7 @@ func (p *printer) sarifResult(found check.Finding) object {
 
 // sarifLocations returns the location of a place in a local file, and none for any other.
 func (p *printer) sarifLocations(at manifest.Position) []object {
-	if !at.Known() || at.Source.Origin != "" {
+	if !isLocal(at) {
 		return []object{}
 	}
 	address := url.URL{Path: filepath.ToSlash(p.file(at))}

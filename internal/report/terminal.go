@@ -38,7 +38,23 @@ func (p *printer) paint(color ink, text string) string {
 	return "\x1b[" + string(color) + "m" + text + "\x1b[0m"
 }
 
-// Inert returns text that a terminal shows on one line and does not act on.
+// GitHub's runner takes a line of a job's log for a command if it starts with
+// newCommand, or has oldCommand anywhere in it.
+const (
+	newCommand = "::"
+	oldCommand = "##["
+)
+
+// noCommand keeps a line from being a command. A frame's ":::" names none.
+func noCommand(line string) string {
+	rest := strings.TrimLeftFunc(line, unicode.IsSpace)
+	if !strings.HasPrefix(rest, newCommand) || strings.HasPrefix(rest, ":::") {
+		return line
+	}
+	return line[:len(line)-len(rest)] + `\` + rest
+}
+
+// Inert returns text that a terminal or a job's log shows on one line and does not act on.
 func Inert(text string) string {
 	var out strings.Builder
 	for _, r := range text {
@@ -51,7 +67,7 @@ func Inert(text string) string {
 			out.WriteRune(r)
 		}
 	}
-	return out.String()
+	return strings.ReplaceAll(out.String(), oldCommand, `##\[`)
 }
 
 // width returns the columns that text takes, not counting its colours.
@@ -101,9 +117,6 @@ func (p *printer) hang(first, rest string, color ink, text string) {
 		return max(p.Width-width(prefix), narrowest)
 	}
 	for _, line := range wrap(p.redacted(text), roomAfter(first), roomAfter(rest)) {
-		if strings.HasPrefix(strings.TrimSpace(line), "::") { // a command, to GitHub's runner
-			line = `\` + strings.TrimSpace(line)
-		}
 		p.line(first, p.paint(color, line))
 		first = rest
 	}
@@ -111,7 +124,7 @@ func (p *printer) hang(first, rest string, color ink, text string) {
 
 // Wrapped returns text after a prefix, in lines that fit the columns and start under its first word.
 func Wrapped(prefix, text string, columns int) string {
-	p := &printer{Style: Style{Width: columns}}
+	p := newPrinter(Style{Width: columns})
 	p.hang(prefix, spaces(width(prefix)), plain, text)
 	return p.out.String()
 }
@@ -123,77 +136,3 @@ func (p *printer) labelled(indent string, color ink, label, text string) {
 }
 
 func (p *printer) paragraph(text string) { p.hang("", "", plain, text) }
-
-// tableWidths returns the width of each column, and of the table.
-func tableWidths(rows [][]string) (widths []int, total int) {
-	widths = make([]int, len(rows[0]))
-	for _, row := range rows {
-		for i, cell := range row {
-			widths[i] = max(widths[i], width(Inert(cell)))
-		}
-	}
-	for _, size := range widths {
-		total += size + 2
-	}
-	return widths, total - 2
-}
-
-// table prints a header and its rows. No value is cut short: a list goes on in
-// the next line, and where the columns still do not fit, each row becomes a block.
-func (p *printer) table(rows [][]string) {
-	lines := rows
-	widths, total := tableWidths(lines)
-	if p.Width > 0 && total > p.Width {
-		lines = foldLists(rows, widths, total-p.Width)
-		if widths, total = tableWidths(lines); total > p.Width {
-			p.blocks(rows[0], rows[1:])
-			return
-		}
-	}
-	for i, row := range lines {
-		var line strings.Builder
-		for j, cell := range row {
-			cell = Inert(cell)
-			line.WriteString(cell + spaces(widths[j]-width(cell)+2))
-		}
-		color := plain
-		if i == 0 {
-			color = bold
-		}
-		p.line(p.paint(color, strings.TrimRight(line.String(), " ")))
-	}
-}
-
-// foldLists breaks cells after their commas, so that their columns get narrower by excess.
-func foldLists(rows [][]string, widths []int, excess int) [][]string {
-	var lines [][]string
-	for _, row := range rows {
-		first := len(lines)
-		for column, cell := range row {
-			at := first
-			for item := range strings.SplitAfterSeq(cell, ",") {
-				if at < len(lines) && lines[at][column] != "" && width(lines[at][column]+item) > widths[column]-excess {
-					at++
-				}
-				if at == len(lines) {
-					lines = append(lines, make([]string, len(row)))
-				}
-				lines[at][column] += item
-			}
-		}
-	}
-	return lines
-}
-
-func (p *printer) blocks(header []string, rows [][]string) {
-	size := 0
-	for _, name := range header {
-		size = max(size, len(name)+2)
-	}
-	for _, row := range rows {
-		p.gap()
-		for i, cell := range row {
-			p.hang(p.paint(bold, header[i])+spaces(size-len(header[i])), spaces(size), plain, cell)
-		}
-	}
-}

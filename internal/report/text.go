@@ -1,9 +1,7 @@
 package report
 
 import (
-	"cmp"
 	"fmt"
-	"maps"
 	"slices"
 	"strings"
 
@@ -14,6 +12,7 @@ import (
 func (p *printer) text(result *check.Result) {
 	if len(result.Findings) >= overviewFrom {
 		p.overview(result)
+		p.suggestIgnoring(result)
 	}
 	framed, brief := p.choose(result.Findings)
 	nameRoots := isSpread(result)
@@ -23,7 +22,9 @@ func (p *printer) text(result *check.Result) {
 	}
 	p.brief(brief)
 	p.changes(result.Since)
-	p.accepted(result.Accepted)
+	if p.Verbose {
+		p.accepted(result.Accepted)
+	}
 	p.unchecked(result.Unchecked)
 	p.gap()
 	p.notices(result.Notices)
@@ -45,24 +46,6 @@ func isSpread(result *check.Result) bool {
 		}
 	}
 	return len(roots) > 1
-}
-
-func (p *printer) overview(result *check.Result) {
-	counts := map[kind]int{}
-	longest := 0
-	for _, found := range result.Findings {
-		counts[kindOf(found)]++
-		longest = max(longest, len(found.Severity)+len(found.Rule))
-	}
-	p.hang("", "", bold, tally(result)+":")
-	for _, k := range slices.SortedFunc(maps.Keys(counts), func(a, b kind) int {
-		return cmp.Or(cmp.Compare(a.severity, b.severity), cmp.Compare(counts[b], counts[a]), cmp.Compare(a.rule, b.rule))
-	}) {
-		manual, _ := finding.Lookup(k.rule)
-		prefix := fmt.Sprintf("%5d %s%s", counts[k], p.paint(inkOf(k.severity), fmt.Sprintf("%s[%s]", k.severity, k.rule)),
-			spaces(longest-len(k.severity)-len(k.rule)+2))
-		p.hang(prefix, spaces(width(prefix)), plain, manual.Summary)
-	}
 }
 
 func (p *printer) title(found check.Finding) string {
@@ -90,16 +73,6 @@ func isIn(file, root string) bool {
 	return file == root || !strings.Contains(strings.TrimPrefix(file, root+"/"), "/")
 }
 
-// abridged shortens a wall of text from the API server. The causes say the same in brief.
-func (p *printer) abridged(symptom string) string {
-	const most = 240
-	symptom = p.redacted(symptom)
-	if end := strings.LastIndexByte(symptom[:min(most, len(symptom))], ' '); !p.Verbose && len(symptom) > most+60 && end > 0 {
-		return symptom[:end] + " … (--verbose shows it all)"
-	}
-	return symptom
-}
-
 func (p *printer) changes(since *check.Comparison) {
 	if since == nil || len(since.Changes) == 0 {
 		return
@@ -107,12 +80,12 @@ func (p *printer) changes(since *check.Comparison) {
 	p.gap()
 	p.hang("", "", bold, "Identities that differ from "+since.Ref+":")
 	for _, change := range since.Changes {
-		p.hang("  ", "    ", plain, subject(change.Object, change.Task, change.Container)+": "+change.Text)
+		p.hang("  ", "    ", plain, changeText(change))
 	}
 }
 
 func (p *printer) accepted(accepted []check.Finding) {
-	if !p.Verbose || len(accepted) == 0 {
+	if len(accepted) == 0 {
 		return
 	}
 	p.gap()
@@ -124,16 +97,16 @@ func (p *printer) accepted(accepted []check.Finding) {
 }
 
 func (p *printer) verdict(result *check.Result) {
-	color, text := green, summary(result)
-	switch {
-	case slices.ContainsFunc(result.Findings, func(found check.Finding) bool { return found.Pod != nil && found.Severity == finding.Error }):
-		color, text = red, strings.TrimSpace(text+" "+p.Advice)
-	case result.Failed():
+	color := green
+	if result.Failed() {
 		color = red
-	case result.Incomplete() || len(result.Findings) > 0:
+	} else if result.Incomplete() || len(result.Findings) > 0 {
 		color = yellow
 	}
-	p.hang("", "", color, text)
+	p.hang("", "", color, summary(result))
+	if p.Advice != "" && slices.ContainsFunc(result.Findings, func(found check.Finding) bool { return found.Pod != nil }) {
+		p.paragraph(p.Advice)
+	}
 }
 
 // tally counts the findings and what they are in: "2 errors and 1 warning in 3 of 40 pods".

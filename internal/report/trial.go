@@ -38,7 +38,8 @@ type minimumJSON struct {
 
 // Trials prints what became of each container that was tried, and then the findings.
 func Trials(w io.Writer, outcomes []trial.Outcome, result *check.Result, style Style) error {
-	p := &printer{Style: style, tried: true}
+	p := newPrinter(style)
+	p.tried = true
 	switch style.Format {
 	case JSON:
 		return writeJSON(w, trialsJSON{p.findingsJSON(result), each(outcomes, newTrialJSON)})

@@ -50,12 +50,12 @@ func (p *printer) uncheckedGroups(groups [][]check.Unchecked) {
 	rest := 0
 	for i, group := range groups {
 		switch {
-		case i >= mostGroups:
+		case i >= mostGroups && len(groups) > mostGroups+1:
 			rest += len(group)
 		case len(group) == 1:
 			p.hang("  - ", "    ", plain, p.uncheckedItem(group[0]))
 		default:
-			p.hang("  - ", "    ", plain, fmt.Sprintf("%d like this: %s", len(group), p.prose(group[0].Reason)))
+			p.hang("  - ", "    ", plain, fmt.Sprintf("%d like %s", len(group), p.uncheckedItem(group[0])))
 		}
 	}
 	if rest > 0 {
@@ -64,7 +64,7 @@ func (p *printer) uncheckedGroups(groups [][]check.Unchecked) {
 }
 
 func (p *printer) uncheckedItem(item check.Unchecked) string {
-	what := uncheckedSubject(item.Unchecked)
+	what := subject(item.Object, item.Task, item.Container)
 	if what == "" || p.Verbose {
 		what = strings.Trim(p.place(item.At)+": "+what, ": ")
 	}

@@ -15,12 +15,11 @@ import (
 
 // Whoami prints who every container will be. With why it adds the chain behind each value.
 func Whoami(w io.Writer, result *check.Result, why bool, style Style) error {
-	p := &printer{Style: style}
+	p := newPrinter(style)
 	switch style.Format {
 	case JSON:
 		return writeJSON(w, p.whoamiJSON(result, why))
 	case Markdown:
-		p.Dir = style.Repository
 		p.fenced(func(inner *printer) { inner.whoami(result, why) })
 	default:
 		p.whoami(result, why)
@@ -38,12 +37,13 @@ func (p *printer) whoami(result *check.Result, why bool) {
 		// What the pods of a run share is said once.
 		size := 1
 		for size < len(pods) && pods[0].Workload.Run != nil && pods[size].Workload.Run == pods[0].Workload.Run &&
-			account(pods[size]) == account(pods[0]) && admission(pods[size]) == admission(pods[0]) {
+			serviceAccount(pods[size]) == serviceAccount(pods[0]) && admission(pods[size]) == admission(pods[0]) {
 			size++
 		}
 		p.podGroup(pods[:size], why, nameRoots)
 		pods = pods[size:]
 	}
+	p.marks(result.Pods)
 	p.unchecked(result.Unchecked)
 	if slices.ContainsFunc(result.Pods, func(pod *check.Pod) bool { return pod.Roots[0].Assumed }) {
 		p.gap()
@@ -58,7 +58,7 @@ func shownPods(result *check.Result) []*check.Pod {
 	})
 }
 
-func account(pod *check.Pod) string {
+func serviceAccount(pod *check.Pod) string {
 	if name := pod.Verdict.Pod.Spec.ServiceAccountName; name != "" {
 		return name
 	}
@@ -112,7 +112,7 @@ func taskName(pod *check.Pod) string {
 func (p *printer) podGroup(pods []*check.Pod, why, nameRoots bool) {
 	first := pods[0]
 	p.gap()
-	p.hang("", "  ", bold, fmt.Sprintf("%s runs as service account %s", first.Workload.Ref, account(first)))
+	p.hang("", "  ", bold, fmt.Sprintf("%s runs as service account %s", first.Workload.Ref, serviceAccount(first)))
 	if nameRoots {
 		p.hang("", "  ", faint, "In "+some(p.rootNames(first.Roots), 3))
 	}

@@ -1,8 +1,6 @@
 package report
 
 import (
-	"slices"
-
 	corev1 "k8s.io/api/core/v1"
 
 	"landfall/internal/admit"
@@ -79,7 +77,7 @@ func (p *printer) podJSON(pod *check.Pod, why bool) podJSON {
 	verdict := pod.Verdict
 	item := podJSON{
 		subjectJSON: subjectJSON{Object: pod.Workload.Ref, Task: pod.Task()}, placeJSON: p.placeJSON(pod.Workload.Owner.At),
-		Roots: p.rootNames(pod.Roots), ServiceAccount: account(pod), Pod: verdict.Pod,
+		Roots: p.rootNames(pod.Roots), ServiceAccount: serviceAccount(pod), Pod: verdict.Pod,
 		Admission:  admissionJSON{Outcome: verdict.Outcome, Message: verdict.Message, Reason: p.prose(verdict.Reason)},
 		Containers: each(pod.Processes(), func(process *node.Process) containerJSON { return p.containerJSON(process, why) }),
 	}
@@ -98,15 +96,11 @@ func (p *printer) podJSON(pod *check.Pod, why bool) podJSON {
 func (p *printer) containerJSON(process *node.Process, why bool) containerJSON {
 	item := containerJSON{
 		Name: process.Container.OwnName, Role: process.Container.Role, Image: process.Spec.Image, Starts: process.Starts,
-		UID: known(process.User), GID: known(process.Group), UIDFrom: process.User.From, NoNewPrivileges: process.Credentials.NoNewPrivs,
+		UID: known(process.User), GID: known(process.Group), UIDFrom: process.User.From, StandIns: standIns(process),
+		NoNewPrivileges: process.Credentials.NoNewPrivs,
 	}
 	if process.GroupsKnown {
 		item.Groups = each(process.Groups, func(id node.ID) int64 { return id.Value })
-	}
-	for _, id := range append([]node.ID{process.User, process.Group}, process.Groups...) {
-		if id.StandIn && !slices.Contains(item.StandIns, id.Value) {
-			item.StandIns = append(item.StandIns, id.Value)
-		}
 	}
 	item.Capabilities.Bounding = process.Caps.Summary()
 	if process.User.Known || process.Caps == 0 {

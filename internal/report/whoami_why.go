@@ -29,9 +29,6 @@ func (p *printer) legend(rows []row, why bool) {
 		if group := r.Pod.FSGroup; group != nil && !why {
 			say(marked(*group, fmt.Sprint(group.Value)), fsGroupOrigin(r.Pod.Verdict))
 		}
-		if slices.ContainsFunc(append([]node.ID{r.User, r.Group}, r.Groups...), func(id node.ID) bool { return id.StandIn }) {
-			say("*", "a stand-in; the cluster gives each namespace its own range (--cluster NAMESPACE.yaml names it)")
-		}
 	}
 	p.shared(rows, "capabilities", privileges)
 	for _, r := range rows {
@@ -47,6 +44,37 @@ func (p *printer) legend(rows []row, why bool) {
 		}
 		say("note", "these "+what+" run as different users; `landfall check` tests any workspace that they share")
 	}
+}
+
+// marks explains, once for all tables, the marks that they have.
+func (p *printer) marks(pods []*check.Pod) {
+	var standIn, unknown bool
+	for _, pod := range pods {
+		for _, process := range pod.Processes() {
+			standIn = standIn || len(standIns(process)) > 0
+			unknown = unknown || !process.User.Known || !process.Group.Known || !process.GroupsKnown
+		}
+	}
+	if standIn || unknown {
+		p.gap()
+	}
+	if standIn {
+		p.labelled("", bold, "*", "a stand-in; the cluster gives each namespace its own range (--cluster NAMESPACE.yaml names it)")
+	}
+	if unknown {
+		p.labelled("", bold, "?", "it depends on the image, which was not read")
+	}
+}
+
+// standIns returns the ids of a process that are made up.
+func standIns(process *node.Process) []int64 {
+	var values []int64
+	for _, id := range append([]node.ID{process.User, process.Group}, process.Groups...) {
+		if id.StandIn && !slices.Contains(values, id.Value) {
+			values = append(values, id.Value)
+		}
+	}
+	return values
 }
 
 func fsGroupOrigin(verdict *admit.Verdict) string {

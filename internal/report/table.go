@@ -1,0 +1,77 @@
+package report
+
+import "strings"
+
+// tableWidths returns the width of each column, and of the table.
+func tableWidths(rows [][]string) (widths []int, total int) {
+	widths = make([]int, len(rows[0]))
+	for _, row := range rows {
+		for i, cell := range row {
+			widths[i] = max(widths[i], width(Inert(cell)))
+		}
+	}
+	for _, size := range widths {
+		total += size + 2
+	}
+	return widths, total - 2
+}
+
+// table prints a header and its rows. No value is cut short: a list goes on in
+// the next line, and where the columns still do not fit, each row becomes a block.
+func (p *printer) table(rows [][]string) {
+	lines := rows
+	widths, total := tableWidths(lines)
+	if p.Width > 0 && total > p.Width {
+		lines = foldLists(rows, widths, total-p.Width)
+		if widths, total = tableWidths(lines); total > p.Width {
+			p.blocks(rows[0], rows[1:])
+			return
+		}
+	}
+	for i, row := range lines {
+		var line strings.Builder
+		for j, cell := range row {
+			cell = Inert(cell)
+			line.WriteString(cell + spaces(widths[j]-width(cell)+2))
+		}
+		color := plain
+		if i == 0 {
+			color = bold
+		}
+		p.line(p.paint(color, strings.TrimRight(line.String(), " ")))
+	}
+}
+
+// foldLists breaks cells after their commas, so that their columns get narrower by excess.
+func foldLists(rows [][]string, widths []int, excess int) [][]string {
+	var lines [][]string
+	for _, row := range rows {
+		first := len(lines)
+		for column, cell := range row {
+			at := first
+			for item := range strings.SplitAfterSeq(cell, ",") {
+				if at < len(lines) && lines[at][column] != "" && width(lines[at][column]+item) > widths[column]-excess {
+					at++
+				}
+				if at == len(lines) {
+					lines = append(lines, make([]string, len(row)))
+				}
+				lines[at][column] += item
+			}
+		}
+	}
+	return lines
+}
+
+func (p *printer) blocks(header []string, rows [][]string) {
+	size := 0
+	for _, name := range header {
+		size = max(size, len(name)+2)
+	}
+	for _, row := range rows {
+		p.gap()
+		for i, cell := range row {
+			p.hang(p.paint(bold, header[i])+spaces(size-len(header[i])), spaces(size), plain, cell)
+		}
+	}
+}
