@@ -2,25 +2,25 @@ package cli
 
 import (
 	"fmt"
+	"runtime"
+	"slices"
 	"strconv"
 	"strings"
 
 	"github.com/spf13/cobra"
 
 	"landfall/internal/check"
+	"landfall/internal/finding"
+	"landfall/internal/render"
 	"landfall/internal/secret"
 )
-
-func (a *app) checkCommands() []*cobra.Command {
-	return []*cobra.Command{a.checkCommand(), a.whoamiCommand(), a.explainCommand()}
-}
 
 const pathHelp = `PATH is a kustomization, a chart, a manifest file, - for standard input, or a
 tree to search for all of these. The default is the current folder.`
 
 func (a *app) checkCommand() *cobra.Command {
 	var since, shard string
-	flags := checkFlags{advice: "`landfall fix` makes the change; `landfall try` proves it."}
+	var flags checkFlags
 	cmd := &cobra.Command{
 		Use:   "check [PATH...]",
 		Short: "Say which pods will be refused, will not start or will crash, and what to change",
@@ -54,6 +54,7 @@ input, 3 no errors, but an image, a remote base or a task could not be read.`,
 			if err != nil {
 				return err
 			}
+			flags.advice = nextStep(result, paths)
 			return flags.finish(a, result)
 		},
 	}
@@ -61,6 +62,23 @@ input, 3 no errors, but an image, a remote base or a task could not be read.`,
 	cmd.Flags().StringVar(&shard, "shard", "", "check one of N even parts of the roots, as `I/N`, counting from 1")
 	flags.register(cmd, string(secret.Mask))
 	return cmd
+}
+
+// nextStep names the command that takes a result further, if one does.
+func nextStep(result *check.Result, paths []string) string {
+	var podFails, runMayFail bool
+	for _, found := range result.Findings {
+		manual, _ := finding.Lookup(found.Rule)
+		podFails = podFails || found.Pod != nil && found.Severity == finding.Error
+		runMayFail = runMayFail || manual.Stage == finding.StageRun && found.Severity == finding.Warning
+	}
+	switch {
+	case podFails && !slices.Contains(paths, render.StdinPath):
+		return "`landfall fix` writes the smallest cure that it finds; --diff only shows it."
+	case runMayFail && runtime.GOOS == "linux":
+		return "`landfall try` runs the containers, to see whether they do fail."
+	}
+	return ""
 }
 
 func parseShard(text string) (check.Shard, error) {

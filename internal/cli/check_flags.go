@@ -2,7 +2,6 @@ package cli
 
 import (
 	"fmt"
-	"io"
 	"slices"
 	"strings"
 
@@ -21,21 +20,25 @@ import (
 type checkFlags struct {
 	render renderFlags
 	kube   kubeFlags
+	outputFlags
 	// shared are the flags that a settings file can give too.
 	shared settings.Flags
 
-	format, color string
-	verbose       bool
-	// formats are the values that --format takes; by default, all.
-	formats []string
-	// advice ends the summary of a result that has errors.
+	verbose bool
+
+	// onlyFormats is set by a command that does not have them all.
+	onlyFormats []report.Format
+	// advice is the last line of a result that has a finding about a pod.
 	advice string
+	// repository is the top of the one that holds the first PATH, or else the current folder.
+	repository string
 }
 
 // register adds the flags; defaultSecrets is the command's default for --secrets.
 func (f *checkFlags) register(cmd *cobra.Command, defaultSecrets string) {
-	if f.formats == nil {
-		f.formats = []string{string(report.Text), string(report.JSON), string(report.SARIF), string(report.GitHub), string(report.Markdown)}
+	formats := f.onlyFormats
+	if formats == nil {
+		formats = []report.Format{report.Text, report.JSON, report.SARIF, report.GitHub, report.Markdown}
 	}
 	flags := cmd.Flags()
 	flags.SortFlags = false
@@ -46,37 +49,27 @@ func (f *checkFlags) register(cmd *cobra.Command, defaultSecrets string) {
 	flags.StringVar(&f.shared.As, "as", "", "the `user` who creates bare Pods (default: an ordinary authenticated user)")
 	flags.StringArrayVar(&f.shared.AsGroups, "as-group", nil, "a `group` of that user; give all of them (repeatable)")
 	flags.BoolVar(&f.shared.AllowUnchecked, "allow-unchecked", false, "exit 0 in place of 3 when something could not be read")
-	flags.StringVar(&f.format, "format", string(report.Text), "the `format` of the output: "+strings.Join(f.formats, ", "))
-	flags.StringVar(&f.color, "color", colorAuto, "`when` to use colour: auto, always, never")
+	f.outputFlags.register(cmd, formats...)
 	flags.BoolVarP(&f.verbose, "verbose", "v", false, "show every finding and everything unchecked in full")
 	f.kube.register(flags)
 	f.render.register(flags, defaultSecrets)
-
-	complete(cmd, "format", func() []string { return f.formats })
-}
-
-func colorNames() []string { return []string{colorAuto, colorAlways, colorNever} }
-
-// oneOf checks the value of a flag that takes one of a few words.
-func oneOf(flag, value string, words []string) error {
-	if slices.Contains(words, value) {
-		return nil
-	}
-	return manifest.Errorf(manifest.Position{}, "--%s takes %s, not %q", flag, strings.Join(words, ", "), value).Suggest(value, words)
 }
 
 // options returns the options for checking paths.
 func (f *checkFlags) options(a *app, paths []string) (check.Options, error) {
 	options := check.Options{Dir: workingDir(), Connect: f.kube.connect, Hide: a.secrets.redactor.Add}
-	if err := oneOf("color", f.color, colorNames()); err != nil {
+	if err := f.apply(a); err != nil {
 		return options, err
 	}
-	a.color = f.color
-	if err := oneOf("format", f.format, f.formats); err != nil {
-		return options, err
+	if slices.Contains(f.shared.Cluster, cluster.Live) && f.render.offline {
+		return options, fmt.Errorf("--cluster %s needs the network, which --offline forbids", cluster.Live)
 	}
-	if len(paths) > 0 && !slices.Contains(paths, render.StdinPath) {
-		options.Dir = resolved(paths[0])
+	f.repository = options.Dir
+	if len(paths) > 0 && !slices.Contains(paths, render.StdinPath) && !manifest.IsPipe(paths[0]) {
+		options.Dir = settings.Resolved(paths[0])
+	}
+	if top, ok := settings.Repository(options.Dir); ok {
+		f.repository = top
 	}
 	file, err := settings.Find(options.Dir)
 	if err != nil {
@@ -85,9 +78,6 @@ func (f *checkFlags) options(a *app, paths []string) (check.Options, error) {
 	if file != nil {
 		f.render.offline = f.render.offline || file.Offline
 		f.shared.AllowUnchecked = f.shared.AllowUnchecked || file.AllowUnchecked
-	}
-	if slices.Contains(f.shared.Cluster, cluster.Live) && f.render.offline && (file == nil || !file.Offline) {
-		return options, fmt.Errorf("--cluster %s needs the network, which --offline forbids", cluster.Live)
 	}
 	f.shared.Namespace, f.shared.Offline = f.kube.namespace, f.render.offline
 	options.Flags = f.shared
@@ -98,24 +88,21 @@ func (f *checkFlags) options(a *app, paths []string) (check.Options, error) {
 
 // style says how to print on standard output.
 func (f *checkFlags) style(a *app) report.Style {
-	style := report.Style{
-		Format: report.Format(f.format), Color: a.usesColor(a.stdout), Width: textWidth(a.stdout),
-		Verbose: f.verbose, Dir: workingDir(), Version: version(), Advice: f.advice, Redact: a.secrets.redactor.Redact,
-	}
-	style.Repository, _ = settings.Repository(style.Dir)
+	style := f.outputFlags.style(a)
+	style.Dir, style.Repository = workingDir(), f.repository
+	style.Verbose, style.Version, style.Advice, style.Redact = f.verbose, version(), f.advice, a.secrets.redactor.Redact
 	return style
-}
-
-// print writes a result in the chosen format.
-func (f *checkFlags) print(a *app, w io.Writer, result *check.Result) error {
-	return report.Findings(w, result, f.style(a))
 }
 
 // finish prints a result, and returns the exit status that goes with it.
 func (f *checkFlags) finish(a *app, result *check.Result) error {
-	if err := f.print(a, a.stdout, result); err != nil {
+	if err := report.Findings(a.stdout, result, f.style(a)); err != nil {
 		return err
 	}
+	return f.status(result)
+}
+
+func (f *checkFlags) status(result *check.Result) error {
 	if result.Failed() {
 		return exitError{status: exitFailed}
 	}

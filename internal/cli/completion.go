@@ -19,6 +19,7 @@ func completeSharedFlags(cmd *cobra.Command) {
 	_ = cmd.RegisterFlagCompletionFunc("cluster", completeCluster)
 	_ = cmd.RegisterFlagCompletionFunc("context", completeContext)
 	complete(cmd, "color", colorNames)
+	complete(cmd, "platform", func() []string { return []string{"linux/amd64", "linux/arm64"} })
 	complete(cmd, "runtime", cluster.RuntimeNames)
 	complete(cmd, "secrets", func() []string { return []string{string(secret.Decrypt), string(secret.Keep), string(secret.Mask)} })
 	complete(cmd, "load-restrictor", func() []string { return []string{settings.RootOnly, settings.NoRestrictions} })
@@ -53,6 +54,7 @@ func addCompletionCommand(root *cobra.Command, args []string) {
 	root.InitDefaultCompletionCmd(args...)
 	if cmd, _, err := root.Find([]string{"completion"}); err == nil && cmd != root {
 		cmd.Short = "Print the script that completes commands, rules, profiles and contexts"
+		finishCommands(cmd)
 		cmd.Example = "  source <(" + cmd.CommandPath() + " bash)"
 		for _, shell := range cmd.Commands() {
 			shell.Example = "  " + shell.CommandPath()

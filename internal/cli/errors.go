@@ -1,12 +1,12 @@
 package cli
 
 import (
-	"io"
-	"os"
-	"path/filepath"
-	"strconv"
+	"errors"
+	"slices"
+	"strings"
 
-	"golang.org/x/term"
+	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
 
 	"landfall/internal/manifest"
 	"landfall/internal/report"
@@ -29,54 +29,26 @@ func (a *app) stderrStyle() report.Style {
 	return report.Style{Dir: workingDir(), Color: a.usesColor(a.stderr), Width: terminalWidth(a.stderr)}
 }
 
-// The values of --color.
-const (
-	colorAuto   = "auto"
-	colorAlways = "always"
-	colorNever  = "never"
-)
-
-// usesColor lets --color beat NO_COLOR, and that beat the terminal.
-func (a *app) usesColor(w io.Writer) bool {
-	if a.color == colorAlways || a.color == colorNever {
-		return a.color == colorAlways
+// oneOf checks the value of a flag that takes one of a few words.
+func oneOf(flag, value string, words []string) error {
+	if slices.Contains(words, value) {
+		return nil
 	}
-	return os.Getenv("NO_COLOR") == "" && terminalWidth(w) > 0
+	return manifest.Errorf(manifest.Position{}, "--%s takes %s, not %q", flag, strings.Join(words, ", "), value).Suggest(value, words)
 }
 
-// terminalWidth returns the columns of the terminal that w writes to, or 0 if it is none.
-func terminalWidth(w io.Writer) int {
-	file, ok := w.(interface{ Fd() uintptr })
-	if !ok || os.Getenv("TERM") == "dumb" {
-		return 0
+// flagError offers the nearest name for a flag that the command lacks.
+func flagError(cmd *cobra.Command, err error) error {
+	if cmd.HasSubCommands() && cmd.Flags().NArg() > 0 { // the flag is of the command that was meant
+		return noUnknownCommand(cmd, cmd.Flags().Args())
 	}
-	columns, _, err := term.GetSize(int(file.Fd()))
-	if err != nil {
-		return 0
+	failure := manifest.Errorf(manifest.Position{}, "%w", err).WithHint("see %s --help", cmd.CommandPath())
+	if unknown, ok := errors.AsType[*pflag.NotExistError](err); ok {
+		var names []string
+		cmd.Flags().VisitAll(func(flag *pflag.Flag) { names = append(names, flag.Name) })
+		if near, ok := manifest.Closest(unknown.GetSpecifiedName(), names); ok {
+			return failure.WithHint("did you mean --%s?", near)
+		}
 	}
-	return columns
-}
-
-// textWidth returns the width to wrap at: COLUMNS, else the terminal's. A file or a pipe gets whole lines.
-func textWidth(w io.Writer) int {
-	if columns, err := strconv.Atoi(os.Getenv("COLUMNS")); err == nil && columns > 0 {
-		return columns
-	}
-	return terminalWidth(w)
-}
-
-// workingDir is spelt as the paths of sources are, with links resolved. Without it, paths stay absolute.
-func workingDir() string {
-	dir, _ := os.Getwd()
-	return resolved(dir)
-}
-
-func resolved(path string) string {
-	if full, err := filepath.Abs(path); err == nil {
-		path = full
-	}
-	if target, err := filepath.EvalSymlinks(path); err == nil {
-		return target
-	}
-	return path
+	return failure
 }

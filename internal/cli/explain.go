@@ -12,8 +12,7 @@ import (
 )
 
 func (a *app) explainCommand() *cobra.Command {
-	var format, color string
-	formats := []string{string(report.Text), string(report.Markdown)}
+	var output outputFlags
 	cmd := &cobra.Command{
 		Use:   "explain [RULE | MESSAGE | -]",
 		Short: "Explain a rule, or name the rule behind an error message",
@@ -26,14 +25,11 @@ Exit status: 0 explained, 1 no rule knows the message, 2 wrong usage.`,
   kubectl logs deploy/web --previous | landfall explain -`,
 		ValidArgsFunction: completeRules,
 		RunE: func(_ *cobra.Command, args []string) error {
-			if err := oneOf("format", format, formats); err != nil {
+			if err := output.apply(a); err != nil {
 				return err
 			}
-			if err := oneOf("color", color, colorNames()); err != nil {
-				return err
-			}
-			a.color = color
-			style := report.Style{Format: report.Format(format), Color: a.usesColor(a.stdout), Width: min(textWidth(a.stdout), 100)}
+			style := output.style(a)
+			style.Width = min(style.Width, widestProse)
 			if len(args) == 0 {
 				return report.Rules(a.stdout, style)
 			}
@@ -44,9 +40,7 @@ Exit status: 0 explained, 1 no rule knows the message, 2 wrong usage.`,
 			return report.Explain(a.stdout, manuals, style)
 		},
 	}
-	cmd.Flags().StringVar(&format, "format", formats[0], "the `format` of the output: "+strings.Join(formats, ", "))
-	cmd.Flags().StringVar(&color, "color", colorAuto, "`when` to use colour: auto, always, never")
-	complete(cmd, "format", func() []string { return formats })
+	output.register(cmd, report.Text, report.Markdown)
 	return cmd
 }
 

@@ -11,7 +11,6 @@ import (
 	"os"
 	"path/filepath"
 	"runtime/debug"
-	"slices"
 	"strings"
 	"sync"
 
@@ -70,6 +69,9 @@ func Main(ctx context.Context, args []string, stdin io.Reader, stdout, stderr io
 	if !ok {
 		exit = exitError{status: exitUsage, err: err}
 	}
+	if ctx.Err() != nil && errors.Is(exit.err, context.Canceled) {
+		exit.err = errors.New("interrupted")
+	}
 	if exit.err != nil {
 		a.printError(exit.err)
 	}
@@ -85,41 +87,6 @@ func execute(ctx context.Context, root *cobra.Command) (err error) {
 		}
 	}()
 	return root.ExecuteContext(ctx)
-}
-
-func (a *app) rootCommand(name string) *cobra.Command {
-	if name == "kustomize" {
-		return a.kustomizeCommand()
-	}
-	root := &cobra.Command{
-		Use:     "landfall",
-		Version: version(),
-		Short:   "See how your Kubernetes manifests will land before you push them, then land them",
-		Example: `  landfall check .                             # what will be refused, will not start or will crash
-  landfall whoami --cluster openshift-4.20 .   # who every container will be
-  landfall build overlays/prod                 # kustomize, Helm and SOPS in one call`,
-	}
-	root.SetVersionTemplate(versionLine())
-	if name == "kubectl-landfall" {
-		root.Annotations = map[string]string{cobra.CommandDisplayNameAnnotation: "kubectl landfall"}
-	}
-	for _, group := range []struct {
-		title    string
-		commands []*cobra.Command
-	}{
-		{"Before you push", slices.Concat(a.checkCommands(), []*cobra.Command{a.tryCommand(), superviseCommand()}, []*cobra.Command{a.fixCommand()})},
-		{"Build and deploy", slices.Concat([]*cobra.Command{a.buildCommand(), a.diffCommand(), a.applyCommand()}, []*cobra.Command{a.secretCommand()})},
-		{"Set up", slices.Concat([]*cobra.Command{a.snapshotCommand()}, []*cobra.Command{a.argoCommand()}, []*cobra.Command{a.versionCommand()})},
-	} {
-		root.AddGroup(&cobra.Group{ID: group.title, Title: group.title})
-		root.SetCompletionCommandGroupID(group.title) // the last one stays
-		for _, cmd := range group.commands {
-			cmd.GroupID = group.title
-			completeSharedFlags(cmd)
-			root.AddCommand(cmd)
-		}
-	}
-	return root
 }
 
 func openCache() *cache.Cache {

@@ -2,23 +2,21 @@ package cli
 
 import (
 	"cmp"
-	"errors"
 	"fmt"
 	"io"
+	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
-	"landfall/internal/manifest"
 	"landfall/internal/report"
 )
 
-// helpWidth is the terminal's, up to the longest line that is still easy to read.
-func (a *app) helpWidth() int {
-	const widest = 100
-	return min(cmp.Or(textWidth(a.stdout), widest), widest)
-}
+// widestProse is the longest line that is still easy to read.
+const widestProse = 100
+
+func (a *app) helpWidth() int { return min(cmp.Or(textWidth(a.stdout), widestProse), widestProse) }
 
 // help prints what a command does, and then its usage.
 func (a *app) help(cmd *cobra.Command, _ []string) {
@@ -59,9 +57,54 @@ func (a *app) writeUsage(out io.Writer, cmd *cobra.Command) {
 			}
 		}
 	}
-	if cmd.HasAvailableFlags() {
-		fmt.Fprintf(out, "\nFlags:\n%s", cmd.Flags().FlagUsagesWrapped(width))
+	writeFlags(out, cmd.Flags(), width)
+}
+
+// A flagTopic is a heading in help, and the flags that go under it.
+type flagTopic struct{ title, flags string }
+
+// flagTopics sorts the flags that many commands share. A command's own come first.
+func flagTopics() []flagTopic {
+	return []flagTopic{
+		{"Flags", ""},
+		{"Flags for the cluster", "cluster runtime platform as as-group namespace kubeconfig context request-timeout"},
+		{"Flags for the input", "offline images stdin-filename load-restrictor enable-alpha-plugins enable-exec"},
+		{"Flags for charts", "values set set-string release-name include-crds skip-tests helm-kube-version helm-api-versions"},
+		{"Flags for secrets", "secrets aws-profile key-timeout kms-file kms-var"},
 	}
+}
+
+func writeFlags(out io.Writer, flags *pflag.FlagSet, width int) {
+	topics := flagTopics()
+	texts := make([]string, len(topics))
+	flags.VisitAll(func(flag *pflag.Flag) {
+		if !flag.Hidden {
+			i := slices.IndexFunc(topics, func(topic flagTopic) bool { return slices.Contains(strings.Fields(topic.flags), flag.Name) })
+			texts[max(i, 0)] += flagUsage(flag, width)
+		}
+	})
+	for i, text := range texts {
+		if text != "" {
+			fmt.Fprintf(out, "\n%s:\n%s", topics[i].title, text)
+		}
+	}
+}
+
+// flagUsage puts a long name on a line of its own. pflag's layout would leave every description half a line.
+func flagUsage(flag *pflag.Flag, width int) string {
+	const column = 27
+	value, text := pflag.UnquoteUsage(flag)
+	name := strings.TrimSpace("--" + flag.Name + " " + value)
+	if flag.Shorthand != "" {
+		name = "-" + flag.Shorthand + ", " + name
+	}
+	if !slices.Contains([]string{"", "false", "0", "0s", "[]"}, flag.DefValue) {
+		text += " (default " + flag.DefValue + ")"
+	}
+	if name = "  " + name; len(name)+2 > column {
+		return name + "\n" + report.Wrapped(strings.Repeat(" ", column), text, width)
+	}
+	return report.Wrapped(fmt.Sprintf("%-*s", column, name), text, width)
 }
 
 // fitExamples moves each comment above its command, if they do not all fit beside them.
@@ -79,17 +122,4 @@ func fitExamples(examples string, width int) string {
 		return examples
 	}
 	return strings.Join(stacked, "\n")
-}
-
-// flagError offers the nearest name for a flag that the command lacks.
-func flagError(cmd *cobra.Command, err error) error {
-	failure := manifest.Errorf(manifest.Position{}, "%w", err).WithHint("see %s --help", cmd.CommandPath())
-	if unknown, ok := errors.AsType[*pflag.NotExistError](err); ok {
-		var names []string
-		cmd.Flags().VisitAll(func(flag *pflag.Flag) { names = append(names, flag.Name) })
-		if near, ok := manifest.Closest(unknown.GetSpecifiedName(), names); ok {
-			return failure.WithHint("did you mean --%s?", near)
-		}
-	}
-	return failure
 }

@@ -10,7 +10,7 @@ import (
 
 func (a *app) whoamiCommand() *cobra.Command {
 	var why bool
-	flags := checkFlags{formats: []string{string(report.Text), string(report.JSON), string(report.Markdown)}}
+	flags := checkFlags{onlyFormats: []report.Format{report.Text, report.JSON, report.Markdown}}
 	cmd := &cobra.Command{
 		Use:   "whoami [PATH...]",
 		Short: "Say who every container and Tekton step will be",
