@@ -1,11 +1,11 @@
 package main
 
 import (
-	"bytes"
 	"fmt"
 	"log"
 	"os"
 	"path/filepath"
+	"strings"
 
 	"landfall/internal/manifest"
 )
@@ -33,33 +33,35 @@ func init() {
 	os.Exit(0)
 }
 
-// admissionSuite checks pods against a large OpenShift cluster, at a tenth of the size and in full.
+// admissionSuite checks pods against a large OpenShift cluster, beside only parsing both.
 func admissionSuite(s *session) error {
 	self, err := os.Executable()
 	if err != nil {
 		return err
 	}
-	for _, namespaces := range []int{200, 2000} {
-		snapshot, pods := filepath.Join(s.scratch, "snapshot.yaml"), filepath.Join(s.scratch, "pods.yaml")
-		for path, text := range map[string][]byte{snapshot: largeSnapshot(namespaces), pods: manyPods(namespaces)} {
-			if err := os.WriteFile(path, text, 0o600); err != nil {
-				return err
-			}
-		}
-		title := fmt.Sprintf("`check` of %d pods against %d namespaces and %d bindings", 5*namespaces, namespaces, 10*namespaces)
-		parse := command{dir: s.scratch, argv: []string{self, snapshot, pods}, env: []string{parseOnly + "=1"}}
-		// Status 1 is for the refused pods.
-		check := command{dir: s.scratch, argv: []string{s.landfall, "check", "--offline", "--cluster", snapshot, pods}, statuses: []int{1}}
-		if _, err := s.compare(title, "parsing those files", s.commands(parse), s.commands(check)); err != nil {
-			return err
-		}
+	const bindings = 20_000
+	check, err := s.checkingAgainstBindings(bindings)
+	if err != nil {
+		return err
 	}
-	return nil
+	parse := command{dir: s.clusterWith(bindings), argv: []string{self, "snapshot.yaml", "pods.yaml"}, env: []string{parseOnly + "=1"}}
+	_, err = s.compare("`check` of 10,000 pods against 2,000 namespaces and 20,000 bindings", "parsing those files", s.commands(parse), check)
+	return err
+}
+
+func (s *session) clusterWith(bindings int) string {
+	return filepath.Join(s.scratch, fmt.Sprint("bindings-", bindings))
+}
+
+func (s *session) checkingAgainstBindings(bindings int) (work, error) {
+	dir, namespaces := s.clusterWith(bindings), bindings/10
+	check := command{dir: dir, argv: []string{s.landfall, "check", "--offline", "--cluster", "snapshot.yaml", "pods.yaml"}, statuses: []int{1}}
+	return s.commands(check), writeTree(dir, map[string]string{"snapshot.yaml": largeSnapshot(namespaces), "pods.yaml": manyPods(namespaces)})
 }
 
 // largeSnapshot has 12 SCCs, and for each namespace five accounts and ten bindings, one of them cluster-wide.
-func largeSnapshot(namespaces int) []byte {
-	var out bytes.Buffer
+func largeSnapshot(namespaces int) string {
+	var out strings.Builder
 	out.WriteString("apiVersion: landfall/v1\nkind: Snapshot\nkubernetes: \"1.33\"\nplatform: openshift\nlisted: [Namespace, ServiceAccount]\n")
 	for i := range 12 {
 		fmt.Fprintf(&out, sccAndRole, i, []string{"MustRunAsRange", "MustRunAsNonRoot", "RunAsAny"}[i%3])
@@ -78,12 +80,12 @@ func largeSnapshot(namespaces int) []byte {
 			fmt.Fprintf(&out, binding, kind, fmt.Sprint(namespace, "-", i), namespace, (n+i)%12, "ServiceAccount", account)
 		}
 	}
-	return out.Bytes()
+	return out.String()
 }
 
 // manyPods has five Deployments in each namespace. One in a hundred is refused.
-func manyPods(namespaces int) []byte {
-	var out bytes.Buffer
+func manyPods(namespaces int) string {
+	var out strings.Builder
 	for i := range 5 * namespaces {
 		context := []string{"runAsNonRoot: true", "readOnlyRootFilesystem: true", "allowPrivilegeEscalation: false"}[i%3]
 		if i%100 == 0 {
@@ -91,7 +93,7 @@ func manyPods(namespaces int) []byte {
 		}
 		fmt.Fprintf(&out, deploymentInTeam, i%5, i/5, context)
 	}
-	return out.Bytes()
+	return out.String()
 }
 
 const sccAndRole = `---

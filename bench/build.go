@@ -2,10 +2,10 @@ package main
 
 import (
 	"fmt"
-	"io/fs"
 	"math"
 	"os"
 	"path/filepath"
+	"slices"
 	"strconv"
 	"strings"
 )
@@ -28,8 +28,8 @@ var slowTargets = []string{
 	"k8s-gitops/kubernetes/apps/overlays/cluster-00",
 }
 
-func buildOf(program, dir string) command {
-	return command{argv: []string{program, "build", dir, "--load-restrictor", "LoadRestrictionsNone"}}
+func buildOf(program, dir string, flags ...string) command {
+	return command{argv: append([]string{program, "build", dir, "--load-restrictor", "LoadRestrictionsNone"}, flags...)}
 }
 
 func (s *session) compareBuilds(title, dir string) (float64, error) {
@@ -54,39 +54,6 @@ func buildSuite(s *session) error {
 	return nil
 }
 
-// buildAllSuite gives kustomize each root that build --all wrote.
-func buildAllSuite(s *session) error {
-	for _, name := range []string{"kubeflow-manifests", "infra-deployments", "gitops-catalog", "argo-cd"} {
-		repository, err := s.corpus(name)
-		if err != nil {
-			return err
-		}
-		out := filepath.Join(s.scratch, name+"-rendered")
-		all := buildOf(s.landfall, repository)
-		all.argv, all.statuses = append(all.argv, "--all", "--offline", "--secrets", "keep", "-o", out), []int{1}
-		if _, err := s.commands(all)(); err != nil {
-			return err
-		}
-		var each []command
-		err = fs.WalkDir(os.DirFS(out), ".", func(path string, entry fs.DirEntry, err error) error {
-			root := filepath.Join(repository, filepath.Dir(path))
-			if found, _ := filepath.Glob(filepath.Join(root, "kustomization.y*ml")); err == nil && !entry.IsDir() && len(found) > 0 {
-				one := buildOf("kustomize", root)
-				one.argv, one.statuses = append(one.argv, "--enable-helm"), []int{1}
-				each = append(each, one)
-			}
-			return err
-		})
-		if err != nil {
-			return err
-		}
-		if _, err := s.compare("`build --all` "+name, fmt.Sprintf("kustomize, %d roots", len(each)), s.commands(each...), s.commands(all)); err != nil {
-			return err
-		}
-	}
-	return nil
-}
-
 // fleet writes a tree of applications, 7 objects each.
 func (s *session) fleet(apps int) (string, error) {
 	dir := filepath.Join(s.scratch, fmt.Sprint("fleet-", apps))
@@ -101,14 +68,7 @@ func fleetSuite(s *session) error {
 	if err != nil {
 		return err
 	}
-	if _, err := s.compareBuilds("`build` of a fleet, 4,004 objects", usual); err != nil {
-		return err
-	}
-	large, err := s.fleet(5720)
-	if err != nil {
-		return err
-	}
-	_, err = s.compare("`build` of that fleet", "itself, 40,040 objects", s.commands(buildOf(s.landfall, large)), s.commands(buildOf(s.landfall, usual)))
+	_, err = s.compareBuilds("`build` of a fleet, 4,004 objects", usual)
 	return err
 }
 
@@ -119,11 +79,7 @@ func startSuite(s *session) error {
 	}
 	const times = 50 // one start is too short to time
 	often := func(argv ...string) work {
-		commands := make([]command, times)
-		for i := range commands {
-			commands[i].argv = argv
-		}
-		return s.commands(commands...)
+		return s.commands(slices.Repeat([]command{{argv: argv}}, times)...)
 	}
 	if _, err := s.compare("`version`, 50 times", kustomizePeer, often("kustomize", "version"), often(s.landfall, "version")); err != nil {
 		return err

@@ -12,9 +12,7 @@ func chartsSuite(s *session) error {
 			return err
 		}
 		with := func(program string) work {
-			build := buildOf(program, filepath.Join(repository, target.dir))
-			build.argv = append(build.argv, "--enable-helm")
-			return s.commands(build)
+			return s.commands(buildOf(program, filepath.Join(repository, target.dir), "--enable-helm"))
 		}
 		if _, err := s.compare("`build` of "+target.title, kustomizePeer+" with Helm 4.2.0", with("kustomize"), with(s.landfall)); err != nil {
 			return err

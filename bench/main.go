@@ -1,6 +1,6 @@
 // Command bench times landfall beside its peers, in one run, and prints a Markdown table.
 //
-//	go run ./bench [-bin FILE] [-runs N] [SUITE...]
+//	go run ./bench [-bin FILE] [-runs N] [-tree FOLDER]... [SUITE...]
 //
 // It needs the peers on PATH and ../shared; .ci/install provides them.
 package main
@@ -19,21 +19,21 @@ import (
 )
 
 var suites = map[string]func(*session) error{
-	"admission":   admissionSuite,
-	"apply":       applySuite,
-	"build":       buildSuite,
-	"build-all":   buildAllSuite,
-	"build-scale": buildScaleSuite,
-	"charts":      chartsSuite,
-	"check":       checkSuite,
-	"check-scale": checkScaleSuite,
-	"fleet":       fleetSuite,
-	"images":      imagesSuite,
-	"secrets":     secretsSuite,
-	"start":       startSuite,
-	"tenfold":     tenfoldSuite,
-	"try":         trySuite,
-	"try-lab":     tryLabSuite,
+	"admission":  admissionSuite,
+	"apply":      applySuite,
+	"build":      buildSuite,
+	"build-all":  buildAllSuite,
+	"charts":     chartsSuite,
+	"check":      checkSuite,
+	"cores":      coresSuite,
+	"fleet":      fleetSuite,
+	"images":     imagesSuite,
+	"secrets":    secretsSuite,
+	"slow-roots": slowRootsSuite,
+	"start":      startSuite,
+	"tenfold":    tenfoldSuite,
+	"try":        trySuite,
+	"try-lab":    tryLabSuite,
 }
 
 func main() {
@@ -46,6 +46,12 @@ func main() {
 func runSuites() error {
 	bin := flag.String("bin", "", "the landfall binary (default: build it)")
 	runs := flag.Int("runs", 5, "runs of each command; the median counts")
+	var trees []string
+	flag.Func("tree", "a repository to time in place of the corpus's, in build-all, check, cores and slow-roots (repeatable)", func(dir string) error {
+		dir, err := filepath.Abs(dir)
+		trees = append(trees, dir)
+		return err
+	})
 	flag.Parse()
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt)
 	defer stop()
@@ -55,7 +61,7 @@ func runSuites() error {
 	}
 	defer func() { _ = os.RemoveAll(scratch) }()
 
-	s := &session{ctx: ctx, scratch: scratch, runs: *runs, landfall: filepath.Join(scratch, "landfall")}
+	s := &session{ctx: ctx, scratch: scratch, runs: *runs, trees: trees, landfall: filepath.Join(scratch, "landfall")}
 	if *bin != "" {
 		s.landfall, err = filepath.Abs(*bin)
 	} else {
@@ -94,6 +100,7 @@ type session struct {
 	shared   string
 	scratch  string // removed at the end
 	runs     int
+	trees    []string
 }
 
 // run runs a command that prepares something.
@@ -113,4 +120,17 @@ func (s *session) corpus(name string) (string, error) {
 		return dir, nil
 	}
 	return dir, s.run(s.scratch, "tar", "-xzf", filepath.Join(s.shared, "corpus", name+".tar.gz"))
+}
+
+func writeTree(dir string, files map[string]string) error {
+	for name, text := range files {
+		path := filepath.Join(dir, name)
+		if err := os.MkdirAll(filepath.Dir(path), 0o755); err != nil {
+			return err
+		}
+		if err := os.WriteFile(path, []byte(text), 0o644); err != nil {
+			return err
+		}
+	}
+	return nil
 }

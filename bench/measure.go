@@ -69,11 +69,16 @@ func (s *session) compare(title, peerName string, peerWork, ourWork work) (float
 		}
 	}
 	peer, ours := median(costs[0]), median(costs[1])
-	ratio := float64(peer.cpu) / float64(ours.cpu)
+	printRow(title, peerName, peer, ours)
+	return cpuRatio(peer, ours), nil
+}
+
+func cpuRatio(peer, ours cost) float64 { return float64(peer.cpu) / float64(ours.cpu) }
+
+func printRow(title, peerName string, peer, ours cost) {
 	fmt.Printf("| %s | %s | %d / %d | %.2fx | %d / %d | %.2fx | %d / %d |\n", title, peerName,
-		peer.cpu.Milliseconds(), ours.cpu.Milliseconds(), ratio,
+		peer.cpu.Milliseconds(), ours.cpu.Milliseconds(), cpuRatio(peer, ours),
 		peer.wall.Milliseconds(), ours.wall.Milliseconds(), float64(peer.wall)/float64(ours.wall), peer.peakMB, ours.peakMB)
-	return ratio, nil
 }
 
 func median(costs []cost) cost {
