@@ -55,7 +55,8 @@ func (m *metadata) recoverDataKey(ctx context.Context, keys *kms.Client) ([]byte
 			answers = append(answers, manifest.Note{Text: fmt.Sprintf("%s%s: %v", m.groupLabel(c.group), key, err)})
 			continue
 		}
-		if opened[c.group], parts = true, append(parts, part); len(parts) == m.Threshold {
+		opened[c.group], parts = true, append(parts, part)
+		if len(parts) == m.Threshold {
 			return m.combine(parts)
 		}
 	}

@@ -23,8 +23,10 @@ func (p Policy) DriftFrom(wanted Policy, format Format) Drift {
 	for g := range max(len(p.Groups), len(wanted.Groups)) {
 		has, wants := p.group(g), wanted.group(g)
 		for _, key := range wants {
-			if !slices.ContainsFunc(has, func(held kms.Key) bool { return satisfies(held, key) }) {
+			if i := slices.IndexFunc(has, func(held kms.Key) bool { return satisfies(held, key) }); i < 0 {
 				note("add %s%s", wanted.groupLabel(g), key)
+			} else if profile := has[i].Profile; profile != "" && profile != key.Profile { // sops fails where it is absent
+				note("set aws_profile to %q for %s", key.Profile, key)
 			}
 		}
 		for _, held := range has {

@@ -63,11 +63,10 @@ func (c *Content) secretValues(wanted func(item, place) bool) []string {
 // names lists the paths of the values that are wanted and not empty.
 func (c *Content) names(wanted func(item, place) bool) []string {
 	var names []string
-	_, _ = c.rewrite(func(leaf item, at place) (item, error) {
+	c.eachLeaf(func(leaf item, at place) {
 		if leaf.kind == scalarItem && leaf.text() != "" && wanted(leaf, at) {
 			names = append(names, at.name())
 		}
-		return leaf, nil
 	})
 	return names
 }

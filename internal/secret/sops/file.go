@@ -2,6 +2,7 @@ package sops
 
 import (
 	"bytes"
+	"cmp"
 	"errors"
 	"slices"
 	"strings"
@@ -45,11 +46,24 @@ func Parse(source *manifest.Source) (*File, error) {
 	if !slices.ContainsFunc(file.sections, hasMAC) && !slices.ContainsFunc(file.content.documents, (*item).holdsCiphertext) {
 		return nil, nil
 	}
-	if fields := file.content.documents[0].children; format == Binary && (len(fields) != 1 || fields[0].kind != scalarItem) {
-		file.content.format = JSON
-	}
-	file.crlf = crlf
+	file.content.format, file.crlf = file.trueFormat(text), crlf
 	return file, nil
+}
+
+// trueFormat tells a binary file from the JSON that it is stored as. Whatever its name, it has the
+// one value "data", and as sops 3.13 writes it its metadata names no scope.
+func (f *File) trueFormat(text []byte) Format {
+	format, fields := f.content.format, f.content.documents[0].children
+	oneValue := len(fields) == 1 && fields[0].key == "data" && fields[0].kind == scalarItem
+	namesScope := slices.ContainsFunc(scopeSettings, func(name string) bool { return f.sections[0].get(name) != nil })
+	switch {
+	case format == Binary && !oneValue:
+		return JSON
+	case oneValue && !namesScope && bytes.HasPrefix(text, []byte("{")):
+		return Binary
+	default:
+		return format
+	}
 }
 
 // isOtherYAML reports whether a text that SOPS cannot hold is sound YAML without its metadata.
@@ -143,13 +157,10 @@ func (f *File) Mask(placeholder string) (*Content, error) {
 		return nil, err
 	}
 	standIns := map[string]any{"int": 1, "float": 1.5, "bool": false, "time": time.Unix(0, 0).UTC()}
-	return f.content.rewrite(func(leaf item, _ place) (item, error) {
+	return f.content.mapLeaves(func(leaf item, _ place) item {
 		if name := declaredType(leaf.text()); name != "" {
-			leaf.value, leaf.secret = placeholder, true
-			if value, ok := standIns[name]; ok {
-				leaf.value = value
-			}
+			leaf.value, leaf.secret = cmp.Or(standIns[name], any(placeholder)), true
 		}
-		return leaf, nil
-	})
+		return leaf
+	}), nil
 }

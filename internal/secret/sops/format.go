@@ -101,6 +101,16 @@ func ParsePlain(source *manifest.Source, data []byte, format Format) (*Content, 
 	return content, err
 }
 
+// ParseToSeal is ParsePlain for a text that the ciphertext will replace, so that none of it may be lost.
+func ParseToSeal(source *manifest.Source, data []byte, format Format) (*Content, error) {
+	content, err := ParsePlain(source, data, format)
+	if err == nil && format == INI {
+		text, _ := cleanText(data)
+		err = checkINIKept(source, text)
+	}
+	return content, err
+}
+
 func parseText(source *manifest.Source, text []byte, format Format) (*Content, error) {
 	content := &Content{format: format, documents: make([]*item, 1)}
 	var err error

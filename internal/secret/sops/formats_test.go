@@ -186,7 +186,7 @@ func FuzzParse(f *testing.F) {
 	}
 	f.Fuzz(func(t *testing.T, name string, data []byte) {
 		source := manifest.NewSource(name, data)
-		if content, err := ParsePlain(source, data, FormatOf(name)); err == nil {
+		if content, err := ParseToSeal(source, data, FormatOf(name)); err == nil {
 			content.Nodes()
 			content.Exposed(defaultScope)
 			_, _ = content.Bytes(Layout{})
@@ -206,4 +206,45 @@ func FuzzParse(f *testing.F) {
 			}
 		}
 	})
+}
+
+func TestABinaryFileMayHaveAnyName(t *testing.T) {
+	policy := policyOf(t, "age: "+withAgeKey(t))
+	const text = "{{ a: template }}\n"
+	content := must(ParsePlain(manifest.NewSource("a", nil), []byte(text), Binary))(t)
+	stored := string(must(Seal(t.Context(), userKeys(), content, policy, Layout{}))(t))
+	for _, name := range []string{"a.yaml", "a.json", "a.env", "a.ini", "a"} {
+		if got := decryptText(t, name, stored); got != text {
+			t.Errorf("%s gives %q", name, got)
+		}
+	}
+}
+
+func TestJSONWithTheOneKeyDataIsNotBinary(t *testing.T) {
+	bothWays(t, "a.json", `{"data": "text"}`, "age: "+withAgeKey(t))
+}
+
+func TestABareCommentAddsNoElementToAList(t *testing.T) {
+	rule := "age: " + withAgeKey(t)
+	stored := sealText(t, "a.yaml", "hosts:\n  - a\n  #\n  - b\n", rule)
+	if got := runSOPS(t, "decrypt", "a.yaml", stored, rule); got != "hosts:\n    - a\n    - b\n" {
+		t.Errorf("sops reads %q", got)
+	}
+}
+
+func TestINIIsRefusedIfPartOfItWouldBeLost(t *testing.T) {
+	for text, want := range map[string]string{
+		"[db]\npassword = hunter#2\n":           "cut the value of password in [db] short",
+		"[db]\npassword = \"hunter;2\"\n":       "cut the value of password in [db] short",
+		"[db]\npassword = #hunter\n":            "cut the value of password in [db] short",
+		"[php]\nextension = a\nextension = b\n": "only the last extension of [php]",
+		"[db]\npassword = `hunter#2`\n":         "no error",
+		"[db]\nuser = app ; a comment\n":        "no error",
+		"[peer]\nkey = a\n[peer]\nkey = b\n":    "no error",
+	} {
+		_, err := ParseToSeal(manifest.NewSource("a.ini", nil), []byte(text), INI)
+		if got := explain(err); !strings.Contains(got, want) || strings.Contains(got, "hunter") {
+			t.Errorf("%q: got %s, want %s", text, got, want)
+		}
+	}
 }

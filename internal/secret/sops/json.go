@@ -67,14 +67,16 @@ func (r *jsonReader) value(depth int) (*item, error) {
 		if it.value, err = strconv.Atoi(token.String()); err != nil {
 			it.value, err = token.Float64()
 		}
-		if it.written = token.String(); err != nil {
+		it.written = token.String()
+		if err != nil {
 			return nil, manifest.Errorf(it.at, "SOPS cannot hold a number this large").WithHint("put it in quotes")
 		}
 	case json.Delim:
 		if depth > manifest.MaxDepth {
 			return nil, tooDeep(it.at)
 		}
-		if it.value, it.kind = nil, listItem; token == '{' {
+		it.value, it.kind = nil, listItem
+		if token == '{' {
 			it.kind = mapItem
 		}
 		err = r.children(it, depth)

@@ -68,7 +68,8 @@ func readMetadata(section *item) (*metadata, error) {
 		return nil, err
 	}
 	m.MACOnlyEncrypted, _ = strconv.ParseBool(section.get("mac_only_encrypted").text())
-	if m.addGroup(section); len(m.Groups) == 0 {
+	m.addGroup(section)
+	if len(m.Groups) == 0 {
 		for _, group := range section.get("key_groups").values() {
 			m.addGroup(group)
 		}
@@ -79,7 +80,8 @@ func readMetadata(section *item) (*metadata, error) {
 	if section.get("version").text() == "" { // it is written last
 		return nil, damaged(m.at, "the SOPS metadata lacks its version")
 	}
-	if m.Threshold, _ = strconv.Atoi(section.get("shamir_threshold").text()); m.Threshold <= 0 || len(m.Groups) == 1 {
+	m.Threshold, _ = strconv.Atoi(section.get("shamir_threshold").text())
+	if m.Threshold <= 0 || len(m.Groups) == 1 {
 		m.Threshold = len(m.Groups)
 	}
 	return m, nil
@@ -228,15 +230,11 @@ func isReserved(field *item, format Format) bool {
 // withMetadata undoes takeMetadata, on a copy.
 func withMetadata(document, section *item, format Format) *item {
 	added := []*item{section}
-	if format == Dotenv || format == INI {
-		prefix := map[Format]string{Dotenv: dotenvPrefix}[format]
-		added = nil
-		for _, field := range section.children {
-			added = append(added, flatten(field, prefix+field.key)...)
-		}
-	}
-	if format == INI {
-		added = []*item{{key: metadataKey, kind: mapItem, children: added}}
+	switch format {
+	case Dotenv:
+		added = flattenFields(section, dotenvPrefix)
+	case INI:
+		added = []*item{{key: metadataKey, kind: mapItem, children: flattenFields(section, "")}}
 	}
 	return &item{kind: mapItem, children: slices.Concat(document.children, added)}
 }

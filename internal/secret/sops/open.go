@@ -41,20 +41,18 @@ func (f *File) decrypt(m *metadata, dataKey []byte) (*Content, error) {
 	covered := m.Scope.covers()
 	// Python's sops hashed a number as it was encrypted ("1.0"), and Go's as it prints it ("1").
 	asPrinted, asEncrypted := newDigest(m.MACOnlyEncrypted), newDigest(m.MACOnlyEncrypted)
-	content, err := f.content.rewrite(func(leaf item, at place) (item, error) {
+	var firstErr error
+	content := f.content.mapLeaves(func(leaf item, at place) item {
 		text, encrypted := canonicalText(leaf.value), covered(leaf, at)
-		if encrypted && text != "" {
-			var err error
-			if leaf, text, err = cipher.openLeaf(leaf, at); err != nil {
-				return leaf, err
-			}
+		if encrypted && text != "" && firstErr == nil {
+			leaf, text, firstErr = cipher.openLeaf(leaf, at)
 		}
 		asPrinted.add(leaf, canonicalText(leaf.value), encrypted)
 		asEncrypted.add(leaf, text, encrypted)
-		return leaf, nil
+		return leaf
 	})
-	if err != nil {
-		return nil, err
+	if firstErr != nil {
+		return nil, firstErr
 	}
 	recorded, err := cipher.open(m.mac, m.lastModified.Format(time.RFC3339))
 	if err != nil {
@@ -83,7 +81,8 @@ func (c valueCipher) openLeaf(leaf item, at place) (item, string, error) {
 			WithHint("restore the file from version control, and make the change with `landfall secret edit`")
 	}
 	leaf.inline = false // sops prints a decrypted comment above its value, and name hashes see that
-	if leaf.secret = true; text != canonicalText(leaf.value) {
+	leaf.secret = true
+	if text != canonicalText(leaf.value) {
 		leaf.written = text
 	}
 	return leaf, text, nil

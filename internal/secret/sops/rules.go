@@ -3,12 +3,14 @@ package sops
 import (
 	"cmp"
 	"fmt"
+	"maps"
 	"path/filepath"
 	"regexp"
 	"slices"
 	"strings"
 
 	"landfall/internal/manifest"
+	"landfall/internal/once"
 	"landfall/internal/secret/kms"
 )
 
@@ -124,18 +126,16 @@ func readRule(node *manifest.Node) (*Rule, error) {
 		rule.Groups = append(rule.Groups, readGroup(group, node.Get("aws_profile").String()))
 	}
 	threshold, _ := node.Get("shamir_threshold").Int()
-	if rule.Threshold = cmp.Or(int(threshold), len(groups)); len(groups) == 1 {
+	rule.Threshold = cmp.Or(int(threshold), len(groups))
+	if len(groups) == 1 {
 		rule.Threshold = 1
 	}
 	return rule, nil
 }
 
 func misspeltFields(node *manifest.Node) (notices []manifest.Note) {
-	known := append([]string{"path_regex", "aws_profile", "key_groups", "shamir_threshold", "mac_only_encrypted"}, scopeSettings...)
-	for name := range keyFieldKinds {
-		known = append(known, name)
-	}
-	slices.Sort(known)
+	others := []string{"path_regex", "aws_profile", "key_groups", "shamir_threshold", "mac_only_encrypted"}
+	known := slices.Concat(others, scopeSettings, slices.Collect(maps.Keys(keyFieldKinds)))
 	for _, field := range node.Fields() {
 		if meant, near := manifest.Closest(field.Key, known); near && !slices.Contains(known, field.Key) {
 			notices = append(notices, manifest.Note{At: field.At, Text: fmt.Sprintf("the field %q is ignored; did you mean %q?", field.Key, meant)})
@@ -173,12 +173,7 @@ func readGroup(group *manifest.Node, profile string) []kms.Key {
 			keys = append(keys, readRuleKeys(kind, entry, profile)...)
 		}
 	}
-	seen := map[string]bool{}
-	return slices.DeleteFunc(keys, func(key kms.Key) bool {
-		repeated := seen[key.String()]
-		seen[key.String()] = true
-		return repeated
-	})
+	return once.EachBy(keys, kms.Key.String)
 }
 
 // readRuleKeys reads a map that describes one key, or a text that lists keys between commas.

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"context"
 	"crypto/rand"
+	"slices"
 	"time"
 
 	"landfall/internal/manifest"
@@ -69,19 +70,15 @@ type sealedValue struct{ additionalData, typeName, text string }
 // ciphertexts returns the stored ciphertexts of each value, in the order of the file.
 func (o *Opened) ciphertexts() map[sealedValue][]string {
 	var stored []string
-	_, _ = o.file.content.rewrite(func(leaf item, _ place) (item, error) {
-		stored = append(stored, leaf.text())
-		return leaf, nil
-	})
+	o.file.content.eachLeaf(func(leaf item, _ place) { stored = append(stored, leaf.text()) })
 	known := map[sealedValue][]string{}
-	_, _ = o.rewrite(func(leaf item, at place) (item, error) {
+	o.eachLeaf(func(leaf item, at place) {
 		value := sealedValue{at.additionalData(), typeName(leaf), canonicalText(leaf.value)}
 		// Where Python's sops wrote a number or a type otherwise, Go's could not verify the mix.
 		if leaf.secret && declaredType(stored[0]) == value.typeName && leaf.written == "" {
 			known[value] = append(known[value], stored[0])
 		}
 		stored = stored[1:]
-		return leaf, nil
 	})
 	return known
 }
@@ -91,23 +88,9 @@ func (m *metadata) write(content *Content, dataKey []byte, known map[sealedValue
 	if err != nil {
 		return nil, err
 	}
-	covered, hash := m.Scope.covers(), newDigest(m.MACOnlyEncrypted)
-	sealed, _ := content.rewrite(func(leaf item, at place) (item, error) {
-		leaf = asWritten(leaf)
-		value, encrypted := sealedValue{at.additionalData(), typeName(leaf), canonicalText(leaf.value)}, covered(leaf, at)
-		hash.add(leaf, value.text, encrypted)
-		if leaf.secret = encrypted && value.text != ""; !leaf.secret {
-			return leaf, nil
-		}
-		if leaf.written = ""; len(known[value]) > 0 {
-			leaf.value, known[value] = known[value][0], known[value][1:]
-		} else {
-			leaf.value = cipher.seal(value.text, value.typeName, value.additionalData)
-		}
-		return leaf, nil
-	})
+	sealed, sum := m.encrypt(content, cipher, known)
 	m.lastModified = time.Now().UTC()
-	m.mac = cipher.seal(hash.sum(), "str", m.lastModified.Format(time.RFC3339))
+	m.mac = cipher.seal(sum, "str", m.lastModified.Format(time.RFC3339))
 	section := m.section(content.format)
 	for i, document := range sealed.documents {
 		document.storeComments()
@@ -120,6 +103,29 @@ func (m *metadata) write(content *Content, dataKey []byte, known map[sealedValue
 	return data, verify(content, data, dataKey)
 }
 
+// encrypt returns the content with ciphertext for what the scope covers, and the hash for the MAC.
+// It uses up the known ciphertexts.
+func (m *metadata) encrypt(content *Content, cipher valueCipher, known map[sealedValue][]string) (*Content, string) {
+	covered, hash := m.Scope.covers(), newDigest(m.MACOnlyEncrypted)
+	sealed := content.mapLeaves(func(leaf item, at place) item {
+		leaf = asWritten(leaf)
+		leaf.secret = covered(leaf, at)
+		value := sealedValue{at.additionalData(), typeName(leaf), canonicalText(leaf.value)}
+		hash.add(leaf, value.text, leaf.secret)
+		if !leaf.secret || value.text == "" {
+			return leaf
+		}
+		leaf.written = ""
+		if earlier := known[value]; len(earlier) > 0 {
+			leaf.value, known[value] = earlier[0], earlier[1:]
+		} else {
+			leaf.value = cipher.seal(value.text, value.typeName, value.additionalData)
+		}
+		return leaf
+	})
+	return sealed, hash.sum()
+}
+
 // asWritten keeps as a string a date such as 2024-01-01, which would come back with a time of day.
 func asWritten(leaf item) item {
 	if _, isTime := leaf.value.(time.Time); isTime && leaf.text() != canonicalText(leaf.value) {
@@ -128,13 +134,21 @@ func asWritten(leaf item) item {
 	return leaf
 }
 
-// storeComments undoes restoreComments.
+// storeComments undoes restoreComments. It drops a list's bare "#", which sops would decrypt to
+// an extra element.
 func (it *item) storeComments() {
 	for _, child := range it.children {
-		if it.kind == listItem && child.kind == commentItem && child.secret {
+		child.storeComments()
+	}
+	if it.kind != listItem {
+		return
+	}
+	isSecretComment := func(child *item) bool { return child.kind == commentItem && child.secret }
+	it.children = slices.DeleteFunc(it.children, func(child *item) bool { return isSecretComment(child) && child.text() == "" })
+	for _, child := range it.children {
+		if isSecretComment(child) {
 			child.kind = scalarItem
 		}
-		child.storeComments()
 	}
 }
 

@@ -211,3 +211,15 @@ func TestKeyGroups(t *testing.T) {
 		}
 	}
 }
+
+func TestRekeyFollowsTheRulesAWSProfile(t *testing.T) {
+	kmstest.Serve(t)
+	rule := "kms: " + kmstest.AWSKey
+	opened, wanted := must(openText(t, "a.yaml", sealText(t, "a.yaml", secretYAML, rule+"\naws_profile: laptop")))(t), policyOf(t, rule)
+	if drift := opened.metadata.DriftFrom(wanted, YAML); len(drift.Changes) != 1 || drift.Revokes {
+		t.Errorf("got %+v", drift)
+	}
+	if stored := must(opened.Rekey(t.Context(), userKeys(), wanted, false, Layout{}))(t); strings.Contains(string(stored), "laptop") {
+		t.Errorf("the profile is still in\n%s", stored)
+	}
+}

@@ -119,7 +119,7 @@ func (k *Keeper) draft(ctx context.Context, path string) (draft, error) {
 	}
 	_, layout, _ := k.rule(path) // see DecryptSource
 	d.seal = func(_ context.Context, edited []byte) (atomicfile.Change, error) {
-		content, err := sops.ParsePlain(manifest.NewSource(path, nil), edited, opened.Format())
+		content, err := sops.ParseToSeal(manifest.NewSource(path, nil), edited, opened.Format())
 		if err != nil {
 			return atomicfile.Change{}, err
 		}

@@ -54,7 +54,7 @@ func (k *Keeper) encrypt(ctx context.Context, plain *manifest.Source, path strin
 	if err != nil {
 		return atomicfile.Change{}, err
 	}
-	content, err := sops.ParsePlain(hidden, plain.Text, cmp.Or(format, sops.FormatOf(path)))
+	content, err := sops.ParseToSeal(hidden, plain.Text, cmp.Or(format, sops.FormatOf(path)))
 	if err != nil {
 		return atomicfile.Change{}, err
 	}
