@@ -2,6 +2,7 @@ package kms
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -21,18 +22,22 @@ import (
 	"landfall/internal/once"
 )
 
-// ageService finds identities where sops does. Plain X25519 identities, the usual kind, are read
+// ageService finds identities where sops does. Plain identities, the usual kind, are read
 // once and used in parallel. The rest (SSH keys, plugins, key files with a passphrase) are left to
 // sops's own loader, one file at a time, since they may prompt.
 type ageService struct {
 	getenv      func(string) string
 	stored      func() map[string]age.Identity // by recipient
 	fromCommand once.Map[string, age.Identity]
-	prompting   sync.Mutex
+
+	prompting sync.Mutex
+	// firstAnswers has the loader's first answer for each recipient. A miss is not asked about
+	// again, since the loader runs the user's key commands and prompts each time.
+	firstAnswers map[string]error
 }
 
 func newAgeService(getenv func(string) string) *ageService {
-	s := &ageService{getenv: getenv}
+	s := &ageService{getenv: getenv, firstAnswers: map[string]error{}}
 	s.stored = sync.OnceValue(s.readStored)
 	return s
 }
@@ -40,11 +45,11 @@ func newAgeService(getenv func(string) string) *ageService {
 func (s *ageService) holds(recipient string) bool { return s.stored()[recipient] != nil }
 
 func (s *ageService) readStored() map[string]age.Identity {
-	identities := x25519Identities(s.getenv(sopsage.SopsAgeKeyEnv))
+	identities := plainIdentities(s.getenv(sopsage.SopsAgeKeyEnv))
 	for _, path := range []string{s.getenv(sopsage.SopsAgeKeyFileEnv), s.defaultKeyFile()} {
 		// A file that cannot be read matters only if no other key fits, and is reported then.
 		if content, err := os.ReadFile(path); err == nil {
-			maps.Copy(identities, x25519Identities(string(content)))
+			maps.Copy(identities, plainIdentities(string(content)))
 		}
 	}
 	return identities
@@ -58,12 +63,14 @@ func (s *ageService) defaultKeyFile() string {
 	return filepath.Join(dir, filepath.FromSlash(sopsage.SopsAgeKeyUserConfigPath))
 }
 
-func x25519Identities(text string) map[string]age.Identity {
+func plainIdentities(text string) map[string]age.Identity {
 	identities := map[string]age.Identity{}
 	for line := range strings.Lines(text) {
 		line, _, _ = strings.Cut(strings.TrimPrefix(line, "\ufeff"), "#")
 		for word := range strings.FieldsSeq(line) {
 			if identity, err := age.ParseX25519Identity(word); err == nil {
+				identities[identity.Recipient().String()] = identity
+			} else if identity, err := age.ParseHybridIdentity(word); err == nil {
 				identities[identity.Recipient().String()] = identity
 			}
 		}
@@ -71,7 +78,7 @@ func x25519Identities(text string) map[string]age.Identity {
 	return identities
 }
 
-// identity returns the recipient's X25519 identity, or nil. The user's key command runs once for
+// identity returns the recipient's plain identity, or nil. The user's key command runs once for
 // each recipient.
 func (s *ageService) identity(ctx context.Context, recipient string) (age.Identity, error) {
 	command := s.getenv(sopsage.SopsAgeKeyCmdEnv)
@@ -89,7 +96,7 @@ func (s *ageService) identity(ctx context.Context, recipient string) (age.Identi
 		if err != nil {
 			return nil, fmt.Errorf("SOPS_AGE_KEY_CMD failed: %w", err)
 		}
-		return x25519Identities(string(output))[recipient], nil
+		return plainIdentities(string(output))[recipient], nil
 	})
 }
 
@@ -102,17 +109,25 @@ func (s *ageService) decrypt(ctx context.Context, key Key, ciphertext []byte) ([
 		}
 		return io.ReadAll(plaintext)
 	}
+	plaintext, err := s.askLoader(key.ID, ciphertext)
+	if err != nil {
+		return nil, cmp.Or(commandErr, s.explainMiss())
+	}
+	return plaintext, nil
+}
+
+func (s *ageService) askLoader(recipient string, ciphertext []byte) ([]byte, error) {
 	s.prompting.Lock()
 	defer s.prompting.Unlock()
-	plaintext, err := (&sopsage.MasterKey{Recipient: key.ID, EncryptedKey: string(ciphertext)}).Decrypt()
-	switch {
-	case err == nil:
-		return plaintext, nil
-	case commandErr != nil:
-		return nil, commandErr
-	default:
-		return nil, s.explainMiss()
+	miss, asked := s.firstAnswers[recipient]
+	if miss != nil {
+		return nil, miss
 	}
+	plaintext, err := (&sopsage.MasterKey{Recipient: recipient, EncryptedKey: string(ciphertext)}).Decrypt()
+	if !asked {
+		s.firstAnswers[recipient] = err
+	}
+	return plaintext, err
 }
 
 // explainMiss stands in for the library's error, which may quote a malformed private key.

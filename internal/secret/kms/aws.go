@@ -65,8 +65,6 @@ func (s *awsService) decrypt(ctx context.Context, key Key, ciphertext []byte) ([
 	return reply.Plaintext, nil
 }
 
-func errEmptyReply() error { return transientError{errors.New("the service's reply is empty")} }
-
 // session returns a client that has credentials.
 func (s *awsService) session(ctx context.Context, key Key) (*awsSession, error) {
 	parsed, err := arn.Parse(key.ID)
@@ -146,11 +144,15 @@ func credentialSource(source string) string {
 	return strings.TrimPrefix(source, "SharedConfigCredentials: ")
 }
 
-// markAWS returns explained, marked as transient if the SDK would retry cause.
+// markAWS returns explained, marked as transient if the SDK would retry cause and has not yet.
 func markAWS(cause, explained error) error {
-	var exhausted *retry.MaxAttemptsError
-	if !errors.As(cause, &exhausted) && retry.IsErrorRetryables(retry.DefaultRetryables).IsErrorRetryable(cause).Bool() {
+	_, exhausted := errors.AsType[*retry.MaxAttemptsError](cause)
+	switch {
+	case retry.IsErrorThrottles(retry.DefaultThrottles).IsErrorThrottle(cause).Bool():
+		return throttled(explained)
+	case !exhausted && retry.IsErrorRetryables(retry.DefaultRetryables).IsErrorRetryable(cause).Bool():
 		return transientError{explained}
+	default:
+		return explained
 	}
-	return explained
 }

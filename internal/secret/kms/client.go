@@ -123,5 +123,5 @@ func (c *Client) use(ctx context.Context, key Key, do func(context.Context, serv
 	if c.options.Offline {
 		return nil, errors.New("not called, because of --offline")
 	}
-	return c.caller.call(ctx, key.ID, func(ctx context.Context) ([]byte, error) { return do(ctx, s) })
+	return c.caller.call(ctx, key, func(ctx context.Context) ([]byte, error) { return do(ctx, s) })
 }

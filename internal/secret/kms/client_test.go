@@ -16,6 +16,8 @@ import (
 
 	"landfall/internal/secret/kms"
 	"landfall/internal/secret/kmstest"
+
+	"filippo.io/age"
 )
 
 var (
@@ -145,7 +147,7 @@ func TestGCPChecksumsAreVerified(t *testing.T) {
 			honest.ServeHTTP(reply, r)
 			fmt.Fprint(w, regexp.MustCompile(field).ReplaceAllStringFunc(reply.Body.String(), func(found string) string {
 				last := len(found) - 1
-				return found[:last] + map[bool]string{true: "2", false: "1"}[found[last] == '1']
+				return found[:last] + string(found[last]^1)
 			}))
 			return true
 		})
@@ -238,5 +240,31 @@ func TestAgeIdentitiesAreFoundWhereSOPSLooks(t *testing.T) {
 	t.Setenv("SOPS_AGE_KEY_FILE", identity)
 	if err := roundTrip(t, client(kms.Options{}), key); err == nil || strings.Contains(err.Error(), identity) {
 		t.Errorf("with a key in place of a path: %v", err)
+	}
+}
+
+func TestAKeyCommandDoesNotRunForEveryFile(t *testing.T) {
+	home := kmstest.Isolate(t)
+	colleague, _ := kmstest.AgeKey(t)
+	_, identity := kmstest.AgeKey(t)
+	t.Setenv("SOPS_AGE_KEY_CMD", "sh -c 'echo >> "+filepath.Join(home, "runs")+"; echo "+identity+"'")
+	c := client(kms.Options{})
+	for range 10 {
+		wantError(t, roundTrip(t, c, kms.Key{Kind: kms.Age, ID: colleague}), "no identity")
+	}
+	if runs, _ := os.ReadFile(filepath.Join(home, "runs")); len(runs) != 2 {
+		t.Errorf("the command ran %d times; want once for us and once for sops's loader", len(runs))
+	}
+}
+
+func TestPostQuantumAgeKeys(t *testing.T) {
+	kmstest.Isolate(t)
+	identity, err := age.GenerateHybridIdentity()
+	if err != nil {
+		t.Fatal(err)
+	}
+	c := kms.New(kms.Options{Getenv: func(name string) string { return map[string]string{"SOPS_AGE_KEY": identity.String()}[name] }})
+	if err := roundTrip(t, c, kms.Key{Kind: kms.Age, ID: identity.Recipient().String()}); err != nil {
+		t.Error(err)
 	}
 }

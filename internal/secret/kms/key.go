@@ -9,6 +9,7 @@ package kms
 
 import (
 	"maps"
+	"net/url"
 	"slices"
 	"strings"
 )
@@ -91,4 +92,17 @@ func isName(text string) bool {
 	return text != "" && text != "." && text != ".." && !strings.ContainsFunc(text, func(r rune) bool {
 		return r <= ' ' || r > '~' || strings.ContainsRune(`/\?#%`, r)
 	})
+}
+
+// sameServer reports whether two URLs have the same scheme, host, port and path.
+func sameServer(a, b string) bool {
+	canonical := func(address string) string {
+		u, err := url.Parse(address)
+		if err != nil || u.Host == "" || u.User != nil || strings.ContainsAny(address, "?#") {
+			return ""
+		}
+		defaultPort := map[string]string{"http": ":80", "https": ":443"}[u.Scheme]
+		return u.Scheme + "://" + strings.TrimSuffix(strings.ToLower(u.Host), defaultPort) + strings.TrimSuffix(u.Path, "/")
+	}
+	return canonical(a) != "" && canonical(a) == canonical(b)
 }

@@ -24,16 +24,28 @@ type transientError struct{ error }
 
 func (e transientError) Unwrap() error { return e.error }
 
+// throttledError marks a refusal for a quota. Azure counts over 10 seconds and Google over a minute,
+// so it is worth attempts until the deadline.
+type throttledError struct{ error }
+
+func errEmptyReply() error { return transientError{errors.New("the service's reply is empty")} }
+
 // loginError marks a failure to get credentials, which every other call would meet too.
 type loginError struct{ error }
 
 // withStatus marks err as transient if the HTTP status asks for another attempt.
 func withStatus(status int, err error) error {
-	if status == http.StatusTooManyRequests || status == http.StatusRequestTimeout || status >= http.StatusInternalServerError {
+	switch {
+	case status == http.StatusTooManyRequests:
+		return throttled(err)
+	case status == http.StatusRequestTimeout || status >= http.StatusInternalServerError:
 		return transientError{err}
+	default:
+		return err
 	}
-	return err
 }
+
+func throttled(err error) error { return transientError{throttledError{err}} }
 
 func isTransient(err error) bool {
 	var (
@@ -52,7 +64,7 @@ func isTransient(err error) bool {
 type caller struct {
 	timeout time.Duration
 	slots   chan struct{}
-	// givenUp holds the last error of each key that has no credentials, or whose service outlasted
+	// givenUp holds the last error of each route that has no credentials, or whose service outlasted
 	// the retries. Later calls fail at once, so that a thousand files wait for one deadline.
 	givenUp sync.Map
 }
@@ -61,14 +73,18 @@ func newCaller(timeout time.Duration) *caller {
 	return &caller{timeout: timeout, slots: make(chan struct{}, maxInFlight)}
 }
 
-func (c *caller) call(ctx context.Context, key string, attempt func(context.Context) ([]byte, error)) ([]byte, error) {
+// route is a key and the way of signing in to use it.
+type route struct{ key, role, profile string }
+
+func (c *caller) call(ctx context.Context, key Key, attempt func(context.Context) ([]byte, error)) ([]byte, error) {
+	way := route{key.ID, key.Role, key.Profile}
 	select {
 	case c.slots <- struct{}{}:
 		defer func() { <-c.slots }()
 	case <-ctx.Done():
 		return nil, ctx.Err()
 	}
-	if earlier, ok := c.givenUp.Load(key); ok {
+	if earlier, ok := c.givenUp.Load(way); ok {
 		return nil, earlier.(error)
 	}
 	result, err := c.retry(ctx, attempt)
@@ -77,7 +93,7 @@ func (c *caller) call(ctx context.Context, key string, attempt func(context.Cont
 		return result, nil
 	case ctx.Err() != nil:
 		return nil, ctx.Err()
-	case errors.As(err, &loginError{}):
+	case errors.As(err, &loginError{}): // it says enough
 	case errors.Is(err, context.DeadlineExceeded):
 		err = fmt.Errorf("no answer within %s (--key-timeout): %w", c.timeout, err)
 	case isTransient(err):
@@ -85,7 +101,7 @@ func (c *caller) call(ctx context.Context, key string, attempt func(context.Cont
 	default:
 		return nil, err
 	}
-	c.givenUp.Store(key, err)
+	c.givenUp.Store(way, err)
 	return nil, err
 }
 
@@ -97,10 +113,10 @@ func (c *caller) retry(ctx context.Context, attempt func(context.Context) ([]byt
 		attemptCtx, cancelAttempt := context.WithTimeout(ctx, c.timeout/2)
 		result, err := attempt(attemptCtx)
 		cancelAttempt()
-		if err == nil || tried == maxAttempts || !isTransient(err) {
+		if err == nil || !isTransient(err) || tried >= maxAttempts && !errors.As(err, &throttledError{}) {
 			return result, err
 		}
-		pause := firstPause << (tried - 1)
+		pause := firstPause << (min(tried, maxAttempts) - 1)
 		select {
 		case <-time.After(pause + rand.N(pause)):
 		case <-ctx.Done():

@@ -5,7 +5,7 @@ import (
 	"encoding/base64"
 	"errors"
 	"fmt"
-	"net/url"
+	"net/http"
 	"os"
 	"path/filepath"
 	"slices"
@@ -89,19 +89,6 @@ func (s *vaultService) vouchedFor(address string) bool {
 	}
 }
 
-// sameServer reports whether two URLs have the same scheme, host, port and path.
-func sameServer(a, b string) bool {
-	canonical := func(address string) string {
-		u, err := url.Parse(address)
-		if err != nil || u.Host == "" || u.User != nil || strings.ContainsAny(address, "?#") {
-			return ""
-		}
-		defaultPort := map[string]string{"http": ":80", "https": ":443"}[u.Scheme]
-		return u.Scheme + "://" + strings.TrimSuffix(strings.ToLower(u.Host), defaultPort) + strings.TrimSuffix(u.Path, "/")
-	}
-	return canonical(a) != "" && canonical(a) == canonical(b)
-}
-
 func (s *vaultService) connect(address string) (*api.Client, error) {
 	config := api.DefaultConfig()
 	config.Address, config.MaxRetries = address, 0
@@ -130,5 +117,9 @@ func (s *vaultService) explain(client *api.Client, err error) error {
 		return fmt.Errorf("with %s: %w", who, err)
 	}
 	text := strings.Join(strings.Fields(strings.Join(answer.Errors, "; ")), " ")
-	return withStatus(answer.StatusCode, fmt.Errorf("with %s: status %d: %s", who, answer.StatusCode, text))
+	err = fmt.Errorf("with %s: status %d: %s", who, answer.StatusCode, text)
+	if answer.StatusCode == http.StatusPreconditionFailed { // a standby that has not caught up yet
+		return transientError{err}
+	}
+	return withStatus(answer.StatusCode, err)
 }
