@@ -18,41 +18,53 @@ import (
 func Ciphertext(objects []manifest.Object, deployer manifest.Object) []finding.Finding {
 	var findings []finding.Finding
 	for _, object := range objects {
-		if found, ok := ciphertextIn(object, deployer); ok {
-			verb := map[finding.Severity]string{finding.Error: "will", finding.Warning: "may"}[found.Severity]
-			found.Rule, found.Object = finding.CiphertextInOutput, object.Ref()
-			found.Message = "SOPS ciphertext " + verb + " reach the cluster in place of a value"
-			findings = append(findings, found)
+		if isOperatorResource(object.Node) {
+			continue
 		}
+		found, ok := leftInOutput(object, deployer)
+		if !ok {
+			found, ok = leftByDeployer(object, deployer)
+		}
+		if !ok {
+			continue
+		}
+		found.Rule, found.Object = finding.CiphertextInOutput, object.Ref()
+		found.Message = "SOPS ciphertext will reach the cluster in place of a value"
+		if found.Severity == finding.Warning {
+			found.Message = "SOPS ciphertext may reach the cluster in place of a value"
+		}
+		findings = append(findings, found)
 	}
 	return findings
 }
 
-func ciphertextIn(object, deployer manifest.Object) (finding.Finding, bool) {
-	if isOperatorResource(object.Node) {
+// leftInOutput finds ciphertext that the build has passed through.
+func leftInOutput(object, deployer manifest.Object) (finding.Finding, bool) {
+	field, whole := findText(object, sops.Marker)
+	// After the build, Flux decrypts each object that has its metadata, and each file in a Secret.
+	if field == nil || fluxDecrypts(deployer) && (!whole || object.Get("sops", "mac") != nil) {
 		return finding.Finding{}, false
 	}
 	found := finding.Finding{
-		Severity: finding.Error, Label: "still encrypted",
+		Severity: finding.Error, At: field.At, Label: "still encrypted",
 		Fix: "name the encrypted file in a KSOPS generator, or build with --secrets decrypt; a value that was copied out of a SOPS file cannot be decrypted",
 	}
-	field, whole := findText(object, sops.Marker)
-	// After the build, Flux decrypts each object that has its metadata, and each file in a Secret.
-	reported := field != nil && (!fluxDecrypts(deployer) || whole && object.Get("sops", "mac") == nil)
-	if !reported {
-		found, reported = leftEncryptedBy(deployer)
-		if !reported {
-			return found, false
-		}
-		if field, _ = findText(object, unnamedPlaceholder); field == nil {
-			return found, false
-		}
-	} else if !whole {
+	if !whole {
 		found.Severity = finding.Warning
 		found.Because = []manifest.Note{{Text: "the value holds a SOPS file, which is right only if the program decrypts it itself"}}
 	}
-	found.At = field.At
 	return found, true
+}
+
+// leftByDeployer finds a masked value that the deployer would leave encrypted.
+func leftByDeployer(object, deployer manifest.Object) (finding.Finding, bool) {
+	found, leaves := leftEncryptedBy(deployer)
+	if !leaves {
+		return found, false
+	}
+	field, _ := findText(object, unnamedPlaceholder)
+	found.At = field.Position()
+	return found, field != nil
 }
 
 func isFlux(deployer manifest.Object) bool { return deployer.Group() == "kustomize.toolkit.fluxcd.io" }
@@ -84,7 +96,12 @@ func leftEncryptedBy(deployer manifest.Object) (finding.Finding, bool) {
 // findText returns the first value that starts with a text, and true; or else, in a Secret, the
 // first that holds it anywhere. In other objects such a value may be a manual or a script.
 func findText(object manifest.Object, text string) (field *manifest.Node, starts bool) {
-	if field := findNode(object.Node, func(node *manifest.Node) bool { return strings.HasPrefix(node.Text, text) }); field != nil {
+	searched := object.Node
+	if object.Kind() == "CustomResourceDefinition" {
+		// Its schema is most of a large build, and holds no secret unless the whole file is encrypted.
+		searched = searched.Without("spec", "versions")
+	}
+	if field := findNode(searched, func(node *manifest.Node) bool { return strings.HasPrefix(node.Text, text) }); field != nil {
 		return field, true
 	}
 	if object.Kind() != "Secret" {

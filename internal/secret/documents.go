@@ -12,15 +12,15 @@ import (
 	"landfall/internal/secret/sops"
 )
 
-// identityPaths are the fields without which an object cannot be placed in a build.
-var identityPaths = [][]string{{"apiVersion"}, {"kind"}, {"metadata", "name"}, {"metadata", "namespace"}}
-
-// steeringPaths are the other fields that tell kustomize what to do with an object.
-var steeringPaths = [][]string{
-	{"type"}, {"$patch"},
+// placingPaths are the fields without which a build cannot place an object.
+var placingPaths = [][]string{
+	{"apiVersion"}, {"kind"}, {"metadata", "name"}, {"metadata", "namespace"}, {"$patch"},
 	{"metadata", "annotations", "kustomize.config.k8s.io/behavior"},
 	{"metadata", "annotations", "kustomize.config.k8s.io/needs-hash"},
 }
+
+// identityPaths are the fields of an object that are no secret even where they are encrypted.
+func identityPaths() [][]string { return append(slices.Clip(placingPaths), []string{"type"}) }
 
 // Documents is manifest.Parse for a source that may be encrypted. Positions point into the
 // ciphertext. In Mask mode, a document that cannot be identified is unchecked and left out.
@@ -119,7 +119,7 @@ func (r *Reader) read(ctx context.Context, file *sops.File, placeholder string, 
 }
 
 func withIdentity(masked, plain *manifest.Node) *manifest.Node {
-	for _, path := range slices.Concat(identityPaths, steeringPaths) {
+	for _, path := range identityPaths() {
 		if value := plain.Get(path...); value != nil {
 			masked = masked.With(value, path...)
 		}
@@ -132,7 +132,7 @@ func withIdentity(masked, plain *manifest.Node) *manifest.Node {
 }
 
 func (r *reading) addMasked(masked, stored *manifest.Node) {
-	for _, path := range slices.Concat(identityPaths, steeringPaths[1:]) {
+	for _, path := range placingPaths {
 		if field := stored.Get(path...); isCiphertext(field) {
 			r.unchecked = append(r.unchecked, Unidentified(field.At, strings.Join(path, ".")))
 			return

@@ -62,7 +62,7 @@ func (r *Reader) Raw(ctx context.Context, path string) ([]byte, error) {
 		}
 		return []byte(Placeholder), nil
 	}
-	return r.rawTexts.getWithin(ctx, path, func() ([]byte, error) {
+	return r.rawTexts.get(path, func() ([]byte, error) {
 		plaintext, err := files[found].Decrypt(ctx, r.keys)
 		if err != nil {
 			return nil, err

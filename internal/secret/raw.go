@@ -52,7 +52,9 @@ func (f RawFile) CiphertextPath() (string, error) {
 	if err != nil {
 		return "", err
 	}
-	if path = f.abs(path); f.settings != nil && (!f.settings.Holds(path) || !f.settings.Holds(filepath.Dir(path)) || !f.settings.Holds(f.PlaintextPath())) {
+	path = f.abs(path)
+	allowed := f.settings == nil || f.settings.Holds(path) && f.settings.Holds(filepath.Dir(path)) && f.settings.Holds(f.PlaintextPath())
+	if !allowed {
 		return "", manifest.Errorf(f.At, "%s or %s is outside the repository", f.Ciphertext, f.Plaintext).
 			WithHint("give the mapping on the command line, with --kms-file")
 	}
@@ -116,7 +118,10 @@ func (f RawFile) Encrypt(ctx context.Context, keys *kms.Client, plaintext, repla
 	if err != nil {
 		return nil, err
 	}
-	limit := map[kms.Kind]int{kms.GCP: maxGCPPlaintext, kms.AWS: maxAWSPlaintext}[key.Kind]
+	limit := maxGCPPlaintext
+	if key.Kind == kms.AWS {
+		limit = maxAWSPlaintext
+	}
 	if len(plaintext) == 0 || len(plaintext) > limit {
 		return nil, manifest.Errorf(f.At, "%s encrypts 1 to %d bytes, and %s has %d", key.Kind.Title(), limit, f.Plaintext, len(plaintext)).
 			WithHint("a SOPS file has no such limit")

@@ -8,14 +8,12 @@ import (
 	"context"
 	"crypto/sha256"
 	"errors"
-	"fmt"
 	"iter"
 	"strings"
 	"sync"
 	"sync/atomic"
 
 	"landfall/internal/manifest"
-	"landfall/internal/once"
 	"landfall/internal/secret/kms"
 	"landfall/internal/secret/sops"
 )
@@ -42,7 +40,8 @@ const unnamedPlaceholder = Placeholder + "sops"
 
 // IsMasked reports whether a text holds a placeholder, as it is or in base64.
 func IsMasked(text string) bool {
-	return strings.Contains(text, Placeholder) || strings.Contains(text, "bWFza2Vkc2VjcmV0")
+	const inBase64 = "bWFza2Vkc2VjcmV0"
+	return strings.Contains(text, Placeholder) || strings.Contains(text, inBase64)
 }
 
 // Options configure a Reader.
@@ -61,11 +60,11 @@ type Reader struct {
 	mode Mode
 	// twin marks the result of Masked, which takes the identities of objects from their plaintext.
 	twin bool
-	*vault
+	*shared
 }
 
-// vault is what a Reader shares with its masked twin.
-type vault struct {
+// shared is what a Reader has in common with its masked twin.
+type shared struct {
 	keys       *kms.Client
 	mappings   *Mappings
 	redactor   *Redactor
@@ -92,7 +91,7 @@ func New(options Options) *Reader {
 	if options.Redactor == nil {
 		options.Redactor = NewRedactor()
 	}
-	return &Reader{mode: options.Mode, vault: &vault{keys: kms.New(options.Keys), mappings: options.Mappings, redactor: options.Redactor}}
+	return &Reader{mode: options.Mode, shared: &shared{keys: kms.New(options.Keys), mappings: options.Mappings, redactor: options.Redactor}}
 }
 
 // Mode returns the Reader's mode.
@@ -109,7 +108,7 @@ func (r *Reader) Masked() *Reader {
 	if r == nil || r.mode == Mask {
 		return r
 	}
-	return &Reader{mode: r.mode, twin: true, vault: r.vault}
+	return &Reader{mode: r.mode, twin: true, shared: r.shared}
 }
 
 // Used reports whether anything has been decrypted.
@@ -186,22 +185,22 @@ func (r *Reader) Prefetch(ctx context.Context, group string, sources iter.Seq[*m
 	}
 }
 
-func (v *vault) prefetch(ctx context.Context, source *manifest.Source) {
-	if file, _ := v.parse(source); file != nil {
+func (r *Reader) prefetch(ctx context.Context, source *manifest.Source) {
+	if file, _ := r.parse(source); file != nil {
 		for _, part := range file.parts {
 			if part.Encrypted() && !decryptedInCluster(part) {
-				_, _ = v.decrypt(ctx, part)
+				_, _ = r.decrypt(ctx, part)
 			}
 		}
 	}
 }
 
 // parse returns nil for a source that is not a SOPS file.
-func (v *vault) parse(source *manifest.Source) (*encryptedFile, error) {
+func (r *Reader) parse(source *manifest.Source) (*encryptedFile, error) {
 	if !sops.MayBeEncrypted(source.Text) {
 		return nil, nil
 	}
-	return v.files.get(fileID{source.Name, sha256.Sum256(source.Text)}, func() (*encryptedFile, error) {
+	return r.files.get(fileID{source.Name, sha256.Sum256(source.Text)}, func() (*encryptedFile, error) {
 		whole, err := sops.Parse(source)
 		if whole == nil {
 			return nil, err
@@ -221,48 +220,14 @@ func (r *Reader) content(ctx context.Context, file *sops.File, placeholder strin
 	return r.decrypt(ctx, file)
 }
 
-func (v *vault) decrypt(ctx context.Context, file *sops.File) (*sops.Content, error) {
-	return v.contents.getWithin(ctx, file, func() (*sops.Content, error) {
-		opened, err := file.Open(ctx, v.keys)
+func (r *Reader) decrypt(ctx context.Context, file *sops.File) (*sops.Content, error) {
+	return r.contents.get(file, func() (*sops.Content, error) {
+		opened, err := file.Open(ctx, r.keys)
 		if err != nil {
 			return nil, err
 		}
-		v.used.Store(true)
-		v.redactor.AddContent(opened.Content)
+		r.used.Store(true)
+		r.redactor.AddContent(opened.Content)
 		return opened.Content, nil
 	})
-}
-
-// A memo is a once.Map for work on secrets.
-type memo[K comparable, V any] struct{ made once.Map[K, V] }
-
-func (m *memo[K, V]) get(key K, create func() (V, error)) (V, error) {
-	return m.made.Do(key, func() (value V, err error) {
-		// A panic in a prefetch would end the process, and print its text past the redactor.
-		defer Recover(&err)
-		return create()
-	})
-}
-
-// getWithin is get for work that ctx can cancel. One caller's cancellation is not kept for others.
-func (m *memo[K, V]) getWithin(ctx context.Context, key K, create func() (V, error)) (V, error) {
-	return m.get(key, func() (V, error) {
-		value, err := create()
-		if err != nil && ctx.Err() != nil {
-			m.made.Forget(key)
-		}
-		return value, err
-	})
-}
-
-// Recover is deferred in a goroutine to turn a panic into an error that holds no value: only a
-// fault that the runtime itself raised keeps its text.
-func Recover(err *error) {
-	switch cause := recover().(type) {
-	case nil:
-	case interface{ RuntimeError() }:
-		*err = fmt.Errorf("a fault in landfall, please report it: %v", cause)
-	default:
-		*err = fmt.Errorf("a fault in landfall, please report it: a panic of type %T while handling a secret", cause)
-	}
 }

@@ -52,10 +52,12 @@ func (r *Redactor) Add(values ...string) {
 // must be able to name it.
 func (r *Redactor) AddContent(content *sops.Content) {
 	var values []string
-	objects := content.HoldsObjects()
+	var readable [][]string
+	if content.HoldsObjects() {
+		readable = identityPaths()
+	}
 	content.Secrets(func(path []string, text string) {
-		is := func(other []string) bool { return slices.Equal(path, other) }
-		if !objects || !slices.ContainsFunc(identityPaths, is) && !slices.ContainsFunc(steeringPaths, is) {
+		if !slices.ContainsFunc(readable, func(other []string) bool { return slices.Equal(path, other) }) {
 			values = append(values, text)
 		}
 	})
@@ -106,9 +108,9 @@ func isWordByte(text string, i int) bool {
 
 func (r *Redactor) index() {
 	for _, value := range r.pending {
+		r.learn(value)
 		// A value of a Secret's data is base64 for the real secret.
-		decoded, err := base64.StdEncoding.DecodeString(value)
-		if r.learn(value); err == nil {
+		if decoded, err := base64.StdEncoding.DecodeString(value); err == nil {
 			r.learn(string(decoded))
 		}
 	}
