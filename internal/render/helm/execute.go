@@ -45,6 +45,10 @@ type run struct {
 	stoppedAt manifest.Position // the action that passed a limit
 }
 
+func newRun(ctx context.Context) *run {
+	return &run{ctx: ctx, files: map[string]*templateFile{}, sites: map[*byte]*site{}}
+}
+
 // A templateSet is the named templates that include can reach.
 type templateSet struct {
 	*run

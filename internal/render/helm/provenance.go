@@ -3,26 +3,65 @@ package helm
 import (
 	"cmp"
 	"fmt"
+	"maps"
+	"path"
 	"slices"
 	"strconv"
+	"strings"
 
-	"landfall/internal/finding"
 	"landfall/internal/manifest"
 )
 
 // A placer moves the positions of parsed output to the templates, and adds the values keys.
 type placer struct {
-	unchecked []finding.Unchecked
-
+	resolvedValues
 	release *manifest.ChartRelease
-	root    *instance
-	values  table            // as the templates saw them
-	layers  []*manifest.Node // the user's
 	keyless map[*manifest.Source]*manifest.Source
 
 	// Of the document in hand:
 	file  *templateFile
 	lines []lineOrigin
+}
+
+func newPlacer(values resolvedValues, release *manifest.ChartRelease) *placer {
+	return &placer{resolvedValues: values, release: release, keyless: map[*manifest.Source]*manifest.Source{}}
+}
+
+// documents returns the nodes of the documents that have one, placed.
+func (p *placer) documents(documents []*document) []*manifest.Node {
+	var nodes []*manifest.Node
+	for _, one := range documents {
+		if one.node != nil {
+			p.file, p.lines = one.file, one.lines
+			p.place(one.node, nil, false)
+			nodes = append(nodes, one.node)
+		}
+	}
+	return nodes
+}
+
+// crds returns the documents in the crds folders of the instance and its children.
+func (p *placer) crds(i *instance) ([]*manifest.Node, error) {
+	var nodes []*manifest.Node
+	for _, name := range slices.Sorted(maps.Keys(i.files)) {
+		extension := strings.ToLower(path.Ext(name))
+		if strings.HasPrefix(name, "crds/") && (extension == ".yaml" || extension == ".yml" || extension == ".json") {
+			file := i.files[name]
+			parsed, err := manifest.ParseAs(p.sourceFor(file, nil), slices.Concat(file.Text, []byte("\n")))
+			if err != nil {
+				return nil, err
+			}
+			nodes = append(nodes, parsed...)
+		}
+	}
+	for _, child := range i.children {
+		more, err := p.crds(child)
+		if err != nil {
+			return nil, err
+		}
+		nodes = append(nodes, more...)
+	}
+	return nodes, nil
 }
 
 // place changes a freshly parsed node in place. If the node is part of a map or

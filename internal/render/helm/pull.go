@@ -26,57 +26,47 @@ func (r Reference) String() string {
 	return strings.TrimSuffix(remote.Redacted(r.Repository)+"/"+r.Name+"@"+r.Version, "@")
 }
 
-// A store is a place that serves packaged charts.
-type store interface {
-	// download returns the package of the version that fits best.
-	download(ctx context.Context, chart Reference) ([]byte, error)
-}
-
 // Pull returns a chart from a repository. An exact version comes from the cache
 // once it has been pulled; a range does only when the run is offline.
 func (e *Engine) Pull(ctx context.Context, reference Reference) (*Chart, error) {
 	reference.Repository = strings.TrimSuffix(reference.Repository, "/")
 	reference.Logins = cmp.Or(reference.Logins, e.Logins)
 	return e.pulled.Do(reference, func() (*Chart, error) {
-		from, err := e.storeOf(&reference)
+		if strings.HasPrefix(reference.Repository, "oci://") {
+			return e.pull(ctx, reference, registry{reference.Logins}.download)
+		}
+		login, err := findLogin(reference.Logins.Repositories, reference.Repository)
 		if err != nil {
 			return nil, err
 		}
-		key := fmt.Sprintln(e.Remote.Tenant, reference.Repository, reference.Name, reference.Version, reference.Devel)
-		if e.Remote.Offline || reference.isExact() {
-			if data, ok := e.Remote.Cache.Get("charts", key); ok {
-				return reference.unpack(data)
-			}
+		reference.Repository = strings.TrimSuffix(cmp.Or(login.URL, reference.Repository), "/")
+		if !remote.IsURL(reference.Repository) {
+			return nil, remote.Unavailable("cannot pull from %q: it is neither an http, https or oci URL, nor a name from `helm repo add`", remote.Redacted(reference.Repository))
 		}
-		if e.Remote.Offline {
-			return nil, remote.NotCached("chart " + reference.String())
-		}
-		data, err := from.download(ctx, reference)
-		if err != nil {
-			return nil, err
-		}
-		chart, err := reference.unpack(data)
-		if err == nil {
-			e.Remote.Cache.Put("charts", key, data)
-		}
-		return chart, err
+		return e.pull(ctx, reference, repository{Engine: e, login: login}.download)
 	})
 }
 
-// storeOf also replaces a repository's local name by its URL.
-func (e *Engine) storeOf(reference *Reference) (store, error) {
-	if strings.HasPrefix(reference.Repository, "oci://") {
-		return registry{}, nil
+// pull asks the cache, and then download, for the package of the version that fits best.
+func (e *Engine) pull(ctx context.Context, reference Reference, download func(context.Context, Reference) ([]byte, error)) (*Chart, error) {
+	key := fmt.Sprintln(e.Remote.Tenant, reference.Repository, reference.Name, reference.Version, reference.Devel)
+	if e.Remote.Offline || reference.isExact() {
+		if data, ok := e.Remote.Cache.Get("charts", key); ok {
+			return reference.unpack(data)
+		}
 	}
-	login, err := findLogin(reference.Logins.Repositories, reference.Repository)
+	if e.Remote.Offline {
+		return nil, remote.NotCached("chart " + reference.String())
+	}
+	data, err := download(ctx, reference)
 	if err != nil {
 		return nil, err
 	}
-	reference.Repository = strings.TrimSuffix(cmp.Or(login.URL, reference.Repository), "/")
-	if !remote.IsURL(reference.Repository) {
-		return nil, remote.Unavailable("cannot pull from %q: it is neither an http, https or oci URL, nor a name from `helm repo add`", remote.Redacted(reference.Repository))
+	chart, err := reference.unpack(data)
+	if err == nil {
+		e.Remote.Cache.Put("charts", key, data)
 	}
-	return repository{Engine: e, login: login}, nil
+	return chart, err
 }
 
 func (r Reference) unpack(data []byte) (*Chart, error) {

@@ -63,7 +63,7 @@ func (r repository) download(ctx context.Context, chart Reference) ([]byte, erro
 	}
 	for _, address := range entries[chosen].URLs {
 		if strings.HasPrefix(address, "oci://") { // an index may point into a registry
-			return registry{}.downloadNamed(ctx, address, chart.Logins)
+			return registry{chart.Logins}.downloadNamed(ctx, address)
 		}
 		if resolved, err := base.Parse(address); err == nil {
 			if !strings.Contains(address, "://") && resolved.RawQuery == "" {

@@ -9,7 +9,6 @@ import (
 	"os"
 	"slices"
 	"strings"
-	"time"
 
 	dockerconfig "github.com/docker/cli/cli/config"
 	"github.com/google/go-containerregistry/pkg/authn"
@@ -20,18 +19,16 @@ import (
 	"landfall/internal/render/remote"
 )
 
-const registryTimeout = 2 * time.Minute
-
 // A registry serves charts as OCI artifacts. A tag cannot hold "+", so Helm writes "_".
-type registry struct{}
+type registry struct{ logins Logins }
 
 func (r registry) download(ctx context.Context, chart Reference) ([]byte, error) {
 	address, version := chart.Repository+"/"+chart.Name, chart.Version
 	if strings.HasPrefix(version, "sha256:") {
-		return r.downloadNamed(ctx, address+"@"+version, chart.Logins)
+		return r.downloadNamed(ctx, address+"@"+version)
 	}
 	if !chart.isExact() {
-		tags, err := r.tags(ctx, address, chart.Logins)
+		tags, err := r.tags(ctx, address)
 		if err != nil {
 			return nil, err
 		}
@@ -41,17 +38,17 @@ func (r registry) download(ctx context.Context, chart Reference) ([]byte, error)
 		}
 		version = tags[chosen]
 	}
-	return r.downloadNamed(ctx, address+":"+version, chart.Logins)
+	return r.downloadNamed(ctx, address+":"+version)
 }
 
-func (registry) tags(ctx context.Context, address string, logins Logins) ([]string, error) {
-	ctx, cancel := context.WithTimeout(ctx, registryTimeout)
+func (r registry) tags(ctx context.Context, address string) ([]string, error) {
+	ctx, cancel := context.WithTimeout(ctx, remote.DownloadTimeout)
 	defer cancel()
 	place, err := name.NewRepository(strings.TrimPrefix(address, "oci://"))
 	if err != nil {
 		return nil, fmt.Errorf("%s is not a valid address in a registry", remote.Redacted(address))
 	}
-	tags, err := ociremote.List(place, logins.registryOptions(ctx)...)
+	tags, err := ociremote.List(place, r.options(ctx)...)
 	if err != nil {
 		return nil, registryError(address, err)
 	}
@@ -62,14 +59,14 @@ func (registry) tags(ctx context.Context, address string, logins Logins) ([]stri
 }
 
 // downloadNamed fetches the chart at an address that ends in a version or a digest.
-func (registry) downloadNamed(ctx context.Context, address string, logins Logins) ([]byte, error) {
-	ctx, cancel := context.WithTimeout(ctx, registryTimeout)
+func (r registry) downloadNamed(ctx context.Context, address string) ([]byte, error) {
+	ctx, cancel := context.WithTimeout(ctx, remote.DownloadTimeout)
 	defer cancel()
 	reference, err := name.ParseReference(strings.ReplaceAll(strings.TrimPrefix(address, "oci://"), "+", "_"))
 	if err != nil {
 		return nil, fmt.Errorf("%s is not a valid address in a registry", remote.Redacted(address))
 	}
-	artifact, err := ociremote.Image(reference, logins.registryOptions(ctx)...)
+	artifact, err := ociremote.Image(reference, r.options(ctx)...)
 	if err != nil {
 		return nil, registryError(address, err)
 	}
@@ -82,17 +79,13 @@ func (registry) downloadNamed(ctx context.Context, address string, logins Logins
 		if mediaType, _ := layer.MediaType(); !slices.Contains(chartTypes, string(mediaType)) {
 			continue
 		}
-		content, err := layer.Compressed() // checks the digest at its end
-		if err != nil {
-			return nil, registryError(address, err)
-		}
-		data, err := io.ReadAll(io.LimitReader(content, maxChartSize+1))
-		if err = errors.Join(err, content.Close()); err != nil {
-			return nil, registryError(address, err)
-		} else if len(data) > maxChartSize {
-			return nil, fmt.Errorf("%s is larger than %d MiB", address, maxChartSize>>20)
-		}
-		return data, nil
+		return remote.ReadReply(ctx, address, func() (io.ReadCloser, error) {
+			content, err := layer.Compressed() // checks the digest at its end
+			if err != nil {
+				return nil, registryError(address, err)
+			}
+			return content, nil
+		})
 	}
 	return nil, fmt.Errorf("%s is not a chart", address)
 }
@@ -109,8 +102,8 @@ func registryError(address string, err error) error {
 	return remote.Unavailable("cannot pull %s: %v", address, err)
 }
 
-func (l Logins) registryOptions(ctx context.Context) []ociremote.Option {
-	keychain := authn.NewMultiKeychain(registryLogins(l.Registries), authn.DefaultKeychain)
+func (r registry) options(ctx context.Context) []ociremote.Option {
+	keychain := authn.NewMultiKeychain(registryLogins(r.logins.Registries), authn.DefaultKeychain)
 	return []ociremote.Option{ociremote.WithContext(ctx), ociremote.WithAuthFromKeychain(keychain)}
 }
 

@@ -27,6 +27,7 @@ type publisher struct {
 	dir, repository, registry string
 	logins                    Logins
 	requests                  atomic.Int64
+	cuts                      atomic.Int64 // the number of packages still to be cut short
 }
 
 func publish(t *testing.T) *publisher {
@@ -40,6 +41,12 @@ func publish(t *testing.T) *publisher {
 				w.Header().Set("WWW-Authenticate", `Basic realm="charts"`)
 				w.WriteHeader(http.StatusUnauthorized)
 				return
+			}
+			isPackage := r.Method == http.MethodGet && (strings.HasSuffix(r.URL.Path, ".tgz") || strings.Contains(r.URL.Path, "/blobs/"))
+			if isPackage && p.cuts.Add(-1) >= 0 {
+				fmt.Fprint(w, "half")
+				_ = http.NewResponseController(w).Flush()
+				panic(http.ErrAbortHandler)
 			}
 			handler.ServeHTTP(w, r)
 		}))
@@ -80,6 +87,7 @@ func TestPull(t *testing.T) {
 		t.Run("versions", func(t *testing.T) { p.testVersions(t, repository) })
 	}
 	t.Run("failures", p.testFailures)
+	t.Run("a package that is cut short", p.testCutPackages)
 	t.Run("dependencies", p.testDependencies)
 	t.Run("the password stays at home", p.testPasswordStaysAtHome)
 }
@@ -121,6 +129,18 @@ func (p *publisher) testFailures(t *testing.T) {
 		_, err := p.engine(nil, c.offline).Pull(t.Context(), c.Reference)
 		if err == nil || !strings.Contains(err.Error(), c.want) || errors.Is(err, remote.ErrUnavailable) != c.unavailable {
 			t.Errorf("%v: got %v", c.Reference, err)
+		}
+	}
+}
+
+func (p *publisher) testCutPackages(t *testing.T) {
+	defer p.cuts.Store(0)
+	for _, repository := range []string{p.repository, p.registry} {
+		for cuts, want := range map[int64]error{1: nil, 100: remote.ErrUnavailable} {
+			p.cuts.Store(cuts)
+			if _, err := p.engine(nil, false).Pull(t.Context(), Reference{Repository: repository, Name: "c"}); !errors.Is(err, want) {
+				t.Errorf("%s, cut %d times: got %v", repository, cuts, err)
+			}
 		}
 	}
 }

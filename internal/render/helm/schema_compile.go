@@ -67,7 +67,8 @@ func modernize(schema table, isOld bool) {
 	}
 	for exclusive, bound := range map[string]string{"exclusiveMinimum": "minimum", "exclusiveMaximum": "maximum"} {
 		if on, isDraft4 := schema[exclusive].(bool); isDraft4 {
-			if delete(schema, exclusive); on && schema[bound] != nil {
+			delete(schema, exclusive)
+			if on && schema[bound] != nil {
 				schema[exclusive] = schema[bound]
 			}
 		}

@@ -158,7 +158,8 @@ func (p *schemaParts) flatten() (missing string) {
 		}
 		reference.from["$ref"] = addresses[identity(target)]
 	}
-	if top["$defs"] = defs; p.isOld {
+	top["$defs"] = defs
+	if p.isOld {
 		top["$schema"] = "http://json-schema.org/draft-07/schema#"
 	}
 	return missing

@@ -15,8 +15,6 @@ import (
 	"syscall"
 	"time"
 	"unicode"
-
-	"landfall/internal/manifest"
 )
 
 const defaultGitTimeout = 27 * time.Second
@@ -48,30 +46,6 @@ func (f *Fetcher) Checkout(ctx context.Context, repository Repository) (string, 
 	})
 }
 
-// Origin names the repository whose checkout holds a path. It is empty for any
-// other path, and for a nil Fetcher.
-func (f *Fetcher) Origin(path string) string {
-	origin, _ := f.split(path)
-	return origin
-}
-
-// Describe renames a source that was read from a checkout: to its path in its
-// repository, which becomes its Origin. So nobody takes it for a file to edit.
-func (f *Fetcher) Describe(source *manifest.Source) {
-	if origin, name := f.split(source.Name); origin != "" {
-		source.Origin, source.Name = origin, name
-	}
-}
-
-func (f *Fetcher) split(path string) (origin, inside string) {
-	for dir := path; f != nil && dir != filepath.Dir(dir); dir = filepath.Dir(dir) {
-		if origin, ok := f.origins.Load(dir); ok {
-			return origin.(string), strings.TrimPrefix(filepath.ToSlash(path[len(dir):]), "/")
-		}
-	}
-	return "", ""
-}
-
 // GitFile returns the file at a slash-separated path in a repository that the cluster would fetch.
 // An empty revision means HEAD. A missing file matches fs.ErrNotExist.
 func (f *Fetcher) GitFile(ctx context.Context, url, revision, path string) ([]byte, error) {
@@ -95,7 +69,9 @@ func (f *Fetcher) GitFile(ctx context.Context, url, revision, path string) ([]by
 // option, a transport helper, a path on this machine or a refspec.
 func (r Repository) validate() error {
 	host, _, ok := cutHost(r.URL)
-	ok = ok || strings.HasPrefix(r.URL, "git://")
+	// git takes an address for a path unless a colon comes before the first slash.
+	beforePath, _, _ := strings.Cut(r.URL, "/")
+	ok = (ok || strings.HasPrefix(r.URL, "git://")) && strings.Contains(beforePath, ":")
 	if !ok || strings.Contains(host, "://-") || strings.Contains(host, "@-") || strings.ContainsFunc(r.URL, unicode.IsControl) {
 		return fmt.Errorf("%q is not a git URL; use https://, ssh://, file:// or user@host:path", Redacted(r.URL))
 	}
@@ -197,17 +173,21 @@ func (f *Fetcher) git(ctx context.Context, repository Repository, dir string, ar
 	case limited.Err() != nil:
 		return "", Unavailable("cannot fetch %s: git %s took more than %s; add timeout=SECONDS to the URL's query to wait longer", repository, args[0], timeout)
 	}
-	answer := strings.ReplaceAll(stderr.String(), repository.URL, Redacted(repository.URL))
-	answer = cmp.Or(strings.Join(strings.Fields(answer), " "), err.Error())
+	return "", gitFailure(repository, cmp.Or(strings.TrimSpace(stderr.String()), err.Error()))
+}
+
+// gitFailure tells from git's words a fault in the manifests, a full disk, and anything else.
+func gitFailure(repository Repository, said string) error {
+	answer := strings.Join(strings.Fields(strings.ReplaceAll(said, repository.URL, Redacted(repository.URL))), " ")
 	if strings.Contains(answer, "not our ref") {
-		return "", fmt.Errorf("%s has no commit %s", Redacted(repository.URL), repository.Ref)
+		return fmt.Errorf("%s has no commit %s", Redacted(repository.URL), repository.Ref)
 	}
 	for _, full := range []syscall.Errno{syscall.ENOSPC, syscall.EDQUOT} {
 		if strings.Contains(strings.ToLower(answer), full.Error()) {
-			return "", fmt.Errorf("%w: %w", Unavailable("cannot fetch %s", repository), full)
+			return fmt.Errorf("%w: %w", Unavailable("cannot fetch %s", repository), full)
 		}
 	}
-	return "", Unavailable("cannot fetch %s: %s", repository, answer)
+	return Unavailable("cannot fetch %s: %s", repository, answer)
 }
 
 // namesAnotherRepository picks the variables that git sets for its hooks. Under

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io"
 	"io/fs"
+	"net"
 	"net/http"
 	"net/url"
 	"strconv"
@@ -13,12 +14,14 @@ import (
 	"time"
 )
 
+// DownloadTimeout bounds one download, with all its attempts.
+const DownloadTimeout = 2 * time.Minute
+
 const (
-	maxFileSize     = 256 << 20 // the largest public chart indexes are a tenth of this
-	downloadTimeout = 2 * time.Minute
-	attempts        = 3
-	firstPause      = 200 * time.Millisecond
-	maxPause        = 10 * time.Second
+	maxFileSize = 256 << 20 // the largest public chart indexes are a tenth of this
+	attempts    = 3
+	firstPause  = 200 * time.Millisecond
+	maxPause    = 10 * time.Second
 )
 
 // IsURL reports whether kustomize would try entry as a file over HTTP.
@@ -49,10 +52,27 @@ func (f *Fetcher) Get(ctx context.Context, address string) ([]byte, error) {
 
 // Download fetches a URL, and tries again when the server is busy or drops the reply.
 func Download(ctx context.Context, client *http.Client, address string) ([]byte, error) {
-	ctx, cancel := context.WithTimeout(ctx, downloadTimeout)
+	ctx, cancel := context.WithTimeout(ctx, DownloadTimeout)
 	defer cancel()
+	return retry(ctx, func() ([]byte, time.Duration, error) { return downloadOnce(ctx, client, address) })
+}
+
+// ReadReply reads a reply that another client opens, and opens it again if it is cut short.
+func ReadReply(ctx context.Context, name string, open func() (io.ReadCloser, error)) ([]byte, error) {
+	return retry(ctx, func() ([]byte, time.Duration, error) {
+		body, err := open()
+		if err != nil {
+			return nil, 0, err
+		}
+		defer body.Close()
+		return readBody(body, name)
+	})
+}
+
+// retry calls try again for as long as it gives a pause, and attempts are left.
+func retry(ctx context.Context, try func() (data []byte, pause time.Duration, err error)) ([]byte, error) {
 	for attempt := 1; ; attempt++ {
-		data, pause, err := downloadOnce(ctx, client, address)
+		data, pause, err := try()
 		if pause == 0 || attempt == attempts {
 			return data, err
 		}
@@ -64,7 +84,6 @@ func Download(ctx context.Context, client *http.Client, address string) ([]byte,
 	}
 }
 
-// downloadOnce gives a pause if the failure is worth another attempt.
 func downloadOnce(ctx context.Context, client *http.Client, address string) (data []byte, pause time.Duration, err error) {
 	name, _, _ := strings.Cut(Redacted(address), "?")
 	request, err := http.NewRequestWithContext(ctx, http.MethodGet, address, nil)
@@ -73,7 +92,7 @@ func downloadOnce(ctx context.Context, client *http.Client, address string) (dat
 	}
 	response, err := client.Do(request)
 	if failure, ok := errors.AsType[*url.Error](err); ok {
-		if errors.Is(err, io.EOF) {
+		if isDropped(err) {
 			pause = firstPause
 		}
 		return nil, pause, Unavailable("cannot fetch %s: %v", name, failure.Err)
@@ -89,11 +108,21 @@ func downloadOnce(ctx context.Context, client *http.Client, address string) (dat
 	case status >= http.StatusMultipleChoices:
 		return nil, pause, Unavailable("cannot fetch %s: the server answered %s", name, response.Status)
 	}
-	data, err = readLimited(response.Body, name)
+	return readBody(response.Body, name)
+}
+
+func readBody(body io.Reader, name string) (data []byte, pause time.Duration, err error) {
+	data, err = readLimited(body, name)
 	if err != nil && !errors.Is(err, errTooLarge) {
 		return nil, firstPause, Unavailable("cannot fetch %v", err)
 	}
 	return data, 0, err
+}
+
+// isDropped reports whether a server took the connection and then ended it without an answer.
+func isDropped(err error) bool {
+	failure, onWire := errors.AsType[*net.OpError](err)
+	return onWire && (failure.Op == "read" || failure.Op == "write") || errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF)
 }
 
 var errTooLarge = errors.New("larger than the limit of 256 MiB")

@@ -3,6 +3,7 @@ package remote
 import (
 	"errors"
 	"io/fs"
+	"net"
 	"net/http"
 	"net/http/httptest"
 	"os"
@@ -90,6 +91,8 @@ func TestGitFailures(t *testing.T) {
 		{url: url, ref: "main:other", want: "not a branch"},
 		{url: "--help", want: "not a git URL"},
 		{url: "ssh://-V/repo", want: "not a git URL"},
+		{url: "me@vendor/repo", want: "not a git URL"},
+		{url: "github.com/../repo", want: "not a git URL"},
 		{url: "helper::address", want: "not a git URL"},
 		{url: server.Dir + "/repo", want: "not a git URL"},
 		{url: "file://" + server.Dir + "/repo", path: "a", want: "not looked for on this machine", unavailable: true},
@@ -143,5 +146,20 @@ func TestGet(t *testing.T) {
 		if _, err := offline.Get(t.Context(), server.URL+path); !errors.Is(err, ErrUnavailable) {
 			t.Errorf("%s offline: got %v", path, err)
 		}
+	}
+}
+
+func TestAResetConnectionIsTriedAgain(t *testing.T) {
+	var calls atomic.Int64
+	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
+		if calls.Add(1) == 1 {
+			connection, _, _ := http.NewResponseController(w).Hijack()
+			_ = connection.(*net.TCPConn).SetLinger(0)
+			_ = connection.Close()
+		}
+	}))
+	defer server.Close()
+	if _, err := Download(t.Context(), server.Client(), server.URL); err != nil {
+		t.Error(err)
 	}
 }

@@ -1,0 +1,93 @@
+package helm
+
+import (
+	"cmp"
+	"context"
+	"strings"
+	"time"
+
+	"landfall/internal/manifest"
+	"landfall/internal/secret"
+	"landfall/internal/secret/sops"
+)
+
+// A Release is what `helm template` takes besides the chart.
+type Release struct {
+	At           manifest.Position // where it is declared, for errors that have no better place
+	Name         string            // default: release-name
+	NameTemplate string
+	Namespace    string // default: default
+
+	Values []*manifest.Node // maps; a later one wins
+	Set    []Setting        // these win over Values
+	// Editable is the user's map of values in which a change would take effect.
+	Editable *manifest.Node
+	// Decrypted says which of Values and Set no error may show: those at these lines, or in these whole files.
+	Decrypted []manifest.Position
+
+	KubeVersion string // default: DefaultKubeVersion
+	APIVersions []string
+	ClockAhead  time.Duration // added to the time that templates see
+
+	IncludeCRDs, SkipHooks, SkipTests, SkipSchema bool
+}
+
+// AddValues puts the documents of a file, which may be encrypted, above the values so far.
+func (r *Release) AddValues(ctx context.Context, secrets *secret.Reader, file *manifest.Source) error {
+	documents, _, err := secrets.Documents(ctx, file)
+	r.Values = append(r.Values, documents...)
+	switch encrypted := sops.MayBeEncrypted(file.Text); {
+	case encrypted && secrets.Mode() == secret.Decrypt:
+		r.Decrypted = append(r.Decrypted, file.At(0, 0))
+	case !encrypted && len(documents) > 0 && file.Origin == "":
+		r.Editable = last(documents)
+	}
+	return err
+}
+
+// sharedObjects returns .Release and .Capabilities, if the chart can be installed with them.
+func (c *Chart) sharedObjects(ctx context.Context, release Release) (table, error) {
+	at := cmp.Or(release.At, c.at)
+	if c.IsLibrary() {
+		return nil, manifest.Errorf(at, "%s is a library chart, which has no objects", c.Name()).WithHint("render a chart that depends on it")
+	}
+	name, err := release.name(ctx, at)
+	if err != nil {
+		return nil, err
+	}
+	cluster, err := newCapabilities(release.KubeVersion, release.APIVersions)
+	if err != nil {
+		return nil, manifest.Errorf(at, "%w", err)
+	}
+	if needed := c.metadata.KubeVersion; needed != "" && !satisfies(cluster.KubeVersion.String(), needed) {
+		return nil, manifest.Errorf(at, "chart %s needs Kubernetes %s, not %s", c.Name(), needed, cluster.KubeVersion.Version).
+			WithHint("name the cluster's version, or use another version of the chart")
+	}
+	return table{"Capabilities": cluster, "Release": table{
+		"Name": name, "Namespace": cmp.Or(release.Namespace, "default"),
+		"IsInstall": true, "IsUpgrade": false, "Revision": 1, "Service": "Helm",
+	}}, nil
+}
+
+func (r Release) name(ctx context.Context, at manifest.Position) (string, error) {
+	name := cmp.Or(r.Name, "release-name")
+	if r.NameTemplate != "" {
+		if r.Name != "" {
+			return "", manifest.Errorf(at, "the release has both a name and a name template").WithHint("remove one of them")
+		}
+		set, err := newRun(ctx).parse(nil)
+		if err == nil {
+			name, err = set.tpl(r.NameTemplate, nil)
+		}
+		if err != nil {
+			return "", manifest.Errorf(at, "name template: %w", err)
+		}
+	}
+	const maxLength = 53
+	for label := range strings.SplitSeq(name, ".") {
+		if label == "" || len(name) > maxLength || strings.Trim(label, "-") != label || strings.Trim(label, "abcdefghijklmnopqrstuvwxyz0123456789-") != "" {
+			return "", manifest.Errorf(at, "%q is not a valid release name", name).WithHint("use at most %d lower-case letters, digits, dots and hyphens", maxLength)
+		}
+	}
+	return name, nil
+}
