@@ -13,7 +13,6 @@ import (
 	"landfall/internal/manifest"
 	"landfall/internal/once"
 	"landfall/internal/render"
-	"landfall/internal/render/helm"
 	"landfall/internal/settings"
 )
 
@@ -55,11 +54,7 @@ func (r *renderers) of(root *Root) *render.Renderer {
 	if !root.Named {
 		chart.ValuesFiles, chart.Set = nil, nil // the command line's are for the chart that it names
 	}
-	var set []helm.Setting
-	for _, text := range root.Flags.Set {
-		set = append(set, helm.Setting{Text: text, At: root.Settings.PositionOf(text)})
-	}
-	chart.ValuesFiles, chart.Set = slices.Concat(root.Flags.Values, chart.ValuesFiles), append(set, chart.Set...)
+	chart = chart.WithSettings(root.Settings, root.Path)
 	chart.Namespace = root.defaultNamespace()
 	return renderer.WithChart(chart)
 }
@@ -145,7 +140,7 @@ func releasesOf(ctx context.Context, renderers *renderers, parent *Root, catalog
 			root := &Root{
 				Target: render.Target{Kind: Release, Path: parent.Path}, Settings: parent.Settings, Flags: parent.Flags, given: parent.given,
 				Namespace: release.Namespace, DeployedBy: manifest.Note{At: release.Object.Nearest("metadata", "name"), Text: release.Object.Ref()},
-				parent: parent, nth: i, chartDir: release.ChartDir,
+				parent: parent, declaration: release.Object, nth: i, chartDir: release.ChartDir,
 			}
 			root.take(release.Result)
 			root.recordFailure(release.Err)

@@ -65,8 +65,7 @@ type shared struct {
 	settings settings.Finder
 	clusters once.Map[string, *cluster.Given]
 	stores   once.Map[string, *image.Store]
-	// unbuilt has the documents of the files that doubtRefusals reads, by path.
-	unbuilt once.Map[string, []*manifest.Node]
+	written  once.Map[string, []manifest.Object]
 }
 
 // New returns a Checker.
@@ -123,10 +122,10 @@ func (c *Checker) run(ctx context.Context, roots []*Root, wanted func(*Root) boo
 		return nil, err
 	}
 	result.Pods = c.examine(ctx, c.expand(ctx, result.Roots, roots))
-	if err := ctx.Err(); err != nil {
+	c.doubtRefusals(ctx, result.Roots, roots)
+	if err := ctx.Err(); err != nil { // the stages have stopped part of the way
 		return nil, err
 	}
-	c.doubtRefusals(result.Roots, roots)
 	result.collect()
 	return result, nil
 }

@@ -3,6 +3,7 @@ package check
 import (
 	"archive/tar"
 	"bytes"
+	"context"
 	"errors"
 	"io"
 	"log"
@@ -260,5 +261,28 @@ func TestAPanicIsUncheckedAndQuotesNoInput(t *testing.T) {
 	root.recordFailure(guarded(func() { panic("hunter2") }))
 	if len(root.unchecked) != 1 || !root.unchecked[0].Blocking || strings.Contains(root.unchecked[0].Reason, "hunter2") {
 		t.Errorf("got %+v", root.unchecked)
+	}
+}
+
+func TestArgoCDCreatesABarePod(t *testing.T) {
+	files := map[string]string{
+		".git/HEAD":      "",
+		".landfall.yaml": "cluster: openshift-4.20",
+		"app/pod.yaml":   pod("web", "runAsUser: 0"),
+		"argo/app.yaml": "{apiVersion: argoproj.io/v1alpha1, kind: Application, metadata: {name: app, namespace: openshift-gitops}, " +
+			"spec: {source: {path: app}, destination: {namespace: shop}}}",
+	}
+	app := filepath.Join(tree(t, files), "app")
+	if creator := checked(t, offline(app), app).Pods[0].Workload.Requester; creator.Deployer.Name() != "app" {
+		t.Errorf("the pod is created by %s", creator.User)
+	}
+}
+
+func TestAnInterruptedCheckHasNoResult(t *testing.T) {
+	dir := tree(t, map[string]string{"pod.yaml": pod("web", rootForbidden)})
+	ctx, cancel := context.WithCancel(t.Context())
+	cancel()
+	if result, err := offline(dir).Paths(ctx, []string{dir}); result != nil || !errors.Is(err, context.Canceled) {
+		t.Errorf("got %v, %v", result, err)
 	}
 }

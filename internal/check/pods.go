@@ -1,6 +1,7 @@
 package check
 
 import (
+	"cmp"
 	"context"
 	"slices"
 
@@ -37,12 +38,6 @@ func (c *Checker) expand(ctx context.Context, roots, tree []*Root) []*unit {
 }
 
 func (c *Checker) expandRoot(ctx context.Context, root *Root, library *tekton.Library) []*unit {
-	options := workload.Options{Namespace: root.Namespace, Requester: workload.Requester{User: root.Flags.As, Groups: root.Flags.AsGroups}}
-	options.Existing = root.given.Stored("PersistentVolumeClaim", "Task", "ClusterTask", "Pipeline", "StepAction")
-	var fetcher tekton.Remote
-	if c.options.Render.Remotes != nil {
-		fetcher = c.options.Render.Remotes
-	}
 	server := admit.New(root.Cluster)
 	root.unchecked = append(root.unchecked, server.Unchecked()...)
 	root.warnOfRestriction()
@@ -54,25 +49,37 @@ func (c *Checker) expandRoot(ctx context.Context, root *Root, library *tekton.Li
 	}
 	worker := node.New(host)
 	var units []*unit
-	for _, expanded := range []workload.Result{
-		workload.Expand(root.Objects, options),
-		tekton.Expand(ctx, root.Objects, tekton.Options{
-			Options: options, Elsewhere: library, Remote: fetcher, Bundles: bundles{root.Images, c.options.Images.Cache},
-			Installation: tekton.Installation{Tekton: root.Cluster.Tekton(), OpenShift: root.Cluster.Platform == cluster.OpenShift},
-		}),
-	} {
+	var run *workload.Run
+	for _, expanded := range c.podsOf(ctx, root, library) {
 		root.addFindings(expanded.Findings)
 		root.unchecked = append(root.unchecked, expanded.Unchecked...)
-		for i, pod := range expanded.Pods {
+		for _, pod := range expanded.Pods {
 			root.addFindings(strayFields(pod))
-			if pod.Run == nil || i == 0 || expanded.Pods[i-1].Run != pod.Run {
-				units = append(units, &unit{root: root, server: server, node: worker})
+			if pod.Run == nil || pod.Run != run {
+				units, run = append(units, &unit{root: root, server: server, node: worker}), pod.Run
 			}
 			last := units[len(units)-1]
 			last.pods = append(last.pods, &Pod{Workload: pod, Roots: []*Root{root}})
 		}
 	}
 	return units
+}
+
+// podsOf returns the pods of Kubernetes' own controllers, and those of Tekton.
+func (c *Checker) podsOf(ctx context.Context, root *Root, library *tekton.Library) []workload.Result {
+	options := workload.Options{
+		Namespace: root.Namespace, Requester: workload.Requester{User: root.Flags.As, Groups: root.Flags.AsGroups},
+		Deployer: cmp.Or(root.declaration, root.deployer),
+		Existing: root.given.Stored("PersistentVolumeClaim", "Task", "ClusterTask", "Pipeline", "StepAction"),
+	}
+	runs := tekton.Options{
+		Options: options, Elsewhere: library, Bundles: bundles{root.Images, c.options.Images.Cache},
+		Installation: tekton.Installation{Tekton: root.Cluster.Tekton(), OpenShift: root.Cluster.Platform == cluster.OpenShift},
+	}
+	if c.options.Render.Remotes != nil {
+		runs.Remote = c.options.Render.Remotes
+	}
+	return []workload.Result{workload.Expand(root.Objects, options), tekton.Expand(ctx, root.Objects, runs)}
 }
 
 // examine takes each unit through the remaining stages, hands what it found to its root, and returns the distinct pods.

@@ -53,9 +53,10 @@ type Root struct {
 
 	deployer manifest.Object // the Application or Kustomization that deploys the root, if one is known
 	// A release is the nth that its parent declares, and may be made of a chart in the repository.
-	parent   *Root
-	nth      int
-	chartDir string
+	parent      *Root
+	declaration manifest.Object
+	nth         int
+	chartDir    string
 
 	forced           *manifest.Node // the namespace that DeployedBy gives to every object, or nil
 	assumedOpenShift bool

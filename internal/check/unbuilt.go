@@ -2,9 +2,11 @@ package check
 
 import (
 	"cmp"
+	"context"
 	"path/filepath"
 	"slices"
 	"strings"
+	"sync"
 
 	"landfall/internal/cluster"
 	"landfall/internal/finding"
@@ -17,17 +19,14 @@ import (
 
 // doubtRefusals turns a refusal for want of a grant into a warning where a root that
 // did not build holds what may be that grant, or its policy. The cluster may well have it.
-func (c *Checker) doubtRefusals(roots, tree []*Root) {
-	var lost *unbuilt
+func (c *Checker) doubtRefusals(ctx context.Context, roots, tree []*Root) {
+	read := sync.OnceValue(func() unbuilt { return c.readUnbuilt(ctx, tree) })
 	for _, root := range roots {
 		for i, found := range root.findings {
 			if found.Pod == nil || !found.Pod.Verdict.LacksGrant || found.Rule != finding.Refused || found.Severity != finding.Error {
 				continue
 			}
-			if lost == nil {
-				lost = c.readUnbuilt(tree)
-			}
-			pod := found.Pod.Verdict.Pod
+			lost, pod := read(), found.Pod.Verdict.Pod
 			if note := cmp.Or(lost.grantTo(pod.Namespace, pod.Spec.ServiceAccountName), lost.policyNamedIn(root)); note.Text != "" {
 				found.Severity, found.Message = finding.Warning, strings.Replace(found.Message, "will be", "may be", 1)
 				found.Because = append(slices.Clip(found.Because), note)
@@ -38,64 +37,67 @@ func (c *Checker) doubtRefusals(roots, tree []*Root) {
 }
 
 // unbuilt holds the policies and bindings, as they are written, of the files that only failed roots include.
-type unbuilt struct {
-	objects []manifest.Object
-	seen    map[string]bool
-	files   *once.Map[string, []*manifest.Node]
-}
+type unbuilt []manifest.Object
 
-func (c *Checker) readUnbuilt(tree []*Root) *unbuilt {
-	lost := &unbuilt{seen: map[string]bool{}, files: &c.shared.unbuilt}
+func (c *Checker) readUnbuilt(ctx context.Context, tree []*Root) unbuilt {
+	built := map[string]bool{}
 	for _, root := range tree {
 		for _, object := range root.Objects {
-			lost.seen[object.At.File()] = true
+			built[object.At.File()] = true
 		}
 	}
-	for _, root := range tree {
-		if root.Kind == render.Kustomization && len(root.Objects) == 0 {
-			lost.read(root.Path, c.repositoryOf(root))
+	files := once.Each(gather(ctx, tree, func(root *Root) []string {
+		if root.Kind != render.Kustomization || len(root.Objects) > 0 {
+			return nil
 		}
-	}
-	return lost
+		return c.included(root.Path, c.repositoryOf(root), map[string]bool{})
+	}))
+	return gather(ctx, files, func(file string) []manifest.Object {
+		if built[file] {
+			return nil
+		}
+		return c.written(file, "RoleBinding", cluster.SCC, cluster.PSP)
+	})
 }
 
-// includingLists are the fields by which a kustomization takes in objects.
-var includingLists = []string{"resources", "bases", "components"}
-
-// read follows a kustomization's entries as far as they lead, and passes over what is broken or outside the repository.
-func (u *unbuilt) read(path, repository string) {
+// included follows a kustomization's entries to the files that they lead to. It passes over what is broken or outside the repository.
+func (c *Checker) included(path, repository string, seen map[string]bool) (files []string) {
 	path = settings.Resolved(path)
-	if _, inside := settings.Within(repository, path); !inside || u.seen[path] {
-		return
+	if _, inside := settings.Within(repository, path); !inside || seen[path] {
+		return nil
 	}
-	u.seen[path] = true
+	seen[path] = true
 	if file := fileIn(path, kustomize.FileNames()); file != "" {
-		u.read(file, repository)
-		return
+		return c.included(file, repository, seen)
 	}
-	isKustomization := slices.Contains(kustomize.FileNames(), filepath.Base(path))
-	documents, _ := u.files.Do(path, func() ([]*manifest.Node, error) {
-		if isKustomization {
-			return documentsNaming(path, includingLists...), nil
-		}
-		return documentsNaming(path, "RoleBinding", cluster.SCC, cluster.PSP), nil
-	})
-	for _, document := range documents {
-		if !isKustomization {
-			u.objects = append(u.objects, manifest.Object{Node: document})
-			continue
-		}
-		for _, list := range includingLists {
-			for _, entry := range document.Get(list).Strings() {
-				u.read(filepath.Join(filepath.Dir(path), entry), repository)
+	if !slices.Contains(kustomize.FileNames(), filepath.Base(path)) {
+		return []string{path}
+	}
+	lists := []string{"resources", "bases", "components"}
+	for _, kustomization := range c.written(path, lists...) {
+		for _, list := range lists {
+			for _, entry := range kustomization.Get(list).Strings() {
+				files = append(files, c.included(filepath.Join(filepath.Dir(path), entry), repository, seen)...)
 			}
 		}
 	}
+	return files
+}
+
+// written returns the documents of a file, if it has one of some words. fix asks again for each cure that it tries.
+func (c *Checker) written(path string, words ...string) []manifest.Object {
+	objects, _ := c.shared.written.Do(path, func() (objects []manifest.Object, _ error) {
+		for _, document := range documentsNaming(path, words...) {
+			objects = append(objects, manifest.Object{Node: document})
+		}
+		return objects, nil
+	})
+	return objects
 }
 
 // grantTo finds a binding or an SCC that names a service account. A subject with no namespace gets one in the build.
-func (u *unbuilt) grantTo(namespace, account string) manifest.Note {
-	for _, object := range u.objects {
+func (u unbuilt) grantTo(namespace, account string) manifest.Note {
+	for _, object := range u {
 		for _, subject := range slices.Concat(object.Get("subjects").Items(), object.Get("users").Items()) {
 			bound := strings.HasSuffix(object.Kind(), "RoleBinding") && subject.Get("name").String() == account &&
 				slices.Contains([]string{"", namespace}, subject.Get("namespace").String())
@@ -108,7 +110,7 @@ func (u *unbuilt) grantTo(namespace, account string) manifest.Note {
 }
 
 // policyNamedIn finds a policy that one of a root's roles names.
-func (u *unbuilt) policyNamedIn(root *Root) manifest.Note {
+func (u unbuilt) policyNamedIn(root *Root) manifest.Note {
 	named := map[string]bool{}
 	for _, object := range root.Objects {
 		for _, rule := range object.Get("rules").Items() {
@@ -117,7 +119,7 @@ func (u *unbuilt) policyNamedIn(root *Root) manifest.Note {
 			}
 		}
 	}
-	for _, object := range u.objects {
+	for _, object := range u {
 		if kind := object.Kind(); (kind == cluster.SCC || kind == cluster.PSP) && named[object.Name()] {
 			return manifest.Note{At: object.Nearest("metadata", "name"), Text: object.Ref() + " may admit it, but is in a root that does not build"}
 		}
