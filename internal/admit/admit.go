@@ -41,12 +41,7 @@ type candidate struct {
 
 // New returns the server of a cluster.
 func New(c *cluster.Cluster) *Server {
-	s := &Server{cluster: c, webhooks: podWebhooks(c), accountsInUse: sync.OnceValue(c.AccountsInUse)}
-	if c.Platform == cluster.OpenShift {
-		s.kind = cluster.SCC
-	} else if c.HasPSP() {
-		s.kind = cluster.PSP
-	}
+	s := &Server{cluster: c, kind: c.PolicyKind(), webhooks: podWebhooks(c), accountsInUse: sync.OnceValue(c.AccountsInUse)}
 	for _, kind := range []string{cluster.SCC, cluster.PSP} {
 		for _, entry := range c.List(kind, "") {
 			s.addPolicy(kind, entry)
@@ -74,7 +69,7 @@ func (s *Server) addPolicy(kind string, entry cluster.Entry) {
 		return
 	}
 	for _, object := range entry.Variants() {
-		read, invalid := s.read(object)
+		read, invalid := policy.Read(object, s.cluster.OpenShift)
 		if invalid == nil && (entry.From != cluster.Stored || kind != cluster.SCC) { // a file of SCCs shows what is in force
 			invalid = read.Contradiction()
 		}
@@ -87,16 +82,6 @@ func (s *Server) addPolicy(kind string, entry cluster.Entry) {
 			})
 		}
 	}
-}
-
-func (s *Server) read(object manifest.Object) (*policy.Policy, *manifest.Error) {
-	if object.Name() == "" {
-		return nil, manifest.Errorf(object.Nearest("metadata"), "it has no name").WithHint("add metadata.name")
-	}
-	if s.kind == cluster.SCC {
-		return policy.ReadSCC(object, s.cluster.OpenShift)
-	}
-	return policy.ReadPSP(object)
 }
 
 // Findings lists the root's policies that the API server would refuse to store.

@@ -53,9 +53,15 @@ type Profile struct {
 	Runtime   Runtime
 }
 
-// HasPSP reports whether the cluster enforces PodSecurityPolicies, once it has one.
-func (p Profile) HasPSP() bool {
-	return p.Kubernetes <= lastWithPSP && (p.Platform == Kubernetes || p.Platform == GKE)
+// PolicyKind returns SCC or PSP, or "" if the cluster has neither. A PSP is enforced once there is one.
+func (p Profile) PolicyKind() string {
+	switch {
+	case p.Platform == OpenShift:
+		return SCC
+	case p.Kubernetes <= lastWithPSP && p.Platform != Autopilot:
+		return PSP
+	}
+	return ""
 }
 
 // newProfile takes the minor version that the platform's users go by.

@@ -9,6 +9,7 @@ import (
 	"mvdan.cc/sh/v3/syntax"
 
 	"landfall/internal/finding"
+	"landfall/internal/manifest"
 )
 
 // solve returns the best attempt that the user allows, or else says what would help.
@@ -42,8 +43,28 @@ func (s *search) solve(ctx context.Context) (*attempt, Remedy, error) {
 	default:
 		advice.Obstacles = s.obstacles
 	}
-	advice.Dockerfile = s.imageCure(ctx)
+	if advice.Dockerfile = s.imageCure(ctx); advice.isEmpty() {
+		advice.Obstacles = []*manifest.Error{s.newTarget(ctx, s.start, s.pending(s.start)[0]).whyIncurable()}
+	}
 	return nil, advice, nil
+}
+
+func (r Remedy) isEmpty() bool { return len(r.Steps)+len(r.Dockerfile)+len(r.Obstacles) == 0 }
+
+// whyIncurable is the last word on a problem, so that none is passed over in silence.
+func (t *target) whyIncurable() *manifest.Error {
+	for _, v := range t.pod.Verdict.Violations {
+		if why := t.whyKept(v); why != "" {
+			if t.pod.Verdict.LacksGrant {
+				why += "; no policy that fix may grant admits the pod as it is"
+			}
+			return manifest.Errorf(t.workload.At(v.Path...), "%s", why)
+		}
+	}
+	if t.Fix == "" {
+		return manifest.Errorf(t.At, "fix knows no edit for this: %s", t.Message)
+	}
+	return manifest.Errorf(t.At, "fix knows no edit for this: %s; by hand, %s", t.Message, t.Fix)
 }
 
 // imageCure returns the Dockerfile lines that reach the goal, or nil if a problem would remain.

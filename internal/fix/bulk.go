@@ -193,11 +193,11 @@ func noteSideEffects(start, end *state, batch []*member) bool {
 		if len(m.steps) == 0 {
 			continue
 		}
-		if m.outcome == reached && slices.ContainsFunc(m.steps, end.unsound) {
+		if m.outcome == reached && slices.ContainsFunc(m.steps, end.needless) {
 			m.outcome = notPlain
 		}
 		p := m.ownPending(start)[0]
-		for _, root := range p.roots {
+		for _, root := range m.sharers(start, p) {
 			meant[copyIn(root.Path, p.pod.Workload.Owner.At)] = m
 		}
 	}
@@ -211,12 +211,16 @@ func noteSideEffects(start, end *state, batch []*member) bool {
 		}
 		for i, pod := range before.pods {
 			m, ref := meant[copyIn(path, pod.Workload.Owner.At)], pod.Workload.Ref
-			worse := after.unchecked[ref] > before.unchecked[ref] ||
-				slices.ContainsFunc(after.byObject[ref], func(p problem) bool { return !start.has(p.problemID) })
-			switch changed := isEdited(pod, after.pods[i]); {
-			case m == nil && (worse || changed):
-				return false
-			case m != nil && m.outcome == reached && (worse || !m.isPlainFor(start, path, pod, after.pods[i])):
+			doubts := max(0, after.unchecked[ref]-before.unchecked[ref])
+			worse := slices.ContainsFunc(after.byObject[ref], func(p problem) bool { return !start.has(p.problemID) })
+			if m == nil {
+				if worse || doubts > 0 || isEdited(pod, after.pods[i]) {
+					return false
+				}
+				continue
+			}
+			m.cost += costDoubt * doubts
+			if m.outcome == reached && (worse || m.cost >= m.bound || !m.isPlainFor(start, path, pod, after.pods[i])) {
 				m.outcome = notPlain
 			}
 		}

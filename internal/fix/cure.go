@@ -20,8 +20,6 @@ type cure struct {
 	policy, root bool
 	// forRoot marks a cure that does nothing once the container is another user.
 	forRoot bool
-	// disarmed names the containers that lose a capability which they asked for.
-	disarmed []string
 }
 
 func (c cure) grants() bool {

@@ -15,17 +15,28 @@ func (t *target) admissionCures() []cure {
 	return slices.Concat(t.referenceCures(), t.conform(), t.otherAccounts(), t.allowInPolicy(), t.grants(), t.secureInjected(), t.lowerLevel())
 }
 
-// isEssential is true for what a pod takes from the host. That is what the pod
-// is for, so it is never taken away.
-func isEssential(v policy.Violation) bool {
-	return v.Remedy == policy.Redesign || v.Remedy == policy.Correct || v.Field == "privileged" || strings.HasPrefix(v.Field, "host")
+// whyKept says why fix does not take away what a policy refuses, or returns "" if it may.
+func (t *target) whyKept(v policy.Violation) string {
+	switch {
+	case v.Remedy == policy.Correct:
+		return "only its author knows the right value for " + v.Field
+	case v.Field == "volumes":
+		return "fix does not take away a pod's " + v.Value + " volume"
+	case v.Remedy == policy.Redesign || strings.HasPrefix(v.Field, "host"):
+		return "fix does not change " + v.Field + ", on which the pod may depend"
+	case v.Field == "capabilities.add" && !t.canExamine(v.Container):
+		return "the image could not be read, so fix cannot tell whether it needs " + v.Value
+	}
+	return ""
 }
+
+func (t *target) mustKeep(v policy.Violation) bool { return t.whyKept(v) != "" }
 
 // conform changes the pod as its policy asks.
 func (t *target) conform() []cure {
 	c := cure{text: "meet the policy: %s", cost: costSetting}
 	for _, v := range t.pod.Verdict.Violations {
-		if isEssential(v) {
+		if t.mustKeep(v) {
 			return nil
 		}
 		field, name := t.field(v.Path), v.Field
@@ -39,9 +50,6 @@ func (t *target) conform() []cure {
 			next, text = field.unset(), "remove "+name
 		case policy.RemoveItem:
 			next, text = field.remove(v.Value), fmt.Sprintf("remove %s from %s", v.Value, name)
-			if v.Field == "capabilities.add" {
-				c.disarmed = append(c.disarmed, v.Container)
-			}
 		case policy.AddItem:
 			next, text = field.add(v.Want), fmt.Sprintf("add %v to %s", v.Want, name)
 		default:

@@ -7,6 +7,8 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/moby/sys/user"
+
 	"landfall/internal/finding"
 	"landfall/internal/fix/yamledit"
 	"landfall/internal/node"
@@ -84,17 +86,15 @@ func (t *target) lowerPortStart() cure {
 // stepDownEarly starts the container as the user that it would switch to, which
 // most entry scripts take as a sign to leave out what needs root.
 func (t *target) stepDownEarly() []cure {
-	var cures []cure
-	for _, account := range t.accounts {
-		if uid := int64(account.Uid); uid == t.wanted && uid != 0 && t.denial.UID == 0 && cures == nil {
-			context := t.own().at(securityContext)
-			cures = []cure{{
-				text: "start as uid %s (" + strings.ReplaceAll(account.Name, "%", "") + "), which it would switch to", items: number(uid), cost: costUser,
-				changes: []change{context.at("runAsUser").set(uid), context.at("runAsGroup").set(account.Gid)},
-			}}
-		}
+	i := slices.IndexFunc(t.accounts, func(account user.User) bool { return int64(account.Uid) == t.wanted })
+	if i < 0 || t.wanted == 0 || t.denial.UID != 0 {
+		return nil
 	}
-	return cures
+	account, context := t.accounts[i], t.own().at(securityContext)
+	return []cure{{
+		text: "start as uid %s, which it would switch to", items: []string{fmt.Sprintf("%d (%s)", account.Uid, account.Name)}, cost: costUser,
+		changes: []change{context.at("runAsUser").set(t.wanted), context.at("runAsGroup").set(account.Gid)},
+	}}
 }
 
 // asOwner runs as the owner of what is in the way, or has its writer run as this container does.

@@ -18,7 +18,7 @@ import (
 func (t *target) grants() []cure {
 	c, namespace := t.roots[0].Cluster, t.workload.Manifest.Namespace
 	var cures []cure
-	for _, entry := range slices.Concat(c.List(cluster.SCC, ""), c.List(cluster.PSP, "")) {
+	for _, entry := range c.List(c.PolicyKind(), "") {
 		rules, group, resource := entry.Node, "security.openshift.io", "securitycontextconstraints"
 		if entry.Kind() == cluster.PSP {
 			rules, group, resource = entry.Get("spec"), "policy", "podsecuritypolicies"
@@ -62,16 +62,13 @@ func (t *target) newAccountName() string {
 // mayFit spares the search a policy that the pod could not be brought to meet.
 // Ids do not matter here, so any ranges will do.
 func (t *target) mayFit(entry cluster.Entry) bool {
-	candidate, problem := policy.ReadPSP(entry.Object)
-	if entry.Kind() == cluster.SCC {
-		candidate, problem = policy.ReadSCC(entry.Object, t.roots[0].Cluster.OpenShift)
-	}
+	candidate, problem := policy.Read(entry.Object, t.roots[0].Cluster.OpenShift)
 	if problem != nil {
 		return false
 	}
 	ids := policy.Allocated{Given: true, Value: "1000000000/10000"}
 	candidate, err := candidate.In(policy.Allocation{UIDs: ids, Groups: ids, MCS: policy.Allocated{Given: true, Value: "s0:c1,c0"}})
-	return err == nil && !slices.ContainsFunc(candidate.Apply(t.pod.Verdict.Pod).Violations, isEssential)
+	return err == nil && !slices.ContainsFunc(candidate.Apply(t.pod.Verdict.Pod).Violations, t.mustKeep)
 }
 
 const rbac = "rbac.authorization.k8s.io"

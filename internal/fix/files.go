@@ -1,7 +1,6 @@
 package fix
 
 import (
-	"bytes"
 	"crypto/sha256"
 	"errors"
 	"fmt"
@@ -11,9 +10,12 @@ import (
 	"path/filepath"
 	"slices"
 
+	"landfall/internal/check"
 	"landfall/internal/fix/yamledit"
 	"landfall/internal/manifest"
 	"landfall/internal/once"
+	"landfall/internal/render"
+	"landfall/internal/settings"
 )
 
 // errNoPlace says that one way of landing a change does not apply.
@@ -45,13 +47,14 @@ func (e edits) since(earlier edits) []string {
 			paths = append(paths, path)
 		}
 	}
+	slices.Sort(paths)
 	return paths
 }
 
-// fingerprint is equal for equal contents.
-func (e edits) fingerprint() (sum [sha256.Size]byte) {
+// fingerprint is equal for equal edits on top of the same earlier ones.
+func (e edits) fingerprint(earlier edits) (sum [sha256.Size]byte) {
 	hash := sha256.New()
-	for _, path := range slices.Sorted(maps.Keys(e)) {
+	for _, path := range e.since(earlier) {
 		fmt.Fprintf(hash, "%q %d\n%s", path, len(e[path].Bytes()), e[path].Bytes())
 	}
 	hash.Sum(sum[:0])
@@ -63,6 +66,24 @@ type disk struct {
 	// allowed lists the files and folders in which fix may write.
 	allowed []string
 	read    once.Map[string, *yamledit.File]
+}
+
+func newDisk(paths []string, roots []*check.Root) *disk {
+	allowed := map[string]bool{}
+	for _, root := range roots {
+		paths = append(paths, root.Flags.Values...)
+		if root.Kind != render.Manifests {
+			paths = append(paths, root.Path)
+		}
+	}
+	for _, path := range paths {
+		if full, err := filepath.Abs(path); err == nil {
+			if resolved, err := filepath.EvalSymlinks(full); err == nil {
+				allowed[resolved] = true
+			}
+		}
+	}
+	return &disk{allowed: slices.Collect(maps.Keys(allowed))}
 }
 
 // open returns a file as it is after the edits, if fix may change it.
@@ -83,11 +104,11 @@ func (d *disk) parse(path string) (*yamledit.File, error) {
 	}
 	file, err := yamledit.Parse(source.Text)
 	if err != nil {
-		return nil, manifest.Errorf(fileAt(path), "%w", err)
+		return nil, manifest.Errorf(manifest.WholeFile(path), "%w", err)
 	}
 	for i := range file.Len(nil) {
 		if file.Has(yamledit.Path{fmt.Sprint(i), "sops", "mac"}) {
-			return nil, manifest.Errorf(fileAt(path), "the file is encrypted, so it is left alone")
+			return nil, manifest.Errorf(manifest.WholeFile(path), "the file is encrypted, so it is left alone")
 		}
 	}
 	return file, nil
@@ -107,30 +128,6 @@ func (d *disk) mayWrite(path string) bool {
 }
 
 func within(path, top string) bool {
-	relative, err := filepath.Rel(top, path)
-	return err == nil && filepath.IsLocal(relative)
-}
-
-func fileAt(path string) manifest.Position { return manifest.NewSource(path, nil).At(0, 0) }
-
-// A File is one file that a plan changes.
-type File struct {
-	Path string
-	// Before is nil for a new file.
-	Before, After []byte
-}
-
-// files lists new files first, so that no file names one that is not yet written.
-func (d *disk) files(e edits) []File {
-	var created, changed []File
-	for _, path := range slices.Sorted(maps.Keys(e)) {
-		// A file that cannot be opened was edited only by being made.
-		switch before, err := d.open(nil, path); {
-		case err != nil:
-			created = append(created, File{Path: path, After: e[path].Bytes()})
-		case !bytes.Equal(before.Bytes(), e[path].Bytes()):
-			changed = append(changed, File{path, before.Bytes(), e[path].Bytes()})
-		}
-	}
-	return append(created, changed...)
+	_, inside := settings.Within(top, path)
+	return inside
 }

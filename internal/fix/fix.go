@@ -10,14 +10,11 @@ package fix
 
 import (
 	"context"
-	"maps"
-	"path/filepath"
 	"slices"
 
 	"landfall/internal/check"
 	"landfall/internal/finding"
 	"landfall/internal/manifest"
-	"landfall/internal/render"
 )
 
 // Options say what the user has agreed to.
@@ -51,7 +48,7 @@ type Remedy struct {
 	Steps []Step
 	// Dockerfile has the lines that would cure the image, if no edit does.
 	Dockerfile []string
-	// Obstacles say why an edit that might have helped could not be made.
+	// Obstacles say why an edit that might have helped could not be made, or why there is none.
 	Obstacles []*manifest.Error
 }
 
@@ -136,24 +133,6 @@ func (f *fixer) fixAll(ctx context.Context, current *state, plan *Plan) (*state,
 	return current, nil
 }
 
-func newDisk(paths []string, roots []*check.Root) *disk {
-	allowed := map[string]bool{}
-	for _, root := range roots {
-		paths = append(paths, root.Flags.Values...)
-		if root.Kind != render.Manifests {
-			paths = append(paths, root.Path)
-		}
-	}
-	for _, path := range paths {
-		if full, err := filepath.Abs(path); err == nil {
-			if resolved, err := filepath.EvalSymlinks(full); err == nil {
-				allowed[resolved] = true
-			}
-		}
-	}
-	return &disk{allowed: slices.Collect(maps.Keys(allowed))}
-}
-
 // fixUnit cures the containers of one object in turn, errors before warnings.
 func (f *fixer) fixUnit(ctx context.Context, current *state, u unit, plan *Plan) (*state, error) {
 	current, err := f.proved(ctx, current, u)
@@ -180,7 +159,7 @@ func (f *fixer) fixUnit(ctx context.Context, current *state, u unit, plan *Plan)
 			}
 			f.hopeless[g] = failure{problems, advice}
 		}
-		if advice := f.hopeless[g].advice; len(advice.Steps)+len(advice.Dockerfile)+len(advice.Obstacles) > 0 {
+		if advice := f.hopeless[g].advice; !advice.isEmpty() {
 			plan.Left = append(plan.Left, advice)
 		}
 	}

@@ -91,14 +91,14 @@ func TestWriteChangesAllFilesOrNone(t *testing.T) {
 	if err := os.WriteFile(filepath.Join(dir, "b.yaml"), []byte("# saved meanwhile\n"), 0o640); err != nil {
 		t.Fatal(err)
 	}
-	if err := plan.Write(); err == nil || !strings.Contains(err.Error(), "changed while fix was at work") || contentOf(t, dir, "a.yaml") != failingPod {
+	if err := plan.Write(); err == nil || !strings.Contains(err.Error(), "changed") || contentOf(t, dir, "a.yaml") != failingPod {
 		t.Errorf("a file that changed should stop every write: %v", err)
 	}
 
 	dir, plan = planFor(t, Options{}, files)
 	plan.Files = append(plan.Files, File{Path: filepath.Join(dir, "no-folder", "c.yaml"), After: []byte("x")})
 	if err := plan.Write(); err == nil || contentOf(t, dir, "a.yaml") != failingPod {
-		t.Errorf("a failed write should undo the others: %v", err)
+		t.Errorf("a failed write should leave the others as they were: %v", err)
 	}
 }
 
@@ -136,7 +136,6 @@ func TestProofOverrulesPrediction(t *testing.T) {
 	}
 }
 
-// Goals that are cured side by side get the very edits that each would get alone.
 func TestKernelSettingIsNotCuredWithAScratchFolder(t *testing.T) {
 	pod := failingPod + "      runAsUser: 7\n    command: [sh, -ec, 'echo 1 >/proc/sys/net/core/somaxconn']\n"
 	if _, plan := planFor(t, Options{}, map[string]string{"app.yaml": pod}); len(plan.Files) > 0 {
@@ -144,6 +143,7 @@ func TestKernelSettingIsNotCuredWithAScratchFolder(t *testing.T) {
 	}
 }
 
+// Goals that are cured side by side get the very edits that each would get alone.
 func TestManyPodsAreCuredAsEachAlone(t *testing.T) {
 	var pods []string
 	for i, tail := range []string{

@@ -6,7 +6,6 @@ import (
 	"slices"
 	"strconv"
 
-	"landfall/internal/check"
 	"landfall/internal/fix/yamledit"
 	"landfall/internal/manifest"
 	"landfall/internal/render"
@@ -17,13 +16,14 @@ import (
 // Where that cannot be, or if patches is set, it goes into a patch of the overlay.
 func (f *fixer) land(ctx context.Context, from *state, e edits, changes []change, patches bool) (edits, []string, error) {
 	// Positions hold only for the text that was checked, so all are looked up first.
-	spots := make([]spot, len(changes))
+	changes, spots := slices.Clone(changes), make([]spot, len(changes))
 	for i, c := range changes {
 		if !c.found() {
 			return nil, nil, errNoPlace
 		}
+		changes[i] = f.atSource(from.edits, c)
 		if spots[i].err = errNoPlace; !patches {
-			spots[i] = f.spotOf(from.edits, c)
+			spots[i] = f.spotOf(from.edits, changes[i])
 		}
 	}
 	before := e
@@ -149,54 +149,10 @@ func (f *fixer) editInPlace(e edits, c change, s spot) (edits, error) {
 		file, err = c.editAt(file, s.path)
 	}
 	if err != nil && !errors.Is(err, errNoPlace) {
-		err = manifest.Errorf(fileAt(s.file), "%w", err)
+		err = manifest.Errorf(manifest.WholeFile(s.file), "%w", err)
 	}
 	if err != nil {
 		return nil, err
 	}
 	return e.with(s.file, file), nil
-}
-
-// othersUse reports whether a file feeds a root that the change is not meant for.
-func (f *fixer) othersUse(file string, meant []*check.Root) bool {
-	return slices.ContainsFunc(f.users[file], func(user string) bool {
-		return !slices.ContainsFunc(meant, func(root *check.Root) bool { return root.Path == user })
-	})
-}
-
-// A fileIndex lists, for each file, the paths of some roots.
-type fileIndex map[string][]string
-
-// add lists a root under each file that some node of the tree is from.
-func (index fileIndex) add(root *check.Root, tree *manifest.Node) {
-	var last *manifest.Source
-	tree.Rewrite(func(node *manifest.Node) *manifest.Node {
-		if source := node.At.Source; source != nil && source != last {
-			if last = source; !slices.Contains(index[source.Name], root.Path) {
-				index[source.Name] = append(index[source.Name], root.Path)
-			}
-		}
-		return node
-	})
-}
-
-// indexFiles finds out which roots each file feeds.
-func (f *fixer) indexFiles(result *check.Result) {
-	f.users, f.readers = fileIndex{}, fileIndex{}
-	for _, root := range result.Roots {
-		for _, object := range root.Objects {
-			f.users.add(root, object.Node)
-			if chart := (place{object: object}).chartOf(); chart != nil {
-				f.users.add(root, chart.Values)
-			}
-		}
-	}
-	for file, roots := range f.users {
-		f.readers[file] = slices.Clip(roots)
-	}
-	for _, pod := range result.Pods {
-		for _, root := range pod.Roots {
-			f.readers.add(root, pod.Workload.Tree)
-		}
-	}
 }

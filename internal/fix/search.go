@@ -49,7 +49,7 @@ type step struct {
 
 // run returns the best attempt that reaches the goal, or nil.
 func (s *search) run(ctx context.Context) (*attempt, error) {
-	s.seen = map[[sha256.Size]byte]bool{s.start.edits.fingerprint(): true}
+	s.seen = map[[sha256.Size]byte]bool{s.start.edits.fingerprint(s.start.edits): true}
 	return s.extend(ctx, &attempt{state: s.start}, math.MaxInt)
 }
 
@@ -156,7 +156,7 @@ func (s *search) take(ctx context.Context, from *attempt, p problem, c cure) (*a
 			}
 			continue
 		}
-		sum := e.fingerprint()
+		sum := e.fingerprint(s.start.edits)
 		if s.seen[sum] {
 			continue
 		}
@@ -171,9 +171,7 @@ func (s *search) take(ctx context.Context, from *attempt, p problem, c cure) (*a
 			if lost == nil {
 				return nil, nil // it has landed, and does not help
 			}
-			if lost.verb == set && lost.node() != nil {
-				s.noteObstacle(manifest.Errorf(lost.node().At, "this overrules any edit of %s; have it set %v", lost.node().Key, lost.value))
-			}
+			s.noteOverruled(*lost)
 		case !spills(from.state, next, p, c):
 			return &attempt{next, append(slices.Clip(from.steps), step{c, p.problemID, files}), from.cost + c.cost}, nil
 		}
@@ -199,6 +197,17 @@ func (s *search) touched(in *state, p problem, c cure, files []string) map[strin
 		}
 	}
 	return paths
+}
+
+// noteOverruled points at what sets a field again after a change, such as a replacement.
+func (s *search) noteOverruled(lost change) {
+	switch field := lost.node(); {
+	case field == nil:
+	case lost.verb == set:
+		s.noteObstacle(manifest.Errorf(field.At, "this overrules any edit of %s; have it set %v", field.Key, lost.value))
+	case lost.verb == unset:
+		s.noteObstacle(manifest.Errorf(field.At, "this overrules any edit of %s; have it leave the field out", field.Key))
+	}
 }
 
 func (s *search) noteObstacle(err error) {

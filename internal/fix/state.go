@@ -39,7 +39,7 @@ type problem struct {
 	denial finding.Denial
 	// pod is nil for a finding about rendering.
 	pod *check.Pod
-	// roots has the problem's own root, then the others with the same finding.
+	// roots has the problem's own root, then the others of the same check with the same finding.
 	roots []*check.Root
 }
 
@@ -187,16 +187,6 @@ func (f *fixer) recheck(ctx context.Context, from *state, e edits, paths map[str
 	all := from.roots()
 	changed := slices.DeleteFunc(slices.Clone(all), func(root *check.Root) bool { return !paths[root.Path] })
 	return f.checker.WithOverlay(e.contents()).Again(ctx, &check.Result{Roots: all}, changed)
-}
-
-// markReaders marks a root, and those whose pods some files feed.
-func (f *fixer) markReaders(paths map[string]bool, root string, files []string) {
-	paths[root] = true
-	for _, file := range files {
-		for _, reader := range f.readers[file] {
-			paths[reader] = true
-		}
-	}
 }
 
 // proved adds to a state what running the unit's pods shows. A unit that is

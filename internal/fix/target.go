@@ -8,6 +8,7 @@ import (
 	"strconv"
 
 	"github.com/moby/sys/user"
+	corev1 "k8s.io/api/core/v1"
 
 	"landfall/internal/check"
 	"landfall/internal/finding"
@@ -30,6 +31,8 @@ type target struct {
 	accounts []user.User
 	// ships reports whether the image has anything at a path, or may have.
 	ships func(path string) bool
+	// canExamine reports whether the image of a container of the pod can be read.
+	canExamine func(container string) bool
 	// wanted is the user that the container would switch to or give files to, or 0.
 	wanted int64
 	// proving is true where each cure will be run.
@@ -40,6 +43,7 @@ type target struct {
 }
 
 func (f *fixer) newTarget(ctx context.Context, in *state, p problem) *target {
+	p.roots = f.sharers(in, p)
 	t := &target{problem: p, workload: p.pod.Workload, proving: f.Prove != nil, state: in}
 	t.baseName = func(name string) string {
 		if o, err := f.overlayOf(in.edits, p.roots[0]); err == nil {
@@ -64,6 +68,15 @@ func (f *fixer) newTarget(ctx context.Context, in *state, p problem) *target {
 	t.ships = func(path string) bool {
 		entry, err := t.process.Image.Lstat(ctx, path)
 		return entry != nil || err != nil
+	}
+	t.canExamine = func(name string) bool {
+		container, images := t.workload.Container(name), p.roots[0].Images
+		if container == nil || container.ImageUnknown != "" {
+			return false
+		}
+		platform := images.Platform(t.workload.Manifest.Spec.NodeSelector[corev1.LabelArchStable])
+		_, err := images.GetFor(ctx, container.Tree.Get("image").String(), platform)
+		return err == nil
 	}
 	return t
 }

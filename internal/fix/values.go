@@ -3,15 +3,12 @@ package fix
 import (
 	"context"
 	"errors"
-	"fmt"
 	"path/filepath"
 	"regexp"
 	"slices"
 	"strconv"
 	"strings"
 	"sync"
-
-	"go.yaml.in/yaml/v3"
 
 	"landfall/internal/check"
 	"landfall/internal/fix/yamledit"
@@ -217,46 +214,4 @@ func setValue(file *yamledit.File, path yamledit.Path, inherited *manifest.Node,
 		return file.Set(path, yamledit.Words{})
 	}
 	return c.editAt(file, path)
-}
-
-// shownBy reports whether the change's object, rendered anew, has the change.
-func (c change) shownBy(result *check.Result) bool {
-	for _, root := range result.Roots {
-		for _, object := range root.Objects {
-			if root.Path == c.roots[0].Path && object.Name() == c.object.Name() && object.Ref() == c.object.Ref() && c.isIn(object) {
-				return true
-			}
-		}
-	}
-	return false
-}
-
-func (c change) isIn(object manifest.Object) bool {
-	switch node := object.Get(c.path...); c.verb {
-	case create:
-		return true
-	case unset:
-		return node.IsNull()
-	case removeItem:
-		return !slices.Contains(node.Strings(), fmt.Sprint(c.value))
-	case addItem:
-		return !slices.ContainsFunc(append(slices.Clip(c.node().Items()), asNode(c.value)), func(wanted *manifest.Node) bool {
-			return !slices.ContainsFunc(node.Items(), wanted.Equal)
-		})
-	default:
-		return node.Equal(asNode(c.value))
-	}
-}
-
-// asNode returns a change's value as a rendered object would hold it.
-func asNode(value any) *manifest.Node {
-	text, err := yaml.Marshal(value)
-	if err != nil {
-		return nil
-	}
-	documents, err := manifest.Parse(manifest.NewSource("", text))
-	if err != nil || len(documents) == 0 {
-		return nil
-	}
-	return documents[0]
 }

@@ -49,7 +49,7 @@ func capabilityCost(name string) int {
 // weighed adds the cost of an attempt's side effects on every pod that it
 // touches. It returns nil if one is not acceptable, or if the cost reaches the bound.
 func (s *search) weighed(a *attempt, bound int) *attempt {
-	if slices.ContainsFunc(a.steps, a.unsound) {
+	if slices.ContainsFunc(a.steps, a.needless) {
 		return nil
 	}
 	for _, p := range s.problems(a.state) {
@@ -82,16 +82,14 @@ func (s *search) weighed(a *attempt, bound int) *attempt {
 	return a
 }
 
-// unsound reports whether a step gave capabilities to a root that then became
-// another user, or took one from a container whose image could not be examined.
-func (s *state) unsound(done step) bool {
+// needless reports whether a step gave capabilities to a root that then became another user.
+func (s *state) needless(done step) bool {
 	for _, pod := range s.views[done.problem.root].podsOf[done.problem.object] {
 		if pod.Task() != done.problem.task || pod.Node == nil {
 			continue
 		}
 		for _, process := range pod.Node.Processes {
-			if done.forRoot && process.Container.OwnName == done.problem.container && process.User.Value != 0 ||
-				process.Image == nil && slices.Contains(done.disarmed, process.Container.Name) {
+			if done.forRoot && process.Container.OwnName == done.problem.container && process.User.Value != 0 {
 				return true
 			}
 		}
@@ -153,7 +151,7 @@ func (s *search) sideEffects(before, after *check.Pod, meant bool) (cost int, ok
 		case !wasKnown || was == is && isKnown:
 		case (is == 0 || !isKnown) && was != 0 && (!s.allowRoot || !meant):
 			return 0, false
-		case !meant || after.Task() != s.goal.task || container.OwnName != s.goal.container:
+		case !meant || after.Task() != s.goal.task || s.goal.container != "" && container.OwnName != s.goal.container:
 			cost += costSideEffect
 		}
 	}

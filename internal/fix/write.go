@@ -2,57 +2,55 @@ package fix
 
 import (
 	"bytes"
-	"errors"
-	"io/fs"
+	"maps"
 	"os"
+	"path/filepath"
 	"slices"
 
 	"landfall/internal/atomicfile"
 	"landfall/internal/manifest"
+	"landfall/internal/render/kustomize"
 )
 
-// Write puts the plan's files in place, each one atomically. If one cannot be
-// written, those before it are put back.
-func (p *Plan) Write() error {
-	for _, file := range p.Files {
-		if err := file.writable(); err != nil {
-			return manifest.Errorf(fileAt(file.Path), "%w", err).WithHint("no file was changed; --diff shows the edits")
+// A File is one file that a plan changes.
+type File struct {
+	Path string
+	// Before is nil for a new file.
+	Before, After []byte
+}
+
+// files lists new files, then the kustomizations that include them, then the
+// rest. So nothing names what is not yet there, wherever the writing stops.
+func (d *disk) files(e edits) []File {
+	var created, kustomizations, others []File
+	for _, path := range slices.Sorted(maps.Keys(e)) {
+		// A file that cannot be opened was edited only by being made.
+		switch before, err := d.open(nil, path); {
+		case err != nil:
+			created = append(created, File{Path: path, After: e[path].Bytes()})
+		case bytes.Equal(before.Bytes(), e[path].Bytes()):
+		case slices.Contains(kustomize.FileNames(), filepath.Base(path)):
+			kustomizations = append(kustomizations, File{path, before.Bytes(), e[path].Bytes()})
+		default:
+			others = append(others, File{path, before.Bytes(), e[path].Bytes()})
 		}
 	}
+	return slices.Concat(created, kustomizations, others)
+}
+
+// Write puts the plan's files in place. It changes none if one is read-only,
+// has changed since it was read, or finds no room.
+func (p *Plan) Write() error {
+	const hint = "--diff shows the edits"
+	changes := make([]atomicfile.Change, len(p.Files))
 	for i, file := range p.Files {
-		err := atomicfile.Write(file.Path, file.After)
-		if err == nil {
-			continue
+		if info, err := os.Stat(file.Path); err == nil && info.Mode()&0o200 == 0 {
+			return manifest.Errorf(manifest.WholeFile(file.Path), "the file is read-only").WithHint("no file was changed; " + hint)
 		}
-		for _, written := range slices.Backward(p.Files[:i]) {
-			err = errors.Join(err, written.restore())
-		}
-		return manifest.Errorf(manifest.Position{}, "%w", err).WithHint("--diff shows the edits")
+		changes[i] = atomicfile.Change{Path: file.Path, Old: append([]byte{}, file.Before...), New: file.After} // a nil Old would replace anything
+	}
+	if err := atomicfile.Update(changes...); err != nil {
+		return manifest.Errorf(manifest.Position{}, "%w", err).WithHint(hint)
 	}
 	return nil
-}
-
-// writable makes sure that the file is as the plan found it, and not read-only.
-func (f File) writable() error {
-	current, err := os.ReadFile(f.Path)
-	switch {
-	case f.Before == nil && errors.Is(err, fs.ErrNotExist):
-		return nil
-	case err != nil:
-		return err
-	case f.Before == nil || !bytes.Equal(current, f.Before):
-		return errors.New("the file changed while fix was at work")
-	}
-	info, err := os.Stat(f.Path)
-	if err == nil && info.Mode()&0o200 == 0 {
-		return errors.New("the file is read-only")
-	}
-	return err
-}
-
-func (f File) restore() error {
-	if f.Before == nil {
-		return os.Remove(f.Path)
-	}
-	return atomicfile.Write(f.Path, f.Before)
 }

@@ -50,6 +50,18 @@ type Policy struct {
 	escalation                                             bool
 }
 
+// Read reads an SCC for OpenShift 4.release, or with release 0 a PodSecurityPolicy.
+// The error is why the API server would not use it.
+func Read(object manifest.Object, release int) (*Policy, *manifest.Error) {
+	switch {
+	case object.Name() == "":
+		return nil, manifest.Errorf(object.Nearest("metadata"), "it has no name").WithHint("add metadata.name")
+	case release > 0:
+		return readSCC(object, release)
+	}
+	return readPSP(object)
+}
+
 // An idRule governs one kind of id.
 type idRule struct {
 	strategy string

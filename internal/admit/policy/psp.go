@@ -19,8 +19,7 @@ const (
 	allowedAppArmorKey = "apparmor.security.beta.kubernetes.io/allowedProfileNames"
 )
 
-// ReadPSP reads a PodSecurityPolicy. The error is why the API server would not use it.
-func ReadPSP(object manifest.Object) (*Policy, *manifest.Error) {
+func readPSP(object manifest.Object) (*Policy, *manifest.Error) {
 	p := &Policy{Object: object, spec: object.Get("spec")}
 	p.readCommon()
 	p.user, p.group = readGroupRule(p.get("runAsUser")), readGroupRule(p.get("runAsGroup"))

@@ -23,8 +23,7 @@ const (
 	sinceTCPBuffers   = 21 // three more sysctls are safe
 )
 
-// ReadSCC reads an SCC for OpenShift 4.release. The error is why the API server would not use it.
-func ReadSCC(object manifest.Object, release int) (*Policy, *manifest.Error) {
+func readSCC(object manifest.Object, release int) (*Policy, *manifest.Error) {
 	p := &Policy{Object: object, release: release, spec: object.Node}
 	p.readCommon()
 	p.user.strategy = strategyOf(p.get("runAsUser"))
