@@ -2,11 +2,15 @@ package main
 
 import (
 	"errors"
+	"fmt"
+	"math/rand/v2"
 	"os"
 	"os/exec"
 	"path/filepath"
+	"strconv"
 	"strings"
 	"testing"
+	"time"
 
 	v1 "github.com/google/go-containerregistry/pkg/v1"
 
@@ -30,15 +34,22 @@ spec:
         volumeMounts: [{name: scratch, mountPath: /scratch}]
 `
 
-// tryAsNobody runs try on OpenShift as an ordinary user. The subordinate ids exist only in a mount namespace of its own.
-func tryAsNobody(t *testing.T, subordinate string, flags ...string) (output string, status int) {
+// imagesToTry returns a layout with localhost/busybox:1, if this machine can run it.
+func imagesToTry(t *testing.T) string {
 	testenv.Root(t)
 	testenv.Tool(t, "runc")
+	busybox, err := os.ReadFile(testenv.Tool(t, "busybox"))
+	if err != nil {
+		t.Fatal(err)
+	}
+	return imagetest.Layout(t, map[string]v1.Image{"1": imagetest.New(t, image.Config{}, []imagetest.File{{Name: "busybox", Text: string(busybox), Mode: 0o755}})})
+}
+
+// tryAsNobody runs try on OpenShift as an ordinary user. The subordinate ids exist only in a mount namespace of its own.
+func tryAsNobody(t *testing.T, subordinate string, flags ...string) (output string, status int) {
+	images, dir := imagesToTry(t), t.TempDir()
 	testenv.Tool(t, "newuidmap")
-	busybox, readErr := os.ReadFile(testenv.Tool(t, "busybox"))
-	dir := t.TempDir()
-	images := imagetest.Layout(t, map[string]v1.Image{"1": imagetest.New(t, image.Config{}, []imagetest.File{{Name: "busybox", Text: string(busybox), Mode: 0o755}})})
-	if err := errors.Join(readErr, os.WriteFile(dir+"/job.yaml", []byte(triedJob), 0o644), os.WriteFile(dir+"/ids", []byte(subordinate), 0o644)); err != nil {
+	if err := errors.Join(os.WriteFile(dir+"/job.yaml", []byte(triedJob), 0o644), os.WriteFile(dir+"/ids", []byte(subordinate), 0o644)); err != nil {
 		t.Fatal(err)
 	}
 	script := `chmod -R a+rwX "$0" && touch landfall && mount --bind "$1" landfall && mount --bind ids /etc/subuid && mount --bind ids /etc/subgid && shift &&
@@ -70,4 +81,41 @@ func TestTryWithoutRoot(t *testing.T) {
 			}
 		}
 	}
+}
+
+// The signal comes while the sandbox is busy with a hook that would take an hour.
+func TestKilledTryLeavesNothingRunning(t *testing.T) {
+	images := imagesToTry(t)
+	for _, signal := range []os.Signal{os.Interrupt, os.Kill} {
+		seconds := strconv.Itoa(1e8 + rand.IntN(1e8))
+		awaitSleepers := func(want int) {
+			for deadline := time.Now().Add(time.Minute); processesWith("sleep\x00"+seconds) != want; time.Sleep(20 * time.Millisecond) {
+				if time.Now().After(deadline) {
+					t.Fatalf("%v: there are never %d processes", signal, want)
+				}
+			}
+		}
+		command := exec.CommandContext(t.Context(), "landfall", "try", "--offline", "--images", images, "--timeout", "1h", "-")
+		command.Env = append(os.Environ(), "LANDFALL_CACHE="+t.TempDir())
+		command.Stdin = strings.NewReader(fmt.Sprintf(`{apiVersion: v1, kind: Pod, metadata: {name: p}, spec: {containers: [{name: c, image: "localhost/busybox:1",
+		  command: [/busybox, sleep, %[1]q], lifecycle: {postStart: {exec: {command: [/busybox, sleep, %[1]q]}}}}]}}`, seconds))
+		if err := command.Start(); err != nil {
+			t.Fatal(err)
+		}
+		awaitSleepers(2)
+		if err := command.Process.Signal(signal); err != nil || command.Wait() == nil {
+			t.Errorf("%v: the run was not cut short: %v", signal, err)
+		}
+		awaitSleepers(0)
+	}
+}
+
+func processesWith(words string) (count int) {
+	commands, _ := filepath.Glob("/proc/[0-9]*/cmdline")
+	for _, name := range commands {
+		if command, _ := os.ReadFile(name); strings.Contains(string(command), words) {
+			count++
+		}
+	}
+	return count
 }

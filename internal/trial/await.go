@@ -1,18 +1,12 @@
 package trial
 
 import (
-	"cmp"
 	"context"
 	"fmt"
 	"slices"
 	"strconv"
-	"strings"
 	"time"
 
-	corev1 "k8s.io/api/core/v1"
-	"k8s.io/apimachinery/pkg/util/intstr"
-
-	"landfall/internal/node"
 	"landfall/internal/trial/sandbox"
 	"landfall/internal/workload"
 )
@@ -34,7 +28,7 @@ const (
 
 // await follows a container until it ends, is ready, or has had its time.
 func (p *play) await(ctx context.Context, run *containerRun) {
-	w := waiter{play: p, run: run, began: time.Now(), readiness: readinessOf(run.process)}
+	w := waiter{play: p, run: run, began: time.Now(), readiness: run.readiness}
 	for ctx.Err() == nil && run.detail == "" {
 		run.state = p.box.Watch(run.id, pollInterval)
 		if run.state.Started && !run.state.Ended && !w.hooked {
@@ -73,54 +67,6 @@ func (p *play) postStart(run *containerRun) bool {
 	return false
 }
 
-// A readiness says how a container shows that it works.
-type readiness struct {
-	mayExit, mayServe bool
-	probe             *sandbox.Probe
-	ports             []int
-}
-
-func readinessOf(process *node.Process) readiness {
-	pod, role := process.Pod.Workload, process.Container.Role
-	r := readiness{mayExit: role == workload.Init || role == workload.Step || pod.Job}
-	// A bare Pod that is never restarted may be either.
-	r.mayServe = !r.mayExit || role == workload.Sidecar || role == workload.Main && pod.Owner.Kind() == "Pod"
-	for _, port := range process.Spec.Ports {
-		r.ports = append(r.ports, int(port.ContainerPort))
-	}
-	if probe := cmp.Or(process.Spec.ReadinessProbe, process.Spec.StartupProbe, process.Spec.LivenessProbe); probe != nil {
-		r.probe = convertProbe(probe.ProbeHandler, process)
-	}
-	return r
-}
-
-func convertProbe(handler corev1.ProbeHandler, process *node.Process) *sandbox.Probe {
-	number := func(port intstr.IntOrString) int {
-		for _, named := range process.Spec.Ports {
-			if named.Name != "" && named.Name == port.StrVal {
-				return int(named.ContainerPort)
-			}
-		}
-		return port.IntValue()
-	}
-	switch get := handler.HTTPGet; {
-	case handler.Exec != nil && len(handler.Exec.Command) > 0:
-		return &sandbox.Probe{Command: process.Expand(handler.Exec.Command)}
-	case get != nil:
-		scheme := strings.ToLower(cmp.Or(string(get.Scheme), "http"))
-		probe := &sandbox.Probe{URL: scheme + "://127.0.0.1:" + strconv.Itoa(number(get.Port)) + "/" + strings.TrimPrefix(get.Path, "/")}
-		for _, header := range get.HTTPHeaders {
-			probe.Headers = append(probe.Headers, [2]string{header.Name, header.Value})
-		}
-		return probe
-	case handler.TCPSocket != nil:
-		return &sandbox.Probe{Port: number(handler.TCPSocket.Port)}
-	case handler.GRPC != nil:
-		return &sandbox.Probe{Port: int(handler.GRPC.Port)}
-	}
-	return nil
-}
-
 type waiter struct {
 	*play
 	readiness
@@ -142,28 +88,16 @@ func (w *waiter) judge(state sandbox.State) (works bool, detail string) {
 	switch {
 	case w.ready != "" && (state.Idle >= settled || time.Since(w.readyAt) > neverAsleep/2 || late):
 		return true, w.ready
-	case late && !w.mayServe, late && w.mayExit && w.probe == nil && w.ports == nil:
+	case late && (!w.mayServe || !state.Started), late && w.mayExit && w.probe == nil && w.ports == nil:
 		return false, fmt.Sprintf("did not finish within %s", w.Timeout)
-	case !late && (state.Idle < stalled || !w.mayServe || w.probe == nil && w.ports == nil):
+	case !late && (state.Idle < stalled+w.slowStart || !w.mayServe || w.probe == nil && w.ports == nil):
 		return false, ""
 	case w.probe != nil:
 		return false, "never passed its probe"
 	case w.ports != nil:
 		return false, "never opened port " + strconv.Itoa(w.ports[0])
 	}
-	return state.Started, "stayed up"
-}
-
-func (w *waiter) judgeEnd(state sandbox.State) (works bool, detail string) {
-	switch {
-	case state.Limit != "":
-		return false, "was stopped at the limit of " + state.Limit
-	case !state.Started:
-		return false, "could not be started by the runtime here"
-	case state.ExitCode == 0 && !w.mayExit:
-		return false, "exited with 0, though it should keep running"
-	}
-	return state.ExitCode == 0, "exited with " + strconv.Itoa(state.ExitCode)
+	return true, "stayed up"
 }
 
 // sign says how a server shows that it is ready, if it does by now.

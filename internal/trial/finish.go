@@ -17,11 +17,7 @@ const maxKnocks = 4
 // finish stops a container as the kubelet would, takes what is still to be learnt from it, and removes it.
 func (p *play) finish(run *containerRun) {
 	if !run.state.Ended && run.works {
-		if run.state = p.box.Watch(run.id, 0); run.state.Ended { // while the others were starting
-			run.works, run.detail = (&waiter{readiness: readinessOf(run.process)}).judgeEnd(run.state)
-		} else if p.knock(run); !run.state.Ended {
-			p.stop(run)
-		}
+		p.exercise(run)
 	}
 	if !run.works {
 		for _, name := range pathsIn(lastLines(run.state.Log, complaintLines)) {
@@ -37,12 +33,27 @@ func (p *play) finish(run *containerRun) {
 	p.volumes.pull([]*containerRun{run})
 }
 
+// exercise takes a server that was ready through a connection and a request to stop.
+func (p *play) exercise(run *containerRun) {
+	if run.state = p.box.Watch(run.id, 0); run.state.Ended { // while the others were starting
+		run.works, run.detail = run.readiness.judgeEnd(run.state)
+		return
+	}
+	switch p.knock(run); {
+	case !run.state.Ended:
+		p.stop(run)
+	case run.works && run.state.ExitCode != 0:
+		_, ending := run.readiness.judgeEnd(run.state)
+		run.works, run.detail = false, run.detail+", but then "+ending
+	}
+}
+
 // knock connects to a server's ports. One that starts a process for each connection only then finds that
 // it cannot step down. A minimum must hold further in, so there sshd is greeted in its own words.
 func (p *play) knock(run *containerRun) {
 	ports, earlier := run.state.Ports, len(run.state.Events)
 	for _, port := range ports[:min(len(ports), maxKnocks)] {
-		p.box.Probe(run.id, sandbox.Probe{Port: port, Hold: true, Echo: p.Minimize})
+		p.box.Probe(run.id, sandbox.Probe{Port: port, Timeout: leastProbeTimeout, Hold: true, Echo: p.Minimize})
 	}
 	if len(ports) > 0 {
 		p.settle(run, settled/2)

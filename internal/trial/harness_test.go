@@ -35,6 +35,7 @@ type bench struct {
 }
 
 func newBench(t *testing.T, more ...[]imagetest.File) *bench {
+	t.Parallel()
 	testenv.Root(t)
 	testenv.Tool(t, "runc")
 	busybox, err := os.ReadFile(testenv.Tool(t, "busybox"))

@@ -29,12 +29,13 @@ type play struct {
 
 // A containerRun is one start of a container.
 type containerRun struct {
-	process *node.Process // as the pod has it
-	variant *node.Process // as it ran
-	mounted *node.Sandbox
-	task    *kernel.Task // the model of its file system
-	again   bool         // in the pod that replaces the first
-	id      int
+	process   *node.Process // as the pod has it
+	variant   *node.Process // as it ran
+	mounted   *node.Sandbox
+	task      *kernel.Task // the model of its file system
+	again     bool         // in the pod that replaces the first
+	id        int
+	readiness readiness
 
 	state  sandbox.State
 	works  bool
@@ -64,7 +65,10 @@ func (u *unit) play(ctx context.Context, replaced variants) (*play, error) {
 		}
 		works, err := p.runPod(ctx, pod, false)
 		if works && err == nil && outlivesPod(pod) {
-			_, err = p.runPod(ctx, pod, true)
+			if _, err = p.runPod(ctx, pod, true); err != nil {
+				clear(p.runs) // the first pod alone proves too little
+				err = fmt.Errorf("in a second pod on the same claim: %w", err)
+			}
 		}
 		if finished[pod.Workload] = works; err != nil {
 			return p, err
@@ -129,10 +133,10 @@ func (p *play) runPod(ctx context.Context, pod *node.Pod, again bool) (bool, err
 	}
 	held := slices.ContainsFunc(p.pods, func(other *node.Pod) bool { return other.Workload.Task != nil && other.Workload.Task.Assistant })
 	mounted := p.disks.Mount(pod, held)
-	p.box.SetNetwork(pod.Network)
+	p.box.NewPod(pod.Network)
 	runs := make([]*containerRun, len(processes))
 	for i, process := range processes {
-		runs[i] = &containerRun{process: process, variant: process, mounted: mounted, again: again}
+		runs[i] = &containerRun{process: process, variant: process, mounted: mounted, again: again, readiness: readinessOf(process, p.Timeout)}
 		if variant := p.variants[process]; variant != nil {
 			runs[i].variant = variant
 		}
@@ -221,7 +225,7 @@ func (p *play) start(run *containerRun) {
 	}
 	container := sandbox.Container{
 		Image: process.Image.Digest, Argv: process.Argv, Dir: run.task.Dir, Hostname: process.Pod.Hostname(),
-		Credentials: process.Credentials, ReadOnly: process.ReadOnlyRoot,
+		Credentials: process.Credentials, ReadOnly: process.ReadOnlyRoot, OpenInput: process.Spec.Stdin || process.Spec.TTY,
 		Made: madeByRuntime(run.task.FS), Mounts: p.volumes.mounts(run.task.FS),
 	}
 	for _, variable := range process.Env {

@@ -32,6 +32,8 @@ func TestLimitsHold(t *testing.T) {
 	} {
 		b.expect(t, "inconclusive: was stopped at the limit of "+limit, job("", container("c", script, "")))
 	}
+	// Forks share their parent's memory.
+	b.expect(t, "works", job("", container("c", "x=$(yes | head -c 8000000); for i in $(seq 20); do (sleep 1; true) & done; wait", "")))
 	b.Timeout = 500 * time.Millisecond
 	b.expect(t, "inconclusive: did not finish within 500ms", job("", container("c", "trap '' TERM; while :; do echo noise; done", "")))
 }

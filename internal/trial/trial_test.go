@@ -51,6 +51,12 @@ func TestVerdicts(t *testing.T) {
 		"postStart hook that exited with 1...create /etc/hook": {server(container("c", "sleep 99", asApp+", lifecycle: {postStart: {exec: {command: [touch, /etc/hook]}}}"))},
 		"works: opened port 8081":                              {server(container("c", "sleep 99", "ports: [{containerPort: 8081}], lifecycle: {postStart: {exec: {command: [httpd, -p, '8081']}}}"))},
 		"fails: exited with 5...error write-denied":            {job("", container("c", "test -w /etc || exit 5", asApp))},
+		"error write-denied...create /etc/moved":               {job("", container("c", "touch /tmp/x; mv /tmp/x /etc/moved$$$$", asApp))},
+		"fails: exited with 1...read /v/d/x":                   {job(scratch+", initContainers: ["+container("i", "mkdir -m 700 /v/d; touch /v/d/x", onDisk)+"]", container("c", "stat /v/d/x", asApp+", "+onDisk))},
+		"inconclusive: opened port 82, but then exited with 7": {server(container("c", "nc -l -p 82 -e true; exit 7", ""))},
+		"works: exited with 0; works: exited with 0":           {job("initContainers: ["+container("i", "touch /dev/shm/x", "")+"]", container("c", "ls /dev/shm/x /dev/mqueue", ""))},
+		"works: opened port 83":                                {server(container("c", "httpd -p 83; cat", "tty: true"))},
+		"not run: in a second pod":                             {job(claimed, container("c", "mv /v/sub /v/old; ln -s /etc /v/sub", "volumeMounts: [{name: v, mountPath: /v}, {name: v, mountPath: /m, subPath: sub}]")), claim},
 		"not run: init container i did not succeed":            {job("initContainers: ["+container("i", "exit 1", "")+"]", container("c", "true", ""))},
 		"error workspace-conflict...create /v/d/x":             {job(scratch+", initContainers: ["+container("i", "mkdir /v/d", onDisk)+"]", container("c", "touch /v/d/x", asApp+", "+onDisk))},
 		"second pod...error ownership-rejected": {job(claimed+", securityContext: {fsGroup: 9}",
@@ -58,6 +64,10 @@ func TestVerdicts(t *testing.T) {
 	} {
 		b.expect(t, want, manifests...)
 	}
+}
+
+func TestProbeGetsTheTimeThatItAsksFor(t *testing.T) {
+	newBench(t).expect(t, "works: passed its probe", server(container("c", "sleep 99", "readinessProbe: {timeoutSeconds: 30, exec: {command: [sleep, '2.5']}}")))
 }
 
 func TestTektonTasksShareTheirWorkspace(t *testing.T) {

@@ -20,8 +20,10 @@ type watchedCall struct {
 	operation finding.Operation
 	// args has a letter for each argument that matters: d a folder's descriptor, p a path,
 	// f a file's descriptor, o the flags of open, a the mode of access, u a uid, g a gid, s a socket address.
-	args  string
-	needs kernel.Caps
+	args string
+	// target is as args, for the new name of a rename.
+	target string
+	needs  kernel.Caps
 }
 
 var watchedCalls = sync.OnceValue(func() []watchedCall {
@@ -31,14 +33,19 @@ var watchedCalls = sync.OnceValue(func() []watchedCall {
 			calls = append(calls, watchedCall{name: namesAndArgs[i], operation: operation, args: namesAndArgs[i+1]})
 		}
 	}
-	add(finding.OpRead, "open", "po", "openat", "dpo", "access", "pa", "faccessat", "dpa", "faccessat2", "dpa")
+	add(finding.OpRead, "open", "po", "openat", "dpo", "access", "pa", "faccessat", "dpa", "faccessat2", "dpa",
+		"stat", "p", "lstat", "p", "newfstatat", "dp", "statx", "dp")
 	add(finding.OpWrite, "truncate", "p", "creat", "p", "connect", "-s")
 	add(finding.OpCreate, "mkdir", "p", "mkdirat", "dp", "mknod", "p", "mknodat", "dp", "symlink", "-p", "symlinkat", "-dp", "link", "-p", "linkat", "--dp")
-	add(finding.OpRemove, "unlink", "p", "unlinkat", "dp", "rmdir", "p", "rename", "p", "renameat", "dp", "renameat2", "dp")
-	add(finding.OpChmod, "chmod", "p", "fchmod", "f", "fchmodat", "dp", "utimensat", "dp")
+	add(finding.OpRemove, "unlink", "p", "unlinkat", "dp", "rmdir", "p")
+	calls = append(calls,
+		watchedCall{name: "rename", operation: finding.OpRemove, args: "p", target: "-p"},
+		watchedCall{name: "renameat", operation: finding.OpRemove, args: "dp", target: "--dp"},
+		watchedCall{name: "renameat2", operation: finding.OpRemove, args: "dp", target: "--dp"})
+	add(finding.OpChmod, "chmod", "p", "fchmod", "f", "fchmodat", "dp", "fchmodat2", "dp", "utimensat", "dp")
 	add(finding.OpChown, "chown", "pug", "lchown", "pug", "fchown", "fug", "fchownat", "dpug")
 	add(finding.OpEnter, "chdir", "p")
-	add(finding.OpExecute, "execve", "p")
+	add(finding.OpExecute, "execve", "p", "execveat", "dp")
 	add(finding.OpBind, "bind", "-s")
 	add(finding.OpSetUser, "setuid", "u", "setreuid", "-u", "setresuid", "-u")
 	add(finding.OpSetGroups, "setgid", "g", "setregid", "-g", "setresgid", "-g", "setgroups", "")
@@ -60,11 +67,22 @@ type invocation struct {
 	args [6]uint64
 }
 
-// event describes the call. Its Operation is empty if there is nothing to say.
-func (c invocation) event() Event {
-	event := Event{Call: c.name, Operation: c.operation, Needs: c.needs, UID: kernel.Keep, GID: kernel.Keep, Folder: c.name == "mkdir" || c.name == "mkdirat"}
+// events lists what the call may have been denied. The kernel does not say which name of a rename it was.
+func (c invocation) events() []Event {
+	if c.target != "" {
+		return []Event{c.event(finding.OpCreate, c.target), c.event(c.operation, c.watchedCall.args)}
+	}
+	if event := c.event(c.operation, c.watchedCall.args); event.Operation != "" {
+		return []Event{event}
+	}
+	return nil
+}
+
+// event reads the arguments that the letters name. Its Operation is empty if there is nothing to say.
+func (c invocation) event(operation finding.Operation, letters string) Event {
+	event := Event{Call: c.name, Operation: operation, Needs: c.needs, UID: kernel.Keep, GID: kernel.Keep, Folder: c.name == "mkdir" || c.name == "mkdirat"}
 	dir := int32(unix.AT_FDCWD)
-	for i, letter := range c.watchedCall.args {
+	for i, letter := range letters {
 		switch arg := c.args[i]; letter {
 		case 'd':
 			dir = int32(arg)

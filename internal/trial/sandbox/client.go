@@ -166,9 +166,10 @@ func (s *Sandbox) Prune() {
 	s.call(request{Prune: true})
 }
 
-// SetNetwork sets the sysctls of the one network, which has only loopback.
-func (s *Sandbox) SetNetwork(network kernel.Network) {
-	s.call(request{Network: &network})
+// NewPod gives the containers that start from now on a /dev/shm of their own,
+// and sets the sysctls of the one network, which has only loopback.
+func (s *Sandbox) NewPod(network kernel.Network) {
+	s.call(request{NewPod: &network})
 }
 
 // Sync gives a volume's entries their owners and modes, and creates those that are missing,

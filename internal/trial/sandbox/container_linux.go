@@ -3,26 +3,14 @@ package sandbox
 import (
 	"encoding/json"
 	"errors"
-	"fmt"
-	"io"
 	"net"
 	"os"
-	"path"
 	"path/filepath"
 	"slices"
 	"strconv"
 	"time"
 
-	specs "github.com/opencontainers/runtime-spec/specs-go"
 	"golang.org/x/sys/unix"
-)
-
-// A container has two overlays of its image: its root, and one that copies are mounted from.
-const (
-	rootLayer = "root"
-	copyLayer = "copy"
-	upperName = "upper"
-	mergeName = "merged"
 )
 
 // A running container, or one that has ended and not been removed.
@@ -34,7 +22,6 @@ type running struct {
 	connections []net.Conn
 	trace       *trace
 	commands    []*trace // of probes and hooks
-	log         *tail
 }
 
 func (c *running) path(names ...string) string {
@@ -55,7 +42,7 @@ func (s *supervisor) start(container Container) (int, error) {
 	if err != nil {
 		return 0, err
 	}
-	if c.trace, c.log, err = c.startLogged(c.runtimeCommand("run", "--detach", "--no-new-keyring", "--bundle", c.bundle())); err != nil {
+	if c.trace, err = s.startTraced(c.runtimeCommand("run", "--detach", "--no-new-keyring", "--bundle", c.bundle()), c.OpenInput); err != nil {
 		return 0, err
 	}
 	s.mu.Lock()
@@ -81,72 +68,6 @@ func writeJSON(name string, value any) error {
 	return os.WriteFile(name, text, 0o600)
 }
 
-// mountAll makes the root, and returns the mounts for the runtime to put in it.
-func (c *running) mountAll() ([]specs.Mount, error) {
-	if err := errors.Join(os.Mkdir(c.bundle(), 0o755), c.mountOverlay(rootLayer)); err != nil {
-		return nil, err
-	}
-	if err := syncEntries(c.path(rootLayer), mergeName, c.Made); err != nil {
-		return nil, err
-	}
-	var mounts []specs.Mount
-	for i, mount := range c.Mounts {
-		staged := c.bundle("mount-" + strconv.Itoa(i))
-		if err := c.stage(mount, staged); err != nil {
-			return nil, fmt.Errorf("mounting %s: %w", mount.Path, err)
-		}
-		options := []string{"bind"}
-		if mount.ReadOnly {
-			options = append(options, "ro")
-		}
-		mounts = append(mounts, specs.Mount{Destination: mount.Path, Type: "bind", Source: staged, Options: options})
-	}
-	return mounts, nil
-}
-
-func (c *running) mountOverlay(layer string) error {
-	upper, work, merged := c.path(layer, upperName), c.path(layer, "work"), c.path(layer, mergeName)
-	if slices.Contains(c.mounted, merged) {
-		return nil
-	}
-	if err := errors.Join(os.MkdirAll(upper, 0o755), os.Mkdir(work, 0o755), os.Mkdir(merged, 0o755)); err != nil {
-		return err
-	}
-	options := fmt.Sprintf("lowerdir=%s,upperdir=%s,workdir=%s,userxattr", imagePath(c.Image), upper, work)
-	if err := unix.Mount("overlay", merged, "overlay", 0, options); err != nil {
-		return fmt.Errorf("mounting an overlay in a user namespace, which needs Linux 5.11: %w", err)
-	}
-	c.mounted = append(c.mounted, merged)
-	return nil
-}
-
-// stage mounts the source of a mount at a path of our own. Given the source itself, the
-// runtime would follow a link that an earlier container left there, out to the machine.
-func (c *running) stage(mount Mount, target string) error {
-	dir, name := volumeDir(mount.Volume), path.Join(volumeTop, path.Join("/", mount.SubPath))
-	if mount.Volume == 0 {
-		dir, name = c.path(copyLayer), path.Join(mergeName, mount.Path)
-		if err := c.mountOverlay(copyLayer); err != nil {
-			return err
-		}
-	}
-	root, err := os.OpenRoot(dir)
-	if err != nil {
-		return err
-	}
-	defer root.Close()
-	if mount.Volume == 0 {
-		_ = root.MkdirAll(name, 0o755) // if the image lacks it
-	}
-	source, err := root.OpenFile(name, os.O_RDONLY|unix.O_NONBLOCK, 0)
-	if err != nil {
-		return err
-	}
-	defer source.Close()
-	c.mounted = append(c.mounted, target)
-	return bindOpened(source, target)
-}
-
 func (c *running) watch(patience time.Duration) State {
 	select {
 	case <-c.trace.done:
@@ -154,11 +75,11 @@ func (c *running) watch(patience time.Duration) State {
 	}
 	state := c.trace.state()
 	if state.Ended {
-		c.log.await(time.Second) // another container may have been handed its output
+		c.trace.log.await(time.Second) // another container may have been handed its output
 	} else {
 		state.Ports = listeningPorts()
 	}
-	if state.Log = c.log.String(); state.ExitCode != 0 && state.Limit == "" {
+	if state.Log = c.trace.log.String(); state.ExitCode != 0 && state.Limit == "" {
 		state.Limit = c.diskLimit()
 	}
 	return state
@@ -171,7 +92,7 @@ func (c *running) execute(command []string, patience time.Duration) State {
 	if writeJSON(c.bundle("command.json"), process) != nil {
 		return State{}
 	}
-	traced, log, err := c.startLogged(c.runtimeCommand("exec", "--detach", "--process", c.bundle("command.json")))
+	traced, err := c.startTraced(c.runtimeCommand("exec", "--detach", "--process", c.bundle("command.json")), false)
 	if err != nil {
 		return State{}
 	}
@@ -182,27 +103,10 @@ func (c *running) execute(command []string, patience time.Duration) State {
 	case <-time.After(patience):
 		defer traced.kill("")
 	}
-	log.await(time.Second / 10) // what it leaves running, such as a daemon, may keep its output open
+	traced.log.await(time.Second / 10) // what it leaves running, such as a daemon, may keep its output open
 	state := traced.state()
-	state.Log = log.String()
+	state.Log = traced.log.String()
 	return state
-}
-
-// startLogged starts the runtime under a tracer, and collects the output.
-func (c *running) startLogged(command []string) (*trace, *tail, error) {
-	output, input, err := os.Pipe()
-	if err != nil {
-		return nil, nil, err
-	}
-	defer input.Close()
-	log := &tail{ended: make(chan struct{})}
-	go func() {
-		_, _ = io.Copy(log, output)
-		_ = output.Close()
-		close(log.ended)
-	}()
-	traced, err := c.startTraced(command, input)
-	return traced, log, err
 }
 
 func (c *running) remove() error {

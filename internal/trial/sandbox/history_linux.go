@@ -93,8 +93,8 @@ func (h *history) judge(p *process, call invocation, errno unix.Errno) {
 			p.causes = nil
 		}
 	case unix.EACCES, unix.EPERM, unix.EROFS:
-		event := call.event()
-		if event.Errno = kernel.Errno(unix.ErrnoName(errno)); event.Operation != "" {
+		for _, event := range call.events() {
+			event.Errno = kernel.Errno(unix.ErrnoName(errno))
 			h.add(p, call.tid, event)
 		}
 	case 0:

@@ -10,6 +10,7 @@ package sandbox
 
 import (
 	"fmt"
+	"net/http"
 	"time"
 
 	"landfall/internal/finding"
@@ -66,6 +67,7 @@ type Container struct {
 	Hostname    string
 	Credentials kernel.Credentials
 	ReadOnly    bool
+	OpenInput   bool    // its standard input stays open, and never has anything to read
 	Made        []Entry // what to add to the image, by relative path
 	Mounts      []Mount
 }
@@ -82,8 +84,9 @@ type Mount struct {
 type Probe struct {
 	Command []string
 	URL     string // on loopback
-	Headers [][2]string
+	Header  http.Header
 	Port    int
+	Timeout time.Duration
 	// Hold keeps the connection to Port open until Stop. Echo then sends the server's greeting back to it.
 	Hold, Echo bool
 }
@@ -136,48 +139,4 @@ type Event struct {
 	// that failure then passed from child to parent up to the first process.
 	Fatal, Final bool
 	Stopping     bool // it came after the request to stop
-}
-
-// A request has one of its fields set, and ID where it concerns a volume or a container.
-type request struct {
-	ID int
-
-	Setup   *setup
-	Unpack  *unpackRequest
-	Network *kernel.Network
-	Sync    []Entry
-	List    bool
-	Start   *Container
-	Execute []string // with Watch
-	Watch   *time.Duration
-	Probe   *Probe
-	Signal  int
-	Look    string
-	Changes bool
-	Remove  bool
-	Prune   bool
-}
-
-type setup struct {
-	Runtime, ImageDir string
-	Limits            Limits
-}
-
-type unpackRequest struct {
-	Digest string
-	Layers int // none: only say whether it is there
-}
-
-// A chunk is a piece of a layer. Chunks follow an unpackRequest, each layer's ended by an empty one.
-type chunk struct {
-	Data   []byte
-	Failed bool
-}
-
-type response struct {
-	Err     string
-	OK      bool
-	ID      int
-	Entries []Entry
-	State   State
 }

@@ -4,6 +4,7 @@ package sandbox
 
 import (
 	"io"
+	"os"
 	"runtime"
 )
 
@@ -16,6 +17,6 @@ func (s *Sandbox) launch(Options) (*setup, error) {
 }
 
 // Supervise is the supervisor's main function, which exists only on Linux.
-func Supervise(io.Reader, io.Writer) error {
+func Supervise(*os.File, io.Writer) error {
 	return unsupported()
 }

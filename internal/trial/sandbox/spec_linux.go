@@ -22,14 +22,16 @@ func (c *running) spec(mounts []specs.Mount) *specs.Spec {
 			pseudo("proc", "/proc", "nosuid noexec nodev"),
 			pseudo("tmpfs", "/dev", "nosuid mode=755 size=1m nr_inodes=1k"),
 			pseudo("devpts", "/dev/pts", "nosuid noexec newinstance ptmxmode=0666 mode=0620"),
-			pseudo("tmpfs", "/dev/shm", "nosuid noexec nodev mode=1777 size=64m nr_inodes=16k"),
+			pseudo("mqueue", "/dev/mqueue", "nosuid noexec nodev"),
+			{Destination: "/dev/shm", Type: "bind", Source: shmDir, Options: []string{"bind"}},
 			pseudo("sysfs", "/sys", "nosuid noexec nodev ro"),
 		}, mounts...),
 		Linux: &specs.Linux{
 			// The network and the user namespace are the supervisor's.
 			Namespaces: []specs.LinuxNamespace{{Type: specs.PIDNamespace}, {Type: specs.MountNamespace}, {Type: specs.IPCNamespace}, {Type: specs.UTSNamespace}},
 			// The kubelet's lists, which here hold for privileged containers too.
-			MaskedPaths:   strings.Fields("/proc/acpi /proc/kcore /proc/keys /proc/latency_stats /proc/timer_list /proc/sched_debug /proc/scsi /sys/firmware"),
+			MaskedPaths: strings.Fields("/proc/acpi /proc/asound /proc/interrupts /proc/kcore /proc/keys /proc/latency_stats /proc/sched_debug " +
+				"/proc/scsi /proc/timer_list /proc/timer_stats /sys/devices/virtual/powercap /sys/firmware"),
 			ReadonlyPaths: strings.Fields("/proc/bus /proc/fs /proc/irq /proc/sys /proc/sysrq-trigger"),
 			Seccomp:       seccompProfile(),
 		},

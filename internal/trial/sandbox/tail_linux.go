@@ -2,6 +2,8 @@ package sandbox
 
 import (
 	"bytes"
+	"io"
+	"os"
 	"sync"
 	"time"
 )
@@ -15,6 +17,17 @@ type tail struct {
 	text  []byte
 	cut   bool
 	ended chan struct{}
+}
+
+// tailOf reads a pipe to its end, and closes it.
+func tailOf(pipe *os.File) *tail {
+	t := &tail{ended: make(chan struct{})}
+	go func() {
+		_, _ = io.Copy(t, pipe)
+		_ = pipe.Close()
+		close(t.ended)
+	}()
+	return t
 }
 
 func (t *tail) Write(p []byte) (int, error) {

@@ -27,6 +27,8 @@ type trace struct {
 	done chan struct{} // closed when every process has ended
 	// mainEnded is closed when the command itself has.
 	mainEnded chan struct{}
+	log       *tail
+	input     *os.File // our end of its standard input
 
 	mu      sync.Mutex
 	threads map[int]*thread
@@ -52,13 +54,14 @@ type syscallInfo struct {
 	_      uint32
 }
 
-func (s *supervisor) startTraced(command []string, output *os.File) (*trace, error) {
+// startTraced starts the runtime under a tracer, and collects its output.
+func (s *supervisor) startTraced(command []string, openInput bool) (*trace, error) {
 	t := &trace{supervisor: s, done: make(chan struct{}), mainEnded: make(chan struct{}), threads: map[int]*thread{}}
 	t.seen, t.lastActive = map[eventKey]*record{}, time.Now()
 	started := make(chan error)
 	go onOwnThread(func() {
 		defer close(t.done)
-		err := t.launch(command, output)
+		err := t.launch(command, openInput)
 		if started <- err; err == nil {
 			t.follow()
 			t.reapOrphans()
@@ -84,14 +87,20 @@ func onOwnThread(work func()) {
 	<-moved
 }
 
-func (t *trace) launch(command []string, output *os.File) error {
-	null, err := os.Open(os.DevNull)
+func (t *trace) launch(command []string, openInput bool) error {
+	stdin, input, inputErr := os.Pipe()
+	output, stdout, outputErr := os.Pipe()
+	err := errors.Join(inputErr, outputErr)
 	if err != nil {
 		return err
 	}
-	defer null.Close()
+	defer stdin.Close()
+	defer stdout.Close()
+	if t.input, t.log = input, tailOf(output); !openInput {
+		_ = input.Close()
+	}
 	t.runtime, err = syscall.ForkExec(command[0], command, &syscall.ProcAttr{
-		Files: []uintptr{null.Fd(), output.Fd(), output.Fd()}, Sys: &syscall.SysProcAttr{Ptrace: true},
+		Files: []uintptr{stdin.Fd(), stdout.Fd(), stdout.Fd()}, Sys: &syscall.SysProcAttr{Ptrace: true},
 	})
 	if err == nil {
 		_, err = unix.Wait4(t.runtime, nil, unix.WALL, nil)
@@ -289,7 +298,7 @@ func (t *trace) close() {
 	case <-t.done:
 	case <-time.After(killPatience): // whatever is stuck ends with the supervisor
 	}
-	for _, held := range []*os.File{t.root, t.mounts} {
+	for _, held := range []*os.File{t.root, t.mounts, t.input} {
 		_ = held.Close()
 	}
 }

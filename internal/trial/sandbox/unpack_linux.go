@@ -3,105 +3,19 @@ package sandbox
 import (
 	"archive/tar"
 	"errors"
-	"fmt"
 	"io"
 	"io/fs"
 	"os"
 	"path"
-	"path/filepath"
 	"strings"
-	"time"
 
 	"golang.org/x/sys/unix"
 
 	"landfall/internal/image"
 )
 
-const (
-	partialPrefix = "partial-"
-	// abandonedAfter is the age at which a half-unpacked image is taken to be that of a killed run.
-	abandonedAfter = 6 * time.Hour
-	// nobody owns the files of an id that the sandbox does not map.
-	nobody = 65534
-)
-
-func imagePath(digest string) string {
-	return filepath.Join(imagesDir, strings.ReplaceAll(filepath.Base(digest), ":", "-"))
-}
-
-// unpack applies the layers that follow the request to a new folder, which gets its name only when it is whole.
-func (s *supervisor) unpack(r unpackRequest) (present bool, err error) {
-	final := imagePath(r.Digest)
-	if r.Layers == 0 {
-		_, err := os.Stat(final)
-		return err == nil, nil
-	}
-	removeAbandoned()
-	partial, err := os.MkdirTemp(imagesDir, partialPrefix)
-	defer os.RemoveAll(partial)
-	for range r.Layers {
-		layer := &chunkReader{supervisor: s}
-		if err == nil {
-			err = applyLayer(partial, layer)
-		}
-		if _, drainErr := io.Copy(io.Discard, layer); drainErr != nil {
-			return false, drainErr
-		}
-	}
-	if err == nil {
-		err = os.Chmod(partial, 0o755)
-	}
-	if err == nil {
-		if err = os.Rename(partial, final); errors.Is(err, fs.ErrExist) { // another run was faster
-			err = nil
-		}
-	}
-	if err != nil {
-		return false, fmt.Errorf("unpacking the image: %w", err)
-	}
-	return true, nil
-}
-
-func removeAbandoned() {
-	partials, _ := filepath.Glob(filepath.Join(imagesDir, partialPrefix+"*"))
-	for _, partial := range partials {
-		if info, err := os.Stat(partial); err == nil && time.Since(info.ModTime()) > abandonedAfter {
-			_ = os.RemoveAll(partial)
-		}
-	}
-}
-
-// prune renames each image first, so that an interrupted removal leaves no broken one.
-func prune() error {
-	images, err := os.ReadDir(imagesDir)
-	for _, entry := range images {
-		doomed := filepath.Join(imagesDir, partialPrefix+entry.Name())
-		err = errors.Join(err, os.Rename(filepath.Join(imagesDir, entry.Name()), doomed), os.RemoveAll(doomed))
-	}
-	return err
-}
-
-// A chunkReader reads one layer from the requests.
-type chunkReader struct {
-	*supervisor
-	current chunk
-	unread  []byte
-	err     error
-}
-
-func (r *chunkReader) Read(p []byte) (int, error) {
-	if len(r.unread) == 0 && r.err == nil {
-		r.current.Data = r.current.Data[:0]
-		if err := r.decoder.Decode(&r.current); err != nil || r.current.Failed {
-			r.err = errors.New("the layer broke off")
-		} else if r.unread = r.current.Data; len(r.unread) == 0 {
-			r.err = io.EOF
-		}
-	}
-	n := copy(p, r.unread)
-	r.unread = r.unread[n:]
-	return n, r.err
-}
+// nobody owns the files of an id that the sandbox does not map.
+const nobody = 65534
 
 // An unpacker applies one layer as an overlay would show it. It never follows a link, and os.Root would not let it out if it did.
 type unpacker struct {
