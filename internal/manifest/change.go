@@ -109,9 +109,21 @@ func (n *Node) Rewrite(change func(*Node) *Node) *Node {
 
 // Placed returns a copy of the tree in which every node was set at one position.
 func (n *Node) Placed(at Position) *Node {
-	return n.Rewrite(func(node *Node) *Node {
-		placed := *node
-		placed.At = at
-		return &placed
-	})
+	if n == nil {
+		return nil
+	}
+	return Moved([]*Node{n}, func(Position) Position { return at })[0]
+}
+
+// Moved returns copies of trees in which each node is at the place that move gives for its old one.
+func Moved(nodes []*Node, move func(Position) Position) []*Node {
+	if len(nodes) == 0 {
+		return nil
+	}
+	copies, moved := make([]Node, len(nodes)), make([]*Node, len(nodes))
+	for i, node := range nodes {
+		copies[i], moved[i] = *node, &copies[i]
+		copies[i].At, copies[i].Children = move(node.At), Moved(node.Children, move)
+	}
+	return moved
 }

@@ -1,7 +1,6 @@
 package kustomize
 
 import (
-	"bytes"
 	"errors"
 	"io/fs"
 	"os"
@@ -12,7 +11,6 @@ import (
 
 	"landfall/internal/finding"
 	"landfall/internal/manifest"
-	"landfall/internal/once"
 )
 
 // ErrOutsideFolder marks a path that only the load restriction refuses.
@@ -32,45 +30,6 @@ func newInput(source *manifest.Source, text []byte) *input {
 	return &input{source: source, text: text, documents: sync.OnceValues(func() ([]*manifest.Node, error) {
 		return manifest.ParseAs(source, text)
 	})}
-}
-
-// Disk holds files as they were when they were first read. The zero value is ready.
-type Disk struct {
-	files    once.Map[string, *input]
-	overlaid sync.Map // path → the *input that last stood in for it
-}
-
-// standIn returns a text from an Overlay as a file. One overlay mostly repeats the last, whose parse is then kept.
-func (d *Disk) standIn(path string, text []byte) *input {
-	if last, ok := d.overlaid.Load(path); ok && bytes.Equal(last.(*input).text, text) {
-		return last.(*input)
-	}
-	file := newInput(manifest.NewSource(path, text), text)
-	d.overlaid.Store(path, file)
-	return file
-}
-
-// ReadFile returns a file as builds see it, before any decryption. It is read once.
-func (b *Builder) ReadFile(path string) (*manifest.Source, error) {
-	file, err := b.read(path)
-	if err != nil {
-		return nil, err
-	}
-	return file.source, nil
-}
-
-func (b *Builder) read(path string) (*input, error) {
-	if text, ok := b.options.Overlay[path]; ok {
-		return b.files.Do(path, func() (*input, error) { return b.options.Disk.standIn(path, text), nil })
-	}
-	return b.options.Disk.files.Do(path, func() (*input, error) {
-		source, err := manifest.ReadFile(path)
-		if err != nil {
-			return nil, err
-		}
-		b.options.Remotes.Describe(source)
-		return newInput(source, source.Text), nil
-	})
 }
 
 // resolved is a path with no link in it.

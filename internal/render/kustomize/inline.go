@@ -15,14 +15,7 @@ func inline(entry *manifest.Node, text string) *input {
 		if fault, ok := errors.AsType[*manifest.Error](err); ok {
 			fault.At = place(fault.At)
 		}
-		for i, document := range documents {
-			documents[i] = document.Rewrite(func(node *manifest.Node) *manifest.Node {
-				moved := *node
-				moved.At = place(node.At)
-				return &moved
-			})
-		}
-		return documents, err
+		return manifest.Moved(documents, place), err
 	}}
 }
 

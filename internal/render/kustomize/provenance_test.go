@@ -154,3 +154,24 @@ func TestOverlayStandsInForFiles(t *testing.T) {
 		t.Errorf("got %q, %v; want %q", got, err, want)
 	}
 }
+
+func TestCopiesOfOneFileEachNameThemselves(t *testing.T) {
+	files := tree{}
+	for _, dir := range []string{"dev", "prod"} {
+		files[dir+"/kustomization.yaml"], files[dir+"/web.yaml"] = "resources: [web.yaml]", webFile
+		files[dir+"/broken/kustomization.yaml"] = "resources: ["
+	}
+	top, builder := files.write(t), New(Options{})
+	for _, dir := range []string{filepath.Join(top, "dev"), filepath.Join(top, "prod")} {
+		result, err := builder.Build(t.Context(), dir)
+		if err != nil {
+			t.Fatal(err)
+		}
+		if got, want := result.Objects[0].Nearest("spec", "replicas").String(), filepath.Join(dir, "web.yaml:7:3"); got != want {
+			t.Errorf("replicas is at %s, want %s", got, want)
+		}
+		if _, err := builder.Build(t.Context(), filepath.Join(dir, "broken")); !strings.HasPrefix(faultOf(err).At.File(), dir) {
+			t.Errorf("the error of %s is %v", dir, err)
+		}
+	}
+}
