@@ -28,7 +28,7 @@ func (a *app) kustomizeEditCommand() *cobra.Command {
 			setPairsCommand("label", "commonLabels"), setPairsCommand("annotation", "commonAnnotations"),
 			setGeneratorCommand("configmap", "configMapGenerator"), setGeneratorCommand("secret", "secretGenerator"),
 			editCommand("buildmetadata OPTION,...", "Set buildMetadata", func(file *edit.File, args []string) error {
-				file.Set("buildMetadata", "")
+				file.Clear("buildMetadata")
 				return addBuildMetadata(file, args)
 			}),
 		),
@@ -181,9 +181,10 @@ func patchCommand(short string, change func(*edit.File, edit.Patch) error) *cobr
 	cmd.Args = cobra.NoArgs
 	cmd.Flags().StringVar(&patch.Path, "path", "", "the patch's file")
 	cmd.Flags().StringVar(&patch.Text, "patch", "", "the patch itself")
+	target := &patch.Target
 	for name, value := range map[string]*string{
-		"group": &patch.Group, "version": &patch.Version, "kind": &patch.Kind, "name": &patch.Name, "namespace": &patch.Namespace,
-		"label-selector": &patch.LabelSelector, "annotation-selector": &patch.AnnotationSelector,
+		"group": &target.Group, "version": &target.Version, "kind": &target.Kind, "name": &target.Name, "namespace": &target.Namespace,
+		"label-selector": &target.LabelSelector, "annotation-selector": &target.AnnotationSelector,
 	} {
 		cmd.Flags().StringVar(value, name, "", "the target's "+name)
 	}

@@ -234,6 +234,8 @@ func TestEditKeepsWhatWasThere(t *testing.T) {
 		head + "patches:\n      - patch: |\n          []\n      # why\nnamespace: a\n": head + "patches:\n- patch: |\n    []\n# why\nnamespace: b\n",
 		strings.ReplaceAll("# top\n"+head, "\n", "\r"):                                 strings.ReplaceAll("# top\n"+head+"namespace: b\n", "\n", "\r"),
 		head + "namespase: a\n":                                                        "",
+		head + "images: [{name: web, newTag: 1.10}]\n":                                 "",
+		head + "commonLabels: {tested: yes}\n":                                         "",
 		head + "images: web\n":                                                         "",
 		head + "---\nnamePrefix: second\n":                                             "",
 		head + "resources: [unterminated\n":                                            "",

@@ -6,15 +6,20 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+
+	"sigs.k8s.io/kustomize/api/types"
 )
 
-// Set sets a field that holds a string, such as namespace. An empty value removes it.
-func (f *File) Set(field, value string) { f.fields[field] = value }
+// Set sets namespace, namePrefix or nameSuffix. An empty value removes the field.
+func (f *File) Set(field, value string) {
+	texts := map[string]*string{"namespace": &f.fields.Namespace, "namePrefix": &f.fields.NamePrefix, "nameSuffix": &f.fields.NameSuffix}
+	*texts[field] = value
+}
 
 // SetImages takes arguments of the form [NAME=]IMAGE[:TAG][@DIGEST]. Each replaces
 // the whole entry of its name, except for the parts that it gives as "*".
 func (f *File) SetImages(arguments []string) error {
-	earlier := f.byName("images")
+	earlier := byName(f.fields.Images, func(image types.Image) string { return image.Name })
 	images := maps.Clone(earlier)
 	for _, argument := range arguments {
 		name, image, renames := strings.Cut(argument, "=")
@@ -27,16 +32,18 @@ func (f *File) SetImages(arguments []string) error {
 		} else if name == "" {
 			name, newName = newName, ""
 		}
-		entry := object{"name": name, "newName": newName, "newTag": tag, "digest": digest}
-		for _, part := range []string{"newName", "newTag", "digest"} {
-			if entry[part] == "*" {
-				entry[part] = earlier[name][part]
-			}
-		}
-		images[name] = compact(entry)
+		old := earlier[name]
+		images[name] = types.Image{Name: name, NewName: orKept(newName, old.NewName), NewTag: orKept(tag, old.NewTag), Digest: orKept(digest, old.Digest)}
 	}
-	f.setSorted("images", images)
+	f.fields.Images = sortedByName(images)
 	return nil
+}
+
+func orKept(part, old string) string {
+	if part == "*" {
+		return old
+	}
+	return part
 }
 
 // splitImage does not take a registry's port for a tag.
@@ -49,75 +56,78 @@ func splitImage(image string) (name, tag, digest string) {
 
 // SetReplicas takes arguments of the form NAME=COUNT.
 func (f *File) SetReplicas(arguments []string) error {
-	replicas := f.byName("replicas")
+	replicas := byName(f.fields.Replicas, func(replica types.Replica) string { return replica.Name })
 	for _, argument := range arguments {
 		name, number, _ := strings.Cut(argument, "=")
 		count, err := strconv.ParseInt(number, 10, 64)
 		if err != nil {
 			return fmt.Errorf("%q is not of the form NAME=COUNT", argument)
 		}
-		replicas[name] = object{"name": name, "count": count}
+		replicas[name] = types.Replica{Name: name, Count: count}
 	}
-	f.setSorted("replicas", replicas)
+	f.fields.Replicas = sortedByName(replicas)
 	return nil
 }
 
 // byName returns a list's entries by their names. The first of a name wins.
-func (f *File) byName(field string) map[string]object {
-	entries := map[string]object{}
-	for _, entry := range slices.Backward(f.entries(field)) {
-		name, _ := entry["name"].(string)
-		entries[name] = entry
+func byName[T any](list []T, name func(T) string) map[string]T {
+	entries := map[string]T{}
+	for _, entry := range slices.Backward(list) {
+		entries[name(entry)] = entry
 	}
 	return entries
 }
 
-func (f *File) setSorted(field string, entries map[string]object) {
-	delete(f.fields, field)
+func sortedByName[T any](entries map[string]T) []T {
+	var list []T
 	for _, name := range slices.Sorted(maps.Keys(entries)) {
-		appendTo(f.fields, field, entries[name])
+		list = append(list, entries[name])
 	}
+	return list
+}
+
+func (f *File) pairs(field string) *map[string]string {
+	return map[string]*map[string]string{"commonLabels": &f.fields.CommonLabels, "commonAnnotations": &f.fields.CommonAnnotations}[field]
 }
 
 // AddPairs adds arguments of the form KEY:VALUE to commonLabels or commonAnnotations.
 func (f *File) AddPairs(field string, arguments []string, force bool) error {
-	return addPairs(mapIn(f.fields, field), arguments, force)
+	return addPairs(f.pairs(field), arguments, force)
 }
 
 // AddLabels adds pairs to the first entry of labels that leaves selectors alone and treats templates as asked.
 func (f *File) AddLabels(arguments []string, includeTemplates, force bool) error {
-	for _, entry := range f.entries("labels") {
-		if entry["includeSelectors"] != true && (entry["includeTemplates"] == true) == includeTemplates {
-			return addPairs(mapIn(compact(entry), "pairs"), arguments, force)
-		}
+	i := slices.IndexFunc(f.fields.Labels, func(entry types.Label) bool {
+		return !entry.IncludeSelectors && entry.IncludeTemplates == includeTemplates
+	})
+	if i < 0 {
+		i, f.fields.Labels = len(f.fields.Labels), append(f.fields.Labels, types.Label{IncludeTemplates: includeTemplates})
 	}
-	entry := compact(object{"includeTemplates": includeTemplates})
-	appendTo(f.fields, "labels", entry)
-	return addPairs(mapIn(entry, "pairs"), arguments, force)
+	return addPairs(&f.fields.Labels[i].Pairs, arguments, force)
 }
 
-func addPairs(pairs object, arguments []string, force bool) error {
-	added := object{}
+func addPairs(pairs *map[string]string, arguments []string, force bool) error {
+	all := types.CopyMap(*pairs)
 	for _, argument := range arguments {
 		key, value, _ := strings.Cut(argument, ":")
 		if key == "" {
 			return fmt.Errorf("%q is not of the form KEY:VALUE", argument)
 		}
-		if _, taken := pairs[key]; taken && !force {
+		if _, taken := (*pairs)[key]; taken && !force {
 			return fmt.Errorf("%s is in the kustomization already; add --force to replace it", key)
 		}
 		if len(value) >= 2 && value[0] == '"' && value[len(value)-1] == '"' {
 			value = value[1 : len(value)-1]
 		}
-		added[key] = value
+		all[key] = value
 	}
-	maps.Copy(pairs, added)
+	*pairs = all
 	return nil
 }
 
 // RemovePairs removes keys from commonLabels or commonAnnotations.
 func (f *File) RemovePairs(field string, keys []string, mayBeAbsent bool) error {
-	pairs := mapIn(f.fields, field)
+	pairs := *f.pairs(field)
 	for _, key := range keys {
 		if _, present := pairs[key]; !present && !mayBeAbsent {
 			return fmt.Errorf("%s has no %s; add --ignore-non-existence to allow that", field, key)

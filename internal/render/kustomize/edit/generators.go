@@ -8,6 +8,8 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+
+	"sigs.k8s.io/kustomize/api/types"
 )
 
 // A Generator names an entry of configMapGenerator or secretGenerator, and says what to change in it.
@@ -21,16 +23,26 @@ type Generator struct {
 	NewNamespace    string
 }
 
-func (g Generator) names(item any) bool {
-	entry, _ := item.(object)
-	namespace, _ := entry["namespace"].(string)
-	return entry["name"] == g.Name && cmp.Or(namespace, "default") == cmp.Or(g.Namespace, "default")
+const secretGenerator = "secretGenerator"
+
+func (g Generator) names(entry types.GeneratorArgs) bool {
+	return entry.Name == g.Name && cmp.Or(entry.Namespace, "default") == cmp.Or(g.Namespace, "default")
 }
 
-func (f *File) generator(g Generator) object {
-	entries := listIn(f.fields, g.Field)
-	if i := slices.IndexFunc(entries, g.names); i >= 0 {
-		return entries[i].(object)
+func (g Generator) namesSecret(entry types.SecretArgs) bool { return g.names(entry.GeneratorArgs) }
+
+func (g Generator) namesConfigMap(entry types.ConfigMapArgs) bool {
+	return g.names(entry.GeneratorArgs)
+}
+
+// generator returns the entry that g names, or nil.
+func (f *File) generator(g Generator) *types.GeneratorArgs {
+	if g.Field == secretGenerator {
+		if i := slices.IndexFunc(f.fields.SecretGenerator, g.namesSecret); i >= 0 {
+			return &f.fields.SecretGenerator[i].GeneratorArgs
+		}
+	} else if i := slices.IndexFunc(f.fields.ConfigMapGenerator, g.namesConfigMap); i >= 0 {
+		return &f.fields.ConfigMapGenerator[i].GeneratorArgs
 	}
 	return nil
 }
@@ -41,22 +53,24 @@ func (f *File) AddGenerator(g Generator) error {
 	if err != nil {
 		return err
 	}
+	switch empty := (types.GeneratorArgs{Name: g.Name, Namespace: g.Namespace}); {
+	case f.generator(g) != nil:
+	case g.Field == secretGenerator:
+		f.fields.SecretGenerator = append(f.fields.SecretGenerator, types.SecretArgs{GeneratorArgs: empty, Type: g.Type})
+	default:
+		f.fields.ConfigMapGenerator = append(f.fields.ConfigMapGenerator, types.ConfigMapArgs{GeneratorArgs: empty})
+	}
 	entry := f.generator(g)
-	if entry == nil {
-		entry = compact(object{"name": g.Name, "namespace": g.Namespace, "type": g.Type})
-		appendTo(f.fields, g.Field, entry)
-	}
-	appendTo(entry, "literals", g.Literals...)
-	appendTo(entry, "files", files...)
+	entry.LiteralSources = append(entry.LiteralSources, g.Literals...)
+	entry.FileSources = append(entry.FileSources, files...)
 	if g.EnvFile != "" {
-		appendTo(entry, "envs", g.EnvFile)
+		entry.EnvSources = append(entry.EnvSources, g.EnvFile)
 	}
-	if g.Behavior != "" {
-		entry["behavior"] = g.Behavior
-	}
+	entry.Behavior = cmp.Or(g.Behavior, entry.Behavior)
 	if g.NoHash {
-		mapIn(entry, "options")["disableNameSuffixHash"] = true
+		entry.Options = types.MergeGlobalOptionsIntoLocal(entry.Options, &types.GeneratorOptions{DisableNameSuffixHash: true})
 	}
+	entry.Options = types.MergeGlobalOptionsIntoLocal(entry.Options, f.fields.GeneratorOptions)
 	return distinctKeys(entry)
 }
 
@@ -90,15 +104,15 @@ func (g Generator) checkedFiles() ([]string, error) {
 	return files, nil
 }
 
-func distinctKeys(entry object) error {
+func distinctKeys(entry *types.GeneratorArgs) error {
 	seen := map[string]bool{}
-	for _, source := range slices.Concat(listIn(entry, "literals"), listIn(entry, "files")) {
-		key, _, named := strings.Cut(fmt.Sprint(source), "=")
+	for _, source := range slices.Concat(entry.LiteralSources, entry.FileSources) {
+		key, _, named := strings.Cut(source, "=")
 		if !named {
 			key = filepath.Base(key)
 		}
 		if seen[key] {
-			return fmt.Errorf("%s has the key %s already; change it with `kustomize edit set`", entry["name"], key)
+			return fmt.Errorf("%s has the key %s already; change it with `kustomize edit set`", entry.Name, key)
 		}
 		seen[key] = true
 	}
@@ -113,30 +127,31 @@ func (f *File) SetGenerator(g Generator) error {
 	} else if len(g.Literals) == 0 && g.NewNamespace == "" {
 		return errors.New("give --from-literal or --new-namespace")
 	}
-	literals := listIn(entry, "literals")
 	for _, literal := range g.Literals {
 		key, _, valid := strings.Cut(literal, "=")
 		if !valid {
 			return errors.New("--from-literal takes KEY=VALUE")
 		}
-		i := slices.IndexFunc(literals, func(item any) bool { return strings.HasPrefix(fmt.Sprint(item), key+"=") })
+		i := slices.IndexFunc(entry.LiteralSources, func(old string) bool { return strings.HasPrefix(old, key+"=") })
 		if i < 0 {
 			return fmt.Errorf("%s has no literal %s; add it with `kustomize edit add`", g.Name, key)
 		}
-		literals[i] = literal
+		entry.LiteralSources[i] = literal
 	}
-	if g.NewNamespace != "" {
-		entry["namespace"] = g.NewNamespace
-	}
+	entry.Namespace = cmp.Or(g.NewNamespace, entry.Namespace)
 	return nil
 }
 
 // RemoveGenerator removes an entry.
 func (f *File) RemoveGenerator(g Generator) error {
-	if f.generator(g) == nil {
+	switch {
+	case f.generator(g) == nil:
 		return g.absent()
+	case g.Field == secretGenerator:
+		f.fields.SecretGenerator = slices.DeleteFunc(f.fields.SecretGenerator, g.namesSecret)
+	default:
+		f.fields.ConfigMapGenerator = slices.DeleteFunc(f.fields.ConfigMapGenerator, g.namesConfigMap)
 	}
-	f.fields[g.Field] = slices.DeleteFunc(listIn(f.fields, g.Field), g.names)
 	return nil
 }
 

@@ -5,12 +5,20 @@ import (
 	"fmt"
 	"io/fs"
 	"path/filepath"
-	"reflect"
 	"slices"
+
+	"sigs.k8s.io/kustomize/api/types"
 
 	"landfall/internal/manifest"
 	"landfall/internal/render/remote"
 )
+
+func (f *File) list(field string) *[]string {
+	return map[string]*[]string{
+		"resources": &f.fields.Resources, "components": &f.fields.Components, "transformers": &f.fields.Transformers,
+		"generators": &f.fields.Generators, "buildMetadata": &f.fields.BuildMetadata,
+	}[field]
+}
 
 // AddPaths adds to a list such as resources the files that patterns match, or remote bases.
 func (f *File) AddPaths(field string, patterns []string) error {
@@ -71,50 +79,54 @@ func holdsObjects(path string) bool {
 
 // Add adds to a list the items that it lacks.
 func (f *File) Add(field string, items []string) {
+	list := f.list(field)
 	for _, item := range items {
-		if !slices.Contains(listIn(f.fields, field), any(item)) {
-			appendTo(f.fields, field, item)
+		if !slices.Contains(*list, item) {
+			*list = append(*list, item)
 		}
 	}
 }
 
 // Remove removes from a list the items that match any of the patterns.
 func (f *File) Remove(field string, patterns []string) error {
+	list := f.list(field)
 	for _, pattern := range patterns {
 		if _, err := filepath.Match(pattern, ""); err != nil {
 			return fmt.Errorf("%q: %w", pattern, err)
 		}
-		f.fields[field] = slices.DeleteFunc(listIn(f.fields, field), func(item any) bool {
-			text, _ := item.(string)
-			matched, _ := filepath.Match(pattern, text)
+		*list = slices.DeleteFunc(*list, func(item string) bool {
+			matched, _ := filepath.Match(pattern, item)
 			return matched
 		})
 	}
 	return nil
 }
 
+// Clear empties a list.
+func (f *File) Clear(field string) { *f.list(field) = nil }
+
 // A Patch is an entry of patches.
 type Patch struct {
 	Path, Text string
-	// The target:
-	Group, Version, Kind, Name, Namespace, LabelSelector, AnnotationSelector string
+	Target     types.Selector
 }
 
-func (p Patch) entry() (object, error) {
+func (p Patch) entry() (*types.Patch, error) {
 	if (p.Path == "") == (p.Text == "") {
 		return nil, errors.New("give either --path or --patch")
 	}
-	return compact(object{"path": p.Path, "patch": p.Text, "target": compact(object{
-		"group": p.Group, "version": p.Version, "kind": p.Kind, "name": p.Name, "namespace": p.Namespace,
-		"labelSelector": p.LabelSelector, "annotationSelector": p.AnnotationSelector,
-	})}), nil
+	entry := &types.Patch{Path: p.Path, Patch: p.Text}
+	if p.Target != (types.Selector{}) {
+		entry.Target = &p.Target
+	}
+	return entry, nil
 }
 
 // AddPatch adds a patch, unless the same one is there.
 func (f *File) AddPatch(patch Patch) error {
 	entry, err := patch.entry()
-	if err == nil && !slices.ContainsFunc(listIn(f.fields, "patches"), equalTo(entry)) {
-		appendTo(f.fields, "patches", entry)
+	if err == nil && !slices.ContainsFunc(f.fields.Patches, entry.Equals) {
+		f.fields.Patches = append(f.fields.Patches, *entry)
 	}
 	return err
 }
@@ -123,11 +135,7 @@ func (f *File) AddPatch(patch Patch) error {
 func (f *File) RemovePatch(patch Patch) error {
 	entry, err := patch.entry()
 	if err == nil {
-		f.fields["patches"] = slices.DeleteFunc(listIn(f.fields, "patches"), equalTo(entry))
+		f.fields.Patches = slices.DeleteFunc(f.fields.Patches, entry.Equals)
 	}
 	return err
-}
-
-func equalTo(entry object) func(any) bool {
-	return func(item any) bool { return reflect.DeepEqual(item, entry) }
 }
