@@ -17,6 +17,7 @@ import (
 	"landfall/internal/secret/kms"
 	"landfall/internal/secret/sops"
 	"landfall/internal/secret/upkeep"
+	"landfall/internal/settings"
 )
 
 // upkeepFlags are the flags of every secret command.
@@ -36,8 +37,6 @@ func (a *app) secretCommand() *cobra.Command {
 files their mapping in .landfall.yaml. Each file is replaced in one step.
 
 Exit status: 0 done, 1 failed or problems found, 2 wrong usage.`,
-		Args: cobra.NoArgs,
-		RunE: func(cmd *cobra.Command, _ []string) error { return cmd.Help() },
 	}
 	flags.register(cmd.PersistentFlags())
 	cmd.PersistentFlags().StringVar(&flags.rulesFile, "config", "", "the `file` of creation rules, in place of $SOPS_CONFIG or the nearest "+sops.RulesName)
@@ -54,7 +53,7 @@ func (f *upkeepFlags) keeper(a *app, paths ...string) (*upkeep.Keeper, []string,
 	mappings, err := f.readMappings()
 	keeper := &upkeep.Keeper{Keys: kms.New(f.options(a)), Mappings: mappings, Redactor: a.secrets.redactor, WorkingDir: workingDir(), Notices: a.printNotices}
 	if rules := cmp.Or(f.rulesFile, os.Getenv("SOPS_CONFIG")); rules != "" {
-		keeper.RulesFile = resolved(rules)
+		keeper.RulesFile = settings.Resolved(rules)
 	}
 	return keeper, absolute, err
 }
@@ -63,9 +62,9 @@ func (f *upkeepFlags) keeper(a *app, paths ...string) (*upkeep.Keeper, []string,
 // not a link to a file: the name by which the user calls it picks its rule.
 func keeperPath(path string) string {
 	if info, err := os.Stat(path); err == nil && info.IsDir() {
-		return resolved(path)
+		return settings.Resolved(path)
 	}
-	return filepath.Join(resolved(filepath.Dir(path)), filepath.Base(path))
+	return filepath.Join(settings.Resolved(filepath.Dir(path)), filepath.Base(path))
 }
 
 // failed gives an error the status of a command that could not do its job.

@@ -1,14 +1,17 @@
 package cli
 
 import (
+	"cmp"
 	"encoding/json"
 	"fmt"
+	"io"
 	"path/filepath"
 	"strconv"
 	"strings"
 
 	"github.com/spf13/cobra"
 
+	"landfall/internal/once"
 	"landfall/internal/report"
 	"landfall/internal/secret/upkeep"
 )
@@ -28,13 +31,10 @@ also gets a new data key. Files that are in line are not touched, and need no ke
 				return err
 			}
 			files, err := keeper.Rekey(cmd.Context(), paths, options)
-			if failures := a.printRekeyed(files, options.DryRun); err == nil && failures > 0 {
-				return exitError{status: exitFailed}
+			if len(files) == 0 {
+				return failed(cmp.Or(err, fmt.Errorf("no encrypted file in %s", strings.Join(orCurrentFolder(args), ", "))))
 			}
-			if err == nil && len(files) == 0 {
-				err = fmt.Errorf("no encrypted file in %s", strings.Join(orCurrentFolder(args), ", "))
-			}
-			return failed(err)
+			return cmp.Or(failed(err), a.printRekeyed(files, options.DryRun))
 		},
 	}
 	cmd.Flags().BoolVar(&options.Rotate, "rotate", false, "give every file a new data key, and encrypt raw KMS files again")
@@ -42,31 +42,32 @@ also gets a new data key. Files that are in line are not touched, and need no ke
 	return cmd
 }
 
-func (a *app) printRekeyed(files []upkeep.Rekeyed, dryRun bool) (failures int) {
+func (a *app) printRekeyed(files []upkeep.Rekeyed, dryRun bool) error {
 	var out strings.Builder
-	changed, said := 0, map[string]bool{}
+	var failures []error
+	changed := 0
 	for _, file := range files {
 		switch {
 		case file.Err != nil:
-			// A fault in a rule is the same for every file under it.
-			failures++
-			if !said[file.Err.Error()] {
-				said[file.Err.Error()] = true
-				a.printError(file.Err)
-			}
+			failures = append(failures, file.Err)
 		case len(file.Changes) > 0:
 			changed++
 			fmt.Fprintf(&out, "%s: %s\n", shownPath(file.Path), report.Inert(strings.Join(file.Changes, "; ")))
 		}
 	}
-	if len(files) > 0 {
-		verb := "rekeyed"
-		if dryRun {
-			verb = "to rekey"
-		}
-		fmt.Fprintf(a.stdout, "%s%d %s, %d in line, %d failed\n", &out, changed, verb, len(files)-changed-failures, failures)
+	verb := "rekeyed"
+	if dryRun {
+		verb = "to rekey"
 	}
-	return failures
+	fmt.Fprintf(&out, "%d %s, %d in line, %d failed\n", changed, verb, len(files)-changed-len(failures), len(failures))
+	// A fault in a rule is the same for every file under it.
+	for _, failure := range once.EachBy(failures, error.Error) {
+		a.printError(failure)
+	}
+	if _, err := io.WriteString(a.stdout, out.String()); err != nil || len(failures) > 0 {
+		return exitError{exitFailed, err}
+	}
+	return nil
 }
 
 func (a *app) auditCommand(flags *upkeepFlags) *cobra.Command {

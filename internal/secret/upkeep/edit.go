@@ -87,7 +87,7 @@ func (d draft) editOnce(ctx context.Context, scratch string, editor Editor) (cha
 func keptAt(scratch, path string, cause error) error {
 	fault, ok := errors.AsType[*manifest.Error](cause)
 	if !ok {
-		fault = manifest.Errorf(manifest.WholeFile(path), "%v", cause)
+		fault = manifest.Errorf(manifest.Position{}, "%v", cause)
 	}
 	return fault.WithNote(manifest.Position{}, "nothing was saved; your edit is kept, in plaintext, in %s", scratch).
 		WithNote(manifest.Position{}, "save it with `landfall secret encrypt %s -o %s`, and then remove its folder", scratch, path)
