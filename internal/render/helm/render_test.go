@@ -275,3 +275,17 @@ func TestASchemaIsNeverSkippedInSilence(t *testing.T) {
 		}
 	}
 }
+
+func FuzzSchema(f *testing.F) {
+	f.Add(`{"$schema": "http://json-schema.org/draft-04/schema#", "properties": {"a": {"$ref": "#/definitions/n"}}, "definitions": {"n": {"minimum": 1, "exclusiveMinimum": true}}}`)
+	f.Add(`{"$id": "x", "$dynamicAnchor": "d", "allOf": [{"not": {"$ref": "y"}}], "items": [true], "dependencies": {"a": ["b"]}, "properties": {"b": {"$dynamicRef": "#d"}}}`)
+	f.Fuzz(func(t *testing.T, text string) {
+		schema, err := compileSchema(manifest.NewSource("values.schema.json", []byte(text)))
+		switch {
+		case schema.validator != nil:
+			_ = schema.validator.Validate(table{"a": 1.0, "b": table{"b": []any{"text", nil}}})
+		case err == nil && schema.skipped == "":
+			t.Error("the schema was skipped in silence")
+		}
+	})
+}

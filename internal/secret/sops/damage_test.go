@@ -134,3 +134,19 @@ func TestReplaceKeepsUnchangedCiphertext(t *testing.T) {
 		t.Errorf("got %s", got)
 	}
 }
+
+func FuzzRules(f *testing.F) {
+	f.Add("stores: {yaml: {indent: 2}}\n" + rulesOf("path_regex: a\nage: a, b\nkms: arn+arn:role\nencrypted_regex: ^data$"))
+	f.Add(rulesOf("shamir_threshold: 2\nkey_groups: [{merge: [{pgp: [AB]}]}, {azure_keyvault: [{vaultUrl: u, key: k}], kms: [{arn: a, context: {a: b}}]}]"))
+	f.Fuzz(func(t *testing.T, text string) {
+		rules, err := ParseRules(manifest.NewSource("/.sops.yaml", []byte(text)))
+		if err != nil {
+			return
+		}
+		if rule := rules.For("/a"); rule != nil && rule.Usable() == nil {
+			if drift := rule.DriftFrom(rule.Policy, YAML); drift.Revokes {
+				t.Errorf("a rule revokes its own keys: %v", drift.Changes)
+			}
+		}
+	})
+}

@@ -29,9 +29,9 @@ func (f *File) format() ([]byte, error) {
 	order, comments := f.layout()
 	text, err := formatFields(values, order, comments)
 	if err == nil && !holds(text, values) {
-		// An indented comment that comes to follow a block of text has joined it.
+		// A blank line or an indented comment has joined the block of text that it now follows.
 		for name, lines := range comments {
-			comments[name] = unindented(lines)
+			comments[name] = bareComments(lines)
 		}
 		text, err = formatFields(values, order, comments)
 	}
@@ -62,10 +62,11 @@ func holds(text []byte, values map[string]any) bool {
 	return yaml.Unmarshal(text, &read) == nil && reflect.DeepEqual(read, values)
 }
 
-func unindented(text string) string {
+// bareComments drops blank lines and indentation.
+func bareComments(text string) string {
 	var out strings.Builder
 	for line := range strings.Lines(text) {
-		out.WriteString(strings.TrimLeft(line, " "))
+		out.WriteString(strings.TrimLeft(line, " \n"))
 	}
 	return out.String()
 }
