@@ -10,8 +10,8 @@ import (
 
 	"landfall/internal/check"
 	"landfall/internal/cluster"
+	"landfall/internal/cluster/kube"
 	"landfall/internal/deploy"
-	"landfall/internal/deploy/kube"
 	"landfall/internal/manifest"
 	"landfall/internal/report"
 	"landfall/internal/settings"
@@ -63,7 +63,7 @@ func (f *deployFlags) prepare(ctx context.Context, a *app, paths []string) (*dep
 // namespaceInSettings returns the namespace that the settings give to all of the paths, or "".
 func namespaceInSettings(paths []string) (first string, err error) {
 	for i, path := range paths {
-		root := resolved(path)
+		root := settings.Resolved(path)
 		file, err := settings.Find(root)
 		if err != nil {
 			return "", err

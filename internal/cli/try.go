@@ -126,10 +126,7 @@ func (a *app) try(ctx context.Context, flags *checkFlags, running trial.Options,
 	if err := report.Trials(a.stdout, outcomes, result, flags.style(a)); err != nil {
 		return err
 	}
-	if result.Failed() {
-		return exitError{status: exitFailed}
-	}
-	return flags.uncheckedStatus(result)
+	return flags.status(result)
 }
 
 // prover returns a function that runs a result's pods and adds what it saw to the result.

@@ -15,7 +15,7 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/sets"
 
-	"landfall/internal/deploy/kube"
+	"landfall/internal/cluster/kube"
 	"landfall/internal/manifest"
 )
 

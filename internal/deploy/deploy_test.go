@@ -10,7 +10,7 @@ import (
 	"github.com/google/go-cmp/cmp"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
-	"landfall/internal/deploy/kube"
+	"landfall/internal/cluster/kube"
 	"landfall/internal/manifest"
 )
 

@@ -7,7 +7,7 @@ import (
 
 	"github.com/aymanbagabas/go-udiff"
 
-	"landfall/internal/deploy/kube"
+	"landfall/internal/cluster/kube"
 	"landfall/internal/manifest"
 )
 

@@ -5,7 +5,7 @@ import (
 	"strconv"
 	"strings"
 
-	"landfall/internal/deploy/kube"
+	"landfall/internal/cluster/kube"
 )
 
 // pathSet holds the paths of scalars, as rewriteScalars spells them.

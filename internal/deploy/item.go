@@ -8,7 +8,7 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/util/validation"
 
-	"landfall/internal/deploy/kube"
+	"landfall/internal/cluster/kube"
 	"landfall/internal/manifest"
 )
 

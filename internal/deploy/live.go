@@ -7,7 +7,7 @@ import (
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 
-	"landfall/internal/deploy/kube"
+	"landfall/internal/cluster/kube"
 )
 
 func (p *Plan) readLive(ctx context.Context) error {

@@ -9,7 +9,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/json"
 
-	"landfall/internal/deploy/kube"
+	"landfall/internal/cluster/kube"
 )
 
 // fieldSet is a FieldsV1 tree. Its keys are "f:NAME" for a field, "k:{KEYS}"

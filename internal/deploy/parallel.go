@@ -6,7 +6,7 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
-	"landfall/internal/deploy/kube"
+	"landfall/internal/cluster/kube"
 )
 
 // each does work for all values in parallel. After an error it starts no more,

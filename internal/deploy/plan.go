@@ -6,7 +6,7 @@ import (
 	"slices"
 	"time"
 
-	"landfall/internal/deploy/kube"
+	"landfall/internal/cluster/kube"
 	"landfall/internal/manifest"
 	"landfall/internal/secret"
 )

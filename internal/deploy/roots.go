@@ -106,11 +106,8 @@ func followInRepository(dir, name string) (string, error) {
 	if err != nil {
 		return "", manifest.Errorf(manifest.WholeFile(link), "the link leads nowhere: %w", err).WithHint("mend or remove it")
 	}
-	if filepath.Dir(file) == dir {
-		return file, nil
-	}
 	top, _ := settings.Repository(dir)
-	if relative, err := filepath.Rel(top, file); err != nil || !filepath.IsLocal(relative) {
+	if _, inside := settings.Within(top, file); !inside {
 		return "", manifest.Errorf(manifest.WholeFile(link), "the link leads out of the repository").WithHint("name the files as PATHs, in place of their folder")
 	}
 	return file, nil

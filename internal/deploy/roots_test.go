@@ -11,7 +11,7 @@ import (
 
 	"k8s.io/client-go/rest"
 
-	"landfall/internal/deploy/kube"
+	"landfall/internal/cluster/kube"
 	"landfall/internal/manifest"
 	"landfall/internal/render"
 	"landfall/internal/render/helm"

@@ -8,7 +8,7 @@ import (
 	"slices"
 	"strings"
 
-	"landfall/internal/deploy/kube"
+	"landfall/internal/cluster/kube"
 	"landfall/internal/manifest"
 )
 

@@ -5,7 +5,7 @@ import (
 	"reflect"
 	"slices"
 
-	"landfall/internal/deploy/kube"
+	"landfall/internal/cluster/kube"
 )
 
 // verifyAll dry-runs each item that has not had its dry run, and can.

@@ -17,7 +17,7 @@ import (
 	"golang.org/x/oauth2"
 	"k8s.io/client-go/rest"
 
-	"landfall/internal/deploy/kube"
+	"landfall/internal/cluster/kube"
 )
 
 // DefaultAPI is the address of the GKE API.

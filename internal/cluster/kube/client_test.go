@@ -66,10 +66,24 @@ func TestListFollowsPagesAndRepeatsACutReply(t *testing.T) {
 	}
 }
 
+func TestListStartsOverWhenAPageHasExpired(t *testing.T) {
+	t.Parallel()
+	expired := func(w http.ResponseWriter, _ *http.Request) {
+		w.WriteHeader(http.StatusGone)
+		fmt.Fprint(w, `{"apiVersion":"v1","kind":"Status","status":"Failure","reason":"Expired","code":410}`)
+	}
+	client := serve(t, 0, text(`{"metadata":{"continue":"next"},"items":[1]}`), expired, text(`{"items":[2]}`))
+	if items, err := client.ListJSON(t.Context(), "/api/v1/pods"); err != nil || len(items) != 1 || string(items[0]) != "2" {
+		t.Errorf("got %s, %v", items, err)
+	}
+}
+
 func TestNoFaultIsAnEmptyList(t *testing.T) {
 	for name, reply := range map[string]http.HandlerFunc{
 		"cut off":  cutOff,
 		"not JSON": text("<html>"),
+		"no list":  text("{}"),
+		"endless":  text(`{"metadata":{"continue":"same"},"items":[]}`),
 		"silent":   func(_ http.ResponseWriter, r *http.Request) { <-r.Context().Done() },
 	} {
 		t.Run(name, func(t *testing.T) {

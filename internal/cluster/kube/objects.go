@@ -17,8 +17,6 @@ import (
 // FieldManager is the name under which the server records landfall's writes.
 const FieldManager = "landfall"
 
-const pageSize = 500
-
 // Object is an object of any kind.
 type Object = unstructured.Unstructured
 
@@ -69,46 +67,6 @@ func ignoreNotFound(err error) error {
 		return nil
 	}
 	return err
-}
-
-// Page returns the first objects of a collection, and whether more remain.
-func (c *Client) Page(ctx context.Context, in Collection, limit int) (objects []*Object, more bool, err error) {
-	objects, next, err := c.page(ctx, in, metav1.ListOptions{Limit: int64(limit)})
-	return objects, next != "", err
-}
-
-// List returns all objects of a collection that the options' selectors match.
-func (c *Client) List(ctx context.Context, in Collection, options metav1.ListOptions) ([]*Object, error) {
-	var all []*Object
-	options.Limit = pageSize
-	for {
-		objects, next, err := c.page(ctx, in, options)
-		if err != nil {
-			return nil, err
-		}
-		all = append(all, objects...)
-		if options.Continue = next; next == "" {
-			return all, nil
-		}
-	}
-}
-
-func (c *Client) page(ctx context.Context, in Collection, options metav1.ListOptions) (objects []*Object, next string, err error) {
-	var list struct {
-		Metadata metav1.ListMeta  `json:"metadata"`
-		Items    []map[string]any `json:"items"`
-	}
-	err = c.decode(ctx, &list, func() *rest.Request { return c.query(in, options) })
-	for _, item := range list.Items {
-		object := &Object{Object: item}
-		object.SetGroupVersionKind(in.GroupVersionKind) // lists of built-in kinds leave it out
-		objects = append(objects, object)
-	}
-	return objects, list.Metadata.Continue, err
-}
-
-func (c *Client) query(in Collection, options metav1.ListOptions) *rest.Request {
-	return in.locate(c.rest.Get()).SpecificallyVersionedParams(&options, metav1.ParameterCodec, metav1.SchemeGroupVersion)
 }
 
 // Patch is one write.
@@ -163,7 +121,7 @@ func (c *Client) Delete(ctx context.Context, at Address, uid types.UID) error {
 // resourceVersion. It returns nil if the server does not remember that.
 func (c *Client) AsDeleted(ctx context.Context, at Address, since string) (*Object, error) {
 	options := metav1.ListOptions{Watch: true, ResourceVersion: since, FieldSelector: "metadata.name=" + fields.EscapeValue(at.Name), TimeoutSeconds: new(int64(2))}
-	body, err := c.send(ctx, func() *rest.Request { return c.query(at.Collection, options) })
+	body, err := c.send(ctx, func() *rest.Request { return withOptions(at.Collection.locate(c.rest.Get()), options) })
 	for line := range bytes.Lines(body) {
 		var event struct {
 			Type   string         `json:"type"`

@@ -1,4 +1,4 @@
-// Package kube is the part of the Kubernetes API that deploying needs: a
+// Package kube is the part of the Kubernetes API that landfall needs: a
 // rest.Config goes in, and unstructured objects come out. It stands in for
 // client-go's discovery and typed clients, whose scheme slows every start.
 package kube
