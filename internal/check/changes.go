@@ -7,6 +7,7 @@ import (
 
 	"landfall/internal/admit"
 	"landfall/internal/node"
+	"landfall/internal/once"
 )
 
 // Changes lists the containers that both results have, and whose identity differs.
@@ -14,45 +15,50 @@ func Changes(before, after *Result) []Change { return changes(before, after, his
 
 func changes(before, after *Result, old history) []Change {
 	// A pod is looked for in its own root first, since overlays may give two pods one name.
-	type key struct{ root, object, task, combination string }
-	keyOf := func(pod *Pod, root string) key {
-		k := key{root: root, object: pod.Workload.Ref, task: pod.Task()}
-		if pod.Workload.Task != nil {
-			k.combination = pod.Workload.Task.Combination
-		}
-		return k
+	type rootKey struct{ path, patchedBy string }
+	type podKey struct {
+		root                      rootKey
+		object, task, combination string
 	}
-	earlier, roots := map[key]*Pod{}, map[string]bool{}
+	keyOfRoot := func(root *Root) rootKey {
+		if root.additions == nil {
+			return rootKey{path: old.current(root.Path)}
+		}
+		return rootKey{old.current(root.Path), root.deployer.Ref()}
+	}
+	keyOf := func(pod *Pod, root rootKey) podKey {
+		key := podKey{root: root, object: pod.Workload.Ref, task: pod.Task()}
+		if pod.Workload.Task != nil {
+			key.combination = pod.Workload.Task.Combination
+		}
+		return key
+	}
+	var anywhere rootKey
+	earlier, existed := map[podKey]*Pod{}, map[rootKey]bool{}
 	for _, pod := range before.Pods {
 		for _, root := range pod.Roots {
-			earlier[keyOf(pod, old.current(root.Path))] = pod
+			earlier[keyOf(pod, keyOfRoot(root))] = pod
 		}
-		if _, twice := earlier[keyOf(pod, "")]; twice {
-			earlier[keyOf(pod, "")] = nil
+		if _, twice := earlier[keyOf(pod, anywhere)]; twice {
+			earlier[keyOf(pod, anywhere)] = nil
 		} else {
-			earlier[keyOf(pod, "")] = pod
+			earlier[keyOf(pod, anywhere)] = pod
 		}
 	}
 	for _, root := range before.Roots {
-		roots[old.current(root.Path)] = true
+		existed[keyOfRoot(root)] = true
 	}
 	var all []Change
-	seen := map[Change]bool{}
 	for _, pod := range after.Pods {
 		for _, root := range pod.Roots {
-			was := earlier[keyOf(pod, root.Path)]
-			if !roots[root.Path] { // the root may have moved
-				was = earlier[keyOf(pod, "")]
+			place := keyOfRoot(root)
+			if !existed[place] { // the root may have moved
+				place = anywhere
 			}
-			for _, change := range podChanges(was, pod) {
-				if !seen[change] {
-					seen[change] = true
-					all = append(all, change)
-				}
-			}
+			all = append(all, podChanges(earlier[keyOf(pod, place)], pod)...)
 		}
 	}
-	return all
+	return once.Each(all)
 }
 
 func podChanges(was, now *Pod) []Change {

@@ -5,6 +5,7 @@ import (
 	"bytes"
 	"context"
 	"errors"
+	"fmt"
 	"io"
 	"log"
 	"math/rand/v2"
@@ -284,5 +285,42 @@ func TestAnInterruptedCheckHasNoResult(t *testing.T) {
 	cancel()
 	if result, err := offline(dir).Paths(ctx, []string{dir}); result != nil || !errors.Is(err, context.Canceled) {
 		t.Errorf("got %v, %v", result, err)
+	}
+}
+
+func TestADeployersPatchesAndImagesAreApplied(t *testing.T) {
+	const cure = `[{target: {kind: Pod}, patch: '[{"op": "replace", "path": "/spec/containers/0/securityContext/runAsUser", "value": 1000}]'}]`
+	flux := func(name, spec string) string {
+		return "{apiVersion: kustomize.toolkit.fluxcd.io/v1, kind: Kustomization, metadata: {name: " + name + "}, spec: {path: ./app, " + spec + "}}"
+	}
+	argo := "{apiVersion: argoproj.io/v1alpha1, kind: Application, metadata: {name: app}, spec: {source: {path: app, kustomize: {%s}}}}"
+	set := "{apiVersion: argoproj.io/v1alpha1, kind: ApplicationSet, metadata: {name: apps}, spec: {generators: [{%s}], template: {spec: {%s}}}}"
+	for deployers, want := range map[string]string{
+		flux("a", "patches: "+cure): "default localhost/app 1000",
+		flux("a", "patches: "+cure) + "\n---\n" + flux("b", "images: [{name: localhost/app, newTag: v2}]"): "default localhost/app 1000, default localhost/app:v2 0",
+		flux("a", "patches: [{patch: '{apiVersion: v1, kind: Pod, metadata: {name: elsewhere}}'}]"):        "default localhost/app 0, unchecked",
+		flux("a", "components: [../extra]"):                                                                                                             "default localhost/app 0, unchecked",
+		fmt.Sprintf(argo, "images: ['localhost/app=localhost:5000/shop:1.2'], patches: "+cure):                                                          "default localhost:5000/shop:1.2 1000",
+		fmt.Sprintf(argo, "images: ['localhost/app:v3']"):                                                                                               "default localhost/app:v3 0",
+		fmt.Sprintf(set, "list: {elements: [{tag: v4}]}", "source: {path: app, kustomize: {images: ['localhost/app:{{tag}}']}}"):                        "default localhost/app:v4 0",
+		fmt.Sprintf(set, "git: {directories: [{path: '*'}]}", "source: {path: '{{path}}'}, destination: {namespace: '{{.path.basename}}'}"):             "app localhost/app 0",
+		fmt.Sprintf(set, "git: {directories: [{path: '*'}, {path: app, exclude: true}]}", "source: {path: '{{path}}'}, destination: {namespace: shop}"): "default localhost/app 0",
+	} {
+		dir := tree(t, map[string]string{
+			".git/HEAD": "", "cluster/deployers.yaml": deployers,
+			"app/kustomization.yaml": "resources: [pod.yaml]", "app/pod.yaml": pod("web", rootForbidden),
+		})
+		result := checked(t, offline(dir), filepath.Join(dir, "app"))
+		var got []string
+		for _, pod := range result.Pods {
+			process := pod.Processes()[0]
+			got = append(got, fmt.Sprint(pod.Verdict.Pod.Namespace, " ", process.Spec.Image, " ", process.User.Value))
+		}
+		if slices.ContainsFunc(result.Unchecked, func(item Unchecked) bool { return !item.Blocking }) {
+			got = append(got, "unchecked")
+		}
+		if strings.Join(got, ", ") != want {
+			t.Errorf("%s\ngave %q, want %q", deployers, got, want)
+		}
 	}
 }

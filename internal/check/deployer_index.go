@@ -8,6 +8,7 @@ import (
 	"github.com/bmatcuk/doublestar/v4"
 
 	"landfall/internal/manifest"
+	"landfall/internal/once"
 	"landfall/internal/render"
 	"landfall/internal/render/kustomize"
 	"landfall/internal/settings"
@@ -22,14 +23,18 @@ type deployerIndex struct {
 
 func (index *deployerIndex) add(deployers []deployer) {
 	for _, d := range deployers {
-		file, relative := d.owner.At.File(), d.path
-		if strings.ContainsAny(relative, "{$") || !filepath.IsAbs(file) {
+		file, relative, excluded := d.owner.At.File(), d.path, d.excluded
+		if strings.ContainsAny(relative+strings.Join(excluded, ""), "{$") || !filepath.IsAbs(file) {
 			continue
 		}
 		if d.namespace == nil || strings.ContainsAny(strings.ReplaceAll(d.namespace.String(), baseName, ""), "{$") {
 			d.namespace = manifest.NewString("", d.owner.At)
 		}
 		for _, top := range index.topsOf(filepath.Dir(file)) {
+			d.excluded = nil
+			for _, pattern := range excluded {
+				d.excluded = append(d.excluded, filepath.Join(top, pattern))
+			}
 			if d.path = filepath.Join(top, relative); strings.Contains(relative, "*") {
 				index.patterns = append(index.patterns, d)
 			} else if filepath.Clean(relative) != "." || len(index.topsOf(top)) == 1 {
@@ -53,25 +58,14 @@ func (index *deployerIndex) topsOf(dir string) []string {
 	return index.tops[dir]
 }
 
-// of returns the deployers of a root, one for each namespace.
+// of returns the deployers of a root, one for each way in which it is deployed.
 func (index *deployerIndex) of(root *Root) []deployer {
 	if !filepath.IsAbs(root.Path) || len(root.Objects) == 0 {
 		return nil
 	}
-	found := slices.Clone(index.exact[root.Path])
-	for _, d := range index.patterns {
-		if matches, _ := doublestar.PathMatch(d.path, root.Path); matches {
-			found = append(found, d)
-		}
-	}
-	for dir := root.Path; found == nil && dir != filepath.Dir(dir); {
-		dir = filepath.Dir(dir)
-		for _, d := range index.exact[dir] {
-			isOwnFolder := root.Named && root.Kind == render.Manifests && dir == filepath.Dir(root.Path)
-			if (isOwnFolder || d.recursive && (root.Kind == render.Manifests || d.overrides)) && fileIn(dir, kustomize.FileNames()) == "" {
-				found = append(found, d)
-			}
-		}
+	found := index.naming(root.Path)
+	if found == nil {
+		found = index.above(root)
 	}
 	for i, d := range found {
 		found[i].namespace = manifest.NewString(strings.ReplaceAll(d.namespace.String(), baseName, filepath.Base(root.Path)), d.namespace.At)
@@ -80,5 +74,39 @@ func (index *deployerIndex) of(root *Root) []deployer {
 		found = named // the others may be the same deployer before an overlay completes it
 	}
 	slices.SortStableFunc(found, func(a, b deployer) int { return strings.Compare(a.namespace.Text, b.namespace.Text) })
-	return slices.CompactFunc(found, func(a, b deployer) bool { return a.namespace.Text == b.namespace.Text })
+	return once.EachBy(found, func(d deployer) (way [2]string) {
+		if root.Namespace == "" { // else the user has named one for them all
+			way[0] = d.namespace.Text
+		}
+		if d.kustomize != nil {
+			way[1] = string(d.kustomize.JSON())
+		}
+		return way
+	})
+}
+
+// naming returns the deployers whose path or pattern is that of a folder.
+func (index *deployerIndex) naming(dir string) []deployer {
+	matches := func(pattern string) bool { return doublestar.PathMatchUnvalidated(pattern, dir) }
+	found := slices.Clone(index.exact[dir])
+	for _, d := range index.patterns {
+		if matches(d.path) && !slices.ContainsFunc(d.excluded, matches) {
+			found = append(found, d)
+		}
+	}
+	return found
+}
+
+// above returns the deployers of the nearest folder above a root that takes it in.
+func (index *deployerIndex) above(root *Root) (found []deployer) {
+	for dir := root.Path; found == nil && dir != filepath.Dir(dir); {
+		dir = filepath.Dir(dir)
+		isOwnFolder := root.Named && root.Kind == render.Manifests && dir == filepath.Dir(root.Path)
+		for _, d := range index.exact[dir] {
+			if (isOwnFolder || d.recursive && (root.Kind == render.Manifests || d.overrides)) && fileIn(dir, kustomize.FileNames()) == "" {
+				found = append(found, d)
+			}
+		}
+	}
+	return found
 }

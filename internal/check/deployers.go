@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"landfall/internal/manifest"
+	"landfall/internal/render/kustomize/edit"
 )
 
 const (
@@ -21,8 +22,11 @@ type deployer struct {
 	owner     manifest.Object
 	path      string // from the top of the repository; a pattern, for an ApplicationSet
 	namespace *manifest.Node
-	recursive bool // it takes the plain manifests of subfolders too
-	overrides bool // its namespace replaces one that an object names, as Flux's does
+	recursive bool     // it takes the plain manifests of subfolders too
+	overrides bool     // its namespace replaces one that an object names, as Flux's does
+	excluded  []string // patterns for the folders that an ApplicationSet leaves out
+	// kustomize has the patches, images and components that it adds to the root. It is nil if there are none.
+	kustomize *manifest.Node
 }
 
 func deployersAmong(objects []manifest.Object) []deployer {
@@ -31,7 +35,10 @@ func deployersAmong(objects []manifest.Object) []deployer {
 		switch kind := object.Kind(); {
 		case kind == "Kustomization" && object.Group() == fluxGroup:
 			spec := object.Get("spec")
-			found = append(found, deployer{owner: object, path: spec.Get("path").String(), namespace: spec.Get("targetNamespace"), recursive: true, overrides: true})
+			found = append(found, deployer{
+				owner: object, path: spec.Get("path").String(), namespace: spec.Get("targetNamespace"),
+				recursive: true, overrides: true, kustomize: additionsIn(spec),
+			})
 		case kind == "Application" && object.Group() == argoGroup:
 			found = append(found, argoSources(object, object.Get("spec"))...)
 		case kind == "ApplicationSet" && object.Group() == argoGroup:
@@ -46,7 +53,7 @@ func argoSources(owner manifest.Object, spec *manifest.Node) []deployer {
 	for _, source := range append([]*manifest.Node{spec.Get("source")}, spec.Get("sources").Items()...) {
 		d := deployer{
 			owner: owner, path: source.Get("path").String(), namespace: spec.Get("destination", "namespace"),
-			recursive: source.Get("directory", "recurse").True(),
+			recursive: source.Get("directory", "recurse").True(), kustomize: additionsIn(source.Get("kustomize")),
 		}
 		if forced := source.Get("kustomize", "namespace"); forced.String() != "" {
 			d.namespace, d.overrides = forced, true
@@ -58,13 +65,55 @@ func argoSources(owner manifest.Object, spec *manifest.Node) []deployer {
 	return found
 }
 
+// additionsIn returns those of a deployer's settings that can change a pod, as a kustomization has them.
+func additionsIn(settings *manifest.Node) *manifest.Node {
+	var fields []*manifest.Node
+	for _, field := range settings.Fields() {
+		switch {
+		case field.IsEmpty():
+		case field.Key == "images":
+			fields = append(fields, field.MapChildren(imageEntry))
+		case field.Key == "patches", field.Key == "components":
+			fields = append(fields, field)
+		}
+	}
+	if fields == nil {
+		return nil
+	}
+	return settings.WithChildren(fields)
+}
+
+// imageEntry reads Argo CD's [NAME=]IMAGE[:TAG][@DIGEST]. Flux's entries are maps already.
+func imageEntry(item *manifest.Node) *manifest.Node {
+	if !item.IsScalar() {
+		return item
+	}
+	name, image, renames := strings.Cut(item.Text, "=")
+	if !renames {
+		image = name
+	}
+	newName, tag, digest := edit.SplitImage(image)
+	if !renames {
+		name, newName = newName, ""
+	}
+	entry := manifest.NewMap(item.At)
+	for _, field := range [][2]string{{"name", name}, {"newName", newName}, {"newTag", tag}, {"digest", digest}} {
+		if field[1] != "" && field[1] != "*" {
+			entry = entry.With(manifest.NewString(field[1], item.At), field[0])
+		}
+	}
+	return entry
+}
+
 // baseName stands in a namespace for the name of the root's folder.
 const baseName = "{{path.basename}}"
 
 // generatedSources follows the generators whose parameters the repository alone
 // decides: a list, a git generator's directories, and any generator's values.
 func generatedSources(set manifest.Object) []deployer {
-	rows, shared := []map[string]string{{}}, map[string]string{}
+	var rows []map[string]string
+	shared := map[string]string{}
+	var excluded []string
 	set.Get("spec", "generators").Rewrite(func(node *manifest.Node) *manifest.Node {
 		for key, value := range node.Get("values").StringMap() {
 			shared["values."+key] = value
@@ -73,17 +122,27 @@ func generatedSources(set manifest.Object) []deployer {
 			rows = append(rows, element.StringMap())
 		}
 		for _, entry := range node.Get("git", "directories").Items() {
-			if path := entry.Get("path").String(); !entry.Get("exclude").True() {
-				rows = append(rows, map[string]string{"path": path, "path.path": path, "path.basename": baseName})
+			if path := entry.Get("path").String(); entry.Get("exclude").True() {
+				excluded = append(excluded, path)
+			} else {
+				rows = append(rows, map[string]string{"path": path, "path.path": path, "path.basename": baseName, "path.basenameNormalized": baseName})
 			}
 		}
 		return node
 	})
+	if rows == nil { // the template may need none of its parameters
+		rows = []map[string]string{{}}
+	}
 	var found []deployer
 	for _, row := range rows {
-		for _, d := range argoSources(set, set.Get("spec", "template", "spec")) {
-			d.path = fill(d.path, row, shared)
-			d.namespace = manifest.NewString(fill(d.namespace.String(), row, shared), d.namespace.Position())
+		spec := set.Get("spec", "template", "spec").Rewrite(func(node *manifest.Node) *manifest.Node {
+			if !strings.Contains(node.Text, "{{") {
+				return node
+			}
+			return manifest.NewString(fill(node.Text, row, shared), node.At).Named(node.Key)
+		})
+		for _, d := range argoSources(set, spec) {
+			d.excluded = excluded
 			found = append(found, d)
 		}
 	}

@@ -1,16 +1,19 @@
 package check
 
 import (
+	"cmp"
 	"context"
 	"path/filepath"
 	"slices"
 
+	"landfall/internal/finding"
 	"landfall/internal/manifest"
+	"landfall/internal/render/kustomize"
 	"landfall/internal/settings"
 )
 
 // placeRoots gives each root its deployer, and that one's namespace unless the
-// user named another. A root that goes to several namespaces comes back once for each.
+// user named another. A root that is deployed in several ways comes back once for each.
 func placeRoots(ctx context.Context, roots []*Root, paths []string) []*Root {
 	index := &deployerIndex{exact: map[string][]deployer{}, tops: map[string][]string{}}
 	index.add(gather(ctx, roots, func(root *Root) []deployer { return deployersAmong(root.Objects) }))
@@ -22,13 +25,9 @@ func placeRoots(ctx context.Context, roots []*Root, paths []string) []*Root {
 		if found == nil {
 			return []*Root{root}
 		}
-		if root.Namespace != "" {
-			root.deployer = found[0].owner
-			return []*Root{root}
-		}
 		placed := make([]*Root, len(found))
 		for i, d := range found {
-			placed[i] = d.place(*root)
+			placed[i] = d.place(ctx, *root)
 		}
 		return placed
 	})
@@ -48,17 +47,37 @@ func unsearched(ctx context.Context, index *deployerIndex, roots []*Root, paths 
 	})
 }
 
-func (d deployer) place(root Root) *Root {
-	root.deployer = d.owner
+// place returns a copy of a root, as the deployer deploys it.
+func (d deployer) place(ctx context.Context, root Root) *Root {
+	root.deployer, root.additions = d.owner, d.kustomize
 	root.findings, root.unchecked = slices.Clone(root.findings), slices.Clone(root.unchecked)
-	if d.namespace.Text == "" {
-		return &root
+	if root.Namespace == "" && d.namespace.Text != "" {
+		root.Namespace, root.DeployedBy = d.namespace.Text, manifest.Note{At: d.namespace.At, Text: d.owner.Ref()}
+		if d.overrides {
+			root.forced = d.namespace
+		}
 	}
-	root.Namespace, root.DeployedBy = d.namespace.Text, manifest.Note{At: d.namespace.At, Text: d.owner.Ref()}
-	if d.overrides {
-		root.forced, root.Objects = d.namespace, moveTo(d.namespace, root.Objects)
-	}
+	root.deploy(ctx)
 	return &root
+}
+
+// deploy makes the changes to freshly rendered objects that the root's deployer makes.
+func (r *Root) deploy(ctx context.Context) {
+	leftOut := func(at manifest.Position, reason string) {
+		r.unchecked = append(r.unchecked, finding.Unchecked{Object: r.deployer.Ref(), At: at, Reason: reason})
+	}
+	if components := r.additions.Get("components"); components != nil {
+		leftOut(components.At, "the components that it adds are not applied here")
+	}
+	if len(r.Objects) > 0 && cmp.Or(r.additions.Get("patches"), r.additions.Get("images")) != nil {
+		// A patch may be for another root of the same deployer, or hold a variable. So a failure is no finding.
+		if patched, err := kustomize.New(kustomize.Options{}).PostRender(ctx, r.Objects, r.additions); err == nil {
+			r.Objects = patched
+		} else {
+			leftOut(r.additions.At, "its patches and images cannot be applied to every root here")
+		}
+	}
+	r.Objects = moveTo(r.forced, r.Objects)
 }
 
 // moveTo does what a kustomization's namespace does, for the fields that bear on a pod.

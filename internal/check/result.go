@@ -51,22 +51,27 @@ type Root struct {
 	Assumed bool
 	Images  *image.Store
 
-	deployer manifest.Object // the Application or Kustomization that deploys the root, if one is known
+	// deployer is the Application or Kustomization that deploys the root, if one is known.
+	// It may add patches and images, and force a namespace on every object.
+	deployer          manifest.Object
+	additions, forced *manifest.Node
+
 	// A release is the nth that its parent declares, and may be made of a chart in the repository.
 	parent      *Root
-	declaration manifest.Object
 	nth         int
+	declaration manifest.Object
 	chartDir    string
 
-	forced           *manifest.Node // the namespace that DeployedBy gives to every object, or nil
-	assumedOpenShift bool
-	// reach is set for a kustomization that reads files outside its folder. It is the repository, which it may not leave.
-	reach string
-	// restricted is what kustomize says of such a root, unless its load restriction is lifted.
+	// restricted is kustomize's refusal of a root that reads files outside its folder.
+	// reach is then the repository, which it may not leave.
 	restricted error
-	given      *cluster.Given
-	findings   []Finding
-	unchecked  []finding.Unchecked
+	reach      string
+
+	given            *cluster.Given
+	assumedOpenShift bool
+
+	findings  []Finding
+	unchecked []finding.Unchecked
 }
 
 // Pod is a pod at each stage that it reached.

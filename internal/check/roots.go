@@ -41,7 +41,7 @@ func (c *Checker) renderTree(ctx context.Context, paths []string) ([]*Root, erro
 	}
 	roots = slices.DeleteFunc(roots, func(root *Root) bool { return len(root.Objects)+len(root.findings)+len(root.unchecked) == 0 })
 	if len(roots) == 0 {
-		return nil, manifest.Errorf(manifest.Position{}, "%w in %s", errNoObjects, strings.Join(paths, ", ")).
+		return nil, manifest.Errorf(manifest.Position{}, "%w in %s", errNoObjects, strings.Join(placeNames(paths), ", ")).
 			WithHint("name a kustomization, a chart, a manifest file, or a folder that holds some")
 	}
 	roots = placeRoots(ctx, roots, paths)
@@ -54,6 +54,14 @@ func (c *Checker) renderTree(ctx context.Context, paths []string) ([]*Root, erro
 		return nil, err
 	}
 	return withReleases(ctx, renderers, roots), nil
+}
+
+func placeNames(paths []string) []string {
+	names := slices.Clone(paths)
+	if i := slices.Index(names, render.StdinPath); i >= 0 {
+		names[i] = "standard input"
+	}
+	return names
 }
 
 func (c *Checker) find(ctx context.Context, renderers *renderers, paths []string) ([]*Root, error) {
@@ -131,6 +139,7 @@ func (c *Checker) renderAll(ctx context.Context, renderers *renderers, roots []*
 			result, failures[i] = renderers.of(root).Render(ctx, target)
 		}
 		root.take(result)
+		root.deploy(ctx)
 	})
 	for i, root := range roots {
 		if err := failures[i]; err != nil && root.Named && !isUnread(err) && !c.historic {
@@ -143,7 +152,7 @@ func (c *Checker) renderAll(ctx context.Context, renderers *renderers, roots []*
 
 // take replaces all that is known of the root with what rendering gave.
 func (r *Root) take(result render.Result) {
-	r.Objects, r.findings, r.unchecked = moveTo(r.forced, result.Objects), nil, slices.Clone(result.Unchecked)
+	r.Objects, r.findings, r.unchecked = result.Objects, nil, slices.Clone(result.Unchecked)
 	r.addFindings(result.Findings)
 }
 

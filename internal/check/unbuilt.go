@@ -22,12 +22,13 @@ import (
 func (c *Checker) doubtRefusals(ctx context.Context, roots, tree []*Root) {
 	read := sync.OnceValue(func() unbuilt { return c.readUnbuilt(ctx, tree) })
 	for _, root := range roots {
+		policy := sync.OnceValue(func() manifest.Note { return read().policyNamedIn(root) })
 		for i, found := range root.findings {
 			if found.Pod == nil || !found.Pod.Verdict.LacksGrant || found.Rule != finding.Refused || found.Severity != finding.Error {
 				continue
 			}
-			lost, pod := read(), found.Pod.Verdict.Pod
-			if note := cmp.Or(lost.grantTo(pod.Namespace, pod.Spec.ServiceAccountName), lost.policyNamedIn(root)); note.Text != "" {
+			pod := found.Pod.Verdict.Pod
+			if note := cmp.Or(read().grantTo(pod.Namespace, pod.Spec.ServiceAccountName), policy()); note.Text != "" {
 				found.Severity, found.Message = finding.Warning, strings.Replace(found.Message, "will be", "may be", 1)
 				found.Because = append(slices.Clip(found.Because), note)
 				root.findings[i] = found
