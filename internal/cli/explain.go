@@ -45,7 +45,11 @@ Exit status: 0 explained, 1 no rule knows the message, 2 wrong usage.`,
 }
 
 func (a *app) manualsFor(text string) ([]finding.Manual, error) {
-	if manual, ok := finding.Lookup(finding.Rule(text)); ok {
+	name := text
+	if _, rest, ok := strings.Cut(text, "["); ok { // as a finding starts: error[port-denied]
+		name, _, _ = strings.Cut(rest, "]")
+	}
+	if manual, ok := finding.Lookup(finding.Rule(name)); ok {
 		return []finding.Manual{manual}, nil
 	}
 	isWord := text != render.StdinPath && !strings.ContainsAny(text, " \n")

@@ -7,6 +7,7 @@ import (
 
 	"landfall/internal/check"
 	"landfall/internal/finding"
+	"landfall/internal/once"
 )
 
 // A long report starts with an overview, and gives only its first findings in full.
@@ -15,8 +16,9 @@ const (
 	mostFrames   = 12
 	// mostRenderFrames bounds the frames of each rule that is not about a pod. Their message and place say nearly all.
 	mostRenderFrames = 3
-	// mostPlaces bounds the list under one message in brief.
-	mostPlaces = 5
+	// In brief, a rule has a few messages, and each of those a few places.
+	mostHeadlines = 20
+	mostPlaces    = 5
 )
 
 // kind is a row of the overview.
@@ -75,26 +77,30 @@ func (p *printer) brief(findings []check.Finding) {
 	}
 	p.gap()
 	p.hang("", "", bold, fmt.Sprintf("%d more, in brief (--verbose shows each in full):", len(findings)))
-	var firsts []check.Finding
 	places := map[headline][]string{}
 	for _, found := range findings {
-		key := headlineOf(found)
-		if places[key] == nil {
-			firsts = append(firsts, found)
-		}
-		places[key] = append(places[key], cmp.Or(p.place(found.At), found.Object))
+		places[headlineOf(found)] = append(places[headlineOf(found)], cmp.Or(p.place(found.At), found.Object))
 	}
-	for _, found := range firsts {
+	listed, leftOut := map[kind]int{}, 0
+	for _, found := range once.EachBy(findings, headlineOf) {
+		if listed[kindOf(found)]++; listed[kindOf(found)] > mostHeadlines {
+			leftOut += len(places[headlineOf(found)])
+			continue
+		}
 		p.hang(p.title(found)+" ", "    ", plain, p.prose(found.Message))
-		shown, rest := places[headlineOf(found)], 0
-		if len(shown) > mostPlaces+1 {
-			shown, rest = shown[:mostPlaces], len(shown)-mostPlaces
+		p.places(places[headlineOf(found)])
+	}
+	if leftOut > 0 {
+		p.line("And ", count(leftOut, "other finding"), " of these rules.")
+	}
+}
+
+func (p *printer) places(places []string) {
+	for i, place := range places {
+		if i == mostPlaces && len(places) > mostPlaces+1 {
+			p.line("      and ", count(len(places)-i, "other place"))
+			return
 		}
-		for _, place := range shown {
-			p.line("  ", p.paint(blue, "-->"), " ", Inert(place))
-		}
-		if rest > 0 {
-			p.line("      and ", count(rest, "other place"))
-		}
+		p.line("  ", p.paint(blue, "-->"), " ", Inert(place))
 	}
 }

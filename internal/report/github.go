@@ -37,16 +37,17 @@ func (p *printer) github(result *check.Result) {
 	p.line(summary(result))
 }
 
+var propertyEscapes = strings.NewReplacer("%", "%25", ":", "%3A", ",", "%2C")
+
 func (p *printer) annotate(level string, at manifest.Position, title, text string) {
-	escape := strings.NewReplacer("%", "%25", ":", "%3A", ",", "%2C")
 	var properties []string
 	if isLocal(at) {
-		properties = append(properties, "file="+escape.Replace(Inert(p.file(at))))
+		properties = append(properties, "file="+propertyEscapes.Replace(Inert(p.file(at))))
 		if at.Line > 0 {
 			properties = append(properties, fmt.Sprintf("line=%d,col=%d", at.Line, max(at.Column, 1)))
 		}
 	}
-	properties = append(properties, "title="+escape.Replace(title))
+	properties = append(properties, "title="+propertyEscapes.Replace(title))
 	message := strings.Join(wrap(strings.ReplaceAll(text, "%", "%25"), 0, 0), "%0A")
 	fmt.Fprintf(&p.out, "::%s %s::%s\n", level, strings.Join(properties, ","), message)
 }

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"strings"
 	"testing"
+	"unicode"
 
 	"landfall/internal/manifest"
 )
@@ -78,13 +79,22 @@ func TestALongLineIsCutAroundItsColumn(t *testing.T) {
 	}
 }
 
+// Whatever a file holds, its frame has no control character and no value of a Secret's data.
 func FuzzFrame(f *testing.F) {
-	f.Add("a:\n\t- \x1b[2J日本語 # note\n", 2, 4, 30)
-	f.Add("kind: Secret\ndata: {a: b}", 2, 900, 0)
-	f.Fuzz(func(t *testing.T, text string, line, column, columns int) {
-		frame := frameOf(t, manifest.NewSource("a.yaml", []byte(text)).At(line, column%10000), columns%500)
-		if strings.ContainsAny(frame, "\x1b\r\a\u202e") {
-			t.Errorf("the frame acts on a terminal: %q", frame)
+	f.Add("type: Opaque\n", 4, 3, 40)
+	f.Add("\t- {\"a\": \"\x1b[2J世界\"}\r\n- ALL\n", 1, 90, 0)
+	f.Fuzz(func(t *testing.T, rest string, line, column, columns int) {
+		if strings.Contains(rest, "hunter") {
+			return
+		}
+		source := manifest.NewSource("/repo/secret.yaml", []byte("kind: Secret\nstringData:\n  password: hunter2\n"+rest))
+		at := source.At(line&15, column&255)
+		var out strings.Builder
+		if err := Error(&out, manifest.Errorf(at, "a fault").WithNote(source.At(3, 3), "a note"), Style{Width: columns & 255}); err != nil {
+			t.Fatal(err)
+		}
+		if text := out.String(); strings.Contains(text, "hunter") || strings.ContainsFunc(text, func(r rune) bool { return r != '\n' && unicode.In(r, unicode.Cc, unicode.Bidi_Control) }) {
+			t.Errorf("%q", text)
 		}
 	})
 }

@@ -275,6 +275,9 @@ func TestALongReportLeadsWithWhatMatters(t *testing.T) {
 	if !strings.HasPrefix(screen, "301 errors") || !strings.Contains(screen, crash.Message) {
 		t.Errorf("the first screen lacks the counts or the one crash:\n%s", screen)
 	}
+	if lines := strings.Count(text, "\n"); lines > 200 || !strings.Contains(text, "And 277 other findings") {
+		t.Errorf("one noisy rule makes %d lines, or is not counted", lines)
+	}
 	if strings.Count(text, "could not be read") != 2 || !strings.Contains(text, "301 like Job/demo/load") {
 		t.Error("alike unchecked items must share a line")
 	}

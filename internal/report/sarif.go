@@ -62,10 +62,10 @@ func sarifRule(manual finding.Manual) object {
 	}
 }
 
-// sarifText escapes what would make a link of "[a](b)" in a message, or a placeholder of "{0}".
-func sarifText(text string) object {
-	return object{"text": strings.NewReplacer(`\`, `\\`, "[", `\[`, "]", `\]`, "{", "{{", "}", "}}").Replace(text)}
-}
+// sarifEscapes keeps "[a](b)" in a message from being a link, and "{0}" a placeholder.
+var sarifEscapes = strings.NewReplacer(`\`, `\\`, "[", `\[`, "]", `\]`, "{", "{{", "}", "}}")
+
+func sarifText(text string) object { return object{"text": sarifEscapes.Replace(text)} }
 
 func (p *printer) sarifResult(found check.Finding) object {
 	at := localPlace(found)

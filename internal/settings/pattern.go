@@ -1,6 +1,7 @@
 package settings
 
 import (
+	"path"
 	"path/filepath"
 	"strings"
 
@@ -26,9 +27,9 @@ func checkPattern(pattern string, at manifest.Position) error {
 	return nil
 }
 
-// matches reports whether the pattern names the path or a folder above it.
-func (f *File) matches(pattern, path string) bool {
-	relative, inside := Within(f.Dir, path)
-	pattern, relative = filepath.ToSlash(filepath.Clean(pattern)), filepath.ToSlash(relative)
+// matches reports whether the pattern names the file or a folder above it. As in .gitignore, it may start with a slash.
+func (f *File) matches(pattern, file string) bool {
+	relative, inside := Within(f.Dir, file)
+	pattern, relative = path.Clean(strings.TrimPrefix(filepath.ToSlash(pattern), "/")), filepath.ToSlash(relative)
 	return inside && (pattern == "." || doublestar.MatchUnvalidated(pattern, relative) || doublestar.MatchUnvalidated(pattern+"/**", relative))
 }

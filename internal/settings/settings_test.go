@@ -50,6 +50,15 @@ func TestFlagsGoByPath(t *testing.T) {
 	}
 }
 
+func TestAPatternStartsAtTheFilesFolder(t *testing.T) {
+	for _, pattern := range []string{"hack", "./hack", "/hack", "hack/", "hack/**", "{hack,test}/*"} {
+		file := &File{Dir: t.TempDir(), Ignore: []string{pattern}}
+		if !file.Ignores(filepath.Join(file.Dir, "hack", "new")) || file.Ignores(filepath.Join(file.Dir, "apps", "hack", "new")) {
+			t.Errorf("%s must match only the folder at the top", pattern)
+		}
+	}
+}
+
 func TestAccepts(t *testing.T) {
 	file := sample(t)
 	prod := filepath.Join(file.Dir, "overlays", "prod")
@@ -84,6 +93,7 @@ func TestBadSettings(t *testing.T) {
 		"cluster: ../other.yaml":              "1: ../other.yaml is outside the repository",
 		"images: [/var/images]":               "1: /var/images is outside the repository",
 		"values: [gone.yaml]":                 "1: gone.yaml does not exist",
+		"cluster: [gke, ~]":                   "1: an entry of cluster is empty",
 		"offline: sometimes":                  "1: the value must be",
 		"runtime: a\nruntime: b":              `setting "runtime" is given twice`,
 		"- a":                                 "1: expected a map",

@@ -69,6 +69,8 @@ func (f *File) resolve(flags *Flags, node *manifest.Node) error {
 			}
 			path := filepath.Join(f.Dir, filepath.FromSlash(name))
 			switch {
+			case name == "":
+				return manifest.Errorf(at, "an entry of %s is empty", list.key).WithHint("remove it")
 			case filepath.IsAbs(name) || !f.Holds(path):
 				return manifest.Errorf(at, "%s is outside the repository", name).WithHint("give --%s on the command line", list.key)
 			case exists(path):
