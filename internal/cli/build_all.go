@@ -11,7 +11,9 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"landfall/internal/manifest"
+	"landfall/internal/once"
 	"landfall/internal/render"
+	"landfall/internal/settings"
 )
 
 // renderedFile is what build --all writes for each root, in the root's own folder under the output.
@@ -23,11 +25,10 @@ func (b building) all(ctx context.Context, tree string) error {
 	if err != nil {
 		return exitError{exitFailed, err}
 	}
-	top, out := resolved(tree), resolved(b.output)
+	top, out := settings.Resolved(tree), settings.Resolved(b.output)
 	targets = slices.DeleteFunc(targets, func(target render.Target) bool {
-		inOutput, err := filepath.Rel(out, target.Path)
-		earlierOutput := err == nil && filepath.IsLocal(inOutput) && target.Kind == render.Manifests
-		return earlierOutput || target.Kind == render.Component
+		_, inOutput := settings.Within(out, target.Path)
+		return inOutput && target.Kind == render.Manifests || target.Kind == render.Component
 	})
 	if len(targets) == 0 {
 		return exitError{exitFailed, fmt.Errorf("no kustomization, chart or manifest under %s", tree)}
@@ -49,12 +50,8 @@ func (b building) all(ctx context.Context, tree string) error {
 		return exitError{exitFailed, err}
 	}
 	failures = slices.DeleteFunc(failures, func(err error) bool { return err == nil })
-	said := map[string]bool{} // overlays of one broken base fail alike
-	for _, failure := range failures {
-		if !said[failure.Error()] {
-			said[failure.Error()] = true
-			b.printError(failure)
-		}
+	for _, failure := range once.EachBy(slices.Clone(failures), error.Error) { // overlays of one broken base fail alike
+		b.printError(failure)
 	}
 	if len(failures) > 0 {
 		return exitError{exitFailed, fmt.Errorf("%d of %d roots did not build; the others are in %s", len(failures), len(targets), b.output)}

@@ -65,7 +65,7 @@ func (f *renderFlags) readStreams(stdin io.Reader, paths []string) (map[string]*
 		if path == render.StdinPath {
 			streams[path], err = manifest.Read(f.stdinName, stdin)
 		} else if manifest.IsPipe(path) {
-			streams[resolved(path)], err = manifest.ReadPipe(path)
+			streams[settings.Resolved(path)], err = manifest.ReadPipe(path)
 		}
 		if err != nil {
 			return nil, err

@@ -42,10 +42,3 @@ func (m *Map[K, V]) resultFor(key K) *result[V] {
 	}
 	return r
 }
-
-// Forget makes the next Do for key compute again.
-func (m *Map[K, V]) Forget(key K) {
-	m.mutex.Lock()
-	defer m.mutex.Unlock()
-	delete(m.results, key)
-}

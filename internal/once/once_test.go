@@ -7,7 +7,7 @@ import (
 	"testing"
 )
 
-func TestEachKeyIsComputedOnceUntilForgotten(t *testing.T) {
+func TestEachKeyIsComputedOnce(t *testing.T) {
 	var results Map[int, int]
 	var calls atomic.Int32
 	ask := func(key int) {
@@ -20,9 +20,8 @@ func TestEachKeyIsComputedOnceUntilForgotten(t *testing.T) {
 		group.Go(func() { ask(i % 3) })
 	}
 	group.Wait()
-	results.Forget(1)
-	if ask(1); calls.Load() != 4 {
-		t.Errorf("%d calls, want 4", calls.Load())
+	if calls.Load() != 3 {
+		t.Errorf("%d calls, want 3", calls.Load())
 	}
 }
 

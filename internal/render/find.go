@@ -10,6 +10,7 @@ import (
 	"landfall/internal/manifest"
 	"landfall/internal/once"
 	"landfall/internal/render/kustomize"
+	"landfall/internal/settings"
 )
 
 // StdinPath stands for standard input.
@@ -100,20 +101,11 @@ func kindOfFolderWith(exists func(name string) bool) Kind {
 
 // locate returns a path made absolute, with its links resolved.
 func locate(path string) (string, fs.FileInfo, error) {
-	full, err := filepath.Abs(path)
-	if err != nil {
-		return "", nil, err
-	}
-	at := manifest.WholeFile(full)
+	full := settings.Resolved(path)
 	info, err := os.Stat(full)
 	if errors.Is(err, fs.ErrNotExist) {
-		return "", nil, manifest.Errorf(at, "no such file or folder").WithHint("check the path").
+		err = manifest.Errorf(manifest.WholeFile(full), "no such file or folder").WithHint("check the path").
 			Suggest(filepath.Base(full), manifest.NamesIn(filepath.Dir(full)))
-	} else if err != nil {
-		return "", nil, err
 	}
-	if resolved, err := filepath.EvalSymlinks(full); err == nil {
-		full = resolved
-	}
-	return full, info, nil
+	return full, info, err
 }

@@ -137,6 +137,9 @@ func (i *installation) addFluxValues(reference *manifest.Node) error {
 	if isAbsent && reference.Get("optional").True() {
 		return nil
 	}
+	if err == nil && reference.Get("kind").String() == "Secret" && i.options.Secrets.Used() {
+		i.release.Decrypted = append(i.release.Decrypted, value.At, reference.At)
+	}
 	if target := reference.Get("targetPath").String(); target != "" {
 		text, quoted := secret.Placeholder, false
 		if err == nil {

@@ -96,6 +96,12 @@ func (b *Builder) readKustomization(path string) (*manifest.Node, error) {
 	return node, nil
 }
 
+// CheckShape returns the first unknown field of a kustomization, or value of the wrong type.
+func CheckShape(document *manifest.Node) error {
+	_, err := conform[types.Kustomization](document.AsYAML11(), kustomizationRules)
+	return err
+}
+
 func saysSomething(field *manifest.Node) bool {
 	switch field.Key {
 	case "apiVersion", "kind":

@@ -43,29 +43,6 @@ func (a *assembly) followRenames() error {
 	})
 }
 
-// renamed finds objects by a former name.
-type renamed struct {
-	anywhere    map[string][]*resource
-	byNamespace map[[2]string][]*resource // by former name and present namespace
-	moves       map[[2]string]bool        // an object's first and present namespace; "" for any present one
-}
-
-func indexRenamed(resources []*resource) *renamed {
-	index := &renamed{anywhere: map[string][]*resource{}, byNamespace: map[[2]string][]*resource{}, moves: map[[2]string]bool{}}
-	for _, r := range resources {
-		first, present := r.original().namespace, r.id().namespace
-		index.moves[[2]string{first, present}], index.moves[[2]string{first, ""}] = true, true
-		for former := r.latest; former != nil; former = former.earlier {
-			if having := index.anywhere[former.name]; len(having) == 0 || having[len(having)-1] != r {
-				key := [2]string{former.name, present}
-				index.anywhere[former.name] = append(index.anywhere[former.name], r)
-				index.byNamespace[key] = append(index.byNamespace[key], r)
-			}
-		}
-	}
-	return index
-}
-
 // referrer updates one object's references to one kind.
 type referrer struct {
 	*resource
@@ -107,7 +84,7 @@ func (f *referrer) updateOne(e *edit, field *manifest.Node) (*manifest.Node, err
 		return field, nil
 	}
 	if field.IsScalar() {
-		found, err := f.find(field, f.candidates(field.Text), false)
+		found, err := f.find(field, f.candidates(field.Text, nil), false)
 		if found == nil || found.name == field.Text {
 			return field, err
 		}
@@ -117,11 +94,7 @@ func (f *referrer) updateOne(e *edit, field *manifest.Node) (*manifest.Node, err
 	if name == nil || !field.Is(manifest.Map) {
 		return nil, manifest.Errorf(field.At, "the reference at %s has no name", f.spec.path).WithHint("add the name")
 	}
-	candidates := f.candidates(name.Text)
-	if namespace := field.Get("namespace"); namespace != nil {
-		candidates = f.inNamespace(candidates, namespace.Text)
-	}
-	found, err := f.find(name, candidates, true)
+	found, err := f.find(name, f.candidates(name.Text, field.Get("namespace")), true)
 	if found == nil {
 		return field, err
 	}
@@ -132,31 +105,41 @@ func (f *referrer) updateOne(e *edit, field *manifest.Node) (*manifest.Node, err
 	return field, nil
 }
 
-// candidates returns the visible objects of the target kind that once had a name.
-func (f *referrer) candidates(name string) []*resource {
-	var found []*resource
-	for i, namespace := range f.visible {
-		having := f.index.byNamespace[[2]string{name, namespace}]
-		if namespace == "" {
-			having = f.index.anywhere[name]
-		}
-		for _, r := range having {
-			isSubject := i >= 2
-			if (!isSubject || r.kind == "ServiceAccount" && r.namespace != "") && wasOfKind(r, f.target) && f.fitsRoleRef(r) {
-				found = append(found, r)
-			}
-		}
+// candidates returns the visible objects of the target kind that once had a name. The namespace may be nil.
+func (f *referrer) candidates(name string, namespace *manifest.Node) []*resource {
+	omitsSome := false
+	found := f.fitting(namespace, func(visible string) []*resource {
+		akin, partial := f.index.akinTo(f.resource, namesakesKey{nameIn{name, visible}, f.target})
+		omitsSome = omitsSome || partial
+		return akin
+	})
+	if omitsSome && !slices.ContainsFunc(found, func(r *resource) bool { return f.sharesAffixes(r, true) }) {
+		// A lone candidate is taken whatever its affixes, so all of them count.
+		return f.fitting(namespace, func(visible string) []*resource { return f.index.byName[nameIn{name, visible}] })
 	}
 	return found
 }
 
-func wasOfKind(r *resource, kind gvk) bool {
-	return r.anyFormerID(func(had id) bool { return kind.selects(had.gvk) })
+// fitting returns those of the objects in each visible namespace that the reference can name.
+func (f *referrer) fitting(namespace *manifest.Node, objectsIn func(visible string) []*resource) []*resource {
+	var found []*resource
+	for i, visible := range f.visible {
+		for _, r := range objectsIn(visible) {
+			isSubject := i >= 2
+			if (!isSubject || r.kind == "ServiceAccount" && r.namespace != "") && r.wasOfKind(f.target) && f.fitsRoleRef(r) {
+				found = append(found, r)
+			}
+		}
+	}
+	if namespace != nil {
+		return f.inNamespace(found, namespace.Text)
+	}
+	return found
 }
 
 func (f *referrer) fitsRoleRef(r *resource) bool {
 	group, kind := f.node.Get("roleRef", "apiGroup"), f.node.Get("roleRef", "kind")
-	return group == nil || kind == nil || !strings.HasSuffix(f.spec.path, "roleRef/name") || wasOfKind(r, gvk{group: group.Text, kind: kind.Text})
+	return group == nil || kind == nil || !strings.HasSuffix(f.spec.path, "roleRef/name") || r.wasOfKind(gvk{group: group.Text, kind: kind.Text})
 }
 
 // inNamespace keeps the candidates that began in a namespace or, if no visible object did, those that are in it now.
@@ -174,9 +157,7 @@ func (f *referrer) inNamespace(candidates []*resource, namespace string) []*reso
 func (f *referrer) find(name *manifest.Node, candidates []*resource, namespaceMatters bool) (*resource, error) {
 	for _, noneFitsAny := range []bool{true, false} {
 		if len(candidates) > 1 {
-			candidates = slices.DeleteFunc(candidates, func(r *resource) bool {
-				return !sameEnding(r.prefixes, f.prefixes, noneFitsAny) || !sameEnding(r.suffixes, f.suffixes, noneFitsAny)
-			})
+			candidates = slices.DeleteFunc(candidates, func(r *resource) bool { return !f.sharesAffixes(r, noneFitsAny) })
 		}
 	}
 	if len(candidates) == 0 {
@@ -191,6 +172,10 @@ func (f *referrer) find(name *manifest.Node, candidates []*resource, namespaceMa
 		}
 	}
 	return first, nil
+}
+
+func (f *referrer) sharesAffixes(r *resource, noneFitsAny bool) bool {
+	return sameEnding(r.prefixes, f.prefixes, noneFitsAny) && sameEnding(r.suffixes, f.suffixes, noneFitsAny)
 }
 
 func sameEnding(a, b []string, noneFitsAny bool) bool {

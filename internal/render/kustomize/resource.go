@@ -158,4 +158,8 @@ func (r *resource) hadName(name string) bool {
 	return r.anyID(func(had id) bool { return had.name == name })
 }
 
+func (r *resource) wasOfKind(kind gvk) bool {
+	return r.anyFormerID(func(had id) bool { return kind.selects(had.gvk) })
+}
+
 func (r *resource) ref() string { return manifest.Ref(r.kind, r.namespace, r.name) }

@@ -27,6 +27,8 @@ func (p pattern) matches(value string) bool {
 	return p.literal == "" || p.literal == value
 }
 
+func (p pattern) matchesEither(a, b string) bool { return p.matches(a) || a != b && p.matches(b) }
+
 // exactName returns the one name that the selector can match, or "".
 func (s *selector) exactName() string {
 	if s.name.compiled != nil {
@@ -69,15 +71,35 @@ func (s *selector) matchesID(identity id) bool {
 }
 
 func (s *selector) matchesMetadata(r *resource) bool {
-	object := manifest.Object{Node: r.node}
-	return (s.labels == nil || s.labels.Matches(labels.Set(object.Labels()))) &&
-		(s.annotations == nil || s.annotations.Matches(labels.Set(object.Annotations())))
+	return (s.labels == nil || s.labels.Matches(labelNode{r.node.Get("metadata", "labels")})) &&
+		(s.annotations == nil || s.annotations.Matches(labelNode{r.node.Get("metadata", "annotations")}))
+}
+
+// labelNode shows a map to a label selector, with no copy.
+type labelNode struct{ node *manifest.Node }
+
+func (l labelNode) Lookup(key string) (string, bool) {
+	field := l.node.WithoutRepeatedKeys().Get(key)
+	return field.String(), field != nil && l.node.Is(manifest.Map)
+}
+
+func (l labelNode) Has(key string) bool {
+	_, found := l.Lookup(key)
+	return found
+}
+
+func (l labelNode) Get(key string) string {
+	value, _ := l.Lookup(key)
+	return value
 }
 
 // picks is a patch's rule: the name and the namespace may each be the first or the present one.
 func (s *selector) picks(r *resource) bool {
-	return s.matchesKind(r.gvk) && (s.name.matches(r.name) || s.name.matches(r.original().name)) &&
-		(s.namespace.matches(r.id().namespace) || s.namespace.matches(r.original().namespace)) && s.matchesMetadata(r)
+	if !s.matchesKind(r.gvk) || !s.matchesMetadata(r) {
+		return false
+	}
+	present, first := r.id(), r.original()
+	return s.name.matchesEither(present.name, first.name) && s.namespace.matchesEither(present.namespace, first.namespace)
 }
 
 // picksAnyID is a replacement's rule: one whole identity must match, the present one as it is written.
