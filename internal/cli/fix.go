@@ -83,6 +83,9 @@ func (a *app) fix(cmd *cobra.Command, flags *fixFlags, paths []string) error {
 	if err := errors.Join(report.Patch(a.stdout, plan, flags.style(a)), report.Remedies(a.stderr, plan, false, a.stderrStyle())); err != nil {
 		return err
 	}
+	if plan.After.Failed() {
+		fmt.Fprintln(a.stderr, "Some errors would remain; `landfall check` shows them.")
+	}
 	if plan.Before.Failed() || plan.After.Failed() {
 		return exitError{status: exitFailed}
 	}

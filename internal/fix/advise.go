@@ -26,6 +26,7 @@ func (s *search) solve(ctx context.Context) (*attempt, Remedy, error) {
 		}
 	}
 	advice := s.goal.remedy(nil)
+	advice.Obstacles = slices.Clip(s.obstacles) // getting past one may spare a policy its change
 	if s.withheld {
 		s.editPolicy, s.allowRoot = true, true
 		if best, err = s.run(ctx); err != nil {
@@ -36,7 +37,7 @@ func (s *search) solve(ctx context.Context) (*attempt, Remedy, error) {
 	switch {
 	case best != nil && (s.request == nil || !needsRoot):
 		if advice.Steps = merged(best.steps); needsRoot {
-			advice.Obstacles = s.obstacles // getting past one may spare the container that
+			advice.Obstacles = s.obstacles // those of the cures that need less than root
 		}
 	case s.request != nil:
 		advice.Steps = merged(s.request)

@@ -125,15 +125,16 @@ func (c change) editAt(file *yamledit.File, path yamledit.Path) (*yamledit.File,
 	case set:
 		return file.Set(path, c.value)
 	case addItem:
-		if _, isWord := c.value.(string); isWord && file.Len(path) == 0 {
-			return file.Set(path, yamledit.Words{c.value})
+		switch word, isWord := c.value.(string); {
+		case isWord && file.Len(path) == 0:
+			return file.Set(path, yamledit.Words{word})
+		case isWord && file.Find(path, word) != nil:
+			return file, nil // two containers may take their lists from one place
 		}
 		return file.Set(path.Join("-"), c.value)
 	case removeItem:
-		for i := range file.Len(path) {
-			if item := path.Join(strconv.Itoa(i)); file.Scalar(item) == c.value {
-				return removeAndPrune(file, item)
-			}
+		if item := file.Find(path, fmt.Sprint(c.value)); item != nil {
+			return removeAndPrune(file, item)
 		}
 		return nil, errNoPlace
 	}
@@ -143,11 +144,12 @@ func (c change) editAt(file *yamledit.File, path yamledit.Path) (*yamledit.File,
 	return removeAndPrune(file, path)
 }
 
-// removeAndPrune also removes the parts of a security context that are left empty.
+// removeAndPrune also removes the parts of a security context, and Tekton's templates around one, that are left empty.
 func removeAndPrune(file *yamledit.File, path yamledit.Path) (*yamledit.File, error) {
 	for {
 		parent := path[:len(path)-1]
-		if file.Len(parent) > 1 || !slices.Contains(parent, "securityContext") {
+		isTemplate := slices.Contains([]string{"podTemplate", "taskRunTemplate"}, parent[len(parent)-1])
+		if file.Len(parent) > 1 || !isTemplate && !slices.Contains(parent, securityContext) {
 			return file.Remove(path)
 		}
 		path = parent

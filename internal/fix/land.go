@@ -18,7 +18,7 @@ func (f *fixer) land(ctx context.Context, from *state, e edits, changes []change
 	// Positions hold only for the text that was checked, so all are looked up first.
 	changes, spots := slices.Clone(changes), make([]spot, len(changes))
 	for i, c := range changes {
-		if !c.found() {
+		if !c.found() || c.verb == create && !takesObjects(c.roots[0].Kind) {
 			return nil, nil, errNoPlace
 		}
 		changes[i] = f.atSource(from.edits, c)
@@ -44,6 +44,9 @@ func (f *fixer) land(ctx context.Context, from *state, e edits, changes []change
 	}
 	return e, e.since(before), nil
 }
+
+// takesObjects is false for a chart, whose templates are never edited.
+func takesObjects(kind render.Kind) bool { return kind == render.Manifests || kind == render.Kustomization }
 
 // A spot is where in a file a change's field is, or would be.
 type spot struct {

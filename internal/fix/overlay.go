@@ -75,11 +75,9 @@ func (o *overlay) fileFor(stem, list string, key ...string) (name string, file *
 		if !o.exists(o.edits, path) {
 			return name, nil, nil
 		}
-		for i := range o.file.Len(yamledit.Path{"0", list}) {
-			if o.file.Scalar(yamledit.Path{"0", list, strconv.Itoa(i)}.Join(key...)) == name {
-				file, err = o.open(o.edits, path)
-				return name, file, err
-			}
+		if o.file.Find(yamledit.Path{"0", list}, name, key...) != nil {
+			file, err = o.open(o.edits, path)
+			return name, file, err
 		}
 	}
 }

@@ -32,13 +32,11 @@ func mergePatch(file *yamledit.File, document string, c change, name string) (*y
 	}
 	path := yamledit.Path{document}
 	for depth, key := range c.path {
-		list := c.object.Get(c.path[:depth]...)
-		if list.Is(manifest.List) {
-			if file, key, err = mergedItem(file, path, list, list.Get(key)); err != nil {
-				return nil, err
-			}
+		if list := c.object.Get(c.path[:depth]...); !list.Is(manifest.List) {
+			path = path.Join(key)
+		} else if file, path, err = mergedItem(file, path, list, list.Get(key)); err != nil {
+			return nil, err
 		}
-		path = path.Join(key)
 	}
 	switch {
 	case c.verb == unset:
@@ -55,31 +53,26 @@ func mergePatch(file *yamledit.File, document string, c change, name string) (*y
 	return c.editAt(file, path)
 }
 
-// mergedItem makes sure that the patch's list at path has an entry for item, and returns its index.
-func mergedItem(file *yamledit.File, path yamledit.Path, list, item *manifest.Node) (*yamledit.File, string, error) {
+// mergedItem makes sure that the patch's list at path has an entry for item, and returns its path.
+func mergedItem(file *yamledit.File, path yamledit.Path, list, item *manifest.Node) (*yamledit.File, yamledit.Path, error) {
 	key := mergeKey(list.Key)
 	if key == "" {
-		return nil, "", errNoPlace
+		return nil, nil, errNoPlace
 	}
 	// kustomize moves the items of a patch to the front, which would reorder containers.
 	needed := []*manifest.Node{item}
 	if strings.HasSuffix(list.Key, "ontainers") {
 		needed = list.Children[:slices.Index(list.Children, item)+1]
 	}
-	index := 0
 	for _, entry := range needed {
-		id := entry.Get(key).String()
-		for index = 0; index < file.Len(path) && file.Scalar(path.Join(strconv.Itoa(index), key)) != id; {
-			index++
-		}
-		if index == file.Len(path) {
+		if id := entry.Get(key).String(); file.Find(path, id, key) == nil {
 			var err error
 			if file, err = file.Set(path.Join("-"), yamledit.Map{key, id}); err != nil {
-				return nil, "", err
+				return nil, nil, err
 			}
 		}
 	}
-	return file, strconv.Itoa(index), nil
+	return file, file.Find(path, item.Get(key).String(), key), nil
 }
 
 // jsonPatch adds a change to a list of JSON patch operations.

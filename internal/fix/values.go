@@ -3,6 +3,7 @@ package fix
 import (
 	"context"
 	"errors"
+	"fmt"
 	"path/filepath"
 	"regexp"
 	"slices"
@@ -45,13 +46,16 @@ func (f *fixer) editValues(ctx context.Context, from *state, e edits, c change) 
 	if err != nil {
 		return nil, err
 	}
+	shows := func(attempt edits) bool {
+		result, err := f.recheck(ctx, from, attempt, map[string]bool{c.roots[0].Path: true})
+		return err == nil && c.shownBy(result)
+	}
+	if len(e.since(from.edits)) > 0 && shows(e) {
+		return e, nil // an earlier change of the cure went to a key that feeds this field too
+	}
 	keys := valueKeys(c, chart)
 	for _, key := range keys[:min(len(keys), maxProbes)] {
-		attempt, err := write(key)
-		if err != nil {
-			continue
-		}
-		if result, err := f.recheck(ctx, from, attempt, map[string]bool{c.roots[0].Path: true}); err == nil && c.shownBy(result) {
+		if attempt, err := write(key); err == nil && len(attempt.since(e)) > 0 && shows(attempt) {
 			return attempt, nil
 		}
 	}
@@ -83,6 +87,9 @@ func (f *fixer) inValuesFile(e edits, c change, chart *manifest.ChartOrigin) (va
 	}
 	return func(key yamledit.Path) (edits, error) {
 		edited, err := setValue(file, top.Join(key...), defaults.Get(key...), c)
+		if edited == file {
+			return e, err
+		}
 		return e.with(name, edited), err
 	}, nil
 }
@@ -139,6 +146,9 @@ var valueReference = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCo
 func valueKeys(c change, chart *manifest.ChartOrigin) []yamledit.Path {
 	var keys []yamledit.Path
 	at := c.object.Nearest(c.path...)
+	if c.node().IsScalar() && len(chart.Key) == 0 && at.Known() && isLiteral(at.Source.Line(at.Line), c.node()) {
+		return nil
+	}
 	if at.Known() {
 		lines := strings.SplitAfter(string(at.Source.Text), "\n")
 		split := min(max(0, at.Line-2), len(lines))
@@ -164,6 +174,11 @@ func valueKeys(c change, chart *manifest.ChartOrigin) []yamledit.Path {
 		}
 	}
 	return paths
+}
+
+// isLiteral reports whether a template's line spells a field out, so that no value bears on it.
+func isLiteral(line string, field *manifest.Node) bool {
+	return strings.Contains(line, field.Key) && !strings.Contains(line, "{{")
 }
 
 func keysIn(values *manifest.Node, path yamledit.Path) []yamledit.Path {
@@ -210,7 +225,7 @@ func setValue(file *yamledit.File, path yamledit.Path, inherited *manifest.Node,
 		return file.Set(path, nil) // Helm deletes a default that is set to null
 	case c.verb == unset:
 		return file.Remove(path) // and no more, since a template may read the map around it
-	case c.verb == removeItem && file.Len(path) == 1:
+	case c.verb == removeItem && file.Len(path) == 1 && file.Find(path, fmt.Sprint(c.value)) != nil:
 		return file.Set(path, yamledit.Words{})
 	}
 	return c.editAt(file, path)

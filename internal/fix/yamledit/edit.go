@@ -1,6 +1,7 @@
 package yamledit
 
 import (
+	"encoding/json"
 	"errors"
 	"fmt"
 	"reflect"
@@ -12,7 +13,7 @@ import (
 
 // change sets the node at path, or removes it if value is nil.
 func (f *section) change(path Path, value *yaml.Node) (*section, error) {
-	if path[0] == "-" && f.isJSON {
+	if path[0] == "-" && json.Valid([]byte(f.text)) {
 		return nil, errors.New("a JSON file has no room for another object")
 	}
 	var before, wanted, got any

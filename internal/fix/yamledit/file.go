@@ -137,6 +137,16 @@ func (f *File) Len(path Path) int {
 	return 0
 }
 
+// Find returns the path of the first item of a list that has a text, or that has it at the given keys. It is nil if none does.
+func (f *File) Find(list Path, text string, keys ...string) Path {
+	for i := range f.Len(list) {
+		if item := list.Join(strconv.Itoa(i)); f.Scalar(item.Join(keys...)) == text {
+			return item
+		}
+	}
+	return nil
+}
+
 // PathsAt returns the paths of the nodes that start at a line and column,
 // outermost first: a block mapping starts where its first key does. A key
 // stands for its value.
@@ -179,6 +189,9 @@ func (f *File) change(path Path, value *yaml.Node) (*File, error) {
 	edited, err := f.sections[i].change(path, value)
 	if err != nil {
 		return nil, err
+	}
+	if edited == f.sections[i] {
+		return f, nil
 	}
 	sections := slices.Clone(f.sections)
 	sections[i] = edited

@@ -22,7 +22,7 @@ type section struct {
 }
 
 func parseSection(text string) (*section, error) {
-	f := &section{text: text, root: &yaml.Node{Kind: yaml.SequenceNode}, isJSON: json.Valid([]byte(text))}
+	f := &section{text: text, root: &yaml.Node{Kind: yaml.SequenceNode}, isJSON: json.Valid([]byte(strings.TrimPrefix(text, "---")))}
 	f.lineStart, f.newline = lineStarts(f.text), "\n"
 	if strings.HasPrefix(f.text[f.lineEnd(0):], "\r\n") {
 		f.newline = "\r\n"
@@ -45,8 +45,11 @@ func parseSection(text string) (*section, error) {
 func lineStarts(text string) []int {
 	starts := []int{0}
 	for i, r := range text {
-		if strings.ContainsRune("\n\r\u0085\u2028\u2029", r) && !strings.HasPrefix(text[i:], "\r\n") {
-			starts = append(starts, i+utf8.RuneLen(r))
+		switch r {
+		case '\n', '\r', '\u0085', '\u2028', '\u2029':
+			if !strings.HasPrefix(text[i:], "\r\n") {
+				starts = append(starts, i+utf8.RuneLen(r))
+			}
 		}
 	}
 	return starts

@@ -148,3 +148,18 @@ func (f *section) blockIndent(collection *yaml.Node) int {
 	at := f.entryStart(collection, 0)
 	return at - f.lineBegin(at)
 }
+
+// pastComments moves from the end of a line past the comment lines that follow
+// at once and are indented at least so far. Often they are items that were switched off.
+func (f *section) pastComments(at, indent int) int {
+	for {
+		next := at + len(f.newline)
+		if !strings.HasPrefix(f.text[at:], f.newline) {
+			return at
+		}
+		if own := len(f.indentAt(next)); own < indent || !f.isAny(next+own, "#") {
+			return at
+		}
+		at = f.lineEnd(next)
+	}
+}

@@ -28,7 +28,10 @@ func (f *section) insert(parent, entry *yaml.Node) splice {
 		if parent.Kind == yaml.SequenceNode && isFlow(last) {
 			entry.Content[0].Style = yaml.FlowStyle
 		}
-		at, indent := f.lineEnd(at), f.blockIndent(parent)
+		indent := f.blockIndent(parent)
+		if at = f.pastComments(f.lineEnd(at), indent+1); parent.Kind == yaml.MappingNode {
+			at = f.pastComments(at, indent) // in a list's own column, a comment may speak of the next key
+		}
 		return splice{at, at, "\n" + spaces(indent) + w.entries(entry, indent)}
 	}
 	if parent.Content[0].Line == parent.Line {
