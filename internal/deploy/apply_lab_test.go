@@ -220,7 +220,7 @@ func TestLabKeepsWhatAChartMakesUp(t *testing.T) {
 			renders++
 			data := fmt.Sprintf("user: %s, password: made-up-%d", user, renders)
 			web := strings.Replace(deployment("web", "replicas: 0", sleeps), "metadata: {labels", fmt.Sprintf("metadata: {annotations: {checksum: sum-%d}, labels", renders), 1)
-			documents := []string{secretOf("s", data), web}
+			documents := []string{secretOf("s", data), web, `{apiVersion: v1, kind: Secret, metadata: {name: wrapped}, data: {a: "YWJj\nZGVm\n"}}`}
 			for _, name := range more {
 				documents = append(documents, secretOf(name, data))
 			}
@@ -230,6 +230,7 @@ func TestLabKeepsWhatAChartMakesUp(t *testing.T) {
 	}
 	l.succeeds(render("a"), Options{})
 	first := l.get("secret/s", ".data.password")
+	l.kubectl("", "patch", "secret/wrapped", "-p", `{"data": {"added-by-a-controller": "eA=="}}`)
 	l.succeeds(render("a"), Options{}, "Secret/NS/s unchanged, done. keeps the live value of password", "Deployment/NS/web unchanged")
 	l.succeeds(render("b", "copy"), Options{}, "Secret/NS/s configured", "Deployment/NS/web configured")
 	if l.get("secret/s", ".data.password") != first || l.get("secret/copy", ".data.password") != first {

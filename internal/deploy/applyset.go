@@ -10,7 +10,6 @@ import (
 	"strings"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/sets"
@@ -119,8 +118,8 @@ func (p *Plan) joinApplySet(ctx context.Context) error {
 func (p *Plan) readApplySet(ctx context.Context) (err error) {
 	namespace, name := p.options.ApplySetNamespace, p.options.ApplySet
 	if namespace == "" {
-		if namespace, err = p.findParent(ctx); err != nil {
-			return fmt.Errorf("looking for the ApplySet: %w", err)
+		if namespace, err = p.findHome(ctx); err != nil {
+			return err
 		}
 	}
 	set := &applySet{id: applySetID(namespace, name), parent: secretsIn(namespace).Named(name), scope: scopeOf(p.items)}
@@ -139,47 +138,14 @@ func (p *Plan) readApplySet(ctx context.Context) (err error) {
 				WithHint("give --applyset another name, and add --force-conflicts once to move the objects")
 		}
 	}
-	listed := func(key string) []string {
-		return strings.FieldsFunc(metadata(set.live, "annotations", key), func(r rune) bool { return r == ',' })
-	}
-	set.kinds.Insert(listed(kindsAnnotation)...)
-	set.namespaces.Insert(listed(namespacesAnnotation)...).Insert(namespace)
+	set.kinds.Insert(listedIn(set.live, kindsAnnotation)...)
+	set.namespaces.Insert(listedIn(set.live, namespacesAnnotation)...).Insert(namespace)
 	p.set = set
 	return nil
 }
 
-// findParent returns the namespace of the parent: where it is already, or else
-// the first of the objects' own. The context's would not do: two overlays that
-// differ in namespace, given one name, would prune each other.
-func (p *Plan) findParent(ctx context.Context) (string, error) {
-	name, own := p.options.ApplySet, sets.List(scopeOf(p.items).namespaces)
-	if len(own) == 0 {
-		own = []string{p.options.Namespace}
-	}
-	ids := sets.New[string]()
-	for _, it := range p.items {
-		ids.Insert(metadata(it.live, "labels", partOfLabel))
-	}
-	ids.Delete("")
-	if i := slices.IndexFunc(own, func(namespace string) bool { return ids.Has(applySetID(namespace, name)) }); i >= 0 {
-		return own[i], nil
-	}
-	// With members, the parent's namespace has left the render. Without, a first run may have been killed.
-	places := own
-	if ids.Len() > 0 {
-		places = []string{""}
-	}
-	parents, err := gather(ctx, places, func(namespace string) ([]*kube.Object, error) {
-		found, err := p.client.List(ctx, secretsIn(namespace), metav1.ListOptions{LabelSelector: idLabel, FieldSelector: "metadata.name=" + name})
-		if apierrors.IsForbidden(err) {
-			return nil, nil
-		}
-		return filter(found, func(parent *kube.Object) bool { return ids.Len() == 0 || ids.Has(metadata(parent, "labels", idLabel)) }), err
-	})
-	if len(parents) > 0 {
-		return parents[0].GetNamespace(), err
-	}
-	return own[0], err
+func listedIn(parent *kube.Object, annotation string) []string {
+	return strings.FieldsFunc(metadata(parent, "annotations", annotation), func(r rune) bool { return r == ',' })
 }
 
 // recordApplySet widens the parent. Only the parent's own namespace may be

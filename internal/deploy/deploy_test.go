@@ -3,12 +3,16 @@ package deploy
 import (
 	"encoding/base64"
 	"fmt"
+	"net/http"
+	"net/http/httptest"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/fluxcd/cli-utils/pkg/kstatus/status"
 	"github.com/google/go-cmp/cmp"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/client-go/rest"
 
 	"landfall/internal/cluster/kube"
 	"landfall/internal/manifest"
@@ -189,6 +193,21 @@ func TestDiffHidesOldValuesThatAnotherToolWrote(t *testing.T) {
 	diff := diffText(t, plan)
 	holds(t, diff, "same: shown", "-  name: '***'")
 	lacks(t, diff, planted)
+}
+
+func TestFaultsOfTheConnectionAreNamed(t *testing.T) {
+	for want, reply := range map[string]http.HandlerFunc{
+		"did not answer in time":        func(_ http.ResponseWriter, r *http.Request) { <-r.Context().Done() },
+		"the connection keeps breaking": func(w http.ResponseWriter, _ *http.Request) { w.Header().Set("Content-Length", "9") },
+	} {
+		server := httptest.NewServer(reply)
+		defer server.Close()
+		client, err := kube.New(&rest.Config{Host: server.URL, Timeout: time.Second})
+		if err != nil {
+			t.Fatal(err)
+		}
+		holds(t, fmt.Sprint(NewPlan(client, Input{Objects: objects(t, configMap("c", ""))}, Options{}).DryRun(t.Context())), want)
+	}
 }
 
 func TestCausesLoseTheirDumps(t *testing.T) {

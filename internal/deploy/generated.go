@@ -68,12 +68,21 @@ func (it *item) keepLive(replaced map[any]any, chosen func(path string) bool) {
 	}
 }
 
+// hasLiveData reports whether applying a Secret or ConfigMap leaves its keys as they
+// are. It may have more of them, such as a certificate that a controller adds.
 func (it *item) hasLiveData() bool {
 	if it.live == nil {
 		return false
 	}
-	same := func(field string) bool {
-		return reflect.DeepEqual(without(child(it.desired.Object, field)), without(child(it.live.Object, field)))
+	own, _ := landfallManager(it.live)
+	for _, field := range []string{"data", "binaryData"} {
+		desired, live := child(it.desired.Object, field), without(child(it.live.Object, field))
+		maps.DeleteFunc(live, func(key string, _ any) bool {
+			return desired[key] == nil && child(own.fields, "f:"+field, "f:"+key) == nil
+		})
+		if !reflect.DeepEqual(without(desired), live) {
+			return false
+		}
 	}
-	return same("data") && same("binaryData")
+	return true
 }

@@ -115,13 +115,25 @@ func normalize(source manifest.Object) *kube.Object {
 	object := &kube.Object{Object: content}
 	switch object.GroupVersionKind().GroupKind().String() {
 	case secretKind:
+		joinLines(child(content, "data"))
 		foldStringData(content)
+	case configMapKind:
+		joinLines(child(content, "binaryData"))
 	case "ClusterRole.rbac.authorization.k8s.io":
 		if content["aggregationRule"] != nil {
 			delete(content, "rules") // the usual `rules: []` would conflict with the controller that fills them
 		}
 	}
 	return object
+}
+
+// joinLines spells base64 as the server does. kustomize breaks it into lines.
+func joinLines(encoded map[string]any) {
+	for key, value := range encoded {
+		if text, isText := value.(string); isText {
+			encoded[key] = strings.ReplaceAll(text, "\n", "")
+		}
+	}
 }
 
 func foldStringData(secret map[string]any) {

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"net/http"
 	"net/http/httptest"
+	"os/exec"
 	"strings"
 	"sync"
 	"sync/atomic"
@@ -67,6 +68,22 @@ func TestLabParentLivesWithItsMembers(t *testing.T) {
 	l.succeeds(l.input(here, there), options)
 	options.ForceConflicts = false
 	l.succeeds(l.input(there), options, "ConfigMap/NS/here pruned")
+}
+
+func TestLabOverlaysWithOneNameDoNotPruneEachOther(t *testing.T) {
+	l := newLab(t)
+	l.kubectl(newNamespace, "create", "-f", "-")
+	t.Cleanup(func() { _ = exec.Command("kubectl", "delete", "--wait=false", "namespace", l.namespace+"-prod").Run() })
+	l.kubectl("", "create", "namespace", "NS-prod")
+	overlay := func(namespace string) Input {
+		return l.input(configMap("shared", ""), configMap("a, namespace: "+namespace, ""), configMap("b, namespace: "+namespace, ""))
+	}
+	l.succeeds(overlay("NS-new"), pruning)
+	l.fails(overlay("NS-prod"), pruning, "a root in namespace NS-new", "pass -n NS-new")
+	moved := pruning
+	moved.ApplySetNamespace = l.fill("NS-new")
+	l.succeeds(overlay("NS-prod"), moved, "ConfigMap/NS-new/a pruned")
+	l.succeeds(overlay("NS-prod"), pruning, "ConfigMap/NS-prod/a unchanged")
 }
 
 func TestLabOldVersionsStayWhileReferredTo(t *testing.T)    { oldVersionsStay(newLab(t)) }

@@ -55,6 +55,12 @@ func (p *Plan) explainFault(err error) error {
 		explained.Message, explained.Hint = "the cluster does not accept the credentials", "the token may have expired: log in again"
 	case apierrors.IsTooManyRequests(err):
 		explained.Message, explained.Hint = "the cluster keeps answering 429 Too Many Requests", "try again when it is less busy"
+	case errors.Is(err, context.DeadlineExceeded):
+		explained.Message = fmt.Sprintf("cannot reach the cluster at %s: it did not answer in time", p.client.Host())
+		explained.Hint = "check the network and that the cluster is running; --request-timeout sets how long to wait"
+	case kube.IsDropped(err):
+		explained.Message = fmt.Sprintf("cannot reach the cluster at %s: the connection keeps breaking", p.client.Host())
+		explained.Hint = "check the network and any proxy, and run the same command again"
 	case errors.As(err, &network):
 		explained.Message = fmt.Sprintf("cannot reach the cluster at %s: %v", p.client.Host(), network.Err)
 		explained.Hint = "check the context, the network and that the cluster is running"
@@ -95,7 +101,7 @@ func (p *Plan) explain(it *item, err error) *manifest.Error {
 	case apierrors.IsInvalid(err) && containsAny(message, "immutable", "cannot change", "may not change", "updates to statefulset spec"):
 		explained.Hint = "landfall never deletes and recreates an object: give it a new name, or delete it yourself"
 	case apierrors.IsForbidden(err) && strings.Contains(message, " cannot "):
-		explained.Hint = "applying needs the verbs get, create and patch, and pruning needs list and delete"
+		explained.Hint = "applying needs the verbs get, create and patch, pruning needs list and delete, and a Job that removes itself needs watch"
 	case apierrors.IsNotFound(err) && strings.HasPrefix(message, "namespaces "):
 		explained.Hint = "create the namespace, or add it to the input"
 	}
