@@ -50,8 +50,9 @@ func admissionManuals() []Manual {
 		Stage:   StageAdmission,
 		Summary: "The API server refuses to create the pod",
 		Cause: "No SecurityContextConstraints or PodSecurityPolicy that the pod may use allows it, it breaks the " +
-			"namespace's Pod Security level, or its fields are invalid.\n\n" +
-			"Only pods are judged. A Deployment whose pods are refused applies cleanly and then stays at zero " +
+			"namespace's Pod Security level, or its fields are invalid. The same rule covers a workload in an API " +
+			"version that the cluster no longer serves.\n\n" +
+			"Policies judge only pods. A Deployment whose pods are refused applies cleanly and then stays at zero " +
 			"replicas; the message is in the events of its ReplicaSet.",
 		Remedy: "Remove or change the fields that the finding lists. If the pod needs them, grant its service " +
 			"account a policy that allows them. `landfall whoami --why` shows which policies it may use now.",
@@ -60,11 +61,13 @@ func admissionManuals() []Manual {
 			`pods "web-" is forbidden: unable to validate against any security context constraint`,
 			`pods "web-" is forbidden: violates PodSecurity "restricted:latest"`,
 			`pods "web-" is forbidden: PodSecurityPolicy: unable to admit pod`,
+			`no matches for kind "CronJob" in version "batch/v1beta1"`,
 		},
 		signs: []string{
 			`unable to validate against any (security context constraint|pod security policy)`, `violates? podsecurity`,
 			`unable to admit pod`, `no providers available to validate pod request`, `failed to retrieve the required scc`,
 			`not usable by user or serviceaccount`, `cannot set .allowprivilegeescalation. to false and`,
+			`no matches for kind "\w+" in version "(apps|batch|extensions|policy)/v\d(alpha|beta)`, `gke warden rejected`,
 		},
 	}}
 }

@@ -2,7 +2,7 @@ package finding
 
 import "slices"
 
-const permissionDenied = `permission denied|eacces|errno 13|accessdeniedexception`
+const permissionDenied = `permission denied|eacces|errno 13|accessdeniedexception|access to the path .* is denied`
 
 func runManuals() []Manual { return slices.Concat(privilegeManuals(), fileManuals(), accountManuals()) }
 
@@ -22,7 +22,7 @@ func privilegeManuals() []Manual {
 		},
 		signs: []string{
 			`\bbind(ing)?\b.{0,80}(permission denied|errno=13)`, `permission denied.{0,80}\bbind\b`, `listen eacces`,
-			`(listen|listening)\b.{0,60}permission denied`, `bindexception: permission denied`,
+			`(listen|listening)\b.{0,60}permission denied`, `bindexception: permission denied`, `socketexception \(13\)`,
 		},
 	}, {
 		Rule:    CapabilityMissing,
@@ -44,6 +44,7 @@ func privilegeManuals() []Manual {
 		signs: []string{
 			`(chown|chgrp|chroot|mknod|setgroups|set groups|initgroups|set(re|res|e)?[ug]id|capset|failed switching to|changing ownership).{0,120}(operation not permitted|eperm)`,
 			`ping: .*(permission denied|operation not permitted)`, `could not set (real|effective) (user|group) id`,
+			`permission denied \(you must be root\)`, `sysctl: permission denied`,
 		},
 		hints: []string{`operation not permitted|eperm`},
 	}, {
@@ -77,7 +78,7 @@ func fileManuals() []Manual {
 		},
 		signs: []string{
 			`(mkdir|touch|(cannot|can.t|not|to) create|creating|writ(e|ing)|lock|remove|unlink|rename).{0,160}(` + permissionDenied + `)`,
-			`(` + permissionDenied + `).{0,20}(mkdir|unlink|rename)`, `is not writ(e)?able`,
+			`(` + permissionDenied + `).{0,20}(mkdir|unlink|rename)`, `is not writ(e)?able`, `contains root-owned files`,
 			`(chmod|changing permissions|change permissions).{0,120}operation not permitted`,
 		},
 		hints: []string{permissionDenied},

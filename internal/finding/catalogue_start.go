@@ -63,7 +63,7 @@ func startManuals() []Manual {
 			`exec: "server": executable file not found in $PATH`,
 		},
 		signs: []string{
-			`exec:? "?[^ ]+"?: (stat [^ ]+: )?(permission denied|operation not permitted|no such file or directory)`,
+			`(^|[^-])exec:? "?[^ ]+"?: (stat [^ ]+: )?(permission denied|operation not permitted|no such file or directory)`,
 			`executable file .*not found in \$path`, `exec (user|container) process.*(permission denied|operation not permitted)`,
 			`bad interpreter`, `exec format error`,
 		},

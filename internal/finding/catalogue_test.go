@@ -40,6 +40,12 @@ func TestExplaining(t *testing.T) {
 		"open /data/state: permission denied":                                             {WriteDenied, ReadDenied},
 		"chown: /data: Read-only file system":                                             {ReadOnlyFilesystem},
 		"creating the pool\nlisten tcp :80: bind: permission denied":                      {PortDenied},
+		"su-exec: setgroups: Operation not permitted":                                     {CapabilityMissing},
+		"iptables: Could not fetch rule set: Permission denied (you must be root)":        {CapabilityMissing},
+		"System.Net.Sockets.SocketException (13): Permission denied":                      {PortDenied},
+		"Access to the path '/app/keys' is denied.":                                       {WriteDenied, ReadDenied},
+		"GKE Warden rejected the request":                                                 {Refused},
+		`no matches for kind "Kafka" in version "kafka.strimzi.io/v1beta2"`:               nil,
 		"connection refused": nil,
 	} {
 		if got := rulesOf(Explaining(message)); !slices.Equal(got, want) {

@@ -37,58 +37,58 @@ const (
 // A Denial holds the facts of one thing that a process is denied, for the
 // tools that act on a finding.
 type Denial struct {
-	Operation Operation `json:"operation"`
+	Operation Operation
 	// Errno is EACCES, EPERM or EROFS, or empty where the program itself objects.
-	Errno string `json:"errno,omitempty"`
+	Errno string
 	// Program is the name of the command that tried it.
-	Program string `json:"program,omitempty"`
+	Program string
 	// UID and GID are the process's at that moment, which differ from the
 	// container's after a step down.
-	UID int64 `json:"uid"`
-	GID int64 `json:"gid"`
+	UID int64
+	GID int64
 
 	// Path is absolute, with links resolved.
-	Path string `json:"path,omitempty"`
-	Port int    `json:"port,omitempty"`
+	Path string
+	Port int
 	// MakesFolder says, for OpCreate, that Path is a folder: one to make, or to write in.
-	MakesFolder bool `json:"makesFolder,omitempty"`
+	MakesFolder bool
 	// Wanted is the uid that OpSetUser or OpChown asks for, or 0 if it is not known.
-	Wanted int64 `json:"wanted,omitempty"`
+	Wanted int64
 	// Capabilities, named without CAP_, would together cure it if the container
 	// added them. It is empty where adding any does nothing, as for most
 	// processes that are not root.
-	Capabilities []string `json:"capabilities,omitempty"`
+	Capabilities []string
 
 	// Volume is the pod's name of the volume that holds Path, and MountPath is
 	// where it is mounted. Both are empty for a path in the image.
-	Volume    string `json:"volume,omitempty"`
-	MountPath string `json:"mountPath,omitempty"`
+	Volume    string
+	MountPath string
 	// Obstacle is the file or folder that stands in the way: for a new file,
 	// its folder. It is nil where no file is concerned.
-	Obstacle *Obstacle `json:"obstacle,omitempty"`
+	Obstacle *Obstacle
 	// Writer is the other container that made the obstacle, if one did.
-	Writer *Writer `json:"writer,omitempty"`
+	Writer *Writer
 }
 
 // An Obstacle is a file or folder as the denied process found it.
 type Obstacle struct {
-	Path string `json:"path"`
-	UID  int64  `json:"uid"`
-	GID  int64  `json:"gid"`
+	Path string
+	UID  int64
+	GID  int64
 	// Mode has the twelve permission bits, as chmod counts them.
-	Mode   uint32 `json:"mode"`
-	Folder bool   `json:"folder"`
+	Mode   uint32
+	Folder bool
 	// ShipsFiles is true where the image has files at or below Path, which a
 	// volume mounted there would hide.
-	ShipsFiles bool `json:"shipsFiles"`
+	ShipsFiles bool
 }
 
 // A Writer is the container that left a file on a shared volume.
 type Writer struct {
 	// Task is the Tekton task, or empty outside a pipeline.
-	Task      string `json:"task,omitempty"`
-	Container string `json:"container"`
-	UID       int64  `json:"uid"`
+	Task      string
+	Container string
+	UID       int64
 }
 
 // Rule names the rule under which the denial is reported, whether it was
