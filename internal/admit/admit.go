@@ -23,8 +23,8 @@ type Server struct {
 	cluster *cluster.Cluster
 	// kind is cluster.SCC or cluster.PSP, or "" if the cluster has neither.
 	kind string
-	// candidates are in the order in which admission tries them.
-	candidates []candidate
+	// candidates are in the order in which admission tries them. A root with no pods never reads them.
+	candidates func() []candidate
 	webhooks   []webhook
 	findings   []finding.Finding
 	unchecked  []finding.Unchecked
@@ -42,12 +42,12 @@ type candidate struct {
 // New returns the server of a cluster.
 func New(c *cluster.Cluster) *Server {
 	s := &Server{cluster: c, kind: c.PolicyKind(), webhooks: podWebhooks(c), accountsInUse: sync.OnceValue(c.AccountsInUse)}
-	for _, kind := range []string{cluster.SCC, cluster.PSP} {
-		for _, entry := range c.List(kind, "") {
-			s.addPolicy(kind, entry)
+	s.candidates = sync.OnceValue(s.readCandidates)
+	for _, entry := range slices.Concat(c.List(cluster.SCC, ""), c.List(cluster.PSP, "")) {
+		if entry.From == cluster.OwnRoot || entry.From == cluster.Stored {
+			s.vet(entry)
 		}
 	}
-	slices.SortStableFunc(s.candidates, func(a, b candidate) int { return a.Compare(b.Policy) })
 	if gap, unread := c.Unread(webhookKind, ""); unread {
 		s.unchecked = append(s.unchecked, finding.Unchecked{At: gap.At, Reason: "webhooks may change pods: " + gap.Text})
 	}
@@ -58,33 +58,43 @@ func New(c *cluster.Cluster) *Server {
 	return s
 }
 
-// addPolicy adds each rival definition too, so that none can be passed over unseen.
-func (s *Server) addPolicy(kind string, entry cluster.Entry) {
-	ref := manifest.Ref(kind, "", entry.Name())
-	if kind != s.kind {
-		if entry.From != cluster.OtherRoot {
-			reason := fmt.Sprintf("%s does not enforce a %s, so no pod is judged by it", s.cluster.Name, kind)
-			s.unchecked = append(s.unchecked, finding.Unchecked{Object: ref, At: entry.Nearest("kind"), Reason: reason})
+// readCandidates reads each rival definition too, so that none can be passed over unseen.
+func (s *Server) readCandidates() []candidate {
+	var candidates []candidate
+	for _, entry := range s.cluster.List(s.kind, "") {
+		for _, object := range entry.Variants() {
+			if read, invalid := s.read(object, entry.From); invalid == nil {
+				candidates = append(candidates, candidate{read, entry})
+			}
 		}
-		return
 	}
-	for _, object := range entry.Variants() {
-		read, invalid := policy.Read(object, s.cluster.OpenShift)
-		if invalid == nil && (entry.From != cluster.Stored || kind != cluster.SCC) { // a file of SCCs shows what is in force
-			invalid = read.Contradiction()
-		}
-		if invalid == nil {
-			s.candidates = append(s.candidates, candidate{read, entry})
-		} else if entry.From == cluster.OwnRoot || entry.From == cluster.Stored {
-			s.findings = append(s.findings, finding.Finding{
-				Rule: finding.Refused, Severity: finding.Error, Object: ref, At: invalid.At, Fix: invalid.Hint,
-				Message: "the API server will not use the policy: " + invalid.Message,
-			})
-		}
+	slices.SortStableFunc(candidates, func(a, b candidate) int { return a.Compare(b.Policy) })
+	return candidates
+}
+
+func (s *Server) read(object manifest.Object, from cluster.Origin) (*policy.Policy, *manifest.Error) {
+	read, invalid := policy.Read(object, s.cluster.OpenShift)
+	if invalid != nil || from == cluster.Stored && s.kind == cluster.SCC { // a file of SCCs shows what is in force
+		return read, invalid
+	}
+	return read, read.Contradiction()
+}
+
+// vet tells of a policy that the user gave and that will judge no pod.
+func (s *Server) vet(entry cluster.Entry) {
+	ref := manifest.Ref(entry.Kind(), "", entry.Name())
+	if entry.Kind() != s.kind {
+		reason := fmt.Sprintf("%s does not enforce a %s, so no pod is judged by it", s.cluster.Name, entry.Kind())
+		s.unchecked = append(s.unchecked, finding.Unchecked{Object: ref, At: entry.Nearest("kind"), Reason: reason})
+	} else if _, invalid := s.read(entry.Object, entry.From); invalid != nil {
+		s.findings = append(s.findings, finding.Finding{
+			Rule: finding.Refused, Severity: finding.Error, Object: ref, At: invalid.At, Fix: invalid.Hint,
+			Message: "the API server will not use the policy: " + invalid.Message,
+		})
 	}
 }
 
-// Findings lists the root's policies that the API server would refuse to store.
+// Findings lists the root's policies that the API server would not use.
 func (s *Server) Findings() []finding.Finding { return s.findings }
 
 // Unchecked lists what bears on all pods and is left out, such as a policy that the profile ignores.

@@ -20,8 +20,8 @@ type provider struct {
 }
 
 func (s *Server) providersIn(allocation policy.Allocation) []provider {
-	providers := make([]provider, len(s.candidates))
-	for i, c := range s.candidates {
+	providers := make([]provider, len(s.candidates()))
+	for i, c := range s.candidates() {
 		providers[i].candidate = c
 		if s.kind != cluster.SCC {
 			continue
@@ -71,7 +71,7 @@ func (r *review) applyPolicies() {
 	switch {
 	case r.kind == cluster.SCC:
 		r.applySCCs()
-	case len(r.candidates) > 0:
+	case len(r.candidates()) > 0:
 		r.settle(r.choose(r.namespace.providers()))
 	}
 }

@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"landfall/internal/admit/policy"
+	"landfall/internal/once"
 )
 
 const noRestrictedEntry = "no access to scc/restricted: Forbidden: the pod fails to validate against the `restricted-v2` " +
@@ -13,21 +14,11 @@ const noRestrictedEntry = "no access to scc/restricted: Forbidden: the pod fails
 
 // aggregate joins errors as the server does.
 func aggregate(entries []string) string {
-	entries = distinct(entries, func(entry string) string { return entry })
+	entries = once.Each(entries)
 	if len(entries) == 1 {
 		return entries[0]
 	}
 	return "[" + strings.Join(entries, ", ") + "]"
-}
-
-// distinct keeps the first item of each identity.
-func distinct[T any](items []T, identity func(T) string) []T {
-	seen := map[string]bool{}
-	return slices.DeleteFunc(slices.Clone(items), func(item T) bool {
-		id := identity(item)
-		defer func() { seen[id] = true }()
-		return seen[id]
-	})
 }
 
 func entriesOf(violations []policy.Violation) []string {

@@ -10,19 +10,20 @@ import (
 	"landfall/internal/cluster"
 	"landfall/internal/finding"
 	"landfall/internal/manifest"
+	"landfall/internal/once"
 )
 
 // missingSCC is an error only where all SCCs are known: an operator may have added this one.
 func (r *review) missingSCC(name string) {
 	at := r.source.At("metadata", "annotations", requiredSCCAnnotation)
 	var names []string
-	for _, c := range r.candidates {
+	for _, c := range r.candidates() {
 		names = append(names, c.Name())
 	}
 	fix := "add the SCC, or require one that exists"
 	if nearest, ok := manifest.Closest(name, names); ok {
 		fix = "require " + nearest
-	} else if !slices.ContainsFunc(r.candidates, func(c candidate) bool { return c.entry.From == cluster.Stored }) {
+	} else if !slices.ContainsFunc(r.candidates(), func(c candidate) bool { return c.entry.From == cluster.Stored }) {
 		r.undecided(manifest.Note{At: at, Text: "it requires SCC " + name + ", which is in neither the profile nor the input"})
 		return
 	}
@@ -138,11 +139,11 @@ func (r *review) knowsAccount(user string) bool {
 // another root ships one, as many charts do whether or not the cluster enforces them.
 func (r *review) policiesAreHearsay() bool {
 	return r.kind == cluster.PSP && r.cluster.Guessed() &&
-		!slices.ContainsFunc(r.candidates, func(c candidate) bool { return c.entry.From != cluster.OtherRoot })
+		!slices.ContainsFunc(r.candidates(), func(c candidate) bool { return c.entry.From != cluster.OtherRoot })
 }
 
 func (r *review) doubtEnforcement() {
-	other := r.candidates[0]
+	other := r.candidates()[0]
 	r.report(finding.Warning, "", finding.Finding{
 		Message: "the pod will be refused if the cluster enforces PodSecurityPolicy and has no policy for it",
 		At:      r.accountAt(), Label: "nothing in the input grants service account " + r.Pod.Spec.ServiceAccountName + " a policy",
@@ -152,7 +153,7 @@ func (r *review) doubtEnforcement() {
 }
 
 func distinctFields(violations []policy.Violation) []policy.Violation {
-	return distinct(violations, func(v policy.Violation) string { return strings.Join(v.Path, "/") + "=" + v.Value })
+	return once.EachBy(slices.Clone(violations), func(v policy.Violation) string { return strings.Join(v.Path, "/") + "=" + v.Value })
 }
 
 // distance weighs what must be given up, and a move into a user namespace, above

@@ -24,14 +24,8 @@ func (g *Given) With(root Root) *Cluster { return g.Assume([]Root{root})[0] }
 
 // Assume returns the cluster of each root, in order. Each sees the objects of all.
 func (g *Given) Assume(roots []Root) []*Cluster {
-	tree, all := newLayer(OtherRoot), g.clues
-	own := make([]clues, len(roots))
-	roots = slices.Clone(roots)
-	for i, root := range roots {
-		roots[i].Objects = withoutSnapshots(root.Objects)
-		own[i] = findClues(roots[i].Objects)
-		all = all.or(own[i])
-	}
+	tree := newLayer(OtherRoot)
+	objects, own, all := g.survey(roots)
 	clusters := make([]*Cluster, len(roots))
 	for i, root := range roots {
 		c := &Cluster{given: g, withTekton: all.tekton}
@@ -39,11 +33,36 @@ func (g *Given) Assume(roots []Root) []*Cluster {
 		c.Runtime = cmp.Or(g.runtime, c.Runtime)
 		c.DefaultNamespace = cmp.Or(root.Namespace, g.defaultNamespace(c.Profile))
 		c.layers = [...]*layer{g.stock(c.Profile, all.tekton), g.stored, tree, newLayer(OwnRoot)}
-		c.layers[OwnRoot].add(root.Objects, c.DefaultNamespace)
-		tree.add(root.Objects, c.DefaultNamespace)
+		for _, object := range objects[i] {
+			k := keyOf(object, c.DefaultNamespace)
+			c.layers[OwnRoot].put(k, object)
+			tree.put(k, object)
+		}
 		clusters[i] = c
 	}
 	return clusters
+}
+
+// Platforms returns the platform that Assume would choose for each root, at a fraction of its cost.
+func (g *Given) Platforms(roots []Root) []Platform {
+	_, own, all := g.survey(roots)
+	platforms := make([]Platform, len(roots))
+	for i := range roots {
+		profile, _ := g.choose(own[i], all)
+		platforms[i] = profile.Platform
+	}
+	return platforms
+}
+
+// survey returns each root's objects and clues, and the clues of everything together.
+func (g *Given) survey(roots []Root) (objects [][]manifest.Object, own []clues, all clues) {
+	all = g.clues
+	for i, root := range roots {
+		objects = append(objects, withoutSnapshots(root.Objects))
+		own = append(own, findClues(objects[i]))
+		all = all.or(own[i])
+	}
+	return objects, own, all
 }
 
 // withoutSnapshots leaves out a snapshot that is kept in the tree. It tells of

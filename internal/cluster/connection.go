@@ -1,25 +1,14 @@
 package cluster
 
 import (
-	"cmp"
 	"context"
-	"errors"
 	"fmt"
-	"time"
 
-	apierrors "k8s.io/apimachinery/pkg/api/errors"
-	"k8s.io/client-go/dynamic"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/client-go/rest"
 
+	"landfall/internal/cluster/kube"
 	"landfall/internal/manifest"
-)
-
-const (
-	pageSize = "500"
-	// requestTimeout holds where the user sets none, so that a silent server ends the run.
-	requestTimeout = time.Minute
-	// listAttempts bounds how often a list starts over because its next page expired.
-	listAttempts = 3
 )
 
 // Connection says how to reach a live cluster.
@@ -29,65 +18,40 @@ type Connection struct {
 	Namespace string
 }
 
-// An api reads from the server. Its client retries when it is told to slow down.
-type api struct {
-	client rest.Interface
-	host   string
+// An api reads the server's objects as trees.
+type api struct{ *kube.Client }
+
+func (a api) failed(what string, err error) error {
+	return fmt.Errorf("read %s from %s: %w", what, a.Host(), err)
 }
 
-func newAPI(connection *Connection) (api, error) {
-	config := dynamic.ConfigFor(connection.Config)
-	config.Timeout = cmp.Or(config.Timeout, requestTimeout)
-	config.QPS = -1 // the server paces its clients itself
-	config.WarningHandler = rest.NoWarnings{}
-	client, err := rest.UnversionedRESTClientFor(config)
-	return api{client, config.Host}, err
+func (a api) list(ctx context.Context, in kube.Collection) ([]*manifest.Node, error) {
+	objects, err := a.List(ctx, in, metav1.ListOptions{})
+	if err != nil {
+		return nil, a.failed(in.Plural, err)
+	}
+	return trees(objects...)
 }
 
-// get takes the query as pairs of name and value.
-func (a api) get(ctx context.Context, path string, query ...string) (*manifest.Node, error) {
-	request := a.client.Get().AbsPath(path).SetHeader("Accept", "application/json")
-	for i := 0; i < len(query); i += 2 {
-		if query[i+1] != "" {
-			request.Param(query[i], query[i+1])
-		}
+// get returns one object, or none if it does not exist.
+func (a api) get(ctx context.Context, at kube.Address) ([]*manifest.Node, error) {
+	object, err := a.Get(ctx, at)
+	if err != nil {
+		return nil, a.failed(at.Plural+"/"+at.Name, err)
 	}
-	result := request.Do(ctx)
-	if err := result.Error(); err != nil {
-		return nil, fmt.Errorf("read %s from %s: %w", path, a.host, err)
+	if object == nil {
+		return nil, nil
 	}
-	body, _ := result.Raw() // its error is the one above
-	documents, err := manifest.Parse(manifest.NewSource(path, body))
-	if err != nil || len(documents) != 1 || !documents[0].Is(manifest.Map) {
-		return nil, fmt.Errorf("read %s from %s: the answer is not a whole JSON object", path, a.host)
-	}
-	return documents[0], nil
+	return trees(object)
 }
 
-// list returns the items of every page.
-func (a api) list(ctx context.Context, path string) ([]*manifest.Node, error) {
-	var items []*manifest.Node
-	for next, attempt := "", 1; ; {
-		page, err := a.get(ctx, path, "limit", pageSize, "continue", next)
-		if apierrors.IsResourceExpired(err) && attempt < listAttempts {
-			items, next, attempt = nil, "", attempt+1
-			continue
-		}
-		if err != nil && next != "" {
-			// Unwrapped, so that a lost page cannot pass for a kind that does not exist.
-			return nil, errors.New(err.Error())
-		}
-		if err != nil {
+func trees(objects ...*kube.Object) ([]*manifest.Node, error) {
+	nodes := make([]*manifest.Node, len(objects))
+	for i, object := range objects {
+		var err error
+		if nodes[i], err = manifest.FromValue(object.Object, manifest.Position{}); err != nil {
 			return nil, err
 		}
-		previous := next
-		next = page.Get("metadata", "continue").String()
-		if page.Get("items") == nil || next != "" && next == previous {
-			return nil, fmt.Errorf("read %s from %s: the answer is not the next page of a list", path, a.host)
-		}
-		items = append(items, page.Get("items").Items()...)
-		if next == "" {
-			return items, nil
-		}
 	}
+	return nodes, nil
 }

@@ -37,7 +37,7 @@ func (h header) profile() (Profile, error) {
 		return Profile{}, h.damaged("kubernetes")
 	}
 	if platform == OpenShift {
-		minor -= openShiftOffset
+		minor = max(1, minor-openShiftOffset)
 	}
 	profile := newProfile(platform, minor)
 	runtime, err := ParseRuntime(h.Get("runtime").String())

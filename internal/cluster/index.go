@@ -122,22 +122,25 @@ func newLayer(from Origin) *layer {
 	return l
 }
 
-// add keeps the definitions of different roots side by side. Elsewhere the last one counts.
 func (l *layer) add(objects []manifest.Object, defaultNamespace string) {
 	for _, object := range objects {
-		k := keyOf(object, defaultNamespace)
-		r := l.records[k]
-		if r == nil {
-			r = &record{key: k}
-			l.records[k] = r
-			scope := key{kind: k.kind, namespace: k.namespace}
-			l.scopes[scope] = append(l.scopes[scope], r)
-		}
-		if l.from != OtherRoot {
-			r.definitions = r.definitions[:0]
-		}
-		r.definitions = append(r.definitions, object)
+		l.put(keyOf(object, defaultNamespace), object)
 	}
+}
+
+// put keeps the definitions of different roots side by side. Elsewhere the last one counts.
+func (l *layer) put(k key, object manifest.Object) {
+	r := l.records[k]
+	if r == nil {
+		r = &record{key: k}
+		l.records[k] = r
+		scope := key{kind: k.kind, namespace: k.namespace}
+		l.scopes[scope] = append(l.scopes[scope], r)
+	}
+	if l.from != OtherRoot {
+		r.definitions = r.definitions[:0]
+	}
+	r.definitions = append(r.definitions, object)
 }
 
 func (l *layer) holds(kind string) bool { return len(l.scopes[key{kind: kind}]) > 0 }

@@ -1,11 +1,13 @@
 package cluster
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"io/fs"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"sync"
 
@@ -41,7 +43,7 @@ type Given struct {
 func Load(ctx context.Context, options Options) (*Given, error) {
 	g := &Given{runtime: options.Runtime, stored: newLayer(Stored)}
 	for _, name := range options.Sources {
-		if profile, ok := ProfileNamed(name); ok {
+		if profile, ok := profileNamed(name); ok {
 			g.profile, g.why = profile, manifest.Note{}
 			continue
 		}
@@ -98,7 +100,7 @@ func unknownSource(name string) error {
 		WithHint("name a file, live, or a profile: kubernetes-1.%d to 1.%d, gke, gke-autopilot, openshift-4.%d to 4.%d",
 			lastWithPSP, newestKubernetes, oldestOpenShift, newestOpenShift)
 	spelledOut := strings.NewReplacer("k8s", "kubernetes", "ocp", "openshift", "okd", "openshift").Replace(name)
-	if _, ok := ProfileNamed(spelledOut); ok {
+	if _, ok := profileNamed(spelledOut); ok {
 		return err.WithHint("did you mean %s?", spelledOut)
 	}
 	if name == "autopilot" {
@@ -146,3 +148,17 @@ func (g *Given) addHeader(h header, following int) error {
 
 // complete reports whether the cluster files replace the stock policies and grants.
 func (g *Given) complete() bool { return len(g.snapshots) > 0 || g.stored.holds(SCC) }
+
+// Stored returns the objects of some kinds that the cluster files hold, in a fixed order.
+func (g *Given) Stored(kinds ...string) []manifest.Object {
+	var objects []manifest.Object
+	for scope, records := range g.stored.scopes {
+		if slices.Contains(kinds, scope.kind) {
+			for _, r := range records {
+				objects = append(objects, r.variants()[0])
+			}
+		}
+	}
+	slices.SortFunc(objects, func(a, b manifest.Object) int { return cmp.Compare(a.Ref(), b.Ref()) })
+	return objects
+}

@@ -106,8 +106,8 @@ func ProfileNames() []string {
 	return names
 }
 
-// ProfileNamed returns the profile with that name.
-func ProfileNamed(name string) (Profile, bool) {
+// profileNamed returns the profile with that name.
+func profileNamed(name string) (Profile, bool) {
 	all := profiles()
 	if i := slices.IndexFunc(all, func(p Profile) bool { return p.Name == name }); i >= 0 {
 		return all[i], true

@@ -6,11 +6,11 @@ import (
 	"fmt"
 	"maps"
 	"slices"
-	"strings"
 
 	"golang.org/x/sync/errgroup"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 
+	"landfall/internal/cluster/kube"
 	"landfall/internal/manifest"
 )
 
@@ -35,10 +35,11 @@ type reading struct {
 // TakeSnapshot reads the cluster. What the user may not read is recorded as
 // unknown; any other failure gives no snapshot at all.
 func TakeSnapshot(ctx context.Context, connection *Connection) (*Snapshot, error) {
-	server, err := newAPI(connection)
+	client, err := kube.New(connection.Config)
 	if err != nil {
 		return nil, err
 	}
+	server := api{client}
 	facts, err := server.identify(ctx)
 	if err != nil {
 		return nil, err
@@ -63,7 +64,7 @@ func (a api) read(ctx context.Context, r resource, namespace string) (reading, e
 	if r.only != nil {
 		return a.readNamed(ctx, r, r.only)
 	}
-	items, err := a.list(ctx, r.path(""))
+	items, err := a.list(ctx, r.in(""))
 	switch {
 	case err == nil || apierrors.IsNotFound(err):
 		return reading{items: items, listed: r.kind}, nil
@@ -80,7 +81,7 @@ func (a api) read(ctx context.Context, r resource, namespace string) (reading, e
 		return reading{forbidden: true}, nil
 	}
 	// A user with few rights can often still read their own namespace.
-	items, err = a.list(ctx, r.path(namespace))
+	items, err = a.list(ctx, r.in(namespace))
 	if apierrors.IsForbidden(err) {
 		return reading{forbidden: true}, nil
 	}
@@ -90,15 +91,13 @@ func (a api) read(ctx context.Context, r resource, namespace string) (reading, e
 func (a api) readNamed(ctx context.Context, r resource, names []key) (reading, error) {
 	var result reading
 	for _, k := range names {
-		item, err := a.get(ctx, r.path(k.namespace)+"/"+k.name)
-		switch {
-		case err == nil:
-			result.items = append(result.items, item)
-		case apierrors.IsForbidden(err):
+		items, err := a.get(ctx, r.in(k.namespace).Named(k.name))
+		if apierrors.IsForbidden(err) {
 			result.forbidden = true
-		case !apierrors.IsNotFound(err):
+		} else if err != nil {
 			return reading{}, err
 		}
+		result.items = append(result.items, items...)
 	}
 	return result, nil
 }
@@ -137,79 +136,4 @@ func assemble(facts serverFacts, resources []resource, readings []reading) (*Sna
 	objects[0].Node = head.node()
 	text, err := manifest.EmitYAML(objects)
 	return &Snapshot{Text: text, Objects: len(objects) - 1, Unknown: slices.Sorted(maps.Keys(unknown))}, err
-}
-
-type serverFacts struct {
-	platform       Platform
-	minor          int
-	runtime        Runtime
-	groups         []string
-	nodesForbidden bool
-}
-
-// serves goes by discovery, as a request for an absent kind may be forbidden rather than not found.
-func (f serverFacts) serves(r resource) bool {
-	if r.kind == PSP && f.minor > lastWithPSP {
-		return false
-	}
-	return r.needs == "" || slices.Contains(f.groups, r.needs)
-}
-
-func (a api) identify(ctx context.Context) (serverFacts, error) {
-	facts := serverFacts{platform: Kubernetes}
-	version, err := a.get(ctx, "/version")
-	if err != nil {
-		return facts, err
-	}
-	release, ok := version.Get("gitVersion").String(), false
-	if facts.minor, ok = minorVersion(release); !ok || facts.minor == 0 {
-		// A build from source has no release in its gitVersion.
-		if facts.minor, ok = minorVersion("1." + version.Get("minor").String()); !ok {
-			return facts, fmt.Errorf("%s reports no Kubernetes version", a.host)
-		}
-	}
-	discovery, err := a.get(ctx, "/apis")
-	if err != nil {
-		return facts, err
-	}
-	for _, group := range discovery.Get("groups").Items() {
-		facts.groups = append(facts.groups, group.Get("name").String())
-	}
-	// Nodes are large, and the first few tell the runtime.
-	nodes, err := a.get(ctx, "/api/v1/nodes", "limit", "20")
-	if facts.nodesForbidden = apierrors.IsForbidden(err); err != nil && !facts.nodesForbidden {
-		return facts, err
-	}
-	facts.runtime = runtimeOf(nodes.Get("items").Items())
-	switch {
-	case slices.Contains(facts.groups, "security.openshift.io"):
-		facts.platform = OpenShift
-	case strings.Contains(release, "-gke.") && strings.HasPrefix(nodes.Get("items", "0", "metadata", "name").String(), "gk3-"):
-		facts.platform = Autopilot
-	case strings.Contains(release, "-gke."):
-		facts.platform = GKE
-	}
-	return facts, nil
-}
-
-// runtimeOf returns the runtime of most nodes, or "" if landfall knows none of them.
-func runtimeOf(nodes []*manifest.Node) Runtime {
-	var most Runtime
-	counts := map[Runtime]int{}
-	for _, node := range nodes {
-		name, version, _ := strings.Cut(node.Get("status", "nodeInfo", "containerRuntimeVersion").String(), "://")
-		runtime := Containerd2
-		switch {
-		case name == "cri-o":
-			runtime = CRIO
-		case name != "containerd":
-			continue
-		case strings.HasPrefix(strings.TrimPrefix(version, "v"), "1."):
-			runtime = Containerd1
-		}
-		if counts[runtime]++; counts[runtime] > counts[most] {
-			most = runtime
-		}
-	}
-	return most
 }

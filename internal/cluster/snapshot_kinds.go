@@ -4,6 +4,9 @@ import (
 	"slices"
 	"strings"
 
+	"k8s.io/apimachinery/pkg/runtime/schema"
+
+	"landfall/internal/cluster/kube"
 	"landfall/internal/manifest"
 )
 
@@ -43,15 +46,9 @@ func snapshotResources() []resource {
 	}
 }
 
-func (r resource) path(namespace string) string {
-	path := "/apis/" + r.apiVersion
-	if r.apiVersion == "v1" {
-		path = "/api/v1"
-	}
-	if namespace != "" {
-		path += "/namespaces/" + namespace
-	}
-	return path + "/" + r.plural
+func (r resource) in(namespace string) kube.Collection {
+	kind := schema.FromAPIVersionAndKind(r.apiVersion, r.kind)
+	return kube.Resource{GroupVersionKind: kind, Plural: r.plural, Namespaced: namespace != ""}.In(namespace)
 }
 
 // essence leaves out all that changes from day to day, and all that could hold

@@ -29,7 +29,7 @@ func openShiftAnswers() map[string]string {
 	const rbac = "/apis/rbac.authorization.k8s.io/v1/"
 	return map[string]string{
 		"/version":      `{"gitVersion":"v1.33.5"}`,
-		"/apis":         `{"groups":[{"name":"security.openshift.io"},{"name":"tekton.dev"}]}`,
+		"/apis":         `{"groups":[{"name":"security.openshift.io","versions":[{"version":"v1"}]},{"name":"tekton.dev","versions":[{"version":"v1"}]}]}`,
 		"/api/v1/nodes": `{"items":[{"status":{"nodeInfo":{"containerRuntimeVersion":"cri-o://1.33.4"}}}]}`,
 		"/apis/security.openshift.io/v1/securitycontextconstraints": `{"items":[{"metadata":{"name":"builds","resourceVersion":"7"},
 			"priority":null,"users":[],"runAsUser":{"type":"MustRunAsRange"},"seLinuxContext":{"type":"MustRunAs"},"volumes":["secret"]}]}`,
@@ -88,6 +88,10 @@ func TestSnapshotOutlastsPassingFaults(t *testing.T) {
 	check(t, err)
 	for name, answer := range map[string]http.HandlerFunc{
 		"the page expires": func(w http.ResponseWriter, _ *http.Request) { fail(w, http.StatusGone, "Expired") },
+		"a dropped reply": func(w http.ResponseWriter, _ *http.Request) {
+			w.Header().Set("Content-Length", "1000")
+			fmt.Fprint(w, `{"items":[`)
+		},
 		"a rate limit": func(w http.ResponseWriter, _ *http.Request) {
 			w.Header().Set("Retry-After", "0")
 			fail(w, http.StatusTooManyRequests, "TooManyRequests")
@@ -114,7 +118,7 @@ func TestSnapshotFailsOnLastingFaults(t *testing.T) {
 		},
 		"silence": func(_ http.ResponseWriter, r *http.Request) { <-r.Context().Done() },
 	} {
-		if _, err := TakeSnapshot(t.Context(), serve(t, onSecondPage(1000, answer))); err == nil || !strings.Contains(err.Error(), "/api/v1/namespaces") {
+		if _, err := TakeSnapshot(t.Context(), serve(t, onSecondPage(1000, answer))); err == nil || !strings.Contains(err.Error(), "read namespaces from") {
 			t.Errorf("%s: got %v", name, err)
 		}
 	}

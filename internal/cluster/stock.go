@@ -18,10 +18,7 @@ func (f fields) with(changes fields) fields {
 
 // node builds a tree without positions.
 func (f fields) node() *manifest.Node {
-	return must(manifest.FromValue(f, manifest.Position{}))
-}
-
-func must(node *manifest.Node, err error) *manifest.Node {
+	node, err := manifest.FromValue(f, manifest.Position{})
 	if err != nil {
 		panic(err) // strings, numbers, lists and maps always encode
 	}

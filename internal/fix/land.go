@@ -46,7 +46,9 @@ func (f *fixer) land(ctx context.Context, from *state, e edits, changes []change
 }
 
 // takesObjects is false for a chart, whose templates are never edited.
-func takesObjects(kind render.Kind) bool { return kind == render.Manifests || kind == render.Kustomization }
+func takesObjects(kind render.Kind) bool {
+	return kind == render.Manifests || kind == render.Kustomization
+}
 
 // A spot is where in a file a change's field is, or would be.
 type spot struct {

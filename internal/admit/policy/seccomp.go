@@ -23,8 +23,8 @@ func SeccompField(name string) *corev1.SeccompProfile {
 	return nil
 }
 
-// SeccompName is the inverse of SeccompField.
-func SeccompName(field *corev1.SeccompProfile) string {
+// seccompName is the inverse of SeccompField.
+func seccompName(field *corev1.SeccompProfile) string {
 	switch {
 	case field == nil:
 	case field.Type == corev1.SeccompProfileTypeRuntimeDefault:
@@ -46,7 +46,7 @@ func (t *trial) seccompOf(field *corev1.SeccompProfile) string {
 	if t.Policy.isSCC() && t.Policy.release < SinceV2 {
 		return ""
 	}
-	return SeccompName(field)
+	return seccompName(field)
 }
 
 // seccompRule names the policy's field for seccomp; a PodSecurityPolicy has two.

@@ -1,0 +1,101 @@
+package cluster
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"slices"
+	"strings"
+
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+
+	"landfall/internal/manifest"
+)
+
+// serverFacts say what kind of cluster a server belongs to.
+type serverFacts struct {
+	platform       Platform
+	minor          int
+	runtime        Runtime
+	groups         []string
+	nodesForbidden bool
+}
+
+// serves goes by discovery, as a request for an absent kind may be forbidden rather than not found.
+func (f serverFacts) serves(r resource) bool {
+	if r.kind == PSP && f.minor > lastWithPSP {
+		return false
+	}
+	return r.needs == "" || slices.Contains(f.groups, r.needs)
+}
+
+func (a api) identify(ctx context.Context) (serverFacts, error) {
+	release, minor, err := a.version(ctx)
+	if err != nil {
+		return serverFacts{}, a.failed("the version", err)
+	}
+	facts := serverFacts{platform: Kubernetes, minor: minor}
+	versions, err := a.GroupVersions(ctx)
+	if err != nil {
+		return facts, a.failed("the API groups", err)
+	}
+	for _, version := range versions {
+		facts.groups = append(facts.groups, version.Group)
+	}
+	// Nodes are large, and the first few tell the runtime.
+	page, _, err := a.Page(ctx, resource{apiVersion: "v1", kind: "Node", plural: "nodes"}.in(""), 20)
+	if facts.nodesForbidden = apierrors.IsForbidden(err); err != nil && !facts.nodesForbidden {
+		return facts, a.failed("nodes", err)
+	}
+	switch {
+	case slices.Contains(facts.groups, "security.openshift.io"):
+		facts.platform = OpenShift
+	case strings.Contains(release, "-gke.") && len(page) > 0 && strings.HasPrefix(page[0].GetName(), "gk3-"):
+		facts.platform = Autopilot
+	case strings.Contains(release, "-gke."):
+		facts.platform = GKE
+	}
+	nodes, err := trees(page...)
+	facts.runtime = runtimeOf(nodes)
+	return facts, err
+}
+
+func (a api) version(ctx context.Context) (release string, minor int, err error) {
+	var version struct{ GitVersion, Minor string }
+	body, err := a.GetJSON(ctx, "/version")
+	if err == nil {
+		err = json.Unmarshal(body, &version)
+	}
+	if err != nil {
+		return "", 0, err
+	}
+	// A build from source has no release in its gitVersion.
+	for _, text := range []string{version.GitVersion, "1." + version.Minor} {
+		if minor, _ = minorVersion(text); minor > 0 {
+			return version.GitVersion, minor, nil
+		}
+	}
+	return "", 0, fmt.Errorf("%q is no release of Kubernetes", version.GitVersion)
+}
+
+// runtimeOf returns the runtime of most nodes, or "" if landfall knows none of them.
+func runtimeOf(nodes []*manifest.Node) Runtime {
+	var most Runtime
+	counts := map[Runtime]int{}
+	for _, node := range nodes {
+		name, version, _ := strings.Cut(node.Get("status", "nodeInfo", "containerRuntimeVersion").String(), "://")
+		runtime := Containerd2
+		switch {
+		case name == "cri-o":
+			runtime = CRIO
+		case name != "containerd":
+			continue
+		case strings.HasPrefix(strings.TrimPrefix(version, "v"), "1."):
+			runtime = Containerd1
+		}
+		if counts[runtime]++; counts[runtime] > counts[most] {
+			most = runtime
+		}
+	}
+	return most
+}
