@@ -52,7 +52,7 @@ func listArchive(location string) (map[string]archiveMember, error) {
 		return nil, errors.New("it is compressed, so its layers cannot be reached one by one: run gunzip on it first")
 	}
 	members := map[string]archiveMember{}
-	for archive := tar.NewReader(file); len(members) < MaxEntries; {
+	for archive := tar.NewReader(file); len(members) < maxEntries; {
 		header, err := archive.Next()
 		if errors.Is(err, io.EOF) {
 			return members, nil
@@ -70,5 +70,5 @@ func listArchive(location string) (map[string]archiveMember, error) {
 		}
 		members[name] = member
 	}
-	return nil, fmt.Errorf("%w: the limit is %d files in an archive", ErrTooLarge, MaxEntries)
+	return nil, fmt.Errorf("%w: the limit is %d files in an archive", ErrTooLarge, maxEntries)
 }

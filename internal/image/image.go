@@ -10,7 +10,6 @@ package image
 import (
 	"context"
 	"fmt"
-	"io"
 	"path"
 	"slices"
 
@@ -85,8 +84,9 @@ func lstat(ctx context.Context, layers []*Layer, name string) (*Entry, error) {
 	if name == "/" { // runtimes make the root themselves
 		return &Entry{Kind: Dir, Mode: 0o755}, nil
 	}
+	size := 0
 	for at, layer := range slices.Backward(layers) {
-		files, err := layer.index(ctx)
+		files, err := layer.indexWithin(ctx, &size)
 		if err != nil {
 			return nil, err
 		}
@@ -112,9 +112,9 @@ func lstat(ctx context.Context, layers []*Layer, name string) (*Entry, error) {
 
 // List returns the sorted names in the folder at a path such as Lstat takes.
 func (i *Image) List(ctx context.Context, dir string) ([]string, error) {
-	present := map[string]bool{}
+	present, size := map[string]bool{}, 0
 	for _, layer := range slices.Backward(i.Layers) {
-		files, err := layer.index(ctx)
+		files, err := layer.indexWithin(ctx, &size)
 		if err != nil {
 			return nil, err
 		}
@@ -139,7 +139,7 @@ func (i *Image) List(ctx context.Context, dir string) ([]string, error) {
 
 // Read returns the content of a regular file of at most MaxFileSize bytes.
 // Scripts and configuration files come from the cache; any other file costs a
-// pass over its layer. The caller must not change the result.
+// pass over its layer, the first time. The caller must not change the result.
 func (e *Entry) Read(ctx context.Context) ([]byte, error) {
 	if e.Kind != File || e.Size == 0 {
 		return nil, nil
@@ -153,14 +153,4 @@ func (e *Entry) Read(ctx context.Context) ([]byte, error) {
 // Kept reports whether Read is cheap.
 func (e *Entry) Kept() bool {
 	return e.Size == 0 || e.content.chunk > 0
-}
-
-// Open returns the layer as a tar stream. The digest is checked as the stream ends:
-// only io.EOF from the reader means that the content was right.
-func (l *Layer) Open(ctx context.Context) (io.ReadCloser, error) {
-	blob, err := l.blob(ctx)
-	if err != nil {
-		return nil, err
-	}
-	return decompress(ctx, blob, l.Digest, l.store.track(l))
 }

@@ -8,6 +8,7 @@ import (
 	"os/exec"
 	"path"
 	"path/filepath"
+	"slices"
 	"strings"
 	"sync/atomic"
 	"testing"
@@ -99,6 +100,7 @@ func TestLayersCombineAsAnOverlay(t *testing.T) {
 		"both in one layer":          {[]layer{{{Name: ".wh.a"}, {Name: "a/"}, {Name: "a/z"}}}, "/a/0:755 /a/z="},
 		"a link replaces a folder":   {[]layer{{{Name: "a", Link: "/etc"}}}, "/a->/etc"},
 		"a folder replaces the link": {[]layer{{{Name: "a", Link: "/etc"}}, {{Name: "a/"}}}, "/a/0:755"},
+		"written through a link":     {[]layer{{{Name: "l", Link: "a/b"}, {Name: "l/z", Text: "6"}}}, "/a/7:700 /a/b/0:755 /a/b/y=2 /a/b/z=6 /a/x=1 /l->a/b"},
 		"hard links":                 {[]layer{{{Name: "h", HardLink: "a/x"}, {Name: "i", Text: "5"}, {Name: "j", HardLink: "./i"}}, {{Name: ".wh.a"}}}, "/h=1 /i=5 /j=5"},
 	} {
 		img := open(t, image.Options{Paths: []string{layoutOf(t, append([]layer{base}, test.upper...)...)}})
@@ -126,7 +128,7 @@ func TestOnlyNeededLayersAreReadAndOnlyOnce(t *testing.T) {
 	for _, step := range []struct {
 		name, start string
 		want        int32
-	}{{"/etc/passwd", "root", 1}, {"/etc/passwd", "root", 0}, {"/etc/big1", "111", 1}, {"/etc/big9", "999", 0}, {"/lib.js", "code", 1}} {
+	}{{"/etc/passwd", "root", 1}, {"/etc/passwd", "root", 0}, {"/etc/big1", "111", 1}, {"/etc/big9", "999", 0}, {"/lib.js", "code", 1}, {"/lib.js", "code", 0}} {
 		var counted passes
 		text := read(t, open(t, image.Options{Paths: []string{dir}, Cache: cache.New(shared), Progress: counted.start}), step.name)
 		if !strings.HasPrefix(text, step.start) || counted.Load() != step.want {
@@ -135,17 +137,43 @@ func TestOnlyNeededLayersAreReadAndOnlyOnce(t *testing.T) {
 	}
 }
 
-func TestWithoutACacheALayerIsStillReadOnce(t *testing.T) {
-	var files layer
+func TestWithoutAUsableCacheALayerIsNotReadForEachFile(t *testing.T) {
+	files := layer{{Name: "lib.js", Text: "not kept"}}
 	for i := range 40 { // more than a store holds in memory
 		files = append(files, file{Name: fmt.Sprint("etc/", i), Text: strings.Repeat(fmt.Sprint(i%10), 1_000_000)})
 	}
-	var counted passes
-	img := open(t, image.Options{Paths: []string{layoutOf(t, files)}, Progress: counted.start})
-	for _, want := range files {
-		if read(t, img, "/"+want.Name) != want.Text || counted.Load() != 1 {
-			t.Fatalf("%s is wrong, or took %d passes", want.Name, counted.Load())
+	dir, blocked, full := layoutOf(t, files), filepath.Join(t.TempDir(), "file"), t.TempDir()
+	must(0, os.WriteFile(blocked, nil, 0o600))
+	must(0, os.Mkdir(full+"/v1", 0o700))
+	must(0, os.WriteFile(full+"/v1/layer-files-2", nil, 0o600))
+	for title, test := range map[string]struct {
+		cache, temporary string
+		passes           int32 // one is for the file that is not kept
+	}{
+		"no cache":                      {"", t.TempDir(), 2},
+		"nowhere to write":              {blocked, blocked, 2},
+		"a cache that takes only index": {full, t.TempDir(), 3},
+	} {
+		t.Setenv("TMPDIR", test.temporary)
+		var counted passes
+		img := open(t, image.Options{Paths: []string{dir}, Cache: cache.New(test.cache), Progress: counted.start})
+		for _, want := range slices.Concat(files, files) {
+			if read(t, img, "/"+want.Name) != want.Text || counted.Load() > test.passes {
+				t.Fatalf("%s: %s is wrong, or took %d passes", title, want.Name, counted.Load())
+			}
 		}
+	}
+}
+
+func TestALayoutCannotLinkOutOfItself(t *testing.T) {
+	dir := layoutOf(t, layer{{Name: "x"}})
+	blob, outside := layerFile(t, dir), filepath.Join(t.TempDir(), "blob")
+	must(0, os.Rename(blob, outside))
+	if err := os.Symlink(outside, blob); err != nil {
+		t.Skip(err)
+	}
+	if _, err := open(t, image.Options{Paths: []string{dir}}).Lstat(t.Context(), "/x"); err == nil || !strings.Contains(err.Error(), "escapes") {
+		t.Errorf("got %v", err)
 	}
 }
 
@@ -246,13 +274,41 @@ func TestBadOptions(t *testing.T) {
 
 // FuzzLayer checks that any archive is either refused or gives a tree that can be walked and read.
 func FuzzLayer(f *testing.F) {
-	f.Add(imagetest.Tar(f, file{Name: "a/b", Text: "#!x"}, file{Name: "a/.wh..wh..opq"}, file{Name: "c", HardLink: "a/b"}, file{Name: ".wh.d"}))
-	f.Add(imagetest.Tar(f, file{Name: "a/.wh.."}, file{Name: ".wh."}, file{Name: "a/b/.wh..."}, file{Name: "c", HardLink: "/"}, file{Name: "d", HardLink: "a"}))
-	f.Fuzz(func(t *testing.T, archive []byte) {
-		raw := static.NewLayer(archive, types.OCIUncompressedLayer)
-		img := open(t, image.Options{Paths: []string{imagetest.Layout(t, map[string]v1.Image{reference: must(mutate.AppendLayers(imagetest.New(t, image.Config{}), raw))})}})
-		if _, err := img.List(t.Context(), "/"); err == nil && len(archive) < 1<<16 {
-			tree(t, img, "/")
+	f.Add(imagetest.Tar(f, file{Name: "a/b", Text: "#!x"}, file{Name: "c", HardLink: "a/b"}))
+	f.Fuzz(func(t *testing.T, archive []byte) { walkIfSound(t, image.FromBlobs(archive)) })
+}
+
+// FuzzOverlay does the same for sound archives with any entries, which FuzzLayer's changes seldom give:
+// a header has a checksum. A line is a layer, and a word is NAME, FOLDER/, LINK>TARGET or HARDLINK=TARGET.
+func FuzzOverlay(f *testing.F) {
+	f.Add("a/b a/.wh..wh..opq c=a/b .wh.d\nd>a d/e a/ f=c")
+	f.Add("a/.wh.. .wh. a/b/.wh... c=/ d=a\nl>l l/x m>../.. m/y")
+	f.Fuzz(func(t *testing.T, text string) {
+		if len(text) > 300 || strings.ContainsAny(text, "\x00") {
+			t.Skip()
 		}
+		var blobs [][]byte
+		for line := range strings.Lines(text) {
+			var files layer
+			for word := range strings.FieldsSeq(line) {
+				var entry file
+				word, entry.Link, _ = strings.Cut(word, ">")
+				if entry.Name, entry.HardLink, _ = strings.Cut(word, "="); entry.Link+entry.HardLink == "" && !strings.HasSuffix(entry.Name, "/") {
+					entry.Text = word
+				}
+				files = append(files, entry)
+			}
+			blobs = append(blobs, imagetest.Tar(t, files...))
+		}
+		walkIfSound(t, image.FromBlobs(blobs...))
 	})
+}
+
+func walkIfSound(t *testing.T, img *image.Image) {
+	for _, layer := range img.Layers {
+		if _, err := (&image.Image{Layers: []*image.Layer{layer}}).List(t.Context(), "/"); err != nil {
+			return
+		}
+	}
+	tree(t, img, "/")
 }

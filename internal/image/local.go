@@ -10,6 +10,7 @@ import (
 	"io/fs"
 	"os"
 	"path"
+	"slices"
 	"strings"
 
 	"github.com/google/go-containerregistry/pkg/name"
@@ -20,7 +21,7 @@ import (
 // in the archive that `docker save` wrote before it used that layout.
 type local struct {
 	open   func(name string) (io.ReadCloser, error)
-	images []v1.Descriptor
+	images map[string][]v1.Descriptor // by digest, by full name and by bare tag
 
 	// Docker's old archive has no manifests and names its files freely.
 	manifests map[v1.Hash][]byte
@@ -37,7 +38,7 @@ func openLocal(location string) (*local, error) {
 	if err != nil {
 		return nil, errors.Unwrap(err)
 	}
-	l := &local{open: func(name string) (io.ReadCloser, error) { return os.OpenInRoot(location, name) }}
+	l := &local{images: map[string][]v1.Descriptor{}, open: func(name string) (io.ReadCloser, error) { return os.OpenInRoot(location, name) }}
 	if !info.IsDir() {
 		if l.open, err = openArchive(location); err != nil {
 			return nil, err
@@ -45,7 +46,10 @@ func openLocal(location string) (*local, error) {
 	}
 	var list v1.IndexManifest
 	err = l.decode("index.json", &list)
-	if l.images = list.Manifests; errors.Is(err, fs.ErrNotExist) {
+	for _, image := range list.Manifests {
+		l.add(image, image.Annotations[nameAnnotation], image.Annotations[refAnnotation])
+	}
+	if errors.Is(err, fs.ErrNotExist) {
 		err = l.readDockerArchive()
 	}
 	if errors.Is(err, fs.ErrNotExist) {
@@ -74,27 +78,34 @@ func (l *local) decode(name string, into any) error {
 	return nil
 }
 
-// find returns the manifests that a reference names, one for each platform.
-func (l *local) find(ref name.Reference) []v1.Descriptor {
-	var found []v1.Descriptor
-	for _, image := range l.images {
-		if image.Digest.String() == ref.Identifier() ||
-			sameImage(image.Annotations[nameAnnotation], ref) || sameImage(image.Annotations[refAnnotation], ref) {
-			found = append(found, image)
+func (l *local) add(image v1.Descriptor, names ...string) {
+	keys := []string{image.Digest.String()}
+	for _, text := range names {
+		if !strings.ContainsAny(text, ":/") {
+			keys = append(keys, bareTag(text))
+		} else if ref, err := name.ParseReference(text); err == nil {
+			keys = append(keys, ref.Name())
 		}
 	}
-	return found
+	for _, key := range slices.Compact(keys) {
+		l.images[key] = append(l.images[key], image)
+	}
 }
 
-func sameImage(annotation string, ref name.Reference) bool {
-	if !strings.ContainsAny(annotation, ":/") { // a bare tag
-		return annotation == ref.Identifier() && ref.Context().RegistryStr() == "localhost"
+func bareTag(tag string) string { return "localhost/*:" + tag }
+
+// find returns the manifests that a reference names, one for each platform.
+func (l *local) find(ref name.Reference) []v1.Descriptor {
+	keys := []string{ref.Name(), ref.Identifier()}
+	if ref.Context().RegistryStr() == "localhost" {
+		keys = append(keys, bareTag(ref.Identifier()))
 	}
-	if !strings.HasSuffix(annotation, ref.Identifier()) && ref.Identifier() != name.DefaultTag {
-		return false // saves parsing
+	for _, key := range keys {
+		if found := l.images[key]; len(found) > 0 {
+			return found
+		}
 	}
-	named, err := name.ParseReference(annotation)
-	return err == nil && named.Name() == ref.Name()
+	return nil
 }
 
 func (l *local) document(ctx context.Context, digest v1.Hash, _ bool) ([]byte, error) {
@@ -126,9 +137,7 @@ func (l *local) readDockerArchive() error {
 		if err != nil {
 			return fmt.Errorf("image %s: %s", strings.Join(image.RepoTags, ", "), err.Error())
 		}
-		for _, tag := range image.RepoTags {
-			l.images = append(l.images, v1.Descriptor{Digest: digest, Annotations: map[string]string{nameAnnotation: tag}})
-		}
+		l.add(v1.Descriptor{Digest: digest}, image.RepoTags...)
 	}
 	return nil
 }

@@ -49,7 +49,7 @@ func newRegistry(options Options) *registry {
 		keychain := cmp.Or(options.Keychain, authn.NewMultiKeychain(authn.DefaultKeychain, google.Keychain))
 		return remote.NewPuller(
 			remote.WithAuthFromKeychain(keychain),
-			remote.WithTransport(&watchedTransport{inner: cmp.Or(options.Transport, remote.DefaultTransport), patience: cmp.Or(options.Patience, defaultPatience)}),
+			remote.WithTransport(&watchedTransport{inner: remote.DefaultTransport, patience: cmp.Or(options.Patience, defaultPatience)}),
 			remote.WithRetryBackoff(remote.Backoff{Duration: 200 * time.Millisecond, Factor: 3, Jitter: 0.1, Steps: 3}),
 			remote.WithUserAgent("landfall"))
 	})}
@@ -94,17 +94,15 @@ func (r *registry) manifest(ctx context.Context, ref name.Reference) (v1.Hash, [
 	if err != nil {
 		return v1.Hash{}, nil, r.explainManifest(ctx, puller, ref, err)
 	}
-	// The library reports a signed schema 1 manifest under the digest that the registry claims.
-	digest, err := digestOf(got.Manifest)
-	if _, pinned := ref.(name.Digest); err == nil && pinned && digest.String() != ref.Identifier() {
-		err = errors.New("its manifest does not match its digest")
+	switch {
+	case got.MediaType.IsSchema1(): // whose digest the library takes on trust
+		return v1.Hash{}, nil, errors.New("its manifest is of Docker's schema 1, which runtimes no longer take")
+	case len(got.Manifest) > maxDocument:
+		return v1.Hash{}, nil, errDocumentSize()
 	}
-	if err != nil {
-		return v1.Hash{}, nil, err
-	}
-	r.documents.Store(digest, got.Manifest)
-	r.Cache.Put(documentKind, digest.String(), got.Manifest)
-	return digest, got.Manifest, nil
+	r.documents.Store(got.Digest, got.Manifest)
+	r.Cache.Put(documentKind, got.Digest.String(), got.Manifest)
+	return got.Digest, got.Manifest, nil
 }
 
 // explainManifest tells an image that is missing from one that this user may not see:
@@ -122,13 +120,12 @@ func (r *registry) explainManifest(ctx context.Context, puller *remote.Puller, r
 	return fmt.Errorf("%s does not have the repository, or hides it from you", ref.Context().RegistryStr())
 }
 
-// A MissingError is ErrMissing, with some of the tags that the repository does have.
+// A MissingError says that the registry has the repository, and denies having the tag or digest.
 type MissingError struct {
-	Tags []string
+	Tags []string // some of those that it does have
 }
 
-func (e *MissingError) Error() string { return ErrMissing.Error() }
-func (e *MissingError) Unwrap() error { return ErrMissing }
+func (*MissingError) Error() string { return "the registry has no such image" }
 
 func explain(repo name.Repository, err error) error {
 	var answer *transport.Error

@@ -1,6 +1,7 @@
 package image_test
 
 import (
+	"crypto/rand"
 	"errors"
 	"fmt"
 	"io"
@@ -23,6 +24,8 @@ import (
 	"github.com/google/go-containerregistry/pkg/v1/empty"
 	"github.com/google/go-containerregistry/pkg/v1/mutate"
 	"github.com/google/go-containerregistry/pkg/v1/remote"
+	"github.com/google/go-containerregistry/pkg/v1/static"
+	"github.com/google/go-containerregistry/pkg/v1/types"
 
 	"landfall/internal/cache"
 	"landfall/internal/image"
@@ -107,7 +110,7 @@ func TestRealRegistry(t *testing.T) {
 	if missing, ok := errors.AsType[*image.MissingError](err); !ok || missing.Tags[0] != "1" {
 		t.Errorf("a missing tag: got %v", err)
 	}
-	if _, err := fetch(t, options, address+"/other:1"); err == nil || errors.Is(err, image.ErrMissing) {
+	if _, err := fetch(t, options, address+"/other:1"); err == nil || isMissing(err) {
 		t.Errorf("a repository that may only be hidden: got %v", err)
 	}
 }
@@ -142,6 +145,20 @@ func faultyRegistry(t *testing.T, fault func(http.ResponseWriter, *http.Request)
 	return reference
 }
 
+func isMissing(err error) bool {
+	_, missing := errors.AsType[*image.MissingError](err)
+	return missing
+}
+
+// trickle sends a reply that is never silent for long, and never ends.
+func trickle(w http.ResponseWriter, r *http.Request) {
+	for r.Context().Err() == nil {
+		_, _ = w.Write([]byte(" "))
+		w.(http.Flusher).Flush()
+		time.Sleep(20 * time.Millisecond)
+	}
+}
+
 func TestRegistryFaults(t *testing.T) {
 	half := func(w http.ResponseWriter) {
 		w.Header().Set("Content-Length", "200")
@@ -153,9 +170,11 @@ func TestRegistryFaults(t *testing.T) {
 		fault      func(http.ResponseWriter, *http.Request)
 	}{
 		{"/manifests/", "limiting the rate", func(w http.ResponseWriter, _ *http.Request) { w.WriteHeader(http.StatusTooManyRequests) }},
-		{"/manifests/", "sent nothing", func(_ http.ResponseWriter, r *http.Request) { <-r.Context().Done() }},
-		{"/blobs/", "sent nothing", func(w http.ResponseWriter, r *http.Request) { half(w); <-r.Context().Done() }},
-		{"/blobs/", "unexpected EOF", func(w http.ResponseWriter, _ *http.Request) { half(w) }},
+		{"/manifests/", "next to nothing", func(_ http.ResponseWriter, r *http.Request) { <-r.Context().Done() }},
+		{"/blobs/", "next to nothing", func(w http.ResponseWriter, r *http.Request) { half(w); <-r.Context().Done() }},
+		{"/blobs/", "connection broke", func(w http.ResponseWriter, _ *http.Request) { half(w) }},
+		{"/blobs/", "next to nothing", trickle},
+		{"/blobs/", "too large", func(w http.ResponseWriter, _ *http.Request) { _, _ = io.Copy(w, rand.Reader) }},
 		{"/blobs/", "404", func(w http.ResponseWriter, _ *http.Request) { w.WriteHeader(http.StatusNotFound) }},
 	} {
 		reference := faultyRegistry(t, func(w http.ResponseWriter, r *http.Request) bool {
@@ -166,7 +185,7 @@ func TestRegistryFaults(t *testing.T) {
 			return hit
 		})
 		_, err := fetch(t, image.Options{Patience: time.Second}, reference)
-		if err == nil || !strings.Contains(err.Error(), test.want) || errors.Is(err, image.ErrMissing) {
+		if err == nil || !strings.Contains(err.Error(), test.want) || isMissing(err) {
 			t.Errorf("%s: got %v, want %s", test.path, err, test.want)
 		}
 	}
@@ -201,10 +220,83 @@ func TestPassingFaultIsRetried(t *testing.T) {
 	}
 }
 
+// onLayer returns a fault for the requests for a layer, which come after the one for the configuration.
+func onLayer(fault func(attempt int32, w http.ResponseWriter, r *http.Request) bool) func(http.ResponseWriter, *http.Request) bool {
+	var blobs atomic.Int32
+	return func(w http.ResponseWriter, r *http.Request) bool {
+		return strings.Contains(r.URL.Path, "/blobs/") && blobs.Add(1) > 1 && fault(blobs.Load()-1, w, r)
+	}
+}
+
+func TestALayerThatBreaksOffIsFetchedAgain(t *testing.T) {
+	for drops, want := range map[int32]string{2: "sound", 100: ""} {
+		reference := faultyRegistry(t, onLayer(func(attempt int32, w http.ResponseWriter, _ *http.Request) bool {
+			if attempt <= drops {
+				w.Header().Set("Content-Length", "100")
+				_, _ = w.Write([]byte("\x1f\x8b\x08"))
+			}
+			return attempt <= drops
+		}))
+		if got, err := fetch(t, image.Options{}, reference); got != want || got == "" && !strings.Contains(err.Error(), "connection broke") {
+			t.Errorf("after %d drops: got %q, %v", drops, got, err)
+		}
+	}
+}
+
+func TestALayerThatNeverEndsIsCutOffAtItsSize(t *testing.T) {
+	reference := faultyRegistry(t, onLayer(func(_ int32, w http.ResponseWriter, r *http.Request) bool {
+		for zeros := make([]byte, 4096); r.Context().Err() == nil; {
+			_, _ = w.Write(zeros)
+		}
+		return true
+	}))
+	if _, err := fetch(t, image.Options{}, reference); err == nil || !strings.Contains(err.Error(), "digest and size") {
+		t.Errorf("got %v", err)
+	}
+}
+
+func TestAPasswordGoesOnlyToItsRegistry(t *testing.T) {
+	var asked, told atomic.Int32
+	other := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		if asked.Add(1); r.Header.Get("Authorization") != "" {
+			told.Add(1)
+		}
+		w.Header().Set("WWW-Authenticate", `Basic realm="other"`)
+		w.WriteHeader(http.StatusUnauthorized)
+	}))
+	defer other.Close()
+	redirect := onLayer(func(_ int32, w http.ResponseWriter, r *http.Request) bool {
+		http.Redirect(w, r, other.URL+r.URL.Path, http.StatusTemporaryRedirect)
+		return true
+	})
+	reference := faultyRegistry(t, func(w http.ResponseWriter, r *http.Request) bool {
+		if _, password, _ := r.BasicAuth(); password == login.Password {
+			return redirect(w, r)
+		}
+		w.Header().Set("WWW-Authenticate", `Basic realm="own"`)
+		w.WriteHeader(http.StatusUnauthorized)
+		return true
+	})
+	address := strings.TrimSuffix(reference, "/app:1")
+	foreign := must(mutate.Append(imagetest.New(t, image.Config{}), mutate.Addendum{
+		Layer: static.NewLayer([]byte("elsewhere"), types.DockerForeignLayer), URLs: []string{other.URL + "/layer"},
+	}))
+	layout := imagetest.Layout(t, map[string]v1.Image{address + "/foreign:1": foreign})
+	dockerLogin(t, address)
+	for _, named := range []string{reference, address + "/foreign:1", other.Listener.Addr().String() + "/app:1"} {
+		if _, err := fetch(t, image.Options{Paths: []string{layout}}, named); err == nil {
+			t.Errorf("%s was read", named)
+		}
+	}
+	if asked.Load() == 0 || told.Load() > 0 {
+		t.Errorf("the other server got %d requests, %d of them with a credential", asked.Load(), told.Load())
+	}
+}
+
 func TestPlatforms(t *testing.T) {
 	reference := faultyRegistry(t, func(http.ResponseWriter, *http.Request) bool { return false })
 	var list v1.ImageIndex = empty.Index
-	for _, platform := range []string{"unknown/unknown", "linux/arm64", "linux/amd64"} {
+	for _, platform := range []string{"unknown/unknown", "linux/arm64", "linux/amd64/v3", "linux/amd64"} {
 		list = mutate.AppendManifests(list, mutate.IndexAddendum{
 			Add: imagetest.New(t, image.Config{}, layer{{Name: "etc/x", Text: platform}}), Descriptor: v1.Descriptor{Platform: must(v1.ParsePlatform(platform))},
 		})

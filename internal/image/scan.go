@@ -16,17 +16,16 @@ import (
 const (
 	// MaxFileSize is the size of the largest file whose content can be read.
 	MaxFileSize = 16 << 20
-	// MaxLayerSize is the size of the largest layer, after decompression.
-	MaxLayerSize = 64 << 30
-	// MaxEntries is the largest number of files in one layer.
-	MaxEntries = 2_000_000
 
-	maxIndexSize = 512 << 20
-	maxPath      = 4096
-	maxKeptFile  = 1 << 20
-	maxKeptTotal = 256 << 20
-	chunkSize    = 256 << 10
-	sniffSize    = 512
+	maxLayerSize  = 64 << 30 // as stored, and after decompression
+	maxEntries    = 2_000_000
+	maxLayerIndex = 256 << 20
+	maxImageIndex = 512 << 20
+	maxPath       = 4096
+	maxKeptFile   = 1 << 20
+	maxKeptTotal  = 256 << 20
+	chunkSize     = 256 << 10
+	sniffSize     = 512
 )
 
 // ErrTooLarge is the cause of every refusal to pass a limit.
@@ -42,15 +41,14 @@ const (
 // A scanner makes the one pass over a layer.
 type scanner struct {
 	indexBuilder
-	keep func(number uint32, chunk []byte) // receives the kept files, packed in chunks
-	want *Entry                            // optional: a file to capture
-	got  []byte
+	keep func(name part, data []byte)
+	only *Entry // if set, the one file to keep
 
-	chunk      []byte
-	chunks     uint32
-	kept       int64
-	lastParent string
-	head       [sniffSize]byte
+	chunk    []byte
+	chunks   uint32
+	kept     int64
+	unpacked int64
+	head     [sniffSize]byte
 }
 
 func (s *scanner) scan(stream io.Reader) (index, error) {
@@ -64,8 +62,11 @@ func (s *scanner) scan(stream io.Reader) (index, error) {
 		if err != nil {
 			return nil, err
 		}
-		if ordinal >= MaxEntries || len(s.offsets) > MaxEntries || len(s.records) > maxIndexSize {
-			return nil, fmt.Errorf("%w: the limit is %d files in a layer, with %d MiB of names", ErrTooLarge, MaxEntries, maxIndexSize>>20)
+		if ordinal >= maxEntries || len(s.offsets) > maxEntries || len(s.records) > maxLayerIndex {
+			return nil, fmt.Errorf("%w: the limit is %d files in a layer, with %d MiB of names", ErrTooLarge, maxEntries, maxLayerIndex>>20)
+		}
+		if s.unpacked += storedSize(header); s.unpacked > maxLayerSize {
+			return nil, errLayerSize()
 		}
 		if err := s.add(header, ordinal, archive); err != nil {
 			return nil, err
@@ -77,6 +78,18 @@ func (s *scanner) scan(stream io.Reader) (index, error) {
 	}
 	s.flush()
 	return s.finish(), nil
+}
+
+// storedSize is how much of the stream an entry says that it takes. A sparse file's size is mostly holes.
+func storedSize(header *tar.Header) int64 {
+	if header.Typeflag != tar.TypeReg || header.PAXRecords["GNU.sparse.major"]+header.PAXRecords["GNU.sparse.map"] != "" {
+		return 0
+	}
+	return min(header.Size, maxLayerSize+1)
+}
+
+func errLayerSize() error {
+	return fmt.Errorf("%w: it unpacks to more than %d GiB", ErrTooLarge, maxLayerSize>>30)
 }
 
 // EntryPath returns the absolute, clean path that a name in a layer stands for.
@@ -102,8 +115,8 @@ func (s *scanner) add(header *tar.Header, ordinal uint32, content io.Reader) err
 	if err != nil || name == "/" {
 		return err
 	}
-	dir, base := path.Dir(name), path.Base(name)
-	s.addParents(dir)
+	dir, base := s.addParents(path.Dir(name)), path.Base(name)
+	name = path.Join(dir, base)
 	if strings.HasPrefix(base, WhiteoutPrefix) {
 		s.addWhiteout(dir, base)
 		return nil
@@ -132,18 +145,40 @@ func (s *scanner) add(header *tar.Header, ordinal uint32, content io.Reader) err
 	return err
 }
 
-func (s *scanner) addParents(dir string) {
-	if dir == s.lastParent {
-		return
-	}
-	s.lastParent = dir
-	for ; dir != "/"; dir = path.Dir(dir) {
-		earlier := s.get(dir)
-		if earlier != nil && earlier.Kind != whiteout {
-			return
+// addParents makes the folders that an entry lies in, and returns the last. As in
+// the runtimes, a link that the same layer has put on the way is followed.
+func (s *scanner) addParents(dir string) string {
+	const maxLinks = 40
+	for range maxLinks {
+		known, entry := s.nearest(dir)
+		if entry == nil || entry.Kind != Symlink {
+			for at := dir; at != known; at = path.Dir(at) {
+				replaces := s.get(at) != nil // a whiteout
+				s.put(at, &Entry{Kind: Dir, Mode: 0o755, implicit: !replaces, opaque: replaces})
+			}
+			break
 		}
-		s.put(dir, &Entry{Kind: Dir, Mode: 0o755, implicit: earlier == nil, opaque: earlier != nil})
+		target := entry.Link
+		if !path.IsAbs(target) {
+			target = path.Join(path.Dir(known), target)
+		}
+		next := path.Join(target, dir[len(known):])
+		if len(next) > maxPath {
+			break
+		}
+		dir = next
 	}
+	return dir
+}
+
+// nearest returns the longest start of a path that the layer has so far. At the root, the entry is nil.
+func (s *scanner) nearest(name string) (string, *Entry) {
+	for ; name != "/"; name = path.Dir(name) {
+		if entry := s.get(name); entry != nil && entry.Kind != whiteout {
+			return name, entry
+		}
+	}
+	return name, nil
 }
 
 // addWhiteout records a deletion. One never hides what its own layer adds.
@@ -181,9 +216,11 @@ func (s *scanner) addContent(name string, entry *Entry, content io.Reader) error
 		return err
 	}
 	entry.Format = FormatOf(head)
-	keep := s.kept < maxKeptTotal && worthKeeping(name, entry, head)
-	wanted := s.want != nil && s.want.content.ordinal == entry.content.ordinal && s.want.Size == entry.Size
-	if !keep && !wanted {
+	wanted := s.kept < maxKeptTotal && worthKeeping(name, entry, head)
+	if s.only != nil {
+		wanted = s.only.content.ordinal == entry.content.ordinal && s.only.Size == entry.Size
+	}
+	if !wanted {
 		return nil
 	}
 	start := len(s.chunk)
@@ -191,13 +228,6 @@ func (s *scanner) addContent(name string, entry *Entry, content io.Reader) error
 	data := s.chunk[start:]
 	if _, err := io.ReadFull(content, data[copy(data, head):]); err != nil {
 		return err
-	}
-	if wanted {
-		s.got = bytes.Clone(data)
-	}
-	if !keep {
-		s.chunk = s.chunk[:start]
-		return nil
 	}
 	s.kept += entry.Size
 	entry.content.chunk, entry.content.offset = s.chunks+1, uint32(start)
@@ -208,11 +238,15 @@ func (s *scanner) addContent(name string, entry *Entry, content io.Reader) error
 }
 
 func (s *scanner) flush() {
-	if len(s.chunk) > 0 {
-		s.chunks++
-		s.keep(s.chunks, s.chunk)
-		s.chunk = s.chunk[:0]
+	if len(s.chunk) == 0 {
+		return
 	}
+	if s.chunks++; s.only != nil {
+		s.keep(s.only.content.part(), s.chunk)
+	} else {
+		s.keep(part{chunk: s.chunks}, s.chunk)
+	}
+	s.chunk = s.chunk[:0]
 }
 
 // FormatOf judges a file by its first bytes.

@@ -6,8 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"net/http"
-	"sync"
+	"slices"
 	"sync/atomic"
 	"time"
 
@@ -16,12 +15,11 @@ import (
 	v1 "github.com/google/go-containerregistry/pkg/v1"
 
 	"landfall/internal/cache"
+	"landfall/internal/once"
 )
 
-// Why Store.Get may have no image. Any other error means that it could not be read.
+// Why Store.Get may have no image, besides a MissingError. Any other error means that it could not be read.
 var (
-	// ErrMissing says that the registry has the repository, and denies having the tag or digest.
-	ErrMissing = errors.New("the registry has no such image")
 	// ErrNoPlatform says that the image exists, but not for the platform.
 	ErrNoPlatform = errors.New("no match for platform")
 	// ErrInvalidName says that no runtime would accept the reference.
@@ -46,10 +44,9 @@ type Options struct {
 	// Progress, if set, is called from any goroutine as a layer starts to be read.
 	Progress func(label string, total int64) Progress
 
-	Keychain  authn.Keychain    // default: Docker's configuration, then Google's default credentials
-	Transport http.RoundTripper // default: that of go-containerregistry
-	Now       func() time.Time  // decides when a tag is stale; default: time.Now
-	Patience  time.Duration     // how long a registry may say nothing; default: 20 s
+	Keychain authn.Keychain   // default: Docker's configuration, then Google's default credentials
+	Now      func() time.Time // decides when a tag is stale; default: time.Now
+	Patience time.Duration    // how long a registry may say nothing; default: 20 s
 }
 
 // Progress follows the reading of one layer.
@@ -71,9 +68,8 @@ type Store struct {
 	registry *registry
 	held     atomic.Int64 // bytes of kept files in memory
 
-	mu     sync.Mutex
-	images map[string]func() (*Image, error)
-	layers map[string]*contents
+	images once.Map[string, *Image]
+	layers once.Map[v1.Hash, *contents]
 }
 
 // A source has the documents and layers of one repository.
@@ -85,8 +81,7 @@ type source interface {
 
 // NewStore fails if the platform or one of the paths is not what it should be.
 func NewStore(options Options) (*Store, error) {
-	s := &Store{options: options, images: map[string]func() (*Image, error){}, layers: map[string]*contents{}}
-	s.platform = v1.Platform{OS: "linux", Architecture: "amd64"}
+	s := &Store{options: options, platform: v1.Platform{OS: "linux", Architecture: "amd64"}}
 	if options.Platform != "" {
 		platform, err := v1.ParsePlatform(options.Platform)
 		if err != nil || platform.OS == "" || platform.Architecture == "" {
@@ -120,15 +115,7 @@ func (s *Store) Get(ctx context.Context, reference string) (*Image, error) {
 
 // GetFor is Get for a pod that chooses its nodes' platform.
 func (s *Store) GetFor(ctx context.Context, reference string, platform v1.Platform) (*Image, error) {
-	key := platform.String() + " " + reference
-	s.mu.Lock()
-	load, ok := s.images[key]
-	if !ok {
-		load = sync.OnceValues(func() (*Image, error) { return s.load(ctx, reference, platform) })
-		s.images[key] = load
-	}
-	s.mu.Unlock()
-	return load()
+	return s.images.Do(platform.String()+" "+reference, func() (*Image, error) { return s.load(ctx, reference, platform) })
 }
 
 func (s *Store) load(ctx context.Context, reference string, platform v1.Platform) (*Image, error) {
@@ -173,24 +160,22 @@ func (s *Store) assemble(ctx context.Context, from source, described v1.Descript
 	return nil, fmt.Errorf("%w: its indexes are nested more than %d deep", ErrTooLarge, maxIndexDepth)
 }
 
-// choose prefers a manifest for the platform to one that names none.
+// choose prefers a manifest for the very platform to one for another variant of it, and that to one that names none.
 func choose(manifests []v1.Descriptor, platform v1.Platform) (v1.Descriptor, error) {
-	var offered []string
-	var unspecific *v1.Descriptor
-	for _, manifest := range manifests {
-		switch {
-		case manifest.Platform == nil:
-			if unspecific == nil {
-				unspecific = &manifest
-			}
-		case usualVariant(*manifest.Platform).Satisfies(platform):
-			return manifest, nil
-		case manifest.Platform.OS != "unknown": // attestations
-			offered = append(offered, manifest.Platform.String())
+	for _, fits := range []func(*v1.Platform) bool{
+		func(p *v1.Platform) bool { return p != nil && usualVariant(*p).Satisfies(usualVariant(platform)) },
+		func(p *v1.Platform) bool { return p != nil && p.Satisfies(platform) },
+		func(p *v1.Platform) bool { return p == nil },
+	} {
+		if at := slices.IndexFunc(manifests, func(m v1.Descriptor) bool { return fits(m.Platform) }); at >= 0 {
+			return manifests[at], nil
 		}
 	}
-	if unspecific != nil {
-		return *unspecific, nil
+	var offered []string
+	for _, manifest := range manifests {
+		if manifest.Platform.OS != "unknown" { // attestations
+			offered = append(offered, manifest.Platform.String())
+		}
 	}
 	return v1.Descriptor{}, fmt.Errorf("%w %s: it is built for %v", ErrNoPlatform, platform, offered)
 }
@@ -210,6 +195,8 @@ func (s *Store) fromManifest(ctx context.Context, from source, digest v1.Hash, d
 		return nil, fmt.Errorf("its manifest is corrupt: %w", err)
 	case manifest.SchemaVersion != 2 || manifest.Config.Digest.Hex == "":
 		return nil, errors.New("its manifest is not that of an OCI or Docker schema 2 image")
+	case slices.ContainsFunc(manifest.Layers, func(layer v1.Descriptor) bool { return layer.Size > maxLayerSize }):
+		return nil, fmt.Errorf("%w: the limit for a layer is %d GiB", ErrTooLarge, maxLayerSize>>30)
 	case len(manifest.Layers) > maxLayers:
 		return nil, fmt.Errorf("%w: it has %d layers, and the limit is %d", ErrTooLarge, len(manifest.Layers), maxLayers)
 	}
@@ -228,23 +215,10 @@ func (s *Store) fromManifest(ctx context.Context, from source, digest v1.Hash, d
 }
 
 func (s *Store) layer(from source, described v1.Descriptor) *Layer {
-	digest := described.Digest.String()
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	if s.layers[digest] == nil {
-		s.layers[digest] = &contents{chunks: map[uint32][]byte{}, failed: map[*Layer]error{}}
-	}
-	return &Layer{
-		Digest: digest, Size: described.Size, Annotations: described.Annotations, store: s, contents: s.layers[digest],
-		blob: func(ctx context.Context) (io.ReadCloser, error) { return from.blob(ctx, described.Digest) },
-	}
-}
-
-func (s *Store) track(layer *Layer) Progress {
-	if s.options.Progress == nil {
-		return noProgress{}
-	}
-	return s.options.Progress("layer "+shortDigest(layer.Digest), layer.Size)
+	shared, _ := s.layers.Do(described.Digest, func() (*contents, error) {
+		return &contents{parts: map[part][]byte{}, failed: map[*Layer]error{}}, nil
+	})
+	return &Layer{Digest: described.Digest.String(), Annotations: described.Annotations, stored: described, store: s, source: from, contents: shared}
 }
 
 // readDocument reads a small blob and checks its digest.
@@ -254,13 +228,13 @@ func readDocument(ctx context.Context, from source, digest v1.Hash) ([]byte, err
 		return nil, err
 	}
 	defer blob.Close()
-	checked, err := newVerifier(ctx, blob, digest.String(), noProgress{})
+	checked, err := newVerifier(ctx, blob, v1.Descriptor{Digest: digest}, noProgress{})
 	if err != nil {
 		return nil, err
 	}
 	document, err := readAtMost(checked)
 	if err != nil {
-		return nil, fmt.Errorf("blob %s: %w", shortDigest(digest.String()), err)
+		return nil, fmt.Errorf("blob %s: %w", short(digest), err)
 	}
 	return document, nil
 }
@@ -268,7 +242,11 @@ func readDocument(ctx context.Context, from source, digest v1.Hash) ([]byte, err
 func readAtMost(reader io.Reader) ([]byte, error) {
 	document, err := io.ReadAll(io.LimitReader(reader, maxDocument+1))
 	if len(document) > maxDocument {
-		return nil, fmt.Errorf("%w: the limit for a manifest or configuration is %d MiB", ErrTooLarge, maxDocument>>20)
+		return nil, errDocumentSize()
 	}
 	return document, err
+}
+
+func errDocumentSize() error {
+	return fmt.Errorf("%w: the limit for a manifest or configuration is %d MiB", ErrTooLarge, maxDocument>>20)
 }

@@ -4,6 +4,7 @@ import (
 	"archive/tar"
 	"bufio"
 	"bytes"
+	"cmp"
 	"context"
 	"encoding/hex"
 	"errors"
@@ -22,22 +23,19 @@ const (
 	maxZstdWindow = 128 << 20
 )
 
-// A verifier passes a blob through, and fails at its end unless it has the digest.
+// A verifier passes a blob through, and fails unless it has the digest and keeps to its size.
 type verifier struct {
 	ctx      context.Context
 	blob     io.Reader
 	sum      hash.Hash
 	want     v1.Hash
+	left     int64
 	progress Progress
 }
 
-func newVerifier(ctx context.Context, blob io.Reader, digest string, progress Progress) (*verifier, error) {
-	want, err := v1.NewHash(digest)
-	if err != nil {
-		return nil, err
-	}
-	sum, err := v1.Hasher(want.Algorithm)
-	return &verifier{ctx: ctx, blob: blob, sum: sum, want: want, progress: progress}, err
+func newVerifier(ctx context.Context, blob io.Reader, want v1.Descriptor, progress Progress) (*verifier, error) {
+	sum, err := v1.Hasher(want.Digest.Algorithm)
+	return &verifier{ctx: ctx, blob: blob, sum: sum, want: want.Digest, left: min(cmp.Or(want.Size, maxLayerSize), maxLayerSize), progress: progress}, err
 }
 
 func (v *verifier) Read(p []byte) (int, error) {
@@ -47,8 +45,8 @@ func (v *verifier) Read(p []byte) (int, error) {
 	n, err := v.blob.Read(p)
 	v.sum.Write(p[:n])
 	v.progress.Add(n)
-	if errors.Is(err, io.EOF) && hex.EncodeToString(v.sum.Sum(nil)) != v.want.Hex {
-		err = errors.New("it is corrupt or truncated: its content does not match its digest")
+	if v.left -= int64(n); v.left < 0 || errors.Is(err, io.EOF) && hex.EncodeToString(v.sum.Sum(nil)) != v.want.Hex {
+		err = errors.New("it is corrupt or truncated: its content does not match its digest and size")
 	}
 	return n, err
 }
@@ -62,17 +60,17 @@ type tarStream struct {
 }
 
 // decompress goes by the first bytes, as runtimes do: media types are often wrong.
-func decompress(ctx context.Context, blob io.ReadCloser, digest string, progress Progress) (io.ReadCloser, error) {
+func decompress(ctx context.Context, blob io.ReadCloser, want v1.Descriptor, progress Progress) (io.ReadCloser, error) {
 	release := func() {
 		_ = blob.Close()
 		progress.Done()
 	}
-	checked, err := newVerifier(ctx, blob, digest, progress)
+	checked, err := newVerifier(ctx, blob, want, progress)
 	if err != nil {
 		release()
 		return nil, err
 	}
-	stored := bufio.NewReaderSize(checked, readBuffer)
+	stored := bufio.NewReaderSize(checked, int(min(checked.left, readBuffer)))
 	stream := &tarStream{plain: stored, stored: stored, closed: release}
 	switch magic, _ := stored.Peek(4); {
 	case bytes.HasPrefix(magic, []byte("\x1f\x8b")):
@@ -86,15 +84,15 @@ func decompress(ctx context.Context, blob io.ReadCloser, digest string, progress
 	}
 	if err != nil {
 		release()
-		return nil, damaged(err)
+		return nil, err
 	}
 	return stream, nil
 }
 
 func (s *tarStream) Read(p []byte) (int, error) {
 	n, err := s.plain.Read(p)
-	if s.size += int64(n); s.size > MaxLayerSize {
-		return n, fmt.Errorf("%w: it unpacks to more than %d GiB", ErrTooLarge, MaxLayerSize>>30)
+	if s.size += int64(n); s.size > maxLayerSize {
+		return n, errLayerSize()
 	}
 	if errors.Is(err, io.EOF) {
 		if _, err := io.Copy(io.Discard, s.stored); err != nil {

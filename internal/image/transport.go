@@ -10,8 +10,14 @@ import (
 	"time"
 )
 
-// defaultPatience is how long a registry may say nothing.
-const defaultPatience = 20 * time.Second
+const (
+	// defaultPatience is how long a registry may take to answer, and then to send each leastProgress bytes.
+	defaultPatience = 20 * time.Second
+	leastProgress   = 4 << 10
+)
+
+// errDropped is the cause of a reply that ends early, which is worth another try.
+var errDropped = errors.New("the connection broke in the middle of the reply")
 
 // A watchedTransport ends a request that stalls. A deadline would not do: a large
 // layer may rightly take an hour.
@@ -24,7 +30,7 @@ type watchedTransport struct {
 
 func (t *watchedTransport) RoundTrip(request *http.Request) (*http.Response, error) {
 	server := request.URL.Scheme + "://" + request.URL.Host
-	silence := fmt.Errorf("%s sent nothing for %s", request.URL.Host, t.patience)
+	silence := fmt.Errorf("%s sent next to nothing for %s", request.URL.Host, t.patience)
 	if _, known := t.silent.Load(server); known {
 		return nil, silence
 	}
@@ -50,12 +56,23 @@ type watchedBody struct {
 	cancel   context.CancelCauseFunc
 	timer    *time.Timer
 	patience time.Duration
+	// waited and received count from the last progress. Time between reads is the reader's own.
+	waited   time.Duration
+	received int
 }
 
 func (b *watchedBody) Read(p []byte) (int, error) {
-	b.timer.Reset(b.patience)
+	start := time.Now()
+	b.timer.Reset(b.patience - b.waited)
 	n, err := b.inner.Read(p)
 	b.timer.Stop()
+	b.waited += time.Since(start)
+	if b.received += n; b.received >= leastProgress {
+		b.waited, b.received = 0, 0
+	}
+	if err != nil && !errors.Is(err, io.EOF) {
+		err = errDropped
+	}
 	return n, b.cause(err)
 }
 
