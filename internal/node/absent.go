@@ -127,6 +127,7 @@ func collectMentions(objects []manifest.Object) mentions {
 	for _, object := range objects {
 		eachString(object.Get("metadata", "annotations"), func(text string) { m.foreign[text] = true })
 		switch kind := object.Kind(); {
+		case kind == "CustomResourceDefinition": // large, and names no object
 		case kind == configMapKind || kind == secretKind || kind == claimKind:
 			candidates = append(candidates, object)
 		case mayCreateObjects(object):

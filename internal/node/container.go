@@ -2,6 +2,7 @@ package node
 
 import (
 	"context"
+	"fmt"
 	"strings"
 
 	"landfall/internal/image"
@@ -22,7 +23,7 @@ func (s *Sandbox) Create(ctx context.Context, p *Process) (*kernel.Task, *kernel
 func (s *Sandbox) create(ctx context.Context, p *Process, whole bool) (*kernel.Task, *kernel.Denial) {
 	fs := kernel.NewFS(ctx, p.Image)
 	if whole {
-		mountSystem(fs, isTrue(p.security().Privileged))
+		p.mountSystem(fs)
 		p.makeImageVolumes(fs)
 	}
 	for _, mount := range p.Mounts {
@@ -108,7 +109,8 @@ func enterWorkDir(runtime *kernel.Task, dir string) *kernel.Denial {
 }
 
 // mountSystem mounts /dev, /proc and /sys, with as much in them as scripts rely on.
-func mountSystem(fs *kernel.FS, privileged bool) {
+func (p *Process) mountSystem(fs *kernel.FS) {
+	privileged := isTrue(p.security().Privileged)
 	system := func(kind image.Kind, mode uint32) kernel.Attributes {
 		return kernel.Attributes{Kind: kind, Mode: mode, Origin: kernel.FromSystem}
 	}
@@ -118,15 +120,21 @@ func mountSystem(fs *kernel.FS, privileged bool) {
 		return dir
 	}
 	dev, proc := kernel.NewVolume(unlisted(0o755), kernel.Content{}), kernel.NewVolume(unlisted(0o555), kernel.Content{})
-	for name := range strings.FieldsSeq("null zero full random urandom tty ptmx stdin stdout stderr fd/0 fd/1 fd/2") {
+	link := func(target string) kernel.Attributes {
+		return kernel.Attributes{Kind: image.Symlink, Mode: 0o777, Link: target, Origin: kernel.FromSystem}
+	}
+	for name := range strings.FieldsSeq("null zero full random urandom tty ptmx") {
 		dev.Put(name, system(image.Special, 0o666), kernel.Content{})
 	}
-	for name := range strings.FieldsSeq("self 1") {
-		proc.Put(name, unlisted(0o555), kernel.Content{})
-		proc.Put(name+"/fd", unlisted(0o555), kernel.Content{})
-		for _, descriptor := range []string{"0", "1", "2"} {
-			proc.Put(name+"/fd/"+descriptor, system(image.Special, 0o666), kernel.Content{})
-		}
+	dev.Put("fd", link("/proc/1/fd"), kernel.Content{})
+	proc.Put("self", link("1"), kernel.Content{})
+	proc.Put("1", unlisted(0o555), kernel.Content{})
+	proc.Put("1/fd", unlisted(0o555), kernel.Content{})
+	// runc gives the pipes of the standard streams to the container's user.
+	pipe := kernel.Attributes{Kind: image.Special, Mode: p.Pod.Runtime.streamMode, UID: p.User.Value, Origin: kernel.FromSystem}
+	for descriptor, name := range []string{"stdin", "stdout", "stderr"} {
+		proc.Put(fmt.Sprint("1/fd/", descriptor), pipe, kernel.Content{})
+		dev.Put(name, link(fmt.Sprint("/proc/1/fd/", descriptor)), kernel.Content{})
 	}
 	for _, mount := range []kernel.Mount{
 		{Path: "/dev", Volume: dev},

@@ -63,8 +63,6 @@ func (p *Process) setEnvironment() {
 			all.set(Variable{Name: name, Value: value})
 		}
 	}
-	all.set(Variable{Name: "KUBERNETES_SERVICE_HOST", Value: p.Pod.atRunTime(loopback)})
-	all.set(Variable{Name: "KUBERNETES_SERVICE_PORT", Value: "443"})
 	p.own = p.ownVariables()
 	for _, variable := range p.own.list {
 		all.set(variable)
@@ -82,6 +80,8 @@ func (p *Process) setEnvironment() {
 // ownVariables returns what the kubelet sends. Only these can be referred to as $(NAME).
 func (p *Process) ownVariables() environment {
 	var env environment
+	env.set(Variable{Name: "KUBERNETES_SERVICE_HOST", Value: p.Pod.atRunTime(loopback)})
+	env.set(Variable{Name: "KUBERNETES_SERVICE_PORT", Value: "443"})
 	for i, from := range p.Spec.EnvFrom {
 		at := p.Container.At("envFrom", strconv.Itoa(i))
 		var data keyedData

@@ -25,12 +25,13 @@ type Runtime struct {
 	DefaultCaps kernel.Caps
 
 	network           kernel.Network
-	crio              bool // the wording of errors, and the spelling of capabilities
-	addsPrimaryGroup  bool // the gid is also a supplementary group
-	keepsNamesake     bool // a group named like the user counts, if it lists the user
-	inheritable       bool // the container's set is inheritable too
-	strictGroups      bool // supplementalGroupsPolicy is supported
-	needsSandboxUser  bool // the pod's runAsGroup is refused without its runAsUser
+	streamMode        uint32 // of the pipes that standard output and error go to
+	crio              bool   // the wording of errors, and the spelling of capabilities
+	addsPrimaryGroup  bool   // the gid is also a supplementary group
+	keepsNamesake     bool   // a group named like the user counts, if it lists the user
+	inheritable       bool   // the container's set is inheritable too
+	strictGroups      bool   // supplementalGroupsPolicy is supported
+	needsSandboxUser  bool   // the pod's runAsGroup is refused without its runAsUser
 	addsPasswdLine    bool
 	addsGroupLine     bool
 	copiesImageVolume bool // else a missing VOLUME is only created
@@ -45,7 +46,7 @@ func runtimeOf(profile cluster.Profile) Runtime {
 		version := profile.Kubernetes
 		crio := Runtime{
 			Name: fmt.Sprintf("CRI-O 1.%d", version), DefaultCaps: crioCaps, network: closed, crio: true,
-			keepsNamesake: true, addsPasswdLine: true,
+			keepsNamesake: true, addsPasswdLine: true, streamMode: 0o777, // conmon opens them to all
 			mayEnterAsUser:   version == 20, // shipped with runc 1.0.0-rc93
 			addsPrimaryGroup: version >= 23,
 			inheritable:      version < 24,
@@ -60,7 +61,7 @@ func runtimeOf(profile cluster.Profile) Runtime {
 	// containerd/containerd: oci/spec_opts.go, and sandbox_run_linux.go of its CRI plugin.
 	containerd := Runtime{
 		Name: "containerd 1", DefaultCaps: containerdCaps, network: closed,
-		addsPrimaryGroup: true, needsSandboxUser: true, copiesImageVolume: true,
+		addsPrimaryGroup: true, needsSandboxUser: true, copiesImageVolume: true, streamMode: 0o600,
 	}
 	if profile.Runtime != cluster.Containerd1 {
 		containerd.Name, containerd.strictGroups = "containerd 2", true

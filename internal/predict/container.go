@@ -156,7 +156,7 @@ func (c *container) findCause(stuck round, failures map[string]string, restore f
 			suspects = append(suspects, d.Command())
 		}
 	}
-	if len(suspects) == 0 || stuck.Spent() > dryrun.MaxSteps/maxRounds {
+	if len(suspects) == 0 || stuck.Spent() > dryrun.MaxSteps/8 {
 		return stuck
 	}
 	for _, commands := range append(slices.Collect(slices.Chunk(suspects, 1)), suspects) {
@@ -179,6 +179,8 @@ func (c *container) follow(failures map[string]string) round {
 		Launch: launch, Act: act, Source: c.source, Mounts: c.mounts(), History: c.history.Clone(), Cured: map[string]bool{},
 		UnknownVariables: c.EnvOpen, MayPrepare: c.Container.Role != workload.Step,
 	}
+	c.task.FS.OnLookup = run.SpendLookup
+	defer func() { c.task.FS.OnLookup = nil }()
 	for command := range failures {
 		run.Cured[command] = true
 	}

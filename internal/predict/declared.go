@@ -146,22 +146,19 @@ func (c *container) writeDeclared(p *dryrun.Process, mount node.Mount) dryrun.St
 	default:
 		return dryrun.Success
 	}
-	if top, _ := p.Stat(mount.Path); c.hasPlaceBelow(p, mount.Path, 0) || c.Container.Role == workload.Step && p.MayHold(top) {
+	if top, _ := p.Stat(mount.Path); c.Container.Role == workload.Step && p.MayHold(top) || c.hasPlaceBelow(p, mount.Path) {
 		return dryrun.Success
 	}
 	return p.WriteIn(mount.Path)
 }
 
 // hasPlaceBelow reports whether a folder holds anything that the program may write, or that a step may be there to read.
-func (c *container) hasPlaceBelow(p *dryrun.Process, folder string, depth int) bool {
-	const deepEnough = 4
+func (c *container) hasPlaceBelow(p *dryrun.Process, folder string) bool {
 	names, _ := p.Task.Forced().ReadDir(folder)
 	return slices.ContainsFunc(names, func(name string) bool {
 		inner := path.Join(folder, name)
 		info, _ := p.Stat(inner)
-		return name != "lost+found" && p.Task.Access(inner, kernel.Write) == nil ||
-			info.Origin == kernel.Written && c.Container.Role == workload.Step ||
-			depth < deepEnough && c.hasPlaceBelow(p, inner, depth+1)
+		return info.Origin == kernel.Written && c.Container.Role == workload.Step || name != "lost+found" && p.HoldsWritable(inner)
 	})
 }
 

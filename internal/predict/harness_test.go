@@ -34,7 +34,8 @@ func baseFiles() files {
 		"/run/":                "",
 	}
 	utilities := `sh bash cat chmod chown cp date env find gosu grep id install ln ls mkdir mktemp mv ping rm sed setpriv sleep sort stat su sudo
-		tar tee tini touch whoami xargs awk cut dirname envsubst getent sysctl iptables initdb httpd unknown`
+		tar tee tini touch whoami xargs awk cut dirname envsubst getent sysctl iptables initdb httpd unknown
+		rsync openssl setcap useradd usermod groupadd groupmod`
 	for _, name := range append(strings.Fields(utilities), programs.Names()...) {
 		base["/usr/bin/"+name+" 0:0 755"] = binary
 	}

@@ -333,3 +333,57 @@ func FuzzScriptsAndConfiguration(f *testing.F) {
 		}
 	})
 }
+
+func TestUtilitiesNeedWhatTheRealOnesDo(t *testing.T) {
+	shared := files{"/shared/ 0:0 777": "", "/src/a 0:0 444": "a", "/src/private 7:7 600": "a"}
+	expect(t, []scenario{
+		{security: asApp, files: shared, script: "tar -cf - -C /etc . | tar -xf - -C /shared", want: "error write-denied /shared"},
+		{security: asApp, files: shared, script: "tar -cf - -C /etc passwd | tar -xf - -C /shared"},
+		{security: asApp, files: shared, script: "tar -czf /tmp/backup.tgz /src", want: "error read-denied /src/private"},
+		{security: asApp, files: shared, script: "tar -czf /tmp/backup.tgz --exclude private /src"},
+		{security: asApp, files: shared, script: "tar -xf /tmp/any.tar -C /src", want: "error write-denied /src"},
+		{security: asApp, files: shared, script: "rsync -a /etc/ /shared/", want: "error write-denied /shared"},
+		{security: asApp, files: shared, script: "rsync -rl /etc/ /shared/"},
+		{security: asApp, files: shared, script: "cp /src/a /tmp/a; echo more >>/tmp/a", want: "error write-denied /tmp/a"},
+		{security: asApp, files: shared, script: "cp --no-preserve=mode /src/a /tmp/a; echo more >>/tmp/a"},
+		{security: asApp, script: "unknown; mv built /tmp/tool; /tmp/tool"},
+		{security: asApp, script: "openssl req -new -keyout /etc/tls.key -out /tmp/tls.crt", want: "error write-denied /etc/tls.key"},
+		{security: readOnly, script: "echo x >/tmp/state.$RANDOM", want: "error read-only-filesystem /tmp"},
+		{security: asApp, script: "echo x >/home/$RANDOM/state"},
+		{security: readOnly, script: "setcap cap_ipc_lock=+ep /usr/bin/unknown", want: "error read-only-filesystem /usr/bin/unknown"},
+		{security: asApp, files: files{"/data/lost+found/ 0:0 700": ""}, script: "rm -rf /data/*"},
+		{script: "find /secret/.. -xdev -name key -exec chown app {} +", container: mountsSecret, pod: hasSecret("0644")},
+		{
+			script: "sed -i s/a/b/ /etc/key", want: "error read-only-filesystem /etc/key",
+			container: "volumeMounts: [{name: key, mountPath: /etc/key, subPath: key}]", pod: hasSecret("0644"),
+		},
+	})
+}
+
+func TestAccountsThatAScriptChanges(t *testing.T) {
+	expect(t, []scenario{
+		{script: "useradd -u 2000 new; gosu new touch /data/x", want: "error write-denied /data/x"},
+		{script: "useradd -m -u 2000 new; gosu new touch /home/new/x"},
+		{script: "usermod -o -u 2000 app; gosu app touch /data/x", want: "error write-denied /data/x"},
+		{script: "usermod -o -u 2000 app; groupmod -o -g 2000 app; chown app /data; gosu app touch /data/x /home/app/x"},
+		{script: "groupadd -g 5 disk; usermod -aG disk app; gosu app touch /srv/x", files: files{"/srv/ 0:5 775": ""}},
+		{script: "usermod -o -u $(unknown) app; gosu app touch /etc/x"},
+	})
+}
+
+func TestTheLogBelongsToTheContainersUser(t *testing.T) {
+	expect(t, []scenario{
+		{script: "gosu app sh -c 'echo x >/dev/stderr'", want: "error write-denied /proc/1/fd/2"},
+		{script: "gosu app sh -c 'echo x >&2'"},
+		{script: "gosu app sh -c 'echo x >/dev/stdout' | cat"},
+		{script: "chown app /proc/$$$$/fd/2; gosu app sh -c 'echo x >/dev/stderr'"},
+		{security: asApp, script: "chown app /dev/stdout; echo x >/dev/stdout"},
+	})
+}
+
+func TestATrapMayHideAFailure(t *testing.T) {
+	expect(t, []scenario{
+		{security: asApp, script: "trap 'exit 0' EXIT; touch /x", want: "warning write-denied /x"},
+		{security: asApp, script: "trap 'rm -f /tmp/lock' EXIT; touch /x", want: "error write-denied /x"},
+	})
+}

@@ -104,6 +104,9 @@ type inode struct {
 
 // An FS is the file system of one container.
 type FS struct {
+	// OnLookup, if set, is told of each folder that a name is looked up in, so that the work can be bounded.
+	OnLookup func(folder string)
+
 	ctx    context.Context
 	root   *Mount
 	mounts map[mountPoint]*Mount

@@ -87,6 +87,9 @@ func (t *Task) resolve(name string, followLast bool) (*place, *Denial) {
 
 // step looks one name up in a folder.
 func (t *Task) step(dir *place, name string) (*place, *Denial) {
+	if t.FS.OnLookup != nil {
+		t.FS.OnLookup(dir.path)
+	}
 	if denial := t.permits(dir, Execute, ""); denial != nil {
 		return nil, denial
 	}

@@ -72,6 +72,9 @@ func (p *Process) Try(operation finding.Operation, name string, call func(*kerne
 		if operation == finding.OpChown || operation == finding.OpChmod {
 			p.LoseOwnership()
 		}
+		if folder, closed := p.closedFolder(name); closed && operation == finding.OpCreate {
+			return p.WriteIn(folder).And(Probably("which path " + p.Describe() + " is given"))
+		}
 		return Probably("which path " + p.Describe() + " is given")
 	}
 	denial := call(&p.Task)

@@ -2,7 +2,6 @@ package dryrun
 
 import (
 	"fmt"
-	"regexp"
 	"strings"
 
 	"landfall/internal/manifest"
@@ -10,7 +9,7 @@ import (
 )
 
 // Limits on one dry run of one container. The longest entry scripts of
-// popular images take under a twentieth of the steps.
+// popular images take under a tenth of the steps.
 const (
 	MaxSteps = 2_000_000
 	MaxDepth = 1000
@@ -46,14 +45,17 @@ type Container struct {
 	Prepared bool
 	// Listens says that a known program has bound a port.
 	Listens bool
+	// Redirected says that a script has sent a standard stream where it is not followed.
+	Redirected bool
 
 	activity    Activity
 	steps       int
+	lookups     int // not yet paid for
 	depth       int
-	expressions map[string]*regexp.Regexp
+	expressions map[string]*Expression
 	descriptors []string
 	temporaries int
-	costlyReads int
+	costlyReads map[string]bool
 }
 
 // Activity counts what tells a loop that waits for something from one that spins.
@@ -111,19 +113,12 @@ func (c *Container) Descend() func() {
 	return func() { c.depth-- }
 }
 
-// Regexp compiles an expression, or returns nil.
-func (c *Container) Regexp(source string) *regexp.Regexp {
-	const maxSource = 4096
-	expression, seen := c.expressions[source]
-	if !seen && len(source) <= maxSource {
-		c.Spend(100 + 10*len(source))
-		expression, _ = regexp.Compile(source)
-		if c.expressions == nil {
-			c.expressions = map[string]*regexp.Regexp{}
-		}
-		c.expressions[source] = expression
-	}
-	return expression
+// SpendLookup uses up what it costs to look up one name in a folder.
+func (c *Container) SpendLookup(folder string) {
+	const lookupsPerStep, bytesPerLookup = 8, 64
+	c.lookups += 1 + len(folder)/bytesPerLookup
+	c.Spend(c.lookups / lookupsPerStep)
+	c.lookups %= lookupsPerStep
 }
 
 // LoseVariables notes that a script has set variables whose names are not known.

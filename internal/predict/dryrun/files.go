@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"maps"
 	"path"
+	"slices"
 	"strings"
 
 	"landfall/internal/finding"
@@ -66,10 +67,8 @@ func (p *Process) Peek(name string) string {
 	if !exists || info.Size > maxText || p.History.doubt(info.Mount, info.Path, content) != "" {
 		return Unknown
 	}
-	if info.Costly && info.Format != image.ELF {
-		if p.costlyReads++; p.costlyReads > maxCostlyReads {
-			return Unknown
-		}
+	if !p.affords(info) {
+		return Unknown
 	}
 	file, denial := p.Task.Forced().ReadFile(name)
 	if denial != nil || file.Unknown {
@@ -77,6 +76,21 @@ func (p *Process) Peek(name string) string {
 	}
 	p.SpendText(len(file.Data))
 	return string(file.Data)
+}
+
+// affords reports whether a file may be read, and counts those that cost a pass over their layer.
+func (p *Process) affords(file kernel.Info) bool {
+	if !file.Costly || file.Format == image.ELF || p.costlyReads[file.Path] {
+		return true
+	}
+	if len(p.costlyReads) == maxCostlyReads {
+		return false
+	}
+	if p.costlyReads == nil {
+		p.costlyReads = map[string]bool{}
+	}
+	p.costlyReads[file.Path] = true
+	return true
 }
 
 // ReadScript returns a script, or nil if its text is not to be had.
@@ -87,7 +101,7 @@ func (p *Process) ReadScript(name string) (*manifest.Source, Status) {
 	if status := p.Open(name); status.Failed() {
 		return nil, status
 	}
-	if info, exists := p.Stat(name); exists {
+	if info, exists := p.Stat(name); exists && p.affords(info) {
 		if file, denial := p.Task.Forced().ReadFile(name); denial == nil && !file.Unknown && strings.TrimSpace(string(file.Data)) != Unknown {
 			return p.Source(info, file), Success
 		}
@@ -100,12 +114,12 @@ func (p *Process) ReadScript(name string) (*manifest.Source, Status) {
 // Create opens a file for writing, and makes it if it is missing.
 func (p *Process) Create(name string, appending bool) (*Output, Status) {
 	switch {
-	case name == "/dev/stdout":
-		return p.Out, Success
 	case name == "/dev/null":
 		return &Output{discard: true}, Success
+	case name == "/dev/stdout":
+		return p.Out, p.reopenLog(name)
 	case p.leadsToStream(name):
-		return nil, Success
+		return nil, p.reopenLog(name)
 	}
 	operation := finding.OpCreate
 	if p.Exists(name) {
@@ -143,7 +157,10 @@ func (p *Process) Mkdir(name string, mode uint32) Status {
 // MkdirAll makes a folder and its parents, where they are missing.
 func (p *Process) MkdirAll(name string, mode uint32) Status {
 	if known, _, partly := strings.Cut(name, Unknown); partly && strings.Contains(known, "/") {
-		return p.MkdirAll(path.Dir(known+"x"), 0o777).And(Probably("which folder " + p.Describe() + " makes"))
+		if made := p.MkdirAll(path.Dir(known+"x"), 0o777); made.Failed() {
+			return made
+		}
+		return p.Mkdir(name, mode)
 	}
 	if p.Exists(name) {
 		return p.Try(finding.OpEnter, name, func(t *kernel.Task) *kernel.Denial {
@@ -174,13 +191,49 @@ func (p *Process) WriteIn(folder string) Status {
 	return status
 }
 
+// closedFolder returns the folder of a name such as /tmp/log.$$, and whether the unknown part makes no
+// difference: the name is not the folder's own, and nothing that the folder holds could be meant.
+func (p *Process) closedFolder(name string) (string, bool) {
+	known, rest, _ := strings.Cut(name, Unknown)
+	folder, start := path.Split(known)
+	info, exists := p.Stat(folder)
+	if !exists || start+strings.Trim(strings.ReplaceAll(rest, Unknown, ""), "/") == "" || p.MayHold(info) {
+		return "", false
+	}
+	names, _ := p.Task.Forced().ReadDir(folder)
+	p.Spend(len(names))
+	return folder, !slices.ContainsFunc(names, func(other string) bool { return strings.HasPrefix(other, start) })
+}
+
+// HoldsWritable reports whether the process may write a file or folder, or anything a few levels below it.
+// A large tree is taken to hold something.
+func (p *Process) HoldsWritable(name string) bool {
+	const deepEnough, mostEntries = 4, 10_000
+	seen := 0
+	var search func(name string, depth int) bool
+	search = func(name string, depth int) bool {
+		p.Spend(1)
+		if seen++; seen > mostEntries || p.Task.Access(name, kernel.Write) == nil {
+			return true
+		}
+		if info, _ := p.Task.Forced().Lstat(name); depth == deepEnough || !info.IsDir() {
+			return false
+		}
+		names, _ := p.Task.Forced().ReadDir(name)
+		return slices.ContainsFunc(names, func(child string) bool { return search(name+"/"+child, depth+1) })
+	}
+	return search(name, 0)
+}
+
 // Chmod sets a file's mode.
 func (p *Process) Chmod(name string, mode uint32) Status {
+	name = ownProcess(name)
 	return p.Try(finding.OpChmod, name, func(t *kernel.Task) *kernel.Denial { return t.Chmod(name, mode) })
 }
 
 // Chown sets a file's owner and group. Either may be kernel.Keep.
 func (p *Process) Chown(name string, uid, gid int64, followLink bool) Status {
+	name = ownProcess(name)
 	defer p.annotate(func(d *Denial) { d.Wanted = max(uid, 0) })()
 	return p.Try(finding.OpChown, name, func(t *kernel.Task) *kernel.Denial {
 		if followLink {

@@ -4,6 +4,7 @@ import (
 	"strconv"
 	"strings"
 
+	"landfall/internal/finding"
 	"landfall/internal/node/kernel"
 )
 
@@ -126,4 +127,22 @@ func (p *Process) leadsToStream(name string) bool {
 	}
 	info, denial := p.Task.Lstat(name)
 	return denial == nil && isStream(info.Link)
+}
+
+// reopenLog opens the container's own output by a name such as /dev/stderr. Unlike a descriptor
+// that is inherited, that takes permission, which a process that has changed its user may lack.
+func (p *Process) reopenLog(name string) Status {
+	pipe, _ := p.Stat(name)
+	if p.Redirected || (pipe.Path != "/proc/1/fd/1" || p.Out != nil) && (pipe.Path != "/proc/1/fd/2" || p.Quiet) {
+		return Success
+	}
+	opener := *p
+	opener.Wording.Action = "open " + name
+	opener.Wording.Remedy = "start the container as the user that writes there, or write to the open descriptor, as with >&2"
+	return opener.Ask(finding.OpWrite, name, func(t *kernel.Task) *kernel.Denial { return t.Access(name, kernel.Write) })
+}
+
+// ownProcess rewrites /proc/$$/fd/1, whose process id is unknown, to name the same pipe.
+func ownProcess(name string) string {
+	return strings.Replace(name, "/proc/"+Something+"/fd/", "/proc/self/fd/", 1)
 }

@@ -40,9 +40,13 @@ func eachTarget(p *process, args commandLine, act func(source, target string) st
 
 // mayFill is Fill where there may be nothing to copy, or only files that are there already.
 func mayFill(p *process, folder string) status {
+	return fillUnless(p, folder, func(name string) bool { return !among(name, ".git lost+found") })
+}
+
+// fillUnless is Fill, but a denial is in doubt if the folder has an entry that may take what comes.
+func fillUnless(p *process, folder string, takes func(name string) bool) status {
 	filler := *p
-	names, _ := p.Task.Forced().ReadDir(folder)
-	if slices.ContainsFunc(names, func(name string) bool { return !among(name, ".git lost+found") }) {
+	if names, _ := p.Task.Forced().ReadDir(folder); slices.ContainsFunc(names, takes) {
 		filler.Wording.Guess = "which files " + p.Name() + " puts into " + folder
 	}
 	return filler.Fill(folder)
@@ -54,6 +58,8 @@ type copier struct {
 	recursive, preserve, follow, keepExisting, force bool
 	// insists says that a failure to preserve an owner or a time is an error, as it is for GNU's cp -p.
 	insists bool
+	// plainMode says that copies get the mode of any new file.
+	plainMode bool
 }
 
 func cp(p *process) status {
@@ -62,7 +68,9 @@ func cp(p *process) status {
 		process: p, recursive: args.has("r R a recursive archive"), preserve: args.has("p a archive preserve"),
 		keepExisting: args.has("n u no-clobber update"), force: args.has("f force remove-destination"),
 	}
-	c.insists = args.has("p a archive") && !args.has("no-preserve") && !isBusybox(p)
+	preserved, dropped := strings.Join(args.all("preserve"), ","), strings.Join(args.all("no-preserve"), ",")
+	c.insists = (args.has("p a archive") || args.has("preserve") && among(preserved, "all") || strings.Contains(preserved, "ownership")) && dropped == "" && !isBusybox(p)
+	c.plainMode = strings.Contains(dropped, "mode") || strings.Contains(dropped, "all")
 	c.follow = !c.recursive || args.has("L dereference")
 	if args.has("parents") {
 		return mayFill(p, last(args.operands))
@@ -93,8 +101,13 @@ func (c copier) copy(source, target string) status {
 	}
 	c.Wording.Symptom = "{name}: cannot create regular file '{path}': {error}"
 	written := c.WriteFile(target, text)
-	if written.Succeeded() && exists && (!existed || c.preserve) {
+	switch {
+	case !written.Succeeded():
+	case exists && (!existed || c.preserve):
 		written = c.finish(target, info)
+	case !exists && !existed:
+		c.Task.Chmod(target, 0o777) // what the model lacks may be a program or a folder, with any mode
+		c.LoseOwnershipOf(target)
 	}
 	return read.And(written)
 }
@@ -133,7 +146,9 @@ func (c copier) copyFolder(source, target string, info kernel.Info) status {
 func (c copier) finish(target string, source kernel.Info) status {
 	made, _ := c.Stat(target)
 	mode := source.Mode&0o777&^c.Task.Umask | made.Mode&kernel.ModeSetGID
-	if c.preserve {
+	if c.plainMode {
+		mode = made.Mode
+	} else if c.preserve {
 		mode = source.Mode
 	}
 	changed := !c.Task.Chmod(target, mode).Refused()
@@ -223,7 +238,11 @@ func install(p *process) status {
 	}
 	if args.has("d directory") {
 		return each(args.operands, func(name string) status {
-			return inOrder(func() status { return p.MkdirAll(name, 0o777) }, func() status { return settle(name) })
+			mode := uint32(0o777)
+			if args.has("o owner g group") { // it keeps the folder private until that has its owner
+				mode = 0o700
+			}
+			return inOrder(func() status { return p.MkdirAll(name, mode) }, func() status { return settle(name) })
 		})
 	}
 	return eachTarget(p, args, func(source, target string) status {
@@ -234,73 +253,4 @@ func install(p *process) status {
 		}
 		return inOrder(func() status { return copier{process: p, follow: true, force: true}.copy(source, target) }, func() status { return settle(target) })
 	})
-}
-
-// unpack makes a folder if need be, and fills it.
-func unpack(p *process, folder string) status {
-	return inOrder(func() status { return p.MkdirAll(folder, 0o777) }, func() status { return mayFill(p, folder) })
-}
-
-func rsync(p *process) status {
-	args := parseArgs(p, "e exclude include exclude-from chown chmod")
-	target := last(args.operands)
-	if info, exists := p.Stat(target); len(args.operands) < 2 || strings.Contains(target, ":") || !strings.HasSuffix(target, "/") && (!exists || !info.IsDir()) {
-		return p.Opaque()
-	}
-	if args.has("a o archive chown") && p.UID() == 0 {
-		defer p.LoseOwnershipOf(target)
-	}
-	return unpack(p, target)
-}
-
-func tar(p *process) status {
-	line := p.Args[1:]
-	if len(line) > 0 && !strings.HasPrefix(line[0], "-") {
-		line = append([]string{"-" + line[0]}, line[1:]...)
-	}
-	args := parse(line, "f C file directory exclude strip-components owner group", true)
-	archive, folder := cmp.Or(args.get("f file"), "-"), cmp.Or(args.get("C directory"), ".")
-	switch {
-	case args.has("x extract") && !args.has("O P to-stdout"):
-		if p.UID() == 0 && !args.has("o no-same-owner") {
-			defer p.LoseOwnershipOf(folder + "/" + dryrun.Placeholder)
-		}
-		return mayFill(p, folder).And(dryrun.Probably("whether tar succeeds"))
-	case args.has("c create") && archive != "-":
-		return p.WriteFile(archive, dryrun.Unknown)
-	}
-	return answers(p)
-}
-
-func unzip(p *process) status {
-	args := parseArgs(p, "d")
-	if args.has("l p t") {
-		return answers(p)
-	}
-	return unpack(p, cmp.Or(args.get("d"), "."))
-}
-
-func dd(p *process) status {
-	for _, arg := range p.Args[1:] {
-		if name, found := strings.CutPrefix(arg, "of="); found {
-			return p.WriteFile(name, dryrun.Unknown)
-		}
-	}
-	return prints(p)
-}
-
-// download stands in for a client that saves to the file that one of the options names.
-func download(output, valued string) func(*process) status {
-	return func(p *process) status {
-		args := parseArgs(p, output+" "+valued)
-		switch file := args.get(output); {
-		case file != "" && file != "-":
-			p.Wait()
-			return p.WriteFile(file, dryrun.Unknown).And(dryrun.Probably("whether the download succeeds"))
-		case file == "" && (p.Name() == "wget" && !args.has("spider") || args.has("O remote-name")):
-			return p.Opaque()
-		}
-		p.Wait()
-		return answers(p)
-	}
 }

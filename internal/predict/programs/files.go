@@ -18,6 +18,7 @@ func fileUtilities() map[string]func(*process) status {
 		"mkdir": mkdir, "touch mkfifo": touch, "mktemp": mktemp, "rm rmdir unlink": remove,
 		"chmod": chmod, "chown chgrp": chown, "ls": list, "stat": stat, "readlink realpath": readlink,
 		"cp": cp, "mv": mv, "ln": ln, "install": install, "rsync": rsync, "tar": tar, "unzip": unzip, "dd": dd,
+		"gzip gunzip bzip2 xz": compress, "openssl": openssl, "truncate": truncate,
 		"curl": download("o output", "H X d u m A T F w header request data user max-time connect-timeout retry cacert"),
 		"wget": download("O output-document", "T t U P header timeout tries"),
 		"find": find,
@@ -41,17 +42,24 @@ func mkdir(p *process) status {
 }
 
 func touch(p *process) status {
-	args := parseArgs(p, "d t r m date reference")
+	args := parseArgs(p, "d t r date reference")
 	p.Wording.Symptom = "{name}: cannot touch '{path}': {error}"
 	return each(args.operands, func(name string) status {
 		operation := finding.OpWrite
-		if !p.Exists(name) {
+		if info, exists := p.Stat(name); exists && args.has("d t r date reference") {
+			p.Wording.Action = "set the times of " + info.Path // which takes the same right as its mode
+			return p.Chmod(name, info.Mode)
+		} else if !exists {
 			if operation = finding.OpCreate; args.has("c no-create") {
 				return dryrun.Success
 			}
 		}
 		return p.Try(operation, name, func(t *kernel.Task) *kernel.Denial { return t.Touch(name) })
 	})
+}
+
+func truncate(p *process) status {
+	return each(parseArgs(p, "s r size reference").operands, func(name string) status { return p.WriteFile(name, dryrun.Unknown) })
 }
 
 func mktemp(p *process) status {
@@ -105,6 +113,11 @@ func remove(p *process) status {
 }
 
 func removeTree(p *process, name string, recursive bool) status {
+	if info, _ := p.Stat(name); recursive && p.Resolves(name) && info.Mount != nil && info.IsDir() {
+		// An empty folder goes even if it cannot be read, as lost+found cannot.
+		names, _ := p.Task.Forced().ReadDir(name)
+		recursive = len(names) > 0
+	}
 	return walk(p, name, recursive, func(name string, _ kernel.Info) status {
 		return p.Try(finding.OpRemove, name, func(t *kernel.Task) *kernel.Denial { return t.Remove(name) })
 	})

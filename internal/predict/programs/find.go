@@ -18,10 +18,13 @@ type finder struct {
 	args               []string // of the expression, not yet parsed
 	minDepth, maxDepth int
 	follow, acts       bool
-	prints             bool
-	quit, pruned       bool
-	batches            []*batch
-	result             status
+	// mount is that of the top, if the search is to stay in it.
+	mount        *kernel.Mount
+	stays        bool
+	prints       bool
+	quit, pruned bool
+	batches      []*batch
+	result       status
 }
 
 // A batch is the command of -exec ... {} + with the paths found so far.
@@ -83,10 +86,13 @@ func (f *finder) visit(name string, depth int, test predicate) {
 		f.result = f.result.And(dryrun.Probably("whether " + name + " exists"))
 		return
 	}
+	if depth == 0 {
+		f.mount = info.Mount
+	}
 	if f.pruned = false; depth >= f.minDepth {
 		test(entry{name: name, Info: info})
 	}
-	if !info.IsDir() || depth >= f.maxDepth || f.pruned || f.quit {
+	if !info.IsDir() || depth >= f.maxDepth || f.pruned || f.quit || f.stays && info.Mount != f.mount {
 		return
 	}
 	names, partial, listed := f.List(name)
@@ -159,7 +165,9 @@ func (f *finder) term() predicate {
 	case "!", "-not":
 		inner := f.term()
 		return func(e entry) status { return inner(e).Not() }
-	case "-a", "-and", "-xdev", "-mount", "-depth", "-true", "-noleaf":
+	case "-a", "-and", "-depth", "-true", "-noleaf":
+	case "-xdev", "-mount":
+		f.stays = true
 	case "-follow":
 		f.follow = true
 	case "-mindepth":
@@ -242,7 +250,7 @@ func (f *finder) test(word string) predicate {
 		switch {
 		case !dryrun.Known(value):
 		case word == "-type":
-			return dryrun.Truth(value == map[image.Kind]string{image.File: "f", image.Dir: "d", image.Symlink: "l"}[e.Kind])
+			return dryrun.Truth(slices.Contains(strings.Split(value, ","), map[image.Kind]string{image.File: "f", image.Dir: "d", image.Symlink: "l"}[e.Kind]))
 		case word == "-name" && path.Base(e.name) != dryrun.Placeholder:
 			return dryrun.Truth(f.Matches(value, path.Base(e.name)))
 		case word == "-path":
@@ -252,6 +260,10 @@ func (f *finder) test(word string) predicate {
 			return dryrun.Truth(e.UID == owner)
 		case known && among(word, "-group -gid"):
 			return dryrun.Truth(e.GID == owner)
+		case word == "-writable":
+			return dryrun.Truth(f.Task.Access(e.name, kernel.Write) == nil)
+		case word == "-readable":
+			return dryrun.Truth(f.Task.Access(e.name, kernel.Read) == nil)
 		case word == "-perm":
 			return hasMode(value, e.Mode, unsure)
 		}

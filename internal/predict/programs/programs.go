@@ -133,3 +133,9 @@ func prints(p *process) status {
 	p.Print(dryrun.Unknown + "\n")
 	return dryrun.Success
 }
+
+// printsSomething is prints for a program whose output is never empty.
+func printsSomething(p *process) status {
+	p.Print(dryrun.Something + "\n")
+	return dryrun.Success
+}

@@ -2,7 +2,6 @@ package programs
 
 import (
 	"cmp"
-	"fmt"
 	"slices"
 	"strconv"
 	"strings"
@@ -14,14 +13,16 @@ import (
 func systemUtilities() map[string]func(*process) status {
 	return map[string]func(*process) status{
 		"id": id, "whoami": whoami, "getent": getent, "which": which, "printenv": printenv,
-		"useradd adduser groupadd addgroup usermod groupmod userdel deluser groupdel delgroup chpasswd": editAccounts,
+		"useradd adduser": addUser, "groupadd addgroup": addGroup, "usermod": modifyUser, "groupmod": modifyGroup,
+		"userdel deluser": forgetAccounts("passwd"), "groupdel delgroup": forgetAccounts("group"), "chpasswd": lockAccounts,
 		"sleep usleep pause": func(p *process) status {
 			p.Wait()
 			return dryrun.Success
 		},
-		"hostname": hostname,
-		"date uname nproc arch getconf df du free ps uuidgen tput groups":            prints,
-		"expr kill pgrep pidof mountpoint ldd dpkg dpkg-query nslookup dig host tty": answers,
+		"hostname":                          hostname,
+		"date uname nproc arch uuidgen":     printsSomething,
+		"getconf df du free ps tput groups": prints,
+		"kill pgrep pidof mountpoint ldd dpkg dpkg-query nslookup dig host tty": answers,
 		"pg_isready psql mysql mariadb mysqladmin mariadb-admin redis-cli valkey-cli ldapsearch ssh-keyscan kubectl oc": func(p *process) status {
 			p.Wait()
 			return answers(p)
@@ -32,110 +33,8 @@ func systemUtilities() map[string]func(*process) status {
 		"mount umount":    privileged(kernel.SysAdmin, "mount a file system"),
 		"modprobe insmod": privileged(kernel.SysModule, "load a kernel module"),
 		"mknod":           privileged(kernel.Mknod, "make a device"),
-		"setcap":          privileged(kernel.SetFCap, "set a file's capabilities"),
+		"setcap":          setcap,
 	}
-}
-
-func id(p *process) status {
-	args := parseArgs(p, "")
-	var account dryrun.Account
-	var found status
-	uid, groups := p.Task.UID, append([]int64{p.Task.GID}, p.Task.Groups...)
-	if who := args.operand(0); who != "" {
-		if account, found = p.User(who); found.Failed() {
-			return found
-		} else if found.Unsure() {
-			return answers(p)
-		}
-		uid, groups = account.UID, p.GroupsOf(account)
-	}
-	switch {
-	case args.has("u user") && args.has("n name"):
-		if args.operand(0) == "" {
-			return whoami(p)
-		}
-		p.Print(account.Name + "\n")
-	case args.has("u user"):
-		p.Print(fmt.Sprintln(uid))
-	case args.has("g group") && args.has("n name"):
-		name, _, _ := p.Group(fmt.Sprint(groups[0]))
-		p.Print(cmp.Or(name, dryrun.Unknown) + "\n")
-	case args.has("g group"):
-		p.Print(fmt.Sprintln(groups[0]))
-	case args.has("G groups") && !args.has("n name"):
-		others := slices.DeleteFunc(slices.Clone(groups), func(gid int64) bool { return gid == groups[0] })
-		p.Print(strings.Trim(fmt.Sprint(append(groups[:1:1], others...)), "[]") + "\n")
-	default:
-		return prints(p)
-	}
-	return dryrun.Success
-}
-
-func whoami(p *process) status {
-	switch account, found := p.Self(); {
-	case found.Unsure():
-		return answers(p)
-	case found.Succeeded():
-		p.Print(account.Name + "\n")
-		return found
-	}
-	return missesAccount(p, "{name}: cannot find name for user ID {uid}")
-}
-
-// missesAccount ends a look-up of the process's own uid that finds nothing.
-func missesAccount(p *process, symptom string) status {
-	p.Wording.Symptom = symptom
-	result := p.RequireAccount()
-	if !result.Failed() { // it was waived
-		p.Print(dryrun.Something + "\n")
-	}
-	return result
-}
-
-func getent(p *process) status {
-	args := parseArgs(p, "s")
-	database, key := args.operand(0), args.operand(1)
-	if !among(database, "passwd group") || key == "" || !dryrun.Known(key) {
-		return answers(p)
-	}
-	text := p.Database(database)
-	for _, line := range lines(text) {
-		if fields := strings.Split(line, ":"); len(fields) > 2 && (fields[0] == key || fields[2] == key) {
-			p.Print(line + "\n")
-			return dryrun.Success
-		}
-	}
-	switch {
-	case !dryrun.Known(text):
-		return answers(p)
-	case database == "passwd" && key == fmt.Sprint(p.UID()):
-		p.Quiet = true
-		return missesAccount(p, "getent passwd {uid} finds nothing")
-	}
-	return status{Code: 2}
-}
-
-// editAccounts makes the account files unknown, unless it adds an account with a given id.
-func editAccounts(p *process) status {
-	args := parseArgs(p, "u g G s d h c k uid gid groups ingroup shell home home-dir gecos comment")
-	file, line := "/etc/passwd", dryrun.Unknown
-	if strings.Contains(p.Name(), "group") {
-		file = "/etc/group"
-	}
-	p.Wording.Symptom = "{name}: cannot lock " + file + ": {error}"
-	if p.Name() == "usermod" {
-		if account, found := p.User(last(args.operands)); found.Succeeded() && args.only("u o uid non-unique") && args.get("u uid") == fmt.Sprint(account.UID) {
-			return dryrun.Success // "no changes"
-		}
-	}
-	if p.Name() == "groupadd" || p.Name() == "addgroup" {
-		if gid := args.get("g gid"); gid != "" && len(args.operands) == 1 {
-			line = args.operand(0) + ":x:" + gid + ":"
-		}
-	}
-	out, opened := p.Create(file, strings.Contains(p.Name(), "add"))
-	p.PrintTo(out, line+"\n")
-	return opened
 }
 
 func which(p *process) status {
@@ -206,7 +105,7 @@ func sysctl(p *process) status {
 
 func hostname(p *process) status {
 	if args := parseArgs(p, "F file"); len(args.operands) == 0 && !args.has("F file") {
-		return prints(p)
+		return printsSomething(p)
 	}
 	return privileged(kernel.SysAdmin, "set the host name")(p)
 }
@@ -218,12 +117,25 @@ func ip(p *process) status {
 	return answers(p)
 }
 
+func setcap(p *process) status {
+	args := parseArgs(p, "")
+	if args.has("v") || len(args.operands) == 0 {
+		return answers(p)
+	}
+	allowed := privileged(kernel.SetFCap, "set a file's capabilities")(p)
+	if file, exists := p.Stat(last(args.operands)); !allowed.Failed() && exists && file.Mount.ReadOnly {
+		p.Wording = dryrun.Wording{Symptom: "Failed to set capabilities on file '{path}': {error}"}
+		_, allowed = p.Create(file.Path, true)
+	}
+	return allowed
+}
+
 // privileged stands in for a program that is of no use without a capability.
 func privileged(caps kernel.Caps, action string) func(*process) status {
 	return func(p *process) status {
 		args := parseArgs(p, "")
 		idle := args.has("version help V") || p.Name() == "mount" && len(args.operands) == 0 ||
-			p.Name() == "setcap" && args.has("v") || p.Name() == "mknod" && args.operand(1) == "p" || p.Name() == "tc" && slices.Contains(p.Args, "show")
+			p.Name() == "mknod" && args.operand(1) == "p" || p.Name() == "tc" && slices.Contains(p.Args, "show")
 		if idle {
 			return answers(p)
 		}

@@ -2,7 +2,7 @@ package programs
 
 import (
 	"cmp"
-	"os"
+	"fmt"
 	"path"
 	"slices"
 	"strconv"
@@ -15,7 +15,7 @@ func textUtilities() map[string]func(*process) status {
 	return map[string]func(*process) status{
 		"cat": cat, "tee": tee, "grep egrep fgrep": grep, "sed": sed, "awk gawk mawk": awk, "envsubst": envsubst, "xargs": xargs,
 		"head tail": headOrTail, "cut": cut, "tr": tr, "sort": sortLines, "wc": countLines, "seq": seq,
-		"basename": basename, "dirname": dirname,
+		"basename": basename, "dirname": dirname, "expr": expr,
 		"base64 md5sum sha1sum sha256sum sha512sum uniq od xxd rev paste cmp diff jq zcat": readsOperands,
 		"true sync logger": succeeds,
 		"false":            func(*process) status { return dryrun.Failure },
@@ -100,11 +100,14 @@ func tee(p *process) status {
 
 func headOrTail(p *process) status {
 	args := parseArgs(p, "n c lines")
-	count, err := strconv.Atoi(cmp.Or(args.get("n lines"), "1"))
+	if len(p.Args) > 1 && p.Regexp(`^-\d+$`).MatchString(p.Args[1]) {
+		args = parse(append([]string{"-n" + p.Args[1][1:]}, p.Args[2:]...), "n", true)
+	}
 	if args.has("f F follow") {
 		p.Wait()
 	}
-	if err != nil || !args.has("n lines 1") || !args.only("n lines 1") || count < 0 || strings.HasPrefix(args.get("n lines"), "+") {
+	count, err := strconv.Atoi(args.get("n lines"))
+	if err != nil || !args.only("n lines") || count < 0 || strings.HasPrefix(args.get("n lines"), "+") {
 		return filter(p, args.operands, nil)
 	}
 	return filter(p, args.operands, func(lines []string) []string {
@@ -119,7 +122,7 @@ func cut(p *process) status {
 	args := parseArgs(p, "d f c b")
 	first, end, ranged := strings.Cut(args.get("f"), "-")
 	from, err := strconv.Atoi(first)
-	if err != nil || from < 1 || end != "" {
+	if err != nil || from < 1 || end != "" || !args.only("d f") {
 		return filter(p, args.operands, nil)
 	}
 	separator := cmp.Or(args.get("d"), "\t")
@@ -141,22 +144,42 @@ func cut(p *process) status {
 
 func tr(p *process) status {
 	args, text := parseArgs(p, ""), p.In.Rest()
-	sets := strings.NewReplacer("[:upper:]", "A-Z", "[:lower:]", "a-z", `\n`, "\n", `\t`, "\t", `\r`, "\r")
-	from, to := sets.Replace(args.operand(0)), sets.Replace(args.operand(1))
-	switch {
-	case !dryrun.Known(text+from+to) || !args.only("d") || from == "":
-		text = dryrun.Unknown
-	case from == "A-Z" && to == "a-z":
-		text = strings.ToLower(text)
-	case from == "a-z" && to == "A-Z":
-		text = strings.ToUpper(text)
-	case len(from) == 1 && len(to) <= 1:
-		text = strings.ReplaceAll(text, from, to)
-	default:
-		text = dryrun.Unknown
+	from, to, deletes := characterSet(args.operand(0)), characterSet(args.operand(1)), args.has("d")
+	if !dryrun.Known(text+strings.Join(args.operands, "")) || !args.only("d") || from == "" || to == "" && !deletes {
+		return prints(p)
 	}
-	p.Print(text)
+	p.SpendText(len(text) * (1 + len(from)/64))
+	p.Print(strings.Map(func(r rune) rune {
+		switch at := strings.IndexRune(from, r); {
+		case at < 0:
+			return r
+		case deletes:
+			return -1
+		default:
+			return rune(to[min(at, len(to)-1)])
+		}
+	}, text))
 	return dryrun.Success
+}
+
+// characterSet spells out an operand of tr. It returns "" for a form that it does not know.
+func characterSet(set string) string {
+	set = strings.NewReplacer("[:upper:]", "A-Z", "[:lower:]", "a-z", "[:digit:]", "0-9", "[:space:]", " \t\n\r",
+		`\n`, "\n", `\t`, "\t", `\r`, "\r").Replace(set)
+	if strings.Contains(set, "[:") || strings.Contains(set, `\`) || len(set) > 256 {
+		return ""
+	}
+	var all []byte
+	for i := 0; i < len(set); i++ {
+		if set[i] != '-' || i == 0 || i == len(set)-1 {
+			all = append(all, set[i])
+			continue
+		}
+		for c := int(set[i-1]) + 1; c < int(set[i+1]); c++ {
+			all = append(all, byte(c))
+		}
+	}
+	return string(all)
 }
 
 // sortLines keeps what is known of a list, so that a loop over it still sees those lines.
@@ -167,6 +190,14 @@ func sortLines(p *process) status {
 	}
 	text, read := input(p, args.operands)
 	sorted := slices.Sorted(slices.Values(lines(text)))
+	if args.has("V") { // numbers go by their value, as they would if they were all as long
+		digits := p.Regexp(`\d+`)
+		padded := func(line string) string {
+			p.SpendText(len(line))
+			return digits.ReplaceAllStringFunc(line, func(number string) string { return fmt.Sprintf("%020s", number) })
+		}
+		slices.SortStableFunc(sorted, func(a, b string) int { return strings.Compare(padded(a), padded(b)) })
+	}
 	if args.has("u") {
 		sorted = slices.Compact(sorted)
 	}
@@ -223,14 +254,20 @@ func dirname(p *process) status {
 }
 
 func envsubst(p *process) status {
-	named := parseArgs(p, "").operand(0)
-	p.Print(os.Expand(p.In.Rest(), func(name string) string {
-		value := p.Getenv(name)
+	reference := p.Regexp(`\$[A-Za-z_]\w*|\$\{[A-Za-z_]\w*\}`)
+	nameOf := func(text string) string { return strings.Trim(text, "${}") }
+	operands := parseArgs(p, "").operands
+	listed := map[string]bool{}
+	for _, text := range reference.FindAllString(last(operands)) {
+		listed[nameOf(text)] = true
+	}
+	p.Print(reference.ReplaceAllStringFunc(p.In.Rest(), func(text string) string {
+		value := p.Getenv(nameOf(text))
 		p.SpendText(len(value))
-		if named == "" || strings.Contains(named, "$"+name) || strings.Contains(named, "${"+name+"}") || !dryrun.Known(named) && value != "" {
+		if len(operands) == 0 || listed[nameOf(text)] || !dryrun.Known(last(operands)) && value != "" {
 			return value
 		}
-		return "$" + name
+		return text
 	}))
 	return dryrun.Success
 }
@@ -239,9 +276,10 @@ func xargs(p *process) status {
 	args, text := parseLeading(p, "I n P d L"), p.In.Rest()
 	command, items := args.operands, strings.Fields(text)
 	if len(command) == 0 {
-		command = []string{"echo"}
+		p.Print(strings.Join(items, " ") + "\n")
+		return dryrun.Success
 	}
-	if args.has("0 null") {
+	if args.has("0 null I") {
 		items = strings.FieldsFunc(text, func(r rune) bool { return r == 0 || r == '\n' })
 	}
 	if len(items) == 0 {

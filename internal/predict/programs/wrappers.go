@@ -2,6 +2,7 @@ package programs
 
 import (
 	"cmp"
+	"maps"
 	"slices"
 	"strings"
 
@@ -16,7 +17,7 @@ func wrappers() map[string]func(*process) status {
 		"tini tini-static docker-init": passThrough("p e", 0), "dumb-init": passThrough("r rewrite", 0),
 		"catatonit nohup setsid time": passThrough("", 0), "nice ionice": passThrough("n c adjustment", 0),
 		"stdbuf": passThrough("i o e", 0), "timeout": passThrough("s k signal kill-after", 1),
-		"numactl": passThrough("", 0), "env": env,
+		"numactl": passThrough("", 0), "env": env, "flock": flock,
 		"gosu":                   stepDown(`error: failed switching user: {error}`, becomeAtHome),
 		"su-exec":                stepDown("", becomeAtHome),
 		"setuidgid s6-setuidgid": stepDown("", become),
@@ -42,8 +43,33 @@ func env(p *process) status {
 	if folder := args.get("C chdir"); folder != "" {
 		p.Task.Dir = p.Abs(folder)
 	}
-	if command = takeVariables(p, command); len(command) == 0 {
+	if command = takeVariables(p, command); len(command) > 0 {
+		return p.Start(command...)
+	}
+	for _, name := range slices.Sorted(maps.Keys(p.Env)) {
+		p.Print(name + "=" + p.Env[name] + "\n")
+	}
+	if p.UnknownVariables {
 		return prints(p)
+	}
+	return dryrun.Success
+}
+
+// flock always gets its lock. It opens the file only to read, if it is there.
+func flock(p *process) status {
+	args := parseLeading(p, "w E timeout")
+	file, command := args.operand(0), args.from(1)
+	if len(command) == 0 {
+		return dryrun.Success // the operand is a descriptor
+	}
+	if !p.Exists(file) {
+		p.Wording.Symptom = "flock: cannot open lock file {path}: {error}"
+		if _, opened := p.Create(file, true); opened.Failed() {
+			return opened
+		}
+	}
+	if command[0] == "-c" {
+		return p.Start(append([]string{"sh"}, command...)...)
 	}
 	return p.Start(command...)
 }

@@ -56,25 +56,43 @@ func (sh *shell) arithmetic(expression syntax.ArithmExpr) number {
 	return unknownNumber
 }
 
-// operand reads a number, or the variable that holds one.
+// operand reads a number, the variable that holds one, or text that is itself an expression.
 func (sh *shell) operand(text string) number {
+	const longestExpression = 256
 	if text = strings.TrimSpace(text); dryrun.Known(text) && syntax.ValidName(text) {
 		text = strings.TrimSpace(sh.lookup(text).text())
 	}
 	if text == "" {
 		return number{}
 	}
-	base := 0
-	if prefix, digits, ok := strings.Cut(text, "#"); ok {
+	base, digits := 0, text
+	if prefix, rest, ok := strings.Cut(text, "#"); ok {
 		base, _ = strconv.Atoi(prefix)
-		text = digits
+		digits = rest
 	}
-	value, err := strconv.ParseInt(text, base, 64)
-	return number{value, err != nil}
+	if value, err := strconv.ParseInt(digits, base, 64); err == nil {
+		return number{value: value}
+	}
+	if !dryrun.Known(text) || len(text) > longestExpression {
+		return unknownNumber
+	}
+	sh.proc.Spend(20)
+	expression, err := syntax.NewParser().Arithmetic(strings.NewReader(text))
+	if _, oneWord := expression.(*syntax.Word); err != nil || oneWord {
+		return unknownNumber
+	}
+	return sh.arithmetic(expression)
 }
 
 func (sh *shell) store(target syntax.ArithmExpr, n number) number {
-	if word, ok := target.(*syntax.Word); ok && syntax.ValidName(word.Lit()) {
+	word, ok := target.(*syntax.Word)
+	if !ok || len(word.Parts) != 1 {
+		return n
+	}
+	if e, ok := word.Parts[0].(*syntax.ParamExp); ok && e.Index != nil && e.Param != nil {
+		key := sh.key(sh.lookup(e.Param.Value), e.Index)
+		sh.update(e.Param.Value, func(v *variable) { v.setElement(key, n.String()) })
+	} else if syntax.ValidName(word.Lit()) {
 		sh.set(word.Lit(), n.String())
 	}
 	return n

@@ -2,6 +2,7 @@ package script
 
 import (
 	"slices"
+	"strconv"
 	"strings"
 
 	"mvdan.cc/sh/v3/syntax"
@@ -24,10 +25,13 @@ func (sh *shell) assignment(a *syntax.Assign) func() {
 		if a.Index != nil {
 			key = sh.key(old, a.Index)
 		}
-		if i := old.index(key); a.Append && i >= 0 {
+		if i := old.index(key); a.Append && i >= 0 && old.conversion == 'i' {
+			value = old.values[i] + "+(" + value + ")"
+		} else if a.Append && i >= 0 {
 			value = old.values[i] + value
 			sh.proc.SpendText(len(value))
 		}
+		value = sh.convert(old.conversion, value)
 		sh.update(name, func(v *variable) {
 			v.setElement(key, value)
 			v.causes = causes
@@ -35,34 +39,54 @@ func (sh *shell) assignment(a *syntax.Assign) func() {
 	}
 }
 
+// convert applies declare's -i, -l or -u to a value.
+func (sh *shell) convert(conversion byte, value string) string {
+	switch {
+	case !dryrun.Known(value):
+	case conversion == 'i':
+		return sh.operand(value).String()
+	case conversion == 'l':
+		return strings.ToLower(value)
+	case conversion == 'u':
+		return strings.ToUpper(value)
+	}
+	return value
+}
+
 func (sh *shell) arrayAssignment(a *syntax.Assign) func() {
-	type element struct{ key, value string }
+	type element struct {
+		index syntax.ArithmExpr
+		value string
+	}
 	var elements []element
 	for _, e := range a.Array.Elems {
 		if e.Index != nil {
-			word, _ := e.Index.(*syntax.Word)
-			elements = append(elements, element{sh.literal(word), sh.literal(e.Value)})
+			elements = append(elements, element{e.Index, sh.literal(e.Value)})
 			continue
 		}
 		for _, value := range sh.fields(e.Value) {
-			elements = append(elements, element{"", value})
+			elements = append(elements, element{nil, value})
 		}
 	}
 	return func() {
-		sh.update(a.Name.Value, func(v *variable) {
-			if !a.Append {
-				v.values, v.keys = nil, nil
+		array := sh.lookup(a.Name.Value)
+		if !a.Append {
+			array.values, array.keys = nil, nil
+		}
+		array.values = slices.Clip(array.values)
+		for _, e := range elements {
+			switch {
+			case e.index != nil:
+				array.setElement(sh.key(array, e.index), e.value)
+			case array.keyed():
+				array.setElement(strconv.Itoa(array.end()), e.value)
+			default:
+				array.values = append(array.values, e.value)
+				continue
 			}
-			v.values = slices.Clip(v.values)
-			for _, e := range elements {
-				if v.associative {
-					sh.proc.Spend(len(v.keys) / 16)
-					v.setElement(e.key, e.value)
-				} else {
-					v.values = append(v.values, e.value)
-				}
-			}
-		})
+			sh.proc.Spend(len(array.values) / 16)
+		}
+		sh.update(a.Name.Value, func(v *variable) { v.keys, v.values = array.keys, array.values })
 	}
 }
 
@@ -122,7 +146,10 @@ func (sh *shell) declareName(command, flags, name string) {
 	sh.update(name, func(v *variable) {
 		v.values = inherited.values
 		if strings.Contains(flags, "A") && !v.associative {
-			v.associative, v.values = true, nil
+			v.associative, v.keys, v.values = true, nil, nil
+		}
+		if at := strings.IndexAny(flags, "ilu"); at >= 0 {
+			v.conversion = flags[at]
 		}
 		if command == "export" {
 			v.exported = !strings.Contains(flags, "n")

@@ -17,7 +17,9 @@ func (sh *shell) builtin(name string, args []string) bool {
 	}
 	status := dryrun.Success
 	switch name {
-	case ":", "true", "trap", "alias", "unalias", "disown", "jobs", "times":
+	case ":", "true", "alias", "unalias", "disown", "jobs", "times":
+	case "trap":
+		sh.setTrap(args)
 	case "false":
 		status = dryrun.Failure
 	case "[":
@@ -168,6 +170,7 @@ func (sh *shell) exec(args []string) {
 		args = args[1:]
 	}
 	if sh.status = dryrun.Success; len(args) > 0 {
+		sh.traps = traps{}
 		sh.status, sh.flow = sh.start(args), exiting
 	}
 }
@@ -197,10 +200,15 @@ func (sh *shell) sourceFile(args []string) {
 }
 
 func (sh *shell) describeCommand(args []string) dryrun.Status {
-	_, names := leadingFlags(args)
+	const builtins = ". : [ cd command declare echo eval exec exit export local printf read set source test trap type ulimit umask unset wait"
+	flags, names := leadingFlags(args)
+	if strings.Contains(flags, "t") {
+		sh.print(dryrun.Unknown + "\n")
+		return sh.unknownHere()
+	}
 	status := dryrun.Success
 	for _, name := range names {
-		if _, defined := sh.functions[name]; defined || slices.Contains([]string{"cd", "echo", "printf", "read", "test", "ulimit"}, name) {
+		if _, defined := sh.functions[name]; defined || slices.Contains(strings.Fields(builtins), name) {
 			sh.print(name + "\n")
 			continue
 		}
@@ -246,24 +254,16 @@ func (sh *shell) changeFolder(command string, args []string) dryrun.Status {
 func (sh *shell) unset(args []string) {
 	flags, names := leadingFlags(args)
 	for _, name := range names {
-		array, key, element := strings.Cut(strings.TrimSuffix(name, "]"), "[")
+		array, _, element := strings.Cut(name, "[")
 		switch {
 		case strings.Contains(flags, "f"):
 			sh.functions = maps.Clone(sh.functions)
 			delete(sh.functions, name)
 		case element:
+			_, key := sh.element(name)
 			sh.update(array, func(v *variable) { v.removeElement(key) })
 		default:
 			sh.update(name, func(v *variable) { *v = variable{} })
-		}
-	}
-}
-
-func (v *variable) removeElement(key string) {
-	if i := v.index(key); i >= 0 {
-		v.values = slices.Delete(slices.Clone(v.values), i, i+1)
-		if v.associative {
-			v.keys = slices.Delete(slices.Clone(v.keys), i, i+1)
 		}
 	}
 }

@@ -1,6 +1,8 @@
 package script
 
 import (
+	"strings"
+
 	"mvdan.cc/sh/v3/syntax"
 
 	"landfall/internal/predict/dryrun"
@@ -60,6 +62,12 @@ func (sh *shell) start(args []string) dryrun.Status {
 	p.Env = sh.environment()
 	if search := sh.lookup("PATH"); len(search.values) > 0 {
 		p.Env["PATH"] = search.text()
+	}
+	// A missing program may have been left out of the model, unless the script itself asks whether it is there.
+	if sh.testing > 0 && sh.quiet && !strings.Contains(args[0], "/") {
+		if _, installed := p.Search(args[0], p.Env["PATH"]); installed.Failed() {
+			return dryrun.Status{Code: 127}
+		}
 	}
 	return p.Start(args...)
 }

@@ -11,36 +11,72 @@ import (
 	"landfall/internal/predict/dryrun"
 )
 
+// A term is one operand of && or || in [[ ... ]].
+type term struct {
+	test    syntax.TestExpr
+	negated bool
+	afterOr bool
+}
+
+// terms flattens an expression. The parser's tree does not tell how it binds:
+// it gives && and || one precedence, and takes all that follows a ! as its operand.
+func terms(list []term, first term) []term {
+	for {
+		switch e := first.test.(type) {
+		case *syntax.UnaryTest:
+			if e.Op == syntax.TsNot {
+				first.test, first.negated = e.X, !first.negated
+				continue
+			}
+		case *syntax.BinaryTest:
+			if e.Op == syntax.AndTest || e.Op == syntax.OrTest {
+				first.test = e.X
+				list, first = terms(list, first), term{test: e.Y, afterOr: e.Op == syntax.OrTest}
+				continue
+			}
+		}
+		return append(list, first)
+	}
+}
+
 // conditional evaluates [[ ... ]].
 func (sh *shell) conditional(expression syntax.TestExpr) dryrun.Status {
 	defer sh.proc.Descend()()
+	earlier, current := dryrun.Failure, dryrun.Success
+	for _, t := range terms(nil, term{test: expression}) {
+		if t.afterOr {
+			if earlier, current = earlier.Or(current), dryrun.Success; earlier.Succeeded() {
+				return earlier
+			}
+		}
+		if current.Failed() {
+			continue
+		}
+		holds := sh.primary(t.test)
+		if t.negated {
+			holds = holds.Not()
+		}
+		current = current.And(holds).Because(current.Causes)
+	}
+	return earlier.Or(current)
+}
+
+func (sh *shell) primary(expression syntax.TestExpr) dryrun.Status {
 	switch e := expression.(type) {
 	case *syntax.Word:
 		return sh.unaryTest("-n", sh.literal(e))
 	case *syntax.ParenTest:
 		return sh.conditional(e.X)
 	case *syntax.UnaryTest:
-		if word, ok := e.X.(*syntax.Word); ok && e.Op != syntax.TsNot {
-			return sh.unaryTest(e.Op.String(), sh.literal(word))
-		}
-		return sh.conditional(e.X).Not()
+		word, _ := e.X.(*syntax.Word)
+		return sh.unaryTest(e.Op.String(), sh.literal(word))
 	case *syntax.BinaryTest:
-		return sh.binaryConditional(e)
+		return sh.comparison(e)
 	}
 	return sh.unknownHere()
 }
 
-func (sh *shell) binaryConditional(e *syntax.BinaryTest) dryrun.Status {
-	if e.Op == syntax.AndTest || e.Op == syntax.OrTest {
-		left := sh.conditional(e.X)
-		switch {
-		case e.Op == syntax.AndTest && !left.Failed():
-			return left.And(sh.conditional(e.Y))
-		case e.Op == syntax.OrTest && !left.Succeeded():
-			return left.Or(sh.conditional(e.Y))
-		}
-		return left
-	}
+func (sh *shell) comparison(e *syntax.BinaryTest) dryrun.Status {
 	x, _ := e.X.(*syntax.Word)
 	y, _ := e.Y.(*syntax.Word)
 	left := sh.literal(x)
@@ -87,8 +123,8 @@ func (sh *shell) unaryTest(operator, operand string) dryrun.Status {
 	case "-n":
 		return sh.equal(operand, "").Not()
 	case "-v":
-		if v := sh.lookup(operand); dryrun.Known(operand) && v.text() != dryrun.Unknown {
-			return dryrun.Truth(len(v.values) > 0)
+		if v, key := sh.element(operand); dryrun.Known(operand) && v.text() != dryrun.Unknown {
+			return dryrun.Truth(v.index(key) >= 0 || key == "@" && len(v.values) > 0)
 		}
 	case "-t":
 		return dryrun.Failure

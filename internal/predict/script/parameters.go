@@ -80,21 +80,10 @@ func (sh *shell) selectValues(e *syntax.ParamExp) selection {
 		s.values, s.all = v.values, s.name
 	case i >= 0:
 		s.values = v.values[i : i+1]
-	case !dryrun.Known(key) || slices.Contains(v.values, dryrun.Unknown):
+	case !dryrun.Known(key) || slices.Contains(v.values, dryrun.Unknown) || slices.Contains(v.keys, dryrun.Unknown):
 		s.values = []string{dryrun.Unknown}
 	}
 	return s
-}
-
-func (v variable) subscripts() []string {
-	if v.associative {
-		return v.keys
-	}
-	keys := make([]string, len(v.values))
-	for i := range keys {
-		keys[i] = strconv.Itoa(i)
-	}
-	return keys
 }
 
 func (sh *shell) namesWithPrefix(prefix string) []string {

@@ -1,7 +1,6 @@
 package script
 
 import (
-	"regexp"
 	"strings"
 
 	"mvdan.cc/sh/v3/pattern"
@@ -12,7 +11,7 @@ import (
 
 // compile turns a shell pattern into an expression, between prefix and suffix.
 // It returns nil for a pattern that has none, such as !(a).
-func (sh *shell) compile(prefix, glob, suffix string, mode pattern.Mode) *regexp.Regexp {
+func (sh *shell) compile(prefix, glob, suffix string, mode pattern.Mode) *dryrun.Expression {
 	expression, err := pattern.Regexp(glob, mode|pattern.ExtendedOperators)
 	if err != nil {
 		return nil
@@ -65,7 +64,7 @@ func (sh *shell) equal(a, b string) dryrun.Status {
 
 // trim removes a prefix or suffix that matches a pattern.
 func (sh *shell) trim(operator syntax.ParExpOperator, value, glob string) string {
-	var rest *regexp.Regexp
+	var rest *dryrun.Expression
 	switch operator {
 	case syntax.RemSmallPrefix:
 		rest = sh.compile("^", glob, "(.*)$", pattern.Shortest)

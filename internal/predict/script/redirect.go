@@ -1,6 +1,7 @@
 package script
 
 import (
+	"slices"
 	"strings"
 
 	"mvdan.cc/sh/v3/syntax"
@@ -67,6 +68,10 @@ func (sh *shell) redirect(r *syntax.Redirect) dryrun.Status {
 			sh.out = nil
 		} else if descriptor == "2" && target == "1" {
 			sh.quiet = sh.quiet || sh.out.Discards()
+			sh.proc.Redirected = sh.proc.Redirected || sh.out != nil && !sh.quiet
+		}
+		if !slices.Contains([]string{"1", "2", "-"}, r.Word.Lit()) {
+			sh.proc.Redirected = true
 		}
 	default:
 		return sh.redirectOutput(r, descriptor)
@@ -81,9 +86,12 @@ func (sh *shell) redirectOutput(r *syntax.Redirect, descriptor string) dryrun.St
 	output, status := sh.process().Create(target, appends)
 	if both || descriptor == "2" {
 		sh.quiet = output.Discards()
+		sh.proc.Redirected = sh.proc.Redirected || output != nil && !sh.quiet
 	}
 	if r.Op != syntax.RdrInOut && (descriptor == "" || descriptor == "1") {
 		sh.out = output
+	} else if output != sh.out {
+		sh.process().PrintTo(output, dryrun.Unknown+"\n") // what goes through other descriptors is not followed
 	}
 	return status
 }

@@ -53,7 +53,7 @@ func Run(p *dryrun.Process) dryrun.Status {
 		sh.name, sh.args = operands[0], operands[1:]
 		sh.runFile(sh.name, "main")
 	}
-	return sh.finish()
+	return sh.runTraps(sh.finish())
 }
 
 // startOptions applies the shell's own options, and returns what follows them.
@@ -105,7 +105,9 @@ func (sh *shell) runText(text string) {
 			statements, err = plain, nil
 		}
 	}
-	sh.status = dryrun.Success
+	if len(statements) == 0 {
+		sh.status = dryrun.Success
+	}
 	sh.statements(statements)
 	if err == nil || sh.flow != onward {
 		return

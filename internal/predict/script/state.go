@@ -52,6 +52,7 @@ type state struct {
 	dir     string
 	umask   uint32
 	options options
+	traps   traps
 	status  dryrun.Status
 
 	flow   flow
@@ -237,10 +238,14 @@ func (sh *shell) merge(other state) {
 func mergeVariables(a, b variable) variable {
 	a.exported = a.exported || b.exported
 	a.values = mergeLists(a.values, b.values)
-	if a.associative && !slices.Equal(a.keys, b.keys) {
-		a.keys, a.values = []string{dryrun.Unknown}, []string{dryrun.Unknown}
-	} else if a.associative {
+	switch {
+	case !a.keyed() && !b.keyed():
+	case slices.Equal(a.keys, b.keys) && len(a.values) <= len(a.keys):
 		a.keys = a.keys[:len(a.values)]
+	case a.associative:
+		a.keys, a.values = []string{dryrun.Unknown}, []string{dryrun.Unknown}
+	default:
+		a.keys, a.values = nil, []string{dryrun.Unknown}
 	}
 	return a
 }

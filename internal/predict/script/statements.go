@@ -187,7 +187,6 @@ func (sh *shell) caseSubject(c *syntax.CaseClause) caseSubject {
 }
 
 func (sh *shell) caseItems(subject caseSubject, items []*syntax.CaseItem) {
-	sh.status = dryrun.Success
 	for i, item := range items {
 		matched := dryrun.Failure
 		for _, word := range item.Patterns {
@@ -198,9 +197,13 @@ func (sh *shell) caseItems(subject caseSubject, items []*syntax.CaseItem) {
 			return
 		}
 	}
+	sh.status = dryrun.Success
 }
 
 func (sh *shell) caseBody(subject caseSubject, items []*syntax.CaseItem) {
+	if len(items[0].Stmts) == 0 {
+		sh.status = dryrun.Success
+	}
 	sh.statements(items[0].Stmts)
 	switch {
 	case sh.flow != onward || len(items) == 1 || items[0].Op == syntax.Break:

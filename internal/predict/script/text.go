@@ -1,12 +1,11 @@
 package script
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strconv"
 	"strings"
-
-	"mvdan.cc/sh/v3/expand"
 
 	"landfall/internal/predict/dryrun"
 )
@@ -71,7 +70,7 @@ func (sh *shell) format(text *strings.Builder, format string, values []string) [
 		if format = directive[end+1:]; verb != '%' && len(values) > 0 {
 			value, values = values[0], values[1:]
 		}
-		switch n := sh.operand(value); {
+		switch n, err := strconv.ParseInt(cmp.Or(strings.TrimSpace(value), "0"), 0, 64); {
 		case verb == '%':
 			value = "%"
 		case verb == 'q':
@@ -81,8 +80,8 @@ func (sh *shell) format(text *strings.Builder, format string, values []string) [
 		case !dryrun.Known(value) && verb == 's':
 		case verb == 's' && len(flags) <= maxFlags:
 			value = fmt.Sprintf("%"+flags+"s", value)
-		case strings.IndexByte("dox", verb) >= 0 && len(flags) <= maxFlags && !n.unknown:
-			value = fmt.Sprintf("%"+flags+string(verb), n.value)
+		case strings.IndexByte("dox", verb) >= 0 && len(flags) <= maxFlags && err == nil:
+			value = fmt.Sprintf("%"+flags+string(verb), n)
 		default:
 			value = dryrun.Unknown
 		}
@@ -120,30 +119,36 @@ func delimiter(options map[rune]string) string {
 
 func (sh *shell) read(args []string) dryrun.Status {
 	options, names := readOptions(args, "adnNptui")
-	if len(names) == 0 {
-		names = []string{"REPLY"}
+	separators := sh.separators()
+	if len(names) == 0 && options['a'] == "" {
+		names, separators = []string{"REPLY"}, ""
 	}
 	line, complete := sh.in.Line(delimiter(options))
-	if _, other := options['u']; other {
+	if _, other := options['u']; other || options['n']+options['N'] != "" {
 		line = dryrun.Unknown
 	}
-	_, raw := options['r']
-	config := &expand.Config{Env: expand.ListEnviron("IFS=" + sh.separators())}
+	if _, raw := options['r']; !raw && strings.Contains(line, `\`) {
+		line = strings.NewReplacer(`\\`, `\`, `\`, "").Replace(line)
+	}
 	sh.proc.SpendText(len(line))
+	rest := strings.Trim(line, blanksOf(separators))
 	if array := options['a']; array != "" {
-		sh.setList(array, expand.ReadFields(config, line, -1, raw))
-	} else {
-		values := expand.ReadFields(config, line, len(names), raw)
-		for i, name := range names {
-			switch {
-			case line == dryrun.Unknown:
-				sh.set(name, dryrun.Unknown)
-			case i < len(values):
-				sh.set(name, values[i])
-			default:
-				sh.set(name, "")
-			}
+		var values []string
+		for rest != "" {
+			var value string
+			value, rest, _ = cutField(rest, separators)
+			values = append(values, value)
 		}
+		sh.setList(array, values)
+		names = nil
+	}
+	for i, name := range names {
+		value, after, _ := cutField(rest, separators)
+		if line == dryrun.Unknown || i == len(names)-1 && after != "" {
+			value, after = rest, rest
+		}
+		sh.set(name, value)
+		rest = after
 	}
 	if line == dryrun.Unknown {
 		return sh.unknownHere()

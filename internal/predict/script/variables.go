@@ -5,8 +5,6 @@ import (
 	"slices"
 	"strconv"
 
-	"mvdan.cc/sh/v3/syntax"
-
 	"landfall/internal/predict/dryrun"
 )
 
@@ -14,9 +12,10 @@ import (
 // Its slices are shared between paths, and never changed in place.
 type variable struct {
 	values      []string
-	keys        []string // beside values, for an associative array
+	keys        []string // beside values, for an array that is associative or has gaps
 	associative bool
 	exported    bool
+	conversion  byte             // the i, l or u of declare
 	reference   bool             // declare -n: the value names another variable
 	causes      []*dryrun.Denial // behind a status or a file's owner that was saved here
 }
@@ -88,7 +87,9 @@ func (sh *shell) specialParameter(name string) (variable, bool) {
 		return plain(count(sh.args)), true
 	case "0":
 		return plain(sh.name), true
-	case "$", "!", "-":
+	case "$":
+		return plain(dryrun.Something), true
+	case "!", "-":
 		return plain(dryrun.Unknown), true
 	case "?":
 		sh.consulted = append(sh.consulted, sh.status.Causes...)
@@ -121,7 +122,9 @@ func (sh *shell) undeclared(name string) variable {
 		return v
 	}
 	switch {
-	case name == "RANDOM", name == "PPID", name == "LINENO", name == "HOSTNAME", sh.proc.MayHaveVariable(name):
+	case name == "RANDOM", name == "PPID", name == "LINENO", name == "HOSTNAME":
+		return plain(dryrun.Something)
+	case sh.proc.MayHaveVariable(name):
 		return plain(dryrun.Unknown)
 	}
 	return variable{}
@@ -160,7 +163,7 @@ func (sh *shell) update(name string, change func(*variable)) {
 func (sh *shell) set(name, value string) {
 	sh.update(name, func(v *variable) {
 		v.causes = nil
-		if len(v.values) > 1 || v.associative {
+		if len(v.values) > 1 || v.keyed() {
 			v.setElement("0", value)
 		} else {
 			v.values = []string{value}
@@ -170,42 +173,6 @@ func (sh *shell) set(name, value string) {
 
 func (sh *shell) setList(name string, values []string) {
 	sh.update(name, func(v *variable) { v.values, v.keys, v.associative = values, nil, false })
-}
-
-// index returns where an element is in values, or -1.
-func (v *variable) index(key string) int {
-	if v.associative {
-		return slices.Index(v.keys, key)
-	}
-	n, err := strconv.Atoi(key)
-	if n < 0 {
-		n += len(v.values)
-	}
-	if err != nil || n < 0 || n >= len(v.values) {
-		return -1
-	}
-	return n
-}
-
-// setElement appends an element that the array lacks: arrays are never sparse here.
-func (v *variable) setElement(key, value string) {
-	if i := v.index(key); i >= 0 {
-		v.values = slices.Clone(v.values)
-		v.values[i] = value
-		return
-	}
-	v.values = append(slices.Clip(v.values), value)
-	if v.associative {
-		v.keys = append(slices.Clip(v.keys), key)
-	}
-}
-
-// key evaluates a subscript of the variable.
-func (sh *shell) key(v variable, index syntax.ArithmExpr) string {
-	if word, ok := index.(*syntax.Word); ok && v.associative {
-		return sh.literal(word)
-	}
-	return sh.arithmetic(index).String()
 }
 
 // environment returns what a program that the shell starts will see.

@@ -2,6 +2,7 @@ package script
 
 import (
 	"strings"
+	"unicode/utf8"
 
 	"mvdan.cc/sh/v3/expand"
 	"mvdan.cc/sh/v3/pattern"
@@ -105,6 +106,30 @@ func (sh *shell) separators() string {
 	return " \t\n"
 }
 
+// blanksOf returns the separators that are white space.
+func blanksOf(separators string) string {
+	return strings.Map(func(r rune) rune {
+		if r == ' ' || r == '\t' || r == '\n' {
+			return r
+		}
+		return -1
+	}, separators)
+}
+
+// cutField cuts text at its first delimiter: any blanks, with at most one other separator among them.
+func cutField(text, separators string) (field, rest string, found bool) {
+	end := strings.IndexAny(text, separators)
+	if end < 0 {
+		return text, "", false
+	}
+	blanks := blanksOf(separators)
+	rest = strings.TrimLeft(text[end:], blanks)
+	if first, size := utf8.DecodeRuneInString(rest); size > 0 && strings.ContainsRune(separators, first) {
+		rest = strings.TrimLeft(rest[size:], blanks)
+	}
+	return text[:end], rest, true
+}
+
 // split cuts pieces into fields at IFS.
 func (sh *shell) split(pieces []piece) [][]piece {
 	var fields [][]piece
@@ -121,15 +146,16 @@ func (sh *shell) split(pieces []piece) [][]piece {
 			p.apart = false
 		}
 		for p.splits && p.text != dryrun.Unknown {
-			end := strings.IndexAny(p.text, sh.separators())
-			if end < 0 {
+			text, rest, ends := cutField(p.text, sh.separators())
+			if !ends {
 				break
 			}
-			if end > 0 {
-				field = append(field, piece{text: p.text[:end]})
+			// Two blanks have no field between them, but two colons have an empty one.
+			if between := p.text[len(text) : len(p.text)-len(rest)]; text != "" || strings.TrimSpace(between) != "" {
+				field = append(field, piece{text: text})
 			}
 			flush()
-			p.text = p.text[end+1:]
+			p.text = rest
 		}
 		if p.text != "" || p.quoted {
 			field = append(field, p)
@@ -245,6 +271,7 @@ func (sh *shell) capture(statements []*syntax.Stmt) (string, dryrun.Status) {
 // substituteProcess returns the name under which <(...) can be read.
 func (sh *shell) substituteProcess(part *syntax.ProcSubst) string {
 	if part.Op == syntax.CmdOut {
+		sh.proc.Redirected = true
 		sh.subshell(func(child *shell) {
 			child.in, child.out = dryrun.NewInput(dryrun.Unknown), nil
 			child.statements(part.Stmts)
