@@ -87,7 +87,7 @@ func sortedByName[T any](entries map[string]T) []T {
 }
 
 func (f *File) pairs(field string) *map[string]string {
-	return map[string]*map[string]string{"commonLabels": &f.fields.CommonLabels, "commonAnnotations": &f.fields.CommonAnnotations}[field]
+	return map[string]*map[string]string{"commonLabels": &f.fields.CommonLabels, "commonAnnotations": &f.fields.CommonAnnotations}[field] //nolint:staticcheck // kustomize edit still writes commonLabels
 }
 
 // AddPairs adds arguments of the form KEY:VALUE to commonLabels or commonAnnotations.

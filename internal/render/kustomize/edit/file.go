@@ -77,6 +77,9 @@ func (f *File) read(source *manifest.Source) error {
 	if len(documents) > 1 {
 		return manifest.Errorf(documents[1].At, "a kustomization must be one document").WithHint("move the others to files of their own")
 	}
+	if err := kustomize.CheckShape(documents[0]); err != nil {
+		return err
+	}
 	if err := f.fields.Unmarshal(source.Text); err != nil {
 		return manifest.Errorf(source.At(0, 0), "%w", err)
 	}
