@@ -9,20 +9,6 @@ import (
 	"landfall/internal/workload"
 )
 
-// maxSubstituted bounds the bytes that parameters may add to one run. A value
-// can be repeated at each level, so a small file could otherwise ask for gigabytes.
-const maxSubstituted = 64 << 20
-
-// A budget counts the bytes that substitution has added.
-type budget struct{ spent int }
-
-func (b *budget) spend(n int) bool {
-	b.spent += n
-	return !b.exhausted()
-}
-
-func (b *budget) exhausted() bool { return b.spent > maxSubstituted }
-
 // values maps the name of a parameter to a string, a list or a map.
 type values map[string]*manifest.Node
 

@@ -64,6 +64,9 @@ func (r *run) expandPipeline(ctx context.Context) error {
 	}
 	firstPod := len(r.result.Pods)
 	for _, stage := range stages {
+		if err := r.output.excess(r.Position()); err != nil {
+			return err
+		}
 		stage.begin()
 		err := r.expandStage(ctx, stage, pipeline, r.newScope(params))
 		stage.end(err != nil && stage.task.Get("workspaces") != nil)

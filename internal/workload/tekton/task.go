@@ -43,6 +43,9 @@ func (t *taskRun) scope(step int) *scope {
 // add builds the task's pod and adds it to the run. Both results are nil for a
 // pod that is not valid, which has then been reported.
 func (t *taskRun) add(ctx context.Context, given values, stage *stage) (*workload.Pod, error) {
+	if err := t.output.excess(t.Position()); err != nil {
+		return nil, err
+	}
 	if err := t.bindAll(given); err != nil {
 		return nil, err
 	}
@@ -59,6 +62,7 @@ func (t *taskRun) add(ctx context.Context, given values, stage *stage) (*workloa
 		Requester: workload.ServiceAccount(cmp.Or(t.Installation.Namespace, "tekton-pipelines"), "tekton-pipelines-controller"),
 		Tree:      t.tree(containers, account),
 	}
+	t.output.add(pod)
 	if t.budget.exhausted() {
 		return nil, unread(t.holder.At, "its parameters expand to more than %d MiB", maxSubstituted>>20)
 	}

@@ -69,6 +69,7 @@ type expander struct {
 	local, existing *Library
 	claims          workload.ClaimIndex
 	fetched         map[string]fetchResult
+	output          output
 	result          workload.Result
 }
 

@@ -334,3 +334,11 @@ func TestAPodTemplateCannotSetAForbiddenVariable(t *testing.T) {
 	pod := podsOf(t, options, object("TaskRun", "r", "{taskSpec: "+oneStep+", podTemplate: {env: [{name: PROXY}, {name: A}]}}"))[0]
 	same(t, "[{name:A}]", asJSON(pod.Container("step-s").Tree.Get("env")))
 }
+
+func TestRunsCannotMultiplyWithoutEnd(t *testing.T) {
+	task := object("Task", "t", "{steps: [{image: i, script: "+strings.Repeat("x", 1<<20)+"}]}")
+	result := Expand(t.Context(), read(t, "ci.yaml", task+strings.Repeat(object("TaskRun", "r", "{taskRef: {name: t}}"), 300)), Options{})
+	if got := problems(result); len(result.Pods) != 256 || !strings.Contains(got, "(blocking true) at 516: the runs of this root expand to more than") {
+		t.Errorf("%d pods, and %.200s", len(result.Pods), got)
+	}
+}
