@@ -26,6 +26,14 @@ func doubling(bottom string) map[string]string {
 	return files
 }
 
+func chain(depth int) map[string]string {
+	files := map[string]string{"kustomization.yaml": "resources: [./0]"}
+	for i := range depth {
+		files[fmt.Sprint(i, "/kustomization.yaml")] = fmt.Sprintf("resources: [../%d]", i+1)
+	}
+	return files
+}
+
 // Each input would need far more than the caps if it were not refused.
 func TestLimitsHoldUnderACapOnMemoryAndTime(t *testing.T) {
 	const object = "{apiVersion: v1, kind: ConfigMap, metadata: {name: x}, data: {a: b}"
@@ -40,11 +48,14 @@ func TestLimitsHoldUnderACapOnMemoryAndTime(t *testing.T) {
 	}
 	for want, files := range map[string]map[string]string{
 		"larger than 128 MiB":         oneFile(""), // made large below, with no disk behind it
-		"lines and commas":            oneFile("[" + strings.Repeat("1,", 20<<20) + "]"),
+		"5000000 fields":              oneFile("[" + strings.Repeat("1,", 20<<20) + "]"),
+		"fields and list items":       oneFile(strings.Repeat(strings.Repeat("- ", 400)+"a\r", 50_000)),
+		"bases are nested more than":  chain(300),
 		"nested more than":            oneFile(strings.Repeat("[", 9000) + strings.Repeat("]", 9000)),
 		"aliases expand":              oneFile(strings.Join(aliases, "\n")),
 		"more than 100000 objects":    doubling(object + "}"),
 		"MiB of objects":              doubling(object + ", text: " + strings.Repeat("x", 1<<20) + "}"),
+		"1024 MiB":                    {"all.yaml": object + ", x: " + strings.Repeat("[", 490) + strings.Repeat("1,", 1<<20+1<<17) + strings.Repeat("]", 490) + "}"},
 		"the replacement writes more": {"kustomization.yaml": "resources: [all.yaml]\nreplacements: [" + strings.Join(replacements, ",") + "]", "all.yaml": object + "}"},
 	} {
 		t.Run(want, func(t *testing.T) {
@@ -62,6 +73,9 @@ func TestLimitsHoldUnderACapOnMemoryAndTime(t *testing.T) {
 				if err := os.Truncate(filepath.Join(dir, "all.yaml"), 64<<30); err != nil {
 					t.Skip(err)
 				}
+			}
+			if files["kustomization.yaml"] == "" {
+				dir = filepath.Join(dir, "all.yaml")
 			}
 			var stdout, stderr bytes.Buffer
 			capped := exec.CommandContext(t.Context(), "sh", "-c", `ulimit -d 3000000 && ulimit -t 60 && exec landfall build "$0"`, dir)

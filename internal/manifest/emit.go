@@ -12,11 +12,7 @@ import (
 
 // EmitYAML returns the objects as one YAML stream, in the very bytes that kustomize and kubectl print.
 func EmitYAML(objects []Object) ([]byte, error) {
-	size := 0
-	for _, object := range objects {
-		size += object.Size()
-	}
-	out := make([]byte, 0, size)
+	out := make([]byte, 0, SizeOf(objects))
 	for i, object := range objects {
 		if i > 0 {
 			out = append(out, "---\n"...)
@@ -27,6 +23,15 @@ func EmitYAML(objects []Object) ([]byte, error) {
 		}
 	}
 	return out, nil
+}
+
+// SizeOf estimates the bytes of the objects' YAML.
+func SizeOf(objects []Object) int {
+	size := 0
+	for _, object := range objects {
+		size += object.Size()
+	}
+	return size
 }
 
 // Size estimates the bytes of the tree's YAML.

@@ -13,7 +13,7 @@ import (
 // Limits on what is read. Each is far above what a real manifest needs.
 const (
 	MaxFileSize = 128 << 20
-	// MaxEntries bounds the lines and commas of a file: the parser needs some hundred bytes for each.
+	// MaxEntries bounds the fields and list items of a file: the parser needs some hundred bytes for each.
 	MaxEntries = 5_000_000
 	MaxDepth   = 500
 	// MaxAliasGrowth bounds what aliases add to one file, in nodes; 16 bytes of text count as a node.
@@ -38,8 +38,8 @@ func ParseAs(source *Source, text []byte) ([]*Node, error) {
 	if len(text) > MaxFileSize {
 		return nil, tooLarge(source.At(0, 0))
 	}
-	if len(text) > MaxEntries && bytes.Count(text, []byte("\n"))+bytes.Count(text, []byte(",")) > MaxEntries {
-		return nil, Errorf(source.At(0, 0), "more than %d lines and commas", MaxEntries).WithHint("split the file")
+	if len(text) > MaxEntries && countEntries(text) > MaxEntries {
+		return nil, Errorf(source.At(0, 0), "more than %d fields and list items", MaxEntries).WithHint("split the file")
 	}
 	if len(text) > largeText {
 		largeParses <- struct{}{}
@@ -63,6 +63,22 @@ func ParseAs(source *Source, text []byte) ([]*Node, error) {
 			documents = append(documents, node)
 		}
 	}
+}
+
+// countEntries counts, without parsing, the marks that can start a field or a list item.
+func countEntries(text []byte) int {
+	count := 0
+	for i, c := range text[:len(text)-1] {
+		switch c {
+		case ',', '[', '{':
+			count++
+		case '-', '?', ':':
+			if next := text[i+1]; next <= ' ' || next > '~' {
+				count++
+			}
+		}
+	}
+	return count
 }
 
 // ScalarKind returns the kind that a text has when it is written without quotes.

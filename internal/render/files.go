@@ -7,12 +7,14 @@ import (
 
 	"landfall/internal/finding"
 	"landfall/internal/manifest"
+	"landfall/internal/render/kustomize"
 )
 
 // renderFiles reads plain manifests. What a search came upon may turn out to
 // be no manifest and is then skipped; what the user named must be one.
 func (r *Renderer) renderFiles(ctx context.Context, target Target) (Result, error) {
 	var result Result
+	size := 0
 	r.options.Secrets.Prefetch(ctx, "files in "+target.Path, func(yield func(*manifest.Source) bool) {
 		for _, path := range target.Files {
 			if source, err := r.source(path); err == nil && !yield(source) {
@@ -46,7 +48,10 @@ func (r *Renderer) renderFiles(ctx context.Context, target Target) (Result, erro
 		if err != nil {
 			return Result{}, err
 		}
-		result.Objects = append(result.Objects, objects...)
+		result.Objects, size = append(result.Objects, objects...), size+manifest.SizeOf(objects)
+		if err := kustomize.CheckTotals(len(result.Objects), size, source.At(0, 0)); err != nil {
+			return Result{}, err
+		}
 		result.Unchecked = append(result.Unchecked, unchecked...)
 	}
 	return result, nil

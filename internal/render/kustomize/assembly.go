@@ -36,11 +36,9 @@ func (a *assembly) include(k *kustomization) {
 
 // add appends what a file or base gave.
 func (a *assembly) add(part *assembly, entry *manifest.Node) (err error) {
-	if len(a.resources)+len(part.resources) > MaxObjects {
-		return manifest.Errorf(entry.At, "more than %d objects in one build", MaxObjects).WithHint("split the kustomization")
-	}
-	if a.size += part.size; a.size > MaxOutput {
-		return manifest.Errorf(entry.At, "more than %d MiB of objects in one build", MaxOutput>>20).WithHint("split the kustomization")
+	a.size += part.size
+	if err := CheckTotals(len(a.resources)+len(part.resources), a.size, entry.At); err != nil {
+		return err
 	}
 	a.resources, a.names = append(a.resources, part.resources...), nil
 	maps.Copy(a.included, part.included)

@@ -10,16 +10,6 @@ import (
 	"landfall/internal/once"
 )
 
-// Limits on one build. Each is far above what a real repository needs.
-const (
-	MaxObjects   = 100_000
-	MaxBaseDepth = 250
-	// MaxOutput bounds the YAML of a build's objects, since each use of a base or an alias repeats its text.
-	MaxOutput = 1 << 30
-	// maxCopied bounds what one replacement writes and one JSON patch copies, since each step can double it.
-	maxCopied = 32 << 20
-)
-
 // maxHelpers bounds the goroutines that work on entries side by side. It is
 // above the number of cores, because some wait for a key service or a remote.
 const maxHelpers = 32

@@ -93,7 +93,7 @@ func TestErrorsNameThePlaceAndTheRemedy(t *testing.T) {
 
 func TestLimitsRefuseQuickly(t *testing.T) {
 	deep, doubling := tree{}, tree{"0/kustomization.yaml": "configMapGenerator: [{name: c}]"}
-	for i := range MaxBaseDepth + 2 {
+	for i := range maxBaseDepth + 2 {
 		deep[fmt.Sprint(i, "/kustomization.yaml")] = fmt.Sprintf("resources: [../%d]", i+1)
 	}
 	// Each level includes the one below it a hundred times, and none is looked at twice.

@@ -149,8 +149,8 @@ func (l *layer) enter(where place, entry *manifest.Node) (*layer, error) {
 	if outer := l.outerWithin(where.dir); outer != nil {
 		return nil, l.cycle(entry, outer, where.dir)
 	}
-	if l.depth >= MaxBaseDepth {
-		return nil, manifest.Errorf(entry.At, "bases are nested more than %d deep", MaxBaseDepth).WithHint("flatten the tree")
+	if l.depth >= maxBaseDepth {
+		return nil, manifest.Errorf(entry.At, "bases are nested more than %d deep", maxBaseDepth).WithHint("flatten the tree")
 	}
 	spec, err := l.kustomizationIn(where.dir)
 	if missing, ok := errors.AsType[missingKustomization](err); ok {
