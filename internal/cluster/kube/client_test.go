@@ -72,9 +72,9 @@ func TestListStartsOverWhenAPageHasExpired(t *testing.T) {
 		w.WriteHeader(http.StatusGone)
 		fmt.Fprint(w, `{"apiVersion":"v1","kind":"Status","status":"Failure","reason":"Expired","code":410}`)
 	}
-	client := serve(t, 0, text(`{"metadata":{"continue":"next"},"items":[1]}`), expired, text(`{"items":[2]}`))
-	if items, err := client.ListJSON(t.Context(), "/api/v1/pods"); err != nil || len(items) != 1 || string(items[0]) != "2" {
-		t.Errorf("got %s, %v", items, err)
+	client := serve(t, 0, text(`{"metadata":{"continue":"next"},"items":[{"metadata":{"name":"old"}}]}`), expired, text(`{"items":[{"metadata":{"name":"new"}}]}`))
+	if items, err := client.List(t.Context(), pods, metav1.ListOptions{}); err != nil || len(items) != 1 || items[0].GetName() != "new" {
+		t.Errorf("got %v, %v", items, err)
 	}
 }
 

@@ -2,6 +2,7 @@ package kube
 
 import (
 	"context"
+	"encoding/json"
 	"path"
 	"strings"
 
@@ -49,6 +50,12 @@ func (c *Client) Resources(ctx context.Context, version schema.GroupVersion) ([]
 	defer c.mu.Unlock()
 	c.resources[version.String()] = resources
 	return resources, nil
+}
+
+// GetJSON returns what is at a path, as the server wrote it.
+func (c *Client) GetJSON(ctx context.Context, path string) (body json.RawMessage, err error) {
+	err = c.decode(ctx, &body, func() *rest.Request { return c.rest.Get().AbsPath(path) })
+	return body, err
 }
 
 // Version returns the server's version, such as v1.34.3.

@@ -121,7 +121,7 @@ func (c *Client) Delete(ctx context.Context, at Address, uid types.UID) error {
 // resourceVersion. It returns nil if the server does not remember that.
 func (c *Client) AsDeleted(ctx context.Context, at Address, since string) (*Object, error) {
 	options := metav1.ListOptions{Watch: true, ResourceVersion: since, FieldSelector: "metadata.name=" + fields.EscapeValue(at.Name), TimeoutSeconds: new(int64(2))}
-	body, err := c.send(ctx, func() *rest.Request { return withOptions(at.Collection.locate(c.rest.Get()), options) })
+	body, err := c.send(ctx, func() *rest.Request { return c.query(at.Collection, options) })
 	for line := range bytes.Lines(body) {
 		var event struct {
 			Type   string         `json:"type"`
