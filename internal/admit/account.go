@@ -84,12 +84,12 @@ func mountToken(pod *corev1.Pod) {
 	needed := false
 	for _, c := range policy.Containers(pod) {
 		if !slices.ContainsFunc(c.VolumeMounts, func(m corev1.VolumeMount) bool { return m.MountPath == tokenPath }) {
-			c.VolumeMounts = append(slices.Clip(c.VolumeMounts), corev1.VolumeMount{Name: volume, ReadOnly: true, MountPath: tokenPath})
+			c.VolumeMounts = slices.Concat(c.VolumeMounts, []corev1.VolumeMount{{Name: volume, ReadOnly: true, MountPath: tokenPath}})
 			needed = true
 		}
 	}
 	if needed && own < 0 {
-		pod.Spec.Volumes = append(pod.Spec.Volumes, corev1.Volume{Name: volume, VolumeSource: corev1.VolumeSource{Projected: tokenSource()}})
+		pod.Spec.Volumes = slices.Concat(pod.Spec.Volumes, []corev1.Volume{{Name: volume, VolumeSource: corev1.VolumeSource{Projected: tokenSource()}}})
 	}
 }
 

@@ -21,10 +21,10 @@ const (
 func withDefaults(pod *corev1.Pod) *corev1.Pod {
 	pod = policy.Copy(pod)
 	pod.Spec.ServiceAccountName = cmp.Or(pod.Spec.ServiceAccountName, pod.Spec.DeprecatedServiceAccount, "default")
-	pod.Spec.Volumes = slices.Clone(pod.Spec.Volumes)
-	for i := range pod.Spec.Volumes {
-		if volume := &pod.Spec.Volumes[i]; volume.VolumeSource == (corev1.VolumeSource{}) {
-			volume.EmptyDir = &corev1.EmptyDirVolumeSource{}
+	for i, volume := range pod.Spec.Volumes {
+		if volume.VolumeSource == (corev1.VolumeSource{}) {
+			pod.Spec.Volumes = slices.Clone(pod.Spec.Volumes)
+			pod.Spec.Volumes[i].EmptyDir = &corev1.EmptyDirVolumeSource{}
 		}
 	}
 	if pod.Spec.HostNetwork {

@@ -26,7 +26,9 @@ func (s *search) solve(ctx context.Context) (*attempt, Remedy, error) {
 		}
 	}
 	advice := s.goal.remedy(nil)
-	advice.Obstacles = slices.Clip(s.obstacles) // getting past one may spare a policy its change
+	if s.pending(s.start)[0].Rule == finding.Refused {
+		advice.Obstacles = slices.Clip(s.obstacles) // why the pod cannot just meet its policy
+	}
 	if s.withheld {
 		s.editPolicy, s.allowRoot = true, true
 		if best, err = s.run(ctx); err != nil {

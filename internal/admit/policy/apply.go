@@ -11,6 +11,7 @@ import (
 // A trial is a Fit in the making.
 type trial struct {
 	Fit
+	Policy     *Policy
 	containers []*Container
 	// podSetsSeccomp is true if the pod came with the field, not only the annotation.
 	podSetsSeccomp bool
@@ -18,7 +19,7 @@ type trial struct {
 
 // Apply defaults a copy of the pod and checks it. An SCC must come from In.
 func (p *Policy) Apply(pod *corev1.Pod) *Fit {
-	t := &trial{Fit: Fit{Policy: p, Pod: Copy(pod)}}
+	t := &trial{Fit: Fit{Pod: Copy(pod)}, Policy: p}
 	t.containers, t.podSetsSeccomp = Containers(t.Pod), t.Pod.Spec.SecurityContext.SeccompProfile != nil
 	t.defaultPod()
 	for _, c := range t.containers {

@@ -8,7 +8,6 @@ import (
 
 // Fit is what one policy makes of one pod.
 type Fit struct {
-	Policy *Policy
 	// Pod has the policy's defaults. It shares what is unchanged with the pod that was given.
 	Pod        *corev1.Pod
 	Defaults   []Default

@@ -12,6 +12,7 @@ import (
 // value is a string, a bool or a node; an absent node is left out.
 func mapping(at manifest.Position, pairs ...any) *manifest.Node {
 	node := manifest.NewMap(at)
+	node.Children = make([]*manifest.Node, 0, len(pairs)/2)
 	for pair := range slices.Chunk(pairs, 2) {
 		key := pair[0].(string)
 		switch value := pair[1].(type) {
