@@ -324,3 +324,24 @@ func TestADeployersPatchesAndImagesAreApplied(t *testing.T) {
 		}
 	}
 }
+
+// Without its policy, such a chart's pod would be refused.
+func TestAChartSeesTheKindOfPolicyThatIsServed(t *testing.T) {
+	for profile, api := range map[string]string{
+		"kubernetes-1.24": "policy/v1beta1/PodSecurityPolicy",
+		"openshift-4.20":  "security.openshift.io/v1/SecurityContextConstraints",
+	} {
+		files := map[string]string{
+			"Chart.yaml":            "{apiVersion: v2, name: app, version: 1.0.0}",
+			"templates/policy.yaml": `{{ if .Capabilities.APIVersions.Has "` + api + `" }}{apiVersion: v1, kind: ConfigMap, metadata: {name: policy}}{{ end }}`,
+			"templates/pod.yaml":    pod("web", ""),
+		}
+		for cluster, want := range map[string]int{profile: 2, "kubernetes-1.34": 1} {
+			files[".landfall.yaml"] = "cluster: " + cluster
+			dir := tree(t, files)
+			if got := len(checked(t, offline(dir), dir).Roots[0].Objects); got != want {
+				t.Errorf("a chart that asks %s for %s gives %d objects, want %d", cluster, api, got, want)
+			}
+		}
+	}
+}

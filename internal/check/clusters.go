@@ -9,22 +9,42 @@ import (
 	"landfall/internal/manifest"
 )
 
-// assumeClusters gives each root its cluster. Roots that name the same cluster see each other's objects.
+// assumeClusters gives each root its cluster.
 func assumeClusters(roots []*Root) {
+	for given, group := range byCluster(roots) {
+		_, named := given.Named()
+		for i, assumed := range given.Assume(clusterRoots(group)) {
+			group[i].Cluster, group[i].Assumed = assumed, !named
+		}
+	}
+}
+
+// assumeOpenShift marks the roots for which the user named no profile, and which the tree's objects place on OpenShift.
+func assumeOpenShift(roots []*Root) {
+	for given, group := range byCluster(roots) {
+		if _, named := given.Named(); !named {
+			for i, platform := range given.Platforms(clusterRoots(group)) {
+				group[i].assumedOpenShift = platform == cluster.OpenShift
+			}
+		}
+	}
+}
+
+// byCluster groups the roots that name the same cluster. They see each other's objects.
+func byCluster(roots []*Root) map[*cluster.Given][]*Root {
 	groups := map[*cluster.Given][]*Root{}
 	for _, root := range roots {
 		groups[root.given] = append(groups[root.given], root)
 	}
-	for given, group := range groups {
-		inputs := make([]cluster.Root, len(group))
-		for i, root := range group {
-			inputs[i] = cluster.Root{Objects: root.Objects, Namespace: root.Namespace}
-		}
-		_, named := given.Named()
-		for i, assumed := range given.Assume(inputs) {
-			group[i].Cluster, group[i].Assumed = assumed, !named
-		}
+	return groups
+}
+
+func clusterRoots(roots []*Root) []cluster.Root {
+	inputs := make([]cluster.Root, len(roots))
+	for i, root := range roots {
+		inputs[i] = cluster.Root{Objects: root.Objects, Namespace: root.Namespace}
 	}
+	return inputs
 }
 
 // given reads what a root's flags say of the cluster, once for all roots that say the same.

@@ -120,6 +120,26 @@ func mergeFindings(roots []*Root) []Finding {
 	return all
 }
 
+// withValuesKeys returns a finding's causes, and after each place in a chart's template the value that it was filled with.
+func withValuesKeys(found finding.Finding) []manifest.Note {
+	var notes []manifest.Note
+	explain := func(at manifest.Position) {
+		if !at.Known() || at.Source.Chart == nil || at.Source.Chart.Key == nil {
+			return
+		}
+		note := manifest.Note{At: at.Source.Chart.SetAt, Text: "from the values key " + strings.Join(at.Source.Chart.Key, ".")}
+		if !slices.Contains(notes, note) {
+			notes = append(notes, note)
+		}
+	}
+	explain(found.At)
+	for _, note := range found.Because {
+		notes = append(notes, note)
+		explain(note.At)
+	}
+	return notes
+}
+
 func mergeUnchecked(roots []*Root) []Unchecked {
 	var all []Unchecked
 	seen := map[sameness]int{}

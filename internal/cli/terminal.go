@@ -83,5 +83,3 @@ func textWidth(w io.Writer) int {
 func workingDir() string {
 	return settings.Resolved(".")
 }
-
-func resolved(path string) string { return settings.Resolved(path) }
