@@ -51,7 +51,7 @@ func printed(t *testing.T, result *check.Result, style Style) string {
 }
 
 func rootAt(path string) *check.Root {
-	profile, _ := cluster.ProfileNamed("kubernetes-1.24")
+	profile := cluster.Profile{Name: "kubernetes-1.24", Runtime: cluster.Containerd1}
 	return &check.Root{Target: render.Target{Kind: render.Kustomization, Path: path}, Cluster: &cluster.Cluster{Profile: profile}, Namespace: "demo"}
 }
 
