@@ -34,6 +34,10 @@ func chain(depth int) map[string]string {
 	return files
 }
 
+func nested(depth int, inside string) string {
+	return strings.Repeat("[", depth) + inside + strings.Repeat("]", depth)
+}
+
 // Each input would need far more than the caps if it were not refused.
 func TestLimitsHoldUnderACapOnMemoryAndTime(t *testing.T) {
 	const object = "{apiVersion: v1, kind: ConfigMap, metadata: {name: x}, data: {a: b}"
@@ -46,19 +50,38 @@ func TestLimitsHoldUnderACapOnMemoryAndTime(t *testing.T) {
 	oneFile := func(text string) map[string]string {
 		return map[string]string{"kustomization.yaml": "resources: [all.yaml]", "all.yaml": text}
 	}
-	for want, files := range map[string]map[string]string{
-		"larger than 128 MiB":         oneFile(""), // made large below, with no disk behind it
-		"5000000 fields":              oneFile("[" + strings.Repeat("1,", 20<<20) + "]"),
-		"fields and list items":       oneFile(strings.Repeat(strings.Repeat("- ", 400)+"a\r", 50_000)),
-		"bases are nested more than":  chain(300),
-		"nested more than":            oneFile(strings.Repeat("[", 9000) + strings.Repeat("]", 9000)),
-		"aliases expand":              oneFile(strings.Join(aliases, "\n")),
-		"more than 100000 objects":    doubling(object + "}"),
-		"MiB of objects":              doubling(object + ", text: " + strings.Repeat("x", 1<<20) + "}"),
-		"1024 MiB":                    {"all.yaml": object + ", x: " + strings.Repeat("[", 490) + strings.Repeat("1,", 1<<20+1<<17) + strings.Repeat("]", 490) + "}"},
-		"the replacement writes more": {"kustomization.yaml": "resources: [all.yaml]\nreplacements: [" + strings.Join(replacements, ",") + "]", "all.yaml": object + "}"},
+	megabyte := strings.Repeat("x", 1<<20)
+	manyObjects := func(field string) map[string]string {
+		var objects strings.Builder
+		for i := range 10_000 {
+			fmt.Fprintf(&objects, "---\n{apiVersion: v1, kind: ConfigMap, metadata: {name: x%d}}\n", i)
+		}
+		return map[string]string{"kustomization.yaml": "resources: [all.yaml]\n" + field, "all.yaml": objects.String()}
+	}
+	const tooMuch, tooManyEntries = "more than 1024 MiB of objects", "more than 5000000 fields and list items"
+	for name, c := range map[string]struct {
+		want  string
+		files map[string]string
+	}{
+		"file size":      {"larger than 128 MiB", oneFile("")}, // made large below, with no disk behind it
+		"commas":         {tooManyEntries, oneFile("[" + strings.Repeat("1,", 20<<20) + "]")},
+		"dashes":         {tooManyEntries, oneFile(strings.Repeat(strings.Repeat("- ", 400)+"a\r", 50_000))},
+		"nesting":        {"nested more than 500", oneFile(nested(9000, ""))},
+		"aliases":        {"aliases expand", oneFile(strings.Join(aliases, "\n"))},
+		"depth of bases": {"bases are nested more than", chain(300)},
+		"objects":        {"more than 100000 objects", doubling(object + "}")},
+		"large base":     {tooMuch, doubling(object + ", text: " + megabyte + "}")},
+		"indentation":    {tooMuch, map[string]string{"all.yaml": object + ", x: " + nested(490, strings.Repeat("1,", 1_200_000)) + "}"}},
+		"prefix":         {tooMuch, manyObjects("namePrefix: " + megabyte)},
+		"patch":          {tooMuch, manyObjects("patches: [{target: {}, patch: '- {op: add, path: /a, value: " + megabyte + "}'}]")},
+		"replacements": {"the replacement writes more", map[string]string{
+			"kustomization.yaml": "resources: [all.yaml]\nreplacements: [" + strings.Join(replacements, ",") + "]", "all.yaml": object + "}"}},
+		"vars": {"vars write more", map[string]string{
+			"kustomization.yaml": "resources: [all.yaml]\nvars: [{name: A, objref: {apiVersion: v1, kind: Pod, name: x}, fieldref: {fieldPath: text}}]",
+			"all.yaml":           "{apiVersion: v1, kind: Pod, metadata: {name: x, labels: {a: '" + strings.Repeat("$(A)", 1<<14) + "'}}, text: " + megabyte + "}"}},
 	} {
-		t.Run(want, func(t *testing.T) {
+		t.Run(name, func(t *testing.T) {
+			files, want := c.files, c.want
 			dir := t.TempDir()
 			for name, text := range files {
 				path := filepath.Join(dir, name)

@@ -49,14 +49,17 @@ func (a *assembly) put(place int, r *resource) {
 	}
 }
 
-// update replaces each resource with what change makes of it. Nil removes it.
-func (a *assembly) update(change func(*resource) (*resource, error)) error {
+// A resourceChange returns a resource's successor, or nil to remove it.
+type resourceChange func(*resource) (*resource, error)
+
+// update replaces each resource with what change makes of it.
+func (a *assembly) update(change resourceChange) error {
 	a.names = nil
 	return a.updateNamed("", change)
 }
 
 // updateNamed is update for the objects that placesOf returns.
-func (a *assembly) updateNamed(name string, change func(*resource) (*resource, error)) error {
+func (a *assembly) updateNamed(name string, change resourceChange) error {
 	removed := false
 	for _, place := range a.placesOf(name) {
 		r := a.resources[place]

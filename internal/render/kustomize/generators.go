@@ -202,6 +202,9 @@ func (p *pairReader) readFile(source *manifest.Node) error {
 	if err != nil {
 		return err
 	}
+	if err := CheckTotals(0, int(p.generated.Add(int64(len(file.text)))), source.At); err != nil {
+		return err
+	}
 	return p.add(key, string(file.text), source.At)
 }
 

@@ -37,7 +37,7 @@ func (i imageSetter) set(a *assembly, entry *manifest.Node) error {
 		}
 		return image, err
 	}}
-	return a.update(func(r *resource) (*resource, error) {
+	return a.update(a.writing(entry, func(r *resource) (*resource, error) {
 		if known, walked := i.seen[r]; walked && !slices.ContainsFunc(known, matches) || r.kind == "CustomResourceDefinition" {
 			return r, nil
 		}
@@ -48,7 +48,7 @@ func (i imageSetter) set(a *assembly, entry *manifest.Node) error {
 		}
 		i.seen[r] = images
 		return r, err
-	})
+	}))
 }
 
 func inContainers(node *manifest.Node, s setter) (*manifest.Node, error) {

@@ -50,5 +50,5 @@ func (a *assembly) addPairs(pairs *manifest.Node, specs fieldSpecs) error {
 		}
 		return entries, nil
 	}}
-	return a.update(func(r *resource) (*resource, error) { return s.apply(r, specs...) })
+	return a.update(a.writing(pairs, func(r *resource) (*resource, error) { return s.apply(r, specs...) }))
 }

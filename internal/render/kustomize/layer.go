@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"path/filepath"
+	"sync/atomic"
 
 	"landfall/internal/manifest"
 )
@@ -26,6 +27,8 @@ type layer struct {
 	parent *layer
 	entry  *manifest.Node // the parent's line that names this layer
 	depth  int
+
+	generated atomic.Int64 // bytes that its generators have taken from files
 
 	attempt *attempt // at the nearest base, this or an including one, that others may wait for
 	// repeating is set below a base that has just failed for another layer. It is done again to word the error for this one.

@@ -8,7 +8,7 @@ const (
 	maxBaseDepth = 250
 	// maxOutput bounds the YAML of a build's objects, since each use of a base or an alias repeats its text.
 	maxOutput = 1 << 30
-	// maxCopied bounds what one replacement writes and one JSON patch copies, since each step can double it.
+	// maxCopied bounds what one replacement or all vars write, and one JSON patch copies, since each step can double it.
 	maxCopied = 32 << 20
 )
 
@@ -21,4 +21,17 @@ func CheckTotals(objects, size int, at manifest.Position) error {
 		return manifest.Errorf(at, "more than %d MiB of objects in one root", maxOutput>>20).WithHint("split it into several")
 	}
 	return nil
+}
+
+// writing returns a change that counts a value against the limit each time that it goes into an object.
+func (a *assembly) writing(value *manifest.Node, change resourceChange) resourceChange {
+	size := value.Size()
+	return func(r *resource) (*resource, error) {
+		changed, err := change(r)
+		if err != nil || changed == r {
+			return changed, err
+		}
+		a.size += size
+		return changed, CheckTotals(0, a.size, value.At)
+	}
 }

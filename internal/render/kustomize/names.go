@@ -22,6 +22,9 @@ func keepsItsName(kind gvk) bool {
 
 func (a *assembly) addAffix(value *manifest.Node, end affix, specs fieldSpecs) error {
 	added := value.String()
+	if added == "" {
+		return nil
+	}
 	s := setter{blank: manifest.NewString("", value.Position()), set: func(e *edit, field *manifest.Node) (*manifest.Node, error) {
 		if end == prefix {
 			return e.assignScalar(field, bare(added+field.Text, value.Position()))
@@ -35,10 +38,10 @@ func (a *assembly) addAffix(value *manifest.Node, end affix, specs fieldSpecs) e
 			h.suffixes = append(slices.Clip(h.suffixes), added)
 		}
 	}
-	return a.update(func(r *resource) (_ *resource, err error) {
+	return a.update(a.writing(value, func(r *resource) (_ *resource, err error) {
 		kind := r.original().gvk
 		for _, spec := range specs {
-			if added == "" || keepsItsName(kind) || !spec.selects(kind) {
+			if keepsItsName(kind) || !spec.selects(kind) {
 				continue
 			}
 			if spec.path == "metadata/name" {
@@ -49,7 +52,7 @@ func (a *assembly) addAffix(value *manifest.Node, end affix, specs fieldSpecs) e
 			}
 		}
 		return r, nil
-	})
+	}))
 }
 
 // The values of a NamespaceTransformer's setRoleBindingSubjects.
@@ -71,14 +74,14 @@ func (a *assembly) setNamespace(n namespacing) error {
 	if n.value.String() == "" {
 		return nil
 	}
-	err := a.update(func(r *resource) (*resource, error) {
+	err := a.update(a.writing(n.value, func(r *resource) (*resource, error) {
 		if r.fromChart {
 			skipped := *r
 			skipped.skippedNamespace = n.value
 			return &skipped, nil
 		}
 		return n.apply(r.remembered())
-	})
+	}))
 	if err != nil {
 		return err
 	}

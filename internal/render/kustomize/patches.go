@@ -54,12 +54,12 @@ func (l *layer) applyPatch(a *assembly, entry *manifest.Node) error {
 		return err
 	}
 	patch := withPlainMetadata(patches[0])
-	return a.updateNamed(picker.exactName(), func(r *resource) (*resource, error) {
+	return a.updateNamed(picker.exactName(), a.writing(patch, func(r *resource) (*resource, error) {
 		if !picker.picks(r) {
 			return r, nil
 		}
 		return a.mergeInto(r, patch, allowed)
-	})
+	}))
 }
 
 // applyStrategicPatches follows patchesStrategicMerge, whose entries are paths or texts.
@@ -116,7 +116,7 @@ func (a *assembly) patchWithOperations(file *input, list, target *manifest.Node,
 	if err != nil {
 		return err
 	}
-	return a.updateNamed(picker.exactName(), func(r *resource) (*resource, error) {
+	return a.updateNamed(picker.exactName(), a.writing(list, func(r *resource) (*resource, error) {
 		if !picker.picks(r) {
 			return r, nil
 		}
@@ -129,7 +129,7 @@ func (a *assembly) patchWithOperations(file *input, list, target *manifest.Node,
 			patched = patched.With(r.node.Get("metadata", "annotations", historyMark), "metadata", "annotations", historyMark)
 		}
 		return r.with(withStringMap(patched, "annotations", everyKey)), nil
-	})
+	}))
 }
 
 // withPlainMetadata is what kustomize does to all but the untargeted entries of

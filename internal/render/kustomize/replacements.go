@@ -150,7 +150,7 @@ func (w *replacement) writeTo(a *assembly, target *manifest.Node) error {
 	if len(paths) == 0 {
 		paths = []*manifest.Node{manifest.NewString(types.DefaultReplacementFieldPath, target.At)}
 	}
-	return a.updateNamed(selectors[0].exactName(), func(r *resource) (*resource, error) {
+	return a.updateNamed(selectors[0].exactName(), a.writing(w.value, func(r *resource) (*resource, error) {
 		rejects := func(s *selector) bool {
 			return s.namesAnID() && s.picksAnyID(r) || (s.labels != nil || s.annotations != nil) && s.matchesMetadata(r)
 		}
@@ -158,7 +158,7 @@ func (w *replacement) writeTo(a *assembly, target *manifest.Node) error {
 			return r, nil
 		}
 		return w.writeFields(r, paths, target.Get("options"))
-	})
+	}))
 }
 
 func (w *replacement) writeFields(r *resource, paths []*manifest.Node, options *manifest.Node) (*resource, error) {

@@ -62,7 +62,7 @@ func (a *assembly) addValueTo(target, value *manifest.Node) error {
 	if err != nil {
 		return err
 	}
-	return a.update(func(r *resource) (*resource, error) {
+	return a.update(a.writing(value, func(r *resource) (*resource, error) {
 		if !picker.picks(r) {
 			return r, nil
 		}
@@ -80,5 +80,5 @@ func (a *assembly) addValueTo(target, value *manifest.Node) error {
 			return nil, err
 		}
 		return r.with(node), nil
-	})
+	}))
 }

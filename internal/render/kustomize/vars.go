@@ -115,19 +115,20 @@ func (a *assembly) varValue(variable *manifest.Node) (*manifest.Node, error) {
 }
 
 type expansion struct {
-	values map[string]*manifest.Node
-	used   map[string]bool
+	values  map[string]*manifest.Node
+	used    map[string]bool
+	written int // bytes
 }
 
-func (x expansion) expandField(e *edit, field *manifest.Node) (*manifest.Node, error) {
+func (x *expansion) expandField(e *edit, field *manifest.Node) (*manifest.Node, error) {
 	if field.IsScalar() {
-		return x.expandScalar(e, field), nil
+		return x.expandScalar(e, field)
 	}
 	return mapChildren(field, func(child *manifest.Node) (*manifest.Node, error) {
 		if field.Kind == manifest.List && !takesVars(child) {
 			return nil, manifest.Errorf(child.At, "with vars, each item of %s must be a string, not %s", field.Key, child.Kind).WithHint("put it in quotes")
 		}
-		return x.expandScalar(e, child), nil
+		return x.expandScalar(e, child)
 	})
 }
 
@@ -135,33 +136,42 @@ func takesVars(node *manifest.Node) bool {
 	return node.Kind == manifest.String || node.Style&untyped != 0
 }
 
-func (x expansion) expandScalar(e *edit, scalar *manifest.Node) *manifest.Node {
+func (x *expansion) expandScalar(e *edit, scalar *manifest.Node) (*manifest.Node, error) {
 	if !takesVars(scalar) {
-		return scalar
+		return scalar, nil
 	}
 	if name, ok := strings.CutPrefix(scalar.Text, "$("); ok && strings.Index(name, ")") == len(name)-1 && name != "" {
 		if value := x.lookUp(name[:len(name)-1]); value != nil {
-			return e.overwrite(scalar, manifest.Node{Kind: value.Kind, Text: value.Text, At: scalar.At})
+			return e.overwrite(scalar, manifest.Node{Kind: value.Kind, Text: value.Text, At: scalar.At}), x.checkWritten(scalar)
 		}
 	}
 	expanded := x.expand(scalar.Text)
 	if expanded == scalar.Text && scalar.Kind == manifest.String && scalar.Style&manifest.Folded == 0 {
-		return scalar
+		return scalar, nil
 	}
-	return e.overwrite(scalar, *manifest.NewString(expanded, scalar.At))
+	return e.overwrite(scalar, *manifest.NewString(expanded, scalar.At)), x.checkWritten(scalar)
 }
 
-func (x expansion) lookUp(name string) *manifest.Node {
-	x.used[name] = x.values[name] != nil
-	return x.values[name]
+func (x *expansion) checkWritten(scalar *manifest.Node) error {
+	if x.written > maxCopied {
+		return manifest.Errorf(scalar.At, "vars write more than %d MiB", maxCopied>>20).WithHint("put a large value in a ConfigMap, and refer to that")
+	}
+	return nil
+}
+
+func (x *expansion) lookUp(name string) *manifest.Node {
+	value := x.values[name]
+	x.used[name] = value != nil
+	x.written += len(value.String())
+	return value
 }
 
 // expand follows Kubernetes' syntax: "$$" is "$", and an unknown $(NAME) stays.
-func (x expansion) expand(rest string) string {
+func (x *expansion) expand(rest string) string {
 	var out strings.Builder
 	for {
 		before, after, found := strings.Cut(rest, "$")
-		if !found || after == "" {
+		if !found || after == "" || x.written > maxCopied {
 			if out.Len() == 0 {
 				return rest
 			}
