@@ -68,28 +68,16 @@ func afterRemoving(dir string, do work) work {
 func imageScale(s *session) error {
 	cache := filepath.Join(s.scratch, "scale-cache")
 	unusable := filepath.Join(s.landfall, "cache") // below a file
-	for _, row := range []struct {
-		title, larger, cache string
-		usual, tenfold       imageSet
-	}{
-		{"`check` of 50 images, cold cache", "ten times the images", cache, imageSet{50, 500}, imageSet{500, 500}},
-		{"`check` of an image with 20,000 files, cold cache", "ten times the files", cache, imageSet{1, 20_000}, imageSet{1, 200_000}},
-		{"`check` of an image with 20,000 files, no usable cache", "ten times the files", unusable, imageSet{1, 20_000}, imageSet{1, 200_000}},
-	} {
-		var works []work
-		for _, set := range []imageSet{row.tenfold, row.usual} {
-			dir := filepath.Join(s.scratch, fmt.Sprint("scale-", set.images, "-", set.files))
-			if err := set.write(dir); err != nil {
-				return err
-			}
-			check := command{dir: dir, argv: []string{s.landfall, "check", "--offline", "--images", ".", "pods.yaml"}, env: []string{"LANDFALL_CACHE=" + row.cache}}
-			works = append(works, afterRemoving(cache, s.commands(check)))
-		}
-		if _, err := s.compare(row.title, "itself, "+row.larger, works[0], works[1]); err != nil {
-			return err
-		}
+	checking := func(set imageSet, cacheDir string) (work, error) {
+		dir := filepath.Join(s.scratch, fmt.Sprint("scale-", set.images, "-", set.files))
+		check := command{dir: dir, argv: []string{s.landfall, "check", "--offline", "--images", ".", "pods.yaml"}, env: []string{"LANDFALL_CACHE=" + cacheDir}}
+		return afterRemoving(cache, s.commands(check)), set.write(dir)
 	}
-	return nil
+	return errors.Join(
+		s.compareTenfold("`check` of %d images, cold cache", 50, func(count int) (work, error) { return checking(imageSet{count, 500}, cache) }),
+		s.compareTenfold("`check` of an image with %d files, cold cache", 20_000, func(count int) (work, error) { return checking(imageSet{1, count}, cache) }),
+		s.compareTenfold("`check` of an image with %d files, no usable cache", 20_000, func(count int) (work, error) { return checking(imageSet{1, count}, unusable) }),
+	)
 }
 
 // An imageSet is some images that share nothing, and a pod for each. An entry script reads one in a hundred of an image's files.

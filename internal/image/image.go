@@ -12,6 +12,7 @@ import (
 	"fmt"
 	"path"
 	"slices"
+	"sync"
 
 	v1 "github.com/google/go-containerregistry/pkg/v1"
 )
@@ -26,6 +27,8 @@ type Image struct {
 	Architecture string
 	Config       Config
 	Layers       []*Layer // lowest first
+
+	entries sync.Map // path to *Entry: every container of an image looks up much the same paths
 }
 
 // Kind is the type of a file.
@@ -74,9 +77,16 @@ type Entry struct {
 }
 
 // Lstat returns the entry at an absolute, clean path, or nil if there is none.
-// It follows no symlink, in any part of the path.
+// It follows no symlink, in any part of the path. The caller must not change the entry.
 func (i *Image) Lstat(ctx context.Context, name string) (*Entry, error) {
-	return lstat(ctx, i.Layers, name)
+	if known, ok := i.entries.Load(name); ok {
+		return known.(*Entry), nil
+	}
+	entry, err := lstat(ctx, i.Layers, name)
+	if err == nil {
+		i.entries.Store(name, entry)
+	}
+	return entry, err
 }
 
 func lstat(ctx context.Context, layers []*Layer, name string) (*Entry, error) {

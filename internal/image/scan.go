@@ -134,7 +134,7 @@ func (s *scanner) add(header *tar.Header, ordinal uint32, content io.Reader) err
 		entry, err = s.linked(header.Linkname)
 	case tar.TypeReg, tar.TypeGNUSparse:
 		entry.Size, entry.content.ordinal = header.Size, ordinal
-		entry.Caps = ParseFileCaps([]byte(header.PAXRecords[CapsRecord]))
+		entry.Caps = parseFileCaps([]byte(header.PAXRecords[CapsRecord]))
 		err = s.addContent(name, entry, content)
 	default:
 		entry.Kind = Special
@@ -286,8 +286,8 @@ func worthKeeping(name string, entry *Entry, head []byte) bool {
 	return true
 }
 
-// ParseFileCaps decodes a security.capability attribute: struct vfs_cap_data of linux/capability.h.
-func ParseFileCaps(attribute []byte) FileCaps {
+// parseFileCaps decodes a security.capability attribute: struct vfs_cap_data of linux/capability.h.
+func parseFileCaps(attribute []byte) FileCaps {
 	var words [5]uint64
 	for n := range min(len(words), len(attribute)/4) {
 		words[n] = uint64(binary.LittleEndian.Uint32(attribute[4*n:]))

@@ -93,7 +93,7 @@ func (p *Pod) attach(volume *Volume, files *kernel.Volume, overlapping bool) *At
 		case unproven && entry.Origin == kernel.Written:
 			entry.Unknown = "whether the storage behind volume " + volume.Name + " takes fsGroup"
 		case attachment.Walked:
-			*entry = p.WithFSGroup(volume, *entry)
+			*entry = p.withFSGroup(volume, *entry)
 		case entry.Unknown == "":
 			entry.Unknown = fmt.Sprintf("whether fsGroup applies to volume %s is not known; %s", volume.Name, settingsHint)
 		}
@@ -121,15 +121,15 @@ func (p *Pod) Walks(volume *Volume, top kernel.Attributes, overlapping bool) (bo
 		return false, note(volume.At, "the kubelet does not apply fsGroup to a read-only volume")
 	case volume.local && overlapping:
 		return false, note(volume.Ownership.Why.At, "the kubelet does not apply fsGroup to a local volume that another pod has mounted")
-	case onlyOnMismatch && top.GID == p.FSGroup.Value && top.Mode == p.WithFSGroup(volume, top).Mode:
+	case onlyOnMismatch && top.GID == p.FSGroup.Value && top.Mode == p.withFSGroup(volume, top).Mode:
 		return false, note(p.Workload.At("spec", "securityContext", "fsGroupChangePolicy"),
 			"with OnRootMismatch the kubelet skips the whole volume, because its top folder already has the group")
 	}
 	return true, volume.Ownership.Why
 }
 
-// WithFSGroup returns an entry of a volume as the kubelet's walk leaves it.
-func (p *Pod) WithFSGroup(volume *Volume, entry kernel.Attributes) kernel.Attributes {
+// withFSGroup returns an entry of a volume as the kubelet's walk leaves it.
+func (p *Pod) withFSGroup(volume *Volume, entry kernel.Attributes) kernel.Attributes {
 	entry.GID = p.FSGroup.Value
 	switch {
 	case entry.Kind == image.Symlink:

@@ -11,14 +11,12 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	"landfall/internal/manifest"
+	"landfall/internal/node/kernel"
 	"landfall/internal/workload"
 )
 
-const (
-	defaultPath = "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin"
-	// maxExpanded is the kernel's MAX_ARG_STRLEN. It bounds variables that refer to each other.
-	maxExpanded = 128 << 10
-)
+// maxExpanded is the kernel's MAX_ARG_STRLEN. It bounds variables that refer to each other.
+const maxExpanded = 128 << 10
 
 // A Variable is one entry of a process's environment.
 type Variable struct {
@@ -55,7 +53,7 @@ func (e *environment) set(variable Variable) {
 
 func (p *Process) setEnvironment() {
 	var all environment
-	all.set(Variable{Name: "PATH", Value: defaultPath})
+	all.set(Variable{Name: "PATH", Value: kernel.DefaultPath})
 	all.set(Variable{Name: "HOSTNAME", Value: p.Pod.Hostname()})
 	if p.Image != nil {
 		for _, entry := range p.Image.Config.Env {

@@ -5,6 +5,7 @@ import (
 
 	"landfall/internal/finding"
 	"landfall/internal/manifest"
+	"landfall/internal/workload"
 )
 
 func (p *Pod) taskName() string {
@@ -39,11 +40,14 @@ func (p *Process) report(f finding.Finding) {
 
 // Title names the container in a sentence, such as "step clone" or "init container setup".
 func (p *Process) Title() string {
-	kind := map[string]string{"init": "init container", "step": "step", "sidecar": "sidecar"}[string(p.Container.Role)]
-	if kind == "" {
-		kind = "container"
+	switch role, name := p.Container.Role, p.Container.OwnName; role {
+	case workload.Init:
+		return "init container " + name
+	case workload.Step, workload.Sidecar:
+		return string(role) + " " + name
+	default:
+		return "container " + name
 	}
-	return kind + " " + p.Container.OwnName
 }
 
 // Unchecked returns the record that the container could not be examined.

@@ -215,11 +215,16 @@ func Describe(operation finding.Operation, denial *kernel.Denial, by kernel.Cred
 	if by.UID == 0 && denial.Needs != 0 {
 		facts.Capabilities = denial.Needs.Names()
 	}
-	if blocker := denial.Blocker; blocker.Mount != nil {
-		facts.Obstacle = &finding.Obstacle{Path: blocker.Path, UID: blocker.UID, GID: blocker.GID, Mode: blocker.Mode, Folder: blocker.IsDir()}
-		if blocker.Mount.Name != "" {
-			facts.Volume, facts.MountPath = blocker.Mount.Name, blocker.Mount.Path
-		}
+	if denial.Blocker.Mount != nil {
+		AddObstacle(&facts, denial.Blocker)
 	}
 	return facts
+}
+
+// AddObstacle adds to the facts of a denial the entry that was in the way, and its volume.
+func AddObstacle(facts *finding.Denial, blocker kernel.Info) {
+	facts.Obstacle = &finding.Obstacle{Path: blocker.Path, UID: blocker.UID, GID: blocker.GID, Mode: blocker.Mode, Folder: blocker.IsDir()}
+	if blocker.Mount.Name != "" {
+		facts.Volume, facts.MountPath = blocker.Mount.Name, blocker.Mount.Path
+	}
 }

@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"landfall/internal/finding"
+	"landfall/internal/image"
 	"landfall/internal/node"
 	"landfall/internal/node/kernel"
 	"landfall/internal/predict/dryrun"
@@ -92,10 +93,8 @@ func (c *container) complete(d *dryrun.Denial) {
 	if blocker.Mount == nil {
 		return
 	}
-	d.Obstacle = &finding.Obstacle{Path: blocker.Path, UID: blocker.UID, GID: blocker.GID, Mode: blocker.Mode, Folder: blocker.IsDir()}
-	if blocker.Mount.Name != "" {
-		d.Volume, d.MountPath = blocker.Mount.Name, blocker.Mount.Path
-	} else if blocker.Origin == kernel.FromImage {
+	node.AddObstacle(&d.Denial, blocker)
+	if blocker.Mount.Name == "" && blocker.Origin == kernel.FromImage {
 		d.Obstacle.ShipsFiles = c.shipsFiles(blocker.Path, 0)
 	}
 	if writer := c.writer(d); writer != nil {
@@ -112,7 +111,7 @@ func (c *container) shipsFiles(name string, depth int) bool {
 	entry, _ := c.Image.Lstat(c.ctx, name)
 	names, _ := c.Image.List(c.ctx, name)
 	if entry == nil || len(names) == 0 {
-		return entry != nil && !(kernel.Attributes{Kind: entry.Kind}).IsDir()
+		return entry != nil && entry.Kind != image.Dir
 	}
 	return depth == deepEnough || slices.ContainsFunc(names, func(child string) bool { return c.shipsFiles(path.Join(name, child), depth+1) })
 }

@@ -36,8 +36,10 @@ func (c *container) outcome(d, first *dryrun.Denial) string {
 	case c.Pod.Workload.Job || c.Pod.Spec.RestartPolicy == "Never":
 		end = "fail"
 	}
-	sure := d.Unknown == ""
-	verb := map[bool]string{true: "will", false: "may"}[sure]
+	sure, verb := d.Unknown == "", "may"
+	if sure {
+		verb = "will"
+	}
 	reason := d.Program + " " + problem(d)
 	switch {
 	case !d.Waived:

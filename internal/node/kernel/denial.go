@@ -1,6 +1,9 @@
 package kernel
 
-import "fmt"
+import (
+	"fmt"
+	"sync"
+)
 
 // Errno names the error of a system call.
 type Errno string
@@ -23,16 +26,18 @@ const (
 	EIO       Errno = "EIO" // the image could not be read: see FS.Err
 )
 
-// Text returns the words of strerror(3).
-func (e Errno) Text() string {
+var errorTexts = sync.OnceValue(func() map[Errno]string {
 	return map[Errno]string{
 		EPERM: "Operation not permitted", EACCES: "Permission denied", EROFS: "Read-only file system",
 		ENOENT: "No such file or directory", EEXIST: "File exists", ENOTDIR: "Not a directory",
 		EISDIR: "Is a directory", ENOTEMPTY: "Directory not empty", EBUSY: "Device or resource busy",
 		EXDEV: "Invalid cross-device link", EINVAL: "Invalid argument", ELOOP: "Too many levels of symbolic links",
 		ENOEXEC: "Exec format error", EIO: "Input/output error",
-	}[e]
-}
+	}
+})
+
+// Text returns the words of strerror(3).
+func (e Errno) Text() string { return errorTexts()[e] }
 
 // Access is a set of the permissions read, write and execute (search, for a folder).
 type Access uint32

@@ -14,6 +14,9 @@ const (
 	maxShebang      = 256 // BINPRM_BUF_SIZE
 )
 
+// DefaultPath is the PATH that runtimes and shells use where none is set.
+const DefaultPath = "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin"
+
 // A Program is what an exec started.
 type Program struct {
 	Info // the file that was named

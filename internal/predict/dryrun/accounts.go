@@ -105,18 +105,18 @@ func (p *Process) RequireAccount() Status {
 
 // SetGroups replaces the supplementary groups.
 func (p *Process) SetGroups(groups []int64) Status {
-	return p.TryCall(finding.OpSetGroups, func(t *kernel.Task) *kernel.Denial { return t.SetGroups(groups) })
+	return p.tryCall(finding.OpSetGroups, func(t *kernel.Task) *kernel.Denial { return t.SetGroups(groups) })
 }
 
 // SetGID switches to a group for good.
 func (p *Process) SetGID(gid int64) Status {
-	return p.TryCall(finding.OpSetGroups, func(t *kernel.Task) *kernel.Denial { return t.SetGID(gid) })
+	return p.tryCall(finding.OpSetGroups, func(t *kernel.Task) *kernel.Denial { return t.SetGID(gid) })
 }
 
 // SetUID switches to a user for good.
 func (p *Process) SetUID(uid int64) Status {
 	defer p.annotate(func(d *Denial) { d.Wanted = uid })()
-	return p.TryCall(finding.OpSetUser, func(t *kernel.Task) *kernel.Denial { return t.SetUID(uid) })
+	return p.tryCall(finding.OpSetUser, func(t *kernel.Task) *kernel.Denial { return t.SetUID(uid) })
 }
 
 // Become steps down in the usual order: the groups, the gid, then the uid.

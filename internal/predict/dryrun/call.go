@@ -88,8 +88,8 @@ func (p *Process) Try(operation finding.Operation, name string, call func(*kerne
 	return status
 }
 
-// Ask is Try for a call that changes nothing, and that a script makes only to see if it can.
-func (p *Process) Ask(operation finding.Operation, name string, call func(*kernel.Task) *kernel.Denial) Status {
+// ask is Try for a call that changes nothing, and that a script makes only to see if it can.
+func (p *Process) ask(operation finding.Operation, name string, call func(*kernel.Task) *kernel.Denial) Status {
 	asker := *p
 	asker.Quiet = true
 	if !p.Resolves(name) {
@@ -98,8 +98,8 @@ func (p *Process) Ask(operation finding.Operation, name string, call func(*kerne
 	return asker.judge(finding.Denial{Operation: operation}, call(&asker.Task), call)
 }
 
-// TryCall makes a call that concerns no path.
-func (p *Process) TryCall(operation finding.Operation, call func(*kernel.Task) *kernel.Denial) Status {
+// tryCall makes a call that concerns no path.
+func (p *Process) tryCall(operation finding.Operation, call func(*kernel.Task) *kernel.Denial) Status {
 	return p.judge(finding.Denial{Operation: operation}, call(&p.Task), call)
 }
 
@@ -112,7 +112,7 @@ func (p *Process) Bind(port int) Status {
 
 // Require makes a call that needs capabilities and nothing else.
 func (p *Process) Require(caps kernel.Caps) Status {
-	return p.TryCall(finding.OpPrivileged, func(t *kernel.Task) *kernel.Denial { return t.Require(caps) })
+	return p.tryCall(finding.OpPrivileged, func(t *kernel.Task) *kernel.Denial { return t.Require(caps) })
 }
 
 // Object records that the program itself refuses to go on, over a file or over nothing.
@@ -194,10 +194,12 @@ func (p *Process) record(facts finding.Denial, denial *kernel.Denial) *Denial {
 	if !denial.Is(kernel.EROFS) {
 		d.Unknown = cmp.Or(d.Unknown, p.History.doubt(denial.Blocker.Mount, denial.Blocker.Path, ownership|existence))
 	}
-	d.Symptom = strings.NewReplacer(
-		"{name}", d.Program, "{path}", d.Path, "{port}", strconv.Itoa(d.Port), "{uid}", strconv.FormatInt(d.UID, 10),
-		"{error}", denial.Errno.Text(),
-	).Replace(cmp.Or(d.Symptom, usualSymptom(facts.Operation)))
+	d.Symptom = cmp.Or(d.Symptom, usualSymptom(facts.Operation))
+	for _, blank := range [...][2]string{
+		{"{error}", denial.Errno.Text()}, {"{port}", strconv.Itoa(d.Port)}, {"{uid}", strconv.FormatInt(d.UID, 10)}, {"{name}", d.Program}, {"{path}", d.Path},
+	} {
+		d.Symptom = strings.ReplaceAll(d.Symptom, blank[0], blank[1])
+	}
 	// A chown -R may be denied for every file of a large tree. Its last call, on the top folder, says it all.
 	const plenty = 1000
 	if last := len(p.Denials) - 1; last > plenty && p.Denials[last].Site == d.Site && p.Denials[last].Operation == d.Operation {

@@ -184,7 +184,7 @@ func (p *Process) MkdirAll(name string, mode uint32) Status {
 // WriteIn checks that files can be made in a folder, and leaves none.
 func (p *Process) WriteIn(folder string) Status {
 	defer p.annotate(func(d *Denial) { d.MakesFolder, d.expected = true, p.Quiet })()
-	status := p.Ask(finding.OpCreate, folder, func(t *kernel.Task) *kernel.Denial { return t.Access(folder, kernel.Write|kernel.Execute) })
+	status := p.ask(finding.OpCreate, folder, func(t *kernel.Task) *kernel.Denial { return t.Access(folder, kernel.Write|kernel.Execute) })
 	if status.Succeeded() {
 		p.use(folder)
 	}
@@ -262,100 +262,13 @@ func (p *Process) List(folder string) (names []string, partial bool, status Stat
 	return names, status.Unsure() || exists && p.unlisted(info) != "", status
 }
 
-// TestFile answers a question of test(1), named by its letter.
-func (p *Process) TestFile(letter byte, name string) Status {
-	if !p.Resolves(name) || isStream(name) {
-		return Unsure("which file is tested")
-	}
-	p.Spend(2)
-	stat := p.Task.Stat
-	if letter == 'L' || letter == 'h' {
-		stat = p.Task.Lstat
-	}
-	info, denial := stat(name)
-	switch {
-	case denial.Is(kernel.ENOENT) && name != "":
-		if unknown := cmp.Or(p.unlisted(denial.Blocker), p.History.doubt(denial.Blocker.Mount, denial.Path, existence)); unknown != "" {
-			return Unsure(unknown)
-		}
-		return Failure
-	case denial.Refused():
-		return p.Ask(finding.OpRead, name, func(t *kernel.Task) *kernel.Denial { return t.Access(name, 0) }).And(Unsure("whether " + name + " exists"))
-	case denial != nil:
-		return Failure
-	}
-	aspects := existence
-	if strings.IndexByte("rwxOG", letter) >= 0 {
-		aspects |= ownership
-	}
-	if unknown := p.History.doubt(info.Mount, info.Path, aspects); unknown != "" {
-		return Unsure(unknown)
-	}
-	return p.testEntry(letter, name, info)
-}
-
-func (p *Process) testEntry(letter byte, name string, info kernel.Info) Status {
-	may := func(operation finding.Operation, want kernel.Access) Status {
-		// BusyBox does not ask the kernel: it takes root to be able to do anything, and sees no read-only mount.
-		if strings.HasPrefix(path.Base(p.Program.Binary.Path), "busybox") && (p.UID() == 0 || p.modeAllows(info, want)) {
-			return Success
-		}
-		return p.Ask(operation, name, func(t *kernel.Task) *kernel.Denial { return t.Access(name, want) })
-	}
-	switch letter {
-	case 'e', 'a':
-		return Success
-	case 'f':
-		return Truth(info.Kind == image.File)
-	case 'd':
-		return Truth(info.IsDir())
-	case 'L', 'h':
-		return Truth(info.Kind == image.Symlink)
-	case 's':
-		if info.Origin != kernel.FromImage && !info.IsDir() && strings.TrimSpace(p.Peek(name)) == Unknown {
-			return Probably("whether " + name + " is empty")
-		}
-		return Truth(info.Size > 0 || info.IsDir())
-	case 'r':
-		return may(finding.OpRead, kernel.Read)
-	case 'w':
-		if info.IsDir() {
-			return may(finding.OpCreate, kernel.Write)
-		}
-		return may(finding.OpWrite, kernel.Write)
-	case 'x':
-		return Truth(p.Task.Access(name, kernel.Execute) == nil)
-	case 'O':
-		return Truth(info.UID == p.Task.UID).Because(p.Inspect(finding.OpRequireOwner, info))
-	case 'G':
-		return Truth(info.GID == p.Task.GID)
-	case 'u':
-		return Truth(info.Mode&kernel.ModeSetUID != 0)
-	case 'g':
-		return Truth(info.Mode&kernel.ModeSetGID != 0)
-	case 'k':
-		return Truth(info.Mode&kernel.ModeSticky != 0)
-	}
-	return Unsure("what kind of file " + name + " is")
-}
-
-func (p *Process) modeAllows(file kernel.Info, want kernel.Access) bool {
-	bits := uint32(want)
-	if file.UID == p.UID() {
-		bits <<= 6
-	} else if p.Task.InGroup(file.GID) {
-		bits <<= 3
-	}
-	return file.Mode&bits == bits
-}
-
 // Search finds a command in the folders of a PATH. It returns "" if the model has none.
 func (p *Process) Search(command, folders string) (string, Status) {
 	if !Known(command) || strings.Contains(command, "/") && !p.Resolves(command) {
 		return "", Unsure("which command is meant")
 	}
 	p.Spend(1 + len(folders)/8)
-	found, denial := p.Task.LookPath(command, cmp.Or(folders, "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin"))
+	found, denial := p.Task.LookPath(command, cmp.Or(folders, kernel.DefaultPath))
 	if denial == nil {
 		return found, Success
 	}

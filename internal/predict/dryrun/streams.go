@@ -139,7 +139,7 @@ func (p *Process) reopenLog(name string) Status {
 	opener := *p
 	opener.Wording.Action = "open " + name
 	opener.Wording.Remedy = "start the container as the user that writes there, or write to the open descriptor, as with >&2"
-	return opener.Ask(finding.OpWrite, name, func(t *kernel.Task) *kernel.Denial { return t.Access(name, kernel.Write) })
+	return opener.ask(finding.OpWrite, name, func(t *kernel.Task) *kernel.Denial { return t.Access(name, kernel.Write) })
 }
 
 // ownProcess rewrites /proc/$$/fd/1, whose process id is unknown, to name the same pipe.

@@ -57,7 +57,8 @@ func nginxSyntax(in *instance, _, text string) {
 			quote = c
 			statement.WriteByte(c)
 		case c == '#':
-			i += strings.IndexByte(text[i:]+"\n", '\n')
+			comment, _, _ := strings.Cut(text[i:], "\n")
+			i += len(comment)
 			statement.WriteByte(' ')
 		case c == ';' || c == '{' || c == '}':
 			end(c == '{')

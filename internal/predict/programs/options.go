@@ -1,7 +1,6 @@
 package programs
 
 import (
-	"slices"
 	"strings"
 )
 
@@ -19,9 +18,9 @@ func parseArgs(p *process, valued string) commandLine { return parse(p.Args[1:],
 func parseLeading(p *process, valued string) commandLine { return parse(p.Args[1:], valued, false) }
 
 func parse(args []string, valued string, anywhere bool) commandLine {
-	line, takesValue := commandLine{options: map[string][]string{}}, strings.Fields(valued)
+	line := commandLine{options: map[string][]string{}}
 	add := func(name, value string, attached bool) {
-		if !attached && slices.Contains(takesValue, name) && len(args) > 0 {
+		if !attached && among(name, valued) && len(args) > 0 {
 			value, args = args[0], args[1:]
 		}
 		line.options[name] = append(line.options[name], value)
@@ -35,7 +34,7 @@ func parse(args []string, valued string, anywhere bool) commandLine {
 			add(strings.Cut(arg[2:], "="))
 		case len(arg) > 1 && arg[0] == '-':
 			for i := 1; i < len(arg); i++ {
-				if slices.Contains(takesValue, arg[i:i+1]) {
+				if among(arg[i:i+1], valued) {
 					add(arg[i:i+1], arg[i+1:], i+1 < len(arg))
 					break
 				}
@@ -66,7 +65,7 @@ func (c commandLine) get(names string) string { return last(c.all(names)) }
 // only reports whether no option is given but those named.
 func (c commandLine) only(names string) bool {
 	for name := range c.options {
-		if !slices.Contains(strings.Fields(names), name) {
+		if !among(name, names) {
 			return false
 		}
 	}
@@ -92,4 +91,11 @@ func last(values []string) string {
 }
 
 // among reports whether word is in a list of words.
-func among(word, list string) bool { return slices.Contains(strings.Fields(list), word) }
+func among(word, list string) bool {
+	for candidate := range strings.FieldsSeq(list) {
+		if candidate == word {
+			return true
+		}
+	}
+	return false
+}

@@ -7,6 +7,7 @@ import (
 	"strings"
 	"testing"
 
+	"landfall/internal/manifest"
 	"landfall/internal/node/kernel"
 	"landfall/internal/predict/dryrun"
 	"landfall/internal/predict/script"
@@ -17,6 +18,9 @@ import (
 func follow(text string) (output string, status dryrun.Status, err error) {
 	fs := kernel.NewFS(context.Background(), nil)
 	container := &dryrun.Container{History: &dryrun.History{}, Launch: (*dryrun.Process).Opaque}
+	container.Source = func(file kernel.Info, content kernel.Content) *manifest.Source {
+		return manifest.NewSource(file.Path, content.Data)
+	}
 	p := &dryrun.Process{Container: container, Task: kernel.Task{FS: fs, Dir: "/", Umask: 0o022}, Args: []string{"bash", "-c", text, "zero", "one", "two words"}}
 	p.Out = p.Pipe()
 	err = dryrun.Follow(func() { status = script.Run(p) })
