@@ -71,11 +71,13 @@ func (r *Root) deploy(ctx context.Context) {
 	}
 	if len(r.Objects) > 0 && cmp.Or(r.additions.Get("patches"), r.additions.Get("images")) != nil {
 		// A patch may be for another root of the same deployer, or hold a variable. So a failure is no finding.
-		if patched, err := kustomize.New(kustomize.Options{}).PostRender(ctx, r.Objects, r.additions); err == nil {
-			r.Objects = patched
-		} else {
-			leftOut(r.additions.At, "its patches and images cannot be applied to every root here")
-		}
+		r.recordFailure(guarded(func() {
+			if patched, err := kustomize.New(kustomize.Options{}).PostRender(ctx, r.Objects, r.additions); err == nil {
+				r.Objects = patched
+			} else {
+				leftOut(r.additions.At, "its patches and images cannot be applied to every root here")
+			}
+		}))
 	}
 	r.Objects = moveTo(r.forced, r.Objects)
 }
