@@ -11,6 +11,7 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
+	"landfall/internal/manifest"
 	"landfall/internal/render/kustomize"
 )
 
@@ -140,25 +141,26 @@ func (r *Renderer) manifestsAmong(files []string) []string {
 	return slices.DeleteFunc(kept, func(path string) bool { return path == "" })
 }
 
-// mayHoldObjects looks for an object's two keys at the top level, without
-// parsing: a broken manifest must be reported, and a broken other file not.
+// mayHoldObjects tells manifests from other files, mostly without parsing:
+// a broken manifest must be reported, and a broken other file not.
 func (r *Renderer) mayHoldObjects(path string) bool {
 	source, err := r.builder.ReadFile(path)
 	if err != nil {
 		return true // rendering reports it
 	}
-	text := bytes.TrimLeft(source.Text, "\ufeff \t\r\n")
-	if bytes.HasPrefix(text, []byte("\xff\xfe")) || bytes.HasPrefix(text, []byte("\xfe\xff")) {
-		return true // UTF-16, which only the parser reads
+	text := bytes.TrimPrefix(source.Text, []byte("\ufeff"))
+	has := func(part string) bool { return bytes.Contains(text, []byte(part)) }
+	hasAtTop := func(key string) bool {
+		return bytes.HasPrefix(text, []byte(key)) || has("\n"+key) || has(`"`+key+`"`) || has("{"+key) || has(", "+key+":")
 	}
-	for _, key := range []string{"apiVersion", "kind"} {
-		if !slices.ContainsFunc([]string{"\n" + key, `"` + key + `"`, "{" + key, ", " + key + ":"}, func(form string) bool {
-			return bytes.HasPrefix(text, []byte(key)) || bytes.Contains(text, []byte(form))
-		}) {
-			return false
-		}
+	switch {
+	case hasAtTop("apiVersion") && hasAtTop("kind"):
+		return true
+	case has("apiVersion") || has("\x00"): // the file may be indented as a whole, or in UTF-16
+		documents, _ := manifest.Parse(source)
+		return slices.ContainsFunc(documents, isObject)
 	}
-	return true
+	return false
 }
 
 func groupByFolder(files []string) []Target {

@@ -84,3 +84,21 @@ func TestSearchFindsTheRoots(t *testing.T) {
 		t.Error("a named file that is no manifest is not an error")
 	}
 }
+
+func TestSearchFindsAManifestHoweverItIsLaidOut(t *testing.T) {
+	const pod = "apiVersion: v1\nkind: Pod\nmetadata: {name: a}\n"
+	for name, text := range map[string]string{
+		"indented":         "# a pod\n  " + strings.ReplaceAll(pod, "\n", "\n  "),
+		"carriage returns": strings.ReplaceAll(pod, "\n", "\r"),
+		"single quotes":    strings.Replace(pod, "kind", "'kind'", 1),
+		"UTF-16":           "\xff\xfe" + strings.Join(strings.Split(pod, ""), "\x00") + "\x00",
+	} {
+		dir := t.TempDir()
+		if err := os.WriteFile(filepath.Join(dir, "pod.yaml"), []byte(text), 0o600); err != nil {
+			t.Fatal(err)
+		}
+		if targets, err := New(Options{}).Search(dir); len(targets) != 1 {
+			t.Errorf("%s: found %v, %v", name, targets, err)
+		}
+	}
+}
