@@ -121,13 +121,14 @@ func (t *target) allowInPolicy() []cure {
 }
 
 // secureInjected turns on the flag that gives Tekton's own containers a securityContext.
+// Where no root holds the flags, it becomes a request to the cluster's owner.
 func (t *target) secureInjected() []cure {
 	c := t.roots[0].Cluster
-	flags, found := c.Find("ConfigMap", c.Tekton().Namespace, "feature-flags")
+	flags, _ := c.Find("ConfigMap", c.Tekton().Namespace, "feature-flags")
 	if !slices.ContainsFunc(t.pod.Verdict.Violations, func(v policy.Violation) bool {
 		container := t.workload.Container(v.Container)
 		return container != nil && container.Role == workload.Injected
-	}) || !found {
+	}) {
 		return nil
 	}
 	return []cure{{

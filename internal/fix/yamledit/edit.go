@@ -84,7 +84,7 @@ func (f *section) rewrite(path Path, want *yaml.Node) (*section, error) {
 		i := childIndex(parent, key)
 		switch {
 		case i < 0:
-			return f.spliced(f.insert(parent, entryOf(want, key)))
+			return f.extended(f.insert(parent, entryOf(want, key)))
 		case depth == len(path)-1 && len(want.Content) < len(entries(parent)):
 			return f.spliced(f.remove(parent, i))
 		}

@@ -50,6 +50,7 @@ var edits = []struct {
 	{"after a block scalar", "a: |\n  é\n\n  # text\n\n", "0.b", 1, "a: |\n  é\n\n  # text\nb: 1\n\n"},
 	{"block scalar", "a: |\n     x\n\n     y\nb: 1\n", "0.a", "w\nx\n\ny\n", "a: |\n     w\n     x\n\n     y\nb: 1\n"},
 	{"no final newline", "a: 1", "0.b", 2, "a: 1\nb: 2"},
+	{"block scalar with no final newline", "a: |\n  x", "0.b", 2, "a: |-\n  x\nb: 2"},
 	{"second document", "a: 1\n---\n# none\n---\na: 2\n", "2.a", 3, "a: 1\n---\n# none\n---\na: 3\n"},
 	{"new document", "a: 1\n", "-", Map{"b", 2}, "a: 1\n---\nb: 2\n"},
 	{"first document", "# values\n", "-", Map{"b", 2}, "# values\nb: 2\n"},

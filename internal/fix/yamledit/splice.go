@@ -16,7 +16,24 @@ func (f *section) addDocument(document *yaml.Node) (*section, error) {
 	if f.text != "" && !strings.HasSuffix(f.text, "\n") {
 		text = "\n" + text
 	}
-	return f.spliced(splice{len(f.text), len(f.text), text})
+	return f.extended(splice{len(f.text), len(f.text), text})
+}
+
+// extended applies an insertion. A block scalar that ends a text with no final
+// newline would gain one by it, so its header is made to say that it has none.
+func (f *section) extended(insertion splice) (*section, error) {
+	last := f.root
+	for len(last.Content) > 0 {
+		last = last.Content[len(last.Content)-1]
+	}
+	if insertion.from < len(f.text) || !isBlockScalar(last) || f.end(last) < len(f.text) {
+		return f.spliced(insertion)
+	}
+	header := f.contentStart(last) + 1
+	if f.isAny(header, "-") {
+		return f.spliced(insertion)
+	}
+	return f.spliced(splice{header, header, "-"}, insertion)
 }
 
 // insert adds the one entry of a collection after the last entry of parent.
