@@ -211,16 +211,12 @@ func noteSideEffects(start, end *state, batch []*member) bool {
 		}
 		for i, pod := range before.pods {
 			m, ref := meant[copyIn(path, pod.Workload.Owner.At)], pod.Workload.Ref
-			doubts := max(0, after.unchecked[ref]-before.unchecked[ref])
-			worse := slices.ContainsFunc(after.byObject[ref], func(p problem) bool { return !start.has(p.problemID) })
-			if m == nil {
-				if worse || doubts > 0 || isEdited(pod, after.pods[i]) {
-					return false
-				}
-				continue
-			}
-			m.cost += costDoubt * doubts
-			if m.outcome == reached && (worse || m.cost >= m.bound || !m.isPlainFor(start, path, pod, after.pods[i])) {
+			worse := newDoubts(before, after, ref) > 0 ||
+				slices.ContainsFunc(after.byObject[ref], func(p problem) bool { return !start.has(p.problemID) })
+			switch {
+			case m == nil && (worse || isEdited(pod, after.pods[i])):
+				return false
+			case m != nil && m.outcome == reached && (worse || !m.isPlainFor(start, path, pod, after.pods[i])):
 				m.outcome = notPlain
 			}
 		}

@@ -31,6 +31,9 @@ func planFor(t *testing.T, options Options, files map[string]string) (string, *P
 	dir, err := filepath.EvalSymlinks(t.TempDir())
 	for name, text := range files {
 		if err == nil {
+			err = os.MkdirAll(filepath.Dir(filepath.Join(dir, name)), 0o750)
+		}
+		if err == nil {
 			err = os.WriteFile(filepath.Join(dir, name), []byte(text), 0o640)
 		}
 	}
@@ -168,5 +171,21 @@ func TestManyPodsAreCuredAsEachAlone(t *testing.T) {
 	}
 	if alone := strings.Join(pods, "---\n"); together != alone || strings.Count(together, "runAsUser: 10000") < 4 {
 		t.Errorf("together:\n%s\nalone:\n%s", together, alone)
+	}
+}
+
+// Once admitted, each copy of the pod has an unread image. That must not make a grant look cheaper.
+func TestManyOverlaysDoNotTipACureToAGrant(t *testing.T) {
+	files := map[string]string{
+		"base/kustomization.yaml": "resources: [app.yaml]\n",
+		"base/app.yaml": strings.Replace(failingPod, "cli-tools", "unread", 1) + "      runAsUser: 1000\n" +
+			"---\n{apiVersion: route.openshift.io/v1, kind: Route, metadata: {name: app}}\n",
+	}
+	for i := range 20 {
+		files[fmt.Sprintf("o%d/kustomization.yaml", i)] = fmt.Sprintf("namespace: n%d\nresources: [../base]\n", i)
+	}
+	_, plan := planFor(t, Options{EditPolicy: true}, files)
+	if len(plan.Files) != 1 || filepath.Base(plan.Files[0].Path) != "app.yaml" || plan.After.Failed() {
+		t.Errorf("want only the base edited, got %+v", plan.Cured)
 	}
 }

@@ -52,11 +52,13 @@ func (s *search) weighed(a *attempt, bound int) *attempt {
 	if slices.ContainsFunc(a.steps, a.needless) {
 		return nil
 	}
+	warnings := map[string]bool{} // one counts once, however many overlays have it
 	for _, p := range s.problems(a.state) {
 		if !s.start.has(p.problemID) && p.severity == finding.Warning {
-			a.cost += costDoubt
+			warnings[p.At.String()+p.what] = true
 		}
 	}
+	a.cost += costDoubt * len(warnings)
 	for path, after := range a.views {
 		before := s.start.views[path]
 		if before == after {
@@ -65,8 +67,8 @@ func (s *search) weighed(a *attempt, bound int) *attempt {
 		if len(before.pods) != len(after.pods) {
 			return nil
 		}
-		for object, count := range after.unchecked {
-			a.cost += costDoubt * max(0, count-before.unchecked[object])
+		for object := range after.unchecked {
+			a.cost += costDoubt * newDoubts(before, after, object)
 		}
 		for i, pod := range after.pods {
 			cost, ok := s.sideEffects(before.pods[i], pod, s.meantFor(before, before.pods[i]))
@@ -80,6 +82,14 @@ func (s *search) weighed(a *attempt, bound int) *attempt {
 		return nil
 	}
 	return a
+}
+
+// newDoubts counts what has become unchecked about an object. What its refusal had only hidden is not new.
+func newDoubts(before, after *view, object string) int {
+	if slices.ContainsFunc(before.podsOf[object], func(pod *check.Pod) bool { return pod.Verdict.Outcome == admit.Refused }) {
+		return 0
+	}
+	return max(0, after.unchecked[object]-before.unchecked[object])
 }
 
 // needless reports whether a step gave capabilities to a root that then became another user.
