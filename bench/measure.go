@@ -55,6 +55,9 @@ const slowRun = 10 * time.Second
 
 // compare runs both sides in turn, prints a row of their medians, and returns the ratio of CPU times.
 func (s *session) compare(title, peerName string, peerWork, ourWork work) (float64, error) {
+	if err := forgetPeak(); err != nil {
+		return 0, err
+	}
 	var costs [2][]cost
 	for range s.runs {
 		for side, do := range []work{peerWork, ourWork} {

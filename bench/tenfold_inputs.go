@@ -45,9 +45,9 @@ func chainOfBases(depth int) map[string]string {
 
 // overlays is a base of ten workloads, half of which are refused, and overlays that each put it in a namespace.
 func overlays(count int) map[string]string {
-	base := "{apiVersion: v1, kind: Namespace, metadata: {name: base, labels: {pod-security.kubernetes.io/enforce: baseline}}}\n"
-	for _, privileged := range []string{"true", "false"} {
-		base += repeated(5, strings.ReplaceAll(`---
+	const namespace = "{apiVersion: v1, kind: Namespace, metadata: {name: base, labels: {pod-security.kubernetes.io/enforce: baseline}}}\n"
+	jobs := func(privileged string) string {
+		return repeated(5, strings.ReplaceAll(`---
 apiVersion: batch/v1
 kind: Job
 metadata: {name: app-PRIVILEGED-#}
@@ -58,7 +58,7 @@ spec:
       containers: [{name: main, image: localhost/app-#, securityContext: {privileged: PRIVILEGED}}]
 `, "PRIVILEGED", privileged))
 	}
-	files := map[string]string{"base/kustomization.yaml": "resources: [all.yaml]\n", "base/all.yaml": base}
+	files := map[string]string{"base/kustomization.yaml": "resources: [all.yaml]\n", "base/all.yaml": namespace + jobs("true") + jobs("false")}
 	for i := range count {
 		files[fmt.Sprintf("team-%d/kustomization.yaml", i)] = fmt.Sprintf("namespace: team-%d\nresources: [../base]\n", i)
 	}
