@@ -1,6 +1,7 @@
 package deploy
 
 import (
+	"bytes"
 	"context"
 	"fmt"
 	"os"
@@ -113,14 +114,34 @@ func followInRepository(dir, name string) (string, error) {
 	return file, nil
 }
 
-// mayBeManifest is true also of a file that cannot be read, for the render to say why.
+// mayBeManifest is true also of a damaged one, for the render to say what is wrong.
 func mayBeManifest(file string) bool {
 	source, err := manifest.ReadFile(file)
 	if err != nil {
 		return true
 	}
 	documents, err := manifest.Parse(source)
-	return err != nil || slices.ContainsFunc(documents, func(document *manifest.Node) bool {
-		return document.Get("apiVersion") != nil || document.Get("kind") != nil && document.Get("metadata") != nil
+	if err != nil {
+		has := func(word string) bool { return bytes.Contains(source.Text, []byte(word)) }
+		return has("apiVersion") || has("kind") && has("metadata") || has("\x00") // UTF-16 hides the words
+	}
+	return slices.ContainsFunc(documents, mayBeObject)
+}
+
+// toolGroups are the API groups of settings that look like objects, but that no cluster serves.
+var toolGroups = []string{"skaffold", "eksctl.io", "k3d.io", "audit.k8s.io"}
+
+// mayBeObject tells an object, even with one of its top keys mistyped, from
+// other tools' settings, many of which have an apiVersion and a kind too.
+func mayBeObject(document *manifest.Node) bool {
+	has := func(key string) bool { return document.Get(key) != nil }
+	switch {
+	case slices.Contains(toolGroups, manifest.Object{Node: document}.Group()):
+		return false
+	case has("metadata"):
+		return has("apiVersion") || has("kind")
+	}
+	return has("apiVersion") && has("kind") && slices.ContainsFunc(document.Keys(), func(key string) bool {
+		return slices.Contains([]string{"items", "spec", "data", "stringData", "rules", "namespace"}, key) || document.Get(key).Get("name") != nil
 	})
 }

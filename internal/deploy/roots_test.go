@@ -73,6 +73,31 @@ func TestFolderIsRenderedWhole(t *testing.T) {
 	}
 }
 
+func TestFolderMayHoldOtherToolsFiles(t *testing.T) {
+	for _, text := range []string{
+		"{apiVersion: skaffold/v4beta6, kind: Config, metadata: {name: shop}, build: {}}",
+		"{apiVersion: kind.x-k8s.io/v1alpha4, kind: Cluster, name: dev, nodes: [{role: worker}]}",
+		"{apiVersion: eksctl.io/v1alpha5, kind: ClusterConfig, metadata: {name: prod}}",
+		"{apiVersion: v1, kind: Config, clusters: [{name: dev}]}",
+		"{apiVersion: 1, datasources: [{name: loki}]}",
+		"releases:\n{{ range .Values.apps }}\n- name: {{ . }}\n{{ end }}",
+		"[{op: remove, path: /spec}]",
+	} {
+		holds(t, rendered(t, map[string]string{"repo/a.yaml": configMap("a", ""), "repo/tool.yaml": text}, "repo"), "objects: a.")
+	}
+}
+
+func TestObjectWithMistypedMetadataIsNotPassedOver(t *testing.T) {
+	for _, text := range []string{
+		"{apiVersion: v1, kind: ServiceAccount, metdata: {name: b}}",
+		"{apiVersion: v1, kind: Service, name: b, spec: {}}",
+		"{apiVersion: v1, kind: List, items: [{apiVersion: v1, kind: Service}]}",
+	} {
+		// The object stays, without a name, and the plan refuses it.
+		holds(t, rendered(t, map[string]string{"repo/a.yaml": configMap("a", ""), "repo/b.yaml": text}, "repo"), "objects: a .")
+	}
+}
+
 func TestEachPathMustGiveObjects(t *testing.T) {
 	files := map[string]string{"repo/a.yaml": configMap("a", ""), "repo/empty/README": "", "repo/commented.yaml": "# nothing"}
 	holds(t, rendered(t, files, "repo/a.yaml", "repo/empty"), "repo/empty has no objects")
