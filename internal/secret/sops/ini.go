@@ -45,18 +45,30 @@ func checkINIKept(source *manifest.Source, text []byte) error {
 	}
 	for i, section := range whole.Sections() {
 		for _, key := range section.Keys() {
-			value := key.Value()
-			mark := strings.IndexAny(value, "#;")
 			switch {
 			case len(key.ValueWithShadows()) > 1:
 				return manifest.Errorf(source.At(0, 0), "SOPS would keep only the last %s of [%s]", key.Name(), section.Name()).WithHint(asBinary)
-			case mark >= 0 && strings.TrimRight(value[:mark], " \t") == value[:mark] && cut.Sections()[i].Key(key.Name()).Value() != value:
+			case isCutShort(key.Value(), cut.Sections()[i].Key(key.Name()).Value()):
 				return manifest.Errorf(source.At(0, 0), `SOPS would cut the value of %s in [%s] short: it takes "#" or ";" for the start of a comment`, key.Name(), section.Name()).
 					WithHint("put the value between backticks, or " + asBinary)
 			}
 		}
 	}
 	return nil
+}
+
+// isCutShort reports whether kept lacks a part of value that was not meant as a comment.
+func isCutShort(value, kept string) bool {
+	mark := strings.IndexAny(value, "#;")
+	switch {
+	case mark < 0 || kept == value:
+		return false
+	case strings.HasPrefix(kept, `"`) && strings.Count(kept, `"`) == 1, strings.HasPrefix(kept, "'") && strings.Count(kept, "'") == 1:
+		return true // between quotes
+	case mark == 0: // "#fff" is a value, and "; not set" a comment
+		return !strings.HasPrefix(value[1:], " ")
+	}
+	return value[mark-1] != ' ' && value[mark-1] != '\t'
 }
 
 func emitINI(document *item) ([]byte, error) {
