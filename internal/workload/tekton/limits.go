@@ -22,26 +22,37 @@ func (b *budget) exhausted() bool { return b.spent > maxSubstituted }
 // Runs, tasks and matrices multiply, so the pods of one input are bounded too.
 const (
 	maxContainers = 25_000
+	maxFields     = 2_000_000
 	maxPodText    = 256 << 20
 )
 
 // An output counts what the runs of one input have expanded to.
-type output struct{ containers, text int }
+type output struct{ containers, fields, text int }
 
-func (o *output) add(pod *workload.Pod) {
-	o.containers += len(pod.Containers)
-	o.text += pod.Tree.Size()
-	for _, container := range pod.Containers {
+func (o *output) add(tree *manifest.Node, containers ...workload.Container) {
+	o.containers += len(containers)
+	o.fields += fieldsIn(tree)
+	o.text += tree.Size()
+	for _, container := range containers {
 		if container.Script != nil {
 			o.text += len(container.Script.Text)
 		}
 	}
 }
 
+func fieldsIn(node *manifest.Node) int {
+	count := len(node.Children)
+	for _, child := range node.Children {
+		count += fieldsIn(child)
+	}
+	return count
+}
+
 // excess returns an error once a limit has been passed.
 func (o *output) excess(at manifest.Position) error {
-	if o.containers <= maxContainers && o.text <= maxPodText {
+	if o.containers <= maxContainers && o.fields <= maxFields && o.text <= maxPodText {
 		return nil
 	}
-	return unread(at, "the runs of this root expand to more than %d containers or %d MiB; check them in parts", maxContainers, maxPodText>>20)
+	return unread(at, "the runs of this root expand to more than %d containers, %d fields or %d MiB; check them in parts",
+		maxContainers, maxFields, maxPodText>>20)
 }

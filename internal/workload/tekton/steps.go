@@ -26,17 +26,9 @@ func (t *taskRun) containers(ctx context.Context) ([]workload.Container, error) 
 			t.isolated[asked.Get("name").String()] = true
 		}
 	}
-	var steps, sidecars []workload.Container
-	for i, node := range spec.Get("steps").Items() {
-		step, err := t.step(ctx, i, node)
-		if err != nil {
-			return nil, err
-		}
-		steps = append(steps, step)
-	}
-	for i, node := range spec.Get("sidecars").Items() {
-		t.current = node
-		sidecars = append(sidecars, t.container(workload.Sidecar, i, node, fillContainer(t.scope(i), node)))
+	steps, sidecars, err := t.ownContainers(ctx, spec)
+	if err != nil {
+		return nil, err
 	}
 	t.mountImplicit(steps, sidecars)
 	injected := t.injected(steps, sidecars)
@@ -47,6 +39,35 @@ func (t *taskRun) containers(ctx context.Context) ([]workload.Container, error) 
 		sidecars[i].Tree = sidecars[i].Tree.With(manifest.NewString("Always", sidecars[i].Tree.At), "restartPolicy")
 	}
 	return slices.Concat(injected, sidecars, steps), nil
+}
+
+// ownContainers stops at the limits, since each container gets a copy of the templates and mounts.
+func (t *taskRun) ownContainers(ctx context.Context, spec *manifest.Node) (steps, sidecars []workload.Container, err error) {
+	soFar := t.output
+	count := func(container workload.Container) error {
+		if soFar.add(container.Tree, container); soFar.excess(t.Position()) != nil {
+			t.output = soFar
+		}
+		return t.output.excess(t.Position())
+	}
+	for i, node := range spec.Get("steps").Items() {
+		step, err := t.step(ctx, i, node)
+		if err != nil {
+			return nil, nil, err
+		}
+		if err := count(step); err != nil {
+			return nil, nil, err
+		}
+		steps = append(steps, step)
+	}
+	for i, node := range spec.Get("sidecars").Items() {
+		t.current = node
+		sidecars = append(sidecars, t.container(workload.Sidecar, i, node, fillContainer(t.scope(i), node)))
+		if err := count(sidecars[i]); err != nil {
+			return nil, nil, err
+		}
+	}
+	return steps, sidecars, nil
 }
 
 // fillContainer returns the fields of a container that matter to its process,

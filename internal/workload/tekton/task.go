@@ -62,7 +62,7 @@ func (t *taskRun) add(ctx context.Context, given values, stage *stage) (*workloa
 		Requester: workload.ServiceAccount(cmp.Or(t.Installation.Namespace, "tekton-pipelines"), "tekton-pipelines-controller"),
 		Tree:      t.tree(containers, account),
 	}
-	t.output.add(pod)
+	t.output.add(pod.Tree, containers...)
 	if t.budget.exhausted() {
 		return nil, unread(t.holder.At, "its parameters expand to more than %d MiB", maxSubstituted>>20)
 	}

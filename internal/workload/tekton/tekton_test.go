@@ -338,7 +338,7 @@ func TestAPodTemplateCannotSetAForbiddenVariable(t *testing.T) {
 func TestRunsCannotMultiplyWithoutEnd(t *testing.T) {
 	task := object("Task", "t", "{steps: [{image: i, script: "+strings.Repeat("x", 1<<20)+"}]}")
 	result := Expand(t.Context(), read(t, "ci.yaml", task+strings.Repeat(object("TaskRun", "r", "{taskRef: {name: t}}"), 300)), Options{})
-	if got := problems(result); len(result.Pods) != 256 || !strings.Contains(got, "(blocking true) at 516: the runs of this root expand to more than") {
+	if got := problems(result); len(result.Pods) != 255 || !strings.Contains(got, "(blocking true) at 514: the runs of this root expand to more than") {
 		t.Errorf("%d pods, and %.200s", len(result.Pods), got)
 	}
 }
