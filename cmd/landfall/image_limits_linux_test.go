@@ -80,12 +80,40 @@ func TestScriptLimitsHoldUnderACapOnMemoryAndTime(t *testing.T) {
 		`mkdir a; for ((i = 0; ; i++)); do cp -r a b; cp -r b a/$i; done`:        steps,
 		`x=$(seq 9999); while :; do case $x$x$x in *1*2*3*4*5*a) ;; esac; done`:  steps,
 		`x=$(seq 9999); while :; do [[ $x =~ ((.?){30}){30}a ]] || :; done`:      steps,
+		`x=a; for i in {1..18}; do x=$x$x; done; : ${x//a?(*b)/}`:                steps,
+		`x=a; for i in {1..18}; do x=$x$x; done; sed -E 's/a*b|a//g' <<<$x`:      steps,
 		`f() { f | f; }; f`:           depth,
 		`x='x+x'; echo $((x))`:        depth,
 		strings.Repeat("( ", 100_000): depth,
 		strings.Repeat("#", 300_000):  "limit of 256 KiB",
 	} {
 		t.Run(fmt.Sprintf("%.30s", script), func(t *testing.T) { expectUnchecked(t, cappedCheck(t, layout, t.TempDir(), script), want) })
+	}
+}
+
+func TestTektonLimitsHoldUnderACapOnMemoryAndTime(t *testing.T) {
+	list := func(count int, format string) string {
+		items := make([]string, count)
+		for i := range items {
+			items[i] = fmt.Sprintf(format, i)
+		}
+		return "[" + strings.Join(items, ", ") + "]"
+	}
+	const object = "---\n{apiVersion: tekton.dev/v1, kind: %s, metadata: {name: %s}, spec: %s}\n"
+	runs := fmt.Sprintf(object, "Pipeline", "p", "{tasks: "+list(300, "{name: t%d, taskRef: {name: t}}")+"}")
+	for i := range 300 {
+		runs += fmt.Sprintf(object, "PipelineRun", fmt.Sprint("r", i), "{pipelineRef: {name: p}}")
+	}
+	for name, task := range map[string]string{
+		"many pods":  "{steps: [{image: i, script: id}]}",
+		"large pods": "{steps: [{image: i, env: " + list(2000, "{name: A%d}") + "}]}",
+		"one pod":    "{stepTemplate: {env: " + list(20_000, "{name: A%d}") + "}, steps: " + list(20_000, "{name: s%d, image: i, env: [{name: B}]}") + "}",
+	} {
+		t.Run(name, func(t *testing.T) {
+			check := exec.CommandContext(t.Context(), "sh", "-c", "ulimit -d 2000000 && ulimit -t 60 && exec landfall check --offline --format json -")
+			check.Stdin = strings.NewReader(runs + fmt.Sprintf(object, "Task", "t", task))
+			expectUnchecked(t, check, "the runs of this root expand to more than")
+		})
 	}
 }
 

@@ -1,6 +1,7 @@
 package dryrun
 
 import (
+	"math"
 	"regexp"
 	"regexp/syntax"
 	"strings"
@@ -10,6 +11,7 @@ import (
 type Expression struct {
 	compiled *regexp.Regexp
 	size     int // of its program, which a search may run through for each byte
+	reach    int // how far past a match a search may read
 	budget   *Container
 }
 
@@ -33,14 +35,31 @@ func (c *Container) Regexp(source string) *Expression {
 		return nil
 	}
 	c.Spend(len(program.Inst))
-	c.expressions[source] = &Expression{compiled: regexp.MustCompile(source), size: len(program.Inst), budget: c}
-	return c.expressions[source]
+	e := &Expression{compiled: regexp.MustCompile(source), size: len(program.Inst), reach: len(program.Inst), budget: c}
+	if strings.ContainsAny(source, "*+") || strings.Contains(source, ",}") {
+		e.reach = math.MaxInt
+	}
+	c.expressions[source] = e
+	return e
 }
 
+const workPerStep = 256
+
 func (e *Expression) on(text string) *regexp.Regexp {
-	const workPerStep = 256
 	e.budget.Spend(len(text) * e.size / workPerStep)
 	return e.compiled
+}
+
+// matches finds the first matches, or all if most is negative. Each search may read
+// on to the end before it settles for a short match, as a*b|a does, so each is paid for.
+func (e *Expression) matches(text string, most int) [][]int {
+	each := 1 + min(e.reach, len(text))*e.size/workPerStep
+	if affordable := 1 + (MaxSteps-e.budget.Spent())/each; most < 0 || most > affordable {
+		most = affordable
+	}
+	found := e.on(text).FindAllStringSubmatchIndex(text, most)
+	e.budget.Spend(len(found) * each)
+	return found
 }
 
 func (e *Expression) String() string { return e.compiled.String() }
@@ -54,17 +73,28 @@ func (e *Expression) FindStringSubmatch(text string) []string {
 }
 
 // FindAllString returns every match.
-func (e *Expression) FindAllString(text string) []string { return e.on(text).FindAllString(text, -1) }
+func (e *Expression) FindAllString(text string) (found []string) {
+	for _, match := range e.matches(text, -1) {
+		found = append(found, text[match[0]:match[1]])
+	}
+	return found
+}
 
 // ReplaceAllStringFunc replaces every match.
 func (e *Expression) ReplaceAllStringFunc(text string, replace func(string) string) string {
-	return e.on(text).ReplaceAllStringFunc(text, replace)
+	var result []byte
+	done := 0
+	for _, match := range e.matches(text, -1) {
+		result = append(result, text[done:match[0]]...)
+		result, done = append(result, replace(text[match[0]:match[1]])...), match[1]
+	}
+	return string(result) + text[done:]
 }
 
 // Replace fills in a template for the first matches, or for all if most is negative. It reports whether there were any.
 func (e *Expression) Replace(text, template string, most int) (string, bool) {
 	var result []byte
-	matches, done := e.on(text).FindAllStringSubmatchIndex(text, most), 0
+	matches, done := e.matches(text, most), 0
 	for _, match := range matches {
 		e.budget.SpendText(len(template) + strings.Count(template, "$")*(match[1]-match[0]))
 		result, done = e.compiled.ExpandString(append(result, text[done:match[0]]...), template, text, match), match[1]

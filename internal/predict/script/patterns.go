@@ -105,15 +105,12 @@ func (sh *shell) replace(value, glob, replacement string, all bool) string {
 	if expression == nil {
 		return dryrun.Unknown
 	}
-	done := false
-	return expression.ReplaceAllStringFunc(value, func(match string) string {
-		if done {
-			return match
-		}
-		done = !all
-		sh.proc.SpendText(len(replacement))
-		return replacement
-	})
+	most := 1
+	if all {
+		most = -1
+	}
+	replaced, _ := expression.Replace(value, strings.ReplaceAll(replacement, "$", "$$"), most)
+	return replaced
 }
 
 // glob returns the paths that a field's pattern matches, or else the field.
