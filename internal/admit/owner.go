@@ -13,14 +13,16 @@ import (
 // checkOwner refuses the pod of an object that the server will not store.
 func (r *review) checkOwner() {
 	owner := r.source.Owner
-	if owner.Name() == "" && owner.Get("metadata", "generateName").String() == "" {
+	nameless := owner.Name() == "" && owner.Get("metadata", "generateName").String() == ""
+	current, removedIn := workload.Served(owner)
+	served := current == owner.APIVersion() || r.cluster.Kubernetes < removedIn || chartChooses(owner.Nearest("apiVersion"))
+	if !nameless && served || r.takenForPatch() {
+		return
+	}
+	if nameless {
 		r.refuse(fmt.Sprintf(`%s "" is invalid: metadata.name: Required value: name or generateName is required`, owner.Kind()), finding.Finding{
 			Message: "the API server will refuse the object: it has no name", At: owner.Nearest("metadata", "name"), Fix: "add metadata.name",
 		})
-		return
-	}
-	current, removedIn := workload.Served(owner)
-	if current == owner.APIVersion() || r.cluster.Kubernetes < removedIn || chartChooses(owner.Nearest("apiVersion")) {
 		return
 	}
 	f := finding.Finding{
@@ -37,6 +39,15 @@ func (r *review) checkOwner() {
 		return
 	}
 	r.refuse(fmt.Sprintf("no matches for kind %q in version %q", owner.Kind(), owner.APIVersion()), f)
+}
+
+// takenForPatch ends the review of a pod whose faults the object that it patches may mend.
+func (r *review) takenForPatch() bool {
+	if r.source.MayBePatch {
+		r.Outcome, r.Reason = Undecided, "it is incomplete and nothing deploys it, so it is taken for a patch"
+		r.leaveUnchecked(r.source.Owner.At, r.Reason, false)
+	}
+	return r.source.MayBePatch
 }
 
 // chartChooses reports whether a template may pick the apiVersion by what the

@@ -30,6 +30,9 @@ func (r *review) validate() {
 	if r.source.Task == nil { // a step may count on the volumes of a pod template that is not in sight
 		v.mounts()
 	}
+	if len(v.found) > 0 && r.takenForPatch() {
+		return
+	}
 	for _, c := range policy.Containers(r.Pod) {
 		v.container(c)
 	}

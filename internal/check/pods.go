@@ -10,6 +10,7 @@ import (
 	"landfall/internal/finding"
 	"landfall/internal/node"
 	"landfall/internal/predict"
+	"landfall/internal/render"
 	"landfall/internal/secret"
 	"landfall/internal/workload"
 	"landfall/internal/workload/tekton"
@@ -70,6 +71,7 @@ func (c *Checker) podsOf(ctx context.Context, root *Root, library *tekton.Librar
 	options := workload.Options{
 		Namespace: root.Namespace, Requester: workload.Requester{User: root.Flags.As, Groups: root.Flags.AsGroups},
 		Deployer: cmp.Or(root.declaration, root.deployer),
+		Loose:    root.Kind == render.Manifests && !root.Named && root.deployer.Node == nil,
 		Existing: root.given.Stored("PersistentVolumeClaim", "Task", "ClusterTask", "Pipeline", "StepAction"),
 	}
 	runs := tekton.Options{

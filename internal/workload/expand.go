@@ -3,6 +3,7 @@ package workload
 import (
 	"cmp"
 	"fmt"
+	"slices"
 
 	"landfall/internal/finding"
 	"landfall/internal/manifest"
@@ -17,6 +18,8 @@ type Options struct {
 	Requester Requester
 	// Deployer is the object of Argo CD or Flux that deploys the objects, if one is known.
 	Deployer manifest.Object
+	// Loose is true for plain files that a search found, and that nothing is known to deploy.
+	Loose bool
 	// Existing holds objects that the cluster has already, such as claims.
 	Existing []manifest.Object
 }
@@ -65,6 +68,7 @@ func Expand(objects []manifest.Object, options Options) Result {
 		pod := c.draft(object, options)
 		if result.Add(pod, claims) {
 			markTriggeredImages(pod)
+			pod.MayBePatch = options.Loose && c.isPartial(pod)
 			result.noteDeploymentHooks(pod)
 		}
 	}
@@ -92,6 +96,15 @@ func (c controller) draft(object manifest.Object, options Options) *Pod {
 	}
 	pod.Tree = NewTree(template, name, options.NamespaceOf(object), object.Nearest(c.template...))
 	return pod
+}
+
+// isPartial reports whether a container has no image, or a controller nothing to select its pods by.
+func (c controller) isPartial(pod *Pod) bool {
+	selects := c.template != nil && !c.job
+	return selects && pod.Owner.Get("spec", "selector") == nil && len(pod.Manifest.Labels) == 0 ||
+		slices.ContainsFunc(pod.Containers, func(container Container) bool {
+			return container.Tree.Get("image") == nil && container.ImageUnknown == ""
+		})
 }
 
 // NewTree returns a pod's tree from the metadata and spec of a template.

@@ -33,6 +33,8 @@ type Pod struct {
 	Requester Requester
 	// Job is true for a pod that runs to completion, and false for a server.
 	Job bool
+	// MayBePatch is true if nothing is known to deploy the owner, and it lacks what only a patch may leave out.
+	MayBePatch bool
 	// Containers has the init containers and then the others, in the pod's order.
 	Containers []Container
 	// Claims has one entry for each volume that a PersistentVolumeClaim backs.
