@@ -40,9 +40,24 @@ func (l *layer) pluginConfigs(a *assembly, field string) ([]*resource, error) {
 		}
 	}
 	err := l.gather(configs, slices.DeleteFunc(slices.Clone(entries), isInline))
+	if err == nil {
+		err = configs.update(asBuiltinSeesIt)
+	}
 	a.usedBuiltinSchema = a.usedBuiltinSchema || configs.usedBuiltinSchema
 	a.addRemarks(configs)
 	return configs.resources, err
+}
+
+// asBuiltinSeesIt takes a built-in plugin's configuration through JSON, which makes an unquoted date a time.
+func asBuiltinSeesIt(config *resource) (*resource, error) {
+	if config.apiVersion() != builtinAPIVersion {
+		return config, nil
+	}
+	node, err := throughJSON(config.node)
+	if err != nil {
+		return nil, err
+	}
+	return config.with(node), nil
 }
 
 // builtinSettings is the shape of every built-in plugin's configuration, less the fields that it does not know.

@@ -45,10 +45,12 @@ func checkINIKept(source *manifest.Source, text []byte) error {
 	}
 	for i, section := range whole.Sections() {
 		for _, key := range section.Keys() {
+			kept := cut.Sections()[i].Key(key.Name()).Value()
+			emptiedLater := kept == "" && key.Value() != "" && !strings.ContainsAny(key.Value(), "#;") // an empty repeat is no shadow
 			switch {
-			case len(key.ValueWithShadows()) > 1:
+			case len(key.ValueWithShadows()) > 1 || emptiedLater:
 				return manifest.Errorf(source.At(0, 0), "SOPS would keep only the last %s of [%s]", key.Name(), section.Name()).WithHint(asBinary)
-			case isCutShort(key.Value(), cut.Sections()[i].Key(key.Name()).Value()):
+			case isCutShort(key.Value(), kept):
 				return manifest.Errorf(source.At(0, 0), `SOPS would cut the value of %s in [%s] short: it takes "#" or ";" for the start of a comment`, key.Name(), section.Name()).
 					WithHint("put the value between backticks, or " + asBinary)
 			}

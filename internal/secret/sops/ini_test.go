@@ -8,7 +8,7 @@ import (
 
 func TestINIValuesAreToldFromComments(t *testing.T) {
 	for value, refused := range map[string]bool{
-		`pa#ss`: true, `"pa #ss"`: true, `'pa ;ss'`: true, `#fff`: true,
+		`pa#ss`: true, `"pa #ss"`: true, `'pa ;ss'`: true, `#fff`: true, "pass\npassword =": true,
 		`pass ; old`: false, `"pass" ; old`: false, `; not set`: false, "`pa #ss`": false, `"pass"`: false,
 	} {
 		text := []byte("[db]\npassword = " + value + "\n")
