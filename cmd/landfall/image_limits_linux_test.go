@@ -100,9 +100,10 @@ func TestTektonLimitsHoldUnderACapOnMemoryAndTime(t *testing.T) {
 		return "[" + strings.Join(items, ", ") + "]"
 	}
 	const object = "---\n{apiVersion: tekton.dev/v1, kind: %s, metadata: {name: %s}, spec: %s}\n"
-	runs := fmt.Sprintf(object, "Pipeline", "p", "{tasks: "+list(300, "{name: t%d, taskRef: {name: t}}")+"}")
+	var runs strings.Builder
+	fmt.Fprintf(&runs, object, "Pipeline", "p", "{tasks: "+list(300, "{name: t%d, taskRef: {name: t}}")+"}")
 	for i := range 300 {
-		runs += fmt.Sprintf(object, "PipelineRun", fmt.Sprint("r", i), "{pipelineRef: {name: p}}")
+		fmt.Fprintf(&runs, object, "PipelineRun", fmt.Sprint("r", i), "{pipelineRef: {name: p}}")
 	}
 	for name, task := range map[string]string{
 		"many pods":  "{steps: [{image: i, script: id}]}",
@@ -111,7 +112,7 @@ func TestTektonLimitsHoldUnderACapOnMemoryAndTime(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			check := exec.CommandContext(t.Context(), "sh", "-c", "ulimit -d 2000000 && ulimit -t 60 && exec landfall check --offline --format json -")
-			check.Stdin = strings.NewReader(runs + fmt.Sprintf(object, "Task", "t", task))
+			check.Stdin = strings.NewReader(runs.String() + fmt.Sprintf(object, "Task", "t", task))
 			expectUnchecked(t, check, "the runs of this root expand to more than")
 		})
 	}

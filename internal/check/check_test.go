@@ -367,3 +367,22 @@ func TestALoosePatchIsRefusedOnlyIfItIsNamed(t *testing.T) {
 		}
 	}
 }
+
+func TestADeployerWritesIntoTheRootsKustomization(t *testing.T) {
+	const own = "{resources: [pod.yaml], namePrefix: prod-, namespace: shop, images: [{name: localhost/app, newName: localhost/shop, newTag: v1}]}"
+	for additions, want := range map[string]string{
+		`patches: [{target: {name: web}, patch: '[{"op": "replace", "path": "/spec/containers/0/securityContext/runAsUser", "value": 7}]'}]`:            "localhost/shop:v1 7",
+		`patches: [{patch: '{apiVersion: v1, kind: Pod, metadata: {name: web}, spec: {containers: [{name: main, securityContext: {runAsUser: 8}}]}}'}]`: "localhost/shop:v1 8",
+		`images: ['localhost/app=localhost/other:v2']`: "localhost/other:v2 0",
+		`images: ['localhost/app=*:v3']`:               "localhost/shop:v3 0",
+	} {
+		dir := tree(t, map[string]string{
+			".git/HEAD": "", "app/kustomization.yaml": own, "app/pod.yaml": pod("web", rootForbidden),
+			"cluster/app.yaml": "{apiVersion: argoproj.io/v1alpha1, kind: Application, metadata: {name: app}, spec: {source: {path: app, kustomize: {" + additions + "}}}}",
+		})
+		process := checked(t, offline(dir), filepath.Join(dir, "app")).Pods[0].Processes()[0]
+		if got := fmt.Sprint(process.Spec.Image, " ", process.User.Value); got != want {
+			t.Errorf("%s\ngave %q, want %q", additions, got, want)
+		}
+	}
+}

@@ -104,6 +104,7 @@ func (index *deployerIndex) above(root *Root) (found []deployer) {
 		isOwnFolder := root.Named && root.Kind == render.Manifests && dir == filepath.Dir(root.Path)
 		for _, d := range index.exact[dir] {
 			if (isOwnFolder || d.recursive && (root.Kind == render.Manifests || d.overrides)) && fileIn(dir, kustomize.FileNames()) == "" {
+				d.above = true
 				found = append(found, d)
 			}
 		}

@@ -25,6 +25,7 @@ type deployer struct {
 	recursive bool     // it takes the plain manifests of subfolders too
 	overrides bool     // its namespace replaces one that an object names, as Flux's does
 	excluded  []string // patterns for the folders that an ApplicationSet leaves out
+	above     bool     // its path is a folder above the root
 	// kustomize has the patches, images and components that it adds to the root. It is nil if there are none.
 	kustomize *manifest.Node
 }
@@ -98,7 +99,7 @@ func imageEntry(item *manifest.Node) *manifest.Node {
 	}
 	entry := manifest.NewMap(item.At)
 	for _, field := range [][2]string{{"name", name}, {"newName", newName}, {"newTag", tag}, {"digest", digest}} {
-		if field[1] != "" && field[1] != "*" {
+		if field[1] != "" {
 			entry = entry.With(manifest.NewString(field[1], item.At), field[0])
 		}
 	}

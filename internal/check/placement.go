@@ -8,6 +8,7 @@ import (
 
 	"landfall/internal/finding"
 	"landfall/internal/manifest"
+	"landfall/internal/render"
 	"landfall/internal/render/kustomize"
 	"landfall/internal/settings"
 )
@@ -57,8 +58,15 @@ func (d deployer) place(ctx context.Context, root Root) *Root {
 			root.forced = d.namespace
 		}
 	}
+	if root.Kind == render.Kustomization && !d.above && root.isPatched() {
+		root.Additions = d.kustomize // for the next rendering: only then does a patch see the names as they were written
+	}
 	root.deploy(ctx)
 	return &root
+}
+
+func (r *Root) isPatched() bool {
+	return cmp.Or(r.additions.Get("patches"), r.additions.Get("images")) != nil
 }
 
 // deploy makes the changes to freshly rendered objects that the root's deployer makes.
@@ -69,7 +77,7 @@ func (r *Root) deploy(ctx context.Context) {
 	if components := r.additions.Get("components"); components != nil {
 		leftOut(components.At, "the components that it adds are not applied here")
 	}
-	if len(r.Objects) > 0 && cmp.Or(r.additions.Get("patches"), r.additions.Get("images")) != nil {
+	if len(r.Objects) > 0 && r.isPatched() && r.Additions == nil {
 		// A patch may be for another root of the same deployer, or hold a variable. So a failure is no finding.
 		r.recordFailure(guarded(func() {
 			if patched, err := kustomize.New(kustomize.Options{}).PostRender(ctx, r.Objects, r.additions); err == nil {

@@ -78,9 +78,9 @@ func (r *Root) defaultNamespace() string {
 	return r.given.With(cluster.Root{}).DefaultNamespace
 }
 
-// staleCharts returns the roots whose charts were rendered without something that is known
-// only now: the release's namespace, or that the objects of the tree point at OpenShift.
-func staleCharts(roots []*Root) []*Root {
+// staleRoots returns the roots that were rendered without something that is known only now:
+// a deployer's additions, a release's namespace, or that the objects of the tree point at OpenShift.
+func staleRoots(roots []*Root) []*Root {
 	assumeOpenShift(roots)
 	holdsChart := func(root *Root) bool {
 		return slices.ContainsFunc(root.Objects, func(object manifest.Object) bool {
@@ -88,7 +88,7 @@ func staleCharts(roots []*Root) []*Root {
 		})
 	}
 	return slices.DeleteFunc(slices.Clone(roots), func(root *Root) bool {
-		stale := root.assumedOpenShift && holdsChart(root) || root.Kind == render.Chart && root.DeployedBy.Text != ""
+		stale := root.Additions != nil || root.assumedOpenShift && holdsChart(root) || root.Kind == render.Chart && root.DeployedBy.Text != ""
 		return !stale
 	})
 }

@@ -50,7 +50,7 @@ func (c *Checker) renderTree(ctx context.Context, paths []string) ([]*Root, erro
 			return nil, err
 		}
 	}
-	if err := c.renderAll(ctx, renderers, staleCharts(roots)); err != nil {
+	if err := c.renderAll(ctx, renderers, staleRoots(roots)); err != nil {
 		return nil, err
 	}
 	return withReleases(ctx, renderers, roots), nil
@@ -136,6 +136,10 @@ func (c *Checker) renderAll(ctx context.Context, renderers *renderers, roots []*
 		result, failures[i] = renderers.of(root).Render(ctx, target)
 		if errors.Is(failures[i], kustomize.ErrOutsideFolder) && root.reach == "" {
 			root.restricted, root.reach = failures[i], c.repositoryOf(root)
+			result, failures[i] = renderers.of(root).Render(ctx, target)
+		}
+		if failures[i] != nil && target.Additions != nil { // deploy says what was left out
+			root.Additions, target.Additions = nil, nil
 			result, failures[i] = renderers.of(root).Render(ctx, target)
 		}
 		root.take(result)

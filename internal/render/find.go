@@ -37,6 +37,8 @@ type Target struct {
 	Files []string
 	// Named is true if the user named the target, and false if a search found it.
 	Named bool
+	// Additions has the patches and images that a deployer writes into the kustomization. It may be nil.
+	Additions *manifest.Node
 }
 
 // Find returns the targets that paths stand for. A kustomization or a chart is

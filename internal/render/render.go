@@ -45,7 +45,7 @@ func (r *Renderer) Render(ctx context.Context, target Target) (result Result, er
 	}()
 	switch target.Kind {
 	case Kustomization, Component:
-		return r.builder.Build(ctx, target.Path)
+		return r.builder.BuildWith(ctx, target.Path, target.Additions)
 	case Chart:
 		return r.renderChart(ctx, target)
 	default:

@@ -39,11 +39,17 @@ func New(options Options) *Builder {
 // Build renders the kustomization in a folder, given as an absolute path. A
 // fault in the input is a *manifest.Error.
 func (b *Builder) Build(ctx context.Context, dir string) (Result, error) {
+	return b.BuildWith(ctx, dir, nil)
+}
+
+// BuildWith is Build after the patches and images of additions have been written
+// into the kustomization, as Argo CD and Flux do.
+func (b *Builder) BuildWith(ctx context.Context, dir string, additions *manifest.Node) (Result, error) {
 	folder, err := b.resolve(dir)
 	if err != nil {
 		return Result{}, manifest.Errorf(manifest.WholeFile(dir), "%w", err)
 	}
-	return b.buildAt(ctx, place{dir: folder.path, restricted: !b.options.Unrestricted})
+	return b.buildAt(ctx, place{dir: folder.path, restricted: !b.options.Unrestricted}, additions)
 }
 
 // BuildRemote renders the kustomization at a repository's URL. If the address is none, it returns notLocal.
@@ -53,11 +59,14 @@ func (b *Builder) BuildRemote(ctx context.Context, address string, notLocal erro
 	if err != nil || !isRemote {
 		return Result{}, cmp.Or(err, notLocal)
 	}
-	return b.buildAt(ctx, where)
+	return b.buildAt(ctx, where, nil)
 }
 
-func (b *Builder) buildAt(ctx context.Context, where place) (Result, error) {
+func (b *Builder) buildAt(ctx context.Context, where place, additions *manifest.Node) (Result, error) {
 	spec, err := b.kustomizationIn(where.dir)
+	if err == nil && additions != nil {
+		spec, err = spec.with(additions)
+	}
 	if err != nil {
 		return Result{}, err
 	}

@@ -173,16 +173,11 @@ func (l *layer) chart(entry *manifest.Node) (chart *helm.Chart, isLocal bool, er
 
 // PostRender applies the patches and images of a Flux post-renderer to a chart's objects.
 func (b *Builder) PostRender(ctx context.Context, objects []manifest.Object, settings *manifest.Node) ([]manifest.Object, error) {
-	spec, err := conform[types.Kustomization](settings.MapChildren(func(field *manifest.Node) *manifest.Node {
-		if field.Key != "patches" && field.Key != "images" {
-			return nil
-		}
-		return field.MapChildren(func(entry *manifest.Node) *manifest.Node { return entry.Without("path") })
-	}), pluginRules)
+	spec, err := (&kustomization{Node: manifest.NewMap(settings.At)}).with(settings)
 	if err != nil {
 		return nil, err
 	}
-	l := &layer{Builder: b, ctx: ctx, spec: &kustomization{Node: spec}}
+	l := &layer{Builder: b, ctx: ctx, spec: spec}
 	a := &assembly{}
 	for _, object := range objects {
 		a.resources = append(a.resources, a.newResource(object.Node))

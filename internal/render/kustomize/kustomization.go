@@ -34,6 +34,43 @@ func (k *kustomization) list(fields ...string) []*manifest.Node {
 	return entries
 }
 
+// with returns a copy that has the inline patches and the images of additions too.
+func (k *kustomization) with(additions *manifest.Node) (*kustomization, error) {
+	added, err := conform[types.Kustomization](additions.MapChildren(func(field *manifest.Node) *manifest.Node {
+		if field.Key != "patches" && field.Key != "images" {
+			return nil
+		}
+		return field.MapChildren(func(entry *manifest.Node) *manifest.Node { return entry.Without("path") })
+	}), pluginRules)
+	if err != nil {
+		return nil, err
+	}
+	images := slices.Clone(k.list("images"))
+	for _, image := range added.Get("images").Items() {
+		images = setImage(images, image)
+	}
+	patches := slices.Concat(k.list("patches"), added.Get("patches").Items())
+	edited := *k
+	edited.Node = k.With(manifest.NewList(k.At, images...), "images").With(manifest.NewList(k.At, patches...), "patches")
+	return &edited, nil
+}
+
+// setImage replaces the entry of the same name, or adds one. A field that is "*" stays as it was.
+func setImage(images []*manifest.Node, image *manifest.Node) []*manifest.Node {
+	i := slices.IndexFunc(images, func(old *manifest.Node) bool { return old.Get("name").String() == image.Get("name").String() })
+	if i < 0 {
+		i, images = len(images), append(images, nil)
+	}
+	old := images[i]
+	images[i] = image.MapChildren(func(field *manifest.Node) *manifest.Node {
+		if field.Text == "*" && field.Key != "name" {
+			return old.Get(field.Key)
+		}
+		return field
+	})
+	return images
+}
+
 func (k *kustomization) isComponent() bool { return k.Get("kind").String() == types.ComponentKind }
 
 // missingKustomization is a folder with no kustomization file.
