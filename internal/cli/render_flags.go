@@ -2,14 +2,12 @@ package cli
 
 import (
 	"fmt"
-	"io"
 	"os"
 	"path/filepath"
 	"slices"
 
 	"github.com/spf13/pflag"
 
-	"landfall/internal/manifest"
 	"landfall/internal/render"
 	"landfall/internal/render/kustomize"
 	"landfall/internal/settings"
@@ -31,7 +29,7 @@ func (f *renderFlags) register(flags *pflag.FlagSet, defaultSecrets string) {
 	flags.StringVar(&f.restrictor, "load-restrictor", settings.RootOnly, "with "+settings.NoRestrictions+", a kustomization may read files outside its folder")
 	flags.BoolVar(&f.plugins, "enable-alpha-plugins", false, "run kustomize's executable plugins")
 	flags.BoolVar(&f.exec, "enable-exec", false, "with --enable-alpha-plugins, also run the programs that KRM functions name")
-	flags.StringVar(&f.stdinName, "stdin-filename", "<stdin>", "the `name` by which messages call standard input")
+	flags.StringVar(&f.stdinName, "stdin-filename", stdinName, "the `name` by which messages call standard input")
 	f.secrets.register(flags, defaultSecrets)
 	f.charts.register(flags)
 }
@@ -47,7 +45,7 @@ func (f *renderFlags) options(a *app, paths []string) (render.Options, error) {
 		options.Plugins = kustomize.Plugins{Enabled: true, Exec: f.exec, Homes: pluginHomes(), Environ: os.Environ(), Stderr: a.stderr}
 	}
 	var err error
-	if options.Streams, err = f.readStreams(a.stdin, slices.Concat(paths, f.charts.target.ValuesFiles)); err != nil {
+	if options.Streams, err = a.readStreams(slices.Concat(paths, f.charts.target.ValuesFiles), f.stdinName); err != nil {
 		return options, err
 	}
 	if err := f.secrets.apply(a, &options, paths); err != nil {
@@ -55,23 +53,6 @@ func (f *renderFlags) options(a *app, paths []string) (render.Options, error) {
 	}
 	err = f.charts.apply(a, &options, f.offline)
 	return options, err
-}
-
-// readStreams reads those of the paths that are standard input or a pipe, such as <(helm template .).
-func (f *renderFlags) readStreams(stdin io.Reader, paths []string) (map[string]*manifest.Source, error) {
-	streams := map[string]*manifest.Source{}
-	for _, path := range slices.Compact(slices.Sorted(slices.Values(paths))) {
-		var err error
-		if path == render.StdinPath {
-			streams[path], err = manifest.Read(f.stdinName, stdin)
-		} else if manifest.IsPipe(path) {
-			streams[settings.Resolved(path)], err = manifest.ReadPipe(path)
-		}
-		if err != nil {
-			return nil, err
-		}
-	}
-	return streams, nil
 }
 
 // pluginHomes lists where kustomize looks for executable plugins.

@@ -107,18 +107,12 @@ func (a *app) decrypt(ctx context.Context, keeper *upkeep.Keeper, arg, path stri
 	return keeper.DecryptSource(ctx, source)
 }
 
-func isStream(arg string) bool { return arg == render.StdinPath || manifest.IsPipe(arg) }
-
 // readArgument reads standard input, a pipe, or the file at the argument's absolute path.
 func (a *app) readArgument(arg, path string) (*manifest.Source, error) {
-	switch {
-	case arg == render.StdinPath:
-		return manifest.Read("<stdin>", a.stdin)
-	case manifest.IsPipe(arg):
-		return manifest.ReadPipe(arg)
-	default:
-		return manifest.ReadFile(path)
+	if isStream(arg) {
+		return a.readStream(arg, stdinName)
 	}
+	return manifest.ReadFile(path)
 }
 
 func (a *app) encryptCommand(flags *upkeepFlags) *cobra.Command {

@@ -86,7 +86,7 @@ func manifestsIn(dir string) ([]string, error) {
 	}
 	var files []string
 	for _, entry := range entries {
-		if entry.IsDir() || !slices.Contains([]string{".yaml", ".yml", ".json"}, strings.ToLower(filepath.Ext(entry.Name()))) {
+		if entry.IsDir() || !render.IsManifestName(entry.Name()) {
 			continue
 		}
 		file, err := followInRepository(dir, entry.Name())

@@ -41,7 +41,7 @@ func (r *Renderer) Search(dir string) ([]Target, error) {
 		kustomized[dir] = true
 		for _, path := range outline.Paths {
 			used[path] = used[path] || path != dir
-			if parent := filepath.Dir(path); isManifestName(path) && strings.HasPrefix(parent, dir+string(filepath.Separator)) {
+			if parent := filepath.Dir(path); IsManifestName(path) && strings.HasPrefix(parent, dir+string(filepath.Separator)) {
 				kustomized[parent] = true
 			}
 		}
@@ -104,7 +104,7 @@ func (t *tree) walk(dir string) error {
 	}
 	for _, entry := range entries {
 		switch name := entry.Name(); {
-		case entry.Type().IsRegular() && isManifestName(name):
+		case entry.Type().IsRegular() && IsManifestName(name):
 			t.files = append(t.files, filepath.Join(dir, name))
 		case entry.IsDir() && name != "node_modules" && (name[0] != '.' || isManifestFolder(name)):
 			if err := t.walk(filepath.Join(dir, name)); err != nil {
@@ -120,7 +120,8 @@ func isManifestFolder(name string) bool {
 	return slices.Contains([]string{".tekton", ".k8s", ".kubernetes", ".openshift", ".deploy", ".helm", ".argocd"}, name)
 }
 
-func isManifestName(name string) bool {
+// IsManifestName reports whether a file's name ends as that of a manifest does.
+func IsManifestName(name string) bool {
 	return slices.Contains([]string{".yaml", ".yml", ".json"}, strings.ToLower(filepath.Ext(name)))
 }
 

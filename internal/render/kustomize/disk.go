@@ -28,8 +28,8 @@ func (d *Disk) standIn(path string, text []byte) *input {
 
 var textSeed = maphash.MakeSeed()
 
-// sharingParse lets a file copy the tree of an earlier one with the same text, which costs a
-// tenth of parsing. Repositories often hold a copy of a file for each environment.
+// sharingParse lets a file copy the tree of an earlier one with the same text, which costs
+// less than parsing. Repositories often hold a copy of a file for each environment.
 func (d *Disk) sharingParse(file *input) *input {
 	earlier, seen := d.byText.LoadOrStore(maphash.Bytes(textSeed, file.text), file)
 	twin := earlier.(*input)

@@ -55,12 +55,11 @@ func (index *renamed) akinTo(other *resource, key namesakesKey) (akin []*resourc
 			}
 		}
 	}
-	byPrefixes, prefixed := known.byPrefixes.endingAs(other.prefixes)
-	bySuffixes, suffixed := known.bySuffixes.endingAs(other.suffixes)
-	if suffixed < prefixed {
-		byPrefixes = bySuffixes
+	fewest, count := known.byPrefixes.endingAs(other.prefixes)
+	if bySuffixes, suffixed := known.bySuffixes.endingAs(other.suffixes); suffixed < count {
+		fewest = bySuffixes
 	}
-	akin = slices.Concat(byPrefixes...)
+	akin = slices.Concat(fewest...)
 	return akin, len(akin) < len(known.byPrefixes.all)
 }
 
