@@ -163,6 +163,7 @@ func (u *unit) predict(ctx context.Context) {
 		prepared[i] = pod.Node
 	}
 	for i, result := range predict.Run(ctx, prepared) {
+		u.pods[i].Followed = result.Followed
 		for _, found := range result.Findings {
 			u.predicted = append(u.predicted, Finding{Finding: found, Pod: u.pods[i]})
 		}

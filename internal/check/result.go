@@ -9,6 +9,7 @@ import (
 	"landfall/internal/image"
 	"landfall/internal/manifest"
 	"landfall/internal/node"
+	"landfall/internal/predict"
 	"landfall/internal/render"
 	"landfall/internal/settings"
 	"landfall/internal/workload"
@@ -80,6 +81,8 @@ type Pod struct {
 	Verdict  *admit.Verdict
 	// Node is nil unless the pod is admitted.
 	Node *node.Pod
+	// Followed says how far each container of Node was followed.
+	Followed []predict.Followed
 	// Roots are the roots that hold this very pod.
 	Roots []*Root
 }

@@ -50,7 +50,7 @@ func (c *container) create() {
 // run follows the container and adds what it finds to result.
 func (c *container) run(result *Result) {
 	if c.create(); c.task == nil {
-		c.leaveUnfollowed()
+		c.leaveUnfollowed(result, c.whyNotCreated())
 		return
 	}
 	var last round
@@ -63,9 +63,10 @@ func (c *container) run(result *Result) {
 		result.Unchecked = append(result.Unchecked, c.Unchecked(c.ArgvAt, true, "%v", err))
 	}
 	if err != nil || readErr != nil {
-		c.leaveUnfollowed()
+		c.leaveUnfollowed(result, result.Unchecked[len(result.Unchecked)-1].Reason)
 		return
 	}
+	result.Followed = append(result.Followed, c.followed(last))
 	if last.Prepared && c.Container.Role == workload.Init {
 		c.leaveUnknown(c.Title()+" runs an unknown program as root, which may change owners and modes", true)
 	}
@@ -77,7 +78,8 @@ func (c *container) run(result *Result) {
 	}
 }
 
-func (c *container) leaveUnfollowed() {
+func (c *container) leaveUnfollowed(result *Result, reason string) {
+	result.Followed = append(result.Followed, Followed{Process: c.Process, Extent: NotAtAll, Reason: reason})
 	c.leaveUnknown("what "+c.Title()+" leaves there is not known", !c.User.Known || c.User.Value == 0)
 }
 

@@ -24,6 +24,8 @@ import (
 type Result struct {
 	Findings  []finding.Finding
 	Unchecked []finding.Unchecked
+	// Followed has an item for each of the user's containers, in order.
+	Followed []Followed
 }
 
 // Run follows the pods of one Tekton run, each after all that it waits for, or

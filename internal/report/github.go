@@ -34,6 +34,9 @@ func (p *printer) github(result *check.Result) {
 		}
 		p.annotate(level, group[0].At, "unchecked", text)
 	}
+	if line := followedLine(p.followed(result)); line != "" {
+		p.line(line)
+	}
 	p.line(summary(result))
 }
 

@@ -70,21 +70,23 @@ type sinceJSON struct {
 }
 
 type findingsJSON struct {
-	Findings  []findingJSON   `json:"findings"`
-	Unchecked []uncheckedJSON `json:"unchecked"`
-	Accepted  []findingJSON   `json:"accepted,omitempty"`
-	Notices   []string        `json:"notices,omitempty"`
-	Since     *sinceJSON      `json:"since,omitempty"`
-	Roots     []rootJSON      `json:"roots"`
+	Findings   []findingJSON   `json:"findings"`
+	Unchecked  []uncheckedJSON `json:"unchecked"`
+	Containers []followedJSON  `json:"containers,omitempty"`
+	Accepted   []findingJSON   `json:"accepted,omitempty"`
+	Notices    []string        `json:"notices,omitempty"`
+	Since      *sinceJSON      `json:"since,omitempty"`
+	Roots      []rootJSON      `json:"roots"`
 }
 
 func (p *printer) findingsJSON(result *check.Result) findingsJSON {
 	document := findingsJSON{
-		Findings:  each(result.Findings, p.findingJSON),
-		Unchecked: each(result.Unchecked, p.uncheckedJSON),
-		Accepted:  each(result.Accepted, p.findingJSON),
-		Notices:   each(result.Notices, p.cause),
-		Roots:     each(result.Roots, p.rootJSON),
+		Findings:   each(result.Findings, p.findingJSON),
+		Unchecked:  each(result.Unchecked, p.uncheckedJSON),
+		Containers: p.followed(result),
+		Accepted:   each(result.Accepted, p.findingJSON),
+		Notices:    each(result.Notices, p.cause),
+		Roots:      each(result.Roots, p.rootJSON),
 	}
 	if since := result.Since; since != nil {
 		document.Since = &sinceJSON{since.Ref, since.Known, since.Cleared, each(since.Changes, func(change check.Change) changeJSON {

@@ -33,7 +33,7 @@ func (p *printer) markdown(result *check.Result) {
 	p.within(roomForAll, count(len(result.Notices), "notice"), func() { p.fenced(func(inner *printer) { inner.notices(result.Notices) }) })
 	p.folded(len(result.Accepted), "accepted", func(inner *printer) { inner.accepted(result.Accepted) })
 	p.folded(len(result.Unchecked), "unchecked", func(inner *printer) { inner.unchecked(result.Unchecked) })
-	p.within(roomForAll, "the cluster", func() { p.fenced(func(inner *printer) { inner.assumptions(result) }) })
+	p.within(roomForAll, "the cluster", func() { p.fenced(func(inner *printer) { inner.assumptions(result); inner.howFar(result) }) })
 }
 
 // within prints a part if the report then still fits the room, and else says what it leaves out.
@@ -64,7 +64,7 @@ func (p *printer) folded(items int, what string, body func(*printer)) {
 
 // fenced prints text, if there is any, as a code block. There, names make no links, mentions or HTML.
 func (p *printer) fenced(body func(*printer)) {
-	inner := &printer{Style: p.Style, masks: p.masks}
+	inner := &printer{Style: p.Style, masks: p.masks, tried: p.tried}
 	inner.Width, inner.Color = 100, false
 	if body(inner); inner.out.Len() > 0 {
 		fence := backticks(inner.out.String(), 3)

@@ -29,6 +29,7 @@ func (p *printer) text(result *check.Result) {
 	p.gap()
 	p.notices(result.Notices)
 	p.assumptions(result)
+	p.howFar(result)
 	p.verdict(result)
 }
 

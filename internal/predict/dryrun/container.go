@@ -2,6 +2,7 @@ package dryrun
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 
 	"landfall/internal/manifest"
@@ -41,6 +42,8 @@ type Container struct {
 	Inspections []*Denial
 	// Used holds the mounts in which a script or a known program has read or written.
 	Used map[*kernel.Mount]bool
+	// PassedOver names the unknown programs that ran, by when they last did.
+	PassedOver []string
 	// Prepared says that an unknown program ran as root with MayPrepare.
 	Prepared bool
 	// Listens says that a known program has bound a port.
@@ -66,6 +69,13 @@ type Activity struct {
 
 // Activity returns the counts so far.
 func (c *Container) Activity() Activity { return c.activity }
+
+// PassOver notes that something ran, of which it is not known what it does.
+func (c *Container) PassOver(name string) {
+	const plenty = 20
+	others := slices.DeleteFunc(c.PassedOver, func(other string) bool { return other == name })
+	c.PassedOver = append(others[:min(len(others), plenty)], name)
+}
 
 // Wait notes that time passes.
 func (c *Container) Wait() { c.activity.Waits++ }

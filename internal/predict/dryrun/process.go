@@ -42,6 +42,8 @@ type Process struct {
 
 	// Familiar says that the program is a known one, though not all that it does is.
 	Familiar bool
+	// Modelled says that its needs are known too, and have been tested.
+	Modelled bool
 	// Restarted says that a loop starts it again whenever it ends.
 	Restarted bool
 
@@ -117,7 +119,7 @@ func (p *Process) Start(args ...string) Status {
 	p.Spend(4)
 	child := *p
 	child.Args, child.Wording, child.Program = args, Wording{}, kernel.Program{}
-	child.Familiar = false
+	child.Familiar, child.Modelled = false, false
 	return p.Launch(&child).Exited()
 }
 
@@ -135,6 +137,7 @@ func (p *Process) Opaque() Status {
 	p.Print(Unknown + "\n")
 	p.In.Rest()
 	p.History.ranOpaque(p)
+	p.PassOver(p.Describe())
 	prepares := p.MayPrepare && !p.Familiar && p.Task.Effective.Has(kernel.Chown)
 	p.Prepared = p.Prepared || prepares
 	for _, arg := range p.Args[1:] {

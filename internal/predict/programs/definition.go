@@ -108,6 +108,7 @@ func (d definition) run(p *process) status {
 	}
 	p.Wait()
 	p.Print(dryrun.Unknown + "\n")
+	started.Modelled = true
 	return status{Opaque: &started}
 }
 
