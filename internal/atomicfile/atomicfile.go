@@ -1,29 +1,17 @@
 // Package atomicfile writes a file or a folder so that it is whole, old or new, whenever the
-// process ends. The work is done under a scratch name beside the path, and then renamed.
+// process ends. The work is done under a scratch name beside the path, and then renamed. What a
+// killed process leaves is removed by the next one that writes there.
 package atomicfile
 
 import (
 	"bytes"
 	"cmp"
-	"crypto/rand"
 	"errors"
 	"fmt"
 	"io/fs"
 	"os"
 	"path/filepath"
-	"strings"
 )
-
-const scratchPrefix = ".landfall-"
-
-func scratchBeside(path string) string {
-	return filepath.Join(filepath.Dir(path), scratchPrefix+rand.Text())
-}
-
-// IsScratch reports whether a name is that of a write that is under way, or whose writer was killed.
-func IsScratch(name string) bool {
-	return strings.HasPrefix(name, scratchPrefix) && filepath.Ext(name) == name
-}
 
 // A Change is the new content of a file.
 type Change struct {
@@ -41,10 +29,13 @@ func Update(changes ...Change) error { return update(changes, fs.ModePerm) }
 // Write is Update of one file, whatever it holds.
 func Write(path string, data []byte) error { return Update(Change{Path: path, New: data}) }
 
-// WritePrivate is Write for a file that only its owner may read.
+// WritePrivate is Write for a file that only its owner may read. Where the system has unnamed
+// files, the data has no name until all of it is on the disk.
 func WritePrivate(path string, data []byte) error {
-	return update([]Change{{Path: path, New: data}}, 0o700)
+	return update([]Change{{Path: path, New: data}}, private)
 }
+
+const private fs.FileMode = 0o700
 
 // Put puts a private file in place of whatever is at the path, a link too. It does not wait for the
 // disk, so a power cut may damage the file.
@@ -58,9 +49,11 @@ func Put(path string, data []byte) error {
 }
 
 func update(changes []Change, allowed fs.FileMode) error {
+	folders := workplaces{}
+	defer folders.leave()
 	drafts := make([]*draft, len(changes))
 	for i, change := range changes {
-		drafts[i] = &draft{Change: change, allowed: allowed}
+		drafts[i] = &draft{Change: change, allowed: allowed, folders: folders}
 		defer drafts[i].discard()
 	}
 	for _, step := range []func(*draft) error{(*draft).write, (*draft).checkOld, (*draft).publish} {
@@ -78,8 +71,10 @@ func update(changes []Change, allowed fs.FileMode) error {
 type draft struct {
 	Change
 	allowed fs.FileMode // the most permissions that the file may have
-	target  string      // Path, with its links followed
-	scratch string      // empty while there is no such file
+	folders workplaces
+	target  string   // Path, with its links followed; empty if it was written in place
+	unnamed *os.File // the new content, unless it is in scratch
+	scratch string   // empty while there is no such file
 }
 
 func (d *draft) write() error {
@@ -87,26 +82,38 @@ func (d *draft) write() error {
 	if err == nil && !existing.Mode().IsRegular() {
 		return os.WriteFile(d.Path, d.New, d.allowed) // a device or a pipe cannot be replaced
 	}
-	if d.target, err = filepath.EvalSymlinks(d.Path); err != nil {
+	d.target, err = filepath.EvalSymlinks(d.Path)
+	if err != nil {
 		d.target = d.Path
+	}
+	d.folders.enter(filepath.Dir(d.target))
+	if d.allowed == private { // an unnamed file must stay open, and Update may have thousands
+		d.unnamed = openUnnamed(filepath.Dir(d.target))
+	}
+	if d.unnamed != nil {
+		return d.fill(d.unnamed, existing)
 	}
 	d.scratch = scratchBeside(d.target)
 	file, err := os.OpenFile(d.scratch, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o666&d.allowed)
 	if err != nil {
 		return err
 	}
+	return cmp.Or(d.fill(file, existing), file.Close())
+}
+
+func (d *draft) fill(file *os.File, existing fs.FileInfo) error {
 	if existing != nil {
 		keepOwner(file, existing)
-		err = file.Chmod(existing.Mode().Perm() & d.allowed)
+		if err := file.Chmod(existing.Mode().Perm() & d.allowed); err != nil {
+			return err
+		}
 	}
-	if err == nil {
-		_, err = file.Write(d.New)
-	}
-	return cmp.Or(err, file.Sync(), file.Close())
+	_, err := file.Write(d.New)
+	return cmp.Or(err, file.Sync())
 }
 
 func (d *draft) checkOld() error {
-	if d.Old == nil || d.scratch == "" {
+	if d.Old == nil || d.target == "" {
 		return nil
 	}
 	if now, _ := os.ReadFile(d.target); !bytes.Equal(now, d.Old) {
@@ -116,6 +123,17 @@ func (d *draft) checkOld() error {
 }
 
 func (d *draft) publish() error {
+	if d.unnamed != nil {
+		err := giveName(d.unnamed, d.target)
+		if !errors.Is(err, fs.ErrExist) {
+			return err
+		}
+		// Only a rename replaces a file, so the data has a scratch name from this call to the next.
+		d.scratch = scratchBeside(d.target)
+		if err := giveName(d.unnamed, d.scratch); err != nil {
+			return err
+		}
+	}
 	if d.scratch == "" {
 		return nil
 	}
@@ -126,8 +144,12 @@ func (d *draft) publish() error {
 	return err
 }
 
+// discard reports nothing: the failure that led here is the one to report.
 func (d *draft) discard() {
+	if d.unnamed != nil {
+		_ = d.unnamed.Close()
+	}
 	if d.scratch != "" {
-		_ = os.Remove(d.scratch) // the failure that led here is the one to report
+		_ = os.Remove(d.scratch)
 	}
 }

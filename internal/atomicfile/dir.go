@@ -41,11 +41,13 @@ const abandonedAfter = 24 * time.Hour
 func Sweep(dir string) {
 	entries, _ := os.ReadDir(dir)
 	for _, entry := range entries {
-		if !IsScratch(entry.Name()) {
-			continue
-		}
-		if info, err := entry.Info(); err == nil && time.Since(info.ModTime()) > abandonedAfter {
-			_ = os.RemoveAll(filepath.Join(dir, entry.Name()))
+		if path := filepath.Join(dir, entry.Name()); IsScratch(entry.Name()) && !changedLately(path) {
+			_ = os.RemoveAll(path)
 		}
 	}
+}
+
+func changedLately(path string) bool {
+	info, err := os.Lstat(path)
+	return err != nil || time.Since(info.ModTime()) <= abandonedAfter
 }
