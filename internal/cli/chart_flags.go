@@ -6,6 +6,7 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"sync"
 
 	"github.com/spf13/pflag"
 	"helm.sh/helm/v4/pkg/helmpath"
@@ -15,6 +16,7 @@ import (
 	"landfall/internal/render/helm"
 	"landfall/internal/render/kustomize"
 	"landfall/internal/render/remote"
+	"landfall/internal/settings"
 )
 
 // chartFlags say how charts are rendered and remote bases fetched.
@@ -53,7 +55,7 @@ func (f *chartFlags) apply(a *app, options *render.Options, offline bool) error 
 	}
 	options.Remotes = remote.New(remote.Options{Cache: a.cache(), Offline: offline, Tenant: os.Getenv("ARGOCD_APP_PROJECT_NAME")})
 	options.Charts = f.cluster
-	options.Charts.Engine = helm.New(helm.Options{Remote: options.Remotes, Logins: helmLogins()})
+	options.Charts.Engine = helm.New(helm.Options{Remote: options.Remotes, Logins: helmLogins(), Mirrors: sync.OnceValues(f.mirrors)})
 	if f.asKustomize {
 		options.Charts.Disabled, options.Charts.UseConfigHome = !f.enabled, true
 	}
@@ -68,6 +70,18 @@ func (f *chartFlags) apply(a *app, options *render.Options, offline bool) error 
 		options.Chart.Set = append(options.Chart.Set, helm.Setting{Text: text, AsString: true, At: manifest.NewSource("--set-string", nil).At(0, 0)})
 	}
 	return nil
+}
+
+// mirrors are those of the first PATH's settings. kustomize knows of none.
+func (f *chartFlags) mirrors() (settings.Mirrors, error) {
+	if f.asKustomize {
+		return nil, nil
+	}
+	file, err := settings.Find(settings.Resolved(orCurrentFolder(f.all.Args())[0]))
+	if file == nil {
+		return nil, err
+	}
+	return file.Mirrors, nil
 }
 
 func isChart(path string) bool {

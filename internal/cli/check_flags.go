@@ -75,13 +75,15 @@ func (f *checkFlags) options(a *app, paths []string) (check.Options, error) {
 	if err != nil {
 		return options, err
 	}
+	var mirrors settings.Mirrors
 	if file != nil {
+		mirrors = file.Mirrors
 		f.render.offline = f.render.offline || file.Offline
 		f.shared.AllowUnchecked = f.shared.AllowUnchecked || file.AllowUnchecked
 	}
 	f.shared.Namespace, f.shared.Offline = f.kube.namespace, f.render.offline
 	options.Flags = f.shared
-	options.Images = image.Options{Offline: f.render.offline, Cache: a.cache(), Progress: a.imageProgress()}
+	options.Images = image.Options{Offline: f.render.offline, Mirrors: mirrors, Cache: a.cache(), Progress: a.imageProgress()}
 	options.Render, err = f.render.options(a, paths)
 	return options, err
 }

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"errors"
 	"fmt"
+	"io"
 	"os"
 	"os/exec"
 	"path"
@@ -230,11 +231,13 @@ func TestArchivesAndCompressions(t *testing.T) {
 	plain := imagetest.Tar(t, files...)
 	with := func(l v1.Layer) v1.Image { return must(mutate.AppendLayers(imagetest.New(t, image.Config{}), l)) }
 	zstd := must(tarball.LayerFromReader(bytes.NewReader(plain), tarball.WithCompression(compression.ZStd))) //nolint:staticcheck // the shortest way
+	skipping := append([]byte("\x5a\x2a\x4d\x18\x01\x00\x00\x00x"), must(io.ReadAll(must(zstd.Compressed())))...)
 	saved, packed := filepath.Join(t.TempDir(), "saved.tar"), filepath.Join(t.TempDir(), "layout.tar")
 	must(0, tarball.WriteToFile(saved, must(name.ParseReference(reference)), imagetest.New(t, image.Config{}, files)))
 	must(0, exec.CommandContext(t.Context(), testenv.Tool(t, "tar"), "-cf", packed, "-C", layoutOf(t, files), ".").Run())
 	for title, location := range map[string]string{
 		"zstd":           imagetest.Layout(t, map[string]v1.Image{reference: with(zstd)}),
+		"skippable zstd": imagetest.Layout(t, map[string]v1.Image{reference: with(static.NewLayer(skipping, types.OCILayerZStd))}),
 		"uncompressed":   imagetest.Layout(t, map[string]v1.Image{reference: with(static.NewLayer(plain, types.OCIUncompressedLayer))}),
 		"bare tag":       imagetest.Layout(t, map[string]v1.Image{"1": with(zstd)}),
 		"docker archive": saved,
@@ -273,6 +276,15 @@ func TestBadOptions(t *testing.T) {
 }
 
 // FuzzLayer checks that any archive is either refused or gives a tree that can be walked and read.
+func TestAHardLinksHeaderHoldsForBothNames(t *testing.T) {
+	img := open(t, image.Options{Paths: []string{layoutOf(t, layer{{Name: "a", Text: "x"}, {Name: "b", HardLink: "a", Mode: 0o755}})}})
+	for _, name := range []string{"/a", "/b"} {
+		if mode := must(img.Lstat(t.Context(), name)).Mode; mode != 0o755 {
+			t.Errorf("%s has mode %o", name, mode)
+		}
+	}
+}
+
 func FuzzLayer(f *testing.F) {
 	f.Add(imagetest.Tar(f, file{Name: "a/b", Text: "#!x"}, file{Name: "c", HardLink: "a/b"}))
 	f.Fuzz(func(t *testing.T, archive []byte) { walkIfSound(t, image.FromBlobs(archive)) })

@@ -12,7 +12,7 @@ import (
 
 // Kinds of cache entry. The number changes with the format, or with what is kept.
 const (
-	indexKind = "layer-index-2"
+	indexKind = "layer-index-3"
 	partKind  = "layer-files-2"
 )
 

@@ -68,7 +68,7 @@ func (r *registry) resolve(ctx context.Context, ref name.Reference) (v1.Descript
 			return v1.Descriptor{Digest: known.Digest}, nil
 		}
 	}
-	digest, _, err := r.manifest(ctx, ref)
+	digest, err := r.digestOf(ctx, ref)
 	if err != nil {
 		return v1.Descriptor{}, err
 	}
@@ -76,6 +76,20 @@ func (r *registry) resolve(ctx context.Context, ref name.Reference) (v1.Descript
 		r.Cache.Put(tagKind, ref.Name(), stored)
 	}
 	return v1.Descriptor{Digest: digest}, nil
+}
+
+// digestOf asks with HEAD, which Docker Hub does not count as a pull. GET is for
+// a registry that does not answer it in full, and for the reason of a refusal.
+func (r *registry) digestOf(ctx context.Context, tag name.Reference) (v1.Hash, error) {
+	puller, err := r.connect()
+	if err != nil {
+		return v1.Hash{}, err
+	}
+	if described, err := puller.Head(ctx, tag); err == nil {
+		return described.Digest, nil
+	}
+	digest, _, err := r.manifest(ctx, tag)
+	return digest, err
 }
 
 func (r *registry) connect() (*remote.Puller, error) {

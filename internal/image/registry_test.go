@@ -30,6 +30,7 @@ import (
 	"landfall/internal/cache"
 	"landfall/internal/image"
 	"landfall/internal/image/imagetest"
+	"landfall/internal/settings"
 	"landfall/internal/testenv"
 )
 
@@ -309,5 +310,72 @@ func TestPlatforms(t *testing.T) {
 	}
 	if _, err := fetch(t, image.Options{Platform: "linux/s390x"}, reference); !errors.Is(err, image.ErrNoPlatform) {
 		t.Errorf("got %v", err)
+	}
+}
+
+func TestAStaleTagCostsNoPull(t *testing.T) {
+	var limited atomic.Bool
+	reference := faultyRegistry(t, func(w http.ResponseWriter, r *http.Request) bool {
+		counted := limited.Load() && r.Method == http.MethodGet && strings.Contains(r.URL.Path, "/manifests/")
+		if counted {
+			w.WriteHeader(http.StatusTooManyRequests)
+		}
+		return counted
+	})
+	now := time.Now()
+	options := image.Options{Cache: cache.New(t.TempDir()), Now: func() time.Time { return now }}
+	for range 2 {
+		if got, err := fetch(t, options, reference); got != "sound" {
+			t.Errorf("got %q, %v", got, err)
+		}
+		now = now.Add(2 * time.Hour)
+		limited.Store(true)
+	}
+}
+
+func TestAMirrorStandsInWithoutTheRegistrysPasswordOrCache(t *testing.T) {
+	var told atomic.Int32
+	reference := faultyRegistry(t, func(w http.ResponseWriter, r *http.Request) bool {
+		if r.Header.Get("Authorization") != "" {
+			told.Add(1)
+		}
+		if r.URL.Path == "/v2/" {
+			w.Header().Set("WWW-Authenticate", `Basic realm="mirror"`)
+			w.WriteHeader(http.StatusUnauthorized)
+		}
+		return r.URL.Path == "/v2/"
+	})
+	own := strings.Replace(faultyRegistry(t, func(http.ResponseWriter, *http.Request) bool { return false }), "/app:1", "/team/app:1", 1)
+	push(t, own, "original")
+	dockerLogin(t, strings.TrimSuffix(own, "/team/app:1"))
+	options := image.Options{Cache: cache.New(t.TempDir()), Mirrors: settings.Mirrors{{From: strings.TrimSuffix(own, "/app:1"), To: strings.TrimSuffix(reference, "/app:1")}}}
+	if got, err := fetch(t, options, own); got != "sound" || told.Load() > 0 {
+		t.Errorf("got %q, %v, and the mirror got %d credentials", got, err, told.Load())
+	}
+	if _, err := fetch(t, options, own+"0"); err == nil || isMissing(err) {
+		t.Errorf("a tag that only the mirror is known to lack: got %v", err)
+	}
+	options.Mirrors = nil
+	if got, err := fetch(t, options, own); got != "original" {
+		t.Errorf("without the mirror: got %q, %v", got, err)
+	}
+}
+
+func TestImagesThatRunOnAnotherArchitecturesName(t *testing.T) {
+	reference := faultyRegistry(t, func(http.ResponseWriter, *http.Request) bool { return false })
+	for _, test := range []struct {
+		index, config string
+		runs          bool
+	}{{"amd64", "arm64", true}, {"", "x86_64", true}, {"386", "386", true}, {"", "arm64", false}} {
+		added := mutate.IndexAddendum{Add: must(mutate.ConfigFile(empty.Image, &v1.ConfigFile{OS: "linux", Architecture: test.config}))}
+		if tag := must(name.ParseReference(reference)); test.index == "" {
+			must(0, remote.Push(tag, added.Add.(v1.Image)))
+		} else {
+			added.Platform = &v1.Platform{OS: "linux", Architecture: test.index}
+			must(0, remote.Push(tag, mutate.AppendManifests(empty.Index, added)))
+		}
+		if img, err := must(image.NewStore(image.Options{})).Get(t.Context(), reference); err != nil || img.RunsOn("amd64") != test.runs {
+			t.Errorf("%+v: got %+v, %v", test, img, err)
+		}
 	}
 }

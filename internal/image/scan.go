@@ -131,7 +131,7 @@ func (s *scanner) add(header *tar.Header, ordinal uint32, content io.Reader) err
 	case tar.TypeSymlink:
 		entry.Kind, entry.Link, entry.Mode = Symlink, header.Linkname, 0o777
 	case tar.TypeLink:
-		entry, err = s.linked(header.Linkname)
+		entry, err = s.linked(header.Linkname, entry)
 	case tar.TypeReg, tar.TypeGNUSparse:
 		entry.Size, entry.content.ordinal = header.Size, ordinal
 		entry.Caps = parseFileCaps([]byte(header.PAXRecords[CapsRecord]))
@@ -199,12 +199,17 @@ func (s *scanner) addWhiteout(dir, base string) {
 }
 
 // linked returns the entry of a hard link, which shares everything with its target.
-func (s *scanner) linked(target string) (*Entry, error) {
+// Runtimes apply the link's own owner and mode to both.
+func (s *scanner) linked(target string, link *Entry) (*Entry, error) {
 	name, err := EntryPath(target)
 	if err != nil {
 		return nil, err
 	}
 	if entry := s.get(name); entry != nil {
+		if entry.Kind == File && (entry.Mode != link.Mode || entry.UID != link.UID || entry.GID != link.GID) {
+			entry.Mode, entry.UID, entry.GID = link.Mode, link.UID, link.GID
+			s.put(name, entry)
+		}
 		return entry, nil
 	}
 	return &Entry{Kind: hardLink, Link: name}, nil

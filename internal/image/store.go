@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"io"
 	"slices"
+	"strings"
 	"sync/atomic"
 	"time"
 
@@ -16,6 +17,7 @@ import (
 
 	"landfall/internal/cache"
 	"landfall/internal/once"
+	"landfall/internal/settings"
 )
 
 // Why Store.Get may have no image, besides a MissingError. Any other error means that it could not be read.
@@ -39,6 +41,7 @@ type Options struct {
 	Paths    []string // OCI layouts and image archives, searched in order before any registry
 	Platform string   // OS/ARCH[/VARIANT]; default linux/amd64
 	Offline  bool
+	Mirrors  settings.Mirrors
 	Cache    *cache.Cache
 
 	// Progress, if set, is called from any goroutine as a layer starts to be read.
@@ -132,11 +135,31 @@ func (s *Store) load(ctx context.Context, reference string, platform v1.Platform
 			return s.assemble(ctx, local, described, platform)
 		}
 	}
+	if mirror, found := s.options.Mirrors.Of(ref.Context().Name()); found {
+		return s.pullMirrored(ctx, mirror+strings.TrimPrefix(ref.Name(), ref.Context().Name()), platform)
+	}
+	return s.pull(ctx, ref, platform)
+}
+
+func (s *Store) pull(ctx context.Context, ref name.Reference, platform v1.Platform) (*Image, error) {
 	described, err := s.registry.resolve(ctx, ref)
 	if err != nil {
 		return nil, err
 	}
 	return s.assemble(ctx, repository{s.registry, ref.Context()}, described, platform)
+}
+
+// pullMirrored goes by the mirror's name alone, so credentials and the cache do too.
+func (s *Store) pullMirrored(ctx context.Context, reference string, platform v1.Platform) (*Image, error) {
+	ref, err := name.ParseReference(reference)
+	if err != nil {
+		return nil, fmt.Errorf("its mirror gives it the invalid name %q", reference)
+	}
+	found, err := s.pull(ctx, ref, platform)
+	if _, missing := errors.AsType[*MissingError](err); missing { // a node may go on to the registry itself
+		return nil, fmt.Errorf("the mirror has no %s", reference)
+	}
+	return found, err
 }
 
 // assemble follows indexes down to the platform's manifest, and reads its configuration.
@@ -151,7 +174,7 @@ func (s *Store) assemble(ctx context.Context, from source, described v1.Descript
 			return nil, fmt.Errorf("its manifest is corrupt: %w", err)
 		}
 		if len(list.Manifests) == 0 {
-			return s.fromManifest(ctx, from, described.Digest, document)
+			return s.fromManifest(ctx, from, described, document)
 		}
 		if described, err = choose(list.Manifests, platform); err != nil {
 			return nil, err
@@ -160,35 +183,7 @@ func (s *Store) assemble(ctx context.Context, from source, described v1.Descript
 	return nil, fmt.Errorf("%w: its indexes are nested more than %d deep", ErrTooLarge, maxIndexDepth)
 }
 
-// choose prefers a manifest for the very platform to one for another variant of it, and that to one that names none.
-func choose(manifests []v1.Descriptor, platform v1.Platform) (v1.Descriptor, error) {
-	for _, fits := range []func(*v1.Platform) bool{
-		func(p *v1.Platform) bool { return p != nil && usualVariant(*p).Satisfies(usualVariant(platform)) },
-		func(p *v1.Platform) bool { return p != nil && p.Satisfies(platform) },
-		func(p *v1.Platform) bool { return p == nil },
-	} {
-		if at := slices.IndexFunc(manifests, func(m v1.Descriptor) bool { return fits(m.Platform) }); at >= 0 {
-			return manifests[at], nil
-		}
-	}
-	var offered []string
-	for _, manifest := range manifests {
-		if manifest.Platform.OS != "unknown" { // attestations
-			offered = append(offered, manifest.Platform.String())
-		}
-	}
-	return v1.Descriptor{}, fmt.Errorf("%w %s: it is built for %v", ErrNoPlatform, platform, offered)
-}
-
-// usualVariant spells out the variant that an architecture has when it names none.
-func usualVariant(platform v1.Platform) v1.Platform {
-	if platform.Variant == "" {
-		platform.Variant = map[string]string{"arm64": "v8", "arm": "v7", "amd64": "v1"}[platform.Architecture]
-	}
-	return platform
-}
-
-func (s *Store) fromManifest(ctx context.Context, from source, digest v1.Hash, document []byte) (*Image, error) {
+func (s *Store) fromManifest(ctx context.Context, from source, described v1.Descriptor, document []byte) (*Image, error) {
 	manifest, err := v1.ParseManifest(bytes.NewReader(document))
 	switch {
 	case err != nil:
@@ -207,9 +202,12 @@ func (s *Store) fromManifest(ctx context.Context, from source, digest v1.Hash, d
 	if err != nil {
 		return nil, fmt.Errorf("its configuration is corrupt: %w", err)
 	}
-	image := &Image{Digest: digest.String(), OS: config.OS, Architecture: config.Architecture, Config: config.Config}
-	for _, described := range manifest.Layers {
-		image.Layers = append(image.Layers, s.layer(from, described))
+	image := &Image{Digest: described.Digest.String(), OS: config.OS, Architecture: usualArchitecture(config.Architecture), Config: config.Config}
+	if described.Platform != nil { // runtimes go by the index, and cross-built images often have the builder's in their configuration
+		image.Architecture = usualArchitecture(described.Platform.Architecture)
+	}
+	for _, layer := range manifest.Layers {
+		image.Layers = append(image.Layers, s.layer(from, layer))
 	}
 	return image, nil
 }

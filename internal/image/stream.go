@@ -75,7 +75,7 @@ func decompress(ctx context.Context, blob io.ReadCloser, want v1.Descriptor, pro
 	switch magic, _ := stored.Peek(4); {
 	case bytes.HasPrefix(magic, []byte("\x1f\x8b")):
 		stream.plain, err = gzip.NewReader(stored)
-	case bytes.Equal(magic, []byte("\x28\xb5\x2f\xfd")):
+	case isZstd(magic):
 		var decoder *zstd.Decoder
 		if decoder, err = zstd.NewReader(stored, zstd.WithDecoderConcurrency(1), zstd.WithDecoderMaxWindow(maxZstdWindow)); err == nil {
 			stream.plain = decoder
@@ -87,6 +87,11 @@ func decompress(ctx context.Context, blob io.ReadCloser, want v1.Descriptor, pro
 		return nil, err
 	}
 	return stream, nil
+}
+
+// isZstd also knows a stream that starts with one of the sixteen skippable frames.
+func isZstd(magic []byte) bool {
+	return string(magic) == "\x28\xb5\x2f\xfd" || len(magic) == 4 && magic[0]&0xf0 == 0x50 && string(magic[1:]) == "\x2a\x4d\x18"
 }
 
 func (s *tarStream) Read(p []byte) (int, error) {

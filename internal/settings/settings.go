@@ -25,6 +25,7 @@ type File struct {
 	Accept  []Acceptance `json:"accept"`
 	KMS     []KMSFile    `json:"kms"`
 	Storage []Storage    `json:"storage"`
+	Mirrors Mirrors      `json:"mirrors"`
 
 	// Dir is the absolute path of the file's folder. Patterns start there.
 	Dir string `json:"-"`

@@ -14,6 +14,7 @@ package helm
 import (
 	"landfall/internal/once"
 	"landfall/internal/render/remote"
+	"landfall/internal/settings"
 )
 
 // Options configure an Engine.
@@ -21,6 +22,8 @@ type Options struct {
 	// Remote gives the cache, and says whether the run is offline.
 	Remote *remote.Fetcher
 	Logins Logins
+	// Mirrors, if set, is called when a chart is pulled.
+	Mirrors func() (settings.Mirrors, error)
 }
 
 // Logins names the files in which Helm keeps the user's credentials. Either may be absent.
@@ -39,5 +42,8 @@ type Engine struct {
 
 // New returns an Engine. It does no work until asked.
 func New(options Options) *Engine {
+	if options.Mirrors == nil {
+		options.Mirrors = func() (settings.Mirrors, error) { return nil, nil }
+	}
 	return &Engine{Options: options}
 }

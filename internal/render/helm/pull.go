@@ -32,7 +32,15 @@ func (e *Engine) Pull(ctx context.Context, reference Reference) (*Chart, error) 
 	reference.Repository = strings.TrimSuffix(reference.Repository, "/")
 	reference.Logins = cmp.Or(reference.Logins, e.Logins)
 	return e.pulled.Do(reference, func() (*Chart, error) {
+		mirrors, err := e.Mirrors()
+		if err != nil {
+			return nil, err
+		}
 		if strings.HasPrefix(reference.Repository, "oci://") {
+			if mirrored, found := mirrors.OfURL(reference.Repository + "/" + reference.Name); found {
+				last := strings.LastIndex(mirrored, "/")
+				reference.Repository, reference.Name = mirrored[:last], mirrored[last+1:]
+			}
 			return e.pull(ctx, reference, registry{reference.Logins}.download)
 		}
 		login, err := findLogin(reference.Logins.Repositories, reference.Repository)
@@ -40,10 +48,16 @@ func (e *Engine) Pull(ctx context.Context, reference Reference) (*Chart, error) 
 			return nil, err
 		}
 		reference.Repository = strings.TrimSuffix(cmp.Or(login.URL, reference.Repository), "/")
+		if mirrored, found := mirrors.OfURL(reference.Repository); found {
+			reference.Repository = mirrored
+			if login, err = findLogin(reference.Logins.Repositories, mirrored); err != nil { // a mirror gets only its own
+				return nil, err
+			}
+		}
 		if !remote.IsURL(reference.Repository) {
 			return nil, remote.Unavailable("cannot pull from %q: it is neither an http, https or oci URL, nor a name from `helm repo add`", remote.Redacted(reference.Repository))
 		}
-		return e.pull(ctx, reference, repository{Engine: e, login: login}.download)
+		return e.pull(ctx, reference, repository{Engine: e, login: login, mirrors: mirrors}.download)
 	})
 }
 

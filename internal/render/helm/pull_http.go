@@ -18,12 +18,14 @@ import (
 
 	"landfall/internal/manifest"
 	"landfall/internal/render/remote"
+	"landfall/internal/settings"
 )
 
 // A repository serves charts over HTTP, and lists them in index.yaml.
 type repository struct {
 	*Engine
-	login repositoryLogin
+	login   repositoryLogin
+	mirrors settings.Mirrors
 }
 
 type repositoryIndex map[string][]struct {
@@ -61,13 +63,17 @@ func (r repository) download(ctx context.Context, chart Reference) ([]byte, erro
 	if err != nil {
 		return nil, err
 	}
-	for _, address := range entries[chosen].URLs {
+	for _, listed := range entries[chosen].URLs {
+		address, mirrored := r.mirrors.OfURL(listed)
 		if strings.HasPrefix(address, "oci://") { // an index may point into a registry
 			return registry{chart.Logins}.downloadNamed(ctx, address)
 		}
 		if resolved, err := base.Parse(address); err == nil {
 			if !strings.Contains(address, "://") && resolved.RawQuery == "" {
 				resolved.RawQuery = base.RawQuery
+			}
+			if mirrored && resolved.Host != base.Host {
+				client = http.DefaultClient // pass_credentials_all trusts the index's hosts, and not those of the settings
 			}
 			return remote.Download(ctx, client, resolved.String())
 		}
