@@ -91,7 +91,7 @@ func (p *Process) namedCaps(list string, names []corev1.Capability) kernel.Caps 
 		case known != 0:
 			p.CapsWhy = append(p.CapsWhy, note(at, "%s puts CAP_ before every name, so %s does nothing: write %s", runtime.Name, written, bare))
 		case runtime.crio:
-			p.reportUnknownCapability(list, bare, at)
+			p.reportUnknownCapability(list, name, at)
 		default:
 			p.CapsWhy = append(p.CapsWhy, note(at, "%s is no capability, and %s ignores it", written, runtime.Name))
 		}
@@ -99,17 +99,15 @@ func (p *Process) namedCaps(list string, names []corev1.Capability) kernel.Caps 
 	return caps
 }
 
-func (p *Process) reportUnknownCapability(list, name string, at manifest.Position) {
-	if list != "add" {
-		return
-	}
+func (p *Process) reportUnknownCapability(list, written string, at manifest.Position) {
+	name := strings.TrimPrefix(written, capPrefix)
 	fix := "remove it"
-	if meant, ok := manifest.Closest(name, kernel.AllCaps.Names()); ok {
+	if meant, ok := manifest.Closest(name, append(kernel.AllCaps.Names(), "ALL")); ok {
 		fix = "write " + meant
 	}
 	p.report(finding.Finding{
-		Rule: finding.StartRefused, Message: "will not start: it adds a capability that does not exist",
-		At: at, Label: fmt.Sprintf("%s does not know %s", p.Pod.Runtime.Name, name),
-		Symptom: fmt.Sprintf("CreateContainerError: unknown capability %q to add", capPrefix+name), Fix: fix,
+		Rule: finding.StartRefused, Message: "will not start: it " + list + "s a capability that does not exist",
+		At: at, Label: fmt.Sprintf("%s does not know %s", p.Pod.Runtime.Name, written),
+		Symptom: fmt.Sprintf("CreateContainerError: unknown capability %q to %s", capPrefix+name, list), Fix: fix,
 	})
 }

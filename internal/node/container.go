@@ -23,6 +23,7 @@ func (s *Sandbox) Create(ctx context.Context, p *Process) (*kernel.Task, *kernel
 func (s *Sandbox) create(ctx context.Context, p *Process, whole bool) (*kernel.Task, *kernel.Denial) {
 	fs := kernel.NewFS(ctx, p.Image)
 	if whole {
+		p.prepareRoot(fs)
 		p.mountSystem(fs)
 		p.makeImageVolumes(fs)
 	}
@@ -83,6 +84,15 @@ func (m Mount) isCertain() bool {
 	}
 }
 
+// prepareRoot makes the runtime's own changes to the top of the image.
+func (p *Process) prepareRoot(fs *kernel.FS) {
+	runtime := fs.Admin(kernel.MountPoint)
+	runtime.Chmod("/", p.Pod.Runtime.RootMode)
+	if p.Pod.Runtime.MakesRun {
+		runtime.MkdirAll("/run", 0o755)
+	}
+}
+
 // makeImageVolumes is CRI-O's way with a VOLUME: one that is missing is made for the process.
 func (p *Process) makeImageVolumes(fs *kernel.FS) {
 	if p.Pod.Runtime.copiesImageVolume {
@@ -131,7 +141,7 @@ func (p *Process) mountSystem(fs *kernel.FS) {
 	proc.Put("1", unlisted(0o555), kernel.Content{})
 	proc.Put("1/fd", unlisted(0o555), kernel.Content{})
 	// runc gives the pipes of the standard streams to the container's user.
-	pipe := kernel.Attributes{Kind: image.Special, Mode: p.Pod.Runtime.streamMode, UID: p.User.Value, Origin: kernel.FromSystem}
+	pipe := kernel.Attributes{Kind: image.Special, Mode: p.Pod.Runtime.StreamMode, UID: p.User.Value, Origin: kernel.FromSystem}
 	for descriptor, name := range []string{"stdin", "stdout", "stderr"} {
 		proc.Put(fmt.Sprint("1/fd/", descriptor), pipe, kernel.Content{})
 		dev.Put(name, link(fmt.Sprint("/proc/1/fd/", descriptor)), kernel.Content{})

@@ -144,6 +144,8 @@ func TestStartRules(t *testing.T) {
 		{"", setup{pod: "securityContext: {runAsGroup: 3}", runtime: "cri-o"}},
 		{"start-refused: containerd 1 does not", setup{pod: "securityContext: {supplementalGroupsPolicy: Strict}", runtime: "containerd-1"}},
 		{"start-refused: CRI-O 1.34 does not know NET_BIND", setup{container: "securityContext: {capabilities: {add: [NET_BIND]}}", runtime: "cri-o"}},
+		{"start-refused: CRI-O 1.34 does not know CAP_ALL", setup{container: "securityContext: {capabilities: {drop: [CAP_ALL]}}", runtime: "cri-o"}},
+		{"", setup{container: "securityContext: {capabilities: {drop: [CAP_ALL]}}"}},
 		{"start-refused: maps only", setup{pod: "hostUsers: false, securityContext: {runAsUser: 70000}"}},
 		{"start-refused: the image has no ENTRYPOINT", setup{tag: "commandless"}},
 

@@ -30,7 +30,7 @@ func (p *Process) pull(ctx context.Context) {
 		found, err := p.Pod.node.Images.GetFor(ctx, reference, platform)
 		if p.Image = found; err != nil {
 			p.pullFailed(err)
-		} else if found.Architecture != "" && found.Architecture != platform.Architecture {
+		} else if !found.RunsOn(platform.Architecture) {
 			p.wrongPlatform(finding.ExecDenied, "it is built for "+found.Architecture+", not "+platform.Architecture, "exec format error")
 		}
 	}

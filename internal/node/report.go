@@ -1,6 +1,7 @@
 package node
 
 import (
+	"cmp"
 	"fmt"
 
 	"landfall/internal/finding"
@@ -15,15 +16,16 @@ func (p *Pod) taskName() string {
 	return p.Workload.Task.Name
 }
 
-// stop reports something that keeps the whole pod from starting. It is filed under the first container.
+// stop reports something that keeps the whole pod from starting, or as a warning that it may.
+// It is filed under the first container.
 func (p *Pod) stop(f finding.Finding) {
-	f.Severity, f.Object, f.Task = finding.Error, p.Workload.Ref, p.taskName()
+	f.Severity, f.Object, f.Task = cmp.Or(f.Severity, finding.Error), p.Workload.Ref, p.taskName()
 	for _, container := range p.Workload.Containers {
 		if f.Container == "" && len(p.Spec.Containers) > 0 && container.Name == p.Spec.Containers[0].Name {
 			f.Container = container.OwnName
 		}
 	}
-	p.Findings, p.stopped = append(p.Findings, f), true
+	p.Findings, p.stopped = append(p.Findings, f), p.stopped || f.Severity == finding.Error
 }
 
 // report files a finding about the container. Its message goes on from "container NAME".

@@ -23,15 +23,17 @@ var (
 type Runtime struct {
 	Name        string // such as "containerd 2" or "CRI-O 1.20"
 	DefaultCaps kernel.Caps
+	RootMode    uint32 // of /, whatever the image says
+	StreamMode  uint32 // of the pipes that standard output and error go to
+	MakesRun    bool   // /run is there even if the image has none
 
 	network           kernel.Network
-	streamMode        uint32 // of the pipes that standard output and error go to
-	crio              bool   // the wording of errors, and the spelling of capabilities
-	addsPrimaryGroup  bool   // the gid is also a supplementary group
-	keepsNamesake     bool   // a group named like the user counts, if it lists the user
-	inheritable       bool   // the container's set is inheritable too
-	strictGroups      bool   // supplementalGroupsPolicy is supported
-	needsSandboxUser  bool   // the pod's runAsGroup is refused without its runAsUser
+	crio              bool // the wording of errors, and the spelling of capabilities
+	addsPrimaryGroup  bool // the gid is also a supplementary group
+	keepsNamesake     bool // a group named like the user counts, if it lists the user
+	inheritable       bool // the container's set is inheritable too
+	strictGroups      bool // supplementalGroupsPolicy is supported
+	needsSandboxUser  bool // the pod's runAsGroup is refused without its runAsUser
 	addsPasswdLine    bool
 	addsGroupLine     bool
 	copiesImageVolume bool // else a missing VOLUME is only created
@@ -45,8 +47,8 @@ func runtimeOf(profile cluster.Profile) Runtime {
 		// cri-o/cri-o: server/container_create.go, utils/utils.go, internal/factory/container.
 		version := profile.Kubernetes
 		crio := Runtime{
-			Name: fmt.Sprintf("CRI-O 1.%d", version), DefaultCaps: crioCaps, network: closed, crio: true,
-			keepsNamesake: true, addsPasswdLine: true, streamMode: 0o777, // conmon opens them to all
+			Name: fmt.Sprintf("CRI-O 1.%d", version), DefaultCaps: crioCaps, network: closed, crio: true, RootMode: 0o555, MakesRun: true,
+			keepsNamesake: true, addsPasswdLine: true, StreamMode: 0o777, // conmon opens them to all
 			mayEnterAsUser:   version == 20, // shipped with runc 1.0.0-rc93
 			addsPrimaryGroup: version >= 23,
 			inheritable:      version < 24,
@@ -60,8 +62,11 @@ func runtimeOf(profile cluster.Profile) Runtime {
 	}
 	// containerd/containerd: oci/spec_opts.go, and sandbox_run_linux.go of its CRI plugin.
 	containerd := Runtime{
-		Name: "containerd 1", DefaultCaps: containerdCaps, network: closed,
-		addsPrimaryGroup: true, needsSandboxUser: true, copiesImageVolume: true, streamMode: 0o600,
+		Name: "containerd 1", DefaultCaps: containerdCaps, network: closed, RootMode: 0o755,
+		addsPrimaryGroup: true, needsSandboxUser: true, copiesImageVolume: true, StreamMode: 0o600,
+	}
+	if profile.Platform == cluster.Autopilot {
+		containerd.DefaultCaps &^= kernel.NetRaw
 	}
 	if profile.Runtime != cluster.Containerd1 {
 		containerd.Name, containerd.strictGroups = "containerd 2", true

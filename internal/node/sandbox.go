@@ -35,6 +35,7 @@ func (p *Pod) setUpSandbox() {
 		p.FSGroup = &id
 	}
 	p.setNetwork()
+	p.checkSysctls()
 	if security.RunAsGroup != nil && security.RunAsUser == nil && p.Runtime.needsSandboxUser {
 		p.stop(finding.Finding{
 			Rule:    finding.GroupWithoutUser,
