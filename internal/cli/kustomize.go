@@ -8,12 +8,12 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"landfall/internal/render/kustomize"
+	"landfall/internal/render/versions"
 )
 
 // kustomizeCommand is the command line of the binary under the name kustomize.
 func (a *app) kustomizeCommand() *cobra.Command {
-	root := commandGroup("kustomize", "landfall, standing in for kustomize "+kustomize.Version,
+	root := commandGroup("kustomize", "landfall, standing in for kustomize",
 		a.kustomizeBuildCommand(), a.kustomizeEditCommand(), kustomizeCreateCommand(), a.kustomizeVersionCommand())
 	root.PersistentFlags().Bool("stack-trace", false, "ignored")
 	failLikeKustomize(root)
@@ -71,7 +71,12 @@ func (a *app) kustomizeVersionCommand() *cobra.Command {
 	var format string
 	cmd := &cobra.Command{
 		Use: "version", Short: "Print the version of kustomize that this stands in for", Args: cobra.NoArgs,
-		RunE: func(*cobra.Command, []string) (err error) {
+		RunE: func(*cobra.Command, []string) error {
+			chosen, err := chooseVersion(versions.Kustomize, "")
+			if err != nil {
+				return err
+			}
+			release := "v" + versions.Kustomize.Or(chosen).String()
 			switch {
 			case format == "json":
 				encoder := json.NewEncoder(a.stdout)
@@ -81,15 +86,15 @@ func (a *app) kustomizeVersionCommand() *cobra.Command {
 					Landfall string `json:"landfall"`
 					GoOS     string `json:"goOs"`
 					GoArch   string `json:"goArch"`
-				}{kustomize.Version, version(), runtime.GOOS, runtime.GOARCH})
+				}{release, version(), runtime.GOOS, runtime.GOARCH})
 			case format == "yaml":
-				_, err = fmt.Fprintf(a.stdout, "version: %s\nlandfall: %q\ngoOs: %s\ngoArch: %s\n", kustomize.Version, version(), runtime.GOOS, runtime.GOARCH)
+				_, err = fmt.Fprintf(a.stdout, "version: %s\nlandfall: %q\ngoOs: %s\ngoArch: %s\n", release, version(), runtime.GOOS, runtime.GOARCH)
 			case format != "":
 				err = fmt.Errorf("--output takes yaml or json, not %q", format)
 			case short:
-				_, err = fmt.Fprintf(a.stdout, "{%s  landfall %s   }\n", kustomize.Version, version())
+				_, err = fmt.Fprintf(a.stdout, "{%s  landfall %s   }\n", release, version())
 			default:
-				_, err = fmt.Fprintln(a.stdout, kustomize.Version)
+				_, err = fmt.Fprintln(a.stdout, release)
 			}
 			return err
 		},

@@ -21,6 +21,7 @@ type renderFlags struct {
 	stdinName     string
 	secrets       secretFlags
 	charts        chartFlags
+	versions      versionFlags
 }
 
 // register adds the flags; defaultSecrets is the command's default for --secrets.
@@ -32,6 +33,7 @@ func (f *renderFlags) register(flags *pflag.FlagSet, defaultSecrets string) {
 	flags.StringVar(&f.stdinName, "stdin-filename", stdinName, "the `name` by which messages call standard input")
 	f.secrets.register(flags, defaultSecrets)
 	f.charts.register(flags)
+	f.versions.register(flags)
 }
 
 // options returns the options for rendering paths.
@@ -51,7 +53,11 @@ func (f *renderFlags) options(a *app, paths []string) (render.Options, error) {
 	if err := f.secrets.apply(a, &options, paths); err != nil {
 		return options, err
 	}
-	err = f.charts.apply(a, &options, f.offline)
+	if err := f.charts.apply(a, &options, f.offline); err != nil {
+		return options, err
+	}
+	chosen, err := f.versions.set()
+	options.Version, options.Charts.Version = chosen.Kustomize, chosen.Helm
 	return options, err
 }
 

@@ -7,7 +7,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"landfall/internal/render/kustomize"
+	"landfall/internal/render/versions"
 )
 
 // release is set by the linker in a released binary.
@@ -22,7 +22,7 @@ func version() string {
 }
 
 func versionLine() string {
-	return fmt.Sprintf("landfall %s (builds as kustomize %s)\n", version(), kustomize.Version)
+	return fmt.Sprintf("landfall %s (builds as kustomize v%s)\n", version(), versions.Kustomize.Default)
 }
 
 func (a *app) versionCommand() *cobra.Command {

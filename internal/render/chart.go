@@ -88,5 +88,5 @@ func (r *Renderer) chartObjects(ctx context.Context, chart *helm.Chart, release 
 		return Result{}, err
 	}
 	objects, err := manifest.Objects(slices.DeleteFunc(rendered.Documents, (*manifest.Node).IsEmpty))
-	return Result{Objects: objects, Unchecked: rendered.Unchecked}, err
+	return Result{Objects: objects, Unchecked: rendered.Unchecked, Differences: rendered.Differences}, err
 }

@@ -47,6 +47,9 @@ type Flags struct {
 	Set       []string `json:"set"`
 	// LoadRestrictor says how the root is built where it is deployed. It opens no file outside the repository.
 	LoadRestrictor string `json:"loadRestrictor"`
+	// These name the tools of the root's deployer. Package versions knows the real ones.
+	KustomizeVersion string `json:"kustomizeVersion"`
+	HelmVersion      string `json:"helmVersion"`
 
 	Offline        bool `json:"offline"`
 	AllowUnchecked bool `json:"allowUnchecked"`
@@ -85,6 +88,9 @@ func (f Flags) Over(base Flags) Flags {
 		LoadRestrictor: cmp.Or(f.LoadRestrictor, base.LoadRestrictor),
 		Offline:        f.Offline || base.Offline,
 		AllowUnchecked: f.AllowUnchecked || base.AllowUnchecked,
+
+		KustomizeVersion: cmp.Or(f.KustomizeVersion, base.KustomizeVersion),
+		HelmVersion:      cmp.Or(f.HelmVersion, base.HelmVersion),
 	}
 }
 

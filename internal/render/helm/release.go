@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"landfall/internal/manifest"
+	"landfall/internal/render/versions"
 	"landfall/internal/secret"
 	"landfall/internal/secret/sops"
 )
@@ -18,8 +19,13 @@ type Release struct {
 	NameTemplate string
 	Namespace    string // default: default
 
-	Values []*manifest.Node // maps; a later one wins
-	Set    []Setting        // these win over Values
+	// Version is the release of Helm to render as.
+	Version versions.Version
+
+	// Defaults, unless nil, are maps that take the place of the chart's values.yaml, as Flux's valuesFiles do. A later one wins.
+	Defaults []*manifest.Node
+	Values   []*manifest.Node // maps; a later one wins
+	Set      []Setting        // these win over Values
 	// Editable is the user's map of values in which a change would take effect.
 	Editable *manifest.Node
 	// Decrypted says which of Values and Set no error may show: those at these lines, or in these whole files.

@@ -10,6 +10,7 @@ import (
 	"landfall/internal/finding"
 	"landfall/internal/manifest"
 	"landfall/internal/render/remote"
+	"landfall/internal/render/versions"
 )
 
 // ErrValuesRefused is the cause of an error that the chart raised about its values: through its schema, fail or required.
@@ -19,11 +20,21 @@ var ErrValuesRefused = errors.New("the chart refuses its values")
 type Rendered struct {
 	Documents []*manifest.Node // in Helm's order
 	Unchecked []finding.Unchecked
+	// Differences are where another release of Helm may give other documents.
+	Differences []versions.Difference
 }
 
 // Render runs the chart's templates for a release. If it fails on values that hold placeholders,
 // the error matches remote.ErrUnavailable: the real ones may do. No error shows a decrypted value.
 func (c *Chart) Render(ctx context.Context, release Release) (Rendered, error) {
+	if release.Defaults != nil {
+		if err := requireMaps(release.Defaults); err != nil {
+			return Rendered{}, err
+		}
+		replaced := *c
+		replaced.defaults = release.Defaults
+		c = &replaced
+	}
 	masked := release.holdsPlaceholders()
 	release.SkipSchema = release.SkipSchema || masked
 	rendered, err := c.render(ctx, release)

@@ -7,6 +7,7 @@ import (
 	"landfall/internal/finding"
 	"landfall/internal/manifest"
 	"landfall/internal/once"
+	"landfall/internal/render/versions"
 )
 
 // assembly is what a kustomization has gathered so far. Once it is complete it
@@ -23,8 +24,9 @@ type assembly struct {
 	usedBuiltinSchema bool
 	hasCharts         bool
 
-	findings  []finding.Finding
-	unchecked []finding.Unchecked
+	findings    []finding.Finding
+	unchecked   []finding.Unchecked
+	differences []versions.Difference
 }
 
 func (a *assembly) include(k *kustomization) {
@@ -56,12 +58,14 @@ func (a *assembly) addRemarks(part *assembly) {
 	a.hasCharts = a.hasCharts || part.hasCharts
 	a.findings = append(a.findings, part.findings...)
 	a.unchecked = append(a.unchecked, part.unchecked...)
+	a.differences = append(a.differences, part.differences...)
 }
 
 // dropRepeatedRemarks leaves one of each, however many bases share the base that made it.
 func (a *assembly) dropRepeatedRemarks() {
 	a.findings = once.EachBy(a.findings, func(f finding.Finding) manifest.Note { return manifest.Note{At: f.At, Text: f.Message} })
 	a.unchecked = once.Each(a.unchecked)
+	a.differences = once.Each(a.differences)
 }
 
 // blame names the resource in an error that names no object yet.

@@ -9,6 +9,8 @@ import (
 
 	"landfall/internal/finding"
 	"landfall/internal/manifest"
+	"landfall/internal/once"
+	"landfall/internal/render/versions"
 )
 
 const localConfigAnnotation = "config.kubernetes.io/local-config"
@@ -42,7 +44,10 @@ func (l *layer) finish(a *assembly) (Result, error) {
 		notices = append(notices, included.deprecations()...)
 	}
 	slices.SortFunc(notices, func(x, y manifest.Note) int { return x.At.Compare(y.At) })
-	return Result{Objects: objects, Findings: append(a.findings, a.skippedByNamespace()...), Unchecked: a.unchecked, Notices: notices}, nil
+	return Result{
+		Objects: objects, Findings: append(a.findings, a.skippedByNamespace()...), Unchecked: a.unchecked,
+		Notices: notices, Differences: once.Each(a.differences),
+	}, nil
 }
 
 // unlessLocal drops an object that is there only for the build.
@@ -64,7 +69,7 @@ func (l *layer) objects(a *assembly) ([]manifest.Object, error) {
 	asked := l.spec.Get("buildMetadata").Strings()
 	if l.options.ManagedByLabel || slices.Contains(asked, types.ManagedByLabelOption) {
 		at := l.spec.Nearest("buildMetadata")
-		label := manifest.NewMap(at).With(text("kustomize-"+Version, at), "app.kubernetes.io/managed-by")
+		label := manifest.NewMap(at).With(text("kustomize-v"+versions.Kustomize.Or(l.options.Version).String(), at), "app.kubernetes.io/managed-by")
 		if err := a.addPairs(label, ownLabels); err != nil {
 			return nil, err
 		}

@@ -12,6 +12,7 @@ import (
 
 	"landfall/internal/manifest"
 	"landfall/internal/render/helm"
+	"landfall/internal/render/versions"
 )
 
 // Charts says how Helm charts are rendered.
@@ -24,6 +25,9 @@ type Charts struct {
 	// name programs to run, so this is only for a repository that the user trusts.
 	UseConfigHome bool
 
+	// Version is the release of Helm for the releases that name none.
+	Version versions.Version
+
 	// These describe the cluster to the releases that do not say otherwise.
 	KubeVersion string
 	APIVersions []string
@@ -34,6 +38,7 @@ type Charts struct {
 // Complete returns the release with what it does not say about the cluster filled in.
 func (c Charts) Complete(release helm.Release) helm.Release {
 	release.ClockAhead = c.ClockAhead
+	release.Version = cmp.Or(release.Version, c.Version)
 	release.KubeVersion = cmp.Or(release.KubeVersion, c.KubeVersion)
 	if len(release.APIVersions) == 0 {
 		release.APIVersions = c.APIVersions
@@ -132,6 +137,7 @@ func (l *layer) inflate(a *assembly, entry *manifest.Node, inheritedNamespace st
 		return nil, err
 	}
 	a.unchecked = append(a.unchecked, rendered.Unchecked...)
+	a.differences = append(a.differences, rendered.Differences...)
 	nodes, err := objectsOf(rendered.Documents)
 	objects := make([]generated, len(nodes))
 	for i, node := range nodes {

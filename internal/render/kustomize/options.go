@@ -1,5 +1,5 @@
 // Package kustomize builds a kustomization into the objects, and the bytes,
-// that kustomize 5.8.1 gives.
+// that kustomize gives.
 //
 // It works on manifest's immutable trees. So each file is parsed once and each
 // base is built once, however many builds share them, and every field keeps the
@@ -16,14 +16,15 @@ import (
 	"landfall/internal/manifest"
 	"landfall/internal/render/helm"
 	"landfall/internal/render/remote"
+	"landfall/internal/render/versions"
 	"landfall/internal/secret"
 )
 
-// Version is the release of kustomize whose behaviour this package has.
-const Version = "v5.8.1"
-
 // Options hold for every build of one Builder.
 type Options struct {
+	// Version is the release of kustomize to build as. That of Helm is in Charts.
+	Version versions.Version
+
 	// Overlay holds contents, by absolute path, that stand in for files on disk or add to them.
 	Overlay map[string][]byte
 	// Disk, if it is set, shares the files that have been read and parsed with other Builders.
@@ -72,6 +73,9 @@ type Result struct {
 	Unchecked []finding.Unchecked
 	// Notices are for whoever runs build: deprecated fields and unused vars.
 	Notices []manifest.Note
+	// Differences are where another release of kustomize or Helm may give other objects. A build
+	// that fails has none: the one that succeeds with another release has them.
+	Differences []versions.Difference
 }
 
 // Remarks returns all that the result says besides its objects, a line each.

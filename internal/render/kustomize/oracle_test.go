@@ -101,7 +101,7 @@ func libraryText(t testing.TB, options Options, dir string) (written string, err
 	}
 	out, err := objects.AsYaml()
 	// The library takes its version from the binary that it is in.
-	return strings.ReplaceAll(string(out), "kustomize-(devel)", "kustomize-"+Version), err
+	return strings.ReplaceAll(string(out), "kustomize-(devel)", "kustomize-v5.8.1"), err
 }
 
 // agree builds a folder with both engines, and returns the output, or "" if both fail.
