@@ -14,8 +14,9 @@ import (
 )
 
 // TestMain puts this binary on PATH as landfall, for the scripts and for tests that run it.
+// As kustomize it has an ending, so that it does not hide the real one.
 func TestMain(m *testing.M) {
-	testscript.Main(m, map[string]func(){"landfall": main, "kubectl-landfall": main})
+	testscript.Main(m, map[string]func(){"landfall": main, "kubectl-landfall": main, "kustomize.exe": main})
 }
 
 // TestScripts runs each archive in testdata. UPDATE=1 rewrites the files that they compare with.

@@ -23,6 +23,9 @@ func (a *app) argoCommand() *cobra.Command {
 	return group
 }
 
+// runByArgo reports whether the repo server, or its plugin server, has started this process.
+func runByArgo() bool { return os.Getenv("ARGOCD_APP_NAME") != "" }
+
 func argoInstallCommand() *cobra.Command {
 	return &cobra.Command{
 		Use:     "install FILE",

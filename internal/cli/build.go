@@ -5,11 +5,9 @@ import (
 	"errors"
 	"fmt"
 	"os"
-	"path/filepath"
 
 	"github.com/spf13/cobra"
 
-	"landfall/internal/atomicfile"
 	"landfall/internal/manifest"
 	"landfall/internal/render"
 	"landfall/internal/render/kustomize"
@@ -68,7 +66,12 @@ func (a *app) build(ctx context.Context, flags *buildFlags, path string) error {
 	}
 	options.KeepOrder = flags.reorder == "none"
 	options.ManagedByLabel = flags.managedBy || os.Getenv("KUSTOMIZE_ENABLE_MANAGEDBY_LABEL") == "on"
-	b := building{app: a, renderer: render.New(options), decrypted: options.Secrets.Used, output: flags.output}
+	options.Disk = new(kustomize.Disk)
+	b := building{
+		app: a, renderer: render.New(options),
+		ciphertext: ciphertextWatch{secrets: options.Secrets, refuse: runByArgo() && !flags.secrets.keepsOnPurpose()},
+		output:     buildOutput{path: flags.output, decrypted: options.Secrets.Used, hasRead: options.Disk.HasRead},
+	}
 	if flags.all {
 		return b.all(ctx, path)
 	}
@@ -81,9 +84,9 @@ func (a *app) build(ctx context.Context, flags *buildFlags, path string) error {
 // building is one run of build.
 type building struct {
 	*app
-	renderer  *render.Renderer
-	decrypted func() bool // whether the output may hold plaintext
-	output    string
+	renderer   *render.Renderer
+	ciphertext ciphertextWatch
+	output     buildOutput
 }
 
 func (b building) one(ctx context.Context, path string) error {
@@ -91,49 +94,29 @@ func (b building) one(ctx context.Context, path string) error {
 	if err != nil {
 		return err
 	}
-	if b.output == "" {
-		if err := refuseSecretsInBuildLog(result.Objects, b.decrypted()); err != nil {
+	if b.output.path == "" {
+		if err := refuseSecretsInBuildLog(result.Objects, b.output.decrypted()); err != nil {
 			return err
 		}
 	}
-	if info, err := os.Stat(b.output); err == nil && info.IsDir() {
-		b.printNotices(result.Remarks())
-		return b.writeEach(result.Objects)
+	notices, err := b.ciphertext.check(result.Objects)
+	if err != nil {
+		return err
+	}
+	notices = append(result.Remarks(), notices...)
+	if info, err := os.Stat(b.output.path); err == nil && info.IsDir() {
+		leftOver, err := b.output.writeEach(result.Objects)
+		b.printNotices(append(notices, leftOver...))
+		return err
 	}
 	text, err := manifest.EmitYAML(result.Objects)
 	if err != nil {
 		return err
 	}
-	b.printNotices(result.Remarks())
-	if b.output != "" {
-		return b.write(b.output, text)
+	b.printNotices(notices)
+	if b.output.path != "" {
+		return b.output.writeFile(text)
 	}
 	_, err = b.stdout.Write(text)
 	return err
-}
-
-func (b building) writeEach(objects []manifest.Object) error {
-	names, err := kustomize.OutputNames(objects)
-	if err != nil {
-		return err
-	}
-	texts := make([][]byte, len(objects))
-	for i, object := range objects {
-		if texts[i], err = object.AppendYAML(nil); err != nil {
-			return err
-		}
-	}
-	for i, text := range texts {
-		if err := b.write(filepath.Join(b.output, names[i]), text); err != nil {
-			return err
-		}
-	}
-	return nil
-}
-
-func (b building) write(path string, text []byte) error {
-	if b.decrypted() {
-		return atomicfile.WritePrivate(path, text)
-	}
-	return atomicfile.Write(path, text)
 }

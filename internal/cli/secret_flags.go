@@ -44,6 +44,11 @@ func (f *secretFlags) register(flags *pflag.FlagSet, defaultMode string) {
 	f.keyFlags.register(flags)
 }
 
+// keepsOnPurpose reports whether the user has asked for ciphertext to be passed on.
+func (f *secretFlags) keepsOnPurpose() bool {
+	return f.mode == string(secret.Keep) && f.set.Changed("secrets")
+}
+
 func (f *secretFlags) apply(a *app, options *render.Options, _ []string) error {
 	mode := secret.Mode(f.mode)
 	if !slices.Contains([]secret.Mode{secret.Decrypt, secret.Keep, secret.Mask}, mode) {

@@ -25,12 +25,14 @@ func identityPaths() [][]string { return append(slices.Clip(placingPaths), []str
 // Documents is manifest.Parse for a source that may be encrypted. Positions point into the
 // ciphertext. In Mask mode, a document that cannot be identified is unchecked and left out.
 func (r *Reader) Documents(ctx context.Context, source *manifest.Source) ([]*manifest.Node, []finding.Unchecked, error) {
-	var file *encryptedFile
-	var err error
-	if r.Mode() != Keep {
-		if file, err = r.parse(source); err != nil {
-			return nil, nil, err
-		}
+	if r.Mode() == Keep {
+		r.noteKept(source, true)
+		documents, err := manifest.Parse(source)
+		return documents, nil, err
+	}
+	file, err := r.parse(source)
+	if err != nil {
+		return nil, nil, err
 	}
 	if file == nil {
 		documents, err := manifest.Parse(source)

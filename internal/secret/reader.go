@@ -70,6 +70,7 @@ type shared struct {
 	redactor   *Redactor
 	used       atomic.Bool
 	prefetched sync.Map
+	kept       sync.Map // of KeptFile
 	files      memo[fileID, *encryptedFile]
 	contents   memo[*sops.File, *sops.Content]
 	rawTexts   memo[string, []byte]
@@ -125,6 +126,7 @@ func (r *Reader) masks() bool { return r.mode == Mask || r.twin }
 // Plain returns a file's bytes, decrypted or masked if it is a SOPS file.
 func (r *Reader) Plain(ctx context.Context, name string, data []byte) ([]byte, error) {
 	if r.Mode() == Keep {
+		r.noteKept(manifest.NewSource(name, data), false)
 		return data, nil
 	}
 	file, err := r.parse(manifest.NewSource(name, data))

@@ -16,6 +16,9 @@ type Disk struct {
 	byText   sync.Map // a hash of the text → the first *input that had it
 }
 
+// HasRead reports whether a build has asked for the file at a path, which has no link in it.
+func (d *Disk) HasRead(path string) bool { return d.files.Has(path) }
+
 // standIn returns a text from an Overlay as a file. One overlay mostly repeats the last, whose parse is then kept.
 func (d *Disk) standIn(path string, text []byte) *input {
 	if last, ok := d.overlaid.Load(path); ok && bytes.Equal(last.(*input).text, text) {

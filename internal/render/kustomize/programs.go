@@ -14,6 +14,7 @@ import (
 
 	"github.com/google/shlex"
 
+	"landfall/internal/atomicfile"
 	"landfall/internal/manifest"
 )
 
@@ -166,19 +167,16 @@ func (l *layer) runExecutable(config *resource, objects []manifest.Object) ([]by
 	if err != nil {
 		return nil, err
 	}
-	file, err := os.CreateTemp("", "landfall-plugin-")
+	file, err := atomicfile.NewTemp(os.TempDir(), "landfall-plugin-", "config", settings) // it may have been decrypted
 	if err != nil {
-		return nil, err
+		return nil, fmt.Errorf("cannot write the configuration of %s: %w", config.kind, err)
 	}
-	defer func() { _ = os.Remove(file.Name()) }()
-	if _, err := file.Write(settings); errors.Join(err, file.Close()) != nil {
-		return nil, fmt.Errorf("cannot write the configuration of %s to %s", config.kind, file.Name())
-	}
+	defer func() { _ = file.Remove() }()
 	environment := []string{"KUSTOMIZE_PLUGIN_CONFIG_ROOT=" + l.dir}
 	if entry := "KUSTOMIZE_PLUGIN_CONFIG_STRING=" + string(settings); len(entry) <= maxEnvironmentEntry {
 		environment = append(environment, entry)
 	}
-	return l.start(config, append([]string{program, file.Name()}, arguments...), environment, stdin)
+	return l.start(config, append([]string{program, file.Path}, arguments...), environment, stdin)
 }
 
 func (l *layer) findExecutable(config *resource) (string, error) {
