@@ -31,7 +31,7 @@ runs:
       working-directory: ${{ github.action_path }}
       run: echo "hash=$(find go.sum cmd internal -type f -print0 | sort -z | xargs -0 cat | git hash-object --stdin)" >> "$GITHUB_OUTPUT"
     - id: binary
-      uses: actions/cache@v4
+      uses: actions/cache/restore@v4
       with:
         path: ${{ runner.temp }}/landfall-bin
         key: landfall-${{ runner.os }}-${{ runner.arch }}-${{ steps.source.outputs.hash }}
@@ -40,6 +40,12 @@ runs:
       shell: bash
       working-directory: ${{ github.action_path }}
       run: CGO_ENABLED=0 go build -o "$RUNNER_TEMP/landfall-bin/" ./cmd/landfall
+    - name: Keep the binary # before the check: actions/cache would save it only if the job passes
+      if: steps.binary.outputs.cache-hit != 'true'
+      uses: actions/cache/save@v4
+      with:
+        path: ${{ runner.temp }}/landfall-bin
+        key: ${{ steps.binary.outputs.cache-primary-key }}
     - name: Check
       shell: bash
       env: # inputs reach the script as data, never as its text

@@ -43,7 +43,9 @@ func (c *Checker) expandRoot(ctx context.Context, root *Root, library *tekton.Li
 	root.unchecked = append(root.unchecked, server.Unchecked()...)
 	root.warnOfRestriction()
 	root.addFindings(server.Findings())
-	root.addFindings(secret.Ciphertext(root.Objects, root.deployer))
+	argo := secret.Argo{Decryption: root.Flags.ArgoCDDecryption, Dir: root.Path, Kustomization: root.Kind == render.Kustomization}
+	root.addFindings(argo.Ciphertext(root.Objects, root.deployer))
+	root.addFindings(undecodableSecrets(root.Objects))
 	host := node.Options{Cluster: root.Cluster, Images: root.Images, Objects: root.Objects}
 	if root.Settings != nil {
 		host.Storage = root.Settings.Storage

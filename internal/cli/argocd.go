@@ -3,18 +3,22 @@ package cli
 import (
 	"cmp"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"maps"
 	"os"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
 
 	"landfall/internal/atomicfile"
+	"landfall/internal/manifest"
 	"landfall/internal/render/helm"
 	"landfall/internal/render/kustomize"
+	"landfall/internal/render/remote"
 )
 
 func (a *app) argoCommand() *cobra.Command {
@@ -89,14 +93,37 @@ The parameters are values-files (an array), set and set-string (maps), and relea
 		Example: "  landfall argocd generate --load-restrictor LoadRestrictionsNone",
 		Args:    cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
-			if err := flags.charts.takeFromArgo(); err != nil {
+			parameters, err := argoParameters()
+			if err != nil {
 				return err
 			}
-			return a.build(cmd.Context(), &flags, ".")
+			if err := flags.charts.takeFromArgo(parameters); err != nil {
+				return err
+			}
+			flags.asChart = len(parameters) > 0 && isChart(".")
+			return withSidecarAdvice(a.build(cmd.Context(), &flags, "."))
 		},
 	}
 	flags.register(cmd, "decrypt")
 	return cmd
+}
+
+// withSidecarAdvice says where a setting belongs that Argo CD's own kustomize would have had.
+func withSidecarAdvice(err error) error {
+	fault, ok := errors.AsType[*manifest.Error](err)
+	if !ok {
+		return err
+	}
+	advised := *fault
+	switch {
+	case strings.Contains(fault.Hint, "--load-restrictor"), errors.Is(err, kustomize.ErrNeedsPlugin):
+		advised.Hint += "; flags belong in the generate command of the sidecar's plugin.yaml, which does not see kustomize.buildOptions"
+	case errors.Is(err, remote.ErrUnavailable):
+		advised.Hint = strings.TrimPrefix(fault.Hint+"; the sidecar gets Argo CD's git credentials only with `provideGitCreds: true` in its plugin.yaml", "; ")
+	default:
+		return err
+	}
+	return failed(&advised)
 }
 
 // An argoParameter is an entry of an Application's spec.source.plugin.parameters.
@@ -117,7 +144,7 @@ func argoParameters() ([]argoParameter, error) {
 
 // takeFromArgo reads the environment of a plugin. Whoever may write an Application
 // controls its parameters, so they choose values and nothing else.
-func (f *chartFlags) takeFromArgo() error {
+func (f *chartFlags) takeFromArgo(parameters []argoParameter) error {
 	f.cluster.KubeVersion = cmp.Or(f.cluster.KubeVersion, os.Getenv("KUBE_VERSION"))
 	f.cluster.APIVersions = append(f.cluster.APIVersions, commaSeparated(os.Getenv("KUBE_API_VERSIONS"))...)
 	// An Application outside Argo CD's own namespace is called NAMESPACE_NAME.
@@ -131,10 +158,6 @@ func (f *chartFlags) takeFromArgo() error {
 	}
 	f.target.Repository = repository
 
-	parameters, err := argoParameters()
-	if err != nil {
-		return err
-	}
 	for _, parameter := range parameters {
 		switch parameter.Name {
 		case "release-name":
@@ -145,10 +168,14 @@ func (f *chartFlags) takeFromArgo() error {
 			f.setString = append(f.setString, parameter.settings()...)
 		case "values-files":
 			for _, name := range parameter.Array {
-				if _, err := (helm.Tree{Root: repository}).Stat(filepath.Join(folder, name)); err != nil {
+				path := filepath.Join(folder, withBuildVariables(name))
+				if strings.HasPrefix(name, "/") {
+					path = filepath.Join(repository, withBuildVariables(name))
+				}
+				if _, err := (helm.Tree{Root: repository}).Stat(path); err != nil {
 					return err
 				}
-				f.target.ValuesFiles = append(f.target.ValuesFiles, filepath.Join(folder, name))
+				f.target.ValuesFiles = append(f.target.ValuesFiles, path)
 			}
 		default:
 			return fmt.Errorf("the plugin has no parameter %q; it has values-files, set, set-string and release-name", parameter.Name)
@@ -160,9 +187,21 @@ func (f *chartFlags) takeFromArgo() error {
 func (p argoParameter) settings() []string {
 	var settings []string
 	for _, key := range slices.Sorted(maps.Keys(p.Map)) {
-		settings = append(settings, helm.SettingText(key, p.Map[key]))
+		settings = append(settings, helm.SettingText(key, withBuildVariables(p.Map[key])))
 	}
 	return settings
+}
+
+// withBuildVariables fills in Argo CD's build environment, as its own Helm source does. Any other
+// variable stays as it is written: the rest of the sidecar's environment holds its keys.
+func withBuildVariables(text string) string {
+	const name = `(ARGOCD_APP_(NAME|NAMESPACE|PROJECT_NAME|REVISION(_SHORT(_8)?)?|SOURCE_(PATH|REPO_URL|TARGET_REVISION))|KUBE_(VERSION|API_VERSIONS))`
+	return regexp.MustCompile(`\$\$?(\{`+name+`\}|`+name+`\b)`).ReplaceAllStringFunc(text, func(reference string) string {
+		if strings.HasPrefix(reference, "$$") {
+			return reference[1:]
+		}
+		return os.Getenv(strings.Trim(reference, "${}"))
+	})
 }
 
 // argoFolders returns the application's folder, and the top of the plugin's copy of the repository, which has no .git.

@@ -11,6 +11,7 @@ import (
 	"landfall/internal/manifest"
 	"landfall/internal/render"
 	"landfall/internal/render/kustomize"
+	"landfall/internal/settings"
 )
 
 // buildFlags are the flags of build, under either of the binary's names.
@@ -21,6 +22,7 @@ type buildFlags struct {
 	all       bool
 	reorder   string
 	managedBy bool
+	asChart   bool // PATH is built as a chart, even if it is a kustomization too
 }
 
 func (a *app) buildCommand() *cobra.Command {
@@ -68,7 +70,7 @@ func (a *app) build(ctx context.Context, flags *buildFlags, path string) error {
 	options.ManagedByLabel = flags.managedBy || os.Getenv("KUSTOMIZE_ENABLE_MANAGEDBY_LABEL") == "on"
 	options.Disk = new(kustomize.Disk)
 	b := building{
-		app: a, renderer: render.New(options),
+		app: a, renderer: render.New(options), asChart: flags.asChart,
 		ciphertext: ciphertextWatch{secrets: options.Secrets, refuse: runByArgo() && !flags.secrets.keepsOnPurpose()},
 		output:     buildOutput{path: flags.output, decrypted: options.Secrets.Used, hasRead: options.Disk.HasRead},
 	}
@@ -85,12 +87,20 @@ func (a *app) build(ctx context.Context, flags *buildFlags, path string) error {
 type building struct {
 	*app
 	renderer   *render.Renderer
+	asChart    bool
 	ciphertext ciphertextWatch
 	output     buildOutput
 }
 
+func (b building) render(ctx context.Context, path string) (render.Result, error) {
+	if b.asChart {
+		return b.renderer.Render(ctx, render.Target{Kind: render.Chart, Path: settings.Resolved(path), Named: true})
+	}
+	return b.renderer.RenderPath(ctx, path)
+}
+
 func (b building) one(ctx context.Context, path string) error {
-	result, err := b.renderer.RenderPath(ctx, path)
+	result, err := b.render(ctx, path)
 	if err != nil {
 		return err
 	}

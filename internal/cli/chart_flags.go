@@ -31,7 +31,7 @@ type chartFlags struct {
 
 func (f *chartFlags) register(flags *pflag.FlagSet) {
 	f.all = flags
-	flags.StringArrayVarP(&f.target.ValuesFiles, "values", "f", nil, "a values `file` for the chart named as PATH; it may be encrypted (repeatable)")
+	flags.StringSliceVarP(&f.target.ValuesFiles, "values", "f", nil, "a values `file` for the chart named as PATH; it may be encrypted (repeatable, or with commas)")
 	flags.StringArrayVar(&f.set, "set", nil, "`key=value` for the chart named as PATH (repeatable)")
 	flags.StringArrayVar(&f.setString, "set-string", nil, "as --set, but `key=value` is always a string")
 	flags.StringVar(&f.target.ReleaseName, "release-name", "", "the release's `name`, for a chart as PATH")

@@ -18,7 +18,7 @@ func writeJSON(w io.Writer, value any) error {
 	if err := encoder.Encode(value); err != nil {
 		return err
 	}
-	_, err := w.Write(bytes.ReplaceAll(out.Bytes(), []byte(oldCommand), []byte(`##\u005b`))) // which can only be in a string
+	_, err := w.Write(inlineCommand().ReplaceAll(out.Bytes(), []byte(`$1\u005b`))) // which can only be in a string
 	return err
 }
 

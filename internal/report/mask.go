@@ -33,7 +33,7 @@ const (
 	allSecret          // the document is a Secret, or holds one and is too broken to tell where
 )
 
-type maskPatterns struct{ secret, nested, mention, entry, inline, credential, reference *regexp.Regexp }
+type maskPatterns struct{ secret, nested, mention, entry, inline, credential, reference, login *regexp.Regexp }
 
 var patterns = sync.OnceValue(func() maskPatterns {
 	return maskPatterns{
@@ -43,6 +43,7 @@ var patterns = sync.OnceValue(func() maskPatterns {
 		entry:      regexp.MustCompile(`^[\s-]*["']?([\w./-]+)["']?\s*(:\s+|:$|=)`),
 		inline:     regexp.MustCompile(`\b(data|stringData|literals|value|last-applied-configuration)["']?\s*:\s*`),
 		credential: regexp.MustCompile(`(?i)(pass(w(or)?d|phrase)?|pwd|token|secret|credentials?|(api|access|private|secret)[_-]?key)$`),
+		login:      regexp.MustCompile(`(?i)\b(https?://)[^\s/]+@|(://)[^\s/:]*:[^\s/]+@`), // over HTTP a token may be the user
 		reference:  regexp.MustCompile(`(?i)^(automount.*|existing.*|.*pullsecret|tokenRequests)$`),
 	}
 })
@@ -191,5 +192,5 @@ func (p *printer) sourceLine(source *manifest.Source, number int) string {
 	if p.masks[source] == nil {
 		p.masks[source] = newMask(source)
 	}
-	return p.masks[source].line(number)
+	return patterns().login.ReplaceAllString(p.masks[source].line(number), "$1$2"+hidden+"@")
 }

@@ -1,8 +1,10 @@
 package report
 
 import (
+	"regexp"
 	"strconv"
 	"strings"
+	"sync"
 	"unicode"
 
 	"github.com/rivo/uniseg"
@@ -38,12 +40,12 @@ func (p *printer) paint(color ink, text string) string {
 	return "\x1b[" + string(color) + "m" + text + "\x1b[0m"
 }
 
-// GitHub's runner takes a line of a job's log for a command if it starts with
-// newCommand, or has oldCommand anywhere in it.
-const (
-	newCommand = "::"
-	oldCommand = "##["
-)
+// GitHub's runner takes a line of a job's log for a command if it starts with this.
+const newCommand = "::"
+
+// inlineCommand starts a command anywhere in a line: ##[ for GitHub, ##vso[ for Azure Pipelines,
+// and ##teamcity[. Its group is all but the bracket.
+var inlineCommand = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`(##\w*)\[`) })
 
 // noCommand keeps a line from being a command. A frame's ":::" names none.
 func noCommand(line string) string {
@@ -67,7 +69,7 @@ func Inert(text string) string {
 			out.WriteRune(r)
 		}
 	}
-	return strings.ReplaceAll(out.String(), oldCommand, `##\[`)
+	return inlineCommand().ReplaceAllString(out.String(), `$1\[`)
 }
 
 // width returns the columns that text takes, not counting its colours.

@@ -47,6 +47,8 @@ type Flags struct {
 	Set       []string `json:"set"`
 	// LoadRestrictor says how the root is built where it is deployed. It opens no file outside the repository.
 	LoadRestrictor string `json:"loadRestrictor"`
+	// ArgoCDDecryption says what in Argo CD decrypts the SOPS files that no generator names. It decrypts nothing here.
+	ArgoCDDecryption string `json:"argocdDecryption"`
 	// These name the tools of the root's deployer. Package versions knows the real ones.
 	KustomizeVersion string `json:"kustomizeVersion"`
 	HelmVersion      string `json:"helmVersion"`
@@ -59,6 +61,12 @@ type Flags struct {
 const (
 	RootOnly       = "LoadRestrictionsRootOnly"
 	NoRestrictions = "LoadRestrictionsNone"
+)
+
+// The values of ArgoCDDecryption.
+const (
+	ArgoSidecar = "sidecar"
+	ArgoDropIn  = "drop-in" // in place of kustomize, with --secrets decrypt
 )
 
 // PathFlags are the flags of the roots that match a pattern.
@@ -76,18 +84,19 @@ func (f Flags) Over(base Flags) Flags {
 		return inherited
 	}
 	return Flags{
-		Cluster:        list(f.Cluster, base.Cluster),
-		Runtime:        cmp.Or(f.Runtime, base.Runtime),
-		Platform:       cmp.Or(f.Platform, base.Platform),
-		Images:         slices.Concat(f.Images, base.Images), // a search path: more can only help
-		Namespace:      cmp.Or(f.Namespace, base.Namespace),
-		As:             cmp.Or(f.As, base.As),
-		AsGroups:       list(f.AsGroups, base.AsGroups),
-		Values:         list(f.Values, base.Values),
-		Set:            list(f.Set, base.Set),
-		LoadRestrictor: cmp.Or(f.LoadRestrictor, base.LoadRestrictor),
-		Offline:        f.Offline || base.Offline,
-		AllowUnchecked: f.AllowUnchecked || base.AllowUnchecked,
+		Cluster:          list(f.Cluster, base.Cluster),
+		Runtime:          cmp.Or(f.Runtime, base.Runtime),
+		Platform:         cmp.Or(f.Platform, base.Platform),
+		Images:           slices.Concat(f.Images, base.Images), // a search path: more can only help
+		Namespace:        cmp.Or(f.Namespace, base.Namespace),
+		As:               cmp.Or(f.As, base.As),
+		AsGroups:         list(f.AsGroups, base.AsGroups),
+		Values:           list(f.Values, base.Values),
+		Set:              list(f.Set, base.Set),
+		LoadRestrictor:   cmp.Or(f.LoadRestrictor, base.LoadRestrictor),
+		ArgoCDDecryption: cmp.Or(f.ArgoCDDecryption, base.ArgoCDDecryption),
+		Offline:          f.Offline || base.Offline,
+		AllowUnchecked:   f.AllowUnchecked || base.AllowUnchecked,
 
 		KustomizeVersion: cmp.Or(f.KustomizeVersion, base.KustomizeVersion),
 		HelmVersion:      cmp.Or(f.HelmVersion, base.HelmVersion),

@@ -56,6 +56,10 @@ func (f *File) resolve(flags *Flags, node *manifest.Node) error {
 		return manifest.Errorf(node.Nearest("loadRestrictor"), "unknown load restrictor %q", flags.LoadRestrictor).
 			WithHint("write %s or %s", RootOnly, NoRestrictions)
 	}
+	if !slices.Contains([]string{"", ArgoSidecar, ArgoDropIn}, flags.ArgoCDDecryption) {
+		return manifest.Errorf(node.Nearest("argocdDecryption"), "argocdDecryption cannot be %q", flags.ArgoCDDecryption).
+			WithHint("write %s or %s", ArgoDropIn, ArgoSidecar)
+	}
 	lists := []struct {
 		key   string
 		paths []string

@@ -1,11 +1,3 @@
-apiVersion: v1
-kind: ServiceAccount
-metadata:
-  name: argocd-repo-server
-  annotations:
-    # Web identity: EKS gives the pod a token for this role, so no key is stored anywhere.
-    eks.amazonaws.com/role-arn: arn:aws:iam::111122223333:role/argocd-repo-server
----
 apiVersion: apps/v1
 kind: Deployment
 metadata:
@@ -15,7 +7,7 @@ spec:
     spec:
       containers:
         - name: argocd-repo-server # named so that it stays the first container
-        - name: landfall
+        - name: landfall-plugin
           image: landfall # set your copy under images
           command: [/var/run/argocd/argocd-cmp-server]
           env:
