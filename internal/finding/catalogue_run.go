@@ -137,6 +137,23 @@ func accountManuals() []Manual {
 			`i have no name!`,
 		},
 	}, {
+		Rule:    UserRejected,
+		Stage:   StageRun,
+		Summary: "The program insists on root, or refuses it",
+		Cause: "The program or its script tests the uid itself, so no capability, mode or mount helps. `adduser`, " +
+			"`addgroup` and `dpkg` take only root. PostgreSQL and Elasticsearch take anyone else.",
+		Remedy: "Where it wants root, give the container a `command` that skips the step, and do that when the image is built. " +
+			"Where it refuses root, set `runAsUser`.",
+		Symptoms: []string{
+			"addgroup: permission denied (are you root?)",
+			"adduser: Only root may add a user or group to the system.",
+			"initdb: error: cannot be run as root",
+		},
+		signs: []string{
+			`(add|del)(user|group): permission denied`, `only root may`, `must be run as root`, `superuser privilege`, `may not be used by non-root`,
+			`cannot be run as root`, `can ?not run \w+ as root`, `can't run as root`, `"root" execution of the postgresql server`, `how to run mysqld as root`,
+		},
+	}, {
 		Rule:    OwnershipRejected,
 		Stage:   StageRun,
 		Summary: "The program rejects the owner or mode of its files",

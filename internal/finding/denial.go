@@ -23,6 +23,8 @@ const (
 const (
 	OpEscalate     Operation = "escalate"      // become root through a set-uid program
 	OpLookUpUser   Operation = "look-up-user"  // find the uid in /etc/passwd
+	OpRequireRoot  Operation = "require-root"  // insist on uid 0
+	OpRefuseRoot   Operation = "refuse-root"   // insist on another uid
 	OpRequireOwner Operation = "require-owner" // insist on who owns a file
 	OpRequireMode  Operation = "require-mode"  // insist that a file is private
 )
@@ -102,6 +104,8 @@ func (d Denial) Rule() Rule {
 		return EscalationBlocked
 	case OpLookUpUser:
 		return NoPasswdEntry
+	case OpRequireRoot, OpRefuseRoot:
+		return UserRejected
 	case OpRequireOwner, OpRequireMode:
 		return OwnershipRejected
 	case OpExecute:

@@ -32,6 +32,7 @@ const (
 	ReadOnlyFilesystem Rule = "read-only-filesystem"
 	EscalationBlocked  Rule = "escalation-blocked"
 	NoPasswdEntry      Rule = "no-passwd-entry"
+	UserRejected       Rule = "user-rejected"
 	OwnershipRejected  Rule = "ownership-rejected"
 	WorkspaceConflict  Rule = "workspace-conflict"
 )

@@ -30,7 +30,9 @@ func (t *target) denialCures() []cure {
 			text: "set allowPrivilegeEscalation to true", cost: costEscalation,
 			changes: []change{t.own().at(securityContext, "allowPrivilegeEscalation").set(true)},
 		})
-	case finding.OpLookUpUser:
+	case finding.OpRequireRoot:
+		return t.asRoot()
+	case finding.OpLookUpUser, finding.OpRefuseRoot:
 		return t.asSomeoneElse()
 	case finding.OpRequireOwner:
 		return slices.Concat(t.trustFolder(), t.useSubfolder(), t.asOwner())

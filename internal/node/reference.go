@@ -50,6 +50,9 @@ func (p *Process) lookUp(ref reference) keyedData {
 		return keyedData{}
 	}
 	data := keyedData{values: valuesOf(entry.Object, p.Pod.values == withSecrets)}
+	if ref.kind == secretKind && ref.mounted && p.Pod.values == symbolic {
+		maps.Copy(data.values, plainScripts(entry.Object))
+	}
 	_, masked := data.values[secret.Placeholder] // the keys themselves are encrypted
 	delete(data.values, secret.Placeholder)
 	// An object with no data is there for a controller to fill, and snapshots record only names.

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"path"
 	"slices"
+	"strings"
 
 	"landfall/internal/cluster"
 	"landfall/internal/finding"
@@ -28,6 +29,8 @@ func (c *container) causes(rule finding.Rule, d *dryrun.Denial) []manifest.Note 
 		return append(slices.Clone(c.NoNewPrivsWhy), remark("under no_new_privs a set-uid program gains nothing"))
 	case finding.NoPasswdEntry:
 		return append(c.whyUser(d), remark("the image's /etc/passwd has no line for uid %d, and %s adds none here", d.UID, c.Pod.Runtime.Name))
+	case finding.UserRejected:
+		return append(c.whyUser(d), remark("it tests the uid itself, so no capability, mode or mount helps"))
 	case finding.ReadOnlyFilesystem:
 		return c.whyReadOnly(d)
 	}
@@ -86,7 +89,11 @@ func (c *container) obstacle(d *dryrun.Denial) []manifest.Note {
 	case blocker.Origin == kernel.FromImage:
 		return []manifest.Note{remark("in the image, %s", is)}
 	case blocker.Origin == kernel.MountPoint:
-		return []manifest.Note{{At: c.mountBelow(blocker.Path), Text: "the runtime makes the missing parents of this mount as root: " + is}}
+		note := remark("the runtime makes the missing parents of this mount as root: %s", is)
+		if mount := c.mountBelow(blocker.Path); mount != nil {
+			note.At = mount.At
+		}
+		return []manifest.Note{note}
 	case blocker.Origin == kernel.WorkDir:
 		return []manifest.Note{{At: c.Container.At("workingDir"), Text: "a missing working directory is made before the container starts: " + is}}
 	case blocker.Origin == kernel.SubPath:
@@ -103,15 +110,30 @@ func (c *container) obstacle(d *dryrun.Denial) []manifest.Note {
 	return []manifest.Note{remark("by then, %s", is)}
 }
 
-func (c *container) mountBelow(folder string) manifest.Position {
-	for _, mount := range c.Mounts {
+// mountBelow returns a mount somewhere below a folder other than the root, or nil.
+func (c *container) mountBelow(folder string) *node.Mount {
+	for i, mount := range c.Mounts {
 		for above := path.Dir(mount.Path); len(above) > 1; above = path.Dir(above) {
 			if above == folder {
-				return mount.At
+				return &c.Mounts[i]
 			}
 		}
 	}
-	return manifest.Position{}
+	return nil
+}
+
+// hasClaimAtOrBelow reports whether data would leave its claim if the folder were moved.
+func (c *container) hasClaimAtOrBelow(folder string) bool {
+	return folder != "/" && slices.ContainsFunc(c.Mounts, func(m node.Mount) bool {
+		return m.Volume.Kind == node.Claim && strings.HasPrefix(m.Path+"/", folder+"/")
+	})
+}
+
+func openPassage(folder kernel.Info) string {
+	if folder.Mode&0o010 != 0 {
+		return fmt.Sprintf("add %d to the pod's supplementalGroups", folder.GID)
+	}
+	return "mount an emptyDir at " + folder.Path + " as well, which hides what the image has there"
 }
 
 // whyFSGroupFails answers the reader's first thought about a denial on a volume.
@@ -164,6 +186,10 @@ func (c *container) remedy(rule finding.Rule, d *dryrun.Denial, capabilities []s
 		return "do this when the image is built or in an init container, or set allowPrivilegeEscalation: true"
 	case rule == finding.NoPasswdEntry:
 		return fmt.Sprintf("run as a uid that the image knows, or add uid %d to its /etc/passwd", d.UID)
+	case d.Operation == finding.OpRequireRoot:
+		return "give the container a command that skips this step, and do it when the image is built if it is needed"
+	case d.Operation == finding.OpRefuseRoot:
+		return "set runAsUser to the uid of the program's own account"
 	case rule == finding.ReadOnlyFilesystem:
 		return c.makeWritable(d)
 	case rule == finding.ExecDenied:
@@ -188,6 +214,8 @@ func (c *container) makeWritable(d *dryrun.Denial) string {
 		return "write somewhere else, such as an emptyDir, or mount a volume there that is not read-only"
 	case d.Blocker.Mount.Path != "/":
 		return "set it with the pod's securityContext.sysctls or on the node, or in a privileged init container"
+	case d.Path == "/":
+		return "set workingDir, or the program's own folder, to a volume"
 	case d.Blocker.Path == "/" && !d.MakesFolder:
 		return "write it under a folder with an emptyDir, or set readOnlyRootFilesystem: false"
 	}
@@ -210,7 +238,9 @@ func mountScratch(d *dryrun.Denial) string {
 
 func (c *container) grantAccess(d *dryrun.Denial) string {
 	home, _ := c.Getenv("HOME")
-	switch {
+	switch below := c.mountBelow(d.Blocker.Path); {
+	case below != nil && d.Blocker.Origin == kernel.FromImage && strings.HasPrefix(d.Path+"/", below.Path+"/"):
+		return fmt.Sprintf("uid %d may not pass through %s to the volume: %s", d.UID, d.Blocker.Path, openPassage(d.Blocker))
 	case c.wouldFSGroupHelp(d):
 		return "set fsGroup in the pod's securityContext"
 	case d.Writer != nil:
@@ -219,11 +249,13 @@ func (c *container) grantAccess(d *dryrun.Denial) string {
 		return "mount a writable volume, or a subPath of one, at " + d.Blocker.Path + " as well"
 	case d.Blocker.Origin == kernel.WorkDir:
 		return "set workingDir to a folder that exists, and let the script make its own"
+	case d.Path == "/":
+		return "set workingDir, or the program's own folder, to a volume"
 	case d.Volume != "" && d.Operation == finding.OpRead:
 		return "give the files a mode that the user may read, with defaultMode for a Secret or ConfigMap"
 	case d.Volume != "":
 		return fmt.Sprintf("use a folder below %s that uid %d owns, made by an init container if need be", d.MountPath, d.UID)
-	case d.Blocker.Path == home && d.Operation == finding.OpCreate:
+	case d.Blocker.Path == home && d.Operation == finding.OpCreate && !c.hasClaimAtOrBelow(home):
 		return "set HOME to a writable folder, such as an emptyDir"
 	case d.Errno == finding.EACCES && d.Operation == finding.OpCreate && d.Blocker.Path != "/":
 		return fmt.Sprintf("%s, or in the image give %s to group 0 with chmod g=u", mountScratch(d), d.Blocker.Path)

@@ -1,7 +1,6 @@
 package predict
 
 import (
-	"maps"
 	"slices"
 	"strings"
 
@@ -13,9 +12,6 @@ import (
 	"landfall/internal/predict/dryrun"
 	"landfall/internal/workload"
 )
-
-// maxRounds bounds how many failures in a row are reported for one container.
-const maxRounds = 24
 
 // A container is one start of a container.
 type container struct {
@@ -72,6 +68,10 @@ func (c *container) run(result *Result) {
 	}
 	found := c.findings(last.Denials, failures)
 	result.Findings = append(result.Findings, found...)
+	if unread := last.Unread; unread != nil && !c.again {
+		result.Unchecked = append(result.Unchecked, c.Unchecked(c.sources.place(unread.At), false,
+			"its script reads in a file here whose name or text is not known; what that does was not examined"))
+	}
 	if at := last.status.Site; len(found) == 0 && last.status.Failed() && at != nil && !c.Pod.Workload.Job {
 		result.Unchecked = append(result.Unchecked, c.Unchecked(c.sources.place(at.At), false,
 			"its script exits here with status %d, and not for want of a permission; what follows was not examined", last.status.Code))
@@ -92,94 +92,10 @@ func (c *container) leaveUnknown(unknown string, asRoot bool) {
 	}
 }
 
-// A round is one dry run of the container from its start.
-type round struct {
-	*dryrun.Container
-	status dryrun.Status
-}
-
-// followToEnd finds all that the container dies of. Whenever denials end it,
-// it is started afresh with the commands that made them let through. The last
-// round thus records every failure in order, and leaves the volumes as the
-// cured container would.
-//
-// It also returns those commands, each with the unknown that decides whether it is reached.
-func (c *container) followToEnd() (last round, failures map[string]string) {
-	restore := c.task.FS.Checkpoint()
-	failures = map[string]string{}
-	for n, spent := 1, 0; ; n++ {
-		last = c.follow(failures)
-		spent += last.Spent()
-		before := len(failures)
-		if n == maxRounds || spent >= 2*dryrun.MaxSteps {
-			break
-		}
-		for _, command := range last.fatalCommands() {
-			if _, seen := failures[command]; !seen {
-				failures[command] = last.status.Doubt
-			}
-		}
-		if last.status.Failed() && len(last.status.Causes) == 0 {
-			last = c.findCause(last, failures, restore)
-		}
-		if len(failures) == before {
-			break
-		}
-		restore()
-	}
-	final := last
-	if c.Container.ContinueOnError && len(failures) > 0 { // the next step sees it fail
-		restore()
-		final = c.follow(nil)
-	}
-	c.history = final.History
-	return last, failures
-}
-
-// fatalCommands returns the commands whose denials ended the round, or may have.
-func (r round) fatalCommands() (commands []string) {
-	for _, cause := range r.status.Causes {
-		// Having read an owner or a mode is too loose a link for anything but a certain exit.
-		if !cause.Inspection || r.status.Failed() && cause.Effect == dryrun.Exits {
-			commands = append(commands, cause.Command())
-		}
-	}
-	return commands
-}
-
-// findCause is for a script that gives up with no denial in hand, as one does that kept a
-// verdict in a variable or tried several places. It lets the latest denied commands through,
-// one at a time and then together, and adds to failures those that get the script further.
-func (c *container) findCause(stuck round, failures map[string]string, restore func()) round {
-	const mostSuspects = 4
-	var suspects []string
-	for _, d := range slices.Backward(stuck.Denials) {
-		if !d.Waived && !d.Inspection && len(suspects) < mostSuspects && !slices.Contains(suspects, d.Command()) {
-			suspects = append(suspects, d.Command())
-		}
-	}
-	if len(suspects) == 0 || stuck.Spent() > dryrun.MaxSteps/8 {
-		return stuck
-	}
-	for _, commands := range append(slices.Collect(slices.Chunk(suspects, 1)), suspects) {
-		tried := maps.Clone(failures)
-		for _, command := range commands {
-			tried[command] = ""
-		}
-		restore()
-		if next := c.follow(tried); !next.status.Failed() || len(next.status.Causes) > 0 {
-			maps.Copy(failures, tried)
-			return next
-		}
-	}
-	restore()
-	return c.follow(failures)
-}
-
-func (c *container) follow(failures map[string]string) round {
+func (c *container) follow(failures map[string]string, watched *dryrun.Site) round {
 	run := &dryrun.Container{
 		Launch: launch, Act: act, Source: c.source, Mounts: c.mounts(), History: c.history.Clone(), Cured: map[string]bool{},
-		UnknownVariables: c.EnvOpen, MayPrepare: c.Container.Role != workload.Step,
+		UnknownVariables: c.EnvOpen, MayPrepare: c.Container.Role != workload.Step, Watched: watched,
 	}
 	c.task.FS.OnLookup = run.SpendLookup
 	defer func() { c.task.FS.OnLookup = nil }()

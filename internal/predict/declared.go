@@ -32,8 +32,7 @@ func (c *container) meetDeclared(p *dryrun.Process) dryrun.Status {
 		switch {
 		case mount.Implicit && mount.Volume.Kind != node.ImageCopy || !exists || p.Used[info.Mount] || c.mayBeForAnotherStep(p, mount):
 		case mount.Volume.Kind == node.Projected:
-			p.Wording = dryrun.Wording{Assumption: "it is taken to read what is mounted for it", Guess: p.Doubt}
-			result = result.And(readAll(p, mount.Path))
+			result = result.And(readDeclared(p, mount.Path))
 		case !p.Familiar && !mount.ReadOnly && info.IsDir():
 			result = result.And(c.writeDeclared(p, mount))
 		}
@@ -65,8 +64,9 @@ func (c *container) bindDeclared(p *dryrun.Process) dryrun.Status {
 	result := dryrun.Success
 	for _, port := range c.Spec.Ports {
 		p.Wording = dryrun.Wording{Assumption: "it is taken to listen on the ports that the container declares", Guess: p.Doubt}
-		if len(exposed) > 0 && !slices.Contains(exposed, int(port.ContainerPort)) && !c.mentions(strconv.Itoa(int(port.ContainerPort))) && !c.probes(port) {
-			p.Wording.Guess = "whether it really listens there: its image exposes other ports"
+		// A declared port binds nobody. It takes a second witness: a probe that fails without it, or what the program is told.
+		if !c.probes(port) && !c.mentions(strconv.Itoa(int(port.ContainerPort))) && (!slices.Contains(exposed, int(port.ContainerPort)) || !c.runsAsShipped()) {
+			p.Wording.Guess = "whether it really listens there"
 		}
 		if moved := p.Env["PORT"]; moved != "" && !c.declares(moved) {
 			p.Wording.Guess = "whether it really listens there: PORT names another"
@@ -76,7 +76,7 @@ func (c *container) bindDeclared(p *dryrun.Process) dryrun.Status {
 		}
 	}
 	if len(c.Spec.Ports) == 0 && len(exposed) > 0 && c.runsAsShipped() && p.Task.Bind(slices.Max(exposed)) != nil {
-		p.Wording = dryrun.Wording{Assumption: "it is taken to listen on the port that its image exposes", Guess: p.Doubt}
+		p.Wording = dryrun.Wording{Assumption: "it is taken to listen on the port that its image exposes", Guess: "whether it really listens there"}
 		return p.Bind(slices.Min(exposed))
 	}
 	return result
@@ -118,27 +118,45 @@ func (c *container) runsAsShipped() bool {
 		!slices.ContainsFunc(c.Mounts, configures) && !slices.ContainsFunc(c.Env, setsPort)
 }
 
-func readAll(p *dryrun.Process, name string) dryrun.Status {
-	defer p.Descend()()
-	names, denial := p.Task.Forced().ReadDir(name)
-	if denial != nil {
-		return p.Open(name)
+// readDeclared has the program read a mounted Secret or ConfigMap. Which of its files it needs is a
+// guess, but a volume of which it can read nothing at all cannot serve whatever it is mounted for.
+func readDeclared(p *dryrun.Process, folder string) dryrun.Status {
+	files := filesAt(p, folder)
+	p.Wording = dryrun.Wording{Assumption: "it is taken to read what is mounted for it", Guess: p.Doubt}
+	if slices.ContainsFunc(files, func(name string) bool { return p.Task.Access(name, kernel.Read) == nil }) {
+		p.Wording.Guess = "which of these files " + p.Describe() + " needs"
 	}
 	result := dryrun.Success
-	for _, child := range names {
-		if !strings.HasPrefix(child, "..") {
-			result = result.And(readAll(p, path.Join(name, child)))
-		}
+	for _, name := range files {
+		result = result.And(p.Open(name))
 	}
 	return result
 }
 
+func filesAt(p *dryrun.Process, name string) (files []string) {
+	defer p.Descend()()
+	names, denial := p.Task.Forced().ReadDir(name)
+	if denial != nil {
+		return []string{name}
+	}
+	for _, child := range names {
+		if !strings.HasPrefix(child, "..") {
+			files = append(files, filesAt(p, path.Join(name, child))...)
+		}
+	}
+	return files
+}
+
 // writeDeclared takes it that a claim is there to be written, unless someone has done so already.
 func (c *container) writeDeclared(p *dryrun.Process, mount node.Mount) dryrun.Status {
-	p.Wording = dryrun.Wording{Assumption: "it is taken to write to the claims that it mounts", Guess: p.Doubt}
+	p.Wording = dryrun.Wording{Assumption: "it is taken to write to the claims that it mounts", Guess: "whether " + p.Describe() + " writes there"}
 	switch {
 	case mount.Volume.Kind == node.ImageCopy:
-		p.Wording = dryrun.Wording{Assumption: "its image declares a VOLUME there", Guess: "whether " + p.Describe() + " writes there"}
+		// Where the pod gives it a place of its own, the image's is most likely a default that was moved.
+		if slices.ContainsFunc(c.Mounts, func(m node.Mount) bool { return !m.Implicit && !m.ReadOnly && m.Volume.Kind != node.Projected }) {
+			return dryrun.Success
+		}
+		p.Wording.Assumption = "its image declares a VOLUME there"
 	case mount.Volume.Kind == node.Claim || mount.Volume.Kind == node.HostPath && mount.Volume.Top.Unknown == "":
 		if c.sharedWithWriter(mount) {
 			return dryrun.Success

@@ -27,6 +27,7 @@ type object = map[string]any
 // A failureCase is one side, broken or fixed, of a file in testdata/failures.txtar.
 type failureCase struct {
 	Cluster, Runtime, Evidence string
+	Severity                   finding.Severity
 	Expect                     []finding.Rule
 	Namespace, Pod             object
 	Objects                    []object
@@ -61,10 +62,10 @@ func TestFailuresAreCaughtAndTheirNearMissesPass(t *testing.T) {
 			broken := side("$1")
 			result := broken.check(t)
 			caught := slices.ContainsFunc(result.Findings, func(f check.Finding) bool {
-				return f.Severity == finding.Error && slices.Contains(broken.Expect, f.Rule)
+				return f.Severity == cmp.Or(broken.Severity, finding.Error) && slices.Contains(broken.Expect, f.Rule)
 			})
 			if !caught && broken.Evidence != "run" {
-				t.Errorf("the broken pod got %q, want an error under %s", summary(result), broken.Expect)
+				t.Errorf("the broken pod got %q, want a finding under %s", summary(result), broken.Expect)
 			}
 		})
 	}

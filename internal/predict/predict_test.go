@@ -168,20 +168,17 @@ func TestPrivileges(t *testing.T) {
 
 func TestUnknownProgramDoesWhatIsDeclared(t *testing.T) {
 	expect(t, []scenario{
-		{security: asApp, script: `exec unknown`, container: "ports: [{containerPort: 80}]", want: "error port-denied 80"},
 		{script: `exec httpd -f -p 8080 -u app`, container: "ports: [{containerPort: 80}]", security: "capabilities: {drop: [NET_BIND_SERVICE]}"},
 		{security: asApp, script: `unknown`, container: mountsSecret, pod: hasSecret("0400"), want: "error read-denied /secret/key"},
 		{script: `cp /secret/key /tmp; exec gosu app unknown`, container: mountsSecret, pod: hasSecret("0400")},
 		{security: asApp, script: `touch /data/a`, container: mountsClaim, pod: "volumes: [{name: data, hostPath: {path: /a, type: DirectoryOrCreate}}]", want: "warning write-denied /data/a"},
-		{security: asApp, script: `unknown`, container: mountsClaim, pod: hasClaim, want: "error write-denied /data"},
 		{security: asApp, script: `unknown`, container: mountsClaim, pod: hasClaim + ", securityContext: {fsGroup: 1000}"},
-		{security: asApp, script: `unknown --config=/etc/app.ini; sleep 1`, files: files{"/etc/app.ini 0:0 600": "a"}, want: "error read-denied /etc/app.ini"},
+		{security: asApp, script: `unknown --config=/etc/app.ini; sleep 1`, files: files{"/etc/app.ini 0:0 600": "a"}, want: "warning read-denied /etc/app.ini"},
 		{security: bareRoot, script: `appd`, want: "warning capability-missing SETGID SETUID", files: files{"/usr/bin/appd 0:0 755": binary, "/etc/appd.conf": "User app"}},
-		{security: bareRoot, script: `app`, want: "error capability-missing SETGID SETUID", files: files{"/usr/bin/app 0:0 755": binary, "/etc/app.conf": "User app"}},
 		{security: asApp, script: `unknown /etc/a.cfg`, want: "warning write-denied /run/a.pid", files: files{"/etc/a.cfg": "pidfile = /run/a.pid"}},
 		{security: bareRoot, script: `unknown -u app`, want: "warning capability-missing SETGID SETUID"},
 		{security: asApp, script: `[ -n "$KEY" ] || exit 0; mkdir /a`, container: "env: [{name: KEY, valueFrom: {secretKeyRef: {name: key, key: key}}}]", want: "error write-denied /a"},
-		{security: asApp, script: `mkdir /data/a || true; unknown & wait`, container: mountsClaim, pod: hasClaim, want: "error write-denied /data"},
+		{security: asApp, script: `mkdir /data/a || true; unknown & wait`, container: mountsClaim, pod: hasClaim, want: "warning write-denied /data"},
 		{security: asApp, script: `sleep 1`, container: mountsClaim, pod: hasClaim},
 	})
 }

@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"landfall/internal/manifest"
+	"landfall/internal/node"
 	"landfall/internal/node/kernel"
 	"landfall/internal/predict/dryrun"
 )
@@ -18,8 +19,9 @@ type sources struct {
 }
 
 type embedding struct {
-	at       manifest.Position // of the value that holds the script
-	preamble int               // lines that are in the script, but not in the manifest
+	at           manifest.Position // of the value that holds the script
+	confidential bool              // no line of it may be shown
+	preamble     int               // lines that are in the script, but not in the manifest
 }
 
 func (c *container) source(file kernel.Info, content kernel.Content) *manifest.Source {
@@ -30,21 +32,33 @@ func (c *container) source(file kernel.Info, content kernel.Content) *manifest.S
 	switch script := c.Container.Script; {
 	case script != nil && file.Path == script.Path:
 		source.Name, source.Origin = "script", c.Title()
-		c.sources.embedded[source] = embedding{script.At, script.Preamble}
+		c.sources.embedded[source] = embedding{at: script.At, preamble: script.Preamble}
 	case content.Source != nil:
 		source.Origin = "volume " + file.Mount.Name
-		c.sources.embedded[source] = embedding{at: content.Source.At}
+		c.sources.embedded[source] = embedding{at: content.Source.At, confidential: content.Confidential}
 	case file.Origin == kernel.FromImage:
 		source.Origin = "image " + c.Spec.Image
 	default:
 		source.Origin = "written at run time"
+		if c.hasConfidentialScript() { // of which this may be a copy
+			c.sources.embedded[source] = embedding{confidential: true}
+		}
 	}
 	return source
+}
+
+func (c *container) hasConfidentialScript() bool {
+	return slices.ContainsFunc(c.Pod.Volumes, func(volume *node.Volume) bool {
+		return slices.ContainsFunc(volume.Files, func(file node.File) bool { return file.Content.Confidential })
+	})
 }
 
 // place moves a position in a script to the manifest, if the script is written there.
 func (s *sources) place(at manifest.Position) manifest.Position {
 	holder, embedded := s.embedded[at.Source]
+	if holder.confidential {
+		return holder.at
+	}
 	if at.File() == dryrun.CommandSource {
 		at.Source.Origin = "as it is run"
 		first := at.Source.Line(1)

@@ -61,6 +61,10 @@ func problem(d *dryrun.Denial) string {
 		return "rejects the owner of " + d.Path
 	case finding.OpRequireMode:
 		return "rejects the mode of " + d.Path
+	case finding.OpRequireRoot:
+		return "refuses any user but root"
+	case finding.OpRefuseRoot:
+		return "refuses to run as root"
 	case finding.OpLookUpUser:
 		return fmt.Sprintf("finds no account for uid %d", d.UID)
 	}

@@ -68,6 +68,8 @@ type Content struct {
 	Data    []byte         // must not be changed
 	Unknown bool           // Data means nothing: a Secret's value, a program's output, a binary
 	Source  *manifest.Node // the ConfigMap value that it came from, if any
+	// Confidential marks a script from a Secret. It may be followed, but not shown.
+	Confidential bool
 }
 
 // A Volume is a tree of files that can be mounted in any number of containers.

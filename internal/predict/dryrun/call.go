@@ -130,6 +130,9 @@ func (p *Process) Inspect(operation finding.Operation, file kernel.Info) []*Deni
 	}
 	reader := *p
 	reader.Quiet, reader.Wording = true, Wording{Symptom: "the script's own message about {path}"}
+	if file.Path == "" {
+		reader.Wording.Symptom = "the script's own message about its user"
+	}
 	d := reader.record(finding.Denial{Operation: operation}, &kernel.Denial{Path: file.Path, Blocker: file, Unknown: file.Unknown})
 	d.Inspection, d.Program = true, "its script"
 	p.Inspections = append(p.Inspections, d)

@@ -3,7 +3,6 @@ package dryrun
 import (
 	"fmt"
 	"slices"
-	"strings"
 
 	"landfall/internal/manifest"
 	"landfall/internal/node/kernel"
@@ -35,7 +34,13 @@ type Container struct {
 	UnknownVariables bool
 	// MayPrepare says that an unknown program may be there to put owners and modes right.
 	MayPrepare bool
+	// Watched is a command at which an earlier round gave up, or nil.
+	Watched *Site
 
+	// MayEndAtWatched says that the script gives up there on some path.
+	MayEndAtWatched bool
+	// Unread is the first command that sources a file whose text is not known, or nil.
+	Unread *Site
 	// Denials lists every denied call, in order.
 	Denials []*Denial
 	// Inspections are those of Denials that Inspect made.
@@ -52,6 +57,8 @@ type Container struct {
 	Redirected bool
 
 	activity    Activity
+	awaited     *awaited
+	mayBeSet    []string // variables that a helper may have printed
 	steps       int
 	lookups     int // not yet paid for
 	depth       int
@@ -75,6 +82,15 @@ func (c *Container) PassOver(name string) {
 	const plenty = 20
 	others := slices.DeleteFunc(c.PassedOver, func(other string) bool { return other == name })
 	c.PassedOver = append(others[:min(len(others), plenty)], name)
+}
+
+// MayEndAt notes that a command fails, or may, in a way that a script does not get past.
+func (c *Container) MayEndAt(site *Site) {
+	watched := c.Watched
+	for site != nil && watched != nil && site.Offset == watched.Offset && site.At.File() == watched.At.File() {
+		site, watched = site.Caller, watched.Caller
+	}
+	c.MayEndAtWatched = c.MayEndAtWatched || c.Watched != nil && site == nil && watched == nil
 }
 
 // Wait notes that time passes.
@@ -129,20 +145,6 @@ func (c *Container) SpendLookup(folder string) {
 	c.lookups += 1 + len(folder)/bytesPerLookup
 	c.Spend(c.lookups / lookupsPerStep)
 	c.lookups %= lookupsPerStep
-}
-
-// LoseVariables notes that a script has set variables whose names are not known.
-func (c *Container) LoseVariables() { c.UnknownVariables = true }
-
-// MayHaveVariable reports whether a variable that seems unset may have a value.
-func (c *Container) MayHaveVariable(name string) bool {
-	switch name {
-	case "DIRSTACK", "OLDPWD", "IFS", "PATH", "LD_PRELOAD":
-		return false
-	}
-	// The kubelet adds variables for the namespace's Services.
-	return c.UnknownVariables && name == strings.ToUpper(name) ||
-		strings.HasSuffix(name, "_SERVICE_HOST") || strings.HasSuffix(name, "_SERVICE_PORT")
 }
 
 // Temporary returns a name for a temporary file that no other has.

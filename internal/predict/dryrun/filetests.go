@@ -23,10 +23,7 @@ func (p *Process) TestFile(letter byte, name string) Status {
 	info, denial := stat(name)
 	switch {
 	case denial.Is(kernel.ENOENT) && name != "":
-		if unknown := cmp.Or(p.unlisted(denial.Blocker), p.History.doubt(denial.Blocker.Mount, denial.Path, existence)); unknown != "" {
-			return Unsure(unknown)
-		}
-		return Failure
+		return p.testMissing(denial)
 	case denial.Refused():
 		return p.ask(finding.OpRead, name, func(t *kernel.Task) *kernel.Denial { return t.Access(name, 0) }).And(Unsure("whether " + name + " exists"))
 	case denial != nil:
@@ -36,7 +33,7 @@ func (p *Process) TestFile(letter byte, name string) Status {
 	if strings.IndexByte("rwxOG", letter) >= 0 {
 		aspects |= ownership
 	}
-	if unknown := p.History.doubt(info.Mount, info.Path, aspects); unknown != "" {
+	if unknown := cmp.Or(p.awaiting().comings[info.Path], p.History.doubt(info.Mount, info.Path, aspects)); unknown != "" {
 		return Unsure(unknown)
 	}
 	return p.testEntry(letter, name, info)

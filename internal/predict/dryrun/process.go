@@ -57,6 +57,8 @@ type Process struct {
 	Doubt string
 	// Wording describes the next calls, should they be denied.
 	Wording Wording
+
+	fed bool // an unknown program was given input
 }
 
 // A Site is a command in a script.
@@ -135,7 +137,7 @@ func (p *Process) Shell(command string, args ...string) *Process {
 func (p *Process) Opaque() Status {
 	p.Wait()
 	p.Print(Unknown + "\n")
-	p.In.Rest()
+	p.fed = p.In.Rest() != ""
 	p.History.ranOpaque(p)
 	p.PassOver(p.Describe())
 	prepares := p.MayPrepare && !p.Familiar && p.Task.Effective.Has(kernel.Chown)
@@ -170,7 +172,7 @@ func (p *Process) useGiven(name string, prepares bool) Status {
 		p.mark(name, content, reason)
 	case p.Task.Access(path.Dir(name), kernel.Write) != nil: // or else it may replace the file
 		reader := *p
-		reader.Wording = Wording{Assumption: "it is taken to read the files that it is given"}
+		reader.Wording = Wording{Assumption: "it is taken to read the files that it is given", Guess: "whether " + p.Describe() + " needs " + name}
 		return reader.Open(name)
 	}
 	return Success

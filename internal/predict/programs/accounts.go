@@ -66,7 +66,11 @@ func missesAccount(p *process, symptom string) status {
 	p.Wording.Symptom = symptom
 	result := p.RequireAccount()
 	if !result.Failed() { // it was waived
-		p.Print(dryrun.Something + "\n")
+		if among(p.Name(), "id whoami") {
+			p.Print("stranger\n")
+		} else {
+			p.Print(fmt.Sprintf("stranger:x:%d:%d::/:/bin/sh\n", p.UID(), p.Task.GID))
+		}
 	}
 	return result
 }
@@ -97,8 +101,10 @@ func getent(p *process) status {
 // lockAccounts checks that the account files can be changed.
 func lockAccounts(p *process) status {
 	p.Wording.Symptom = "{name}: cannot lock /etc/passwd: {error}"
-	_, opened := p.Create("/etc/passwd", true)
-	return opened
+	if _, opened := p.Create("/etc/passwd", true); !opened.Succeeded() {
+		return opened
+	}
+	return p.WriteIn("/etc") // for the lock, and the file that replaces it
 }
 
 // editAccounts changes the lines of "passwd" or "group". An edit that rests on an unknown makes the whole file one.

@@ -7,8 +7,15 @@ import (
 	"landfall/internal/predict/dryrun"
 )
 
-// awkSelection matches a program that prints one field, or all but the first,
-// of every line or of those with a given first field.
+// awkSelection matches the only awk programs that are followed: those with which entry scripts
+// pick a value out of a listing, such as a data folder out of `mysqld --verbose --help`.
+// The output of any other program is unknown. It takes
+//
+//	{ print $2 }
+//	$1 == "datadir" { print $2; exit }
+//	$1 == conf && /^[^ \t]/ { sub(/^[^ \t]+[ \t]+/, ""); print; exit }
+//
+// Its groups are the key, the number of the field (none for the rest of the line), and the exit.
 const awkSelection = `^\s*(?:\$1 *== *(\w+|"[^"]*")(?: *&& */\^\[\^ \\t\]/)?)?\s*\{\s*` +
 	`(?:print +\$(\d)|sub\(/\^\[\^ \\t\]\+\[ \\t\]\+/, *""\); *print)(; *exit)?[;\s]*\}\s*$`
 

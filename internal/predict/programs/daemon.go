@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"path"
 	"slices"
-	"strings"
 
 	"landfall/internal/node/kernel"
 	"landfall/internal/predict/dryrun"
@@ -35,17 +34,11 @@ func Daemon(p *dryrun.Process) dryrun.Status {
 		in.needs = append(in.needs, writes(pidFile).dependsOn("whether "+name+" minds having no pid file"))
 	}
 	if switches {
-		stepDown := becomesLoosely(user)
-		// Another name may be a login for some other service.
-		if !strings.HasPrefix(strings.TrimPrefix(user, "_"), name[:min(4, len(name))]) && !among(user, "nobody www-data daemon") {
-			stepDown = stepDown.dependsOn("whether " + name + " switches to user " + user)
-		}
-		in.needs = append(in.needs, stepDown)
+		in.needs = append(in.needs, becomesLoosely(user).dependsOn("whether "+name+" switches to user "+user))
 	}
 	result := dryrun.Success
 	for _, n := range in.needs {
 		n.wording.Assumption = "it is taken to follow its settings as most servers do"
-		n.wording.Guess = cmp.Or(n.wording.Guess, p.Doubt)
 		result = result.And(n.meet(in))
 	}
 	return result

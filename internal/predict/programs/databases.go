@@ -10,25 +10,13 @@ import (
 
 func databases() []definition {
 	return slices.Concat(postgreSQL(), mySQL(), []definition{
-		{
-			names: "redis-server valkey-server keydb-server", idle: "-v -h", operand: "config", longOptions: true,
-			syntax:   directives("include"),
-			defaults: table{"port": "6379", "dir": ".", "save": "3600"},
-			adjust:   func(in *instance) { in.resolve(in.get("dir"), "logfile") },
-			needs: []need{
-				writes("${logfile}").says("Can't open the log file: {error}"),
-				reads("${tls-key-file}").says("Failed to load private key: {path}: {error}"),
-				binds("${port}").says("Could not create server TCP listening socket *:{port}: bind: {error}"),
-				creates("${unixsocket}").says("Failed opening Unix socket: bind: {error}"),
-				writesIn("${dir}").when("appendonly").says("Can't open or create append-only dir appendonlydir: {error}"),
-				writesIn("${dir}").when("save").limps().says("Failed opening the temp RDB file (in server root dir {path}) for saving: {error}"),
-			},
-		},
+		redis(),
 		{
 			names: "memcached", idle: "-h -V -i",
-			options:  table{"-p": "port", "--port": "port", "-u": "user", "--user": "user", "-s": "socket", "--unix-socket": "socket"},
+			options:  table{"-p": "port", "--port": "port", "-u": "user", "--user": "user", "-s": "socket", "--unix-socket": "socket", "-P": "pid", "--pidfile": "pid"},
 			defaults: table{"port": "11211"},
 			needs: []need{
+				refusesRoot().unless("user").says("can't run as root without the -u switch"),
 				becomes("${user}").asRoot().says("failed to assume identity of user"),
 				creates("${socket}").says("failed to listen on UNIX socket: {error}"),
 				binds("${port}").unless("socket").says("failed to listen on TCP port {port}: {error}"),
@@ -67,7 +55,10 @@ func databases() []definition {
 		{
 			names: "elasticsearch opensearch", launcher: byShell, idle: "-V -h",
 			adjust: adjustElasticsearch, syntax: yamlTree,
-			needs: []need{keeps("@path.data").says("java.nio.file.AccessDeniedException: {path}")},
+			needs: []need{
+				refusesRoot().says("java.lang.RuntimeException: can not run {name} as root"),
+				keeps("@path.data").says("java.nio.file.AccessDeniedException: {path}"),
+			},
 		},
 		{
 			names: "prometheus", idle: "-h", longOptions: true,
@@ -123,7 +114,7 @@ func adjustElasticsearch(in *instance) {
 func mySQL() []definition {
 	server := definition{
 		names: "mysqld mariadbd", idle: "-V -? --print-defaults --validate-config", longOptions: true,
-		options:     table{"--defaults-file": "config", "-u": "user", "-P": "port", "-h": "datadir", "--no-defaults": "config="},
+		options:     table{"--defaults-file": "config", "--defaults-extra-file": "extra", "-u": "user", "-P": "port", "-h": "datadir", "--no-defaults": "config="},
 		environment: table{"TMPDIR": "tmpdir"},
 		defaults: table{
 			"config": "/etc/my.cnf|/etc/mysql/my.cnf", "datadir": "/var/lib/mysql", "tmpdir": "/tmp", "port": "3306",
@@ -137,6 +128,7 @@ func mySQL() []definition {
 			}
 		},
 		needs: []need{
+			refusesRoot().unless("may be root").says("Please consult the Knowledge Base to find out how to run mysqld as root!"),
 			becomesLoosely("${user}").asRoot().says("[ERROR] setgid or setuid: {error}"),
 			does("${datadir}", func(in *instance, data string) status {
 				return inOrder(func() status { return in.MkdirAll(data, 0o750) }, func() status { return in.WriteIn(data) }, func() status { return in.MkdirAll(data+"/mysql", 0o700) })
@@ -149,12 +141,13 @@ func mySQL() []definition {
 	}
 	installer := server
 	installer.names, installer.launcher = "mysql_install_db mariadb-install-db", byShell
-	installer.adjust = func(in *instance) { adjustMySQL(in); in.set("offline", "yes") }
+	installer.adjust = func(in *instance) { adjustMySQL(in); in.set("offline", "yes"); in.set("may be root", "yes") }
 	installer.needs = append([]need{gives("${datadir}", "${user}").says("chown: changing ownership of '{path}': {error}")}, server.needs...)
 	return []definition{server, installer}
 }
 
 func adjustMySQL(in *instance) {
+	in.readConfig(in.get("extra"))
 	for _, source := range []settings{in.given, in.file} {
 		for name, values := range maps.Clone(source) {
 			if strings.Contains(name, "_") {
@@ -165,5 +158,9 @@ func adjustMySQL(in *instance) {
 	in.resolve(in.get("datadir"), "pid-file")
 	if in.enabled("initialize") || in.enabled("initialize-insecure") || in.enabled("bootstrap") {
 		in.set("offline", "yes")
+	}
+	// It reads more files than the one that is followed, and any of them may name a user.
+	if in.get("user")+in.get("offline") != "" || len(in.given["config"]) == 0 && len(in.file) == 0 {
+		in.set("may be root", "yes")
 	}
 }

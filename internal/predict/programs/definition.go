@@ -17,6 +17,8 @@ type definition struct {
 	names string
 	// launcher lists the interpreters of a program that is usually a script, which is not to be followed.
 	launcher string
+	// actsByName says that it is another program when it is called through a link with another name.
+	actsByName bool
 	// verbs, if set, are the subcommands that the needs are those of.
 	verbs string
 	// idle are the arguments with which it only prints something.
@@ -31,6 +33,8 @@ type definition struct {
 	options     table  // option → setting; "setting=value" for one that takes no value
 	longOptions bool   // any other --name=value or --name value is a setting too
 	operand     string // the setting that the first operand is
+	// ownArguments leaves the arguments to adjust.
+	ownArguments bool
 
 	// adjust does what the tables cannot say, once all settings are read.
 	adjust func(*instance)
@@ -66,13 +70,19 @@ type instance struct {
 	genuine bool
 	// incomplete says that part of the configuration could not be read.
 	incomplete bool
-	failure    status // to read the configuration
+	// unreadValues are those of the options that the tables do not name.
+	unreadValues []string
+	failure      status // to read the configuration
 }
 
 func (d definition) run(p *process) status {
 	in := &instance{process: p, definition: &d, given: settings{}, file: settings{}}
 	in.genuine = p.Program.Format == image.ELF || d.launchedBy(p.Program.Interpreter)
+	if d.actsByName && !among(withoutVersion(p.Name()), d.names) {
+		return p.Opaque()
+	}
 	in.readArguments()
+	in.mindUnread()
 	idle := slices.ContainsFunc(p.Args[1:], func(arg string) bool { return among(arg, d.idle+" --help --version") })
 	if idle && d.help == nil {
 		return answers(p)
@@ -99,8 +109,11 @@ func (d definition) run(p *process) status {
 	for i := 0; i < len(in.needs) && !result.Failed(); i++ {
 		result = in.needs[i].meet(in)
 	}
-	if result.Failed() {
+	if in.announce(result); result.Failed() {
 		return result
+	}
+	if in.incomplete && in.genuine {
+		p.PassOver("part of " + p.Name() + "'s configuration")
 	}
 	p.Listens = p.Listens && !in.incomplete
 	if !in.genuine || d.verbs != "" {
@@ -126,7 +139,7 @@ func (in *instance) readArguments() {
 	}
 	fromEnvironment := maps.Clone(in.given)
 	clear(in.given)
-	for args := in.Args[1:]; len(args) > 0; {
+	for args := in.Args[1:]; len(args) > 0 && !in.ownArguments; {
 		args = in.readArgument(args[0], args[1:])
 	}
 	for name, values := range fromEnvironment {
@@ -151,6 +164,14 @@ func (in *instance) readArgument(arg string, rest []string) []string {
 	name, known := in.options[flag]
 	if short, ok := in.options[arg[:min(2, len(arg))]]; !known && ok && !strings.Contains(short, "=") {
 		name, value, known, attached = short, arg[2:], true, true
+	}
+	if _, hasDefault := in.defaults[strings.TrimLeft(flag, "-")]; !known && !hasDefault {
+		in.incomplete = in.incomplete || !dryrun.Known(flag)
+		if attached {
+			in.unreadValues = append(in.unreadValues, value)
+		} else if len(rest) > 0 && in.operand == "" {
+			in.unreadValues = append(in.unreadValues, rest[0])
+		}
 	}
 	if !known && in.longOptions && strings.HasPrefix(flag, "--") {
 		name, known = flag[2:], true
@@ -223,6 +244,11 @@ func (in *instance) expand(template string) string {
 		return ""
 	}
 	return text
+}
+
+// knows reports whether an option sets a setting.
+func (d definition) knows(setting string) bool {
+	return slices.Contains(slices.Collect(maps.Values(d.options)), setting)
 }
 
 // enabled reports whether a setting is known to be on.

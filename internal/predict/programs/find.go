@@ -20,6 +20,7 @@ type finder struct {
 	follow, acts       bool
 	// mount is that of the top, if the search is to stay in it.
 	mount        *kernel.Mount
+	top          string
 	stays        bool
 	prints       bool
 	quit, pruned bool
@@ -87,7 +88,7 @@ func (f *finder) visit(name string, depth int, test predicate) {
 		return
 	}
 	if depth == 0 {
-		f.mount = info.Mount
+		f.mount, f.top = info.Mount, name
 	}
 	if f.pruned = false; depth >= f.minDepth {
 		test(entry{name: name, Info: info})
@@ -183,6 +184,8 @@ func (f *finder) term() predicate {
 		return f.print("\n")
 	case "-print0":
 		return f.print("\x00")
+	case "-printf":
+		return f.printFormat(f.next())
 	case "-delete":
 		f.args = append([]string{"rm", "-rf", "{}", "+"}, f.args...)
 		return f.exec()
@@ -198,6 +201,19 @@ func (f *finder) print(end string) predicate {
 	f.acts, f.prints = true, true
 	return func(e entry) status {
 		f.in(e.doubt).Print(e.name + end)
+		return dryrun.Success
+	}
+}
+
+// printFormat knows the directives of -printf that give a name.
+func (f *finder) printFormat(format string) predicate {
+	f.acts, f.prints = true, true
+	return func(e entry) status {
+		f.SpendText(len(format))
+		f.in(e.doubt).Print(strings.NewReplacer(
+			"%%", "%", "%p", e.name, "%f", path.Base(e.name), "%h", path.Dir(e.name), "%P", strings.TrimPrefix(strings.TrimPrefix(e.name, f.top), "/"),
+			"%", dryrun.Unknown, `\n`, "\n", `\t`, "\t", `\0`, "\x00", `\\`, `\`,
+		).Replace(format))
 		return dryrun.Success
 	}
 }
@@ -237,7 +253,7 @@ func (f *finder) test(word string) predicate {
 	if !among(word, "-empty -readable -writable -executable -nouser -nogroup -false -ls") {
 		value = f.next()
 	}
-	if among(word, "-printf -ls") {
+	if word == "-ls" {
 		f.acts, f.prints = true, true
 		return func(entry) status { return prints(f.process) }
 	}
@@ -253,8 +269,14 @@ func (f *finder) test(word string) predicate {
 			return dryrun.Truth(slices.Contains(strings.Split(value, ","), map[image.Kind]string{image.File: "f", image.Dir: "d", image.Symlink: "l"}[e.Kind]))
 		case word == "-name" && path.Base(e.name) != dryrun.Placeholder:
 			return dryrun.Truth(f.Matches(value, path.Base(e.name)))
-		case word == "-path":
+		case word == "-iname" && path.Base(e.name) != dryrun.Placeholder:
+			return dryrun.Truth(f.Matches(strings.ToLower(value), strings.ToLower(path.Base(e.name))))
+		case word == "-path" || word == "-wholename":
 			return dryrun.Truth(f.Matches(value, e.name))
+		case word == "-regex" && path.Base(e.name) != dryrun.Placeholder && !slices.Contains(f.Args, "-regextype"):
+			// In the default syntax, + and ? are special with no backslash.
+			source := goSyntax(strings.NewReplacer(`\+`, "+", `\?`, "?", "+", `\+`, "?", `\?`).Replace(value), false)
+			return matchesLine(f.process, expression(f.process, "^(?:"+source+")$"), e.name)
 		case !f.Sure(e.Info):
 		case known && among(word, "-user -uid"):
 			return dryrun.Truth(e.UID == owner)
@@ -264,6 +286,8 @@ func (f *finder) test(word string) predicate {
 			return dryrun.Truth(f.Task.Access(e.name, kernel.Write) == nil)
 		case word == "-readable":
 			return dryrun.Truth(f.Task.Access(e.name, kernel.Read) == nil)
+		case word == "-executable":
+			return dryrun.Truth(f.Task.Access(e.name, kernel.Execute) == nil)
 		case word == "-perm":
 			return hasMode(value, e.Mode, unsure)
 		}

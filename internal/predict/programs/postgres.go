@@ -11,7 +11,9 @@ import (
 func postgreSQL() []definition {
 	const subfolder = "set PGDATA to a folder below the mount point, which the server then makes and owns"
 	data := table{"PGDATA": "data"}
+	notAsRoot := refusesRoot().says("{name}: cannot be run as root")
 	dataFolder := []need{
+		notAsRoot,
 		owns("${data}").says(`FATAL: data directory "{path}" has wrong ownership`).fixedBy(subfolder),
 		private("${data}", 0o027).says(`FATAL: data directory "{path}" has invalid permissions`).
 			fixedBy("run `chmod 700` on it at every start, or set fsGroupChangePolicy: OnRootMismatch and keep the data in a subfolder"),
@@ -20,7 +22,7 @@ func postgreSQL() []definition {
 		{
 			names: "postgres postmaster", idle: "-V -C -? --describe-config --single", longOptions: true,
 			environment: table{"PGDATA": "data", "PGPORT": "port"},
-			options:     table{"-D": "data", "-c": "setting", "-p": "port", "-k": "unix_socket_directories"},
+			options:     table{"-D": "data", "-c": "setting", "-p": "port", "-k": "unix_socket_directories", "--config-file": "config_file", "--config_file": "config_file", "--hba_file": "-"},
 			defaults:    table{"port": "5432", "unix_socket_directories": "/var/run/postgresql|/tmp"},
 			syntax:      directives("include include_if_exists include_dir"),
 			adjust:      adjustPostgres,
@@ -36,6 +38,7 @@ func postgreSQL() []definition {
 			options: table{"-D": "data", "--pgdata": "data", "-U": "-", "--username": "-", "-A": "-", "--auth": "-", "-E": "-", "--encoding": "-",
 				"--locale": "-", "--pwfile": "-", "-X": "wal", "--waldir": "wal", "--auth-host": "-", "--auth-local": "-", "-c": "-"},
 			needs: []need{
+				notAsRoot,
 				hasAccount().says("initdb: could not look up effective user ID {uid}: user does not exist"),
 				owns("${data}").says(`initdb: error: could not change permissions of directory "{path}": Operation not permitted`).fixedBy(subfolder),
 				does("${data}", initializePostgres).says(`initdb: error: could not create directory "{path}": {error}`),
@@ -61,6 +64,10 @@ func adjustPostgres(in *instance) {
 	in.set("data", cmp.Or(in.get("data_directory"), in.get("data")))
 	in.set("unix_socket_directories", strings.Split(strings.ReplaceAll(in.get("unix_socket_directories"), " ", ""), ",")...)
 	in.resolve(in.get("data"), "ssl_key_file")
+	in.set("pid", in.expand("${data}/postmaster.pid"))
+	for _, folder := range in.all("unix_socket_directories") {
+		in.given.add("socket", folder+"/.s.PGSQL."+in.get("port"))
+	}
 }
 
 func initializePostgres(in *instance, data string) status {

@@ -83,7 +83,7 @@ func erlangCookie(in *instance, cookie string) status {
 func networkServices() []definition {
 	return []definition{
 		{
-			names: "slapd", idle: "-V -VV -VVV -T",
+			names: "slapd", idle: "-V -VV -VVV -T", actsByName: true,
 			options:  table{"-h": "urls", "-u": "user", "-g": "group", "-F": "folder", "-f": "config", "-r": "jail", "-d": "-"},
 			defaults: table{"urls": "ldap:///"},
 			syntax:   directives(""),

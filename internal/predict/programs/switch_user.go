@@ -152,6 +152,14 @@ func escalate(p *process, symptom string) status {
 	return dryrun.Success
 }
 
+func runuser(p *process) status {
+	if p.UID() == 0 {
+		return su(p)
+	}
+	p.Wording.Symptom = "runuser: may not be used by non-root users"
+	return p.Object(finding.OpRequireRoot, kernel.Info{}).And(unfollowed(p))
+}
+
 func su(p *process) status {
 	args := parseArgs(p, "c s g G u command shell group user")
 	if p.Name() == "runuser" && parseLeading(p, "u user g").has("u user") {

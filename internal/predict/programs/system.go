@@ -13,16 +13,19 @@ import (
 func systemUtilities() map[string]func(*process) status {
 	return map[string]func(*process) status{
 		"id": id, "whoami": whoami, "getent": getent, "which": which, "printenv": printenv,
-		"useradd adduser": addUser, "groupadd addgroup": addGroup, "usermod": modifyUser, "groupmod": modifyGroup,
-		"userdel deluser": forgetAccounts("passwd"), "groupdel delgroup": forgetAccounts("group"), "chpasswd": lockAccounts,
+		"useradd": addUser, "groupadd": addGroup, "usermod": modifyUser, "groupmod": modifyGroup,
+		"userdel": forgetAccounts("passwd"), "groupdel": forgetAccounts("group"), "chpasswd": accountTool(lockAccounts),
+		"adduser": accountTool(addUser), "addgroup": accountTool(addGroup),
+		"deluser": accountTool(forgetAccounts("passwd")), "delgroup": accountTool(forgetAccounts("group")),
+		"dpkg": dpkg, "dpkg-reconfigure": unknownButForRoot("/usr/sbin/dpkg-reconfigure must be run as root"),
 		"sleep usleep pause": func(p *process) status {
-			p.Wait()
+			p.Sleep()
 			return dryrun.Success
 		},
 		"hostname":                          hostname,
 		"date uname nproc arch uuidgen":     printsSomething,
 		"getconf df du free ps tput groups": prints,
-		"kill pgrep pidof mountpoint ldd dpkg dpkg-query nslookup dig host tty": answers,
+		"kill pgrep pidof mountpoint ldd dpkg-query nslookup dig host tty": answers,
 		"pg_isready psql mysql mariadb mysqladmin mariadb-admin redis-cli valkey-cli ldapsearch ssh-keyscan kubectl oc": func(p *process) status {
 			p.Wait()
 			return answers(p)

@@ -32,7 +32,10 @@ func buildTools() []definition {
 		{
 			names: "dnf yum microdnf", launcher: byPython, verbs: "install update upgrade",
 			options: table{"--installroot": "root"},
-			needs:   []need{writesIn("/var/lib/rpm").unless("root").says("Error: This command has to be run with superuser privileges").fixedBy(inImage)},
+			needs: []need{
+				insistsOnRoot().unless("root").says("Error: This command has to be run with superuser privileges").fixedBy(inImage),
+				writesIn("/var/lib/rpm").unless("root").says("Error: cannot open Packages database in {path}").fixedBy(inImage),
+			},
 		},
 		{
 			names: "pip", launcher: byPython, verbs: "install",

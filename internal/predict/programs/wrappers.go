@@ -18,7 +18,7 @@ func wrappers() map[string]func(*process) status {
 		"gosu":                   stepDown(`error: failed switching user: {error}`, becomeAtHome),
 		"su-exec":                stepDown("", becomeAtHome),
 		"setuidgid s6-setuidgid": stepDown("", become),
-		"setpriv":                setpriv, "chroot": chroot, "chpst": chpst, "su runuser": su, "sudo": sudo,
+		"setpriv":                setpriv, "chroot": chroot, "chpst": chpst, "su": su, "runuser": runuser, "sudo": sudo,
 	}
 }
 

@@ -121,7 +121,7 @@ func (sh *shell) declareWord(command, flags, word string) string {
 	case strings.HasPrefix(word, "-"):
 		return flags + word
 	case !dryrun.Known(name):
-		sh.proc.LoseVariables()
+		sh.proc.LoseVariables(sh.substituted.Opaque)
 	case syntax.ValidName(name):
 		sh.declareName(command, flags, name)
 		if assigns {

@@ -102,7 +102,7 @@ func (sh *shell) controlBuiltin(name string, args []string) bool {
 		sh.source = nil
 		text := strings.Join(args, " ")
 		if strings.TrimSpace(text) == dryrun.Unknown {
-			sh.proc.LoseVariables()
+			sh.proc.LoseVariables(sh.substituted.Opaque)
 		}
 		sh.calling(func() { sh.runText(text) })
 		sh.source = source
@@ -148,6 +148,9 @@ func (sh *shell) leave(how flow, args []string) {
 	if sh.status.Failed() {
 		sh.status = sh.status.Because(sh.consulted).Because(sh.blame).At(sh.site)
 	}
+	if !sh.status.Succeeded() {
+		sh.proc.MayEndAt(sh.site)
+	}
 	sh.flow = how
 }
 
@@ -190,13 +193,22 @@ func (sh *shell) sourceFile(args []string) {
 	}
 	if source, status := sh.process().ReadScript(name); source == nil {
 		if sh.status = status; !status.Failed() {
-			sh.proc.LoseVariables()
-		} else if !sh.bash {
+			sh.passOverSourced(name)
+		} else if sh.isStrict() {
 			sh.flow = exiting
 		}
 		return
 	}
 	sh.nested(func() { sh.runFile(name, "source") })
+}
+
+// passOverSourced accounts for a file that cannot be followed. It may set any variable.
+func (sh *shell) passOverSourced(name string) {
+	sh.proc.LoseVariables(nil)
+	// A missing file that a test has just asked for is one that the script can do without.
+	if p := sh.process(); p.Doubt == "" || !dryrun.Known(name) || p.Exists(name) {
+		sh.proc.Unread = cmp.Or(sh.proc.Unread, sh.site)
+	}
 }
 
 func (sh *shell) describeCommand(args []string) dryrun.Status {

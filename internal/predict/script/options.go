@@ -63,6 +63,8 @@ func (sh *shell) setOption(name string, on bool) {
 		o.dotglob = on
 	case "nocasematch":
 		o.nocasematch = on
+	case "posix":
+		o.posix = on
 	case "inherit_errexit":
 		o.inheritErrexit = on
 	}

@@ -148,6 +148,7 @@ func (sh *shell) fallback(s selection, e *syntax.Expansion, context quoting) []p
 	case "=":
 		sh.set(s.name, joinPieces(pieces))
 	case "?":
+		sh.proc.MayEndAt(sh.site)
 		sh.status, sh.flow = dryrun.Failure.At(sh.site), exiting
 	}
 	return pieces

@@ -24,7 +24,7 @@ func (sh *shell) redirected(s *syntax.Stmt) {
 		if opened := sh.redirect(redirect); opened.Failed() {
 			sh.status = opened.At(sh.site)
 			// POSIX ends the shell when a special builtin cannot be redirected.
-			if !sh.bash && (name == ":" || name == "exec") {
+			if sh.isStrict() && (name == ":" || name == "exec") {
 				sh.flow = exiting
 			}
 			sh.settle()

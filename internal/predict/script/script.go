@@ -11,7 +11,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"path"
 	"runtime"
 	"strings"
 
@@ -64,6 +63,7 @@ func (sh *shell) startOptions(args []string) (operands []string, inline, fromInp
 		if flag == "--" || flag == "-" {
 			break
 		}
+		sh.options.posix = sh.options.posix || flag == "--posix"
 		if !strings.HasPrefix(flag, "--") {
 			inline = inline || strings.Contains(flag, "c")
 			fromInput = fromInput || strings.Contains(flag, "s")
@@ -154,7 +154,8 @@ func (sh *shell) describeSource() string {
 }
 
 func newShell(p *dryrun.Process) *shell {
-	sh := &shell{proc: p, name: p.Args[0], bash: path.Base(p.Args[0]) == "bash", site: p.Site, caller: p.Site}
+	sh := &shell{proc: p, name: p.Args[0], flavour: flavourOf(p), site: p.Site, caller: p.Site}
+	sh.options.posix = p.Name() == "sh"
 	sh.in, sh.out, sh.quiet = p.In, p.Out, p.Quiet
 	sh.dir, sh.umask = p.Task.Dir, p.Task.Umask
 	sh.functions = map[string]function{}

@@ -18,9 +18,9 @@ type shell struct {
 	// continue, return or exit, and have not yet reached their destination.
 	departed []state
 
-	proc      *dryrun.Process
-	name      string // $0
-	bash      bool
+	proc *dryrun.Process
+	name string // $0
+	flavour
 	functions map[string]function
 	frames    []frame
 
@@ -63,7 +63,7 @@ type state struct {
 type options struct {
 	errexit, pipefail, allexport, noglob bool
 	nullglob, dotglob, nocasematch       bool
-	inheritErrexit                       bool
+	inheritErrexit, posix                bool
 }
 
 // A flow says where a path goes next.

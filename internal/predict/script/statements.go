@@ -124,6 +124,9 @@ func (sh *shell) settle() {
 	if sh.status.Failed() {
 		sh.status = sh.status.Because(sh.blame)
 	}
+	if sh.testing == 0 && sh.options.errexit {
+		sh.proc.MayEndAt(sh.site)
+	}
 	switch {
 	case sh.testing > 0:
 	case !sh.options.errexit:
@@ -162,16 +165,21 @@ func (sh *shell) define(c *syntax.FuncDecl) {
 }
 
 func (sh *shell) ifClause(c *syntax.IfClause) {
-	switch {
-	case c == nil:
+	if c == nil {
 		sh.status = dryrun.Success
-	case len(c.Cond) == 0:
-		sh.statements(c.Then)
-	default:
-		sh.tested(func() { sh.statements(c.Cond) })
-		if sh.flow == onward {
-			sh.branch(sh.status, func() { sh.statements(c.Then) }, func() { sh.ifClause(c.Else) })
-		}
+		return
+	}
+	sh.tested(func() { sh.statements(c.Cond) })
+	if sh.flow == onward {
+		sh.branch(sh.status, func() { sh.guarded(c.Cond, c.Then) }, func() { sh.elseClause(c) })
+	}
+}
+
+func (sh *shell) elseClause(c *syntax.IfClause) {
+	if c.Else != nil && len(c.Else.Cond) == 0 {
+		sh.guarded(c.Cond, c.Else.Then)
+	} else {
+		sh.ifClause(c.Else)
 	}
 }
 
@@ -223,7 +231,7 @@ func (sh *shell) binary(c *syntax.BinaryCmd) {
 	if sh.flow != onward {
 		return
 	}
-	left, right := sh.status, func() { sh.statement(c.Y) }
+	left, right := sh.status, func() { sh.guarded([]*syntax.Stmt{c.X}, []*syntax.Stmt{c.Y}) }
 	switch {
 	case c.Op == syntax.OrStmt:
 		sh.branch(left, func() {}, right)

@@ -261,8 +261,7 @@ func (sh *shell) capture(statements []*syntax.Stmt) (string, dryrun.Status) {
 	output := sh.process().Pipe()
 	status := sh.subshell(func(child *shell) {
 		child.out = output
-		// Shells differ here. Bash, which goes on after an error, predicts fewer failures.
-		child.options.errexit = child.options.errexit && child.options.inheritErrexit
+		child.enterSubstitution()
 		child.statements(statements)
 	})
 	return output.String(), status
