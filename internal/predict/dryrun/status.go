@@ -74,6 +74,17 @@ func (s Status) And(other Status) Status {
 	return s
 }
 
+// Then goes on to the last step of a program unless this one has failed. The denials that it may have failed of are kept.
+func (s Status) Then(next func() Status) Status {
+	if s.Failed() {
+		return s
+	}
+	last := next()
+	result := s.And(last)
+	result.Opaque = last.Opaque
+	return result
+}
+
 // Or is success if either is.
 func (s Status) Or(other Status) Status {
 	switch {

@@ -40,6 +40,8 @@ type definition struct {
 	adjust func(*instance)
 	// needs are in the order in which the program makes the calls.
 	needs []need
+	// then starts what a supervisor is there for, once its own needs are met.
+	then func(*instance) status
 }
 
 // The usual launchers.
@@ -114,6 +116,9 @@ func (d definition) run(p *process) status {
 	}
 	if in.incomplete && in.genuine {
 		p.PassOver("part of " + p.Name() + "'s configuration")
+	}
+	if d.then != nil && in.genuine {
+		return d.then(in)
 	}
 	p.Listens = p.Listens && !in.incomplete
 	if !in.genuine || d.verbs != "" {

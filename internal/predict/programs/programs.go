@@ -56,6 +56,9 @@ func definitions() []definition {
 // Find returns the program that a process runs, by the name that it was called
 // by or else by the file that the name leads to.
 func Find(p *process) (Program, bool) {
+	if p.Program.Path == osixiaLauncher && len(p.Program.Interpreter) > 0 {
+		return Program{Run: osixia}, true
+	}
 	for _, name := range []string{p.Name(), path.Base(p.Program.Path)} {
 		if strings.HasPrefix(name, "busybox") {
 			if name != p.Name() {

@@ -177,24 +177,7 @@ func networkServices() []definition {
 			},
 			needs: []need{writesIn("/run").says("s6-overlay-suexec: fatal: child failed with exit code 100")},
 		},
-		{
-			names: "supervisord", launcher: byPython, idle: "-v -h",
-			options:  table{"-c": "config", "--configuration": "config", "-l": "supervisord.logfile", "-j": "supervisord.pidfile", "-u": "supervisord.user"},
-			syntax:   sections("", ""),
-			defaults: table{"config": "/etc/supervisord.conf|/etc/supervisor/supervisord.conf", "supervisord.logfile": "supervisord.log"},
-			adjust: func(in *instance) {
-				for _, setting := range []string{"supervisord.logfile", "unix_http_server.file"} {
-					in.set(setting, in.get(setting))
-					in.drop(setting, func(name string) bool { return strings.Contains(name, "%(") })
-				}
-				in.incomplete = true // what it starts is not followed
-			},
-			needs: []need{
-				does("${supervisord.user}", stepDownUnlessThere).says("Error: Can't drop privilege as nonroot user"),
-				writes("@supervisord.logfile").says("PermissionError: {error}: '{path}'"),
-				creates("@unix_http_server.file").says("Error: Cannot open an HTTP server: socket.error reported errno.EACCES (13)"),
-			},
-		},
+		supervisord(),
 	}
 }
 

@@ -30,7 +30,7 @@ func systemUtilities() map[string]func(*process) status {
 			p.Wait()
 			return answers(p)
 		},
-		"ping ping6": ping, "nc netcat ncat": netcat, "sysctl": sysctl, "ip": ip,
+		"run-parts": runParts, "ping ping6": ping, "nc netcat ncat": netcat, "sysctl": sysctl, "ip": ip,
 		"iptables ip6tables iptables-restore ip6tables-restore iptables-legacy iptables-nft nft tc": privileged(kernel.NetAdmin, "change the network's rules"),
 		"tcpdump arping":  privileged(kernel.NetRaw, "open a raw socket"),
 		"mount umount":    privileged(kernel.SysAdmin, "mount a file system"),

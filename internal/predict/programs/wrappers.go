@@ -18,7 +18,9 @@ func wrappers() map[string]func(*process) status {
 		"gosu":                   stepDown(`error: failed switching user: {error}`, becomeAtHome),
 		"su-exec":                stepDown("", becomeAtHome),
 		"setuidgid s6-setuidgid": stepDown("", become),
-		"setpriv":                setpriv, "chroot": chroot, "chpst": chpst, "su": su, "runuser": runuser, "sudo": sudo,
+		"setuser":                stepDown(pythonError, becomeAtHome),
+		"my_init":                myInit, "runsvdir": runsvdir, "start-stop-daemon": startStopDaemon,
+		"setpriv": setpriv, "chroot": chroot, "chpst": chpst, "su": su, "runuser": runuser, "sudo": sudo,
 	}
 }
 

@@ -1,0 +1,203 @@
+package programs
+
+import (
+	"cmp"
+	"path"
+	"slices"
+	"strings"
+
+	"landfall/internal/node/kernel"
+	"landfall/internal/predict/dryrun"
+)
+
+// This file has what launchers share: hooks that run in order, and services that are kept running.
+
+// A service is something that a supervisor starts again whenever it ends.
+type service struct {
+	name  string
+	start func() status
+}
+
+// supervise starts every service. The container outlives one that fails, but is of no use
+// if that is its only service or a known server. Whether it needs any other is not known.
+func supervise(p *process, services []service) status {
+	result := dryrun.Success
+	var main *process
+	for _, s := range services {
+		from := len(p.Denials)
+		ended := s.start()
+		ended.Affects(dryrun.Limps)
+		switch program := ended.Opaque; {
+		case len(ended.Causes) > 0:
+			result = result.And(ended)
+			continue
+		case ended.Failed():
+			p.PassOver("service " + s.name)
+		case program != nil:
+			if program.Restarted = true; main == nil || weight(program) > weight(main) {
+				main = program
+			}
+		}
+		if len(services) > 1 && (ended.Opaque == nil || !ended.Opaque.Modelled) {
+			for _, d := range p.Denials[from:] {
+				d.Unknown = cmp.Or(d.Unknown, "whether the container can do without its service "+s.name)
+			}
+		}
+	}
+	p.Wait()
+	result.Opaque = main
+	return result
+}
+
+// weight picks the program that the container is there for, of several. One that
+// is not known comes first, unless it is a helper that stays root, as cron does.
+func weight(program *process) int {
+	switch {
+	case program.Modelled:
+		return 1
+	case program.UID() == 0:
+		return 0
+	}
+	return 2
+}
+
+// entries returns the paths in a folder, in order. It is empty if there is no such folder.
+func entries(p *process, folder string) []string {
+	names, _ := p.Task.Forced().ReadDir(folder)
+	p.Spend(len(names))
+	var paths []string
+	for _, name := range slices.Sorted(slices.Values(names)) {
+		if !strings.HasPrefix(name, ".") {
+			paths = append(paths, path.Join(folder, name))
+		}
+	}
+	return paths
+}
+
+func isExecutable(p *process, name string) bool {
+	info, exists := p.Stat(name)
+	return exists && !info.IsDir() && p.Task.Access(name, kernel.Execute) == nil
+}
+
+// runHooks runs those of the files that are executable, up to the first that fails.
+// Each may leave variables in a folder for those that follow.
+func runHooks(p *process, hooks []string, variables string) status {
+	for _, hook := range hooks {
+		if !isExecutable(p, hook) {
+			continue
+		}
+		if ended := p.Start(hook); ended.Failed() || len(ended.Causes) > 0 {
+			return ended
+		}
+		importVariables(p, variables, true)
+	}
+	return dryrun.Success
+}
+
+// importVariables reads a folder that has a file for each variable.
+func importVariables(p *process, folder string, override bool) {
+	if folder == "" {
+		return
+	}
+	for _, file := range entries(p, folder) {
+		info, _ := p.Stat(file)
+		name := path.Base(file)
+		if _, set := p.Env[name]; !info.IsDir() && !strings.Contains(name, ".") && (override || !set) {
+			p.Setenv(name, strings.TrimSuffix(p.Peek(file), "\n"))
+		}
+	}
+}
+
+// serviceFolders returns the services of a folder in which each has a subfolder with a run script, as runit and s6 have it.
+func serviceFolders(p *process, folder string) (services []service) {
+	for _, home := range entries(p, folder) {
+		if p.Exists(home+"/run") && !p.Exists(home+"/down") {
+			services = append(services, serviceIn(p, home))
+		}
+	}
+	return services
+}
+
+func serviceIn(p *process, home string) service {
+	return service{path.Base(home), func() status {
+		child := *p
+		child.Task.Dir = home
+		return child.Start(home + "/run")
+	}}
+}
+
+// runsvdir keeps the state of each service in the service's own folder.
+func runsvdir(p *process) status {
+	folder := p.Abs(parseArgs(p, "").operand(0))
+	if !p.Resolves(folder) || !p.Exists(folder) {
+		return p.Opaque()
+	}
+	services := serviceFolders(p, folder)
+	for i, s := range services {
+		services[i].start = func() status {
+			runsv := *p
+			runsv.Args, runsv.Wording = []string{"runsv"}, dryrun.Wording{Symptom: "runsv " + s.name + ": fatal: unable to open supervise/lock: {error}"}
+			state := path.Join(folder, s.name, "supervise")
+			if link, denial := p.Task.Lstat(state); denial == nil && path.IsAbs(link.Link) {
+				state = link.Link
+			}
+			if kept := inOrder(func() status { return runsv.MkdirAll(state, 0o700) }, func() status { return runsv.WriteIn(state) }); kept.Failed() {
+				return kept
+			}
+			return s.start()
+		}
+	}
+	return supervise(p, services)
+}
+
+// runParts runs the scripts in a folder. Debian's passes over names with a dot; BusyBox's has done so in some releases.
+func runParts(p *process) status {
+	args := parseArgs(p, "a u arg umask regex")
+	folder := args.operand(0)
+	if !p.Exists(folder) || !args.only("a arg v verbose report exit-on-error e") {
+		return p.Opaque()
+	}
+	result := dryrun.Success
+	for _, hook := range entries(p, folder) {
+		if strings.Contains(path.Base(hook), ".") {
+			if isBusybox(p) {
+				p.PassOver(hook)
+			}
+			continue
+		}
+		if isExecutable(p, hook) && (!result.Failed() || !args.has("e exit-on-error")) {
+			result = result.And(p.Start(append([]string{hook}, args.all("a arg")...)...))
+		}
+	}
+	return result
+}
+
+// startStopDaemon is how init scripts start a server. With --background its failure goes unseen.
+func startStopDaemon(p *process) status {
+	args := parseArgs(p, "p x n u g c s a r d k N P I R O pidfile exec name user group chuid signal startas chroot chdir umask nicelevel procsched iosched retry output notify-timeout")
+	program := cmp.Or(args.get("a startas"), args.get("x exec"))
+	if !args.has("S start") || args.has("t test") || program == "" {
+		return answers(p)
+	}
+	if args.has("r chroot") {
+		return p.Opaque()
+	}
+	if folder := args.get("d chdir"); folder != "" {
+		p.Task.Dir = p.Abs(folder)
+	}
+	command := append([]string{program}, args.operands...)
+	var started status
+	if uid, known := p.UserID(strings.Split(args.get("c chuid"), ":")[0]); args.has("c chuid") && (!known || uid != p.UID()) {
+		started = become(p, args.get("c chuid"), command)
+	} else {
+		started = p.Start(command...)
+	}
+	if pidFile := args.get("p pidfile"); pidFile != "" {
+		p.KeepsWhileRunning(pidFile, started)
+	}
+	if args.has("b background") {
+		started.Ignored()
+		return dryrun.Success
+	}
+	return started
+}
