@@ -7,33 +7,13 @@ import (
 	"fmt"
 	"maps"
 	"reflect"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
-	"sync"
 	"unicode/utf8"
 
 	strictjson "sigs.k8s.io/json"
 )
-
-var jsonEscape = sync.OnceValue(func() *regexp.Regexp {
-	return regexp.MustCompile(`(?i)\\ud[89ab]..\\ud[c-f]..|\\\\`)
-})
-
-// joinSurrogates rewrites the one part of JSON that is not YAML: a character escaped as two halves.
-func joinSurrogates(text []byte) []byte {
-	if !bytes.Contains(text, []byte(`\ud`)) && !bytes.Contains(text, []byte(`\uD`)) || !json.Valid(text) {
-		return text
-	}
-	return jsonEscape().ReplaceAllFunc(text, func(escape []byte) []byte {
-		var character string
-		if len(escape) == len(`\\`) || json.Unmarshal(slices.Concat([]byte(`"`), escape, []byte(`"`)), &character) != nil {
-			return escape
-		}
-		return []byte(character)
-	})
-}
 
 // JSON returns the tree as compact JSON, with its fields in their own order.
 func (n *Node) JSON() []byte { return n.appendJSON(nil) }
@@ -59,6 +39,9 @@ func (n *Node) appendJSON(out []byte) []byte {
 		}
 		out = append(out, brackets[0])
 		for i, child := range n.Children {
+			if child.Style&LateMerge != 0 {
+				continue
+			}
 			if i > 0 {
 				out = append(out, ',')
 			}

@@ -30,19 +30,23 @@ type Style uint16
 
 // The bits of a Style.
 const (
-	Quoted        Style = 1 << iota // a scalar in quotes or in a block
-	Folded                          // a block scalar that starts with ">"
-	Flow                            // a map or list in brackets
-	RepeatedKey                     // an earlier field of the same map has this key
-	OddKey                          // the key is not a string: a number, a boolean or null
-	OldBooleanKey                   // the key is a boolean in YAML 1.1 only, such as an unquoted on
+	Quoted          Style = 1 << iota // a scalar in quotes or in a block
+	Folded                            // a block scalar that starts with ">"
+	Flow                              // a map or list in brackets
+	RepeatedKey                       // an earlier field of the same map has this key
+	OddKey                            // the key is not a string: a number, a boolean or null
+	OldBooleanKey                     // the key is a boolean in YAML 1.1 only, such as an unquoted on
+	LateMerge                         // a RepeatedKey that only YAML 1.1 tools have: it came by a "<<" after the key itself
+	Unterminated                      // a block scalar that kubectl ends with a newline, as it ends the file that lacks one
+	Unseparated                       // a document, not the first, without the bytes "\n---" before it: in UTF-16, or in a stream of JSON
+	AfterBareReturn                   // an Unseparated document whose "---" follows a carriage return
 
 	// FirstFreeStyle and the bits above it are for a renderer's own marks.
 	FirstFreeStyle
 )
 
 // KeyStyles are the bits that describe a field's key, not its value.
-const KeyStyles = RepeatedKey | OddKey | OldBooleanKey
+const KeyStyles = RepeatedKey | OddKey | OldBooleanKey | LateMerge
 
 // Node is a YAML or JSON value. It must not be changed once it is shared.
 // Every method accepts a nil node, which stands for an absent value.

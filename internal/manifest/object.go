@@ -75,8 +75,12 @@ func ReadObjects(source *Source) ([]Object, error) {
 func Objects(documents []*Node) ([]Object, error) {
 	var objects []Object
 	for _, document := range documents {
+		if document.Style&AfterBareReturn != 0 {
+			return nil, Errorf(document.At, "kubectl drops this document, because the line before its --- ends in a bare carriage return").
+				WithHint("save the file with LF or CRLF line endings")
+		}
 		var err error
-		if objects, err = appendObjects(objects, document.AsYAML11()); err != nil {
+		if objects, err = appendObjects(objects, document.AsKubectl()); err != nil {
 			return nil, err
 		}
 	}

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"io"
 	"runtime"
+	"sync"
 
 	"go.yaml.in/yaml/v3"
 )
@@ -28,6 +29,7 @@ var largeParses = make(chan struct{}, runtime.GOMAXPROCS(0))
 
 // Parse reads the documents of a YAML or JSON source, leaving out the empty
 // ones. Aliases and merge keys are expanded. Scalars are typed as in YAML 1.2.
+// Where tools read a text in other ways, the tree has marks: see AsKubectl and AsYAML12.
 func Parse(source *Source) ([]*Node, error) {
 	return ParseAs(source, source.Text)
 }
@@ -38,6 +40,8 @@ func ParseAs(source *Source, text []byte) ([]*Node, error) {
 	if len(text) > MaxFileSize {
 		return nil, tooLarge(source.At(0, 0))
 	}
+	wide := isUTF16(text)
+	text = asUTF8(text)
 	if len(text) > MaxEntries && countEntries(text) > MaxEntries {
 		return nil, Errorf(source.At(0, 0), "more than %d fields and list items", MaxEntries).WithHint("split the file")
 	}
@@ -45,19 +49,34 @@ func ParseAs(source *Source, text []byte) ([]*Node, error) {
 		largeParses <- struct{}{}
 		defer func() { <-largeParses }()
 	}
-	decoder := yaml.NewDecoder(bytes.NewReader(joinSurrogates(text)))
+	if documents, isJSON, err := parseJSON(source, text); isJSON {
+		return documents, err
+	}
+	return parseYAML(source, text, wide)
+}
+
+func parseYAML(source *Source, text []byte, wasUTF16 bool) ([]*Node, error) {
+	decoder := yaml.NewDecoder(bytes.NewReader(text))
 	tree := treeBuilder{source: source}
+	bare := bareSeparators(text)
+	ended := sync.OnceValue(func() *yaml.Node { return lastLeafWithNewline(text) })
 	var documents []*Node
-	for {
+	for count := 0; ; count++ {
 		var document yaml.Node
 		if err := decoder.Decode(&document); errors.Is(err, io.EOF) {
 			return documents, nil
 		} else if err != nil {
 			return nil, syntaxError(source, text, err)
 		}
+		tree.unterminated = unterminatedBlock(&document, text, ended)
 		node, err := tree.build(document.Content[0], 0)
 		if err != nil {
 			return nil, err
+		}
+		if count > 0 && bare[document.Line] {
+			node.Style |= Unseparated | AfterBareReturn
+		} else if count > 0 && wasUTF16 {
+			node.Style |= Unseparated
 		}
 		if node.Kind != Null {
 			documents = append(documents, node)
@@ -109,6 +128,8 @@ type treeBuilder struct {
 	size    int // of the tree so far, with aliases expanded
 	growth  int // the part of size that aliases added
 	deepest int
+
+	unterminated *yaml.Node
 }
 
 type anchor struct {
@@ -188,6 +209,9 @@ func (b *treeBuilder) fillScalar(node *Node, raw *yaml.Node) error {
 	if raw.Style&yaml.FoldedStyle != 0 {
 		node.Style |= Folded
 	}
+	if raw == b.unterminated {
+		node.Style |= Unterminated
+	}
 	if raw.Style&yaml.TaggedStyle == 0 {
 		return nil
 	}
@@ -250,23 +274,13 @@ func (b *treeBuilder) fillMap(node *Node, raw *yaml.Node, depth int) error {
 			node.Children = append(node.Children, field)
 		}
 	}
-	return mergeInto(node, &keys, merged)
-}
-
-// mergeInto adds the fields that a map lacks from the values of its "<<" keys.
-func mergeInto(node *Node, keys *keySet, values []*Node) error {
-	for _, value := range values {
-		if value.Kind == List {
-			if err := mergeInto(node, keys, value.Children); err != nil {
-				return err
-			}
-		} else if value.Kind != Map {
-			return Errorf(value.At, `"<<" merges maps, not %s`, value.Kind)
-		}
-		for _, field := range value.Fields() {
-			keys.add(node, field)
-		}
+	if len(merged) == 0 {
+		return nil
 	}
+	if err := mergeInto(node, &keys, merged); err != nil {
+		return err
+	}
+	addLateMerges(node, fields, merged)
 	return nil
 }
 

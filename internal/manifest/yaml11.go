@@ -6,10 +6,44 @@ import (
 )
 
 // AsYAML11 returns the tree as tools on YAML 1.1 read it: an unquoted yes or
-// off is a boolean, also as a key, and of repeated keys the last counts.
+// off is a boolean, also as a key, and of repeated keys the last counts, even if a "<<" brought it.
 func (n *Node) AsYAML11() *Node { return n.Rewrite(asYAML11) }
 
+// AsKubectl returns the tree as kubectl and Helm 4 read it: AsYAML11, from a file whose last line is ended.
+func (n *Node) AsKubectl() *Node {
+	return n.Rewrite(func(node *Node) *Node {
+		if node.Style&Unterminated != 0 {
+			node = node.without(Unterminated)
+			node.Text += "\n"
+		}
+		return asYAML11(node)
+	})
+}
+
+// AsYAML12 returns the tree as the standard has it, and kustomize for objects: without what only kubectl would read.
+func (n *Node) AsYAML12() *Node {
+	return n.Rewrite(func(node *Node) *Node {
+		switch {
+		case node.Style&LateMerge != 0:
+			return nil
+		case node.Style&Unterminated != 0:
+			return node.without(Unterminated)
+		}
+		return node
+	})
+}
+
+// without returns a copy that lacks some marks.
+func (n *Node) without(marks Style) *Node {
+	copied := *n
+	copied.Style &^= marks
+	return &copied
+}
+
 func asYAML11(node *Node) *Node {
+	if node.Style&Unterminated != 0 {
+		return node.without(Unterminated)
+	}
 	if node.Kind == String && node.Style&Quoted == 0 {
 		if value := oldBoolean(node.Text); value != "" {
 			return &Node{Key: node.Key, Kind: Bool, Text: value, At: node.At, Style: node.Style & KeyStyles}
@@ -35,6 +69,9 @@ func (n *Node) WithoutRepeatedKeys() *Node {
 	return n.MapChildren(func(field *Node) *Node {
 		if winner := last[field.Key]; winner != nil && winner != field {
 			return nil
+		}
+		if field.Style&LateMerge != 0 {
+			return field.without(LateMerge | RepeatedKey)
 		}
 		return field
 	})

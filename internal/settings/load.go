@@ -71,7 +71,7 @@ func (f *File) parse(source *manifest.Source) error {
 	if len(documents) > 1 {
 		return manifest.Errorf(documents[1].At, "a second document").WithHint("keep all settings in one")
 	}
-	f.tree = documents[0]
+	f.tree = documents[0].AsYAML12()
 	if err := checkVersion(f.tree); err != nil {
 		return err
 	}

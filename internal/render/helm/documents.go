@@ -55,7 +55,11 @@ func (d *document) parse() error {
 	} else if err != nil || len(nodes) == 0 {
 		return err
 	}
-	if d.node = nodes[0]; !d.node.Is(manifest.Map) {
+	if len(nodes) > 1 {
+		return d.errorAt(nodes[1].At, "the template writes a second object with no line of --- before it")
+	}
+	d.node = nodes[0]
+	if !d.node.Is(manifest.Map) {
 		return d.errorAt(d.node.At, "the template writes "+d.node.Kind.String()+" where an object should be")
 	}
 	return nil

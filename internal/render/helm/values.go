@@ -34,6 +34,9 @@ func requireMaps(layers []*manifest.Node) error {
 		if !layer.Is(manifest.Map) {
 			return manifest.Errorf(layer.At, "values must be a map, not %s", layer.Kind).WithHint("write them as key: value")
 		}
+		if layer.Style&manifest.Unseparated != 0 {
+			return manifest.Errorf(layer.At, "Helm does not read this document").WithHint("save the file as UTF-8, with a line that holds --- between documents")
+		}
 	}
 	return nil
 }
@@ -67,7 +70,7 @@ func (r Release) userValues() (table, []*manifest.Node, error) {
 func mergeLayers(layers []*manifest.Node) table {
 	merged := table{}
 	for _, layer := range layers {
-		if upper, ok := toValue(layer.AsYAML11()).(table); ok {
+		if upper, ok := toValue(layer.AsKubectl()).(table); ok {
 			overlay(merged, upper)
 		}
 	}

@@ -84,6 +84,7 @@ func (l *layer) sequentialInputs(yield func(*manifest.Source) bool) {
 // resourcesIn returns the objects or patches of a file, and notes those that cannot be read without a key.
 func (l *layer) resourcesIn(a *assembly, file *input) ([]*manifest.Node, error) {
 	nodes, err := objectsIn(file)
+	a.findings = append(a.findings, unseenDocuments(file)...)
 	if file.unchecked != nil {
 		a.unchecked = append(a.unchecked, file.unchecked()...)
 	}

@@ -88,7 +88,7 @@ func mergedValues(inline *manifest.Node, documents []*manifest.Node, mode string
 	}
 	file := manifest.NewMap(inline.At)
 	if len(documents) > 0 {
-		file = documents[0].Rewrite(pinnedAsYAML12)
+		file = documents[0].AsYAML12().Rewrite(pinnedAsYAML12)
 	}
 	if mode == "merge" {
 		return overValues(file, inline, true)

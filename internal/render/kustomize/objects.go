@@ -2,9 +2,12 @@ package kustomize
 
 import (
 	"bytes"
+	"fmt"
 	"slices"
 	"strings"
+	"unicode/utf8"
 
+	"landfall/internal/finding"
 	"landfall/internal/manifest"
 )
 
@@ -17,10 +20,35 @@ func objectsIn(file *input) ([]*manifest.Node, error) {
 	if err := checkSeparators(file); err != nil {
 		return nil, err
 	}
+	documents = slices.DeleteFunc(slices.Clone(documents), isUnseen)
 	if !bytes.Contains(file.text, []byte("\n---")) {
 		documents = unwrapLoneList(documents)
 	}
 	return objectsOf(documents)
+}
+
+// isUnseen tells a document that kustomize drops: it cuts a file at the bytes "\n---", and reads one document of each part.
+func isUnseen(document *manifest.Node) bool { return document.Style&manifest.Unseparated != 0 }
+
+// unseenDocuments warns of the documents that objectsIn leaves out.
+func unseenDocuments(file *input) []finding.Finding {
+	documents, _ := file.documents()
+	first := slices.IndexFunc(documents, isUnseen)
+	if first < 0 {
+		return nil
+	}
+	label, fix := "it reads only the first document of a file in UTF-16", "save the file as UTF-8"
+	if style := documents[first].Style; style&manifest.AfterBareReturn != 0 {
+		label, fix = "it does not see a --- after a bare carriage return", "save the file with LF or CRLF line endings"
+	} else if utf8.Valid(file.text) {
+		label, fix = "it reads only the first object of a stream of JSON", "put a line with --- between the objects"
+	}
+	lost := manifest.Object{Node: documents[first]}.Ref()
+	message := "kustomize drops " + lost
+	if seen := len(slices.DeleteFunc(slices.Clone(documents), isUnseen)); len(documents)-seen > 1 {
+		message += fmt.Sprintf(" and %d more", len(documents)-seen-1)
+	}
+	return []finding.Finding{{Rule: finding.SilentLoss, Severity: finding.Warning, Object: lost, Message: message, At: documents[first].At, Label: label, Fix: fix}}
 }
 
 // unwrapLoneList returns the items of a List that is the only document, as they are written.
@@ -37,7 +65,7 @@ func unwrapLoneList(documents []*manifest.Node) []*manifest.Node {
 func objectsOf(documents []*manifest.Node) ([]*manifest.Node, error) {
 	var objects []*manifest.Node
 	for queue := slices.Clip(documents); len(queue) > 0; queue = queue[1:] {
-		node := queue[0]
+		node := queue[0].AsYAML12()
 		if node.IsEmpty() {
 			continue
 		}
