@@ -10,7 +10,7 @@ import (
 )
 
 // plainScripts returns the values of a Secret that are scripts, and are written in the clear
-// in their file or template. What was decrypted stays unknown, since a finding would tell of it.
+// in their file or made by a chart. What was decrypted stays unknown, since a finding would tell of it.
 func plainScripts(object manifest.Object) map[string]kernel.Content {
 	scripts := map[string]kernel.Content{}
 	for key, content := range valuesOf(object, true) {
@@ -21,7 +21,8 @@ func plainScripts(object manifest.Object) map[string]kernel.Content {
 		if field == nil || field.At.Source == nil {
 			continue
 		}
-		if written := field.At.Source.Text; startsIn(written, content.Data) || startsIn(written, []byte(field.String())) {
+		source := field.At.Source
+		if written := source.Text; source.Chart != nil || startsIn(written, content.Data) || startsIn(written, []byte(field.String())) {
 			scripts[key] = kernel.Content{Data: content.Data, Source: field, Confidential: true}
 		}
 	}

@@ -91,6 +91,8 @@ func TestHooks(t *testing.T) {
 		{security: asApp, files: hook, script: `for f in $(find /conf/ -maxdepth 1 -name '*.sh' -printf '%f\n'); do . /conf/$f; done`, want: "error write-denied /a"},
 		{security: asApp, script: `. "/conf/$(unknown)"; sleep 1`, want: sourceUnexamined},
 		{security: asApp, script: `. /secret/key; sleep 1`, container: mountsSecret, pod: hasSecret("0444"), want: sourceUnexamined},
+		{security: asApp, script: `unknown; for f in $(find /tmp -name "*.sh"); do . "$f"; done; mkdir "${DIR:-/a}"`, want: "error write-denied /a"},
+		{security: asApp, script: `for f in $(unknown); do . "$f"; done; sleep 1`, want: sourceUnexamined},
 		{security: asApp, script: `unknown; [ ! -f /tmp/hook ] || . /tmp/hook; sleep 1`},
 	})
 }

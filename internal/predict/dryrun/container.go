@@ -39,6 +39,8 @@ type Container struct {
 
 	// MayEndAtWatched says that the script gives up there on some path.
 	MayEndAtWatched bool
+	// Speculated says that a folder's content was left open only because an unknown program could have added to it.
+	Speculated bool
 	// Unread is the first command that sources a file whose text is not known, or nil.
 	Unread *Site
 	// Denials lists every denied call, in order.

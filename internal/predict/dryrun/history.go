@@ -132,6 +132,7 @@ func (p *Process) unlisted(folder kernel.Info) string {
 		writer := p.Task
 		writer.Credentials = credentials
 		if denial := writer.Access(folder.Path, kernel.Write); denial == nil || denial.Is(kernel.EROFS) && folder.Mount.Name != "" {
+			p.Speculated = true
 			return unknown
 		}
 	}

@@ -204,10 +204,14 @@ func (sh *shell) sourceFile(args []string) {
 
 // passOverSourced accounts for a file that cannot be followed. It may set any variable.
 func (sh *shell) passOverSourced(name string) {
-	sh.proc.LoseVariables(nil)
+	p := sh.process()
+	if !dryrun.Known(name) && p.Doubt != "" && p.Speculated {
+		return // a hook that is most likely not there
+	}
+	p.LoseVariables(nil)
 	// A missing file that a test has just asked for is one that the script can do without.
-	if p := sh.process(); p.Doubt == "" || !dryrun.Known(name) || p.Exists(name) {
-		sh.proc.Unread = cmp.Or(sh.proc.Unread, sh.site)
+	if p.Doubt == "" || !dryrun.Known(name) || p.Exists(name) {
+		p.Unread = cmp.Or(p.Unread, sh.site)
 	}
 }
 
