@@ -7,6 +7,7 @@ import (
 
 	"landfall/internal/finding"
 	"landfall/internal/manifest"
+	"landfall/internal/render/versions"
 )
 
 // absorb adds generated objects, or lets each merge into or replace the one that has or had its identity.
@@ -19,7 +20,11 @@ func (a *assembly) absorb(objects []generated) error {
 		case len(matches) == 0 && (!combines || a.mayBeHidden(object.node.At)):
 			a.put(len(a.resources), object.resource)
 		case len(matches) == 1 && combines:
-			a.put(matches[0], a.combine(a.resources[matches[0]], object, behavior == "merge"))
+			old, err := a.asMergedInto(a.resources[matches[0]], object)
+			if err != nil {
+				return object.blame(err)
+			}
+			a.put(matches[0], a.combine(old, object, behavior == "merge"))
 		default:
 			return object.blame(a.cannotAbsorb(object, matches))
 		}
@@ -54,6 +59,28 @@ func (a *assembly) cannotAbsorb(object generated, matches []int) error {
 		return failure
 	}
 	return a.ambiguous(at, "the name", matches).WithHint("use the present name and namespace of one")
+}
+
+// asMergedInto returns an old object with its stringData moved to data, if the release does that before a merge.
+func (a *assembly) asMergedInto(old *resource, object generated) (*resource, error) {
+	plain := old.node.Get("stringData")
+	if plain.IsEmpty() || object.behavior.String() != "merge" || object.gvk != (gvk{version: "v1", kind: "Secret"}) ||
+		!a.meets(versions.StringDataMerged, object.behavior.At) {
+		return old, nil
+	}
+	if !plain.Is(manifest.Map) {
+		return nil, manifest.Errorf(plain.At, "stringData must be a map, not %s", plain.Kind).WithHint("write its entries as key: value")
+	}
+	data := old.node.Get("data")
+	encoded, given := manifest.NewMap(plain.At), fieldFinder(plain)
+	encoded.Children = slices.DeleteFunc(slices.Clone(data.Fields()), func(field *manifest.Node) bool { return given(field.Key) != nil })
+	for _, field := range plain.WithoutRepeatedKeys().Fields() {
+		if !field.IsScalar() {
+			return nil, manifest.Errorf(field.At, "a value of stringData must be a string, not %s", field.Kind).WithHint(`write it as a block, after "|"`)
+		}
+		encoded.Children = append(encoded.Children, newField(field.Key, text(wrappedBase64(field.String()), field.At)))
+	}
+	return old.with(old.node.Without("stringData").With(encoded, "data")), nil
 }
 
 // combine returns the generated object in the place of an old one: with its name, labels,

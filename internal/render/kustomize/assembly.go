@@ -13,6 +13,8 @@ import (
 // assembly is what a kustomization has gathered so far. Once it is complete it
 // is shared among builds, and must not change.
 type assembly struct {
+	version versions.Version // of kustomize
+
 	resources []*resource
 	size      int       // of the resources as they were read or generated
 	names     nameIndex // nil until it is needed

@@ -74,7 +74,7 @@ func (b *Builder) buildAt(ctx context.Context, where place, additions *manifest.
 		where.origin = &origin{}
 	}
 	root := &layer{Builder: b, ctx: ctx, place: where, spec: spec}
-	a := &assembly{}
+	a := &assembly{version: b.options.Version}
 	if err := root.assemble(a); err != nil {
 		return Result{}, err
 	}

@@ -9,12 +9,14 @@ import (
 	"sigs.k8s.io/kustomize/kyaml/resid"
 
 	"landfall/internal/manifest"
+	"landfall/internal/render/versions"
 )
 
 // config says which fields each transformer changes. It is immutable; nil is the empty one.
 type config struct {
 	specs      map[string]fieldSpecs // by the transformer's key in a configurations file
 	references []reference
+	builtin    bool // it holds nothing else
 }
 
 // reference lists the fields that name objects of one kind.
@@ -37,6 +39,7 @@ type configFile struct {
 	VarReference      types.FsSlice `json:"varReference"`
 	Images            types.FsSlice `json:"images"`
 	Replicas          types.FsSlice `json:"replicas"`
+	ClaimLabels       types.FsSlice `json:"volumeClaimTemplateLabels"`
 	NameReference     []struct {
 		resid.Gvk
 		FieldSpecs types.FsSlice `json:"fieldSpecs"`
@@ -45,11 +48,11 @@ type configFile struct {
 
 // configure adds the built-in field specs, and those of configurations and crds.
 func (l *layer) configure(a *assembly) error {
-	custom, err := l.readConfigs("configurations", readConfig)
+	custom, err := l.readConfigs("configurations", a.readConfig)
 	if err != nil {
 		return err
 	}
-	own, err := builtinConfig().merged(custom)
+	own, err := builtinConfig(a.version).merged(custom)
 	if err != nil {
 		return err
 	}
@@ -80,9 +83,12 @@ func (l *layer) readConfigs(field string, read func(*manifest.Node) (*config, er
 	return all, nil
 }
 
-func readConfig(document *manifest.Node) (*config, error) {
+func (a *assembly) readConfig(document *manifest.Node) (*config, error) {
 	document, err := conform[configFile](document, configurationRules)
 	if err != nil {
+		return nil, err
+	}
+	if err := a.requireField(versions.ClaimTemplatesApart, document.Get("volumeClaimTemplateLabels")); err != nil {
 		return nil, err
 	}
 	c := &config{specs: map[string]fieldSpecs{}}
@@ -103,7 +109,7 @@ func (c *config) merged(other *config) (*config, error) {
 	switch {
 	case other == nil:
 		return c, nil
-	case other == builtinConfig() && (c == nil || c == other):
+	case other.builtin && (c == nil || c == other):
 		return other, nil
 	case c == nil:
 		c = &config{}

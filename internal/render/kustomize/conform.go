@@ -125,6 +125,9 @@ func fieldsOf(shape reflect.Type) map[string]structField {
 				fields[strings.ToLower(name)] = structField{name: name, shape: field.Type}
 			}
 		}
+		if shape == reflect.TypeFor[types.Label]() {
+			fields[strings.ToLower(IncludeClaimTemplates)] = structField{name: IncludeClaimTemplates, shape: reflect.TypeFor[bool]()}
+		}
 		return fields, nil
 	})
 	return fields

@@ -14,6 +14,7 @@ import (
 // is a regular expression that can match many items, and "*" is every item.
 type fieldWrite struct {
 	edit
+	assembly             *assembly
 	value, path, options *manifest.Node
 	steps                []string // of the path
 
@@ -94,9 +95,13 @@ func (w *fieldWrite) walkChild(node *manifest.Node, index, depth int) (*manifest
 	child := node.Children[index]
 	if node.Is(manifest.Map) && child.IsScalar() && depth+1 < len(w.steps) {
 		// A document in a string was reached by a pattern, or cannot take the value. kustomize leaves it as it is.
-		if _, err := w.intoDocument(child, w.steps[depth+1:]); errors.Is(err, errNotInDocument) {
+		_, err := w.intoDocument(child, w.steps[depth+1:])
+		switch {
+		case errors.Is(err, errNotSingle):
+			return nil, manifest.Errorf(w.path.At, "%w", err).WithNote(child.At, "the target is in this string")
+		case errors.Is(err, errNotInDocument):
 			w.missing = missingField(w.path.At, w.steps[:depth+2], child)
-		} else {
+		default:
 			w.written++
 		}
 		return node, nil
@@ -175,20 +180,11 @@ func asWritten(node *manifest.Node) string {
 func (w *fieldWrite) set(target *manifest.Node) (*manifest.Node, error) {
 	w.written++
 	value := w.value.Text
-	if delimiter := w.options.Get("delimiter").String(); delimiter != "" {
+	if w.delimiter() != "" {
 		if !target.IsScalar() {
 			return nil, manifest.Errorf(w.path.At, "a delimiter splits a single value, and the target is %s", target.Kind).WithNote(target.At, "the target")
 		}
-		parts := strings.Split(target.Text, delimiter)
-		switch index, _ := w.options.Get("index").Int(); {
-		case index < 0:
-			parts = slices.Insert(parts, 0, value)
-		case index >= int64(len(parts)):
-			parts = append(parts, value)
-		default:
-			parts[index] = value
-		}
-		value = strings.Join(parts, delimiter)
+		value = w.spliced(target.Text)
 	}
 	if target.IsScalar() {
 		scalar := retexted(target, value)
@@ -200,4 +196,21 @@ func (w *fieldWrite) set(target *manifest.Node) (*manifest.Node, error) {
 		copied.At, copied.Style = w.path.At, node.Style&^shared
 		return &copied
 	})), nil
+}
+
+func (w *fieldWrite) delimiter() string { return w.options.Get("delimiter").String() }
+
+// spliced returns a text with the value in the place of one of its parts.
+func (w *fieldWrite) spliced(text string) string {
+	value, delimiter := w.value.Text, w.delimiter()
+	parts := strings.Split(text, delimiter)
+	switch index, _ := w.options.Get("index").Int(); {
+	case index < 0:
+		parts = slices.Insert(parts, 0, value)
+	case index >= int64(len(parts)):
+		parts = append(parts, value)
+	default:
+		parts[index] = value
+	}
+	return strings.Join(parts, delimiter)
 }

@@ -8,9 +8,13 @@ import (
 	kyaml "sigs.k8s.io/kustomize/kyaml/yaml"
 
 	"landfall/internal/manifest"
+	"landfall/internal/render/versions"
 )
 
-var errNotInDocument = errors.New("the string holds no document with that field")
+var (
+	errNotInDocument = errors.New("the string holds no document with that field")
+	errNotSingle     = errors.New("a delimiter splits a single value, and the target is a map or a list")
+)
 
 // intoDocument writes the replacement's value into the YAML or JSON document that a
 // string holds, and returns the new string. The library does this: it keeps the comments.
@@ -31,10 +35,16 @@ func (w *fieldWrite) intoDocument(scalar *manifest.Node, steps []string) (string
 	if err != nil || len(targets.Content()) == 0 {
 		return "", errNotInDocument
 	}
+	splits := w.delimiter() != "" && w.assembly.meets(versions.DelimiterInDocuments, w.options.Nearest("delimiter"))
 	for _, target := range targets.Content() {
-		if target.Kind == kyaml.ScalarNode {
+		switch isScalar := target.Kind == kyaml.ScalarNode; {
+		case splits && isScalar:
+			target.Value = w.spliced(target.Value)
+		case splits:
+			return "", errNotSingle
+		case isScalar:
 			target.Value = value.Value
-		} else {
+		default:
 			*target = *value
 		}
 	}

@@ -46,7 +46,7 @@ func (l *layer) generate(a *assembly) error {
 
 	outputs, remarks := make([][]generated, len(generators)), make([]assembly, len(generators))
 	if err := l.each(len(generators), func(i int) (err error) {
-		remarks[i].schema = a.schema
+		remarks[i].version, remarks[i].schema = a.version, a.schema
 		outputs[i], err = generators[i].run(&remarks[i])
 		return err
 	}); err != nil {

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"path/filepath"
 	"slices"
+	"strings"
 	"time"
 
 	"sigs.k8s.io/kustomize/api/types"
@@ -115,6 +116,9 @@ func chartFolder(entry *manifest.Node) string {
 
 func (l *layer) inflate(a *assembly, entry *manifest.Node, inheritedNamespace string) ([]generated, error) {
 	a.hasCharts = true
+	if name := entry.Get("name"); strings.HasPrefix(name.String(), "-") && a.meets(versions.ChartNameAsFlagRefused, name.At) {
+		return nil, manifest.Errorf(name.At, "%s", versions.ChartNameAsFlagRefused.Text).WithHint("rename the chart")
+	}
 	chart, isLocal, err := l.chart(entry)
 	if err != nil {
 		return nil, err
@@ -126,7 +130,7 @@ func (l *layer) inflate(a *assembly, entry *manifest.Node, inheritedNamespace st
 		KubeVersion: entry.Get("kubeVersion").String(), APIVersions: entry.Get("apiVersions").Strings(),
 		IncludeCRDs: entry.Get("includeCRDs").True(), SkipHooks: entry.Get("skipHooks").True(), SkipTests: entry.Get("skipTests").True(),
 	})
-	if err := l.addChartValues(&release, entry, chart, isLocal); err != nil {
+	if err := l.addChartValues(a, &release, entry, chart, isLocal); err != nil {
 		return nil, err
 	}
 	a.findings = append(a.findings, lostNulls(entry, chart, release.Values)...)
@@ -184,7 +188,7 @@ func (b *Builder) PostRender(ctx context.Context, objects []manifest.Object, set
 		return nil, err
 	}
 	l := &layer{Builder: b, ctx: ctx, spec: spec}
-	a := &assembly{}
+	a := &assembly{version: b.options.Version}
 	for _, object := range objects {
 		a.resources = append(a.resources, a.newResource(object.Node))
 	}

@@ -1,6 +1,7 @@
 package kustomize
 
 import (
+	"bytes"
 	"cmp"
 	"path/filepath"
 	"slices"
@@ -17,13 +18,13 @@ import (
 
 // addChartValues gives a release what kustomize would pass to helm: one file made
 // of valuesFile and valuesInline, and then the additional files.
-func (l *layer) addChartValues(release *helm.Release, entry *manifest.Node, chart *helm.Chart, isLocal bool) error {
+func (l *layer) addChartValues(a *assembly, release *helm.Release, entry *manifest.Node, chart *helm.Chart, isLocal bool) error {
 	inline, mode := entry.Get("valuesInline"), cmp.Or(entry.Get("valuesMerge").String(), "override")
 	if mode != "override" && mode != "merge" && mode != "replace" {
 		return manifest.Errorf(entry.Nearest("valuesMerge"), "valuesMerge must be override, merge or replace, not %s", mode)
 	}
 	if inline.IsEmpty() || mode != "replace" {
-		if err := l.addValuesFile(release, entry, chart, isLocal); err != nil {
+		if err := l.addValuesFile(a, release, entry, chart, isLocal); err != nil {
 			return err
 		}
 	}
@@ -50,9 +51,13 @@ func (l *layer) addChartValues(release *helm.Release, entry *manifest.Node, char
 }
 
 // addValuesFile adds valuesFile, or else the chart's own values once more, which keeps their nulls.
-func (l *layer) addValuesFile(release *helm.Release, entry *manifest.Node, chart *helm.Chart, isLocal bool) error {
+func (l *layer) addValuesFile(a *assembly, release *helm.Release, entry *manifest.Node, chart *helm.Chart, isLocal bool) error {
 	name := entry.Get("valuesFile")
 	isDefault := name.String() == ""
+	if isDefault && chart.Values() == nil {
+		a.warnThatKustomizeFails(entry, "chart "+chart.Name()+" has no values.yaml", `add a values.yaml that holds "{}", or name a valuesFile`)
+		return nil
+	}
 	if isDefault {
 		name = manifest.NewString(filepath.Join(chartFolder(entry), "values.yaml"), entry.At)
 	}
@@ -60,11 +65,32 @@ func (l *layer) addValuesFile(release *helm.Release, entry *manifest.Node, chart
 	if err != nil {
 		return err
 	}
+	if !entry.Get("valuesInline").IsEmpty() && holdsNoDocument(file.Text) {
+		a.warnThatKustomizeFails(entry, "the values file is empty", `write "{}" into `+filepath.Base(file.Name))
+	}
 	if isDefault && !sops.MayBeEncrypted(file.Text) {
 		release.Values = slices.Clip(chart.Defaults())
 		return nil
 	}
 	return release.AddValues(l.ctx, l.options.Secrets, file)
+}
+
+func holdsNoDocument(text []byte) bool {
+	for line := range bytes.Lines(bytes.TrimPrefix(text, []byte("\ufeff"))) {
+		if content := bytes.TrimSpace(line); len(content) > 0 && content[0] != '#' {
+			return false
+		}
+	}
+	return true
+}
+
+// warnThatKustomizeFails is for values that Helm takes, and that kustomize fails to pass on to it.
+func (a *assembly) warnThatKustomizeFails(entry *manifest.Node, cause, fix string) {
+	a.findings = append(a.findings, finding.Finding{
+		Rule: finding.BuildFailed, Severity: finding.Warning,
+		Message: "kustomize itself will not build this, because " + cause, At: entry.At, Label: "only landfall renders this chart",
+		Fix: fix,
+	})
 }
 
 // valuesSource reads a values file. It may lie in a chart that kustomize would have pulled into the tree.

@@ -8,6 +8,7 @@ import (
 	"sync"
 
 	"landfall/internal/manifest"
+	"landfall/internal/render/versions"
 )
 
 // imageSetter follows the entries of images: in every list named containers or
@@ -23,9 +24,12 @@ func newImageSetter(specs fieldSpecs) imageSetter {
 }
 
 func (i imageSetter) set(a *assembly, entry *manifest.Node) error {
-	matches, err := imageMatcher(entry.Get("name").String())
+	matches, err := a.imageMatcher(entry)
 	if err != nil {
-		return manifest.Errorf(entry.Nearest("name"), "the image's name is not a valid regular expression: %w", err)
+		return err
+	}
+	if slices.ContainsFunc(a.resources, func(r *resource) bool { return slices.ContainsFunc(jobImageVolumes(r), matches) }) {
+		a.meets(versions.CronJobImageVolumes, entry.At)
 	}
 	var images []string
 	s := setter{set: func(e *edit, image *manifest.Node) (_ *manifest.Node, err error) {
@@ -76,13 +80,52 @@ func inContainers(node *manifest.Node, s setter) (*manifest.Node, error) {
 	})
 }
 
-const tagAndDigest = `(:[a-zA-Z0-9_.{}-]*)?(@sha256:[a-zA-Z0-9_.{}-]*)?$`
+// jobImageVolumes returns the images that the pods of a CronJob mount.
+func jobImageVolumes(r *resource) (images []string) {
+	if r.kind != "CronJob" {
+		return nil
+	}
+	for _, volume := range r.node.Get("spec", "jobTemplate", "spec", "template", "spec", "volumes").Items() {
+		if image := volume.Get("image", "reference"); image != nil {
+			images = append(images, image.Text)
+		}
+	}
+	return images
+}
+
+// imageMatcher tells the images that an entry is for.
+func (a *assembly) imageMatcher(entry *manifest.Node) (func(image string) bool, error) {
+	name := entry.Get("name").String()
+	matches, err := namePattern(name)
+	switch {
+	case err != nil && a.meets(versions.BadImagePatternIgnored, entry.Nearest("name")):
+		return func(string) bool { return false }, nil
+	case err != nil:
+		return nil, manifest.Errorf(entry.Nearest("name"), "the image's name is not a valid regular expression: %w", err)
+	}
+	return func(image string) bool {
+		if !matches(image) {
+			return false
+		}
+		if !strings.Contains(image, "@") || strings.Contains(image, "@sha256:") {
+			return true
+		}
+		// The name may itself cover such a digest.
+		old, _ := regexp.MatchString("^"+name+imageTag+"$", image)
+		return old || a.meets(versions.AnyDigest, entry.At)
+	}, nil
+}
+
+const (
+	imageTag     = `(:[a-zA-Z0-9_.{}-]*)?`
+	tagAndDigest = imageTag + `(@[a-zA-Z0-9]+([.+_-][a-zA-Z0-9]+)*:[a-zA-Z0-9_.{}-]*)?$`
+)
 
 var imageEnding = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile("^" + tagAndDigest) })
 
-// imageMatcher tells the images that a name stands for. The name is a regular
+// namePattern tells the images that a name stands for, with any digest. The name is a regular
 // expression, but nearly always one with only dots, which needs no compiling.
-func imageMatcher(name string) (func(image string) bool, error) {
+func namePattern(name string) (func(image string) bool, error) {
 	if undotted := strings.ReplaceAll(name, ".", ""); regexp.QuoteMeta(undotted) != undotted {
 		expression, err := regexp.Compile("^" + name + tagAndDigest)
 		return expression.MatchString, err

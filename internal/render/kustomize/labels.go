@@ -1,21 +1,41 @@
 package kustomize
 
 import (
+	"slices"
+
 	"landfall/internal/manifest"
+	"landfall/internal/render/versions"
 )
 
 // ownLabels leads to the labels of the object itself.
 var ownLabels = fieldSpecs{{path: "metadata/labels", steps: []string{"metadata", "labels"}, create: true}}
 
+// IncludeClaimTemplates is the field of labels that the library's types.Label does not have yet.
+const IncludeClaimTemplates = "includeVolumeClaimTemplates"
+
+func hasClaimTemplates(r *resource) bool {
+	return r.kind == "StatefulSet" && r.group == "apps" && r.node.Get("spec", "volumeClaimTemplates") != nil
+}
+
 // applyLabels follows an entry of labels.
 func (a *assembly) applyLabels(entry *manifest.Node) error {
+	claims := entry.Get(IncludeClaimTemplates)
+	if err := a.requireField(versions.ClaimTemplatesApart, claims); err != nil {
+		return err
+	}
 	lists := []fieldSpecs{a.config.specs["labels"]}
-	switch {
-	case entry.Get("includeSelectors").True():
+	if entry.Get("includeSelectors").True() {
 		lists = append(lists, a.config.specs["commonLabels"])
-	case entry.Get("includeTemplates").True():
-		lists = append(lists, a.config.specs["templateLabels"], ownLabels)
-	default:
+	} else {
+		if templates := entry.Get("includeTemplates"); templates.True() {
+			lists = append(lists, a.config.specs["templateLabels"])
+			if slices.ContainsFunc(a.resources, hasClaimTemplates) {
+				a.meets(versions.ClaimTemplatesApart, templates.At)
+			}
+		}
+		if claims.True() {
+			lists = append(lists, a.config.specs["volumeClaimTemplateLabels"])
+		}
 		lists = append(lists, ownLabels)
 	}
 	specs := readFieldSpecs(entry.Get("fields"))

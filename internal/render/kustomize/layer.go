@@ -1,6 +1,7 @@
 package kustomize
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"path/filepath"
@@ -80,6 +81,11 @@ func (l *layer) gather(a *assembly, entries []*manifest.Node) error {
 		} else if part == nil {
 			return firstFailure
 		}
+		if len(part.included) > 0 {
+			if err := l.checkBasePath(a, entries[i]); err != nil {
+				return err
+			}
+		}
 		if err := a.add(part, entries[i]); err != nil {
 			return err
 		}
@@ -94,7 +100,7 @@ func (l *layer) load(entry *manifest.Node, known *schema, usedBuiltin bool) (*as
 	if err != nil {
 		return nil, err
 	}
-	part := &assembly{schema: known, usedBuiltinSchema: usedBuiltin}
+	part := &assembly{version: l.options.Version, schema: known, usedBuiltinSchema: usedBuiltin}
 	if !isFolder {
 		return part, l.loadFile(part, entry)
 	}
@@ -207,7 +213,7 @@ func (l *layer) applyComponents(a *assembly) error {
 				err = manifest.Errorf(entry.At, "%s is a file, and a component is a folder", entry.Text).WithHint("list it under resources")
 			}
 		}
-		if err != nil {
+		if err := cmp.Or(err, l.checkBasePath(a, entry)); err != nil {
 			return err
 		}
 		component, err := l.enter(where, entry)

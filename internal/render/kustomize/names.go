@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"landfall/internal/manifest"
+	"landfall/internal/render/versions"
 )
 
 // affix is the end of a name to which a transformer adds.
@@ -79,6 +80,9 @@ func (a *assembly) setNamespace(n namespacing) error {
 			skipped := *r
 			skipped.skippedNamespace = n.value
 			return &skipped, nil
+		}
+		if r.isAdmissionPolicy() {
+			a.meets(versions.AdmissionPoliciesClusterScoped, n.value.At)
 		}
 		return n.apply(r.remembered())
 	}))

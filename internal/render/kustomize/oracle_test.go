@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"log"
 	"os"
+	"os/exec"
 	"path/filepath"
 	"runtime/debug"
 	"strings"
@@ -16,6 +17,8 @@ import (
 	"sigs.k8s.io/kustomize/kyaml/filesys"
 
 	"landfall/internal/manifest"
+	"landfall/internal/render/versions"
+	"landfall/internal/testenv"
 )
 
 // tree holds the texts of files by their paths.
@@ -104,10 +107,39 @@ func libraryText(t testing.TB, options Options, dir string) (written string, err
 	return strings.ReplaceAll(string(out), "kustomize-(devel)", "kustomize-v5.8.1"), err
 }
 
+// newest is the last release that builds otherwise than the one before. One binary cannot link
+// two releases of the library, so its oracle is the program.
+var newest = versions.Version{Major: 5, Minor: 8, Patch: 2}
+
+func programText(t testing.TB, version versions.Version, dir string) (string, error) {
+	var stderr strings.Builder
+	command := exec.CommandContext(t.Context(), testenv.Tool(t, "kustomize-"+version.String()), "build", dir)
+	command.Stderr = &stderr
+	out, err := command.Output()
+	if err != nil {
+		return "", fmt.Errorf("%w: %s", err, &stderr)
+	}
+	return string(out), nil
+}
+
+func oracleText(t testing.TB, options Options, dir string) (string, error) {
+	if options.Version.Known() {
+		return programText(t, options.Version, dir)
+	}
+	return libraryText(t, options, dir)
+}
+
+// inEachRelease runs a test with the default release and with the newest.
+func inEachRelease(t *testing.T, test func(*testing.T, Options)) {
+	for _, version := range []versions.Version{{}, newest} {
+		t.Run(versions.Kustomize.Or(version).String(), func(t *testing.T) { test(t, Options{Version: version}) })
+	}
+}
+
 // agree builds a folder with both engines, and returns the output, or "" if both fail.
 func agree(t testing.TB, options Options, dir string, shown fmt.Stringer) (string, bool) {
 	t.Helper()
-	want, wantErr := libraryText(t, options, dir)
+	want, wantErr := oracleText(t, options, dir)
 	got, gotErr := buildText(t, options, dir)
 	if (wantErr == nil) != (gotErr == nil) {
 		t.Errorf("the library's error: %.600v\nours: %v\n%s", wantErr, gotErr, shown)

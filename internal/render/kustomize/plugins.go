@@ -26,7 +26,7 @@ func (l *layer) pluginConfigs(a *assembly, field string) ([]*resource, error) {
 	if len(entries) == 0 {
 		return nil, nil
 	}
-	configs := &assembly{schema: a.schema, included: a.included}
+	configs := &assembly{version: a.version, schema: a.schema, included: a.included}
 	for _, entry := range entries {
 		if !isInline(entry) {
 			continue

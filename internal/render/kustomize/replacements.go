@@ -157,16 +157,16 @@ func (w *replacement) writeTo(a *assembly, target *manifest.Node) error {
 		if !selectors[0].picksAnyID(r) || !selectors[0].matchesMetadata(r) || slices.ContainsFunc(selectors[1:], rejects) {
 			return r, nil
 		}
-		return w.writeFields(r, paths, target.Get("options"))
+		return w.writeFields(a, r, paths, target.Get("options"))
 	}))
 }
 
-func (w *replacement) writeFields(r *resource, paths []*manifest.Node, options *manifest.Node) (*resource, error) {
+func (w *replacement) writeFields(a *assembly, r *resource, paths []*manifest.Node, options *manifest.Node) (*resource, error) {
 	for _, path := range paths {
 		if w.written += w.value.Size(); w.written > maxCopied {
 			return nil, manifest.Errorf(path.At, "the replacement writes more than %d MiB", maxCopied>>20)
 		}
-		node, err := (&fieldWrite{value: w.value, path: path, steps: utils.SmarterPathSplitter(path.String(), "."), options: options}).run(r.node)
+		node, err := (&fieldWrite{assembly: a, value: w.value, path: path, steps: utils.SmarterPathSplitter(path.String(), "."), options: options}).run(r.node)
 		if err != nil {
 			return nil, err
 		}

@@ -4,6 +4,7 @@ import (
 	"cmp"
 
 	"landfall/internal/manifest"
+	"landfall/internal/render/versions"
 )
 
 // gvk is a group, version and kind. As a selector, its empty fields match anything.
@@ -49,6 +50,7 @@ type resource struct {
 	name, namespace string
 	clusterScoped   bool
 	schema          *schema // decides clusterScoped
+	knowsPolicies   bool    // see versions.AdmissionPoliciesClusterScoped
 
 	history
 	vars []string // the vars that take their value from this object
@@ -76,8 +78,8 @@ type formerID struct {
 const historyMark = "internal.config.kubernetes.io/history"
 
 func (a *assembly) newResource(node *manifest.Node) *resource {
-	r := (&resource{schema: a.schema}).with(node)
-	if _, known := builtinSchema().clusterScoped[r.gvk]; !known && a.schema == nil {
+	r := (&resource{schema: a.schema, knowsPolicies: versions.AdmissionPoliciesClusterScoped.In(a.version)}).with(node)
+	if _, known := builtinSchema().clusterScoped[r.gvk]; !known && a.schema == nil && !r.clusterScoped {
 		a.usedBuiltinSchema = true
 	}
 	return r
@@ -93,7 +95,7 @@ func (r *resource) with(node *manifest.Node) *resource {
 	changed.node, changed.gvk = node, gvkOf(node)
 	changed.name, changed.namespace = metadata.Get("name").String(), metadata.Get("namespace").String()
 	if changed.gvk != r.gvk {
-		changed.clusterScoped = r.schema.isClusterScoped(changed.gvk)
+		changed.clusterScoped = r.schema.isClusterScoped(changed.gvk) || r.knowsPolicies && changed.isAdmissionPolicy()
 	}
 	if r.marked && metadata.Get("annotations", historyMark) == nil {
 		changed.history = history{}

@@ -3,33 +3,48 @@ package kustomize
 import (
 	"slices"
 	"strings"
-	"sync"
 
 	"landfall/internal/manifest"
+	"landfall/internal/once"
+	"landfall/internal/render/versions"
 )
 
-// The field specs of kustomize 5.8.1, gaps and slips included: a fuller table would give other output.
+// builtinConfig returns the field specs of a release of kustomize.
+func builtinConfig(version versions.Version) *config {
+	config, _ := builtinConfigs.Do(versions.Kustomize.Or(version), func() (*config, error) { return newBuiltinConfig(version), nil })
+	return config
+}
+
+var builtinConfigs once.Map[versions.Version, *config]
+
+// newBuiltinConfig keeps kustomize's gaps and slips: a fuller table would give other output.
 // In a row, a kind is "Kind" or "group/version/Kind" with any part empty, and a final "+" on a path means create.
-var builtinConfig = sync.OnceValue(func() *config {
-	return (&config{
-		specs: map[string]fieldSpecs{
-			"namePrefix": rows("", "metadata/name"),
-			"nameSuffix": rows("", "metadata/name"),
-			"namespace": slices.Concat(
-				rows("Namespace", "metadata/name+"),
-				rows("apiregistration.k8s.io//APIService", "spec/service/namespace+"),
-				rows("apiextensions.k8s.io//CustomResourceDefinition", "spec/conversion/webhook/clientConfig/service/namespace")),
-			"commonLabels":      slices.Concat(selectorSpecs(), templateLabelSpecs()),
-			"templateLabels":    templateLabelSpecs(),
-			"commonAnnotations": metadataSpecs("annotations", "StatefulSet"),
-			"images": rows("", under("spec/ spec/template/spec/",
-				"containers[]/image+ initContainers[]/image+ volumes[]/image/reference+")),
-			"replicas":     rows("Deployment ReplicationController ReplicaSet StatefulSet", "spec/replicas+"),
-			"varReference": varSpecs(),
-		},
-		references: references(),
-	}).sorted()
-})
+func newBuiltinConfig(version versions.Version) *config {
+	templateLabels := metadataSpecs("labels", "apps//StatefulSet")
+	claimLabels := rows("apps//StatefulSet", "spec/volumeClaimTemplates[]/metadata/labels+")
+	specs := map[string]fieldSpecs{
+		"namePrefix": rows("", "metadata/name"),
+		"nameSuffix": rows("", "metadata/name"),
+		"namespace": slices.Concat(
+			rows("Namespace", "metadata/name+"),
+			rows("apiregistration.k8s.io//APIService", "spec/service/namespace+"),
+			rows("apiextensions.k8s.io//CustomResourceDefinition", "spec/conversion/webhook/clientConfig/service/namespace")),
+		"commonLabels":      slices.Concat(selectorSpecs(), templateLabels, claimLabels),
+		"templateLabels":    slices.Concat(templateLabels, claimLabels),
+		"commonAnnotations": metadataSpecs("annotations", "StatefulSet"),
+		"images": rows("", under("spec/ spec/template/spec/",
+			"containers[]/image+ initContainers[]/image+ volumes[]/image/reference+")),
+		"replicas":     rows("Deployment ReplicationController ReplicaSet StatefulSet", "spec/replicas+"),
+		"varReference": varSpecs(),
+	}
+	if versions.ClaimTemplatesApart.In(version) {
+		specs["templateLabels"], specs["volumeClaimTemplateLabels"] = templateLabels, claimLabels
+	}
+	if versions.CronJobImageVolumes.In(version) {
+		specs["images"] = append(specs["images"], rows("", cronJobSpec+"volumes[]/image/reference+")...)
+	}
+	return (&config{specs: specs, references: references(), builtin: true}).sorted()
+}
 
 // rows returns a spec for each of the kinds and each of the paths; spaces separate both.
 func rows(kinds, paths string) fieldSpecs {
@@ -74,10 +89,6 @@ func metadataSpecs(field, statefulSet string) fieldSpecs {
 		rows("", path),
 		rows("/v1/ReplicationController Deployment ReplicaSet DaemonSet batch//Job "+statefulSet, "spec/template/"+path),
 		rows("batch//CronJob", under("spec/jobTemplate/ spec/jobTemplate/spec/template/", path)))
-}
-
-func templateLabelSpecs() fieldSpecs {
-	return slices.Concat(metadataSpecs("labels", "apps//StatefulSet"), rows("apps//StatefulSet", "spec/volumeClaimTemplates[]/metadata/labels+"))
 }
 
 func selectorSpecs() fieldSpecs {

@@ -53,14 +53,14 @@ func everyKindWithEveryPath(specs fieldSpecs, value *manifest.Node) (objects []m
 	return objects
 }
 
-func agreeOn(t *testing.T, kustomization string, objects []manifest.Object) string {
+func agreeOn(t *testing.T, options Options, kustomization string, objects []manifest.Object) string {
 	t.Helper()
 	written, err := manifest.EmitYAML(objects)
 	if err != nil {
 		t.Fatal(err)
 	}
 	files := tree{"all.yaml": string(written), "kustomization.yaml": "resources: [all.yaml]\n" + kustomization}
-	out, built := agree(t, Options{}, files.write(t), tree{"kustomization.yaml": kustomization})
+	out, built := agree(t, options, files.write(t), tree{"kustomization.yaml": kustomization})
 	if !built {
 		t.Fatal("both engines fail")
 	}
@@ -68,6 +68,10 @@ func agreeOn(t *testing.T, kustomization string, objects []manifest.Object) stri
 }
 
 func TestEveryTransformerRowAgreesWithTheLibrary(t *testing.T) {
+	inEachRelease(t, testEveryTransformerRow)
+}
+
+func testEveryTransformerRow(t *testing.T, options Options) {
 	var at manifest.Position
 	pairs := manifest.NewMap(at).With(text("old", at), "key")
 	for table, c := range map[string]struct {
@@ -87,7 +91,7 @@ func TestEveryTransformerRowAgreesWithTheLibrary(t *testing.T) {
 	} {
 		t.Run(table, func(t *testing.T) {
 			for _, value := range []*manifest.Node{c.value, nil} { // nil tests which rows create their field
-				if out := agreeOn(t, c.kustomization, everyKindWithEveryPath(builtinConfig().specs[table], value)); !strings.Contains(out, "changed") && value != nil {
+				if out := agreeOn(t, options, c.kustomization, everyKindWithEveryPath(builtinConfig(options.Version).specs[table], value)); !strings.Contains(out, "changed") && value != nil {
 					t.Error("nothing changed")
 				}
 			}
@@ -95,14 +99,16 @@ func TestEveryTransformerRowAgreesWithTheLibrary(t *testing.T) {
 	}
 }
 
-func TestEveryReferenceRowAgreesWithTheLibrary(t *testing.T) {
-	for _, reference := range builtinConfig().references {
+func TestEveryReferenceRowAgreesWithTheLibrary(t *testing.T) { inEachRelease(t, testEveryReferenceRow) }
+
+func testEveryReferenceRow(t *testing.T, options Options) {
+	for _, reference := range builtinConfig(options.Version).references {
 		t.Run(reference.target.kind, func(t *testing.T) {
 			target := reference.target
 			target.group, _, _ = strings.Cut(target.group, "/")
 			target.version = "v1"
 			objects := everyKindWithEveryPath(reference.from, text("target", manifest.Position{}))
-			out := agreeOn(t, "nameSuffix: -changed", append(objects, manifest.Object{Node: object(target, "target")}))
+			out := agreeOn(t, options, "nameSuffix: -changed", append(objects, manifest.Object{Node: object(target, "target")}))
 			followed := strings.Count(out, "target-changed") - 1
 			if want := len(reference.from) - 1; followed < want || followed == 0 && target.kind != "IngressClass" {
 				t.Errorf("%d references were followed, fewer than the table's rows", followed)
@@ -113,6 +119,10 @@ func TestEveryReferenceRowAgreesWithTheLibrary(t *testing.T) {
 
 // Each kind of the built-in schema is scoped, and has its finalizers merged, as in the library.
 func TestEveryKindOfTheSchemaAgreesWithTheLibrary(t *testing.T) {
+	inEachRelease(t, testEveryKindOfTheSchema)
+}
+
+func testEveryKindOfTheSchema(t *testing.T, options Options) {
 	var objects []manifest.Object
 	for kind := range builtinSchema().kinds {
 		if builtinSchema().kinds[kind].field("metadata") != nil {
@@ -120,7 +130,7 @@ func TestEveryKindOfTheSchemaAgreesWithTheLibrary(t *testing.T) {
 			objects = append(objects, manifest.Object{Node: object(kind, "x").With(finalizers, "metadata", "finalizers")})
 		}
 	}
-	out := agreeOn(t, "namespace: ns\npatches: [{target: {name: x}, patch: '{kind: Any, metadata: {name: x, finalizers: [new]}}'}]", objects)
+	out := agreeOn(t, options, "namespace: ns\npatches: [{target: {name: x}, patch: '{kind: Any, metadata: {name: x, finalizers: [new]}}'}]", objects)
 	if got := strings.Count(out, "  - new\n  - old\n"); got != len(objects) {
 		t.Errorf("%d lists were merged, of %d", got, len(objects))
 	}

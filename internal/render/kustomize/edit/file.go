@@ -25,6 +25,8 @@ type File struct {
 	path   string
 	text   string // as it was read
 	fields types.Kustomization
+
+	labelsClaims []int // see claims.go
 }
 
 // Open reads the kustomization in the current folder. As for any edit by kustomize, its type is
@@ -80,7 +82,7 @@ func (f *File) read(source *manifest.Source) error {
 	if err := kustomize.CheckShape(documents[0]); err != nil {
 		return err
 	}
-	if err := f.fields.Unmarshal(source.Text); err != nil {
+	if err := f.fields.Unmarshal(f.setClaimsAside(documents[0], source.Text)); err != nil {
 		return manifest.Errorf(source.At(0, 0), "%w", err)
 	}
 	return nil

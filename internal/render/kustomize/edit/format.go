@@ -26,6 +26,7 @@ func (f *File) format() ([]byte, error) {
 	if err = errors.Join(err, json.Unmarshal(asJSON, &values)); err != nil {
 		return nil, err
 	}
+	f.restoreClaims(values)
 	order, comments := f.layout()
 	text, err := formatFields(values, order, comments)
 	if err == nil && !holds(text, values) {
