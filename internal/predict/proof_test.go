@@ -85,6 +85,13 @@ func TestEachShellHasItsOwnSetE(t *testing.T) {
 	})
 }
 
+func TestAnUnknownProgramDoesNotMakeTheScriptsOwnMarker(t *testing.T) {
+	expect(t, []scenario{
+		{security: asApp, script: "unknown; M=/tmp/done\nif [ ! -e \"$M\" ]; then mkdir /a; fi\ntouch $M", want: "error write-denied /a"},
+		{security: asApp, script: "unknown; M=/tmp/done\nif [ ! -e \"$M\" ]; then mkdir /a; fi\ntouch $M.old", want: "warning write-denied /a"},
+	})
+}
+
 func TestHooks(t *testing.T) {
 	hook := files{"/conf/a.sh": "mkdir /a\n"}
 	expect(t, []scenario{

@@ -137,7 +137,7 @@ func (c *container) evidence(denials []*dryrun.Denial, first *dryrun.Denial) []m
 			when = "fails here"
 		}
 		note := manifest.Note{Text: when + ": " + summary(same)}
-		if lead.Site != nil {
+		if lead.Site != nil && lead.Site.At.Known() {
 			note.At = c.sources.place(lead.Site.At)
 		} else {
 			note.Text = strings.Replace(note.Text, " here", "", 1)

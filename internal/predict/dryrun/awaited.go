@@ -47,7 +47,7 @@ func (p *Process) testMissing(missing *kernel.Denial) Status {
 		return Failure.Because(causes)
 	}
 	unknown := a.comings[missing.Path]
-	if unknown == "" {
+	if unknown == "" && (!p.OwnsMarker || missing.Blocker.Unlisted != "") {
 		unknown = p.unlisted(missing.Blocker)
 	}
 	if unknown == "" {

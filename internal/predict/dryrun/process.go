@@ -51,6 +51,9 @@ type Process struct {
 	Out   *Output
 	Quiet bool // error messages are thrown away
 
+	// OwnsMarker says that the file that is tested is one that the script itself writes, and no other program.
+	OwnsMarker bool
+
 	// Site is the line of a script that the calls are made for, or nil.
 	Site *Site
 	// Doubt names the unknown that decides whether the process runs at all, if one does.
@@ -66,6 +69,15 @@ type Site struct {
 	At     manifest.Position
 	Offset int   // tells apart the commands in one piece of generated text
 	Caller *Site // the command that ran this function or script
+}
+
+// Step returns the site of the nth step of a launcher that was started here. s may be nil.
+func (s *Site) Step(n int) *Site {
+	step := &Site{Offset: n, Caller: s}
+	if s != nil {
+		step.At = s.At
+	}
+	return step
 }
 
 // key is the same for the same command, reached by the same calls, in every round.

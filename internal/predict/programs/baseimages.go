@@ -21,7 +21,7 @@ func myInit(p *process) status {
 	args := parseArgs(p, "")
 	importVariables(p, variables, false)
 	p.Wording.Symptom = pythonError
-	return inOrder(
+	return inSteps(p,
 		func() status {
 			if !p.Exists(variables) {
 				return dryrun.Success
@@ -34,13 +34,14 @@ func myInit(p *process) status {
 			}
 			return runHooks(p, append(entries(p, "/etc/my_init.d"), "/etc/rc.local"), variables)
 		},
-	).Then(func() status {
-		services := dryrun.Success
-		if !args.has("skip-runit") {
-			services = p.Start("/usr/bin/runsvdir", "-P", "/etc/service")
-		}
-		return beside(p, services, args.operands)
-	})
+		func() status {
+			services := dryrun.Success
+			if !args.has("skip-runit") {
+				services = p.Start("/usr/bin/runsvdir", "-P", "/etc/service")
+			}
+			return beside(p, services, args.operands)
+		},
+	)
 }
 
 // beside runs the command that a launcher was given, if any. The container then ends with that, whatever its services do.
@@ -73,17 +74,21 @@ func osixia(p *process) status {
 		return p.Opaque()
 	}
 	p.Wording.Symptom = pythonError
-	return inOrder(o.makeFolders, o.copyServices, func() status { return o.setVariables(true) }, o.startUp,
+	return inSteps(p, o.makeFolders, o.makeExportFile, o.copyServices, func() status { return o.setVariables(true) }, o.startUp,
 		func() status { return o.WriteFile(osixiaRun+"/state/startup-done", "") },
 		func() status { return o.setVariables(o.args.has("keep-startup-env")) },
-	).Then(o.serve)
+		o.serve,
+	)
 }
 
 func (o *osixiaStart) makeFolders() status {
+	return each([]string{"process", "startup", "state", "environment"}, func(name string) status { return o.MkdirAll(osixiaRun+"/"+name, 0o777) })
+}
+
+func (o *osixiaStart) makeExportFile() status {
 	const exported = osixiaVariables + ".sh"
-	made := each([]string{"process", "startup", "state", "environment"}, func(name string) status { return o.MkdirAll(osixiaRun+"/"+name, 0o777) })
-	if made.Failed() || o.Exists(exported) {
-		return made
+	if o.Exists(exported) {
+		return dryrun.Success
 	}
 	return inOrder(func() status { return o.WriteFile(exported, "") }, func() status {
 		if gid, known := o.GroupID("docker_env"); known {

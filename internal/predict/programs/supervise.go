@@ -23,8 +23,11 @@ type service struct {
 func supervise(p *process, services []service) status {
 	result := dryrun.Success
 	var main *process
-	for _, s := range services {
+	site := p.Site
+	defer func() { p.Site = site }()
+	for i, s := range services {
 		from := len(p.Denials)
+		p.Site = site.Step(i)
 		ended := s.start()
 		ended.Affects(dryrun.Limps)
 		switch program := ended.Opaque; {
@@ -46,6 +49,18 @@ func supervise(p *process, services []service) status {
 	}
 	p.Wait()
 	result.Opaque = main
+	return result
+}
+
+// inSteps is inOrder for a launcher, each of whose steps is reported as a command of its own.
+func inSteps(p *process, steps ...func() status) status {
+	site := p.Site
+	defer func() { p.Site = site }()
+	result := dryrun.Success
+	for i, step := range steps {
+		p.Site = site.Step(i)
+		result = result.Then(step)
+	}
 	return result
 }
 

@@ -130,7 +130,7 @@ func (sh *shell) unaryTest(operator, operand string) dryrun.Status {
 		return dryrun.Failure
 	case "-o", "-R", "-N":
 	default:
-		return sh.process().TestFile(operator[1], operand)
+		return sh.testFile(operator[1], operand)
 	}
 	return sh.unknownHere()
 }
