@@ -92,9 +92,9 @@ func readersRepository(t *testing.T, line string) string {
 		t.Fatal(err)
 	}
 	for pattern, preparation := range map[string]string{
-		"--since":                      "git init -q && git add . && git -c user.name=a -c user.email=a commit -qm a && git update-ref refs/remotes/origin/main HEAD",
-		"secret (decrypt|rekey|audit)": "landfall secret encrypt overlays/prod/db.sops.yaml",
-		"shop.tar":                     "tar -cf shop.tar -C '" + testenv.Repository("examples", "openldap-psp", "images") + "' .",
+		"--since":                             "git init -q && git add . && git -c user.name=a -c user.email=a commit -qm a && git update-ref refs/remotes/origin/main HEAD",
+		"secret (decrypt|reseal|rekey|audit)": "landfall secret encrypt overlays/prod/db.sops.yaml",
+		"shop.tar":                            "tar -cf shop.tar -C '" + testenv.Repository("examples", "openldap-psp", "images") + "' .",
 	} {
 		if regexp.MustCompile(pattern).MatchString(line) {
 			testenv.Tool(t, strings.Fields(preparation)[0])

@@ -4,8 +4,6 @@ package main
 import (
 	"context"
 	"os"
-	"os/signal"
-	"syscall"
 
 	"landfall/internal/cli"
 )
@@ -14,7 +12,7 @@ func main() {
 	if os.Getenv("GOGC") == "" {
 		paceCollector(struct{}{})
 	}
-	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
+	ctx, stop := cli.UntilSignal(context.Background())
 	context.AfterFunc(ctx, stop) // the first signal asks for a clean end; a second one ends the process
 	os.Exit(cli.Main(ctx, os.Args, os.Stdin, os.Stdout, os.Stderr))
 }

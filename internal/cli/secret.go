@@ -23,14 +23,19 @@ import (
 // upkeepFlags are the flags of every secret command.
 type upkeepFlags struct {
 	keyFlags
-	rulesFile string
+	rulesFile  string
+	allowPlain []string
+}
+
+func (f *upkeepFlags) registerAllowPlain(cmd *cobra.Command) {
+	cmd.Flags().StringSliceVar(&f.allowPlain, "allow-plain", nil, "a `key`, such as metadata.name, that is no secret and may be readable, with all below it (repeatable, or with commas)")
 }
 
 func (a *app) secretCommand() *cobra.Command {
 	var flags upkeepFlags
 	cmd := &cobra.Command{
 		Use:   "secret",
-		Short: "Encrypt, decrypt, edit, rekey and audit SOPS and raw KMS files",
+		Short: "Encrypt, decrypt, edit, reseal, rekey and audit SOPS and raw KMS files",
 		Example: `  landfall secret edit overlays/prod/db.sops.yaml
   landfall secret audit`,
 		Long: `Work on encrypted files. SOPS files follow the nearest .sops.yaml, and raw KMS
@@ -40,18 +45,20 @@ Exit status: 0 done, 1 failed or problems found, 2 wrong usage.`,
 	}
 	flags.register(cmd.PersistentFlags())
 	cmd.PersistentFlags().StringVar(&flags.rulesFile, "config", "", "the `file` of creation rules, in place of $SOPS_CONFIG or the nearest "+sops.RulesName)
-	cmd.AddCommand(a.encryptCommand(&flags), a.decryptCommand(&flags), a.editCommand(&flags), a.rekeyCommand(&flags), a.auditCommand(&flags))
+	cmd.AddCommand(a.encryptCommand(&flags), a.decryptCommand(&flags), a.editCommand(&flags), a.resealCommand(&flags), a.rekeyCommand(&flags), a.auditCommand(&flags))
 	return cmd
 }
 
 // keeper returns a Keeper for the paths, and the paths made absolute.
 func (f *upkeepFlags) keeper(a *app, paths ...string) (*upkeep.Keeper, []string, error) {
+	removeAbandonedEdits()
 	var absolute []string
 	for _, path := range paths {
 		absolute = append(absolute, keeperPath(path))
 	}
 	mappings, err := f.readMappings()
 	keeper := &upkeep.Keeper{Keys: kms.New(f.options(a)), Mappings: mappings, Redactor: a.secrets.redactor, WorkingDir: workingDir(), Notices: a.printNotices}
+	keeper.Fallback, keeper.AllowPlain = sops.RuleOfEnvironment(os.Getenv), f.allowPlain
 	if rules := cmp.Or(f.rulesFile, os.Getenv("SOPS_CONFIG")); rules != "" {
 		keeper.RulesFile = settings.Resolved(rules)
 	}
@@ -136,6 +143,7 @@ func (a *app) encryptCommand(flags *upkeepFlags) *cobra.Command {
 			return a.encryptFiles(cmd.Context(), flags, args, output, sops.Format(format))
 		},
 	}
+	flags.registerAllowPlain(cmd)
 	cmd.Flags().StringVarP(&output, "output", "o", "", "write to this `file`, or - for standard output, and leave FILE alone")
 	cmd.Flags().StringVar(&format, "format", "", "yaml, json, dotenv, ini or binary (default: by the file's ending)")
 	return cmd

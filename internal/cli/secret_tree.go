@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io"
 	"path/filepath"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -37,6 +38,7 @@ also gets a new data key. Files that are in line are not touched, and need no ke
 			return cmp.Or(failed(err), a.printRekeyed(files, options.DryRun))
 		},
 	}
+	flags.registerAllowPlain(cmd)
 	cmd.Flags().BoolVar(&options.Rotate, "rotate", false, "give every file a new data key, and encrypt raw KMS files again")
 	cmd.Flags().BoolVar(&options.DryRun, "dry-run", false, "say what would change; this needs no key")
 	return cmd
@@ -72,6 +74,7 @@ func (a *app) printRekeyed(files []upkeep.Rekeyed, dryRun bool) error {
 
 func (a *app) auditCommand(flags *upkeepFlags) *cobra.Command {
 	var format string
+	var decrypt bool
 	cmd := &cobra.Command{
 		Use:     "audit [PATH...]",
 		Short:   "Say who can read each file, and what is plain or out of line; needs no key",
@@ -84,18 +87,20 @@ func (a *app) auditCommand(flags *upkeepFlags) *cobra.Command {
 			if err != nil {
 				return err
 			}
-			files, err := keeper.Audit(cmd.Context(), paths)
+			files, err := keeper.Audit(cmd.Context(), paths, decrypt)
 			if err != nil {
 				return err
 			}
-			return a.printAudit(files, format)
+			return a.printAudit(files, format, decrypt)
 		},
 	}
+	flags.registerAllowPlain(cmd)
+	cmd.Flags().BoolVar(&decrypt, "decrypt", false, "use your keys, to check each MAC and to find plain copies of encrypted values")
 	cmd.Flags().StringVar(&format, "format", "text", "text or json")
 	return cmd
 }
 
-func (a *app) printAudit(files []upkeep.Audited, format string) error {
+func (a *app) printAudit(files []upkeep.Audited, format string, decrypted bool) error {
 	var out strings.Builder
 	troubled := 0
 	for i := range files {
@@ -105,6 +110,9 @@ func (a *app) printAudit(files []upkeep.Audited, format string) error {
 			troubled++
 		}
 		describeAudited(&out, *file)
+	}
+	if !decrypted && slices.ContainsFunc(files, func(file upkeep.Audited) bool { return file.State == upkeep.StateSOPS }) {
+		out.WriteString("not checked without --decrypt: each file's MAC, and plain copies of encrypted values\n")
 	}
 	var err error
 	if format == "json" {

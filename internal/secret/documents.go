@@ -111,8 +111,14 @@ func (r *Reader) read(ctx context.Context, file *sops.File, placeholder string, 
 			into.documents = append(into.documents, withIdentity(documents[i], document))
 		}
 	case r.mode == Mask:
+		before := len(into.unchecked)
 		for i, stored := range file.Content().Nodes() {
 			into.addMasked(documents[i], stored)
+		}
+		if len(into.unchecked) == before { // else the file is known to need its key
+			into.unchecked = append(into.unchecked, finding.Unchecked{
+				At: file.Content().Position(), Reason: "the MAC of a SOPS file is checked only with its key; use --secrets decrypt",
+			})
 		}
 	default:
 		into.documents = append(into.documents, documents...)

@@ -13,6 +13,7 @@ import (
 
 	"landfall/internal/manifest"
 	"landfall/internal/secret/kms"
+	"landfall/internal/secret/sops"
 	"landfall/internal/settings"
 )
 
@@ -91,6 +92,13 @@ func (f RawFile) key() (kms.Key, error) {
 		return key, err
 	}
 	return kms.Key{Kind: kms.GCP, ID: id, AdditionalData: f.AdditionalData}, err
+}
+
+// Policy returns that of a SOPS file for the same key.
+func (f RawFile) Policy() (sops.Policy, error) {
+	key, err := f.key()
+	key.AdditionalData = "" // which such a file cannot record
+	return sops.Policy{Groups: [][]kms.Key{{key}}, Threshold: 1}, err
 }
 
 // Decrypt reads and decrypts the ciphertext.

@@ -150,3 +150,15 @@ func FuzzRules(f *testing.F) {
 		}
 	})
 }
+
+// The MAC covers neither keys nor, with mac_only_encrypted, plain values, so only a comparison finds these.
+func TestAFileThatReadsBackOtherwiseIsNotWritten(t *testing.T) {
+	policy := policyOf(t, "encrypted_regex: ^PW$\nmac_only_encrypted: true\nage: "+withAgeKey(t))
+	for _, plain := range []item{{key: "A=B", value: "c"}, {key: "A", value: `back\nslash`}} {
+		content := plainContent(t, "a.env", "PW=hunter2\n")
+		content.documents[0].add(&plain)
+		if _, err := Seal(t.Context(), userKeys(), content, policy, Layout{}); !strings.Contains(explain(err), plain.key+" would not read back") {
+			t.Errorf("%s: got %s", plain.key, explain(err))
+		}
+	}
+}

@@ -1,35 +1,9 @@
 package sops
 
-import (
-	"slices"
-
-	"landfall/internal/manifest"
-)
+import "slices"
 
 // everyValue is what Exposed lists for a file of which nothing is encrypted.
 const everyValue = "every value"
-
-// checkSealable refuses content that cannot be told from metadata, or that would not be protected.
-// What was exposed before is tolerated, or such a file could never be edited or rekeyed.
-func (c *Content) checkSealable(scope Scope, exposedBefore []string) error {
-	for _, document := range c.documents {
-		if i := slices.IndexFunc(document.children, func(field *item) bool { return isReserved(field, c.format) }); i >= 0 {
-			field := document.children[i]
-			return manifest.Errorf(c.position(), "the key %q%s is reserved for SOPS's metadata", field.key, onLine(field.at)).WithHint("rename it")
-		}
-	}
-	tolerated := make(map[string]bool, len(exposedBefore))
-	for _, name := range exposedBefore {
-		tolerated[name] = true
-	}
-	for _, name := range c.Exposed(scope) {
-		if !tolerated[name] {
-			return manifest.Errorf(c.position(), "`%s` would leave %s plain", scope, name).
-				WithHint("correct the rule in .sops.yaml; for Secrets, use `encrypted_regex: ^(data|stringData)$`")
-		}
-	}
-	return nil
-}
 
 // Exposed lists what a scope leaves plain that must not be: values of Secrets, or else the whole file.
 func (c *Content) Exposed(scope Scope) []string {
@@ -77,8 +51,14 @@ func (it *item) holdsSecrets() bool {
 }
 
 func isSecretField(path []string) bool {
+	field := withinItems(path)[0]
+	return field == "data" || field == "stringData"
+}
+
+// withinItems returns the path of a List's value from the object that has it.
+func withinItems(path []string) []string {
 	for len(path) > 1 && path[0] == "items" {
 		path = path[1:]
 	}
-	return path[0] == "data" || path[0] == "stringData"
+	return path
 }

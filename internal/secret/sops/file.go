@@ -37,6 +37,9 @@ func Parse(source *manifest.Source) (*File, error) {
 	text, crlf := cleanText(source.Text)
 	format, sure := storedFormat(source.Name, text)
 	file, err := parseAs(source, text, format)
+	if err != nil && sure && bytes.Contains(text, []byte("\n"+conflictStart)) {
+		return nil, manifest.Errorf(source.At(0, 0), "cannot read the encrypted file: it has a merge conflict").WithHint(resealOrRestore)
+	}
 	if fault, ok := errors.AsType[*manifest.Error](err); ok && sure && !isOtherYAML(source) {
 		return nil, damaged(fault.At, "cannot read the encrypted file: %s", fault.Message)
 	} else if err != nil {

@@ -87,26 +87,21 @@ func cleanText(data []byte) (text []byte, crlf bool) {
 	return bytes.ReplaceAll(data, []byte("\r\n"), []byte("\n")), true
 }
 
+// BinaryContent returns data as the one value of a Binary file.
+func BinaryContent(source *manifest.Source, data []byte) *Content {
+	value := &item{key: "data", value: string(data), at: source.At(0, 0)}
+	return &Content{format: Binary, documents: []*item{{kind: mapItem, children: []*item{value}, at: value.at}}}
+}
+
 // ParsePlain reads a plaintext. Positions name the source, whose own text need not be data.
 func ParsePlain(source *manifest.Source, data []byte, format Format) (*Content, error) {
 	if format == Binary {
-		value := &item{key: "data", value: string(data), at: source.At(0, 0)}
-		return &Content{format: Binary, documents: []*item{{kind: mapItem, children: []*item{value}, at: value.at}}}, nil
+		return BinaryContent(source, data), nil
 	}
 	text, _ := cleanText(data)
 	content, err := parseText(source, text, format)
 	if err == nil && len(content.documents) == 0 {
 		return nil, manifest.Errorf(source.At(0, 0), "there is no document to encrypt").WithHint("add at least one key and value")
-	}
-	return content, err
-}
-
-// ParseToSeal is ParsePlain for a text that the ciphertext will replace, so that none of it may be lost.
-func ParseToSeal(source *manifest.Source, data []byte, format Format) (*Content, error) {
-	content, err := ParsePlain(source, data, format)
-	if err == nil && format == INI {
-		text, _ := cleanText(data)
-		err = checkINIKept(source, text)
 	}
 	return content, err
 }

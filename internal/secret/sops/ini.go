@@ -37,7 +37,9 @@ func parseINI(source *manifest.Source, text []byte) (*item, error) {
 
 // checkINIKept refuses a plaintext of which parseINI, like sops, would lose a part.
 func checkINIKept(source *manifest.Source, text []byte) error {
-	const asBinary = "encrypt the file with --format binary"
+	if err := checkNoLineJoined(source, text); err != nil {
+		return err
+	}
 	cut, cutErr := ini.LoadSources(ini.LoadOptions{AllowNonUniqueSections: true}, text)
 	whole, err := ini.LoadSources(ini.LoadOptions{AllowNonUniqueSections: true, AllowShadows: true, IgnoreInlineComment: true}, text)
 	if cutErr != nil || err != nil || len(cut.Sections()) != len(whole.Sections()) {
@@ -52,6 +54,24 @@ func checkINIKept(source *manifest.Source, text []byte) error {
 				return manifest.Errorf(source.At(0, 0), "SOPS would keep only the last %s of [%s]", key.Name(), section.Name()).WithHint(asBinary)
 			case isCutShort(key.Value(), kept):
 				return manifest.Errorf(source.At(0, 0), `SOPS would cut the value of %s in [%s] short: it takes "#" or ";" for the start of a comment`, key.Name(), section.Name()).
+					WithHint("put the value between backticks, or " + asBinary)
+			}
+		}
+	}
+	return nil
+}
+
+// checkNoLineJoined refuses a value that ends in a backslash, which would swallow the next key.
+func checkNoLineJoined(source *manifest.Source, text []byte) error {
+	joined, joinedErr := ini.LoadSources(ini.LoadOptions{AllowNonUniqueSections: true}, text)
+	apart, err := ini.LoadSources(ini.LoadOptions{AllowNonUniqueSections: true, IgnoreContinuation: true}, text)
+	if joinedErr != nil || err != nil {
+		return nil //nolint:nilerr // what follows is no key, so the lines are meant to be joined
+	}
+	for i, section := range apart.Sections()[:min(len(apart.Sections()), len(joined.Sections()))] {
+		for _, key := range section.Keys() {
+			if strings.HasSuffix(key.Value(), `\`) && joined.Sections()[i].Key(key.Name()).Value() != key.Value() {
+				return manifest.Errorf(source.At(0, 0), "SOPS would join the value of %s in [%s] to the next line: it ends in a backslash", key.Name(), section.Name()).
 					WithHint("put the value between backticks, or " + asBinary)
 			}
 		}

@@ -2,11 +2,15 @@ package sops
 
 import (
 	"context"
+	"errors"
 	"time"
 
 	"landfall/internal/manifest"
 	"landfall/internal/secret/kms"
 )
+
+const resealOrRestore = "after a merge or an edit as text, `landfall secret reseal FILE` shows what the file holds, and seals it again; " +
+	"if nobody meant to change it, restore it from version control"
 
 // Opened is a decrypted file whose MAC has been checked, with what it takes to write it again.
 type Opened struct {
@@ -56,11 +60,11 @@ func (f *File) decrypt(m *metadata, dataKey []byte) (*Content, error) {
 	}
 	recorded, err := cipher.open(m.mac, m.lastModified.Format(time.RFC3339))
 	if err != nil {
-		return nil, damaged(m.at, "the MAC %s, so mac or lastmodified was changed", err)
+		return nil, manifest.Errorf(m.at, "the MAC %s, so mac or lastmodified was changed", err).WithHint(resealOrRestore)
 	}
 	if recorded != asPrinted.sum() && recorded != asEncrypted.sum() {
 		return nil, manifest.Errorf(m.at, "the MAC does not match: a value was changed, added, removed or moved since the file was encrypted").
-			WithHint("restore the file from version control, and make the change with `landfall secret edit`")
+			WithHint(resealOrRestore)
 	}
 	return content, nil
 }
@@ -76,9 +80,13 @@ func (c valueCipher) openLeaf(leaf item, at place) (item, string, error) {
 		leaf.value, err = typedValue(text, declaredType(ciphertext))
 	}
 	if err != nil {
+		hint := "ciphertext opens only under the key names and the data key that it was written with; " +
+			"restore the value from version control, and make the change with `landfall secret edit`"
+		if errors.Is(err, errNotCiphertext) {
+			hint = resealOrRestore
+		}
 		// The line is left out of the position: it may hold a secret that was pasted in by hand.
-		return leaf, "", manifest.Errorf(leaf.at.Source.At(0, 0), "the value of %s%s %s", at.name(), onLine(leaf.at), err).
-			WithHint("restore the file from version control, and make the change with `landfall secret edit`")
+		return leaf, "", manifest.Errorf(leaf.at.Source.At(0, 0), "the value of %s%s %s", at.name(), onLine(leaf.at), err).WithHint("%s", hint)
 	}
 	leaf.inline = false // sops prints a decrypted comment above its value, and name hashes see that
 	leaf.secret = true

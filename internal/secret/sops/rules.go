@@ -20,7 +20,7 @@ const RulesName = ".sops.yaml"
 // Rules is one .sops.yaml.
 type Rules struct {
 	Layout Layout
-	// Notices are about fields that look misspelt. Like sops, the rules ignore them.
+	// Notices are about fields that look misspelt or misplaced. Like sops, the rules ignore them.
 	Notices []manifest.Note
 	dir     string
 	rules   []*Rule
@@ -56,7 +56,7 @@ func ParseRules(source *manifest.Source) (*Rules, error) {
 		if err != nil {
 			return nil, err
 		}
-		rules.rules, rules.Notices = append(rules.rules, rule), append(rules.Notices, misspeltFields(node)...)
+		rules.rules, rules.Notices = append(rules.rules, rule), slices.Concat(rules.Notices, misspeltFields(node), misplacedFields(node))
 	}
 	return rules, nil
 }
@@ -97,8 +97,11 @@ func readLayout(stores *manifest.Node) (Layout, error) {
 // keyFieldKinds gives the kind of key that each field of a rule or key group lists.
 var keyFieldKinds = map[string]kms.Kind{
 	"age": kms.Age, "pgp": kms.PGP, "kms": kms.AWS, "gcp_kms": kms.GCP, "hckms": kms.Huawei,
-	"azure_keyvault": kms.Azure, "hc_vault_transit_uri": kms.Vault, "hc_vault": kms.Vault,
+	"azure_keyvault": kms.Azure, vaultInRule: kms.Vault, vaultInGroup: kms.Vault,
 }
+
+// sops reads Vault keys from one field in a rule, and from another in a key group.
+const vaultInRule, vaultInGroup = "hc_vault_transit_uri", "hc_vault"
 
 func readRule(node *manifest.Node) (*Rule, error) {
 	if !node.Is(manifest.Map) {
@@ -119,15 +122,15 @@ func readRule(node *manifest.Node) (*Rule, error) {
 	}
 	rule.MACOnlyEncrypted = node.Get("mac_only_encrypted").True()
 	groups := node.Get("key_groups").Items()
-	if len(groups) == 0 {
-		groups = []*manifest.Node{node}
-	}
 	for _, group := range groups {
-		rule.Groups = append(rule.Groups, readGroup(group, node.Get("aws_profile").String()))
+		rule.Groups = append(rule.Groups, readGroup(group, vaultInGroup, ""))
+	}
+	if len(groups) == 0 {
+		rule.Groups = [][]kms.Key{readGroup(node.Without("merge"), vaultInRule, node.Get("aws_profile").String())}
 	}
 	threshold, _ := node.Get("shamir_threshold").Int()
 	rule.Threshold = cmp.Or(int(threshold), len(groups))
-	if len(groups) == 1 {
+	if len(groups) <= 1 {
 		rule.Threshold = 1
 	}
 	return rule, nil
@@ -144,6 +147,41 @@ func misspeltFields(node *manifest.Node) (notices []manifest.Note) {
 	return notices
 }
 
+func misplacedFields(node *manifest.Node) (notices []manifest.Note) {
+	note := func(field *manifest.Node, remedy string) {
+		if field != nil {
+			notices = append(notices, manifest.Note{At: field.At, Text: fmt.Sprintf("the field %q is ignored here, as it is by sops; %s", field.Key, remedy)})
+		}
+	}
+	note(node.Get(vaultInGroup), "outside a key group, write "+vaultInRule)
+	groups := node.Get("key_groups").Items()
+	if len(groups) > 0 {
+		note(node.Get("aws_profile"), "with key_groups, write it beside each arn")
+	}
+	for _, group := range groups {
+		note(group.Get(vaultInRule), "in a key group, write "+vaultInGroup)
+	}
+	return notices
+}
+
+// RuleOfEnvironment returns the rule for the keys that sops's variables name, or nil if none is set.
+func RuleOfEnvironment(getenv func(string) string) *Rule {
+	var keys []kms.Key
+	for _, variable := range []struct {
+		name string
+		kind kms.Kind
+	}{
+		{"SOPS_AGE_RECIPIENTS", kms.Age}, {"SOPS_PGP_FP", kms.PGP}, {"SOPS_KMS_ARN", kms.AWS},
+		{"SOPS_GCP_KMS_IDS", kms.GCP}, {"SOPS_AZURE_KEYVAULT_URLS", kms.Azure}, {"SOPS_VAULT_URIS", kms.Vault},
+	} {
+		keys = append(keys, readRuleKeys(variable.kind, manifest.NewString(getenv(variable.name), manifest.Position{}), "")...)
+	}
+	if keys == nil {
+		return nil
+	}
+	return &Rule{Policy: Policy{Groups: [][]kms.Key{keys}, Threshold: 1, Scope: defaultScope}}
+}
+
 // Usable returns an error if no file can be encrypted under the rule.
 func (r *Rule) Usable() error {
 	if slices.ContainsFunc(r.Groups, func(group []kms.Key) bool { return len(group) == 0 }) {
@@ -155,14 +193,14 @@ func (r *Rule) Usable() error {
 	return nil
 }
 
-func readGroup(group *manifest.Node, profile string) []kms.Key {
+func readGroup(group *manifest.Node, vaultField, profile string) []kms.Key {
 	var keys []kms.Key
 	for _, merged := range group.Get("merge").Items() {
-		keys = append(keys, readGroup(merged, profile)...)
+		keys = append(keys, readGroup(merged, vaultField, profile)...)
 	}
 	for _, field := range group.Fields() {
 		kind, listsKeys := keyFieldKinds[field.Key]
-		if !listsKeys {
+		if !listsKeys || kind == kms.Vault && field.Key != vaultField {
 			continue
 		}
 		entries := field.Items()

@@ -2,6 +2,7 @@ package sops
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"crypto/rand"
 	"slices"
@@ -11,57 +12,69 @@ import (
 	"landfall/internal/secret/kms"
 )
 
-// Seal encrypts a plaintext under a new data key, and returns the file's bytes.
-func Seal(ctx context.Context, keys *kms.Client, content *Content, policy Policy, layout Layout) ([]byte, error) {
+// Seal encrypts a plaintext under a new data key, and returns the file's bytes. Here and below,
+// allowPlain names keys that the user has declared to be no secret.
+func Seal(ctx context.Context, keys *kms.Client, content *Content, policy Policy, layout Layout, allowPlain ...string) ([]byte, error) {
 	policy = policy.For(content.format)
-	if err := content.checkSealable(policy.Scope, nil); err != nil {
+	if err := cmp.Or(content.Refusals(policy, allowPlain...)...); err != nil {
 		return nil, err
 	}
-	return sealAnew(ctx, keys, content, policy, layout)
+	return writing{content: content, dataKey: newDataKey(), layout: layout}.forReaders(ctx, keys, policy, nil)
 }
 
-func sealAnew(ctx context.Context, keys *kms.Client, content *Content, policy Policy, layout Layout) ([]byte, error) {
+func newDataKey() []byte {
 	dataKey := make([]byte, dataKeySize)
 	_, _ = rand.Read(dataKey) // documented never to fail
-	m := &metadata{Policy: policy, at: content.position()}
-	if err := m.distribute(ctx, keys, dataKey, nil); err != nil {
-		return nil, err
-	}
-	return m.write(content, dataKey, nil, layout)
+	return dataKey
 }
 
 // Replace returns the file with other content, for the same readers. A value that is unchanged
 // keeps its ciphertext.
-func (o *Opened) Replace(content *Content, layout Layout) ([]byte, error) {
-	if err := content.checkSealable(o.metadata.Scope, o.Exposed(o.metadata.Scope)); err != nil {
+func (o *Opened) Replace(content *Content, layout Layout, allowPlain ...string) ([]byte, error) {
+	if err := o.guard(content, o.metadata.Scope, allowPlain).check(); err != nil {
 		return nil, err
 	}
+	return writing{content: content, dataKey: o.dataKey, known: o.ciphertexts(), layout: layout, crlf: o.file.crlf}.under(*o.metadata)
+}
+
+// SealBeside returns a binary file of a text, for the readers of this one. It calls no key service.
+func (o *Opened) SealBeside(text []byte) ([]byte, error) {
 	m := *o.metadata
-	return o.withLineEnds(m.write(content, o.dataKey, o.ciphertexts(), layout))
+	m.Policy = m.For(Binary)
+	return writing{content: BinaryContent(m.at.Source, text), dataKey: o.dataKey}.under(m)
 }
 
 // Rekey returns the file under another policy. With rotate it gets a new data key; without, anyone
 // who could read an earlier revision can read this one too.
-func (o *Opened) Rekey(ctx context.Context, keys *kms.Client, policy Policy, rotate bool, layout Layout) ([]byte, error) {
+func (o *Opened) Rekey(ctx context.Context, keys *kms.Client, policy Policy, rotate bool, layout Layout, allowPlain ...string) ([]byte, error) {
 	policy = policy.For(o.format)
-	if err := o.checkSealable(policy.Scope, o.Exposed(o.metadata.Scope)); err != nil {
+	if err := cmp.Or(o.Refusals(policy, allowPlain...)...); err != nil {
 		return nil, err
 	}
+	w := writing{content: o.Content, layout: layout, crlf: o.file.crlf}
 	if rotate {
-		return o.withLineEnds(sealAnew(ctx, keys, o.Content, policy, layout))
+		w.dataKey = newDataKey()
+		return w.forReaders(ctx, keys, policy, nil)
 	}
-	m := &metadata{Policy: policy, at: o.position()}
-	if err := m.distribute(ctx, keys, o.dataKey, o.metadata); err != nil {
-		return nil, err
-	}
-	return o.withLineEnds(m.write(o.Content, o.dataKey, o.ciphertexts(), layout))
+	w.dataKey, w.known = o.dataKey, o.ciphertexts()
+	return w.forReaders(ctx, keys, policy, o.metadata)
 }
 
-func (o *Opened) withLineEnds(data []byte, err error) ([]byte, error) {
-	if o.file.crlf {
-		data = bytes.ReplaceAll(data, []byte("\n"), []byte("\r\n"))
+// writing is content on its way into a file.
+type writing struct {
+	content *Content
+	dataKey []byte
+	known   map[sealedValue][]string // ciphertexts to keep
+	layout  Layout
+	crlf    bool
+}
+
+func (w writing) forReaders(ctx context.Context, keys *kms.Client, policy Policy, earlier *metadata) ([]byte, error) {
+	m := metadata{Policy: policy, at: w.content.Position()}
+	if err := m.distribute(ctx, keys, w.dataKey, earlier); err != nil {
+		return nil, err
 	}
-	return data, err
+	return w.under(m)
 }
 
 // sealedValue is everything that decides a ciphertext, but for its nonce.
@@ -83,24 +96,30 @@ func (o *Opened) ciphertexts() map[sealedValue][]string {
 	return known
 }
 
-func (m *metadata) write(content *Content, dataKey []byte, known map[sealedValue][]string, layout Layout) ([]byte, error) {
-	cipher, err := newValueCipher(dataKey)
+func (w writing) under(m metadata) ([]byte, error) {
+	cipher, err := newValueCipher(w.dataKey)
 	if err != nil {
 		return nil, err
 	}
-	sealed, sum := m.encrypt(content, cipher, known)
+	sealed, sum := m.encrypt(w.content, cipher, w.known)
 	m.lastModified = time.Now().UTC()
 	m.mac = cipher.seal(sum, "str", m.lastModified.Format(time.RFC3339))
-	section := m.section(content.format)
+	section := m.section(w.content.format)
 	for i, document := range sealed.documents {
 		document.storeComments()
-		sealed.documents[i] = withMetadata(document, section, content.format)
+		sealed.documents[i] = withMetadata(document, section, w.content.format)
 	}
-	data, err := emit(content.format, sealed.documents, layout)
+	data, err := emit(w.content.format, sealed.documents, w.layout)
 	if err != nil {
 		return nil, err
 	}
-	return data, verify(content, data, dataKey)
+	if w.crlf {
+		data = bytes.ReplaceAll(data, []byte("\n"), []byte("\r\n"))
+	}
+	if err := w.verify(data); err != nil {
+		return nil, err
+	}
+	return data, nil
 }
 
 // encrypt returns the content with ciphertext for what the scope covers, and the hash for the MAC.
@@ -153,22 +172,19 @@ func (it *item) storeComments() {
 }
 
 // verify reads back what is about to replace the only copy of some data.
-func verify(content *Content, data, dataKey []byte) error {
-	at := content.position()
-	file, err := parseAs(manifest.NewSource(at.File(), data), data, content.format)
+func (w writing) verify(data []byte) error {
+	text, _ := cleanText(data)
+	file, err := parseAs(w.content.Position().Source, text, w.content.format)
 	var m *metadata
+	var again *Content
 	if err == nil {
 		m, err = file.metadata()
 	}
 	if err == nil {
-		_, err = file.decrypt(m, dataKey)
+		again, err = file.decrypt(m, w.dataKey)
 	}
-	if err != nil {
-		return manifest.Errorf(at, "the encrypted file would not read back as it was written, so nothing was changed").
-			WithHint("look for a comment or key that the format cannot keep in place, or encrypt the file with --format binary")
-	}
-	return nil
+	return w.content.requireSame(again, err)
 }
 
-// position names the content's file as a whole.
-func (c *Content) position() manifest.Position { return c.documents[0].at.Source.At(0, 0) }
+// Position names the content's file as a whole.
+func (c *Content) Position() manifest.Position { return c.documents[0].at.Source.At(0, 0) }

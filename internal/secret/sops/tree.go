@@ -29,6 +29,7 @@ type item struct {
 	kind     itemKind
 	value    any     // a scalar's nil, string, int, float64, bool or time.Time; a comment's string
 	written  string  // a scalar's text in the source, where it is not a string
+	tag      string  // a YAML tag of the user's own, which SOPS drops
 	children []*item // of a map or list
 	inline   bool    // a comment that ends the next value's line
 	secret   bool    // the value is, or was, ciphertext

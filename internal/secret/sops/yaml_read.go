@@ -84,6 +84,14 @@ func (r *yamlReader) document(raw *yaml.Node) (*item, error) {
 }
 
 func (r *yamlReader) value(raw *yaml.Node) (*item, error) {
+	it, err := r.untagged(raw)
+	if err == nil && raw.Style&yaml.TaggedStyle != 0 && !strings.HasPrefix(raw.ShortTag(), "!!") {
+		it.tag = raw.Tag
+	}
+	return it, err
+}
+
+func (r *yamlReader) untagged(raw *yaml.Node) (*item, error) {
 	r.depth++
 	defer func() { r.depth-- }()
 	if r.inAlias > 0 {

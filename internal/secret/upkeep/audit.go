@@ -32,16 +32,18 @@ type Audited struct {
 	// Readers are the keys, by group. A reader needs one key from each of Threshold groups.
 	Readers   [][]string `json:"readers,omitempty"`
 	Threshold int        `json:"threshold,omitempty"`
-	Problems  []string   `json:"problems,omitempty"`
+	// Decrypted says that the MAC was checked, and the file searched for copies of its secrets.
+	Decrypted bool     `json:"decrypted"`
+	Problems  []string `json:"problems,omitempty"`
 }
 
-// Audit examines the files at or under the paths. It uses no key and calls no service.
-func (k *Keeper) Audit(ctx context.Context, paths []string) ([]Audited, error) {
-	files, err := eachFile(ctx, paths, k.auditFile)
+// Audit examines the files at or under the paths. Unless it is to decrypt, it uses no key and calls no service.
+func (k *Keeper) Audit(ctx context.Context, paths []string, decrypt bool) ([]Audited, error) {
+	files, err := eachFile(ctx, paths, func(path string) *Audited { return k.auditFile(ctx, path, decrypt) })
 	return files, cmp.Or(err, k.brokenRules())
 }
 
-func (k *Keeper) auditFile(path string) *Audited {
+func (k *Keeper) auditFile(ctx context.Context, path string, decrypt bool) *Audited {
 	mappings, err := k.Mappings.Near(path)
 	if err != nil && strings.HasPrefix(filepath.Base(path), ".landfall.") {
 		return &Audited{Path: path, State: StateDamaged, Problems: []string{err.Error()}}
@@ -63,7 +65,7 @@ func (k *Keeper) auditFile(path string) *Audited {
 	switch {
 	case err != nil:
 	case file != nil:
-		audited, err = k.auditEncrypted(path, file)
+		audited, err = k.auditEncrypted(ctx, path, file, decrypt)
 	default:
 		audited, err = k.auditPlain(source)
 	}
@@ -76,7 +78,7 @@ func (k *Keeper) auditFile(path string) *Audited {
 	return audited
 }
 
-func (k *Keeper) auditEncrypted(path string, file *sops.File) (*Audited, error) {
+func (k *Keeper) auditEncrypted(ctx context.Context, path string, file *sops.File, decrypt bool) (*Audited, error) {
 	policy, err := file.Policy()
 	if err != nil {
 		return nil, err
@@ -90,20 +92,41 @@ func (k *Keeper) auditEncrypted(path string, file *sops.File) (*Audited, error) 
 		audited.Readers = append(audited.Readers, readers)
 	}
 	if plain := slices.Concat(file.Content().Exposed(policy.Scope), file.Content().Unsealed(policy.Scope)); len(plain) > 0 {
-		audited.Problems = append(audited.Problems, "not encrypted: "+someOf(plain))
+		audited.Problems = append(audited.Problems, "not encrypted: "+sops.SomeOf(plain))
 	}
+	refusals := file.Refusals
+	if decrypt {
+		if opened, err := k.openFile(ctx, file); err != nil {
+			audited.Problems = append(audited.Problems, problemOf(err))
+		} else {
+			refusals, audited.Decrypted = opened.Refusals, true
+		}
+	}
+	audited.note("", refusals(policy, k.AllowPlain...))
 	rules, err := k.rules(path)
 	if rules == nil {
 		return audited, err
 	}
-	if rule := rules.For(path); rule == nil {
+	rule := rules.For(path)
+	if rule == nil {
 		audited.Problems = append(audited.Problems, "no creation rule matches it")
-	} else {
-		for _, change := range policy.DriftFrom(rule.Policy, file.Content().Format()).Changes {
-			audited.Problems = append(audited.Problems, "differs from its rule; rekey would "+change)
-		}
+		return audited, nil
+	}
+	for _, change := range policy.DriftFrom(rule.Policy, file.Content().Format()).Changes {
+		audited.Problems = append(audited.Problems, "differs from its rule; rekey would "+change)
+	}
+	if rule.Scope != policy.Scope {
+		audited.note("rekey would refuse it: ", refusals(rule.Policy, k.AllowPlain...))
 	}
 	return audited, nil
+}
+
+func (a *Audited) note(prefix string, refusals []error) {
+	for _, refusal := range refusals {
+		if problem := problemOf(refusal); !slices.Contains(a.Problems, problem) {
+			a.Problems = append(a.Problems, prefix+problem)
+		}
+	}
 }
 
 // auditPlain returns nil for a file that may well be plain.
@@ -121,11 +144,17 @@ func (k *Keeper) auditPlain(source *manifest.Source) (*Audited, error) {
 	audited := &Audited{Path: source.Name, State: StatePlain}
 	switch values := content.SecretValues(); {
 	case len(values) > 0:
-		audited.Problems = []string{"a Secret's values are not encrypted: " + someOf(values)}
+		audited.Problems = []string{"a Secret's values are not encrypted: " + sops.SomeOf(values)}
 	case claimed && content.Covers(rule.For(format).Scope) && (k.singlesOut(rule, source.Name) || !content.HoldsObjects()):
 		audited.Problems = []string{fmt.Sprintf("not encrypted, although it matches path_regex %s", rule.Paths)}
 	default:
 		return nil, nil
+	}
+	if _, err := sops.ParseToSeal(source, source.Text, format); err != nil {
+		audited.note("encrypt would refuse it: ", []error{err})
+	}
+	if rule != nil {
+		audited.note("encrypt would refuse it: ", content.Refusals(rule.Policy, k.AllowPlain...))
 	}
 	return audited, nil
 }
@@ -137,10 +166,10 @@ func (k *Keeper) singlesOut(rule *sops.Rule, path string) bool {
 	return ordinary != rule
 }
 
-func someOf(names []string) string {
-	const shown = 3
-	if len(names) > shown {
-		return fmt.Sprintf("%s and %d more", strings.Join(names[:shown], ", "), len(names)-shown)
+// problemOf words an error about a file without its path, and with its remedy.
+func problemOf(err error) string {
+	if fault, ok := errors.AsType[*manifest.Error](err); ok {
+		return strings.TrimSuffix(fault.Message+"; "+fault.Hint, "; ")
 	}
-	return strings.Join(names, ", ")
+	return err.Error()
 }

@@ -2,9 +2,9 @@ package upkeep
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"errors"
-	"fmt"
 	"io/fs"
 	"os"
 	"path/filepath"
@@ -17,19 +17,24 @@ import (
 
 // Editor is the user's side of an edit.
 type Editor struct {
-	// Dir is where the plaintext lies while it is edited. It should be backed by memory.
+	// Change lets the user change a text, under a file name by which their editor picks its syntax.
+	// It returns the text as they left it, also with an error.
+	Change func(name string, text []byte) ([]byte, error)
+	// Retry shows why an edit could not be saved, and returns nil to open the editor again.
+	Retry func(problem error) error
+	// Dir is where an edit that cannot be saved is kept.
 	Dir string
-	// Open lets the user change a file, and returns when they have finished.
-	Open func(path string) error
-	// Retry shows why an edit could not be saved, and reports whether to open the editor again.
-	Retry func(problem error) bool
+	// Resume, if set, is such an edit to start from. It is removed once it is not needed.
+	Resume string
 }
 
 // draft is a plaintext, and the way to store another in its place.
 type draft struct {
-	name      string // the editor picks its syntax by this
+	path      string
 	plaintext []byte
 	seal      func(ctx context.Context, edited []byte) (atomicfile.Change, error)
+	// sealBeside encrypts any text for the file's readers.
+	sealBeside func(ctx context.Context, text []byte) ([]byte, error)
 }
 
 func (d draft) save(ctx context.Context, edited []byte) error {
@@ -41,56 +46,46 @@ func (d draft) save(ctx context.Context, edited []byte) error {
 }
 
 // Edit lets the user change an encrypted file, or create one, and reports whether they did.
-// An edit that cannot be saved stays in the editor's folder, and the error says where.
+// An edit that cannot be saved is kept, and the error says where.
 func (k *Keeper) Edit(ctx context.Context, path string, editor Editor) (changed bool, err error) {
 	d, err := k.draft(ctx, path)
-	if err != nil {
+	text := d.plaintext
+	if err == nil && editor.Resume != "" {
+		text, err = k.readKept(ctx, editor.Resume)
+	}
+	if err := cmp.Or(err, ctx.Err()); err != nil {
 		return false, err
 	}
-	dir, err := os.MkdirTemp(editor.Dir, "landfall-edit-")
-	if err != nil {
-		return false, fmt.Errorf("making a folder for the editor: %w", err)
-	}
-	scratch := filepath.Join(dir, d.name)
-	if err := os.WriteFile(scratch, d.plaintext, 0o600); err != nil {
-		return false, errors.Join(err, os.RemoveAll(dir))
-	}
-	for {
-		changed, err = d.editOnce(ctx, scratch, editor)
-		if err == nil || !changed {
-			return changed, errors.Join(err, os.RemoveAll(dir))
-		}
-		if !editor.Retry(err) {
-			return false, keptAt(scratch, path, err)
-		}
-	}
-}
-
-// editOnce reports a change also where it could not be saved.
-func (d draft) editOnce(ctx context.Context, scratch string, editor Editor) (changed bool, err error) {
-	editorErr := editor.Open(scratch)
-	edited, err := os.ReadFile(scratch)
-	if err != nil {
-		return !errors.Is(err, fs.ErrNotExist), err
-	}
-	changed = !bytes.Equal(edited, d.plaintext)
-	if editorErr != nil {
-		return changed, fmt.Errorf("the editor failed: %w", editorErr)
-	}
-	if !changed {
-		return false, nil
-	}
 	// An interrupt that was meant for the editor must not cancel the saving of its work.
-	return true, d.save(context.WithoutCancel(ctx), edited)
+	ctx = context.WithoutCancel(ctx)
+	edited, err := d.editUntilSaved(ctx, text, editor)
+	switch {
+	case err == nil && editor.Resume != "":
+		err = os.Remove(editor.Resume)
+	case err != nil && !bytes.Equal(edited, text):
+		return false, d.keep(ctx, editor.Dir, edited, err)
+	}
+	return err == nil && !bytes.Equal(edited, d.plaintext), err
 }
 
-func keptAt(scratch, path string, cause error) error {
-	fault, ok := errors.AsType[*manifest.Error](cause)
-	if !ok {
-		fault = manifest.Errorf(manifest.Position{}, "%v", cause)
+// editUntilSaved returns the last text, also where it could not be saved.
+func (d draft) editUntilSaved(ctx context.Context, text []byte, editor Editor) ([]byte, error) {
+	for {
+		var err error
+		text, err = editor.Change(filepath.Base(d.path), text)
+		if bytes.Equal(text, d.plaintext) || errors.Is(err, ErrInterrupted) {
+			return text, err
+		}
+		if err == nil {
+			err = d.save(ctx, text)
+		}
+		if err == nil {
+			return text, nil
+		}
+		if err := editor.Retry(err); err != nil {
+			return text, err
+		}
 	}
-	return fault.WithNote(manifest.Position{}, "nothing was saved; your edit is kept, in plaintext, in %s", scratch).
-		WithNote(manifest.Position{}, "save it with `landfall secret encrypt %s -o %s`, and then remove its folder", scratch, path)
 }
 
 func (k *Keeper) draft(ctx context.Context, path string) (draft, error) {
@@ -99,16 +94,10 @@ func (k *Keeper) draft(ctx context.Context, path string) (draft, error) {
 	} else if raw != nil {
 		return k.rawDraft(ctx, raw)
 	}
-	d := draft{name: filepath.Base(path)}
 	if _, err := os.Lstat(path); errors.Is(err, fs.ErrNotExist) {
-		d.seal = func(ctx context.Context, edited []byte) (atomicfile.Change, error) {
-			change, err := k.encrypt(ctx, manifest.NewSource(path, edited), path, "")
-			change.Old = []byte{}
-			return change, err
-		}
-		_, _, err := k.requireRule(path)
-		return d, err
+		return k.newDraft(path)
 	}
+	d := draft{path: path}
 	source, err := manifest.ReadFile(path)
 	if err != nil {
 		return d, err
@@ -123,15 +112,33 @@ func (k *Keeper) draft(ctx context.Context, path string) (draft, error) {
 		if err != nil {
 			return atomicfile.Change{}, err
 		}
-		data, err := opened.Replace(content, layout)
+		data, err := opened.Replace(content, layout, k.AllowPlain...)
 		return atomicfile.Change{Path: path, Old: source.Text, New: data}, err
 	}
+	d.sealBeside = func(_ context.Context, text []byte) ([]byte, error) { return opened.SealBeside(text) }
 	d.plaintext, err = opened.Bytes(layout)
 	return d, err
 }
 
+func (k *Keeper) newDraft(path string) (draft, error) {
+	rule, _, err := k.ruleForNewFile(path)
+	if err != nil {
+		return draft{}, err
+	}
+	d := draft{path: path}
+	d.seal = func(ctx context.Context, edited []byte) (atomicfile.Change, error) {
+		change, err := k.encrypt(ctx, manifest.NewSource(path, edited), path, "")
+		change.Old = []byte{}
+		return change, err
+	}
+	d.sealBeside = func(ctx context.Context, text []byte) ([]byte, error) {
+		return k.sealBinary(ctx, path, text, rule.Policy)
+	}
+	return d, nil
+}
+
 func (k *Keeper) rawDraft(ctx context.Context, raw *secret.RawFile) (draft, error) {
-	d := draft{name: filepath.Base(raw.PlaintextPath())}
+	d := draft{path: raw.PlaintextPath()}
 	stored, err := raw.Read()
 	if errors.Is(err, fs.ErrNotExist) {
 		stored, err = []byte{}, nil
@@ -143,5 +150,16 @@ func (k *Keeper) rawDraft(ctx context.Context, raw *secret.RawFile) (draft, erro
 		change.Old = stored
 		return change, err
 	}
+	d.sealBeside = func(ctx context.Context, text []byte) ([]byte, error) {
+		policy, err := raw.Policy()
+		if err != nil {
+			return nil, err
+		}
+		return k.sealBinary(ctx, d.path, text, policy)
+	}
 	return d, err
+}
+
+func (k *Keeper) sealBinary(ctx context.Context, path string, text []byte, policy sops.Policy) ([]byte, error) {
+	return sops.Seal(ctx, k.Keys, sops.BinaryContent(manifest.NewSource(path, nil), text), policy, sops.Layout{})
 }

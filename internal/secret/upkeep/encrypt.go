@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"io/fs"
+	"os"
 	"path/filepath"
 
 	"landfall/internal/atomicfile"
@@ -50,7 +51,7 @@ func (k *Keeper) encrypt(ctx context.Context, plain *manifest.Source, path strin
 	if filepath.Base(path) == sops.RulesName { // which a rule for *.sops.yaml matches
 		return atomicfile.Change{}, manifest.Errorf(manifest.WholeFile(path), "the rules must stay readable").WithHint("leave this file out")
 	}
-	rule, layout, err := k.requireRule(path)
+	rule, layout, err := k.ruleForNewFile(path)
 	if err != nil {
 		return atomicfile.Change{}, err
 	}
@@ -58,12 +59,30 @@ func (k *Keeper) encrypt(ctx context.Context, plain *manifest.Source, path strin
 	if err != nil {
 		return atomicfile.Change{}, err
 	}
-	data, err := sops.Seal(ctx, k.Keys, content, rule.Policy, layout)
+	if replaced := storedAt(path); replaced != nil {
+		if err := replaced.CheckSuccessor(content, rule.Policy, k.AllowPlain...); err != nil {
+			return atomicfile.Change{}, err
+		}
+	}
+	data, err := sops.Seal(ctx, k.Keys, content, rule.Policy, layout, k.AllowPlain...)
 	change := atomicfile.Change{Path: path, New: data}
 	if plain.Name == path {
 		change.Old = plain.Text
 	}
 	return change, err
+}
+
+// storedAt returns the SOPS file at a path, or nil if there is none that can be read.
+func storedAt(path string) *sops.File {
+	if info, err := os.Stat(path); err != nil || !info.Mode().IsRegular() {
+		return nil
+	}
+	source, err := manifest.ReadFile(path)
+	if err != nil {
+		return nil
+	}
+	file, _ := sops.Parse(source)
+	return file
 }
 
 func (k *Keeper) encryptRaw(ctx context.Context, raw *secret.RawFile, plaintext []byte) (atomicfile.Change, error) {

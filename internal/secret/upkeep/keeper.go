@@ -1,4 +1,4 @@
-// Package upkeep is the everyday work on encrypted files: encrypt, decrypt, edit, rekey and audit.
+// Package upkeep is the everyday work on encrypted files: encrypt, decrypt, edit, reseal, rekey and audit.
 //
 // Paths go in, and files are replaced, each in one step. SOPS files follow the nearest .sops.yaml,
 // and raw KMS files their mapping.
@@ -23,6 +23,10 @@ type Keeper struct {
 	RulesFile string
 	// WorkingDir is where the search for rules starts again if there are none above a file.
 	WorkingDir string
+	// Fallback, if set, is the rule for a new file that has no rules above it.
+	Fallback *sops.Rule
+	// AllowPlain names keys that the user has declared to be no secret.
+	AllowPlain []string
 	// Notices receives the remarks on each rules file when it is first read.
 	Notices func([]manifest.Note)
 
@@ -73,6 +77,14 @@ func (k *Keeper) decryptRaw(ctx context.Context, raw *secret.RawFile) ([]byte, e
 }
 
 func (k *Keeper) open(ctx context.Context, source *manifest.Source) (*sops.Opened, error) {
+	file, err := parseEncrypted(source)
+	if err != nil {
+		return nil, err
+	}
+	return k.openFile(ctx, file)
+}
+
+func parseEncrypted(source *manifest.Source) (*sops.File, error) {
 	file, err := sops.Parse(source)
 	if err != nil {
 		return nil, err
@@ -81,7 +93,7 @@ func (k *Keeper) open(ctx context.Context, source *manifest.Source) (*sops.Opene
 		return nil, manifest.Errorf(manifest.WholeFile(source.Name), "not a SOPS file").
 			WithHint("encrypt a plain file with `landfall secret encrypt`; raw KMS ciphertext needs a mapping in .landfall.yaml or --kms-file")
 	}
-	return k.openFile(ctx, file)
+	return file, nil
 }
 
 func (k *Keeper) openFile(ctx context.Context, file *sops.File) (*sops.Opened, error) {

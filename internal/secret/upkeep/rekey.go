@@ -74,14 +74,17 @@ func (k *Keeper) rekeyFile(ctx context.Context, source *manifest.Source, file *s
 	if rotate {
 		drift.Changes = append(drift.Changes, "use a new data key")
 	}
-	if len(drift.Changes) == 0 || options.DryRun {
-		return drift.Changes, nil
+	if len(drift.Changes) == 0 {
+		return nil, nil
+	}
+	if options.DryRun {
+		return drift.Changes, cmp.Or(file.Refusals(rule.Policy, k.AllowPlain...)...)
 	}
 	opened, err := k.openFile(ctx, file)
 	if err != nil {
 		return nil, err
 	}
-	data, err := opened.Rekey(ctx, k.Keys, rule.Policy, rotate, layout)
+	data, err := opened.Rekey(ctx, k.Keys, rule.Policy, rotate, layout, k.AllowPlain...)
 	if err != nil {
 		return nil, err
 	}

@@ -76,6 +76,14 @@ func (k *Keeper) rule(path string) (*sops.Rule, sops.Layout, error) {
 	return rules.For(path), rules.Layout, nil
 }
 
+// ruleForNewFile is requireRule, with the Fallback where there are no rules.
+func (k *Keeper) ruleForNewFile(path string) (*sops.Rule, sops.Layout, error) {
+	if rules, err := k.rules(path); rules == nil && err == nil && k.Fallback != nil {
+		return k.Fallback, sops.Layout{}, nil
+	}
+	return k.requireRule(path)
+}
+
 // requireRule is rule for a file that is to be encrypted under it.
 func (k *Keeper) requireRule(path string) (*sops.Rule, sops.Layout, error) {
 	rule, layout, err := k.rule(path)
