@@ -41,6 +41,8 @@ func (s *search) advise(ctx context.Context) (Remedy, error) {
 	}
 	needsRoot := best != nil && slices.ContainsFunc(best.steps, func(s step) bool { return s.root })
 	switch {
+	case s.ceiling > 0:
+		advice.Steps, advice.Obstacles = merged(s.request), s.obstacles
 	case best != nil && !needsRoot:
 		advice.Steps = merged(best.steps)
 	case s.request != nil:

@@ -140,14 +140,15 @@ func (f *fixer) advance(ctx context.Context, start *state, batch []*member) *sta
 		if err != nil {
 			return giveUp(batch)
 		}
-		current = current.with(e, result)
+		next := current.with(e, result)
 		for _, m := range open {
-			if last := m.steps[len(m.steps)-1]; current.has(last.problem) {
+			if last := m.steps[len(m.steps)-1]; next.has(last.problem) || cutsShort(current, next, m.goal) {
 				if m.outcome = notPlain; len(m.steps) == 1 && last.missingFrom(result) == nil {
 					m.outcome = beaten
 				}
 			}
 		}
+		current = next
 	}
 	if !noteSideEffects(start, current, batch) {
 		return giveUp(batch)

@@ -21,6 +21,7 @@ const (
 	addItem                // the value joins the list, which may be absent
 	removeItem             // the item with that text leaves the list
 	create                 // the value is a new object beside the place's own
+	switchOff              // the init container whose name is the value goes, by a switch of its chart
 )
 
 // A place is a field of a rendered object. It need not exist yet.
@@ -156,22 +157,24 @@ func removeAndPrune(file *yamledit.File, path yamledit.Path) (*yamledit.File, er
 	}
 }
 
-// shownBy reports whether the change's object, rendered anew, has the change.
-func (c change) shownBy(result *check.Result) bool {
+// objectIn returns the change's object, rendered anew.
+func (c change) objectIn(result *check.Result) (manifest.Object, bool) {
 	for _, root := range result.Roots {
 		for _, object := range root.Objects {
-			if root.Path == c.roots[0].Path && object.Name() == c.object.Name() && object.Ref() == c.object.Ref() && c.isIn(object) {
-				return true
+			if root.Path == c.roots[0].Path && object.Name() == c.object.Name() && object.Ref() == c.object.Ref() {
+				return object, true
 			}
 		}
 	}
-	return false
+	return manifest.Object{}, false
 }
 
 func (c change) isIn(object manifest.Object) bool {
 	switch node := object.Get(c.path...); c.verb {
 	case create:
 		return true
+	case switchOff:
+		return indexOf(object.Get(c.up().path...), "name", fmt.Sprint(c.value)) < 0
 	case unset:
 		return node.IsNull()
 	case removeItem:

@@ -20,10 +20,19 @@ type cure struct {
 	policy, root bool
 	// forRoot marks a cure that does nothing once the container is another user.
 	forRoot bool
+	// grants marks a cure that lets the pod use another policy.
+	grants bool
 }
 
-func (c cure) grants() bool {
-	return slices.ContainsFunc(c.changes, func(c change) bool { return c.verb == create })
+// undoes reports whether the cure makes an earlier step for the same goal needless.
+func (c cure) undoes(done step, g goal) bool {
+	if c.grants {
+		return done.grants && done.problem.goal == g // one policy admits a pod
+	}
+	return len(c.changes) == 1 && c.changes[0].verb == switchOff && slices.ContainsFunc(done.changes, func(earlier change) bool {
+		gone := c.changes[0].path
+		return len(earlier.path) > len(gone) && slices.Equal(earlier.path[:len(gone)], gone)
+	})
 }
 
 // staysIn reports whether the cure changes only the object that makes the problem's pod.
@@ -35,8 +44,10 @@ func (c cure) staysIn(p problem) bool {
 
 // missingFrom returns a change that the objects, rendered anew, do not have, or nil.
 func (c cure) missingFrom(result *check.Result) *change {
-	if i := slices.IndexFunc(c.changes, func(c change) bool { return !c.shownBy(result) }); i >= 0 {
-		return &c.changes[i]
+	for i, made := range c.changes {
+		if object, found := made.objectIn(result); !found || !made.isIn(object) {
+			return &c.changes[i]
+		}
 	}
 	return nil
 }
@@ -48,11 +59,11 @@ func (f *fixer) curesFor(ctx context.Context, in *state, p problem) []cure {
 	t := f.newTarget(ctx, in, p)
 	switch {
 	case p.Rule == finding.Refused:
-		return t.admissionCures()
+		return append(t.admissionCures(), t.switchOffOwnerChange()...)
 	case t.process == nil && p.Rule != finding.MissingReference && p.Rule != finding.GroupWithoutUser:
 		return nil
 	}
-	return slices.Concat(t.startCures(), t.denialCures())
+	return slices.Concat(t.startCures(), t.denialCures(), t.switchOffOwnerChange())
 }
 
 // merged tells steps of one kind as one, such as five capabilities that were added in turn.

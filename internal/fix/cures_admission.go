@@ -12,7 +12,7 @@ import (
 )
 
 func (t *target) admissionCures() []cure {
-	return slices.Concat(t.referenceCures(), t.conform(), t.otherAccounts(), t.allowInPolicy(), t.grants(), t.secureInjected(), t.lowerLevel())
+	return slices.Concat(t.referenceCures(), t.conform(), t.otherAccounts(), t.allowInPolicy(), t.joinBindings(), t.grants(), t.secureInjected(), t.lowerLevel())
 }
 
 // whyKept says why fix does not take away what a policy refuses, or returns "" if it may.
@@ -24,8 +24,8 @@ func (t *target) whyKept(v policy.Violation) string {
 		return "fix does not take away a pod's " + v.Value + " volume"
 	case v.Remedy == policy.Redesign || strings.HasPrefix(v.Field, "host"):
 		return "fix does not change " + v.Field + ", on which the pod may depend"
-	case v.Field == "capabilities.add" && !t.canExamine(v.Container):
-		return "the image could not be read, so fix cannot tell whether it needs " + v.Value
+	case t.takesRightUnseen(v):
+		return "the image could not be read, so fix cannot tell whether it can do without what " + v.Field + " allows; give it with --images"
 	}
 	return ""
 }
@@ -73,7 +73,7 @@ func (c change) repeats(other change) bool {
 // namespace, for a pod that names none: a grant is easily left unused.
 func (t *target) otherAccounts() []cure {
 	var cures []cure
-	for _, entry := range t.roots[0].Cluster.List("ServiceAccount", t.workload.Manifest.Namespace) {
+	for _, entry := range t.cluster().List("ServiceAccount", t.workload.Manifest.Namespace) {
 		if entry.From == cluster.OwnRoot && t.hasDefaultAccount() {
 			cures = append(cures, cure{
 				text: "run as service account %s", items: []string{entry.Name()}, cost: costAccount,
@@ -123,7 +123,7 @@ func (t *target) allowInPolicy() []cure {
 // secureInjected turns on the flag that gives Tekton's own containers a securityContext.
 // Where no root holds the flags, it becomes a request to the cluster's owner.
 func (t *target) secureInjected() []cure {
-	c := t.roots[0].Cluster
+	c := t.cluster()
 	flags, _ := c.Find("ConfigMap", c.Tekton().Namespace, "feature-flags")
 	if !slices.ContainsFunc(t.pod.Verdict.Violations, func(v policy.Violation) bool {
 		container := t.workload.Container(v.Container)
@@ -140,7 +140,8 @@ func (t *target) secureInjected() []cure {
 // lowerLevel is the last resort under Pod Security. It never goes below baseline.
 func (t *target) lowerLevel() []cure {
 	refuser := t.pod.Verdict.Policy
-	if refuser == nil || refuser.Kind != admit.PodSecurity || !strings.HasPrefix(refuser.Name, "restricted") {
+	if refuser == nil || refuser.Kind != admit.PodSecurity || !strings.HasPrefix(refuser.Name, "restricted") ||
+		slices.ContainsFunc(t.pod.Verdict.Violations, t.takesRightUnseen) { // the pod may well be able to meet it
 		return nil
 	}
 	return []cure{{

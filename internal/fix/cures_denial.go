@@ -17,10 +17,11 @@ import (
 
 func (t *target) denialCures() []cure {
 	d := t.denial
-	cures := slices.Concat(t.addCapabilities(), t.stepDownEarly())
-	switch d.Operation {
-	case "":
+	if d.Operation == "" {
 		return nil
+	}
+	cures := slices.Concat(t.addCapabilities(), t.stepDownEarly(), t.skipEntryScript())
+	switch d.Operation {
 	case finding.OpBind:
 		return append(cures, t.lowerPortStart())
 	case finding.OpSetUser, finding.OpSetGroups:
@@ -31,7 +32,7 @@ func (t *target) denialCures() []cure {
 			changes: []change{t.own().at(securityContext, "allowPrivilegeEscalation").set(true)},
 		})
 	case finding.OpRequireRoot:
-		return t.asRoot()
+		return append(cures, t.asRoot()...)
 	case finding.OpLookUpUser, finding.OpRefuseRoot:
 		return t.asSomeoneElse()
 	case finding.OpRequireOwner:

@@ -112,7 +112,7 @@ func (t *target) volumeGroup() []cure {
 	context := t.spec().at(securityContext)
 	switch gid := cmp.Or(t.denial.GID, t.denial.UID); {
 	case t.denial.Volume == "":
-	case context.node().Get("fsGroupChangePolicy").String() == "OnRootMismatch":
+	case t.pod.Node.FSGroup != nil && context.node().Get("fsGroupChangePolicy").String() == "OnRootMismatch":
 		return []cure{{text: "remove fsGroupChangePolicy", cost: costGroup, changes: []change{context.at("fsGroupChangePolicy").unset()}}}
 	case t.pod.Node.FSGroup == nil && gid != 0:
 		c := cure{text: "set fsGroup to %s", items: number(gid), cost: costGroup, changes: []change{context.at("fsGroup").set(gid)}}

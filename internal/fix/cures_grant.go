@@ -16,20 +16,17 @@ import (
 // grants lets the pod use another policy, but never one that allows privileged
 // pods. A pod with no account of its own gets one, so that no other is captured.
 func (t *target) grants() []cure {
-	c, namespace := t.roots[0].Cluster, t.workload.Manifest.Namespace
+	c, namespace := t.cluster(), t.workload.Manifest.Namespace
 	var cures []cure
 	for _, entry := range c.List(c.PolicyKind(), "") {
-		rules, group, resource := entry.Node, "security.openshift.io", "securitycontextconstraints"
+		group, resource := "security.openshift.io", "securitycontextconstraints"
 		if entry.Kind() == cluster.PSP {
-			rules, group, resource = entry.Get("spec"), "policy", "podsecuritypolicies"
+			group, resource = "policy", "podsecuritypolicies"
 		}
-		if rules.Get("allowPrivilegedContainer").True() || rules.Get("privileged").True() || !t.mayFit(entry) {
+		if allowsPrivileged(entry) || !t.mayFit(entry) {
 			continue
 		}
-		grant := cure{cost: costGrant + looseness(rules), policy: true, root: allowsRoot(rules) && t.mayBeRoot()}
-		if grant.root {
-			grant.cost += costRoot
-		}
+		grant := t.grantOf(entry)
 		// A kustomization adds its prefix to what is made here, and to the references.
 		account, owner := t.workload.Manifest.Spec.ServiceAccountName, place{roots: t.roots[:1], object: t.owner()}
 		if t.hasDefaultAccount() {
@@ -51,10 +48,31 @@ func (t *target) grants() []cure {
 	return cures
 }
 
+// grantOf returns a cure, as yet without changes, that lets the pod use a policy.
+func (t *target) grantOf(entry cluster.Entry) cure {
+	rules := rulesOf(entry)
+	grant := cure{cost: costGrant + looseness(rules), policy: true, grants: true, root: allowsRoot(rules) && t.mayBeRoot()}
+	if grant.root {
+		grant.cost += costRoot
+	}
+	return grant
+}
+
+func rulesOf(entry cluster.Entry) *manifest.Node {
+	if entry.Kind() == cluster.PSP {
+		return entry.Get("spec")
+	}
+	return entry.Node
+}
+
+func allowsPrivileged(entry cluster.Entry) bool {
+	return rulesOf(entry).Get("allowPrivilegedContainer").True() || rulesOf(entry).Get("privileged").True()
+}
+
 // newAccountName names an account after the pod's owner. One that exists may hold other rights.
 func (t *target) newAccountName() string {
 	return freeName(slug(t.baseName(path.Base(t.workload.Ref))), func(name string) bool {
-		_, taken := t.roots[0].Cluster.Find("ServiceAccount", t.workload.Manifest.Namespace, name)
+		_, taken := t.cluster().Find("ServiceAccount", t.workload.Manifest.Namespace, name)
 		return taken
 	})
 }
@@ -62,7 +80,7 @@ func (t *target) newAccountName() string {
 // mayFit spares the search a policy that the pod could not be brought to meet.
 // Ids do not matter here, so any ranges will do.
 func (t *target) mayFit(entry cluster.Entry) bool {
-	candidate, problem := policy.Read(entry.Object, t.roots[0].Cluster.OpenShift)
+	candidate, problem := policy.Read(entry.Object, t.cluster().OpenShift)
 	if problem != nil {
 		return false
 	}

@@ -30,6 +30,8 @@ func (t *target) startCures() []cure {
 		return t.pairGroupWithUser()
 	case finding.WorkdirDenied:
 		return []cure{t.startAtTop()}
+	case finding.ExecDenied:
+		return t.mountFileByFile()
 	case finding.MissingReference:
 		return t.referenceCures()
 	}

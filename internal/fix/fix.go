@@ -36,6 +36,8 @@ type Plan struct {
 	Cured []Remedy
 	// Left lists what would help the containers that still fail.
 	Left []Remedy
+	// Tried says that the cures were run.
+	Tried bool
 	// Before and After are the checks without and with the edits.
 	Before, After *check.Result
 }
@@ -46,6 +48,9 @@ type Remedy struct {
 	// Root is the path of the root that holds the pod.
 	Root  string
 	Steps []Step
+	// Unproven says, of a cure that was made, why it is not known to work. It is empty
+	// where the container was followed to its end or to a known program, or was run.
+	Unproven string
 	// Dockerfile has the lines that would cure the image, if no edit does.
 	Dockerfile []string
 	// Obstacles say why an edit that might have helped could not be made, or why there is none.
@@ -88,7 +93,7 @@ func Make(ctx context.Context, checker *check.Checker, paths []string, options O
 	if len(before.Findings) > 0 || f.Prove != nil {
 		f.indexFiles(before)
 	}
-	plan := &Plan{Before: before, After: before}
+	plan := &Plan{Before: before, After: before, Tried: f.Prove != nil}
 	final, err := f.fixAll(ctx, (&state{}).with(nil, before), plan)
 	if err != nil {
 		return nil, err
@@ -102,6 +107,9 @@ func Make(ctx context.Context, checker *check.Checker, paths []string, options O
 			failing[found.Object] = failing[found.Object] || found.Severity == finding.Error
 		}
 		err = f.prove(ctx, plan.After, func(object string) bool { return !failing[object] })
+	}
+	if err == nil && len(plan.Cured) > 0 {
+		f.judgeProof((&state{}).with(nil, plan.After), plan.Cured)
 	}
 	return plan, err
 }
@@ -154,7 +162,11 @@ func (f *fixer) fixUnit(ctx context.Context, current *state, u unit, plan *Plan)
 				return nil, err
 			}
 			if best != nil {
-				current, plan.Cured = best.state, append(plan.Cured, g.remedy(best.steps))
+				remedy := g.remedy(best.steps)
+				if slices.ContainsFunc(best.steps, func(done step) bool { return done.cost >= costWritableRoot }) {
+					remedy.Obstacles = s.obstacles // why nothing smaller would do
+				}
+				current, plan.Cured = best.state, append(plan.Cured, remedy)
 				continue
 			}
 			f.hopeless[g] = failure{problems, advice}

@@ -28,6 +28,11 @@ spec:
 // planFor writes files to a new folder, and plans their fix.
 func planFor(t *testing.T, options Options, files map[string]string) (string, *Plan) {
 	t.Helper()
+	return planWith(t, settings.Flags{Images: []string{testenv.Repository("examples", "tekton-openshift", "images")}}, options, files)
+}
+
+func planWith(t *testing.T, flags settings.Flags, options Options, files map[string]string) (string, *Plan) {
+	t.Helper()
 	dir, err := filepath.EvalSymlinks(t.TempDir())
 	for name, text := range files {
 		if err == nil {
@@ -40,7 +45,7 @@ func planFor(t *testing.T, options Options, files map[string]string) (string, *P
 	if err != nil {
 		t.Fatal(err)
 	}
-	checks := check.Options{Flags: settings.Flags{Offline: true, Images: []string{testenv.Repository("examples", "tekton-openshift", "images")}}}
+	checks := check.Options{Flags: flags}
 	checks.Images.Offline = true
 	plan, err := Make(t.Context(), check.New(checks), []string{dir}, options)
 	if err != nil {

@@ -22,7 +22,7 @@ func (f *fixer) land(ctx context.Context, from *state, e edits, changes []change
 			return nil, nil, errNoPlace
 		}
 		changes[i] = f.atSource(from.edits, c)
-		if spots[i].err = errNoPlace; !patches {
+		if spots[i].err = errNoPlace; !patches && c.verb != switchOff {
 			spots[i] = f.spotOf(from.edits, changes[i])
 		}
 	}
@@ -34,7 +34,7 @@ func (f *fixer) land(ctx context.Context, from *state, e edits, changes []change
 		} else if !patches && c.chartOf() != nil {
 			next, err = f.editValues(ctx, from, e, c)
 		}
-		if err != nil && c.roots[0].Kind == render.Kustomization {
+		if err != nil && c.roots[0].Kind == render.Kustomization && c.verb != switchOff {
 			next, err = f.patchOverlay(e, c, patches)
 		}
 		if err != nil {

@@ -10,6 +10,7 @@ import (
 
 	"landfall/internal/check"
 	"landfall/internal/finding"
+	"landfall/internal/fix/yamledit"
 	"landfall/internal/manifest"
 	"landfall/internal/render"
 )
@@ -29,6 +30,8 @@ type search struct {
 	obstacles []*manifest.Error
 	// request is the first way that ended at a policy which no root holds.
 	request []step
+	// ceiling, once set, is the most that a cure may cost: one of that cost was too hard to write.
+	ceiling int
 
 	seen map[[sha256.Size]byte]bool
 }
@@ -76,8 +79,8 @@ func (s *search) extend(ctx context.Context, from *attempt, bound int) (*attempt
 		if from.cost+c.cost >= bound || best != nil && len(from.steps) > 0 {
 			break
 		}
-		if c.grants() && slices.ContainsFunc(from.steps, func(done step) bool { return done.grants() && done.problem.goal == pending[0].goal }) {
-			continue // one policy admits a pod, so a second grant would make the first needless
+		if s.ceiling > 0 && c.cost > s.ceiling || slices.ContainsFunc(from.steps, func(done step) bool { return c.undoes(done, pending[0].goal) }) {
+			continue
 		}
 		next, err := s.take(ctx, from, pending[0], c)
 		if err == nil && next != nil {
@@ -98,7 +101,7 @@ func (s *search) cures(ctx context.Context, in *state, p problem) []cure {
 	all := slices.DeleteFunc(s.curesFor(ctx, in, p), func(c cure) bool {
 		withheld := c.policy && !s.editPolicy || c.root && !s.allowRoot
 		s.withheld = s.withheld || withheld
-		return withheld || s.goal.severity == finding.Warning && c.cost > harmless
+		return withheld || s.goal.severity == finding.Warning && (c.cost > harmless || c.changesUser())
 	})
 	slices.SortStableFunc(all, func(a, b cure) int { return cmp.Compare(a.cost, b.cost) })
 	return all
@@ -143,13 +146,14 @@ func (s *search) problems(in *state) []problem {
 
 // take lands a cure and checks again. It returns nil if that does not clear the problem.
 func (s *search) take(ctx context.Context, from *attempt, p problem, c cure) (*attempt, error) {
+	var unwritten error
 	// An edit of the file that set a field can be undone by a later patch.
 	for _, patches := range []bool{false, true} {
 		if len(s.seen) > maxChecks || patches && p.roots[0].Kind != render.Kustomization {
 			break
 		}
 		e, files, err := s.land(ctx, from.state, from.edits, c.changes, patches)
-		if err != nil {
+		if unwritten = err; err != nil {
 			s.noteObstacle(err)
 			if c.policy && s.request == nil && slices.ContainsFunc(c.changes, func(c change) bool { return !c.found() }) {
 				s.request = append(slices.Clip(from.steps), step{cure: c})
@@ -172,9 +176,14 @@ func (s *search) take(ctx context.Context, from *attempt, p problem, c cure) (*a
 				return nil, nil // it has landed, and does not help
 			}
 			s.noteOverruled(*lost)
+		case cutsShort(from.state, next, p.goal):
+			return nil, nil
 		case !spills(from.state, next, p, c):
 			return &attempt{next, append(slices.Clip(from.steps), step{c, p.problemID, files}), from.cost + c.cost}, nil
 		}
+	}
+	if errors.Is(unwritten, yamledit.ErrLayout) && s.ceiling == 0 {
+		s.ceiling, s.request = max(c.cost, harmless), append(slices.Clip(from.steps), step{cure: c})
 	}
 	return nil, ctx.Err()
 }

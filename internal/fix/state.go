@@ -53,7 +53,7 @@ type view struct {
 	// These are by the object that makes the pods.
 	podsOf    map[string][]*check.Pod
 	byObject  map[string][]problem
-	unchecked map[string]int
+	unchecked map[string][]finding.Unchecked
 }
 
 // A state is some edits, and the check of every root with them. It never changes.
@@ -73,7 +73,7 @@ func (s *state) with(e edits, result *check.Result) *state {
 		}
 		if next.views[root.Path] == s.views[root.Path] {
 			next.views[root.Path] = &view{
-				path: root.Path, podsOf: map[string][]*check.Pod{}, byObject: map[string][]problem{}, unchecked: map[string]int{},
+				path: root.Path, podsOf: map[string][]*check.Pod{}, byObject: map[string][]problem{}, unchecked: map[string][]finding.Unchecked{},
 			}
 		}
 		next.views[root.Path].roots = append(next.views[root.Path].roots, root)
@@ -90,7 +90,8 @@ func (s *state) with(e edits, result *check.Result) *state {
 	}
 	for _, item := range result.Unchecked {
 		for _, root := range item.Roots {
-			next.views[root.Path].unchecked[item.Object]++
+			v := next.views[root.Path]
+			v.unchecked[item.Object] = append(v.unchecked[item.Object], item.Unchecked)
 		}
 	}
 	for _, found := range result.Findings {

@@ -11,6 +11,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	"landfall/internal/check"
+	"landfall/internal/cluster"
 	"landfall/internal/finding"
 	"landfall/internal/fix/yamledit"
 	"landfall/internal/manifest"
@@ -31,6 +32,8 @@ type target struct {
 	accounts []user.User
 	// ships reports whether the image has anything at a path, or may have.
 	ships func(path string) bool
+	// entryScript returns the text of the file that the container's command names, if it is a script.
+	entryScript func() string
 	// canExamine reports whether the image of a container of the pod can be read.
 	canExamine func(container string) bool
 	// wanted is the user that the container would switch to or give files to, or 0.
@@ -69,6 +72,7 @@ func (f *fixer) newTarget(ctx context.Context, in *state, p problem) *target {
 		entry, err := t.process.Image.Lstat(ctx, path)
 		return entry != nil || err != nil
 	}
+	t.entryScript = func() string { return t.process.EntryScript(ctx) }
 	t.canExamine = func(name string) bool {
 		container, images := t.workload.Container(name), p.roots[0].Images
 		if container == nil || container.ImageUnknown != "" {
@@ -115,6 +119,8 @@ func userInManifest(pod *check.Pod, container string) (int64, bool) {
 
 // tree returns the problem's own root, then all.
 func (t *target) tree() []*check.Root { return slices.Concat(t.roots[:1], t.state.roots()) }
+
+func (t *target) cluster() *cluster.Cluster { return t.roots[0].Cluster }
 
 func (t *target) isTekton() bool { return t.workload.Task != nil }
 

@@ -4,12 +4,8 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"path/filepath"
-	"regexp"
 	"slices"
-	"strconv"
 	"strings"
-	"sync"
 
 	"landfall/internal/check"
 	"landfall/internal/fix/yamledit"
@@ -17,8 +13,8 @@ import (
 	"landfall/internal/render"
 )
 
-// maxProbes bounds the keys of a chart's values that are tried for one change.
-const maxProbes = 12
+// maxProbes bounds the renderings of a chart for one change.
+const maxProbes = 48
 
 // chartOf returns how a chart came to write the field or its nearest
 // parent, or nil for an object that is not from a chart.
@@ -31,9 +27,8 @@ func (p place) chartOf() *manifest.ChartOrigin {
 	return nil
 }
 
-// editValues makes a change through a chart's values. Charts name their keys as
-// they please, so it tries those that resemble the field, and keeps the first
-// with which the rendered object has the change.
+// editValues makes a change through a chart's values. Charts name their keys as they
+// please, so it keeps the first probe with which the rendered object has the change.
 func (f *fixer) editValues(ctx context.Context, from *state, e edits, c change) (edits, error) {
 	if c.verb == create {
 		return nil, errNoPlace
@@ -46,24 +41,66 @@ func (f *fixer) editValues(ctx context.Context, from *state, e edits, c change) 
 	if err != nil {
 		return nil, err
 	}
-	shows := func(attempt edits) bool {
+	rendered := func(attempt edits) (manifest.Object, bool) {
 		result, err := f.recheck(ctx, from, attempt, map[string]bool{c.roots[0].Path: true})
-		return err == nil && c.shownBy(result)
+		if err != nil {
+			return manifest.Object{}, false
+		}
+		return c.objectIn(result)
 	}
-	if len(e.since(from.edits)) > 0 && shows(e) {
-		return e, nil // an earlier change of the cure went to a key that feeds this field too
+	if len(e.since(from.edits)) > 0 {
+		if now, found := rendered(e); found && c.isIn(now) {
+			return e, nil // an earlier change of the cure went to a key that feeds this field too
+		} else if found {
+			c.object = now
+		}
 	}
-	keys := valueKeys(c, chart)
-	for _, key := range keys[:min(len(keys), maxProbes)] {
-		if attempt, err := write(key); err == nil && len(attempt.since(e)) > 0 && shows(attempt) {
+	var failure error = manifest.Errorf(c.object.Nearest(c.path...), "fix found no value of chart %s that %s", chart.Name, c.effect())
+	probes := probesFor(c, chart)
+	for _, guess := range probes[:min(len(probes), maxProbes)] {
+		attempt, err := write(guess)
+		if errors.Is(err, yamledit.ErrLayout) {
+			failure = err
+		}
+		if err != nil || len(attempt.since(e)) == 0 {
+			continue
+		}
+		if now, found := rendered(attempt); found && c.isIn(now) && c.keepsTheRest(now) {
 			return attempt, nil
 		}
 	}
-	return nil, manifest.Errorf(c.object.Nearest(c.path...), "chart %s has no value that sets %s", chart.Name, strings.Join(c.path, "."))
+	return nil, failure
 }
 
-// A valueWriter makes one change at a key of a chart's values.
-type valueWriter func(key yamledit.Path) (edits, error)
+func (c change) effect() string {
+	if c.verb == switchOff {
+		return fmt.Sprint("turns off just init container ", c.value)
+	}
+	return "sets " + strings.Join(c.path, ".")
+}
+
+// keepsTheRest reports whether an object, rendered with other values, has not lost what lay beside the change.
+func (c change) keepsTheRest(now manifest.Object) bool {
+	if c.verb == switchOff {
+		spec := c.up().up()
+		before, after := spec.node(), now.Get(spec.path...)
+		return len(after.Get("initContainers").Items()) == len(c.up().node().Items())-1 && before.Get("containers").Equal(after.Get("containers")) &&
+			!slices.ContainsFunc(after.Get("volumes").Items(), func(volume *manifest.Node) bool {
+				return !slices.ContainsFunc(before.Get("volumes").Items(), volume.Equal)
+			})
+	}
+	for depth := len(c.path) - 1; depth >= 0 && !isIndex(c.path[depth]); depth-- {
+		for _, sibling := range c.object.Get(c.path[:depth]...).Fields() {
+			if sibling.Key != c.path[depth] && !sibling.IsNull() && now.Get(c.path[:depth]...).Get(sibling.Key) == nil {
+				return false
+			}
+		}
+	}
+	return true
+}
+
+// A valueWriter makes the edits of a probe in a chart's values.
+type valueWriter func(probe) (edits, error)
 
 // inValuesFile writes to the values that win, if no other root uses their file.
 func (f *fixer) inValuesFile(e edits, c change, chart *manifest.ChartOrigin) (valueWriter, error) {
@@ -85,12 +122,18 @@ func (f *fixer) inValuesFile(e edits, c change, chart *manifest.ChartOrigin) (va
 			return nil, errNoPlace
 		}
 	}
-	return func(key yamledit.Path) (edits, error) {
-		edited, err := setValue(file, top.Join(key...), defaults.Get(key...), c)
-		if edited == file {
-			return e, err
+	return func(guess probe) (edits, error) {
+		edited := file
+		for _, edit := range guess {
+			var err error
+			if edited, err = setValue(edited, top.Join(edit.key...), defaults.Get(edit.key...), change{verb: edit.verb, value: edit.value}); err != nil {
+				return nil, manifest.Errorf(manifest.WholeFile(name), "%w", err)
+			}
 		}
-		return e.with(name, edited), err
+		if edited == file {
+			return e, nil
+		}
+		return e.with(name, edited), nil
 	}, nil
 }
 
@@ -102,22 +145,27 @@ func (f *fixer) inRelease(ctx context.Context, from *state, e edits, c change, c
 		return nil, errNoPlace
 	}
 	values.roots = append(values.roots, c.roots...)
-	return func(key yamledit.Path) (edits, error) {
-		field, inherited := values.at(key...), chart.Defaults.Get(key...)
-		made := change{field, c.verb, c.value}
-		switch items := inherited.Items(); {
-		case c.verb == unset && inherited != nil:
-			made = field.set(nil)
-		case c.verb == addItem && field.node() == nil && len(items) > 0:
-			made = field.set(inherited.Appended(asNode(c.value)).Value())
-		case c.verb == removeItem && field.node() == nil:
-			made = field.set(slices.DeleteFunc(inherited.Strings(), func(item string) bool { return item == c.value }))
-		case c.verb == unset && field.node() == nil:
-			return nil, errNoPlace
+	return func(guess probe) (edits, error) {
+		changes := make([]change, len(guess))
+		for i, edit := range guess {
+			changes[i] = overDefault(change{values.at(edit.key...), edit.verb, edit.value}, chart.Defaults.Get(edit.key...))
 		}
-		edited, _, err := f.land(ctx, from, e, []change{made}, false)
+		edited, _, err := f.land(ctx, from, e, changes, false)
 		return edited, err
 	}, nil
+}
+
+// overDefault returns the change of a release's values that has an effect on top of the chart's default.
+func overDefault(c change, inherited *manifest.Node) change {
+	switch {
+	case c.verb == unset && (inherited != nil || c.node() == nil):
+		return c.set(nil)
+	case c.verb == addItem && c.node() == nil && len(inherited.Items()) > 0:
+		return c.set(inherited.Appended(asNode(c.value)).Value())
+	case c.verb == removeItem && c.node() == nil:
+		return c.set(slices.DeleteFunc(inherited.Strings(), func(item string) bool { return item == c.value }))
+	}
+	return c
 }
 
 // valuesOfRelease returns the place, in one of roots, for the values that win in a release.
@@ -137,73 +185,6 @@ func valuesOfRelease(roots []*check.Root, release *check.Root) place {
 		}
 	}
 	return place{}
-}
-
-var valueReference = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`\.Values((?:\.\w+)+)`) })
-
-// valueKeys lists where in the values the change's field might be, likeliest first: the key that gave
-// the field, those that its template names from the field's line on, then those that have values.
-func valueKeys(c change, chart *manifest.ChartOrigin) []yamledit.Path {
-	var keys []yamledit.Path
-	at := c.object.Nearest(c.path...)
-	if c.node().IsScalar() && len(chart.Key) == 0 && at.Known() && isLiteral(at.Source.Line(at.Line), c.node()) {
-		return nil
-	}
-	if at.Known() {
-		lines := strings.SplitAfter(string(at.Source.Text), "\n")
-		split := min(max(0, at.Line-2), len(lines))
-		text := strings.Join(slices.Concat(lines[split:], lines[:split]), "")
-		for _, match := range valueReference().FindAllStringSubmatch(text, -1) {
-			keys = append(keys, subchartOf(at.File(), c.roots[0]).Join(strings.Split(match[1], ".")[1:]...))
-		}
-	}
-	keys = slices.Concat(keys, keysIn(chart.Values, nil), keysIn(chart.Defaults, nil))
-	var paths []yamledit.Path
-	if len(chart.Key) > 0 && c.node() != nil {
-		paths = append(paths, chart.Key)
-	}
-	for _, key := range keys {
-		for depth, field := range slices.Backward(c.path) {
-			if _, err := strconv.Atoi(field); err == nil {
-				break
-			}
-			path := key.Join(c.path[depth+1:]...)
-			if resembles(key[len(key)-1], field) && !slices.ContainsFunc(paths, func(p yamledit.Path) bool { return slices.Equal(p, path) }) {
-				paths = append(paths, path)
-			}
-		}
-	}
-	return paths
-}
-
-// isLiteral reports whether a template's line spells a field out, so that no value bears on it.
-func isLiteral(line string, field *manifest.Node) bool {
-	return strings.Contains(line, field.Key) && !strings.Contains(line, "{{")
-}
-
-func keysIn(values *manifest.Node, path yamledit.Path) []yamledit.Path {
-	var keys []yamledit.Path
-	for _, field := range values.Fields() {
-		keys = append(append(keys, path.Join(field.Key)), keysIn(field, path.Join(field.Key))...)
-	}
-	return keys
-}
-
-// resembles matches containerSecurityContext to securityContext, and extraEnvVars to env.
-func resembles(key, field string) bool {
-	return strings.Contains(strings.ToLower(key), strings.ToLower(field))
-}
-
-// subchartOf returns the path of the values that a template sees.
-func subchartOf(template string, root *check.Root) yamledit.Path {
-	var path yamledit.Path
-	folders := strings.Split(filepath.ToSlash(strings.TrimPrefix(template, root.Path)), "/")
-	for i, folder := range folders[:len(folders)-1] {
-		if folder == "charts" {
-			path = path.Join(folders[i+1])
-		}
-	}
-	return path
 }
 
 // setValue makes the change in a values file, over what the chart's defaults have at that key.

@@ -21,10 +21,12 @@ const (
 	// harmless is the most that a cure may cost if it answers only a warning.
 	harmless = 20
 
+	costSwitchOff    = 21 // an init container that only changes owners
 	costDoubt        = 25 // a new warning, or something new that is unchecked
 	costCapability   = 40 // see capabilityCost
 	costSysctl       = 45
 	costStranger     = 60 // a user that the image was not made for
+	costSkipScript   = 70
 	costWritableRoot = 120
 	costPolicy       = 30 // on top of what the policy is asked to allow
 	costEscalation   = 200
@@ -89,7 +91,7 @@ func newDoubts(before, after *view, object string) int {
 	if slices.ContainsFunc(before.podsOf[object], func(pod *check.Pod) bool { return pod.Verdict.Outcome == admit.Refused }) {
 		return 0
 	}
-	return max(0, after.unchecked[object]-before.unchecked[object])
+	return max(0, len(after.unchecked[object])-len(before.unchecked[object]))
 }
 
 // needless reports whether a step gave capabilities to a root that then became another user.
@@ -155,6 +157,10 @@ func (s *search) sideEffects(before, after *check.Pod, meant bool) (cost int, ok
 		return 0, false
 	}
 	for _, container := range after.Workload.Containers {
+		if why := harm(processOf(before.Node, container.Name), processOf(after.Node, container.Name)); why != "" {
+			s.noteObstacle(manifest.Errorf(before.Workload.Container(container.Name).At("name"), "%s", why))
+			return 0, false
+		}
 		was, wasKnown := userOf(before, container.Name)
 		is, isKnown := userOf(after, container.Name)
 		switch {

@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"landfall/internal/finding"
+	"landfall/internal/image"
 	"landfall/internal/manifest"
 	"landfall/internal/node/kernel"
 	"landfall/internal/workload"
@@ -33,7 +34,7 @@ func (p *Process) checkStart(ctx context.Context) {
 		p.giveUp(true, "image %s has a loop of links at %s", p.Spec.Image, denial.Path)
 	case denial.Unknown != "":
 	case task != nil:
-		p.reportExec(denial)
+		p.reportExec(ctx, denial)
 	default:
 		p.reportCreation(denial)
 	}
@@ -74,13 +75,17 @@ func (p *Process) execute(task *kernel.Task) *kernel.Denial {
 	return denial
 }
 
-func (p *Process) reportExec(denial *kernel.Denial) {
+func (p *Process) reportExec(ctx context.Context, denial *kernel.Denial) {
 	command, blocker := p.Argv[0], denial.Blocker
 	f := finding.Finding{
 		Rule: finding.ExecDenied, Message: "will not start: its command cannot be executed", At: p.ArgvAt,
 		Symptom: fmt.Sprintf("exec %s: %s", command, strings.ToLower(denial.Errno.Text())),
 	}
-	switch {
+	switch hiding, hidden := p.mountOverCommand(ctx, denial); {
+	case hiding != nil:
+		f.At, f.Label = hiding.At, fmt.Sprintf("volume %s hides %s, which the image has", hiding.Volume.Name, hidden)
+		f.Fix = "mount the volume elsewhere, or mount its files one by one with subPath"
+		blocker.Mount = nil
 	case denial.Is(kernel.EPERM):
 		f.Label = fmt.Sprintf("%s has the file capability %s, which the container lacks", denial.Path, denial.Needs)
 		f.Because = append([]manifest.Note{remark("the kernel refuses such a file even to root, and even if the program would never use it")}, p.CapsWhy...)
@@ -97,9 +102,6 @@ func (p *Process) reportExec(denial *kernel.Denial) {
 	}
 	if denial.Refused() {
 		f.Denials = []finding.Denial{Describe(finding.OpExecute, denial, p.Credentials)}
-		if denial.Is(kernel.EPERM) {
-			f.Denials[0].Capabilities = denial.Needs.Names()
-		}
 	}
 	if blocker.Mount != nil && blocker.Mount.Name != "" {
 		f.Because = append(f.Because, note(blocker.Mount.At, "volume %s is mounted at %s, and hides what the image has there", blocker.Mount.Name, blocker.Mount.Path))
@@ -108,6 +110,49 @@ func (p *Process) reportExec(denial *kernel.Denial) {
 		f.Severity, f.Message = finding.Warning, "will fail, and the task go on: its command cannot be executed"
 	}
 	p.report(f)
+}
+
+// commandInImage looks for the command in the image alone, with nothing mounted.
+func (p *Process) commandInImage(ctx context.Context) (*kernel.Task, kernel.Info, *kernel.Denial) {
+	bare := kernel.NewFS(ctx, p.Image).Admin(kernel.FromImage)
+	bare.Dir = p.Dir
+	searchPath, _ := p.Getenv("PATH")
+	file, denial := bare.LookPath(p.Argv[0], searchPath)
+	if denial != nil {
+		return nil, kernel.Info{}, denial
+	}
+	info, denial := bare.Stat(file)
+	return bare, info, denial
+}
+
+// EntryScript returns the text of the image's script that the command names, or "".
+func (p *Process) EntryScript(ctx context.Context) string {
+	bare, info, denial := p.commandInImage(ctx)
+	if denial != nil || info.Format != image.Script {
+		return ""
+	}
+	content, _ := bare.ReadFile(info.Path)
+	return string(content.Data)
+}
+
+// mountOverCommand returns the mount that hides a missing command, or its interpreter, and the path of that in the image.
+func (p *Process) mountOverCommand(ctx context.Context, missing *kernel.Denial) (*Mount, string) {
+	if !missing.Is(kernel.ENOENT) {
+		return nil, ""
+	}
+	bare, info, denial := p.commandInImage(ctx)
+	if denial != nil {
+		return nil, ""
+	}
+	if other, denial := bare.Stat(missing.Path); denial == nil && path.IsAbs(missing.Path) {
+		info = other
+	}
+	for i, mount := range p.Mounts {
+		if mount.At.Known() && mount.Volume.Name != "" && strings.HasPrefix(info.Path, strings.TrimSuffix(mount.Path, "/")+"/") {
+			return &p.Mounts[i], info.Path
+		}
+	}
+	return nil, ""
 }
 
 func (p *Process) explainMode(f *finding.Finding, denial *kernel.Denial) {
@@ -212,7 +257,7 @@ func (p *Process) workDirAt() manifest.Position {
 // Describe returns the facts of a denied call, for the tools that act on a finding.
 func Describe(operation finding.Operation, denial *kernel.Denial, by kernel.Credentials) finding.Denial {
 	facts := finding.Denial{Operation: operation, Errno: string(denial.Errno), UID: by.UID, GID: by.GID, Path: denial.Path}
-	if by.UID == 0 && denial.Needs != 0 {
+	if denial.Needs != 0 && (by.UID == 0 || operation == finding.OpExecute && denial.Is(kernel.EPERM)) { // a file's capabilities work for any user
 		facts.Capabilities = denial.Needs.Names()
 	}
 	if denial.Blocker.Mount != nil {

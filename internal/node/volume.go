@@ -192,3 +192,16 @@ func (p *Pod) describeEmptyDir(volume *Volume, source *corev1.EmptyDirVolumeSour
 	volume.TopWhy = note(volume.At, "an emptyDir belongs to root, with mode %04o", volume.Top.Mode)
 	volume.Ownership = Ownership{Applies: true, Why: note(volume.At, "fsGroup applies to an emptyDir")}
 }
+
+// KeepsDataIn reports whether a folder, such as a home, lies on storage that outlives the pod, or has some mounted in it.
+// Of the top folder, which is the home of a user with none, only hidden names count.
+func (p *Process) KeepsDataIn(folder string) bool {
+	prefix := strings.TrimSuffix(folder, "/") + "/"
+	if prefix == "/" {
+		prefix = "/."
+	}
+	return slices.ContainsFunc(p.Mounts, func(m Mount) bool {
+		lasts := m.Volume.Kind == Claim || m.Volume.Kind == HostPath || m.Volume.Kind == External
+		return lasts && !m.ReadOnly && (strings.HasPrefix(m.Path, prefix) || strings.HasPrefix(prefix, m.Path+"/"))
+	})
+}

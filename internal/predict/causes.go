@@ -225,6 +225,8 @@ func (c *container) makeWritable(d *dryrun.Denial) string {
 func mountScratch(d *dryrun.Denial) string {
 	folder := d.Blocker.Path
 	switch {
+	case d.MustBeNew && (d.Obstacle.ShipsFiles || folder == "/"):
+		return "give mkdir -p, and mount an emptyDir at " + d.Path
 	case d.MakesFolder && (d.Obstacle.ShipsFiles || folder == "/") && d.Path != folder:
 		return "mount an emptyDir at " + d.Path
 	case !d.Obstacle.Folder:

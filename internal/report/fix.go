@@ -28,13 +28,20 @@ func Patch(w io.Writer, plan *fix.Plan, style Style) error {
 // Remedies prints what a plan changes, and what would help where it changes nothing.
 func Remedies(w io.Writer, plan *fix.Plan, written bool, style Style) error {
 	p := newPrinter(style)
-	label := "would fix"
+	proven, unproven := "would fix", "would edit, unproven"
 	if written {
-		label = "fixed"
+		proven, unproven = "fixed", "unproven"
 	}
 	manyRoots := len(plan.Before.Roots) > 1
 	for _, remedy := range plan.Cured {
-		p.remedy(green, label, remedy, manyRoots)
+		if remedy.Unproven == "" {
+			p.remedy(green, proven, remedy, manyRoots)
+		} else {
+			p.remedy(yellow, unproven, remedy, manyRoots)
+			p.labelled("  ", blue, "note", remedy.Unproven)
+			p.labelled("  ", blue, "note", howToProve(plan))
+		}
+		p.obstacles(remedy)
 	}
 	for _, remedy := range plan.Left {
 		p.remedy(yellow, "not fixed", remedy, manyRoots)
@@ -60,6 +67,19 @@ func (p *printer) remedy(color ink, label string, remedy fix.Remedy, nameRoot bo
 	}
 }
 
+func howToProve(plan *fix.Plan) string {
+	if plan.Tried {
+		return "to prove it, give the container what it lacks here and run `landfall try`, or watch it start in a test cluster"
+	}
+	return "`landfall fix --try` proves it by running the container, and cures what only running shows"
+}
+
+func (p *printer) obstacles(remedy fix.Remedy) {
+	for _, obstacle := range remedy.Obstacles {
+		p.labelled("  ", blue, "note", p.place(obstacle.At)+": "+obstacle.Message)
+	}
+}
+
 func (p *printer) whatIsNeeded(remedy fix.Remedy) {
 	needs := func(test func(fix.Step) bool) bool { return slices.ContainsFunc(remedy.Steps, test) }
 	switch {
@@ -69,11 +89,9 @@ func (p *printer) whatIsNeeded(remedy fix.Remedy) {
 		p.labelled("  ", blue, "note", "that changes a policy: ask the cluster's owner for it, or make the edits with --edit-policy")
 	}
 	if needs(func(s fix.Step) bool { return s.Root }) {
-		p.labelled("  ", blue, "note", "that lets the container be root, and nothing else works here: agree to it with --allow-root")
+		p.labelled("  ", blue, "note", "that lets the container be root, and fix found nothing else that works: agree to it with --allow-root")
 	}
-	for _, obstacle := range remedy.Obstacles {
-		p.labelled("  ", blue, "note", p.place(obstacle.At)+": "+obstacle.Message)
-	}
+	p.obstacles(remedy)
 	if len(remedy.Dockerfile) > 0 {
 		p.labelled("  ", blue, "note", "to cure the image, add to its Dockerfile (any RUN before its USER line):")
 	}

@@ -11,10 +11,13 @@ import (
 	"go.yaml.in/yaml/v3"
 )
 
+// ErrLayout is the cause of a refusal that is due to how the file is written, and not to what it says.
+var ErrLayout = errors.New("its layout cannot be edited safely")
+
 // change sets the node at path, or removes it if value is nil.
 func (f *section) change(path Path, value *yaml.Node) (*section, error) {
 	if path[0] == "-" && json.Valid([]byte(f.text)) {
-		return nil, errors.New("a JSON file has no room for another object")
+		return nil, fmt.Errorf("%w: a JSON file has no room for another object", ErrLayout)
 	}
 	var before, wanted, got any
 	if err := f.root.Decode(&before); err != nil {
@@ -35,7 +38,7 @@ func (f *section) change(path Path, value *yaml.Node) (*section, error) {
 		edited, err = edited.rewrite(path, want)
 	}
 	if err != nil || edited.root.Decode(&got) != nil || !reflect.DeepEqual(got, wanted) {
-		return nil, fmt.Errorf("its layout around %s cannot be edited safely", strings.Join(path[1:], "."))
+		return nil, fmt.Errorf("%w around %s", ErrLayout, strings.Join(path[1:], "."))
 	}
 	return edited, nil
 }

@@ -78,7 +78,13 @@ func (f *section) scalarEnd(node *yaml.Node) int {
 			at++
 		}
 	}
-	return min(at, len(f.text))
+	at = min(at, len(f.text))
+	if isBlockScalar(node) { // its last lines may be blank, and still be text
+		for range strings.Count(strings.TrimSuffix(node.Value[len(strings.TrimRight(node.Value, blanks)):], "\n"), "\n") {
+			at = f.lineEnd(min(f.lineEnd(at)+len(f.newline), len(f.text)))
+		}
+	}
+	return at
 }
 
 func (f *section) quotedEnd(open int) int {

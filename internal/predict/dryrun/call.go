@@ -41,6 +41,8 @@ type Wording struct {
 	Symptom string
 	// Remedy is a fix that is special to the program.
 	Remedy string
+	// MustBeNew says that the call would also fail if its path were there already.
+	MustBeNew bool
 	// Assumption says why the call is expected of a program that is not known.
 	Assumption string
 	// Guess names the unknown that decides whether the program makes the call.

@@ -28,10 +28,13 @@ func fileUtilities() map[string]func(*process) status {
 func mkdir(p *process) status {
 	args := parseArgs(p, "m mode")
 	p.Wording.Symptom = "mkdir: cannot create directory '{path}': {error}"
+	p.Wording.MustBeNew = !args.has("p parents")
 	return each(args.operands, func(name string) status {
 		existed, create := p.Exists(name), p.Mkdir
 		if args.has("p parents") {
 			create = p.MkdirAll
+		} else if info, there := p.Stat(name); there && info.Mount.Name != "" && info.Path == info.Mount.Path {
+			return dryrun.Failure // a mount point is surely there
 		}
 		made := create(name, 0o777)
 		if args.has("m mode") && !existed && made.Succeeded() {
