@@ -65,6 +65,7 @@ Exit status: 0 deployed, 1 not deployed or not healthy, 2 wrong usage.`,
 	cmd.Flags().BoolVar(&dryRun, "dry-run", false, "check and dry-run, and change nothing")
 	cmd.Flags().BoolVar(&flags.options.Wait, "wait", true, "wait for the objects to be healthy")
 	cmd.Flags().DurationVar(&flags.options.Timeout, "timeout", 5*time.Minute, "how long to wait in all")
+	cmd.Flags().BoolVar(&flags.options.ShowLogs, "show-logs", false, "show a failed pod's log even if its secrets cannot all be hidden")
 	flags.register(cmd, "deploy without checking first")
 	return cmd
 }

@@ -21,7 +21,7 @@ import (
 const clusterVariable = "CLOUDSDK_CONTAINER_CLUSTER"
 
 // connectGKE reaches the cluster that the builder's variables name.
-func (a *app) connectGKE(ctx context.Context, flags *kubeFlags, internalIP bool) (connection *cluster.Connection, name string, err error) {
+func (a *app) connectGKE(ctx context.Context, flags *kubeFlags, internalIP, dnsEndpoint bool) (connection *cluster.Connection, name string, err error) {
 	timeout, err := clientcmd.ParseTimeout(cmp.Or(flags.overrides.Timeout, "0"))
 	if err != nil {
 		return nil, "", err
@@ -36,7 +36,7 @@ func (a *app) connectGKE(ctx context.Context, flags *kubeFlags, internalIP bool)
 	if err != nil {
 		return nil, "", err
 	}
-	target.InternalIP = internalIP
+	target.InternalIP, target.DNSEndpoint = internalIP, dnsEndpoint
 	tokens, err := kms.GoogleTokens(ctx, os.Getenv, gke.Scopes()...)
 	if err != nil {
 		return nil, "", err

@@ -15,17 +15,17 @@ import (
 
 // deployFlags are the flags that apply and diff share.
 type deployFlags struct {
-	check                            checkFlags
-	options                          deploy.Options
-	hooks                            string
-	guards                           []string
-	skipCheck, inCluster, internalIP bool
+	check                                         checkFlags
+	options                                       deploy.Options
+	hooks                                         string
+	guards                                        []string
+	skipCheck, inCluster, internalIP, dnsEndpoint bool
 }
 
 func hookPolicies() []string { return []string{string(deploy.ApplyHooks), string(deploy.SkipHooks)} }
 
 func guardNames() []string {
-	return []string{string(deploy.Namespaces), string(deploy.Claims), string(deploy.CRDs)}
+	return []string{string(deploy.Namespaces), string(deploy.Claims), string(deploy.CRDs), string(deploy.WholeSet)}
 }
 
 func (f *deployFlags) register(cmd *cobra.Command, skipCheckHelp string) {
@@ -33,12 +33,13 @@ func (f *deployFlags) register(cmd *cobra.Command, skipCheckHelp string) {
 	flags.SortFlags = false
 	flags.BoolVar(&f.options.Prune, "prune", false, "delete the members of --applyset that are no longer rendered")
 	flags.StringVar(&f.options.ApplySet, "applyset", "", "the `name` of the Secret that records what this root owns")
-	flags.StringSliceVar(&f.guards, "prune-also", nil, "guarded `kinds` that --prune may delete: namespaces, claims, crds")
+	flags.StringSliceVar(&f.guards, "prune-also", nil, "guarded `kinds` that --prune may delete: namespaces, claims, crds; or set, for every member at once")
 	flags.BoolVar(&f.options.ForceConflicts, "force-conflicts", false, "take fields from other managers, and objects from other ApplySets")
-	flags.StringVar(&f.hooks, "hooks", "", "`what` to do with a chart's hooks: apply, skip (default: stop)")
+	flags.StringVar(&f.hooks, "hooks", "", "`what` to do with the hooks of Helm and Argo CD: apply (the default) or skip")
 	flags.BoolVar(&f.skipCheck, "skip-check", false, skipCheckHelp)
 	flags.BoolVar(&f.inCluster, "in-cluster", false, "use the cluster that this pod runs in")
 	flags.BoolVar(&f.internalIP, "internal-ip", false, "reach a GKE cluster by its private address")
+	flags.BoolVar(&f.dnsEndpoint, "dns-endpoint", false, "reach a GKE cluster by its DNS name")
 	complete(cmd, "hooks", hookPolicies)
 	complete(cmd, "prune-also", guardNames)
 
@@ -67,6 +68,8 @@ func (f *deployFlags) validate() error {
 		}
 	case f.options.ApplySet != "" && len(validation.IsDNS1123Subdomain(f.options.ApplySet)) > 0:
 		return errors.New("--applyset takes the name of a Secret: lower-case letters, digits, hyphens and dots")
+	case f.internalIP && f.dnsEndpoint:
+		return errors.New("--internal-ip and --dns-endpoint name different endpoints: give one")
 	case len(f.guards) > 0 && !f.options.Prune:
 		return errors.New("--prune-also needs --prune")
 	case f.check.render.secrets.mode == string(secret.Mask):

@@ -84,7 +84,7 @@ func namespaceInSettings(paths []string) (first string, err error) {
 func (f *deployFlags) connect(ctx context.Context, a *app) (connection *cluster.Connection, name string, err error) {
 	flags := &f.check.kube
 	if os.Getenv(clusterVariable) != "" && flags.kubeconfig == "" && flags.overrides.CurrentContext == "" && !f.inCluster {
-		return a.connectGKE(ctx, flags, f.internalIP)
+		return a.connectGKE(ctx, flags, f.internalIP, f.dnsEndpoint)
 	}
 	if connection, err = flags.connect(); err != nil {
 		return nil, "", err

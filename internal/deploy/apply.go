@@ -7,7 +7,6 @@ import (
 	"time"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
-	"k8s.io/apimachinery/pkg/types"
 
 	"landfall/internal/cluster/kube"
 )
@@ -19,33 +18,44 @@ func (p *Plan) Apply(ctx context.Context) error {
 	p.deadline = time.Now().Add(p.options.Timeout)
 	p.report(p.skipped)
 	steps := []func(context.Context) error{p.recordApplySet}
-	for _, stage := range stages(p.items) {
-		rank := stage[0].stage.rank
-		if rank == postHooks {
-			steps = append(steps, p.awaitApplied)
+	var last stage
+	for _, items := range stages(p.items) {
+		ended, next := last, items[0].stage
+		if next.phase != ended.phase || next.wave != ended.wave {
+			steps = append(steps, func(ctx context.Context) error { return p.endWave(ctx, ended, next.phase) })
 		}
-		steps = append(steps, func(ctx context.Context) error { return p.applyStage(ctx, stage) })
-		// Later stages cannot do without these, even if the user does not wait for health.
-		if rank == definitions || rank == preHooks || rank == postHooks {
-			steps = append(steps, func(ctx context.Context) error { return p.await(ctx, stage) })
-		}
+		steps = append(steps, func(ctx context.Context) error { return p.applyStage(ctx, items) }, func(ctx context.Context) error {
+			// Later stages cannot do without these, even if the user does not wait for health.
+			return p.await(ctx, filter(items, func(it *item) bool { return next.rank == definitions || it.hook != nil && it.runsOnce() }))
+		})
+		last = next
 	}
-	if p.options.Wait {
-		steps = append(steps, p.awaitApplied)
-	}
+	steps = append(steps, func(ctx context.Context) error { return p.endWave(ctx, last, postHooks+1) }, p.closeRecords)
 	if p.options.Prune {
 		steps = append(steps, p.FindStale, p.confirmApplySet, p.prune, p.shrinkApplySet)
 	}
-	return p.run(ctx, steps...)
+	err := p.run(ctx, steps...)
+	p.afterFailure(ctx, err)
+	return err
 }
 
-func (p *Plan) awaitApplied(ctx context.Context) error {
-	return p.await(ctx, filter(p.items, func(it *item) bool { return it.State == Done }))
+// endWave waits for what has been applied, and deletes the hooks that are done with:
+// Helm's when their phase is over, and Argo CD's when all phases are.
+func (p *Plan) endWave(ctx context.Context, ended stage, next phase) error {
+	if p.options.Wait && (ended.phase >= preHooks || next > postHooks) {
+		err := p.await(ctx, filter(p.items, func(it *item) bool {
+			return it.State == Done && !it.healthy && it.record == nil && (it.hook == nil || it.hook.ofArgo)
+		}))
+		if err != nil || p.refused() != nil {
+			return err
+		}
+	}
+	return p.removeHooks(ctx, func(it *item) bool { return next > postHooks || !it.hook.ofArgo && it.stage.phase < next })
 }
 
 func (p *Plan) report(items []*item) {
-	if p.options.Observer != nil && len(items) > 0 {
-		p.options.Observer.Changed(changesOf(items))
+	if changes := changesOf(items); p.options.Observer != nil && len(changes) > 0 {
+		p.options.Observer.Changed(changes)
 	}
 }
 
@@ -102,10 +112,15 @@ func (p *Plan) write(ctx context.Context, it *item) error {
 		it.State = Done
 		return nil
 	}
+	if it.Action == Run {
+		if err := p.makeRoom(ctx, it); err != nil {
+			return p.blame(it, err)
+		}
+	}
 	if err := p.takeOver(ctx, it); err != nil {
 		return p.blame(it, err)
 	}
-	applied, err := p.serverSideApply(ctx, it, forReal)
+	applied, err := p.send(ctx, it, forReal)
 	switch {
 	case apierrors.IsForbidden(err) && strings.Contains(err.Error(), quotaNotCounted): // it has come into force since the dry run
 		it.verified, it.obstacle = false, err
@@ -115,18 +130,4 @@ func (p *Plan) write(ctx context.Context, it *item) error {
 		it.live, it.State = applied, Done
 	}
 	return nil
-}
-
-// The values of serverSideApply's last argument.
-const dryRun, forReal = true, false
-
-// serverSideApply sends the item. It takes the fields of kubectl without being told to.
-func (p *Plan) serverSideApply(ctx context.Context, it *item, onlyAsk bool) (*kube.Object, error) {
-	patch := kube.Patch{Type: types.ApplyPatchType, Body: it.desired.Object, DryRun: onlyAsk, Force: p.options.ForceConflicts}
-	applied, err := p.client.Patch(ctx, it.address, patch)
-	if foreign, isConflict := conflicts(err, it.live); isConflict && len(foreign) == 0 {
-		patch.Force = true
-		return p.client.Patch(ctx, it.address, patch)
-	}
-	return applied, err
 }

@@ -188,7 +188,7 @@ func TestLabFaultsOfTheConnection(t *testing.T) {
 
 func TestLabFailedRolloutIsExplained(t *testing.T) {
 	l := newLab(t)
-	options := Options{Wait: true, ApplySet: "set", Prune: true}
+	options := replacing
 	l.succeeds(l.input(configMap("old", "")), options)
 	// With no probe, the container is ready for a second before it fails.
 	password := secretOf("s", "password: "+planted)
@@ -212,32 +212,6 @@ func TestLabShowsWhyNoPodRuns(t *testing.T) {
 	l.fails(l.input(unplaced), Options{Wait: true, Timeout: 10 * time.Second}, "FailedScheduling", "TimedOut:true")
 }
 
-func TestLabKeepsWhatAChartMakesUp(t *testing.T) {
-	l := newLab(t)
-	renders := 0
-	render := func(user string, more ...string) Input {
-		once := func() Input {
-			renders++
-			data := fmt.Sprintf("user: %s, password: made-up-%d", user, renders)
-			web := strings.Replace(deployment("web", "replicas: 0", sleeps), "metadata: {labels", fmt.Sprintf("metadata: {annotations: {checksum: sum-%d}, labels", renders), 1)
-			documents := []string{secretOf("s", data), web, `{apiVersion: v1, kind: Secret, metadata: {name: wrapped}, data: {a: "YWJj\nZGVm\n"}}`}
-			for _, name := range more {
-				documents = append(documents, secretOf(name, data))
-			}
-			return l.input(documents...)
-		}
-		return Input{Objects: once().Objects, Again: once().Objects}
-	}
-	l.succeeds(render("a"), Options{})
-	first := l.get("secret/s", ".data.password")
-	l.kubectl("", "patch", "secret/wrapped", "-p", `{"data": {"added-by-a-controller": "eA=="}}`)
-	l.succeeds(render("a"), Options{}, "Secret/NS/s unchanged, done. keeps the live value of password", "Deployment/NS/web unchanged")
-	l.succeeds(render("b", "copy"), Options{}, "Secret/NS/s configured", "Deployment/NS/web configured")
-	if l.get("secret/s", ".data.password") != first || l.get("secret/copy", ".data.password") != first {
-		t.Error("the password changed")
-	}
-}
-
 // A killed run may leave a webhook whose server the next run has yet to start.
 func TestLabWaitsForItsOwnWebhook(t *testing.T) {
 	l := newLab(t)
@@ -252,24 +226,6 @@ func TestLabWaitsForItsOwnWebhook(t *testing.T) {
 	l.fails(l.input(guarded, configMap("c", "")), Options{}, "failed calling webhook", "ConfigMap/NS/c created, not applied")
 	l.fails(l.input(webhook, guarded, service, deployment("web", "replicas: 0", sleeps)), Options{Timeout: time.Second},
 		"failed calling webhook", "Deployment/NS/web created, done")
-}
-
-func TestLabHooks(t *testing.T) {
-	l := newLab(t)
-	hook := func(event, command string) string {
-		return fmt.Sprintf(`{apiVersion: batch/v1, kind: Job, metadata: {name: %[1]s, annotations: {helm.sh/hook: %[1]s}}, spec: {backoffLimit: 0,
-		  template: {spec: {restartPolicy: Never, containers: [{name: main, image: "localhost/lab:busybox", command: [%[2]q]}]}}}}`, event, command)
-	}
-	web := deployment("web", "replicas: 0", sleeps)
-	l.succeeds(l.input(configMap("c", ""), hook("test", "true")), Options{}, "Job/test skipped")
-	input := l.input(web, hook("pre-install", "true"), hook("pre-delete", "true"), hook("post-install", "true"))
-	l.fails(input, Options{}, "--hooks=apply")
-	l.fails(l.input(web, hook("pre-upgrade", "false")), Options{Hooks: ApplyHooks}, "Job Failed", "Deployment/NS/web created, not applied")
-	l.succeeds(input, Options{Hooks: SkipHooks}, "Job/pre-install skipped")
-	l.succeeds(input, Options{Hooks: ApplyHooks}, "Job/pre-delete skipped")
-	if jobs := l.kubectl("", "get", "jobs", "-o", "jsonpath={.items[?(@.status.succeeded==1)].metadata.name}"); jobs != "post-install pre-install" {
-		t.Errorf("the jobs that ran are %q", jobs)
-	}
 }
 
 func TestLabNoSecretInDiffsOrRefusals(t *testing.T) {

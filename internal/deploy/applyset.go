@@ -42,6 +42,8 @@ type applySet struct {
 	parent kube.Address
 	live   *kube.Object
 	scope
+	// unread are the files that this run passed over, and that may have held members.
+	unread []string
 }
 
 // scope is where members may be.
@@ -193,6 +195,9 @@ func (p *Plan) writeParent(ctx context.Context, members scope) error {
 		kindsAnnotation:      strings.Join(sets.List(members.kinds), ","),
 		namespacesAnnotation: strings.Join(sets.List(members.namespaces.Clone().Delete(set.parent.Namespace)), ","),
 	})
+	if files := p.harmlessFiles(); files != "" {
+		setMetadata(parent, "annotations", passedOverAnnotation, files)
+	}
 	if isSettled(parent, set.live) {
 		return nil
 	}

@@ -16,9 +16,13 @@ type Input struct {
 	// same render with placeholders, and a field that it lacks is secret.
 	Decrypted bool
 	Masked    []manifest.Object
-	// Again is a second render, if a chart took part. A field that differs
-	// there is made up anew each time, and keeps its live value.
-	Again []manifest.Object
+	// Again is a render in which each value that a chart makes up is another, if there are any.
+	// In Unsure only those are, of which it is not known what the live objects were made from.
+	Again, Unsure []manifest.Object
+	// PassedOver are the files and linked folders beside the manifests that gave no object, for no known reason.
+	PassedOver []string
+
+	charts *chartCluster // nil if no chart took part
 }
 
 // Options are the user's choices.
@@ -38,6 +42,8 @@ type Options struct {
 	// Wait waits for health, for at most Timeout in all.
 	Wait    bool
 	Timeout time.Duration
+	// ShowLogs shows a failed pod's log even if not all of its secrets can be hidden.
+	ShowLogs bool
 	// Observer follows Apply. It may be nil.
 	Observer Observer
 }
@@ -59,6 +65,7 @@ const (
 	Create    Action = "created"
 	Configure Action = "configured"
 	Unchanged Action = "unchanged"
+	Run       Action = "run" // a hook that is created at each apply
 	Skip      Action = "skipped"
 	Prune     Action = "pruned"
 	Keep      Action = "kept"

@@ -136,16 +136,23 @@ func TestHealth(t *testing.T) {
 	const (
 		job       = `{apiVersion: batch/v1, kind: Job, metadata: {name: a, deletionTimestamp: %s}, status: {startTime: "2020-01-01T00:00:00Z", conditions: [{type: %s, status: "True"}]}}`
 		daemonSet = `{apiVersion: apps/v1, kind: DaemonSet, metadata: {name: a, generation: %d}, spec: {updateStrategy: {type: %s}}, status: {observedGeneration: %[1]d, desiredNumberScheduled: 1}}`
+		rollout   = `{apiVersion: argoproj.io/v1alpha1, kind: %s, metadata: {name: a, generation: 2}, status: {observedGeneration: "%s", phase: %s}}`
 		deleted   = `"2020-01-01T00:00:00Z"`
 	)
 	for live, want := range map[string]status.Status{
-		fmt.Sprintf(job, "null", "Complete"):       status.CurrentStatus,
-		fmt.Sprintf(job, deleted, "Complete"):      status.CurrentStatus,
-		fmt.Sprintf(job, deleted, "Failed"):        status.FailedStatus,
-		fmt.Sprintf(job, "null", "FailureTarget"):  status.InProgressStatus,
-		fmt.Sprintf(daemonSet, 1, "OnDelete"):      status.InProgressStatus,
-		fmt.Sprintf(daemonSet, 2, "OnDelete"):      status.CurrentStatus,
-		fmt.Sprintf(daemonSet, 2, "RollingUpdate"): status.InProgressStatus,
+		fmt.Sprintf(rollout, "Rollout", "2", "Healthy"):     status.CurrentStatus,
+		fmt.Sprintf(rollout, "Rollout", "1", "Healthy"):     status.InProgressStatus,
+		fmt.Sprintf(rollout, "Rollout", "2", "Progressing"): status.InProgressStatus,
+		fmt.Sprintf(rollout, "Rollout", "2", "Degraded"):    status.FailedStatus,
+		fmt.Sprintf(rollout, "Other", "7c9f", "Any"):        status.CurrentStatus,
+		fmt.Sprintf(rollout, "Other", "1", "Any"):           status.InProgressStatus,
+		fmt.Sprintf(job, "null", "Complete"):                status.CurrentStatus,
+		fmt.Sprintf(job, deleted, "Complete"):               status.CurrentStatus,
+		fmt.Sprintf(job, deleted, "Failed"):                 status.FailedStatus,
+		fmt.Sprintf(job, "null", "FailureTarget"):           status.InProgressStatus,
+		fmt.Sprintf(daemonSet, 1, "OnDelete"):               status.InProgressStatus,
+		fmt.Sprintf(daemonSet, 2, "OnDelete"):               status.CurrentStatus,
+		fmt.Sprintf(daemonSet, 2, "RollingUpdate"):          status.InProgressStatus,
 	} {
 		it := newItem(objects(t, live)[0])
 		it.live = object(t, live)

@@ -27,7 +27,7 @@ func (p *Plan) Differences() ([]Difference, error) {
 	for _, it := range append(filter(p.items, func(it *item) bool { return it.Err == nil }), p.stale...) {
 		var after *kube.Object
 		switch {
-		case it.Action == Unchanged, it.Action == Keep:
+		case it.Action == Unchanged, it.Action == Keep, it.asBefore, it.isRecord():
 			continue
 		case it.verified:
 			after = it.preview
@@ -125,7 +125,7 @@ func maskedYAML(side, other *kube.Object, suffix string, hidden func(path string
 // Versions returns the objects that the cluster has now, and those that it
 // would have, for comparing who their pods run as.
 func (p *Plan) Versions() (before, after []manifest.Object, err error) {
-	for _, it := range filter(p.items, func(it *item) bool { return it.Err == nil }) {
+	for _, it := range filter(p.items, func(it *item) bool { return it.Err == nil && it.record == nil }) {
 		var was, becomes []manifest.Object
 		if was, err = asManifest(it.live); err != nil {
 			return nil, nil, err

@@ -35,6 +35,8 @@ type Evidence struct {
 	Trouble string
 	Events  []string
 	Log     []string
+	// Withheld says why the log is left out, if it is.
+	Withheld string
 	// Rules are those whose symptoms appear in the above.
 	Rules []finding.Rule
 }
@@ -164,17 +166,52 @@ func (p *Plan) evidence(ctx context.Context, it *item, pod *corev1.Pod, containe
 	}
 	found.Events = found.Events[max(0, len(found.Events)-eventLines):]
 	if container != nil {
-		found.Container, found.Trouble = container.Name, p.Redact(trouble(container))
+		found.Container, found.Trouble = container.Name, trouble(container)
 		address := coreResource(podKind, "pods").In(pod.Namespace).Named(pod.Name)
 		previous := container.State.Terminated == nil && container.LastTerminationState.Terminated != nil
 		if log, err := p.client.Log(ctx, address, container.Name, previous, logLines); err == nil && log != "" {
-			found.Log = strings.Split(strings.TrimRight(p.Redact(log), "\n"), "\n")
+			found.Log = []string{strings.TrimRight(log, "\n")}
 		}
 	}
 	for _, manual := range finding.Explaining(strings.Join(slices.Concat([]string{found.Trouble}, found.Events, found.Log), "\n")) {
 		found.Rules = append(found.Rules, manual.Rule)
 	}
+	p.hideSecrets(ctx, &found, it, pod, container)
 	return found
+}
+
+// hideSecrets covers all that a container can write: its log, its last words, and the output of its probes and hooks.
+func (p *Plan) hideSecrets(ctx context.Context, found *Evidence, it *item, pod *corev1.Pod, container *corev1.ContainerStatus) {
+	redact, unknown := p.redactFor(it), ""
+	if pod != nil {
+		redact, unknown = p.redactForPod(ctx, it, pod)
+	}
+	withhold := unknown != "" && !p.options.ShowLogs
+	for i, event := range found.Events {
+		reason, _, _ := strings.Cut(event, ": ")
+		found.Events[i] = redact(event)
+		if withhold && (reason == "Unhealthy" || strings.HasSuffix(reason, "Hook")) {
+			found.Events[i] = reason
+		}
+	}
+	if container == nil {
+		return
+	}
+	if ended := cmp.Or(container.State.Terminated, container.LastTerminationState.Terminated); ended != nil && ended.Message != "" {
+		words := ": " + redact(ended.Message)
+		if withhold {
+			words = ""
+		}
+		found.Trouble = strings.TrimSuffix(found.Trouble, ": "+ended.Message) + words
+	}
+	found.Trouble = p.Redact(found.Trouble)
+	switch {
+	case len(found.Log) == 0:
+	case withhold:
+		found.Log, found.Withheld = nil, unknown
+	default:
+		found.Log = strings.Split(redact(found.Log[0]), "\n")
+	}
 }
 
 func trouble(container *corev1.ContainerStatus) string {
@@ -202,7 +239,7 @@ func (p *Plan) events(ctx context.Context, namespace, uid string) []string {
 	})
 	lines := make([]string, len(events))
 	for i, event := range events {
-		lines[i] = stringAt(event, "reason") + ": " + p.Redact(stringAt(event, "message"))
+		lines[i] = stringAt(event, "reason") + ": " + stringAt(event, "message")
 	}
 	return lines
 }

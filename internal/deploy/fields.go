@@ -42,6 +42,10 @@ func rewriteScalars(value any, path string, change func(path string, scalar any)
 	return change(path, value)
 }
 
+func copyOf(value any) any {
+	return rewriteScalars(value, "", func(_ string, scalar any) any { return scalar })
+}
+
 func escapeStep(step string) string {
 	return strings.ReplaceAll(strings.ReplaceAll(step, "~", "~0"), "/", "~1")
 }

@@ -5,7 +5,6 @@ import (
 	"context"
 	"fmt"
 	"slices"
-	"strings"
 
 	"k8s.io/apimachinery/pkg/types"
 )
@@ -18,6 +17,8 @@ const (
 	Namespaces Guard = "namespaces"
 	Claims     Guard = "claims"
 	CRDs       Guard = "crds"
+	// WholeSet is the consent to a render that has none of the ApplySet's members.
+	WholeSet Guard = "set"
 )
 
 func guardOf(it *item) Guard {
@@ -45,7 +46,8 @@ func (it *item) keep(reason string) {
 
 // staying returns the members that are rendered or kept.
 func (p *Plan) staying() []*item {
-	return append(filter(p.stale, func(it *item) bool { return it.Action == Keep }), p.items...)
+	kept := filter(p.stale, func(it *item) bool { return it.Action == Keep })
+	return slices.Concat(p.items, kept, filter(p.skipped, func(it *item) bool { return it.live != nil }))
 }
 
 // keepUnconsented spares what the user has not agreed to lose.
@@ -68,29 +70,9 @@ func (p *Plan) isSameObject(rendered, live *item) bool {
 	return live.identity() == identity{rendered.kind(), address.Namespace, rendered.address.Name}
 }
 
-// markedToStay reads the marks of Helm, Flux and Argo CD as those do, and returns the one that it finds.
-func markedToStay(it *item) string {
-	const helm, flux, argo = "helm.sh/resource-policy", "kustomize.toolkit.fluxcd.io/prune", "argocd.argoproj.io/sync-options"
-	says := func(field, key, word string) bool {
-		return strings.EqualFold(strings.TrimSpace(metadata(it.live, field, key)), word)
-	}
-	switch {
-	case says("annotations", helm, "keep"):
-		return "it has " + helm + ": keep"
-	case says("annotations", flux, "disabled"), says("labels", flux, "disabled"):
-		return "it has " + flux + ": disabled"
-	}
-	for _, option := range []string{"Prune=false", "Prune=confirm"} {
-		if strings.Contains(metadata(it.live, "annotations", argo), option) {
-			return "it has the sync option " + option
-		}
-	}
-	return ""
-}
-
 // keepOwners spares what the garbage collector would take a staying member with, such as
 // the SealedSecret of a Secret that is now rendered itself.
-func (p *Plan) keepOwners(context.Context) error {
+func (p *Plan) keepOwners() {
 	stale := map[types.UID]*item{}
 	for _, it := range p.stale {
 		stale[it.live.GetUID()] = it
@@ -106,7 +88,6 @@ func (p *Plan) keepOwners(context.Context) error {
 			}
 		}
 	}
-	return nil
 }
 
 // keepContainers spares each namespace and definition that would take with it

@@ -1,7 +1,10 @@
 package deploy
 
 import (
+	"cmp"
 	"slices"
+	"strconv"
+	"strings"
 
 	"github.com/fluxcd/cli-utils/pkg/kstatus/status"
 
@@ -18,8 +21,13 @@ func healthOf(it *item) (state status.Status, message string) {
 		live = live.DeepCopy()
 		live.SetDeletionTimestamp(nil)
 	}
-	result, err := status.Compute(live)
-	if err != nil {
+	if kind == "Rollout.argoproj.io" && live.GetDeletionTimestamp() == nil {
+		return healthOfRollout(live)
+	}
+	result, err := status.Compute(withNumericGeneration(live))
+	if err != nil && strings.Contains(it.address.Group, ".") { // a custom status of another shape than the convention's says nothing against it
+		return status.CurrentStatus, ""
+	} else if err != nil {
 		return status.InProgressStatus, "its status cannot be read: " + err.Error()
 	}
 	switch phase := stringAt(live, "status", "phase"); {
@@ -29,10 +37,39 @@ func healthOf(it *item) (state status.Status, message string) {
 		return status.InProgressStatus, result.Message
 	case kind == podKind && phase == "Failed":
 		return status.FailedStatus, result.Message
-	case kind == podKind && phase != "Succeeded" && (result.Status == status.FailedStatus || it.stage.rank != workloads):
+	case kind == podKind && phase != "Succeeded" && (result.Status == status.FailedStatus || it.hook != nil):
 		return status.InProgressStatus, result.Message // a restart or a new node may help; a hook must end
 	}
 	return result.Status, result.Message
+}
+
+// withNumericGeneration mends the status of a controller that writes observedGeneration as a string, or as a hash.
+func withNumericGeneration(live *kube.Object) *kube.Object {
+	text, isText := child(live.Object, "status")["observedGeneration"].(string)
+	if !isText {
+		return live
+	}
+	mended, state := without(live.Object), without(child(live.Object, "status"), "observedGeneration")
+	if generation, err := strconv.ParseInt(text, 10, 64); err == nil {
+		state["observedGeneration"] = generation
+	}
+	mended["status"] = state
+	return &kube.Object{Object: mended}
+}
+
+// healthOfRollout goes by the phase of an Argo Rollout. One that is paused waits for a person or a timer of its own.
+func healthOfRollout(live *kube.Object) (status.Status, string) {
+	observed, isKnown := child(withNumericGeneration(live).Object, "status")["observedGeneration"].(int64)
+	switch phase := stringAt(live, "status", "phase"); {
+	case phase == "", isKnown && observed < live.GetGeneration():
+		return status.InProgressStatus, "its controller has not seen it yet"
+	case phase == "Healthy", phase == "Paused":
+		return status.CurrentStatus, ""
+	case phase == "Degraded":
+		return status.FailedStatus, cmp.Or(stringAt(live, "status", "message"), phase)
+	default:
+		return status.InProgressStatus, cmp.Or(stringAt(live, "status", "message"), phase)
+	}
 }
 
 // isOnHold reports whether an object goes on only when somebody else acts.

@@ -1,53 +1,49 @@
 package deploy
 
 import (
+	"bytes"
 	"cmp"
 	"context"
 	"fmt"
+	"os"
+	"path/filepath"
 	"slices"
-	"time"
-
-	"k8s.io/apimachinery/pkg/runtime/schema"
+	"strings"
 
 	"landfall/internal/cluster/kube"
 	"landfall/internal/finding"
 	"landfall/internal/manifest"
 	"landfall/internal/render"
-	"landfall/internal/render/kustomize"
 )
 
 // Render renders the roots that paths name, and repeats that as Input needs.
 // It also returns what the render warned of. A render that is not whole is an
 // error, as pruning would take what is missing for removed.
 func Render(ctx context.Context, client *kube.Client, options render.Options, paths []string) (input Input, notices []manifest.Note, err error) {
-	result, err := renderPaths(ctx, options, paths)
+	result, passedOver, err := renderPaths(ctx, options, paths)
+	again := func(options render.Options) (render.Result, error) {
+		result, _, err := renderPaths(ctx, options, paths)
+		return result, err
+	}
 	// A chart asks what the cluster is, and may have failed on the default answer.
-	if err != nil || hasChart(result.Objects, func(*manifest.ChartOrigin) bool { return true }) {
+	if err != nil || slices.ContainsFunc(result.Objects, func(o manifest.Object) bool { return chartOf(o.Node) != nil }) {
 		if asking := describeCluster(ctx, client, &options.Charts); asking != nil {
 			return Input{}, nil, cmp.Or(err, fmt.Errorf("asking %s for its version and APIs: %w", client.Host(), asking))
 		}
-		if result, err = renderPaths(ctx, options, paths); err != nil {
+		input.charts = newChartCluster(client, options.Chart.Namespace)
+		if result, err = input.renderCharts(ctx, options, again); err != nil {
 			return Input{}, nil, err
 		}
+		options.Charts.Cluster = input.charts.pass(repeat)
 	}
 	if err := vet(result); err != nil {
 		return Input{}, nil, err
 	}
 	notices = result.Remarks()
-	input = Input{Objects: result.Objects, Decrypted: options.Secrets.Used()}
-	if hasChart(result.Objects, func(chart *manifest.ChartOrigin) bool { return chart.Random }) {
-		// A value that is made from the date must differ too, to whatever unit it is rounded.
-		later := options
-		later.Charts.ClockAhead = 400*24*time.Hour + time.Hour + time.Minute + time.Second
-		again, err := renderPaths(ctx, later, paths)
-		if err != nil {
-			return Input{}, nil, err
-		}
-		input.Again = again.Objects
-	}
+	input.Objects, input.PassedOver, input.Decrypted = result.Objects, passedOver, options.Secrets.Used()
 	if input.Decrypted {
 		options.Secrets = options.Secrets.Masked()
-		masked, err := renderPaths(ctx, options, paths)
+		masked, err := again(options)
 		if err != nil {
 			notices = append(notices, manifest.Note{Text: "the input does not render with placeholders for its decrypted values, so every value is taken for secret"})
 		}
@@ -56,18 +52,61 @@ func Render(ctx context.Context, client *kube.Client, options render.Options, pa
 	return input, notices, ctx.Err()
 }
 
-func renderPaths(ctx context.Context, options render.Options, paths []string) (render.Result, error) {
-	var all render.Result
+func renderPaths(ctx context.Context, options render.Options, paths []string) (all render.Result, passedOver []string, err error) {
 	renderer := render.New(options)
-	for _, path := range paths {
-		result, err := renderRoot(ctx, renderer, options.Chart, path)
+	roots := make([]render.Target, len(paths))
+	for i, path := range paths {
+		if roots[i], err = findRoot(renderer, path); err != nil {
+			return render.Result{}, nil, err
+		}
+		passedOver = append(passedOver, passedOverIn(roots[i])...)
+	}
+	for i, root := range roots {
+		result, err := renderRoot(ctx, renderer, options.Chart, paths[i], root)
 		if err != nil {
-			return render.Result{}, err
+			return render.Result{}, passedOver, err
 		}
 		all.Objects, all.Notices = append(all.Objects, result.Objects...), append(all.Notices, result.Notices...)
 		all.Findings, all.Unchecked = append(all.Findings, result.Findings...), append(all.Unchecked, result.Unchecked...)
 	}
-	return all, nil
+	return all, passedOver, nil
+}
+
+// passedOverIn returns what a folder of manifests holds that was not understood, and so may
+// hide objects: linked folders, blank files, and files of no known tool that are named as manifests.
+func passedOverIn(root render.Target) (paths []string) {
+	if root.Kind != render.Manifests || root.Path == render.StdinPath {
+		return nil
+	}
+	entries, _ := os.ReadDir(root.Path) // a file has none
+	for _, entry := range entries {
+		path := filepath.Join(root.Path, entry.Name())
+		target, _ := filepath.EvalSymlinks(path)
+		info, err := os.Stat(path)
+		switch {
+		case err != nil, entry.IsDir(), strings.HasPrefix(entry.Name(), "."):
+		case info.IsDir(), render.IsManifestName(path) && (isBlank(path) || !slices.Contains(root.Files, target) && !isKnownToHoldNoObject(path)):
+			paths = append(paths, path)
+		}
+	}
+	return paths
+}
+
+func isBlank(path string) bool {
+	text, err := os.ReadFile(path)
+	return err == nil && len(bytes.TrimSpace(text)) == 0
+}
+
+// isKnownToHoldNoObject is true of comments alone, and of settings that say whose they are.
+func isKnownToHoldNoObject(path string) bool {
+	source, err := manifest.ReadFile(path)
+	if err != nil {
+		return false
+	}
+	documents, err := manifest.Parse(source)
+	return err == nil && !slices.ContainsFunc(documents, func(document *manifest.Node) bool {
+		return !document.IsNull() && (document.Get("apiVersion") == nil || document.Get("kind") == nil)
+	})
 }
 
 func vet(result render.Result) error {
@@ -82,36 +121,4 @@ func vet(result render.Result) error {
 		}
 	}
 	return nil
-}
-
-// hasChart reports whether any part of the objects comes from a chart that passes a test.
-func hasChart(objects []manifest.Object, test func(*manifest.ChartOrigin) bool) bool {
-	var within func(*manifest.Node) bool
-	within = func(node *manifest.Node) bool {
-		source := node.At.Source
-		return source != nil && source.Chart != nil && test(source.Chart) || slices.ContainsFunc(node.Children, within)
-	}
-	return slices.ContainsFunc(objects, func(o manifest.Object) bool { return within(o.Node) })
-}
-
-// describeCluster gives charts the cluster's version and APIs, as `helm install` does.
-func describeCluster(ctx context.Context, client *kube.Client, charts *kustomize.Charts) error {
-	own, err := client.Version(ctx)
-	if err != nil {
-		return err
-	}
-	versions, err := client.GroupVersions(ctx)
-	if err != nil {
-		return err
-	}
-	apis, err := gather(ctx, versions, func(version schema.GroupVersion) ([]string, error) {
-		resources, err := client.Resources(ctx, version)
-		names := []string{version.String()}
-		for _, resource := range resources {
-			names = append(names, version.String()+"/"+resource.Kind)
-		}
-		return names, fault(err) // an extension server that is down, such as that of metrics, has no say
-	})
-	charts.KubeVersion, charts.APIVersions = cmp.Or(charts.KubeVersion, own), slices.Concat(charts.APIVersions, apis)
-	return err
 }

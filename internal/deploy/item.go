@@ -38,20 +38,28 @@ type item struct {
 	source  manifest.Object
 	address kube.Address
 	stage   stage
+	hook    *hook    // nil for a plain object
+	release *release // that the object comes from, or nil
+	record  *release // whose record the object is, or nil
 
 	desired *kube.Object // what is sent; nil for an object to prune
 	live    *kube.Object // nil while the cluster has none
 	preview *kube.Object // the dry run's answer
 
-	secret    pathSet // fields of desired that must not be shown
-	generated pathSet // fields of desired that are made up at each render
+	secret        pathSet      // fields of desired that must not be shown
+	generated     pathSet      // fields of desired that are made up at each render
+	again, unsure *kube.Object // desired, as Input's renders of those names have it
 
 	// needs are objects of this run that must be applied before the dry run can work.
 	needs []*item
 	// verified says that the dry run is done, and write that there is something to send.
 	verified, write bool
-	// rolling says that a wait has seen it unhealthy.
-	rolling bool
+	// rolling says that a wait has seen it unhealthy, and healthy that one has ended well for it.
+	rolling, healthy bool
+	// succeedsHelm says that Helm's fields of it become landfall's.
+	succeedsHelm bool
+	// Of a hook: its release was installed before; it is as its last run was; it has been deleted after this one.
+	upgrade, asBefore, removed bool
 	// obstacle is why the last dry run failed.
 	obstacle error
 }
@@ -77,8 +85,14 @@ func newItem(source manifest.Object) *item {
 	it := &item{Change: Change{Action: Create, State: Pending}, source: source, desired: normalize(source)}
 	it.address.GroupVersionKind = schema.FromAPIVersionAndKind(source.APIVersion(), source.Kind())
 	it.address.Name = source.Name()
-	it.stage = stageOf(it)
+	it.hook = hookOf(it)
+	it.stage = it.stageIn(mainPhase)
 	return it
+}
+
+func (it *item) rename(name string) {
+	it.address.Name = name
+	it.desired.SetName(name)
 }
 
 // validate refuses what server-side apply has no way to send.

@@ -16,7 +16,6 @@ import (
 	"k8s.io/client-go/rest"
 	"k8s.io/client-go/tools/clientcmd"
 
-	"landfall/internal/cluster/kube"
 	"landfall/internal/manifest"
 	"landfall/internal/testenv"
 )
@@ -79,15 +78,11 @@ func (l *lab) input(documents ...string) Input {
 
 func (l *lab) plan(input Input, options Options) (*Plan, error) {
 	l.Helper()
-	client, err := kube.New(l.config)
-	if err != nil {
-		l.Fatal(err)
-	}
 	options.Namespace = l.namespace
 	if options.Timeout == 0 {
 		options.Timeout = 2 * time.Minute
 	}
-	plan := NewPlan(client, input, options)
+	plan := NewPlan(l.client(), input, options)
 	return plan, plan.DryRun(l.Context())
 }
 

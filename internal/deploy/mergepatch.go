@@ -6,7 +6,7 @@ import "slices"
 func (it *item) takeoverPatch() map[string]any {
 	var released, retained []fieldSet
 	for _, m := range managersOf(it.live) {
-		if m.isInherited() || m.isLandfall() {
+		if it.inherits(m) || m.isLandfall() {
 			released = append(released, m.fields)
 		} else {
 			retained = append(retained, m.fields)

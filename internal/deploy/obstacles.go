@@ -33,7 +33,7 @@ func (p *Plan) mayClear(it *item) bool {
 	}
 	return slices.ContainsFunc(p.items, func(other *item) bool {
 		pending := other.State == Pending
-		return other.stage.rank < it.stage.rank &&
+		return other.stage.compare(it.stage) < 0 &&
 			(pending && other.live == nil && isMissed(other, message) || (pending || settling) && changesRefusal(other, it, message))
 	})
 }

@@ -19,7 +19,11 @@ type Plan struct {
 	client  *kube.Client
 	options Options
 	// decrypted says that the render decrypted something.
-	decrypted bool
+	decrypted  bool
+	passedOver []string
+	charts     *chartCluster
+	// standsIn says that live text has taken the place of some that a chart made up.
+	standsIn bool
 
 	items   []*item // to apply, in order
 	skipped []*item
@@ -32,35 +36,50 @@ type Plan struct {
 
 	// redactor stands before every text from the cluster.
 	redactor *secret.Redactor
+	// learned holds each item's secret values, as they were before this run and will be after it.
+	learned map[*item][]string
 }
 
 // NewPlan prepares the objects. It sends no request.
 func NewPlan(client *kube.Client, input Input, options Options) *Plan {
 	p := &Plan{client: client, options: options, decrypted: input.Decrypted, index: map[identity]*item{}, redactor: secret.NewRedactor()}
+	p.passedOver, p.charts, p.learned = input.PassedOver, input.charts, map[*item][]string{}
 	for _, source := range input.Objects {
-		p.items = append(p.items, newItem(source))
+		it := newItem(source)
+		it.release, p.items = p.charts.releaseOf(source), append(p.items, it)
 	}
 	markSecrets(p.items, input)
 	p.learnSecrets()
 	for _, it := range p.items {
+		if it.generated["/metadata/name"] && it.runsOnce() { // the chart wants a new one each time
+			it.rename(it.again.GetName())
+		}
+		it.admitHook(options.Hooks)
 		it.Object = it.ref(it.source.Namespace())
-		if decideHook(it, options.Hooks); it.State == Pending {
+		if it.State == Pending {
 			if err := it.validate(); err != nil {
 				it.fail(err)
 			}
 		}
 	}
-	p.skipped = filter(p.items, func(it *item) bool { return it.Action == Skip })
-	p.items = filter(p.items, func(it *item) bool { return it.Action != Skip })
+	p.setAsideSkipped()
+	p.addRecords()
 	sortForApply(p.items)
 	return p
 }
 
+func (p *Plan) setAsideSkipped() {
+	p.skipped = append(p.skipped, filter(p.items, func(it *item) bool { return it.Action == Skip })...)
+	p.items = filter(p.items, func(it *item) bool { return it.Action != Skip })
+}
+
 // Objects returns the objects that would be applied.
 func (p *Plan) Objects() []manifest.Object {
-	objects := make([]manifest.Object, len(p.items))
-	for i, it := range p.items {
-		objects[i] = it.source
+	var objects []manifest.Object
+	for _, it := range p.items {
+		if it.record == nil {
+			objects = append(objects, it.source)
+		}
 	}
 	return objects
 }
@@ -72,7 +91,8 @@ func (p *Plan) DryRun(ctx context.Context) error {
 	if len(p.items) == 0 {
 		return noObjects("the input")
 	}
-	return p.run(ctx, p.resolve, p.readLive, p.joinApplySet, p.keepGenerated, p.verifyAll)
+	return p.run(ctx, p.resolve, p.readLive, p.skipMarked, p.succeedHelm, p.scheduleHooks, p.joinApplySet,
+		p.keepGenerated, p.fillRecords, p.verifyAll, p.spareRecords, p.vetPruning)
 }
 
 // run takes steps until one fails, or leaves an object that has.
@@ -103,7 +123,7 @@ func (p *Plan) Changes() []Change {
 
 // Unverified counts the objects whose dry run has to wait for others to be applied.
 func (p *Plan) Unverified() int {
-	return len(filter(p.items, func(it *item) bool { return !it.verified }))
+	return len(filter(p.items, func(it *item) bool { return !it.verified && it.record == nil }))
 }
 
 // Warnings returns what the API server has warned of.
@@ -115,10 +135,12 @@ func (p *Plan) Warnings() []string {
 	return warnings
 }
 
-func changesOf(items []*item) []Change {
-	changes := make([]Change, len(items))
-	for i, it := range items {
-		changes[i] = it.Change
+// changesOf leaves out landfall's own records, unless they are in trouble.
+func changesOf(items []*item) (changes []Change) {
+	for _, it := range items {
+		if !it.isRecord() || it.Err != nil {
+			changes = append(changes, it.Change)
+		}
 	}
 	return changes
 }

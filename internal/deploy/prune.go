@@ -38,14 +38,31 @@ func (p *Plan) FindStale(ctx context.Context) error {
 	slices.SortFunc(p.stale, func(a, b *item) int {
 		return cmp.Or(cmp.Compare(b.stage.rank, a.stage.rank), cmp.Compare(a.Object, b.Object))
 	})
-	return p.run(ctx, p.keepUnconsented, p.keepOwners, p.keepReferenced, p.keepContainers)
+	return p.run(ctx, p.keepUnconsented, p.keepOthers, p.keepNeeded)
+}
+
+// keepNeeded spares what those that stay depend on, and then what that depends on.
+func (p *Plan) keepNeeded(ctx context.Context) error {
+	bystanders, err := p.findBystanders(ctx)
+	if err != nil {
+		return err
+	}
+	for before := -1; before != len(p.staying()); {
+		before = len(p.staying())
+		p.keepOwners()
+		p.keepNamed(bystanders)
+		if err := p.keepContainers(ctx); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 // isMember tells what landfall labelled from what a controller copied the
-// label to, such as a Service's Endpoints, or has adopted since.
+// label to, such as a Service's Endpoints.
 func isMember(object *kube.Object) bool {
 	own, _ := landfallManager(object)
-	return child(own.fields, "f:metadata", "f:labels", "f:"+partOfLabel) != nil && metav1.GetControllerOf(object) == nil
+	return child(own.fields, "f:metadata", "f:labels", "f:"+partOfLabel) != nil
 }
 
 // listKinds returns the objects of some kinds, in some namespaces or in none,

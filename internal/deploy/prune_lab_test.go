@@ -11,7 +11,10 @@ import (
 	"testing"
 )
 
-var pruning = Options{ApplySet: "set", Prune: true, Wait: true}
+var (
+	pruning   = Options{ApplySet: "set", Prune: true, Wait: true}
+	replacing = Options{ApplySet: "set", Prune: true, Wait: true, PruneAlso: []Guard{WholeSet}}
+)
 
 func TestLabPrunesOnlyWhatItOwns(t *testing.T) {
 	l := newLab(t)
@@ -97,7 +100,7 @@ func oldVersionsStay(l *lab) {
 	l.succeeds(version("key-2222222222"), pruning)
 	l.succeeds(version("key-4444444444"), pruning, "Secret/NS/key-2222222222 kept, done. ControllerRevision/NS/db-")
 	// What only a pruned workload refers to goes with it.
-	l.succeeds(l.input(configMap("c", "")), pruning, "key-2222222222 pruned", "key-4444444444 pruned")
+	l.succeeds(l.input(configMap("c", "")), replacing, "key-2222222222 pruned", "key-4444444444 pruned")
 }
 
 // The cluster is cut off after each write of a run in turn.
@@ -166,7 +169,7 @@ func TestLabLostAnswersAreHarmless(t *testing.T) {
 			return
 		}
 		cluster.ServeHTTP(w, r)
-	}).succeeds(l.input(configMap("taken", "a: b"), service), pruning, "taken configured, done", "web created, done", "old pruned, done")
+	}).succeeds(l.input(configMap("taken", "a: b"), service), replacing, "taken configured, done", "web created, done", "old pruned, done")
 }
 
 // The parent and its member are as the first release wrote them.
@@ -178,5 +181,5 @@ func TestLabOpensTheFirstInventories(t *testing.T) {
 ---
 {apiVersion: v1, kind: ServiceAccount, metadata: {name: old, labels: {applyset.kubernetes.io/part-of: `+id+`}}}`,
 		"apply", "--server-side", "--field-manager=landfall", "-f", "-")
-	l.succeeds(l.input(configMap("new", "")), pruning, "ServiceAccount/NS/old pruned, done")
+	l.succeeds(l.input(configMap("new", "")), replacing, "ServiceAccount/NS/old pruned, done")
 }

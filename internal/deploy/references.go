@@ -1,11 +1,13 @@
 package deploy
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"slices"
 	"strings"
 
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/sets"
@@ -30,66 +32,104 @@ func isVersioned(it *item) bool {
 	const shortestChecksum = 7
 	name := it.address.Name
 	suffix := name[strings.LastIndex(name, "-")+1:]
-	return trimHash(name) != name || it.live.Object["immutable"] == true ||
+	return trimHash(name) != name || cmp.Or(it.live, it.desired).Object["immutable"] == true ||
 		len(suffix) >= shortestChecksum && strings.Trim(suffix, "0123456789abcdef") == ""
 }
 
-// keepReferenced spares each old version that something still names.
-func (p *Plan) keepReferenced(ctx context.Context) error {
-	versions := filter(p.stale, func(it *item) bool { return it.Action == Prune && isVersioned(it) })
-	if len(versions) == 0 {
-		return nil
+// findBystanders returns, whoever owns them, the objects near a stale member that may name it: what
+// could still run or be rolled back to, and those of the ApplySet's other kinds, which may be
+// workloads that landfall does not know. What it may not look for is kept.
+func (p *Plan) findBystanders(ctx context.Context) ([]*item, error) {
+	needed := filter(p.stale, func(it *item) bool {
+		return it.Action == Prune && it.address.Namespaced && it.stage.rank < workloads && !it.isRecord()
+	})
+	if len(needed) == 0 {
+		return nil, nil
 	}
-	users, err := p.possibleUsers(ctx, sets.List(scopeOf(versions).namespaces))
-	if err != nil {
-		return fmt.Errorf("looking for users of old Secrets and ConfigMaps: %w", err)
-	}
-	byName := map[string][]*item{}
-	for _, it := range versions {
-		byName[it.address.Name] = append(byName[it.address.Name], it)
-	}
-	for _, user := range users {
-		for name := range namesIn(user.live) {
-			for _, it := range byName[name] {
-				if it.address.Namespace == user.address.Namespace {
-					it.keep(user.Object + " refers to it")
-				}
-			}
-		}
-	}
-	return nil
-}
-
-// possibleUsers returns what could still run or be rolled back to, whoever
-// owns it, and the objects of the ApplySet's other kinds, which may be
-// workloads that landfall does not know.
-func (p *Plan) possibleUsers(ctx context.Context, namespaces []string) ([]*item, error) {
+	namespaces := sets.List(scopeOf(needed).namespaces)
 	kinds := runnableKinds().Union(scopeOf(filter(slices.Concat(p.items, p.stale), func(it *item) bool {
-		return it.address.Namespaced && it.stage.rank >= preHooks
+		return it.address.Namespaced && it.stage.rank >= workloads
 	})).kinds)
 	objects, err := p.listKinds(ctx, sets.List(kinds), namespaces, "")
-	if err != nil {
-		return nil, err
-	}
-	leaving := sets.New[types.UID]()
-	for _, it := range p.stale {
-		if it.Action == Prune {
-			leaving.Insert(it.live.GetUID())
+	if apierrors.IsForbidden(err) {
+		for _, it := range needed {
+			it.keep("it may be in use, and looking is not allowed: " + p.Redact(err.Error()))
 		}
+		return nil, nil
 	}
-	// Dependents go with their owner: a Deployment's ReplicaSets, then their pods.
-	for before := -1; before != leaving.Len(); {
-		before = leaving.Len()
-		for _, it := range objects {
-			owners := it.live.GetOwnerReferences()
-			if len(owners) > 0 && !slices.ContainsFunc(owners, func(owner metav1.OwnerReference) bool { return !leaving.Has(owner.UID) }) {
-				leaving.Insert(it.live.GetUID())
-			}
-		}
+	if err == nil {
+		var more []*item
+		more, err = p.listKinds(ctx, []string{"Ingress.networking.k8s.io", "ServiceAccount"}, namespaces, "")
+		objects = append(objects, more...)
+	}
+	if err != nil && !apierrors.IsForbidden(err) {
+		return nil, fmt.Errorf("looking for users of what would be pruned: %w", err)
 	}
 	// Pods come last, so that a reason names the more lasting object.
 	slices.SortStableFunc(objects, func(a, b *item) int { return strings.Compare(b.address.Group, a.address.Group) })
-	return filter(objects, func(it *item) bool { return !leaving.Has(it.live.GetUID()) && !hasEnded(it) }), nil
+	return objects, nil
+}
+
+// keepNamed spares each member that something that stays still names.
+func (p *Plan) keepNamed(bystanders []*item) {
+	doomed := filter(p.stale, func(it *item) bool { return it.Action == Prune })
+	if len(doomed) == 0 {
+		return
+	}
+	spare := func(user *item, object *kube.Object, versionsOnly bool) {
+		names := referencesOf(object, user.address.Namespace)
+		for _, it := range doomed {
+			if it.Action == Prune && (!versionsOnly || isVersioned(it)) && it.stage.rank != definitions && names.has(it) {
+				it.keep(user.Object + " refers to it")
+			}
+		}
+	}
+	var unapplied []*item
+	for _, it := range p.staying() {
+		switch {
+		case it.Action == Keep, it.Action == Skip:
+			if !hasEnded(it) {
+				spare(it, it.live, false)
+			}
+		case it.record == nil:
+			spare(it, cmp.Or(it.preview, it.desired), false)
+		}
+		if it.State == Pending && it.live != nil && it.Action != Unchanged {
+			unapplied = append(unapplied, it)
+		}
+	}
+	// In a dry run the cluster still has what the apply would replace. That is history, as an old ReplicaSet is.
+	leaving, replaced := withDependents(doomed, bystanders), withDependents(unapplied, bystanders)
+	for _, it := range bystanders {
+		if uid := it.live.GetUID(); !leaving.Has(uid) && !hasEnded(it) {
+			spare(it, it.live, replaced.Has(uid) || isHistory(it))
+		}
+	}
+}
+
+// isHistory reports whether an object is only there to be rolled back to. That keeps the
+// old version of a Secret, but not an object that was taken out of the manifests.
+func isHistory(it *item) bool {
+	return it.kind() == "ControllerRevision.apps" ||
+		it.kind() == "ReplicaSet.apps" && len(it.live.GetOwnerReferences()) > 0 && child(it.live.Object, "spec")["replicas"] == int64(0)
+}
+
+// withDependents returns the UIDs of some objects and of what goes with them: a Deployment's ReplicaSets, then their pods.
+func withDependents(items, among []*item) sets.Set[types.UID] {
+	uids := sets.New[types.UID]()
+	for _, it := range items {
+		uids.Insert(it.live.GetUID())
+	}
+	for before := -1; before != uids.Len(); {
+		before = uids.Len()
+		for _, it := range among {
+			owners := it.live.GetOwnerReferences()
+			if len(owners) > 0 && !slices.ContainsFunc(owners, func(owner metav1.OwnerReference) bool { return !uids.Has(owner.UID) }) {
+				uids.Insert(it.live.GetUID())
+			}
+		}
+	}
+	return uids
 }
 
 // hasEnded reports whether a pod or Job will never start another container.
@@ -102,17 +142,4 @@ func hasEnded(it *item) bool {
 		return hasCondition(it.live, "Complete") || hasCondition(it.live, "Failed")
 	}
 	return false
-}
-
-// namesIn returns every word of an object that could be the name of another.
-// A hashed name is unique enough that where it stands does not matter.
-func namesIn(object *kube.Object) sets.Set[string] {
-	names := sets.New[string]()
-	eachScalar(&kube.Object{Object: essence(object)}, func(_ string, scalar any) {
-		text, _ := scalar.(string)
-		names.Insert(strings.FieldsFunc(text, func(r rune) bool {
-			return (r < 'a' || r > 'z') && (r < '0' || r > '9') && r != '-' && r != '.'
-		})...)
-	})
-	return names
 }

@@ -79,7 +79,7 @@ func causesOf(err error) []metav1.StatusCause {
 // explain words the server's refusal of an object, with the line of each field
 // that it names, and without secret values.
 func (p *Plan) explain(it *item, err error) *manifest.Error {
-	if foreign, _ := conflicts(err, it.live); len(foreign) > 0 {
+	if foreign, _ := it.conflicts(err); len(foreign) > 0 {
 		explained := it.errorf("another field manager owns what this would change").
 			WithHint("remove these fields from the manifest, or take them with --force-conflicts")
 		for _, cause := range foreign {
@@ -87,7 +87,7 @@ func (p *Plan) explain(it *item, err error) *manifest.Error {
 		}
 		return explained
 	}
-	explained := it.errorf("%s", p.Redact(err.Error()))
+	explained := it.errorf("%s", p.redactFor(it)(err.Error()))
 	if causes := causesOf(err); apierrors.IsInvalid(err) && len(causes) > 0 {
 		explained = it.errorf("the cluster refuses it")
 		for _, cause := range causes {
@@ -98,6 +98,8 @@ func (p *Plan) explain(it *item, err error) *manifest.Error {
 		explained = p.explainSchema(it, faults)
 	}
 	switch message := err.Error(); {
+	case it.record != nil && apierrors.IsForbidden(err):
+		explained.Hint = "the release's revision and generated values are recorded in this Secret, which needs the verbs get, create and patch"
 	case apierrors.IsInvalid(err) && containsAny(message, "immutable", "cannot change", "may not change", "updates to statefulset spec"):
 		explained.Hint = "landfall never deletes and recreates an object: give it a new name, or delete it yourself"
 	case apierrors.IsForbidden(err) && strings.Contains(message, " cannot "):
@@ -114,7 +116,7 @@ func (p *Plan) explainSchema(it *item, faults string) *manifest.Error {
 	for line := range strings.Lines(faults) {
 		if field, problem, _ := strings.Cut(strings.TrimSpace(line), ": "); strings.HasPrefix(field, ".") {
 			problem, _, _ = strings.Cut(problem, ", got ") // what follows is a dump of the value
-			explained = explained.WithNote(it.positionOf(field), "%s", p.Redact(field[1:]+": "+problem))
+			explained = explained.WithNote(it.positionOf(field), "%s", p.Redact(field[1:])+": "+p.redactFor(it)(problem))
 		}
 	}
 	return explained
@@ -140,6 +142,7 @@ func (p *Plan) describeCause(it *item, cause metav1.StatusCause) string {
 			message += rest[end:]
 		}
 	}
+	message = p.redactFor(it)(message)
 	if cause.Field == "" {
 		return message
 	}

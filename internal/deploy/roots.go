@@ -14,12 +14,8 @@ import (
 	"landfall/internal/settings"
 )
 
-// renderRoot renders the one root that a path stands for.
-func renderRoot(ctx context.Context, renderer *render.Renderer, chart render.ChartOptions, path string) (render.Result, error) {
-	root, err := findRoot(renderer, path)
-	if err != nil {
-		return render.Result{}, err
-	}
+// renderRoot renders the root that a path stands for.
+func renderRoot(ctx context.Context, renderer *render.Renderer, chart render.ChartOptions, path string, root render.Target) (render.Result, error) {
 	if root.Kind == render.Chart {
 		file, err := settings.Find(root.Path)
 		if err != nil {
@@ -125,7 +121,11 @@ func mayBeManifest(file string) bool {
 		has := func(word string) bool { return bytes.Contains(source.Text, []byte(word)) }
 		return has("apiVersion") || has("kind") && has("metadata") || has("\x00") // UTF-16 hides the words
 	}
-	return slices.ContainsFunc(documents, mayBeObject)
+	return slices.ContainsFunc(documents, func(document *manifest.Node) bool {
+		// No tool's settings are a bare text, as a Git LFS pointer is, or a list of objects.
+		isText := document.IsScalar() && !document.IsNull()
+		return isText || mayBeObject(document) || slices.ContainsFunc(document.Items(), mayBeObject)
+	})
 }
 
 // toolGroups are the API groups of settings that look like objects, but that no cluster serves.

@@ -1,17 +1,9 @@
 package deploy
 
 import (
-	"fmt"
-	"net/http"
-	"net/http/httptest"
-	"os"
-	"path/filepath"
 	"strings"
 	"testing"
 
-	"k8s.io/client-go/rest"
-
-	"landfall/internal/cluster/kube"
 	"landfall/internal/manifest"
 	"landfall/internal/render"
 	"landfall/internal/render/helm"
@@ -21,28 +13,11 @@ import (
 // the names of the objects that the paths give, or else the error.
 func rendered(t *testing.T, files map[string]string, paths ...string) string {
 	t.Helper()
-	t.Chdir(t.TempDir())
 	files["repo/.git/HEAD"] = ""
-	for name, text := range files {
-		err := os.MkdirAll(filepath.Dir(name), 0o755)
-		if target, isLink := strings.CutPrefix(text, "-> "); isLink {
-			err = os.Symlink(target, name)
-		} else if err == nil {
-			err = os.WriteFile(name, []byte(text), 0o644)
-		}
-		if err != nil {
-			t.Fatal(err)
-		}
-	}
-	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) { fmt.Fprint(w, `{"gitVersion": "v1.34.0"}`) }))
-	defer server.Close()
-	client, err := kube.New(&rest.Config{Host: server.URL})
-	if err != nil {
-		t.Fatal(err)
-	}
+	t.Chdir(writeFiles(t, files))
 	options := render.Options{Streams: map[string]*manifest.Source{render.StdinPath: manifest.NewSource("<stdin>", nil)}}
 	options.Charts.Engine = helm.New(helm.Options{})
-	input, _, err := Render(t.Context(), client, options, paths)
+	input, _, err := Render(t.Context(), startFake(t).client(), options, paths)
 	if err != nil {
 		return err.Error()
 	}
@@ -57,8 +32,12 @@ func rendered(t *testing.T, files map[string]string, paths ...string) string {
 func TestFolderIsRenderedWhole(t *testing.T) {
 	b := configMap("b", "")
 	for text, want := range map[string]string{
-		"replicas: 3": "objects: a.",
-		"kind: large": "objects: a.",
+		"version https://git-lfs.example/spec/v1\noid sha256:4d7a\nsize 12": "b.yaml:1",
+		"../shared/b.yaml":                "b.yaml:1",
+		"$ANSIBLE_VAULT;1.1;AES256\n6231": "b.yaml:1",
+		"[" + b + "]":                     "b.yaml:1",
+		"replicas: 3":                     "objects: a.",
+		"kind: large":                     "objects: a.",
 		"\ufeff# saved on Windows\r\n" + b + "\r\n": "objects: a b.",
 		"-> a.yaml":                                 "objects: a.",
 		"-> ../shared/b.yaml":                       "objects: a b.",

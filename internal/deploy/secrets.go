@@ -3,13 +3,13 @@ package deploy
 import (
 	"cmp"
 	"encoding/json"
-	"fmt"
 	"maps"
 	"slices"
 	"strings"
 
 	"landfall/internal/cluster/kube"
 	"landfall/internal/manifest"
+	"landfall/internal/secret"
 )
 
 // secretFieldsAnnotation lists, as a JSON array of paths, the fields that were
@@ -22,13 +22,25 @@ const maxSecretFieldsAnnotation = 16 << 10
 
 // markSecrets finds the fields of each item that are secret or made up.
 func markSecrets(items []*item, input Input) {
-	masked, again := twins(items, input.Masked), twins(items, input.Again)
+	masked, again, unsure := twins(items, input.Masked), twins(items, input.Again), twins(items, input.Unsure)
+	lookedUp := secret.NewRedactor()
+	if input.charts != nil {
+		lookedUp.Add(input.charts.secrets...)
+	}
 	for i, it := range items {
+		it.again, it.unsure = again[i], unsure[i]
 		if again[i] != nil {
 			it.generated = differing(it.desired, again[i])
 		}
 		it.secret = pathSet{}
 		maps.Copy(it.secret, it.generated)
+		if input.charts != nil && len(input.charts.secrets) > 0 {
+			eachScalar(it.desired, func(path string, scalar any) {
+				if text, isText := scalar.(string); isText && holdsText(path) && lookedUp.Redact(text) != text {
+					it.secret[path] = true
+				}
+			})
+		}
 		if input.Decrypted {
 			maps.Copy(it.secret, differing(it.desired, masked[i]))
 		}
@@ -39,6 +51,11 @@ func markSecrets(items []*item, input Input) {
 		}
 		it.recordSecretFields()
 	}
+}
+
+// holdsText is false for names and labels, which often spell a Secret's user or database too.
+func holdsText(path string) bool {
+	return !isStructural(path) && !containsAny(path, "/labels/", "/matchLabels/", "/selector/")
 }
 
 // twins returns for each item the same object from another render, or nil.
@@ -132,15 +149,9 @@ func (p *Plan) hasUnknownPast(it *item) bool {
 
 // learnSecrets tells the redactor the values of all secret fields, rendered and live.
 func (p *Plan) learnSecrets() {
-	for _, it := range filter(p.items, p.maySecret) {
-		isSecret := it.secretTest()
-		for _, object := range []*kube.Object{it.desired, it.live} {
-			eachScalar(object, func(path string, scalar any) {
-				if scalar != nil && isSecret(path) {
-					p.redactor.Add(fmt.Sprint(scalar))
-				}
-			})
-		}
+	for _, it := range filter(p.items, func(it *item) bool { return p.maySecret(it) && it.record == nil }) {
+		p.learned[it] = it.secretValues()
+		p.redactor.Add(p.learned[it]...)
 	}
 }
 

@@ -3,15 +3,27 @@ package deploy
 import (
 	"cmp"
 	"slices"
-	"strconv"
 	"strings"
 )
 
 // stage is a set of objects that are applied at once, after all earlier ones.
 type stage struct {
-	rank   rank
-	weight int // of a Helm hook
+	phase phase
+	wave  int // Argo CD's sync wave, or the weight of a Helm hook
+	rank  rank
+	name  string // of a Helm hook that runs something: those go one at a time
 }
+
+type phase int
+
+const (
+	foundations phase = iota // all definitions, whatever their marks
+	recording
+	preparing // what the first hooks need
+	preHooks
+	mainPhase
+	postHooks
+)
 
 type rank int
 
@@ -19,11 +31,13 @@ const (
 	definitions rank = iota // what other objects cannot exist without
 	policies                // what admission looks up
 	supplies                // what pods read and use
-	preHooks
-	workloads // and every kind that is not listed
-	webhooks  // last, as they refuse everything until their server runs
-	postHooks
+	workloads               // and every kind that is not listed
+	webhooks                // last, as they refuse everything until their server runs
 )
+
+func (s stage) compare(other stage) int {
+	return cmp.Or(cmp.Compare(s.phase, other.phase), cmp.Compare(s.wave, other.wave), cmp.Compare(s.rank, other.rank), cmp.Compare(s.name, other.name))
+}
 
 func rankOf(kind string) rank {
 	name, group, _ := strings.Cut(kind, ".")
@@ -61,22 +75,18 @@ func stages(items []*item) [][]*item {
 
 // sortForApply puts items in the order of their stages, and else leaves them as written.
 func sortForApply(items []*item) {
-	slices.SortStableFunc(items, func(a, b *item) int {
-		return cmp.Or(cmp.Compare(a.stage.rank, b.stage.rank), cmp.Compare(a.stage.weight, b.stage.weight))
-	})
+	slices.SortStableFunc(items, func(a, b *item) int { return a.stage.compare(b.stage) })
 }
 
-// stageOf puts a hook that runs something before or after the workloads. What
-// such a hook needs, its account or its settings, goes with the rest of its kind.
-func stageOf(it *item) stage {
-	if kind := it.kind(); kind == jobKind || kind == podKind {
-		weight, _ := strconv.Atoi(it.source.Annotation("helm.sh/hook-weight"))
-		switch events := hookEvents(it.source); {
-		case hasEvent(events, "pre-install", "pre-upgrade"):
-			return stage{preHooks, weight}
-		case hasEvent(events, "post-install", "post-upgrade"):
-			return stage{postHooks, weight}
-		}
+func (it *item) stageIn(phase phase) stage {
+	switch rank := rankOf(it.kind()); {
+	case rank == definitions:
+		return stage{}
+	case it.hook == nil:
+		return stage{phase: phase, wave: waveOf(it), rank: rank}
+	case !it.hook.ofArgo && it.runsOnce():
+		return stage{phase, it.hook.weight, rank, it.address.Name}
+	default:
+		return stage{phase: phase, wave: it.hook.weight, rank: rank}
 	}
-	return stage{rank: rankOf(it.kind())}
 }

@@ -34,10 +34,19 @@ func (m manager) isKubectlApply() bool {
 	return m.name == "kubectl-client-side-apply" || m.name == "kubectl-create"
 }
 
-// isInherited reports whether the manager's fields go when the manifest lacks them. The
+// yields reports whether the item may change a manager's fields without a conflict.
+func (it *item) yields(m manager) bool {
+	isOwnUpdate := m.name == kube.FieldManager && !m.applies() && m.subresource == ""
+	return m.isKubectlApply() || isOwnUpdate || it.succeedsHelm && m.isHelm()
+}
+
+// inherits reports whether the manager's fields go when the manifest lacks them. The
 // keys of `kubectl create secret` were never in a manifest, and may be the only copy.
-func (m manager) isInherited() bool {
-	return m.isKubectlApply() && (m.name != "kubectl-create" || !holdsData(m.kind) || m.ownsLastApplied())
+func (it *item) inherits(m manager) bool {
+	if m.name != kube.FieldManager && fluxMark(it.desired, fluxApply, "Merge") != "" {
+		return false
+	}
+	return it.yields(m) && (m.name != "kubectl-create" || !holdsData(m.kind) || m.ownsLastApplied())
 }
 
 func (m manager) ownsLastApplied() bool {
@@ -52,14 +61,14 @@ func (m manager) asInConflicts() string {
 	return fmt.Sprintf("conflict with %q using %s", m.name, m.apiVersion)
 }
 
-func needsTakeover(live *kube.Object) bool {
-	return slices.ContainsFunc(managersOf(live), manager.isInherited)
+func (it *item) needsTakeover() bool {
+	return slices.ContainsFunc(managersOf(it.live), it.inherits)
 }
 
-// conflicts returns the fields of a refusal that another manager than
-// `kubectl apply` owns, and whether err is about field managers at all.
-func conflicts(err error, live *kube.Object) (foreign []metav1.StatusCause, isConflict bool) {
-	yielding := filter(managersOf(live), manager.isKubectlApply)
+// conflicts returns the fields of a refusal whose manager
+// does not yield, and whether err is about field managers at all.
+func (it *item) conflicts(err error) (foreign []metav1.StatusCause, isConflict bool) {
+	yielding := filter(managersOf(it.live), it.yields)
 	for _, cause := range causesOf(err) {
 		if cause.Type != metav1.CauseTypeFieldManagerConflict {
 			continue
@@ -78,7 +87,7 @@ func conflicts(err error, live *kube.Object) (foreign []metav1.StatusCause, isCo
 // server cannot dry-run two writes in a row, so a merge patch stands in for
 // them where the second would remove fields.
 func (p *Plan) previewTakeover(ctx context.Context, it *item) (*kube.Object, error) {
-	preview, err := p.serverSideApply(ctx, it, dryRun)
+	preview, err := p.send(ctx, it, dryRun)
 	if err != nil && !apierrors.IsInvalid(err) {
 		return nil, err
 	}
@@ -88,12 +97,12 @@ func (p *Plan) previewTakeover(ctx context.Context, it *item) (*kube.Object, err
 	return preview, err
 }
 
-// takeOver hands the fields of `kubectl apply` to landfall's manager.
+// takeOver hands the fields that the item inherits to landfall's manager.
 func (p *Plan) takeOver(ctx context.Context, it *item) error {
 	const attempts = 5
 	var err error
 	for range attempts {
-		if !needsTakeover(it.live) {
+		if !it.needsTakeover() {
 			return nil
 		}
 		if err = p.renameManagers(ctx, it); !apierrors.IsConflict(err) {
@@ -114,7 +123,7 @@ func (p *Plan) renameManagers(ctx context.Context, it *item) error {
 	// each manager to inherit is first made one, under a name of its own.
 	entries, names := it.live.GetManagedFields(), sets.New[string]()
 	for i, m := range managersOf(it.live) {
-		if !m.isInherited() || i >= len(entries) {
+		if !it.inherits(m) || i >= len(entries) {
 			continue
 		}
 		fields, err := json.Marshal(m.fields)
@@ -129,9 +138,12 @@ func (p *Plan) renameManagers(ctx context.Context, it *item) error {
 	if err := csaupgrade.UpgradeManagedFields(upgraded, names, kube.FieldManager); err != nil {
 		return err
 	}
-	_, err := p.client.Patch(ctx, it.address, kube.Patch{Type: types.JSONPatchType, Body: []map[string]any{
+	renamed, err := p.client.Patch(ctx, it.address, kube.Patch{Type: types.JSONPatchType, Body: []map[string]any{
 		{"op": "replace", "path": "/metadata/managedFields", "value": upgraded.ManagedFields},
 		{"op": "replace", "path": "/metadata/resourceVersion", "value": it.live.GetResourceVersion()},
 	}})
+	if err == nil {
+		it.live = renamed
+	}
 	return err
 }

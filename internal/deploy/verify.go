@@ -37,23 +37,33 @@ func blocks(need *item) bool {
 }
 
 func (p *Plan) verify(ctx context.Context, it *item) error {
-	if it.live != nil && it.live.GetDeletionTimestamp() != nil {
+	if it.live != nil && it.live.GetDeletionTimestamp() != nil && !it.isReplaced() {
 		// Applying it would succeed, and then it would vanish.
 		it.fail(it.errorf("the object is being deleted from the cluster").WithHint("apply again once it has gone; a finalizer may be holding it"))
 		return nil
 	}
-	takeover := needsTakeover(it.live)
-	if !takeover && isSettled(it.desired, it.live) {
+	takeover := it.needsTakeover()
+	if !takeover && !it.isRun() && isSettled(it.desired, it.live) {
 		it.verified, it.preview, it.Action = true, it.live, Unchanged
 		return nil
 	}
 	preview, err := p.preview(ctx, it)
+	if it.isReplaced() && err != nil && fault(err) == nil {
+		preview, err = p.previewReplacement(ctx, it)
+	}
 	if err != nil {
 		it.obstacle = err
 		return fault(err)
 	}
 	it.verified, it.preview = true, preview
 	switch {
+	case it.isRun():
+		it.Action, it.write = Run, true
+		if it.live != nil {
+			it.asBefore = reflect.DeepEqual(essence(it.live), essence(preview))
+		} else { // nothing is left of its last run to compare with
+			it.asBefore = it.upgrade && (it.hook.onSuccess || it.source.Name() != it.address.Name)
+		}
 	case it.live == nil:
 		it.Action, it.write = Create, true
 	case !reflect.DeepEqual(essence(it.live), essence(preview)):
@@ -70,10 +80,10 @@ func (p *Plan) verify(ctx context.Context, it *item) error {
 func (p *Plan) preview(ctx context.Context, it *item) (preview *kube.Object, err error) {
 	const attempts = 3
 	for range attempts {
-		if needsTakeover(it.live) {
+		if it.needsTakeover() {
 			preview, err = p.previewTakeover(ctx, it)
 		} else {
-			preview, err = p.serverSideApply(ctx, it, dryRun)
+			preview, err = p.send(ctx, it, dryRun)
 		}
 		if err != nil || it.live == nil || it.live.GetResourceVersion() == preview.GetResourceVersion() {
 			break
@@ -82,7 +92,7 @@ func (p *Plan) preview(ctx context.Context, it *item) (preview *kube.Object, err
 			break
 		}
 		// The preview of a takeover was worked out from the older object.
-		if !needsTakeover(it.live) && stringAt(it.live, "metadata", "resourceVersion") == preview.GetResourceVersion() {
+		if !it.needsTakeover() && stringAt(it.live, "metadata", "resourceVersion") == preview.GetResourceVersion() {
 			break
 		}
 	}

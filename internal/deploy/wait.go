@@ -44,7 +44,10 @@ func (e *RolloutError) Error() string {
 // await returns once the items are healthy. Unchanged ones count too: an
 // earlier run may have been killed before they were.
 func (p *Plan) await(ctx context.Context, items []*item) error {
-	total := len(items)
+	all, total := items, len(items)
+	if total == 0 {
+		return nil
+	}
 	inspected, unsteady := time.Now(), time.Now()
 	defer p.reportWaiting(nil, total)
 	for delay := pollInterval / 8; ; delay = min(2*delay, pollInterval) {
@@ -60,6 +63,9 @@ func (p *Plan) await(ctx context.Context, items []*item) error {
 				return err
 			}
 		} else if len(unproven) == 0 || time.Since(unsteady) > steadyTime {
+			for _, it := range all {
+				it.healthy = true
+			}
 			return nil
 		}
 		if err := kube.Sleep(ctx, delay); err != nil {

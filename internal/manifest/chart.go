@@ -20,4 +20,8 @@ type ChartRelease struct {
 	Defaults *Node
 	// Random says that the templates can make up values, so that two renderings may differ.
 	Random bool
+	// Historic says that they ask whether this is the first install, or which revision it is.
+	Historic bool
+	// Installation names the release in the cluster that it was rendered for, if it was.
+	Installation string
 }

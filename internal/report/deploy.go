@@ -59,7 +59,7 @@ func (r *Rollout) Waiting(pending []deploy.Health, total int) {
 // Actions prints a line for each object that something is to be said of, with a suffix after its action.
 func Actions(w io.Writer, changes []deploy.Change, suffix string, style Style) error {
 	p := newPrinter(style)
-	colors := map[deploy.Action]ink{deploy.Create: green, deploy.Configure: yellow, deploy.Prune: red}
+	colors := map[deploy.Action]ink{deploy.Create: green, deploy.Configure: yellow, deploy.Run: green, deploy.Prune: red}
 	for _, change := range changes {
 		if change.Action != deploy.Unchanged || change.Remark != "" || style.Verbose {
 			p.line(Inert(change.Object), " ", p.paint(colors[change.Action], string(change.Action)), inParentheses(Inert(change.Remark)), suffix)
@@ -75,7 +75,7 @@ func Tally(changes []deploy.Change) string {
 		counts[change.Action]++
 	}
 	var parts []string
-	for _, action := range []deploy.Action{deploy.Create, deploy.Configure, deploy.Unchanged, deploy.Skip, deploy.Prune, deploy.Keep} {
+	for _, action := range []deploy.Action{deploy.Create, deploy.Configure, deploy.Run, deploy.Unchanged, deploy.Skip, deploy.Prune, deploy.Keep} {
 		if counts[action] > 0 {
 			parts = append(parts, fmt.Sprint(counts[action], " ", action))
 		}
@@ -127,6 +127,9 @@ func (p *printer) unhealthy(health deploy.Health, timedOut bool) {
 	for _, line := range health.Log {
 		p.line("  ", p.paint(blue, "log |"), " ", Inert(line))
 	}
+	if health.Withheld != "" {
+		p.labelled("  ", bold, "log", "left out, as it may hold a secret: "+health.Withheld+". --show-logs shows it.")
+	}
 	for _, rule := range health.Rules {
 		manual, _ := finding.Lookup(rule)
 		p.labelled("  ", bold, "rule", fmt.Sprintf("%s: %s. See `landfall explain %s`.", rule, manual.Summary, rule))
@@ -143,7 +146,7 @@ func Stopped(w io.Writer, changes []deploy.Change, style Style) error {
 		switch {
 		case change.State == deploy.Done:
 			done = append(done, change)
-			touched = touched || slices.Contains([]deploy.Action{deploy.Create, deploy.Configure, deploy.Prune}, change.Action)
+			touched = touched || slices.Contains([]deploy.Action{deploy.Create, deploy.Configure, deploy.Run, deploy.Prune}, change.Action)
 		case change.State == deploy.Unknown:
 			touched = true
 			undone = append(undone, change.Object+" may or may not have been "+string(change.Action)+": the request got no answer")

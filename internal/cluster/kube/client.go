@@ -54,6 +54,7 @@ func New(config *rest.Config) (*Client, error) {
 	config.Timeout = 0
 	config.QPS = -1 // the server sets the pace, with 429s
 	config.WarningHandlerWithContext = c
+	config.Wrap(func(next http.RoundTripper) http.RoundTripper { return bounded{next} })
 	var err error
 	if c.rest, err = rest.UnversionedRESTClientFor(config); err != nil {
 		return nil, fmt.Errorf("connecting to %s: %w", config.Host, err)
@@ -95,7 +96,7 @@ func statusCode(err error) int32 {
 }
 
 // send makes a request, and makes it again if the server is busy or the reply
-// is cut off. Every request of this package is safe to repeat.
+// is cut off. Every request of this package is safe to repeat: at worst a second Create is refused.
 func (c *Client) send(ctx context.Context, build func() *rest.Request) ([]byte, error) {
 	throttled, dropped := 0, 0
 	for {
@@ -121,6 +122,9 @@ func (c *Client) sendOnce(ctx context.Context, request *rest.Request) ([]byte, e
 	ctx, cancel := context.WithTimeout(logr.NewContext(ctx, logr.Discard()), c.timeout) // or client-go logs what it also returns
 	defer cancel()
 	result := request.MaxRetries(0).Do(ctx)
+	if _, tooLong := errors.AsType[*http.MaxBytesError](result.Error()); tooLong {
+		return nil, errTooLong
+	}
 	if err := result.Error(); err != nil {
 		return nil, err
 	}

@@ -1,6 +1,7 @@
 package kube
 
 import (
+	"errors"
 	"fmt"
 	"net/http"
 	"net/http/httptest"
@@ -92,5 +93,27 @@ func TestNoFaultIsAnEmptyList(t *testing.T) {
 				t.Errorf("the error is %v", err)
 			}
 		})
+	}
+}
+
+func TestAReplyWithNoEndIsCutOff(t *testing.T) {
+	t.Parallel()
+	client := serve(t, 0, func(w http.ResponseWriter, _ *http.Request) {
+		for chunk, err := make([]byte, 1<<20), error(nil); err == nil; {
+			_, err = w.Write(chunk)
+		}
+	})
+	if _, err := client.Version(t.Context()); !errors.Is(err, errTooLong) {
+		t.Errorf("got %v", err)
+	}
+}
+
+func TestAListWithNoEndIsCutOff(t *testing.T) {
+	t.Parallel()
+	client := serve(t, 0, func(w http.ResponseWriter, r *http.Request) {
+		fmt.Fprintf(w, `{"metadata": {"continue": "%sx"}, "items": []}`, r.URL.Query().Get("continue"))
+	})
+	if _, err := client.List(t.Context(), pods, metav1.ListOptions{}); !errors.Is(err, errEndlessList) {
+		t.Errorf("got %v", err)
 	}
 }

@@ -25,7 +25,7 @@ func (c *Client) Page(ctx context.Context, in Collection, limit int) (objects []
 func (c *Client) List(ctx context.Context, in Collection, options metav1.ListOptions) ([]*Object, error) {
 	var all []*Object
 	options.Limit = pageSize
-	for restarts := 0; ; {
+	for restarts, pages := 0, 1; ; pages++ {
 		objects, next, err := c.page(ctx, in, options)
 		switch {
 		case apierrors.IsResourceExpired(err) && restarts < maxRestarts:
@@ -37,6 +37,8 @@ func (c *Client) List(ctx context.Context, in Collection, options metav1.ListOpt
 			return nil, err
 		case next == "":
 			return append(all, objects...), nil
+		case pages >= maxPages:
+			return nil, errEndlessList
 		default:
 			all, options.Continue = append(all, objects...), next
 		}

@@ -76,6 +76,8 @@ type Patch struct {
 	DryRun bool
 	// Force takes the fields that other managers own, in a server-side apply.
 	Force bool
+	// Strict refuses unknown fields, as a server-side apply always does.
+	Strict bool
 }
 
 // Patch writes to an object, and returns what the server made of it.
@@ -90,6 +92,9 @@ func (c *Client) Patch(ctx context.Context, at Address, patch Patch) (*Object, e
 		if patch.DryRun {
 			request.Param("dryRun", metav1.DryRunAll)
 		}
+		if patch.Strict {
+			request.Param("fieldValidation", metav1.FieldValidationStrict)
+		}
 		if patch.Force {
 			request.Param("force", "true")
 		}
@@ -99,6 +104,27 @@ func (c *Client) Patch(ctx context.Context, at Address, patch Patch) (*Object, e
 		return nil, err
 	}
 	return &object, nil
+}
+
+// Create adds an object that has no unknown fields, and returns what the server made of it.
+func (c *Client) Create(ctx context.Context, in Collection, object *Object, dryRun bool) (*Object, error) {
+	body, err := json.Marshal(object.Object)
+	if err != nil {
+		return nil, err
+	}
+	options := metav1.CreateOptions{FieldManager: FieldManager, FieldValidation: metav1.FieldValidationStrict}
+	if dryRun {
+		options.DryRun = []string{metav1.DryRunAll}
+	}
+	var created Object
+	err = c.decode(ctx, &created.Object, func() *rest.Request {
+		return in.locate(c.rest.Post()).SpecificallyVersionedParams(&options, metav1.ParameterCodec, metav1.SchemeGroupVersion).
+			SetHeader("Content-Type", "application/json").Body(body)
+	})
+	if err != nil {
+		return nil, err
+	}
+	return &created, nil
 }
 
 // Delete removes the object with this UID, and not a later one of its name.

@@ -41,8 +41,8 @@ type Cluster struct {
 	// Location is a region or a zone.
 	Location string
 	Name     string
-	// InternalIP picks the control plane's private address.
-	InternalIP bool
+	// InternalIP picks the control plane's private address, and DNSEndpoint its DNS name.
+	InternalIP, DNSEndpoint bool
 	// API replaces DefaultAPI.
 	API string
 }
@@ -79,7 +79,7 @@ func (c Cluster) Connect(ctx context.Context, tokens oauth2.TokenSource) (config
 	tokens = oauth2.ReuseTokenSource(nil, tokens)
 	found, err := c.describe(ctx, oauth2.NewClient(ctx, tokens))
 	if err == nil {
-		config, err = found.config(c.InternalIP)
+		config, err = found.config(c.InternalIP, c.DNSEndpoint)
 	}
 	if err != nil {
 		return nil, "", fmt.Errorf("GKE cluster %s in %s of project %s: %w", c.Name, c.Location, c.Project, err)
@@ -88,7 +88,7 @@ func (c Cluster) Connect(ctx context.Context, tokens oauth2.TokenSource) (config
 	return config, found.Status, nil
 }
 
-func (d description) config(internalIP bool) (*rest.Config, error) {
+func (d description) config(internalIP, byName bool) (*rest.Config, error) {
 	endpoints := d.ControlPlaneEndpointsConfig
 	host, authority := d.Endpoint, d.MasterAuth.ClusterCACertificate
 	switch onlyDNS := endpoints.IPEndpointsConfig != nil && !endpoints.IPEndpointsConfig.Enabled; {
@@ -101,7 +101,9 @@ func (d description) config(internalIP bool) (*rest.Config, error) {
 		if host == "" {
 			return nil, errors.New("it has no internal address")
 		}
-	case onlyDNS && endpoints.DNSEndpointConfig.Endpoint != "":
+	case byName && endpoints.DNSEndpointConfig.Endpoint == "":
+		return nil, errors.New("it has no DNS endpoint")
+	case (byName || onlyDNS) && endpoints.DNSEndpointConfig.Endpoint != "":
 		// This endpoint has a public certificate, which the system's roots verify.
 		return &rest.Config{Host: "https://" + endpoints.DNSEndpointConfig.Endpoint}, nil
 	}

@@ -51,20 +51,21 @@ func startAPI(t *testing.T) string {
 // endpoints are what gcloud writes into a kubeconfig for the clusters of startAPI.
 var endpoints = []struct {
 	name            string
-	internal        bool
+	flag            string
 	host, authority string
 }{
-	{"public", false, "https://192.0.2.1", "authority"},
-	{"public", true, "https://10.0.0.2", "authority"},
-	{"dns", false, "https://gke-1.europe-west1.gke.test", ""},
-	{"unsaid", false, "https://gke-1.europe-west1.gke.test", ""},
-	{"upgrading", false, "https://192.0.2.1", "authority"},
+	{"public", "", "https://192.0.2.1", "authority"},
+	{"public", "--dns-endpoint", "https://gke-1.europe-west1.gke.test", ""},
+	{"public", "--internal-ip", "https://10.0.0.2", "authority"},
+	{"dns", "", "https://gke-1.europe-west1.gke.test", ""},
+	{"unsaid", "", "https://gke-1.europe-west1.gke.test", ""},
+	{"upgrading", "", "https://192.0.2.1", "authority"},
 }
 
 func TestEndpoints(t *testing.T) {
 	api := startAPI(t)
 	for _, want := range endpoints {
-		config, _, err := Cluster{"demo", "europe-west1", want.name, want.internal, api}.Connect(t.Context(), token("token"))
+		config, _, err := Cluster{"demo", "europe-west1", want.name, want.flag == "--internal-ip", want.flag == "--dns-endpoint", api}.Connect(t.Context(), token("token"))
 		if err != nil || config.Host != want.host || string(config.CAData) != want.authority || config.Insecure {
 			t.Errorf("%+v: got %v, %v", want, config, err)
 		}
@@ -79,8 +80,8 @@ func TestLabGcloudFindsTheSameEndpoints(t *testing.T) {
 		home := t.TempDir()
 		kubeconfig := filepath.Join(home, "kubeconfig")
 		cmd := exec.CommandContext(t.Context(), gcloud, "container", "clusters", "get-credentials", want.name, "--region=europe-west1")
-		if want.internal {
-			cmd.Args = append(cmd.Args, "--internal-ip")
+		if want.flag != "" {
+			cmd.Args = append(cmd.Args, want.flag)
 		}
 		cmd.Env = []string{
 			"PATH=" + filepath.Dir(gcloud) + string(os.PathListSeparator) + os.Getenv("PATH"), "HOME=" + home, "KUBECONFIG=" + kubeconfig,

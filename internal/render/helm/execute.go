@@ -10,7 +10,6 @@ import (
 	"strconv"
 	"strings"
 	"text/template"
-	"time"
 
 	"landfall/internal/manifest"
 )
@@ -31,16 +30,18 @@ type templateFile struct {
 
 // A run executes the templates of one release. It is not safe for concurrent use.
 type run struct {
-	ctx        context.Context //nolint:containedctx // text/template's writers and functions take none
-	files      map[string]*templateFile
-	sites      map[*byte]*site
-	random     bool
-	clockAhead time.Duration
-	current    *output // the innermost one being written
-	depth      int
-	inlined    int // texts parsed for tpl
-	kept       int // bytes in outputs that are still in use
-	keptItems  int // in the files that are done
+	ctx       context.Context //nolint:containedctx // text/template's writers and functions take none
+	files     map[string]*templateFile
+	sites     map[*byte]*site
+	random    bool
+	historic  bool             // the templates ask whether this is the first install
+	connected template.FuncMap // the functions that a cluster answers
+	executing string           // the name of the file that is being rendered
+	current   *output          // the innermost one being written
+	depth     int
+	inlined   int // texts parsed for tpl
+	kept      int // bytes in outputs that are still in use
+	keptItems int // in the files that are done
 
 	stoppedAt manifest.Position // the action that passed a limit
 }
@@ -61,9 +62,7 @@ func (r *run) parse(files []*templateFile) (*templateSet, error) {
 	slices.SortFunc(files, func(a, b *templateFile) int {
 		return cmp.Or(strings.Count(b.name, "/")-strings.Count(a.name, "/"), strings.Compare(b.name, a.name))
 	})
-	set := r.newSet(template.New("gotpl").Funcs(functions()).Funcs(template.FuncMap{
-		"now": func() time.Time { return time.Now().Add(r.clockAhead) },
-	}))
+	set := r.newSet(template.New("gotpl").Funcs(functions()).Funcs(r.connected))
 	for _, file := range files {
 		r.files[file.name] = file
 		if _, err := set.named.New(file.name).Parse(string(file.source.Text)); err != nil {
@@ -84,6 +83,7 @@ func (r *run) newSet(named *template.Template) *templateSet {
 
 // execute runs a file as a document of the release.
 func (s *templateSet) execute(file *templateFile) (*output, error) {
+	s.executing = file.name
 	file.dot["Template"] = rootValues{"Name": file.name, "BasePath": file.basePath}
 	written, err := s.capture(s.named.Lookup(file.name), rootValues(file.dot))
 	if err != nil {

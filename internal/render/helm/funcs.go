@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 	"errors"
 	"maps"
+	"slices"
 	"strings"
 	"sync"
 	"text/template"
@@ -24,6 +25,8 @@ var functions = sync.OnceValue(func() template.FuncMap {
 		"lookup":        func(_, _, _, _ string) table { return table{} }, // there is no cluster
 		"fail":          func(message string) (string, error) { return "", refusal(message) },
 		"required":      required,
+		"keys":          sortedKeys,
+		"values":        sortedValues,
 
 		"typeOf":     typeOf,
 		"typeIs":     func(name string, value any) bool { return typeOf(value) == name },
@@ -47,13 +50,21 @@ var functions = sync.OnceValue(func() template.FuncMap {
 	return all
 })
 
-// makesUpValues reports whether a function can answer differently each time.
-func makesUpValues(name string) bool {
-	switch name {
-	case "uuidv4", "now", "ago", "shuffle", "bcrypt", "htpasswd", "encryptAES":
-		return true
+// sortedKeys and sortedValues choose one of the orders that sprig leaves to chance, so that two renderings agree.
+func sortedKeys(tables ...table) []string {
+	keys := []string{}
+	for _, one := range tables {
+		keys = append(keys, slices.Sorted(maps.Keys(one))...)
 	}
-	return strings.HasPrefix(name, "rand") || strings.HasPrefix(name, "gen")
+	return keys
+}
+
+func sortedValues(one table) []any {
+	values := []any{}
+	for _, key := range sortedKeys(one) {
+		values = append(values, one[key])
+	}
+	return values
 }
 
 // A refusal is a message of the chart's author, from fail or required.

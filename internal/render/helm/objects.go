@@ -51,13 +51,16 @@ type helmVersion struct {
 	KubeClientVersion string `json:"kube_client_version"`
 }
 
-func newCapabilities(wanted string, extraAPIs []string) (*capabilities, error) {
+func newCapabilities(wanted string, extraAPIs []string, exact bool) (*capabilities, error) {
 	wanted = "v" + strings.TrimPrefix(cmp.Or(wanted, DefaultKubeVersion), "v")
 	parsed, err := version.ParseGeneric(wanted)
 	if err != nil {
 		return nil, fmt.Errorf("%q is not a Kubernetes version such as 1.34.0", wanted)
 	}
-	apis := strings.Fields(builtinAPIs)
+	var apis []string
+	if !exact {
+		apis = strings.Fields(builtinAPIs)
+	}
 	for _, list := range extraAPIs {
 		apis = append(apis, strings.Split(list, ",")...)
 	}

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"strings"
-	"time"
 
 	"landfall/internal/manifest"
 	"landfall/internal/render/versions"
@@ -33,7 +32,9 @@ type Release struct {
 
 	KubeVersion string // default: DefaultKubeVersion
 	APIVersions []string
-	ClockAhead  time.Duration // added to the time that templates see
+	// ExactAPIs says that APIVersions is a cluster's whole list, as in an install. Otherwise it adds to Helm's own.
+	ExactAPIs bool
+	Cluster   Cluster // may be nil
 
 	IncludeCRDs, SkipHooks, SkipTests, SkipSchema bool
 }
@@ -52,27 +53,28 @@ func (r *Release) AddValues(ctx context.Context, secrets *secret.Reader, file *m
 }
 
 // sharedObjects returns .Release and .Capabilities, if the chart can be installed with them.
-func (c *Chart) sharedObjects(ctx context.Context, release Release) (table, error) {
+func (c *Chart) sharedObjects(ctx context.Context, release Release) (table, Installation, error) {
 	at := cmp.Or(release.At, c.at)
 	if c.IsLibrary() {
-		return nil, manifest.Errorf(at, "%s is a library chart, which has no objects", c.Name()).WithHint("render a chart that depends on it")
+		return nil, Installation{}, manifest.Errorf(at, "%s is a library chart, which has no objects", c.Name()).WithHint("render a chart that depends on it")
 	}
 	name, err := release.name(ctx, at)
 	if err != nil {
-		return nil, err
+		return nil, Installation{}, err
 	}
-	cluster, err := newCapabilities(release.KubeVersion, release.APIVersions)
+	cluster, err := newCapabilities(release.KubeVersion, release.APIVersions, release.ExactAPIs)
 	if err != nil {
-		return nil, manifest.Errorf(at, "%w", err)
+		return nil, Installation{}, manifest.Errorf(at, "%w", err)
 	}
 	if needed := c.metadata.KubeVersion; needed != "" && !satisfies(cluster.KubeVersion.String(), needed) {
-		return nil, manifest.Errorf(at, "chart %s needs Kubernetes %s, not %s", c.Name(), needed, cluster.KubeVersion.Version).
+		return nil, Installation{}, manifest.Errorf(at, "chart %s needs Kubernetes %s, not %s", c.Name(), needed, cluster.KubeVersion.Version).
 			WithHint("name the cluster's version, or use another version of the chart")
 	}
+	installation, err := c.begin(ctx, release, name)
 	return table{"Capabilities": cluster, "Release": table{
 		"Name": name, "Namespace": cmp.Or(release.Namespace, "default"),
-		"IsInstall": true, "IsUpgrade": false, "Revision": 1, "Service": "Helm",
-	}}, nil
+		"IsInstall": !installation.Upgrade, "IsUpgrade": installation.Upgrade, "Revision": installation.Revision, "Service": "Helm",
+	}}, installation, err
 }
 
 func (r Release) name(ctx context.Context, at manifest.Position) (string, error) {

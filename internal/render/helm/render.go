@@ -55,7 +55,7 @@ func (c *Chart) Render(ctx context.Context, release Release) (Rendered, error) {
 func (c *Chart) render(ctx context.Context, release Release) (Rendered, error) {
 	ctx, cancel := limited(ctx)
 	defer cancel()
-	shared, err := c.sharedObjects(ctx, release)
+	shared, installation, err := c.sharedObjects(ctx, release)
 	if err != nil {
 		return Rendered{}, err
 	}
@@ -72,7 +72,9 @@ func (c *Chart) render(ctx context.Context, release Release) (Rendered, error) {
 	var files []*templateFile
 	resolved.root.collect(&files, shared, resolved.values, c.Name(), nil)
 	templates := newRun(ctx)
-	templates.clockAhead = release.ClockAhead
+	if release.Cluster != nil {
+		templates.connect(release.Cluster, installation)
+	}
 	documents, err := templates.documents(files)
 	if err != nil {
 		return Rendered{}, err
@@ -82,6 +84,7 @@ func (c *Chart) render(ctx context.Context, release Release) (Rendered, error) {
 	}
 	place := newPlacer(resolved, &manifest.ChartRelease{
 		Name: c.Name(), Values: release.Editable, Defaults: last(c.defaults), Random: templates.random || release.NameTemplate != "",
+		Installation: installation.ID, Historic: templates.historic,
 	})
 	if release.IncludeCRDs {
 		if rendered.Documents, err = place.crds(resolved.root); err != nil {

@@ -139,17 +139,22 @@ func (m marking) argument(node parse.Node, in scope) []reference {
 	case *parse.DotNode:
 		return in.dot
 	case *parse.FieldNode:
-		return extended(in.dot, node.Ident)
+		return m.fields(in.dot, node.Ident)
 	case *parse.VariableNode:
-		return extended(in.variables[node.Ident[0]], node.Ident[1:])
+		return m.fields(in.variables[node.Ident[0]], node.Ident[1:])
 	case *parse.ChainNode:
-		return extended(m.argument(node.Node, in), node.Field)
+		return m.fields(m.argument(node.Node, in), node.Field)
 	case *parse.PipeNode:
 		return m.pipe(node, in)
 	case *parse.IdentifierNode:
 		m.random = m.random || makesUpValues(node.Ident)
 	}
 	return nil
+}
+
+func (m marking) fields(bases []reference, fields []string) []reference {
+	m.historic = m.historic || readsHistory(fields)
+	return extended(bases, fields)
 }
 
 // extended follows fields from each base. Whatever holds a field Values is taken for the top-level dot.

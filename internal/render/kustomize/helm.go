@@ -7,7 +7,6 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
-	"time"
 
 	"sigs.k8s.io/kustomize/api/types"
 
@@ -32,17 +31,19 @@ type Charts struct {
 	// These describe the cluster to the releases that do not say otherwise.
 	KubeVersion string
 	APIVersions []string
-	// ClockAhead is added to the time that templates see.
-	ClockAhead time.Duration
+	// ExactAPIs says that APIVersions is the cluster's whole list, and not an addition to Helm's own.
+	ExactAPIs bool
+	// Cluster is the live cluster that the releases are rendered for. It may be nil.
+	Cluster helm.Cluster
 }
 
 // Complete returns the release with what it does not say about the cluster filled in.
 func (c Charts) Complete(release helm.Release) helm.Release {
-	release.ClockAhead = c.ClockAhead
 	release.Version = cmp.Or(release.Version, c.Version)
+	release.Cluster = c.Cluster
 	release.KubeVersion = cmp.Or(release.KubeVersion, c.KubeVersion)
 	if len(release.APIVersions) == 0 {
-		release.APIVersions = c.APIVersions
+		release.APIVersions, release.ExactAPIs = c.APIVersions, c.ExactAPIs
 	}
 	return release
 }
