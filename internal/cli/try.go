@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"slices"
 
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
@@ -87,7 +88,7 @@ of this machine mounted. Secrets are placeholders unless --secrets decrypt.
 
 Exit status: 0 everything works, 1 errors found, 2 wrong usage, unreadable input
 or no way to run containers, 3 no errors, but a container was inconclusive or
-could not be run.`,
+could not be run, or there was none to run.`,
 		Example: `  landfall try overlays/prod
   landfall try --cluster openshift-4.20 pipeline/
   landfall try --minimize ldap.yaml`,
@@ -126,7 +127,11 @@ func (a *app) try(ctx context.Context, flags *checkFlags, running trial.Options,
 	if err := report.Trials(a.stdout, outcomes, result, flags.style(a)); err != nil {
 		return err
 	}
-	return flags.status(result)
+	if result.Failed() || slices.ContainsFunc(outcomes, func(o trial.Outcome) bool { return o.Verdict != trial.NotRun }) {
+		return flags.status(result)
+	}
+	fmt.Fprintln(a.stderr, "No container was run, so nothing was proved.")
+	return exitError{status: exitUnchecked}
 }
 
 // prover returns a function that runs a result's pods and adds what it saw to the result.

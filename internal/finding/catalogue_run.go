@@ -4,7 +4,9 @@ import "slices"
 
 const permissionDenied = `permission denied|eacces|errno 13|accessdeniedexception|access to the path .* is denied`
 
-func runManuals() []Manual { return slices.Concat(privilegeManuals(), fileManuals(), accountManuals()) }
+func runManuals() []Manual {
+	return slices.Concat(privilegeManuals(), fileManuals(), accountManuals(), limitManuals())
+}
 
 func privilegeManuals() []Manual {
 	return []Manual{{
@@ -172,5 +174,18 @@ func accountManuals() []Manual {
 			`are too open`, `unprotected private key file`, `bad (owner or permissions|ownership or modes)`,
 			`must be accessible by owner only`, `must be owned by`,
 		},
+	}}
+}
+
+func limitManuals() []Manual {
+	return []Manual{{
+		Rule:    OutOfMemory,
+		Stage:   StageRun,
+		Summary: "The container goes past its memory limit",
+		Cause: "The kernel kills a container whose processes need more than `resources.limits.memory`. Only `landfall try` " +
+			"finds this, and only for starting, one connection and stopping.",
+		Remedy:   "Raise the limit, or make the program's buffers, workers or heap smaller.",
+		Symptoms: []string{"Last State: Terminated, Reason: OOMKilled, Exit Code: 137"},
+		signs:    []string{`oomkilled`, `memory cgroup out of memory`},
 	}}
 }

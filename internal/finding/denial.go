@@ -25,6 +25,7 @@ const (
 	OpLookUpUser   Operation = "look-up-user"  // find the uid in /etc/passwd
 	OpRequireRoot  Operation = "require-root"  // insist on uid 0
 	OpRefuseRoot   Operation = "refuse-root"   // insist on another uid
+	OpRequireUser  Operation = "require-user"  // insist on the ids of the image, whose uid is Wanted
 	OpRequireOwner Operation = "require-owner" // insist on who owns a file
 	OpRequireMode  Operation = "require-mode"  // insist that a file is private
 )
@@ -104,7 +105,7 @@ func (d Denial) Rule() Rule {
 		return EscalationBlocked
 	case OpLookUpUser:
 		return NoPasswdEntry
-	case OpRequireRoot, OpRefuseRoot:
+	case OpRequireRoot, OpRefuseRoot, OpRequireUser:
 		return UserRejected
 	case OpRequireOwner, OpRequireMode:
 		return OwnershipRejected

@@ -35,6 +35,7 @@ const (
 	UserRejected       Rule = "user-rejected"
 	OwnershipRejected  Rule = "ownership-rejected"
 	WorkspaceConflict  Rule = "workspace-conflict"
+	OutOfMemory        Rule = "out-of-memory"
 )
 
 // Severity says how sure a finding is.

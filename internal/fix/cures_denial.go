@@ -31,6 +31,11 @@ func (t *target) denialCures() []cure {
 			text: "set allowPrivilegeEscalation to true", cost: costEscalation,
 			changes: []change{t.own().at(securityContext, "allowPrivilegeEscalation").set(true)},
 		})
+	case finding.OpRequireUser:
+		if d.Wanted == 0 {
+			return append(t.asSomeoneElse(), t.asRoot()...)
+		}
+		return t.asUser(d.Wanted, costUser)
 	case finding.OpRequireRoot:
 		return append(cures, t.asRoot()...)
 	case finding.OpLookUpUser, finding.OpRefuseRoot:

@@ -50,7 +50,7 @@ func (p *Process) lookUp(ref reference) keyedData {
 		return keyedData{}
 	}
 	data := keyedData{values: valuesOf(entry.Object, p.Pod.values == withSecrets)}
-	if ref.kind == secretKind && ref.mounted && p.Pod.values == symbolic {
+	if ref.kind == secretKind && ref.mounted && p.Pod.values != withSecrets {
 		maps.Copy(data.values, plainScripts(entry.Object))
 	}
 	_, masked := data.values[secret.Placeholder] // the keys themselves are encrypted

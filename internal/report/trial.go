@@ -73,7 +73,7 @@ func newTrialJSON(outcome trial.Outcome) trialJSON {
 
 func (p *printer) trial(outcome trial.Outcome) {
 	const indent = "              "
-	color := map[trial.Verdict]ink{trial.Works: green, trial.Fails: red, trial.Inconclusive: yellow, trial.NotRun: yellow}[outcome.Verdict]
+	color := map[trial.Verdict]ink{trial.Works: green, trial.Fails: red, trial.Inconclusive: yellow, trial.PassedOver: yellow, trial.NotRun: yellow}[outcome.Verdict]
 	label := p.paint(color, string(outcome.Verdict)) + indent[len(outcome.Verdict):]
 	p.hang(label, indent, plain, subject(outcome.Object, outcome.Task, outcome.Container)+": "+outcome.Detail)
 	if outcome.Verdict == trial.Inconclusive || p.Verbose {

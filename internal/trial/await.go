@@ -37,6 +37,11 @@ func (p *play) await(ctx context.Context, run *containerRun) {
 				return
 			}
 		}
+		run.waits = w.onlyWaits(run.state)
+		if run.waits {
+			run.detail, p.waiting[run.process.Container] = "only waits for the network, which it does not get here", true
+			return
+		}
 		run.works, run.detail = w.judge(run.state)
 	}
 	if run.works && !run.state.Ended {

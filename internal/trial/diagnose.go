@@ -24,6 +24,9 @@ type suspect struct {
 // diagnose returns the finding for a container that did not work, if a denial is the reason.
 // Programs shrug off denials all the time, so that one occurred proves nothing.
 func (u *unit) diagnose(ctx context.Context, run *containerRun) (finding.Finding, bool) {
+	if run.wouldBeKilled() {
+		return u.outOfMemory(run), true
+	}
 	if run.state.Limit != "" || !run.state.Started {
 		return finding.Finding{}, false
 	}
@@ -31,8 +34,11 @@ func (u *unit) diagnose(ctx context.Context, run *containerRun) (finding.Finding
 	if !ok && run.state.ExitCode != 0 {
 		found, ok = u.predicted(ctx, run.process)
 	}
+	if !ok && run.state.Ended {
+		found, ok = u.blameRestriction(ctx, run)
+	}
 	found.Because = append([]manifest.Note{{Text: "when it was run here, it " + run.detail}}, found.Because...)
-	found.Symptom = strings.Join(lastLines(u.redact(run.state.Log), symptomLines), "\n")
+	found.Symptom = strings.Join(u.shownLog(run, symptomLines), "\n")
 	return found, ok
 }
 

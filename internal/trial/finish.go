@@ -19,6 +19,9 @@ func (p *play) finish(run *containerRun) {
 	if !run.state.Ended && run.works {
 		p.exercise(run)
 	}
+	if run.wouldBeKilled() {
+		run.works, run.waits, run.detail = false, false, "went past its memory limit"
+	}
 	if !run.works {
 		for _, name := range pathsIn(lastLines(run.state.Log, complaintLines)) {
 			if way := p.box.Look(run.id, name); way != nil {

@@ -5,7 +5,10 @@ import (
 	"slices"
 	"strings"
 
+	corev1 "k8s.io/api/core/v1"
+
 	"landfall/internal/check"
+	"landfall/internal/manifest"
 	"landfall/internal/node"
 	"landfall/internal/secret"
 	"landfall/internal/workload"
@@ -31,6 +34,38 @@ func obstacleTo(process *node.Process) (reason string, reported bool) {
 		return "its working directory is under /proc, which is not safe to enter", false
 	}
 	return "", false
+}
+
+// standIn says, in parentheses, what the container does not get here, or returns "".
+func (u *unit) standIn(process *node.Process) string {
+	missing := slices.Compact(standIns(process))
+	if !u.RevealSecrets && usesSecrets(process) {
+		missing = append(missing[:min(len(missing), 1)], "its Secrets are placeholders here, unless --secrets decrypt is given")
+	}
+	if len(missing) == 0 {
+		return ""
+	}
+	return " (" + strings.Join(missing[:min(len(missing), 2)], "; ") + ")"
+}
+
+func usesSecrets(process *node.Process) bool {
+	spec := process.Spec
+	return slices.ContainsFunc(spec.Env, func(v corev1.EnvVar) bool { return v.ValueFrom != nil && v.ValueFrom.SecretKeyRef != nil }) ||
+		slices.ContainsFunc(spec.EnvFrom, func(from corev1.EnvFromSource) bool { return from.SecretRef != nil }) ||
+		slices.ContainsFunc(spec.VolumeMounts, func(mount corev1.VolumeMount) bool {
+			volume := process.Pod.Workload.Volume(mount.Name)
+			return volume.Get("secret") != nil || slices.ContainsFunc(volume.Get("projected", "sources").Items(), func(source *manifest.Node) bool { return source.Get("secret") != nil })
+		})
+}
+
+// shownLog returns the last lines of a run's log. A script from a Secret may print its own text, so its log takes consent.
+func (u *unit) shownLog(run *containerRun, lines int) []string {
+	for _, mount := range run.process.Mounts {
+		if slices.ContainsFunc(mount.Volume.Files, func(file node.File) bool { return file.Content.Confidential }) {
+			return nil
+		}
+	}
+	return lastLines(u.redact(run.state.Log), lines)
 }
 
 // standIns lists what the container asks of a real node, and does not get here.

@@ -156,7 +156,7 @@ func capsNamed(names []string) (caps kernel.Caps) {
 // shrink takes items away until each that is left is needed. One may be needed only because of
 // another: with FOWNER a script makes a folder private, and then needs DAC_OVERRIDE to read it.
 // The caller has already tried none at all.
-func shrink(items []string, works func([]string) bool) []string {
+func shrink[T any](items []T, works func([]T) bool) []T {
 	for at, needed := 0, 0; needed < len(items) && len(items) > 1; at %= len(items) {
 		if fewer := slices.Delete(slices.Clone(items), at, at+1); works(fewer) {
 			items, needed = fewer, 0

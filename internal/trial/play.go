@@ -37,8 +37,10 @@ type containerRun struct {
 	id        int
 	readiness readiness
 
-	state  sandbox.State
-	works  bool
+	state sandbox.State
+	works bool
+	// waits marks an init container that was passed over, since it only waits for the network.
+	waits  bool
 	detail string
 	// limping has the denials that keep a server from its job, though it is up.
 	limping []sandbox.Event
@@ -131,8 +133,7 @@ func (p *play) runPod(ctx context.Context, pod *node.Pod, again bool) (bool, err
 	if err := p.open(ctx); err != nil {
 		return false, err
 	}
-	held := slices.ContainsFunc(p.pods, func(other *node.Pod) bool { return other.Workload.Task != nil && other.Workload.Task.Assistant })
-	mounted := p.disks.Mount(pod, held)
+	mounted := p.disks.Mount(pod, false)
 	p.box.NewPod(pod.Network)
 	runs := make([]*containerRun, len(processes))
 	for i, process := range processes {
@@ -174,13 +175,17 @@ func (p *play) runContainers(ctx context.Context, runs []*containerRun) (started
 		goOn := true
 		for _, run := range group {
 			p.await(ctx, run)
-			goOn = goOn && (run.works || run.process.Container.ContinueOnError || run.role() == workload.Sidecar && !run.state.Ended)
+			goOn = goOn && (run.letsOthersRun() || run.role() == workload.Sidecar && !run.state.Ended)
 		}
 		if p.volumes.pull(group); !goOn {
 			break
 		}
 	}
 	return started, ctx.Err()
+}
+
+func (r *containerRun) letsOthersRun() bool {
+	return r.works || r.waits || r.process.Container.ContinueOnError
 }
 
 func (r *containerRun) role() workload.Role {
@@ -227,7 +232,9 @@ func (p *play) start(run *containerRun) {
 		Image: process.Image.Digest, Argv: process.Argv, Dir: run.task.Dir, Hostname: process.Pod.Hostname(),
 		Credentials: process.Credentials, ReadOnly: process.ReadOnlyRoot, OpenInput: process.Spec.Stdin || process.Spec.TTY,
 		Made: madeByRuntime(run.task.FS), Mounts: p.volumes.mounts(run.task.FS),
+		RootMode: process.Pod.Runtime.RootMode, StreamMode: process.Pod.Runtime.StreamMode,
 	}
+	container.MemoryLimit, _ = memoryLimit(process)
 	for _, variable := range process.Env {
 		container.Env = append(container.Env, variable.Name+"="+variable.Value)
 	}
@@ -245,11 +252,11 @@ func (p *play) record(runs, started []*containerRun) bool {
 			continue
 		case !run.again:
 			p.runs[run.process] = run
-		case !run.works && (len(run.state.Events) > 0 || run.objection() != nil || !run.process.Pod.Workload.Job): // a job may well refuse to do its work twice
+		case !run.works && !run.waits && (len(run.state.Events) > 0 || run.objection() != nil || !run.process.Pod.Workload.Job): // a job may well refuse to do its work twice
 			run.detail += " in a second pod on the same claim"
 			p.runs[run.process] = run
 		}
-		works = works && (run.works || run.process.Container.ContinueOnError)
+		works = works && run.letsOthersRun()
 	}
 	return works
 }

@@ -21,6 +21,7 @@ import (
 	"landfall/internal/node"
 	"landfall/internal/node/kernel"
 	"landfall/internal/trial/sandbox"
+	"landfall/internal/workload"
 )
 
 // The limits of one pod, or one Tekton run, unless Options has others.
@@ -55,6 +56,7 @@ const (
 	Works        Verdict = "works"
 	Fails        Verdict = "fails"        // for a reason that a finding gives
 	Inconclusive Verdict = "inconclusive" // it did not work, and no denial is the reason
+	PassedOver   Verdict = "passed over"  // an init container that only waits for the network
 	NotRun       Verdict = "not run"
 )
 
@@ -122,6 +124,8 @@ type unit struct {
 	pods    []*node.Pod
 	checked []*node.Pod // the same pods as the check had them, with no value of a Secret
 	redact  func(string) string
+	// waiting has the init containers that were seen to wait for the network.
+	waiting map[*workload.Container]bool
 
 	outcomes  []Outcome
 	findings  []finding.Finding
@@ -136,7 +140,7 @@ func unitsOf(ctx context.Context, pods []*check.Pod, options Options) []*unit {
 		}
 		run := pod.Workload.Run
 		if run == nil || len(units) == 0 || units[len(units)-1].pods[0].Workload.Run != run {
-			units = append(units, &unit{Options: options, redact: redactorFor(pod.Roots, options.RevealSecrets)})
+			units = append(units, &unit{Options: options, waiting: map[*workload.Container]bool{}, redact: redactorFor(pod.Roots, options.RevealSecrets)})
 		}
 		last := units[len(units)-1]
 		last.checked = append(last.checked, pod.Node)
@@ -172,26 +176,49 @@ func (u *unit) conclude(ctx context.Context, process *node.Process, played *play
 		outcome.Detail = u.explainSkipped(process, played, fault)
 		return outcome
 	}
-	outcome.Verdict, outcome.Detail, outcome.Log = Works, run.detail, lastLines(u.redact(run.state.Log), logLines)
+	outcome.Verdict, outcome.Detail, outcome.Log = Works, run.detail, u.shownLog(run, logLines)
 	if run.state.Started {
 		outcome.Identity = &run.state.Identity
 	}
-	if run.works {
-		return outcome
+	if run.state.Excess.Bytes > 0 && !run.wouldBeKilled() {
+		u.findings = append(u.findings, u.outOfMemory(run))
 	}
-	if found, ok := u.diagnose(ctx, run); ok {
-		outcome.Verdict, u.findings = Fails, append(u.findings, found)
-	} else if !process.Container.ContinueOnError {
-		outcome.Verdict = Inconclusive
-		u.unchecked = append(u.unchecked, process.Unchecked(process.Container.At("name"), true, "%s", inconclusive(run, outcome.Log)))
+	if run.waits {
+		outcome.Verdict = PassedOver
+		u.unchecked = append(u.unchecked, process.Unchecked(process.Container.At("name"), false, "it %s, so what it does afterwards was not run", run.detail))
+	} else if !run.works {
+		outcome.Verdict = u.explainFailure(ctx, run, outcome.Log)
 	}
 	return outcome
+}
+
+// explainFailure records a finding, or else that the container is unchecked.
+func (u *unit) explainFailure(ctx context.Context, run *containerRun, log []string) Verdict {
+	process, reason := run.process, u.inconclusive(run, log)
+	found, diagnosed := u.diagnose(ctx, run)
+	switch earlier := u.unprepared(process, found); {
+	case diagnosed && earlier == nil:
+		u.findings = append(u.findings, found)
+		return Fails
+	case process.Container.ContinueOnError:
+		return Works
+	case diagnosed:
+		reason = fmt.Sprintf("inconclusive: it %s, denied on a volume that %s may prepare once it has a network", run.detail, earlier.Title())
+	}
+	u.unchecked = append(u.unchecked, process.Unchecked(process.Container.At("name"), true, "%s", reason))
+	return Inconclusive
 }
 
 // explainSkipped says why a container did not run, and lists it as unchecked if nothing else does.
 func (u *unit) explainSkipped(process *node.Process, played *play, fault error) string {
 	reason, listed := obstacleTo(process)
-	if reason == "" {
+	checked := u.checked[slices.Index(u.pods, process.Pod)].Process(process.Container.Name)
+	switch {
+	case !process.Starts && checked.Starts: // the finding is not shown, since it may quote a Secret
+		reason, listed = "it would not start with the values that it gets here"+u.standIn(process), false
+	case process.Image == nil:
+		listed = slices.ContainsFunc(checked.Pod.Unchecked, func(item finding.Unchecked) bool { return item.Blocking })
+	case reason == "":
 		reason, listed = played.skipped[process], true
 	}
 	if reason == "" {
@@ -203,7 +230,7 @@ func (u *unit) explainSkipped(process *node.Process, played *play, fault error) 
 	return reason
 }
 
-func inconclusive(run *containerRun, log []string) string {
+func (u *unit) inconclusive(run *containerRun, log []string) string {
 	reason := "inconclusive: it " + run.detail + ", and no denied call is the cause"
 	if run.state.Limit != "" || !run.state.Started {
 		reason = "inconclusive: it " + run.detail
@@ -211,8 +238,5 @@ func inconclusive(run *containerRun, log []string) string {
 	if len(log) > 0 {
 		reason += "; its last line is: " + log[len(log)-1]
 	}
-	if stand := standIns(run.process); len(stand) > 0 {
-		reason += " (" + slices.Min(stand) + ")"
-	}
-	return reason
+	return reason + u.standIn(run.process)
 }

@@ -92,9 +92,9 @@ func TestCrun(t *testing.T) {
 func TestLayersAreUnpackedAsTheyAreIndexed(t *testing.T) {
 	type layer = []imagetest.File
 	b := newBench(t, layer{{Name: "a/old"}, {Name: "a/sub/old"}, {Name: "b/old"}, {Name: "c", Text: "c", UID: 5, Mode: 0o4711}},
-		layer{{Name: "a/sub/new"}, {Name: "a/.wh..wh..opq"}, {Name: ".wh.b"}, {Name: "d", HardLink: "c"}})
+		layer{{Name: "a/sub/new"}, {Name: "a/.wh..wh..opq"}, {Name: ".wh.b"}, {Name: "d", HardLink: "c", UID: 5, Mode: 0o4755}})
 	outcomes := b.expect(t, "works", job("", container("c", "echo $(find /a /b 2>/dev/null) $(stat -c '%u %a' /d)", "")))
-	if want := []string{"/a /a/sub /a/sub/new 5 4711"}; !slices.Equal(outcomes[0].Log, want) {
+	if want := []string{"/a /a/sub /a/sub/new 5 4755"}; !slices.Equal(outcomes[0].Log, want) {
 		t.Errorf("got %q, want %q", outcomes[0].Log, want)
 	}
 }

@@ -148,6 +148,10 @@ func (c invocation) reachesOut() bool {
 	return c.name == "connect" && c.family() != unix.AF_UNIX
 }
 
+func (c invocation) opensNetwork() bool {
+	return c.name == "socket" && (c.args[0] == unix.AF_INET || c.args[0] == unix.AF_INET6)
+}
+
 func (c invocation) opensNetlink() bool {
 	return c.name == "socket" && c.args[0] == unix.AF_NETLINK && (c.args[2] == unix.NETLINK_ROUTE || c.args[2] == unix.NETLINK_NETFILTER)
 }

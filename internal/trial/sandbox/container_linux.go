@@ -42,7 +42,7 @@ func (s *supervisor) start(container Container) (int, error) {
 	if err != nil {
 		return 0, err
 	}
-	if c.trace, err = s.startTraced(c.runtimeCommand("run", "--detach", "--no-new-keyring", "--bundle", c.bundle()), c.OpenInput); err != nil {
+	if c.trace, err = s.startTraced(c.runtimeCommand("run", "--detach", "--no-new-keyring", "--bundle", c.bundle()), c.Container); err != nil {
 		return 0, err
 	}
 	s.mu.Lock()
@@ -92,7 +92,7 @@ func (c *running) execute(command []string, patience time.Duration) State {
 	if writeJSON(c.bundle("command.json"), process) != nil {
 		return State{}
 	}
-	traced, err := c.startTraced(c.runtimeCommand("exec", "--detach", "--process", c.bundle("command.json")), false)
+	traced, err := c.startTraced(c.runtimeCommand("exec", "--detach", "--process", c.bundle("command.json")), Container{StreamMode: c.StreamMode})
 	if err != nil {
 		return State{}
 	}

@@ -18,6 +18,8 @@ const (
 	maxCauses = 8
 	// A process has got over a denial once this many of its children have since succeeded.
 	childrenToRecover = 4
+	// Sockets that are opened within this time are for one try at the network.
+	oneTry = 300 * time.Millisecond
 )
 
 // history is what the processes of a container did, and which denial led to which failure.
@@ -27,12 +29,15 @@ type history struct {
 	// root is the container's; mounts keeps its mounts attached after it has ended.
 	root, mounts *os.File
 
-	events     []*record
-	seen       map[eventKey]*record
-	lastActive time.Time
-	stopping   bool
-	exitCode   int
-	limit      string
+	events         []*record
+	seen           map[eventKey]*record
+	lastActive     time.Time
+	stopping       bool
+	exitCode       int
+	limit          string
+	excess         Excess
+	networkTries   int
+	lastNetworkTry time.Time
 }
 
 type process struct {
@@ -98,6 +103,9 @@ func (h *history) judge(p *process, call invocation, errno unix.Errno) {
 			h.add(p, call.tid, event)
 		}
 	case 0:
+		if call.opensNetwork() && time.Since(h.lastNetworkTry) > oneTry {
+			h.networkTries, h.lastNetworkTry = h.networkTries+1, time.Now()
+		}
 		if call.opensNetlink() && !statusOf(call.tid).credentials().Effective.Has(kernel.NetAdmin) {
 			h.add(p, call.tid, Event{Call: "netlink", Operation: finding.OpPrivileged, Errno: kernel.EPERM, Needs: kernel.NetAdmin, Suspected: true})
 		}
@@ -161,7 +169,7 @@ func (h *history) ended(p *process, code int) {
 func (t *trace) state() State {
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	state := State{Started: t.main != nil, Identity: t.identity, ExitCode: t.exitCode, Limit: t.limit}
+	state := State{Started: t.main != nil, Identity: t.identity, ExitCode: t.exitCode, Limit: t.limit, Excess: t.excess, NetworkTries: t.networkTries}
 	if t.main != nil {
 		state.LastFailed = cmp.Or(t.main.culprit, t.main.name)
 	}

@@ -1,27 +1,73 @@
 package sandbox
 
 import (
+	"bytes"
 	"cmp"
+	"crypto/sha256"
 	"encoding/gob"
 	"errors"
 	"fmt"
 	"io"
+	"io/fs"
 	"os"
 	"path/filepath"
 	"strings"
 
+	"golang.org/x/sys/unix"
+
 	"landfall/internal/atomicfile"
 )
 
+// The folder of an unpacked image holds its files, and a seal that shows whether they have changed since.
+const (
+	filesName = "files"
+	sealName  = "seal"
+)
+
 func imagePath(digest string) string {
-	return filepath.Join(imagesDir, strings.ReplaceAll(filepath.Base(digest), ":", "-"))
+	return filepath.Join(imagesDir, "sealed-"+strings.ReplaceAll(filepath.Base(digest), ":", "-"))
+}
+
+// sealOf sums up the files of an unpacked image by their change times, which no write, chmod or chown leaves alone.
+func sealOf(dir string) ([]byte, error) {
+	sum := sha256.New()
+	err := filepath.WalkDir(filepath.Join(dir, filesName), func(name string, _ fs.DirEntry, err error) error {
+		var stat unix.Stat_t
+		if err == nil {
+			err = unix.Lstat(name, &stat)
+		}
+		fmt.Fprintln(sum, name[len(dir):], stat.Mode, stat.Size, stat.Ctim.Nano())
+		return err
+	})
+	return sum.Sum(nil), err
+}
+
+// isIntact reports whether an image is there as it was unpacked, and removes one that is not.
+func (s *supervisor) isIntact(dir string) (bool, error) {
+	held, err := os.Open(dir)
+	if err != nil {
+		return false, nil //nolint:nilerr // it has not been unpacked
+	}
+	defer held.Close()
+	want, readErr := os.ReadFile(filepath.Join(dir, sealName))
+	if got, err := sealOf(dir); errors.Join(readErr, err) == nil && bytes.Equal(got, want) {
+		return true, nil
+	}
+	s.changingImages.Lock()
+	defer s.changingImages.Unlock()
+	// Another sandbox may have found the same damage, and have put a sound image in its place.
+	_ = unix.Flock(int(held.Fd()), unix.LOCK_EX)
+	damaged, _ := held.Stat()
+	if now, err := os.Stat(dir); err != nil || !os.SameFile(damaged, now) {
+		return false, nil //nolint:nilerr // it is gone already
+	}
+	return false, atomicfile.RemoveDir(dir)
 }
 
 // unpack applies the layers that follow the request to a new folder, which gets its name only when it is whole.
 func (s *supervisor) unpack(r unpackRequest) (present bool, err error) {
 	if r.Layers == 0 {
-		_, err := os.Stat(imagePath(r.Digest))
-		return err == nil, nil
+		return s.isIntact(imagePath(r.Digest))
 	}
 	s.changingImages.Lock()
 	defer s.changingImages.Unlock()
@@ -39,8 +85,12 @@ func (s *supervisor) unpack(r unpackRequest) (present bool, err error) {
 }
 
 func applyLayers(dir string, layers []io.Reader) error {
+	files := filepath.Join(dir, filesName)
+	if err := errors.Join(os.Mkdir(files, 0o755), os.Chmod(dir, 0o755)); err != nil {
+		return err
+	}
 	for _, layer := range layers {
-		if err := applyLayer(dir, layer); err != nil {
+		if err := applyLayer(files, layer); err != nil {
 			return err
 		}
 		// What follows the archive's end says whether its digest was right.
@@ -48,7 +98,11 @@ func applyLayers(dir string, layers []io.Reader) error {
 			return err
 		}
 	}
-	return os.Chmod(dir, 0o755)
+	seal, err := sealOf(dir)
+	if err != nil {
+		return err
+	}
+	return os.WriteFile(filepath.Join(dir, sealName), seal, 0o644)
 }
 
 func (s *supervisor) prune() error {

@@ -18,12 +18,12 @@ func (s *supervisor) holdLimits() {
 		if s.exceedsMemory() {
 			limit = fmt.Sprintf("%d MiB of memory", s.Limits.Memory>>20)
 		}
-		if limit == "" {
-			continue
-		}
 		s.mu.Lock()
 		for _, container := range s.containers {
-			container.trace.kill(limit)
+			container.trace.measure()
+			if limit != "" {
+				container.trace.kill(limit)
+			}
 		}
 		s.mu.Unlock()
 	}
@@ -41,21 +41,17 @@ func (s *supervisor) diskLimit() string {
 // exceedsMemory measures twice. The quick sum counts a page once for each fork that shares
 // it, and the exact one walks all of each process's memory.
 func (s *supervisor) exceedsMemory() bool {
-	return memoryIn("status", "RssAnon", "RssShmem", "VmSwap") > s.Limits.Memory &&
-		memoryIn("smaps_rollup", "Pss_Anon", "Pss_Shmem", "SwapPss") > s.Limits.Memory
+	return memoryIn("status", quickKeys) > s.Limits.Memory && memoryIn("smaps_rollup", exactKeys) > s.Limits.Memory
 }
 
 // memoryIn adds up some lines of a file in /proc/PID, for every process but the supervisor.
-func memoryIn(file string, keys ...string) (bytes int64) {
+func memoryIn(file string, keys []string) (bytes int64) {
 	names, _ := filepath.Glob("/proc/[0-9]*/" + file)
 	for _, name := range names {
 		if name == "/proc/1/"+file {
 			continue
 		}
-		status := readStatus(name)
-		for _, key := range keys {
-			bytes += status.number(key, 0) << 10
-		}
+		bytes += readStatus(name).bytes(keys)
 	}
 	return bytes
 }

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"os"
 	"path"
+	"path/filepath"
 	"slices"
 	"strconv"
 
@@ -26,6 +27,9 @@ func (c *running) mountAll() ([]specs.Mount, error) {
 		return nil, err
 	}
 	if err := syncEntries(c.path(rootLayer), mergeName, c.Made); err != nil {
+		return nil, err
+	}
+	if err := os.Chmod(c.path(rootLayer, mergeName), fileMode(c.RootMode)); err != nil {
 		return nil, err
 	}
 	var mounts []specs.Mount
@@ -51,7 +55,7 @@ func (c *running) mountOverlay(layer string) error {
 	if err := errors.Join(os.MkdirAll(upper, 0o755), os.Mkdir(work, 0o755), os.Mkdir(merged, 0o755)); err != nil {
 		return err
 	}
-	options := fmt.Sprintf("lowerdir=%s,upperdir=%s,workdir=%s,userxattr", imagePath(c.Image), upper, work)
+	options := fmt.Sprintf("lowerdir=%s,upperdir=%s,workdir=%s,userxattr", filepath.Join(imagePath(c.Image), filesName), upper, work)
 	if err := unix.Mount("overlay", merged, "overlay", 0, options); err != nil {
 		return fmt.Errorf("mounting an overlay in a user namespace, which needs Linux 5.11: %w", err)
 	}

@@ -70,6 +70,10 @@ type Container struct {
 	OpenInput   bool    // its standard input stays open, and never has anything to read
 	Made        []Entry // what to add to the image, by relative path
 	Mounts      []Mount
+	// RootMode is the mode of /, and StreamMode that of the pipe for its output.
+	RootMode, StreamMode uint32
+	// MemoryLimit, if set, is not enforced. State.Excess says if it was passed.
+	MemoryLimit int64
 }
 
 // A Mount is a volume, or else a private copy of what the image has at Path.
@@ -110,8 +114,17 @@ type State struct {
 	Users []string
 	// Workers counts the live processes that the first one forked, with no exec since.
 	Workers int
-	Log     string // the end of its output
-	Events  []Event
+	// NetworkTries counts the times, some way apart, at which it opened a socket for the network.
+	NetworkTries int
+	Excess       Excess
+	Log          string // the end of its output
+	Events       []Event
+}
+
+// An Excess is the most memory that a container was seen to use, if that was past its limit.
+type Excess struct {
+	Bytes   int64
+	Program string // the one that used most
 }
 
 // An Event is a denied call. Repeats are left out.

@@ -15,7 +15,7 @@ import (
 	"landfall/internal/finding"
 )
 
-const traceOptions = unix.PTRACE_O_TRACESYSGOOD | unix.PTRACE_O_TRACESECCOMP | unix.PTRACE_O_TRACEEXEC |
+const traceOptions = unix.PTRACE_O_TRACESYSGOOD | unix.PTRACE_O_TRACESECCOMP | unix.PTRACE_O_TRACEEXEC | unix.PTRACE_O_TRACEEXIT |
 	unix.PTRACE_O_TRACEFORK | unix.PTRACE_O_TRACEVFORK | unix.PTRACE_O_TRACECLONE | unix.PTRACE_O_EXITKILL
 
 const killPatience = 10 * time.Second
@@ -26,9 +26,10 @@ type trace struct {
 	*supervisor
 	done chan struct{} // closed when every process has ended
 	// mainEnded is closed when the command itself has.
-	mainEnded chan struct{}
-	log       *tail
-	input     *os.File // our end of its standard input
+	mainEnded   chan struct{}
+	log         *tail
+	input       *os.File // our end of its standard input
+	memoryLimit int64
 
 	mu      sync.Mutex
 	threads map[int]*thread
@@ -55,13 +56,13 @@ type syscallInfo struct {
 }
 
 // startTraced starts the runtime under a tracer, and collects its output.
-func (s *supervisor) startTraced(command []string, openInput bool) (*trace, error) {
-	t := &trace{supervisor: s, done: make(chan struct{}), mainEnded: make(chan struct{}), threads: map[int]*thread{}}
+func (s *supervisor) startTraced(command []string, container Container) (*trace, error) {
+	t := &trace{supervisor: s, memoryLimit: container.MemoryLimit, done: make(chan struct{}), mainEnded: make(chan struct{}), threads: map[int]*thread{}}
 	t.seen, t.lastActive = map[eventKey]*record{}, time.Now()
 	started := make(chan error)
 	go onOwnThread(func() {
 		defer close(t.done)
-		err := t.launch(command, openInput)
+		err := t.launch(command, container)
 		if started <- err; err == nil {
 			t.follow()
 			t.reapOrphans()
@@ -87,16 +88,16 @@ func onOwnThread(work func()) {
 	<-moved
 }
 
-func (t *trace) launch(command []string, openInput bool) error {
+func (t *trace) launch(command []string, container Container) error {
 	stdin, input, inputErr := os.Pipe()
 	output, stdout, outputErr := os.Pipe()
-	err := errors.Join(inputErr, outputErr)
+	err := errors.Join(inputErr, outputErr, stdout.Chmod(fileMode(container.StreamMode)))
 	if err != nil {
 		return err
 	}
 	defer stdin.Close()
 	defer stdout.Close()
-	if t.input, t.log = input, tailOf(output); !openInput {
+	if t.input, t.log = input, tailOf(output); !container.OpenInput {
 		_ = input.Close()
 	}
 	t.runtime, err = syscall.ForkExec(command[0], command, &syscall.ProcAttr{
@@ -183,6 +184,8 @@ func (t *trace) stopped(tid int, status unix.WaitStatus) {
 		}
 		current.call = nil
 		t.executed(current.process)
+	case event == unix.PTRACE_EVENT_EXIT:
+		t.measureAtExit(tid, current.process)
 	case event != 0:
 		t.forked(tid, current)
 	default:

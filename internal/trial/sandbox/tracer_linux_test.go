@@ -14,7 +14,7 @@ func TestNoZombieOutlivesTheRuntime(t *testing.T) {
 		t.Fatal(err)
 	}
 	s := &supervisor{setup: setup{Limits: Limits{Processes: 10}}}
-	traced, err := s.startTraced([]string{"/bin/sh", "-c", "true & exec /bin/sleep 0.3"}, false)
+	traced, err := s.startTraced([]string{"/bin/sh", "-c", "true & exec /bin/sleep 0.3"}, Container{})
 	if errors.Is(err, unix.EPERM) {
 		t.Skip("ptrace is not allowed here")
 	} else if err != nil {

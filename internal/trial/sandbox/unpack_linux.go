@@ -8,6 +8,7 @@ import (
 	"os"
 	"path"
 	"strings"
+	"syscall"
 
 	"golang.org/x/sys/unix"
 
@@ -115,15 +116,30 @@ func (u unpacker) create(name string, header *tar.Header, content io.Reader) err
 		}
 		return setOwner(header, func(uid, gid int) error { return u.root.Lchown(name, uid, gid) })
 	case tar.TypeLink:
-		target, err := image.EntryPath(header.Linkname)
-		if err != nil {
-			return err
-		}
-		return u.root.Link("."+target, name)
+		return u.createLink(name, header)
 	case tar.TypeReg, tar.TypeGNUSparse:
 		return u.createFile(name, header, content)
 	}
 	return nil // no device can be made in a user namespace, and none should be
+}
+
+// createLink applies a hard link's own owner and mode, as runtimes do, where they differ from its target's.
+func (u unpacker) createLink(name string, header *tar.Header) error {
+	target, err := image.EntryPath(header.Linkname)
+	if err == nil {
+		err = u.root.Link("."+target, name)
+	}
+	if err != nil {
+		return err
+	}
+	info, err := u.root.Lstat(name)
+	if err != nil || !info.Mode().IsRegular() {
+		return err
+	}
+	if stat := info.Sys().(*syscall.Stat_t); int(stat.Uid) != header.Uid || int(stat.Gid) != header.Gid {
+		err = setOwner(header, func(uid, gid int) error { return u.root.Lchown(name, uid, gid) })
+	}
+	return errors.Join(err, u.root.Chmod(name, fileMode(uint32(header.Mode))))
 }
 
 func (u unpacker) createFile(name string, header *tar.Header, content io.Reader) error {
