@@ -58,6 +58,6 @@ func isFilledInLater(value *manifest.Node) bool {
 	if !value.IsScalar() { // an unquoted {{ name }} is a map in a map
 		return value.Is(manifest.Map) && slices.ContainsFunc(value.Children, func(field *manifest.Node) bool { return strings.HasPrefix(field.Key, "{") })
 	}
-	marks := []string{sops.Marker, "$", "{{", "<", "ref+", "vault:", "%%", "__", "#{", "(("}
+	marks := []string{sops.Marker, "$", "{{", "<", "ref+", "vault:", "%%", "__", "#{", "((", "REPLACE"}
 	return secret.IsMasked(value.Text) || slices.ContainsFunc(marks, func(mark string) bool { return strings.Contains(value.Text, mark) })
 }

@@ -77,7 +77,7 @@ const (
 
 var keyMeanings = sync.OnceValues(func() (credential, setting *regexp.Regexp) {
 	return regexp.MustCompile(`(?i)pass|pwd?$|token|secret|credential|key$|pin$`),
-		regexp.MustCompile(`(?i)(user|login|host|port|database|db|name|namespace|region|env|environment|type|project|domain|bucket|level)$`)
+		regexp.MustCompile(`(?i)(user|login|host|port|database|db|name|namespace|region|env|environment|type|kind|driver|engine|provider|mode|project|domain|bucket|level)$`)
 })
 
 // isSecret tells a value whose copy is a leak from one that is only encrypted along with the rest:

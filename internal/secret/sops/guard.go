@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"landfall/internal/manifest"
+	"landfall/internal/once"
 )
 
 // A guard decides whether content may be stored under a scope. Every write of a file passes one.
@@ -161,9 +162,10 @@ func (g guard) revelation() error {
 	if revealed == nil {
 		return nil
 	}
-	revealed = slices.Compact(revealed)
+	const mostHinted = 20
+	revealed = once.Each(revealed)
 	return manifest.Errorf(g.content.Position(), "`%s` would make plain what is encrypted now: %s", g.scope, SomeOf(revealed)).
-		WithHint("have the rule in .sops.yaml cover it; for what is no secret, pass --allow-plain %q", revealed[0])
+		WithHint("have the rule in .sops.yaml cover it; for what is no secret, pass --allow-plain %q", strings.Join(revealed[:min(len(revealed), mostHinted)], ","))
 }
 
 // roundedNumber refuses what sops before 3.13.2 reads as another number, and so fails the MAC on.

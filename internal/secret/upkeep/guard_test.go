@@ -36,6 +36,7 @@ func TestEncryptRefusesWhatWouldLeakOrChange(t *testing.T) {
 		// Near misses: what is only encrypted along with the secrets is no secret.
 		{"a.yaml", dataOnly, secretWith("  labels: {app: grafana}\n# the admin user\n", "stringData: {user: admin, app: grafana, password: db, tls: 'true'}"), none},
 		{"a.yaml", dataOnly, secretWith("  annotations: {port: '5432', about: shunter22}\n", "stringData: {listen: '5432', password: hunter2}"), none},
+		{"a.yaml", dataOnly, secretWith("", "stringData: {DATABASE_KIND: postgresql}\n---\nimage: example/postgresql"), none},
 		{"a.yaml", "", secretWith(exported, "data: {password: aHVudGVyMg==}"), none},
 		{"a.yaml", "", "a: '012345'\nb: 12345\nc: 1.1\nd: True\ne: 2024-01-01\nf: -3\n", none},
 		{"a.json", "", `{"id": 1234567890123456789, "n_unencrypted": 9007199254740992, "a": "\ufffd"}`, none},
