@@ -7,11 +7,11 @@ import (
 	"path"
 	"slices"
 	"strings"
-	"sync"
 
 	"helm.sh/helm/v4/pkg/chart/loader/archive"
 
 	"landfall/internal/manifest"
+	"landfall/internal/render/remote"
 )
 
 // Limits on one chart with all its subcharts. The size is Helm's own.
@@ -23,7 +23,8 @@ const (
 
 // An assembler makes charts of files, within the limits.
 type assembler struct {
-	size int
+	remote *remote.Fetcher // for what schemas refer to
+	size   int
 }
 
 // unpack reads a packaged chart. Its files are named after the package.
@@ -73,8 +74,7 @@ func (a *assembler) assemble(place string, files sources, depth int) (*Chart, er
 		case name == "values.yaml":
 			chart.values = file
 		case name == "values.schema.json":
-			chart.schema = file
-			chart.compiledSchema = sync.OnceValues(func() (valuesSchema, error) { return compileSchema(file) })
+			chart.schema = &schemaFile{Source: file, remote: a.remote}
 		case strings.HasPrefix(name, "templates/"):
 			chart.templates[name] = file
 		case isNested && path.Ext(name) != ".prov":

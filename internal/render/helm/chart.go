@@ -13,13 +13,13 @@ type Chart struct {
 	at        manifest.Position // of Chart.yaml
 	values    *manifest.Source
 	defaults  []*manifest.Node // the documents of values
-	schema    *manifest.Source
+	schema    *schemaFile
 	locked    []dependency
 	templates sources
 	files     sources // what .Files holds
 	subcharts []*Chart
 
-	compiledSchema func() (valuesSchema, error)
+	defaultsReplaced bool // by Release.Defaults
 }
 
 // sources holds files by their slash-separated paths in a chart.
@@ -33,6 +33,14 @@ func (c *Chart) Values() *manifest.Source { return c.values }
 
 // Defaults returns the documents of the chart's values.yaml.
 func (c *Chart) Defaults() []*manifest.Node { return c.defaults }
+
+// laterDefaults returns the documents of values.yaml after its first.
+func (c *Chart) laterDefaults() []*manifest.Node {
+	if c.defaultsReplaced || len(c.defaults) == 0 {
+		return nil
+	}
+	return c.defaults[1:]
+}
 
 // Default returns the node that gives a key its default, here or in a subchart, or nil.
 func (c *Chart) Default(key []string) *manifest.Node {

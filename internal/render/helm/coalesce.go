@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"landfall/internal/manifest"
+	"landfall/internal/render/versions"
 )
 
 // nulls says what a null does while defaults are filled in.
@@ -31,7 +32,7 @@ func (i *instance) coalesceInto(values table, mode nulls) error {
 		if !ok {
 			return manifest.Errorf(i.at, "the values of subchart %s must be a map", child.name).WithHint("remove the key %s from the values, or make it a map", child.name)
 		}
-		handDownGlobals(own, values)
+		i.handDownGlobals(own, values)
 		if err := child.coalesceInto(own, mode); err != nil {
 			return err
 		}
@@ -40,12 +41,13 @@ func (i *instance) coalesceInto(values table, mode nulls) error {
 }
 
 func (i *instance) fillDefaults(values table, mode nulls) {
+	dropsNulls := mode == nullDeletes && i.has(versions.DefaultNullsDropped)
 	for key, fallback := range cloned(i.defaultValues) {
 		value, given := values[key]
 		upper, _ := value.(table)
 		lower, _ := fallback.(table)
 		switch {
-		case !given && mode == nullStays:
+		case !given && !dropsNulls:
 			values[key] = fallback
 		case !given && fallback != nil:
 			dropNulls(lower)
@@ -53,17 +55,25 @@ func (i *instance) fillDefaults(values table, mode nulls) {
 		case given && value == nil && mode == nullDeletes:
 			delete(values, key)
 		case upper == nil || lower == nil:
-		case mode == nullStays || slices.ContainsFunc(i.children, func(child *instance) bool { return child.name == key }):
-			underlay(upper, lower, nullStays) // a subchart's nulls wait for its own defaults
+		case i.has(versions.NullsReachSubcharts) && slices.ContainsFunc(i.children, func(child *instance) bool { return child.name == key }):
+			i.underlay(upper, lower, nullStays) // a subchart's nulls wait for its own defaults
 		default:
-			dropNulls(lower)
-			underlay(upper, lower, nullDeletes)
+			if dropsNulls {
+				dropNulls(lower)
+			}
+			i.underlay(upper, lower, mode)
 		}
 	}
 }
 
 // underlay gives upper the keys of lower that it lacks, at every depth.
-func underlay(upper, lower table, mode nulls) {
+func (e *edition) underlay(upper, lower table, mode nulls) {
+	if mode == nullDeletes && e.has(versions.StrayNullsDropped) {
+		maps.DeleteFunc(upper, func(key string, value any) bool {
+			_, hasDefault := lower[key]
+			return value == nil && !hasDefault
+		})
+	}
 	for key, fallback := range lower {
 		value, given := upper[key]
 		above, _ := value.(table)
@@ -71,10 +81,10 @@ func underlay(upper, lower table, mode nulls) {
 		switch {
 		case !given:
 			upper[key] = fallback
-		case value == nil && fallback != nil && mode == nullDeletes:
+		case value == nil && mode == nullDeletes && (fallback != nil || !e.has(versions.NullOverNullKept)):
 			delete(upper, key)
-		case above != nil:
-			underlay(above, below, mode)
+		case above != nil && below != nil:
+			e.underlay(above, below, mode)
 		}
 	}
 }
@@ -91,7 +101,7 @@ func dropNulls(values table) {
 
 // handDownGlobals puts the parent's globals over the child's. Where only one of
 // the two has a table, the child's value stays.
-func handDownGlobals(child, parent table) {
+func (e *edition) handDownGlobals(child, parent table) {
 	own, ownOK := globals(child)
 	inherited, inheritedOK := globals(parent)
 	if !ownOK || !inheritedOK {
@@ -105,7 +115,7 @@ func handDownGlobals(child, parent table) {
 		case present && isTable != wasTable:
 		case isTable:
 			above = maps.Clone(above)
-			underlay(above, below, nullStays)
+			e.underlay(above, below, nullStays)
 			own[key] = above
 		default:
 			own[key] = value

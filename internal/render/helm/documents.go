@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"landfall/internal/manifest"
+	"landfall/internal/render/versions"
 )
 
 // installOrder is the order in which Helm prints kinds. Others follow, by name.
@@ -20,15 +21,17 @@ const whitespace = " \t\r\n\f"
 
 // A document is one YAML document of a template's output.
 type document struct {
-	file  *templateFile
-	text  string
-	lines []lineOrigin
-	node  *manifest.Node // nil if it holds only comments
+	file    *templateFile
+	text    string
+	end     string           // the space that follows its last character, which the edition may have dropped from text
+	keeping *versions.Change // from which on Helm keeps that
+	lines   []lineOrigin
+	node    *manifest.Node // nil if it holds only comments
 }
 
 // split cuts the output of a file at each "---" that starts a line, as Helm does:
-// without a look at what follows it, and dropping the space around it.
-func split(file *templateFile, text string, lines []lineOrigin) []*document {
+// without a look at what follows it, and dropping the space around it unless the edition keeps that.
+func (e *edition) split(file *templateFile, text string, lines []lineOrigin) []*document {
 	var documents []*document
 	line := 0
 	skip := func(rest string) {
@@ -38,13 +41,32 @@ func split(file *templateFile, text string, lines []lineOrigin) []*document {
 	skip(strings.TrimPrefix(strings.TrimLeft(text, whitespace), "---"))
 	for skip(strings.TrimLeft(text, whitespace)); text != ""; skip(strings.TrimLeft(text, whitespace)) {
 		content, rest, more := strings.Cut(text, "\n---")
+		one := &document{file: file, text: strings.TrimRight(content, whitespace), keeping: versions.FileEndsKept, lines: lines[min(line, len(lines)):]}
+		one.end = content[len(one.text):]
 		if more {
-			content = strings.TrimRight(content, whitespace)
+			one.end, one.keeping = one.end+"\n", versions.DocumentEndsKept
 		}
-		documents = append(documents, &document{file: file, text: content, lines: lines[min(line, len(lines)):]})
+		if e.has(one.keeping) {
+			one.text += one.end
+		}
+		documents = append(documents, one)
 		skip(rest)
 	}
 	return documents
+}
+
+// noteEnd notes a document whose last block of text may hold the space at its end.
+func (e *edition) noteEnd(d *document) {
+	leaf := d.node
+	for leaf != nil && len(leaf.Children) > 0 {
+		leaf = last(leaf.Children)
+	}
+	if d.end == "" || !leaf.Is(manifest.String) || leaf.Style&manifest.Quoted == 0 {
+		return
+	}
+	if strings.Contains(d.text, "|+") || strings.Contains(d.text, ">+") || strings.ContainsAny(d.end, " \t") && strings.ContainsAny(d.text, "|>") {
+		e.meets(d.keeping, d.lineAt(leaf.At))
+	}
 }
 
 func (d *document) parse() error {
@@ -65,14 +87,19 @@ func (d *document) parse() error {
 	return nil
 }
 
-func (d *document) errorAt(inOutput manifest.Position, message string) error {
+// lineAt returns the line of the template that wrote a place in the document.
+func (d *document) lineAt(inOutput manifest.Position) manifest.Position {
 	at := d.file.source.At(0, 0)
 	for _, line := range d.lines[:min(inOutput.Line, len(d.lines))] {
 		if line.at.Known() {
 			at = line.at
 		}
 	}
-	return manifest.Errorf(at, "%s", message).WithHint("check the indentation and quoting of what this line and the next ones print")
+	return at
+}
+
+func (d *document) errorAt(inOutput manifest.Position, message string) error {
+	return manifest.Errorf(d.lineAt(inOutput), "%s", message).WithHint("check the indentation and quoting of what this line and the next ones print")
 }
 
 type role int
@@ -105,6 +132,9 @@ func (d *document) role() role {
 // arrange sorts documents by kind, with hooks last, and drops those that the release leaves out.
 func (r Release) arrange(documents []*document) ([]*document, error) {
 	kinds := strings.Fields(installOrder)
+	if !versions.WebhooksOrdered.In(r.Version) {
+		kinds = kinds[:slices.Index(kinds, "MutatingWebhookConfiguration")]
+	}
 	rank := func(kind string) uint { return uint(slices.Index(kinds, kind)) } // -1 is the greatest
 	slices.SortStableFunc(documents, func(a, b *document) int {
 		kindA, kindB := a.node.Get("kind").String(), b.node.Get("kind").String()

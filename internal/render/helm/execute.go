@@ -30,6 +30,7 @@ type templateFile struct {
 
 // A run executes the templates of one release. It is not safe for concurrent use.
 type run struct {
+	*edition
 	ctx       context.Context //nolint:containedctx // text/template's writers and functions take none
 	files     map[string]*templateFile
 	sites     map[*byte]*site
@@ -44,10 +45,11 @@ type run struct {
 	keptItems int // in the files that are done
 
 	stoppedAt manifest.Position // the action that passed a limit
+	undefined error             // the first use of a function that the edition lacks
 }
 
-func newRun(ctx context.Context) *run {
-	return &run{ctx: ctx, files: map[string]*templateFile{}, sites: map[*byte]*site{}}
+func newRun(ctx context.Context, e *edition) *run {
+	return &run{edition: e, ctx: ctx, files: map[string]*templateFile{}, sites: map[*byte]*site{}}
 }
 
 // A templateSet is the named templates that include can reach.
@@ -62,17 +64,18 @@ func (r *run) parse(files []*templateFile) (*templateSet, error) {
 	slices.SortFunc(files, func(a, b *templateFile) int {
 		return cmp.Or(strings.Count(b.name, "/")-strings.Count(a.name, "/"), strings.Compare(b.name, a.name))
 	})
-	set := r.newSet(template.New("gotpl").Funcs(functions()).Funcs(r.connected))
+	set := r.newSet(template.New("gotpl").Funcs(functions()).Funcs(r.typeFunctions()).Funcs(r.connected))
 	for _, file := range files {
 		r.files[file.name] = file
 		if _, err := set.named.New(file.name).Parse(string(file.source.Text)); err != nil {
 			return nil, r.explain(file, err)
 		}
 	}
-	for _, parsed := range set.named.Templates() {
+	byName := func(a, b *template.Template) int { return strings.Compare(a.Name(), b.Name()) }
+	for _, parsed := range slices.SortedFunc(slices.Values(set.named.Templates()), byName) {
 		r.mark(parsed.Tree, r.files[parsed.ParseName])
 	}
-	return set, nil
+	return set, r.undefined
 }
 
 func (r *run) newSet(named *template.Template) *templateSet {
@@ -152,7 +155,7 @@ func (s *templateSet) parseInline(text string) (*template.Template, error) {
 		s.mark(one.Tree, nil)
 	}
 	s.inline[text] = parsed
-	return parsed, nil
+	return parsed, s.undefined
 }
 
 func (r *run) capture(parsed *template.Template, dot any) (*output, error) {

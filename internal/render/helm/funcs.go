@@ -15,7 +15,7 @@ import (
 	"sigs.k8s.io/yaml"
 )
 
-// functions returns what Helm offers templates, less include and tpl, which belong to one rendering.
+// functions returns what any release of Helm offers templates, less include and tpl, which belong to one rendering.
 var functions = sync.OnceValue(func() template.FuncMap {
 	all := sprig.TxtFuncMap()
 	delete(all, "env")
@@ -27,10 +27,6 @@ var functions = sync.OnceValue(func() template.FuncMap {
 		"required":      required,
 		"keys":          sortedKeys,
 		"values":        sortedValues,
-
-		"typeOf":     typeOf,
-		"typeIs":     func(name string, value any) bool { return typeOf(value) == name },
-		"typeIsLike": func(name string, value any) bool { return typeOf(value) == name || typeOf(value) == "*"+name },
 
 		"toYaml":       toYAML,
 		"mustToYaml":   mustToYAML,
@@ -47,6 +43,7 @@ var functions = sync.OnceValue(func() template.FuncMap {
 		"fromJsonArray": listReader(json.Unmarshal),
 	})
 	addGuards(all)
+	maps.Copy(all, durationFunctions())
 	return all
 })
 

@@ -1,12 +1,12 @@
-// Package helm renders charts in memory, as `helm template` of Helm 4.2.0 does.
+// Package helm renders charts in memory, as `helm template` of Helm 3 or 4 does.
 // A chart and values go in; documents come out, in which each node has its
 // template line and, where it can be told, its values key.
 //
 // The steps are Helm's: load, choose subcharts, coalesce values, validate, run
 // the templates, and sort. Its function library (sprig), archive reader, --set
-// parser and ignore rules are used as they are. Its engine is not linked: it
+// parser, schema validator and ignore rules are used as they are. Its engine is not linked: it
 // registers every Kubernetes type at start-up, cannot be stopped or bounded, and
-// keeps no positions. The helm program is the oracle in tests.
+// keeps no positions. Its libraries and programs are the oracles in tests.
 //
 // A chart is untrusted. Its templates see no environment, network or file outside it.
 package helm

@@ -2,8 +2,10 @@ package helm
 
 import (
 	"context"
+	"errors"
 	"runtime"
 	"runtime/metrics"
+	"sync"
 	"time"
 )
 
@@ -32,9 +34,33 @@ const (
 	errTooMuchMemory = limitError("the templates hold more than 1 GiB of memory")
 )
 
-// limited returns a context that ends when templates have taken too much time or memory.
-// Only the runtime knows what their variables hold, so the measure is the growth of the process.
-func limited(ctx context.Context) (context.Context, context.CancelFunc) {
+// running is shared by all templates that run, but for those that have the process to themselves.
+var running sync.RWMutex
+
+// blamingOnlyItself renders beside other charts. Only the runtime knows what the variables of templates
+// hold, so their measure is the growth of the process, which may be another's doing. A release that
+// passes it is therefore rendered again while no other runs, and only that result counts.
+func blamingOnlyItself(render func(turn sync.Locker) (Rendered, error)) (Rendered, error) {
+	rendered, err := render(running.RLocker())
+	if errors.Is(err, errTooMuchMemory) || errors.Is(err, errTooDeep) {
+		return render(alone{})
+	}
+	return rendered, err
+}
+
+// alone is the turn of a release that runs with no other, and with none of their garbage.
+type alone struct{}
+
+func (alone) Lock() {
+	running.Lock()
+	runtime.GC()
+}
+
+func (alone) Unlock() { running.Unlock() }
+
+// limited waits for the turn, and returns a context that ends when templates have taken too much time or memory.
+func limited(ctx context.Context, turn sync.Locker) (context.Context, context.CancelFunc) {
+	turn.Lock()
 	ctx, stop := context.WithCancelCause(ctx)
 	go func() {
 		ticker := time.NewTicker(20 * time.Millisecond)
@@ -57,7 +83,10 @@ func limited(ctx context.Context) (context.Context, context.CancelFunc) {
 			}
 		}
 	}()
-	return ctx, func() { stop(nil) }
+	return ctx, func() {
+		stop(nil)
+		turn.Unlock()
+	}
 }
 
 func memoryInUse() (heap, stack uint64) {

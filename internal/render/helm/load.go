@@ -44,7 +44,7 @@ func (e *Engine) Load(ctx context.Context, place string, tree Tree) (*Chart, err
 	if tree.ReadFile == nil {
 		tree.ReadFile = manifest.ReadFile
 	}
-	return (&loader{Engine: e, tree: tree}).load(ctx, place, 0)
+	return (&loader{Engine: e, assembler: assembler{remote: e.Remote}, tree: tree}).load(ctx, place, 0)
 }
 
 // A loader reads one local chart and its local dependencies.

@@ -12,15 +12,31 @@ import (
 	"landfall/internal/manifest"
 )
 
-// metadata is Chart.yaml. Templates see its fields under these names.
+// metadata is Chart.yaml. Templates see its fields under these names and, in Helm 3, print them in this order.
 type metadata struct {
-	Name, Home, Version, Description, Icon, APIVersion string
-	Condition, Tags, AppVersion, KubeVersion, Type     string
-	Sources, Keywords                                  []string
-	Maintainers                                        []struct{ Name, Email, URL string }
-	Deprecated                                         bool
-	Annotations                                        map[string]string
-	Dependencies                                       []dependency
+	Name         string            `json:"name,omitempty"`
+	Home         string            `json:"home,omitempty"`
+	Sources      []string          `json:"sources,omitempty"`
+	Version      string            `json:"version,omitempty"`
+	Description  string            `json:"description,omitempty"`
+	Keywords     []string          `json:"keywords,omitempty"`
+	Maintainers  []maintainer      `json:"maintainers,omitempty"`
+	Icon         string            `json:"icon,omitempty"`
+	APIVersion   string            `json:"apiVersion,omitempty"`
+	Condition    string            `json:"condition,omitempty"`
+	Tags         string            `json:"tags,omitempty"`
+	AppVersion   string            `json:"appVersion,omitempty"`
+	Deprecated   bool              `json:"deprecated,omitempty"`
+	Annotations  map[string]string `json:"annotations,omitempty"`
+	KubeVersion  string            `json:"kubeVersion,omitempty"`
+	Dependencies []dependency      `json:"dependencies,omitempty"`
+	Type         string            `json:"type,omitempty"`
+}
+
+type maintainer struct {
+	Name  string `json:"name,omitempty"`
+	Email string `json:"email,omitempty"`
+	URL   string `json:"url,omitempty"`
 }
 
 // sanitize makes one printable line of each text that Helm does this to.
@@ -50,10 +66,14 @@ func (m *metadata) sanitize() {
 }
 
 type dependency struct {
-	Name, Version, Repository, Condition, Alias string
-	Tags                                        []string
-	Enabled                                     bool
-	ImportValues                                []any `json:"import-values"`
+	Name         string   `json:"name"`
+	Version      string   `json:"version,omitempty"`
+	Repository   string   `json:"repository"`
+	Condition    string   `json:"condition,omitempty"`
+	Tags         []string `json:"tags,omitempty"`
+	Enabled      bool     `json:"enabled,omitempty"`
+	ImportValues []any    `json:"import-values,omitempty"`
+	Alias        string   `json:"alias,omitempty"`
 }
 
 // key is the name that the dependency has in the parent's values.

@@ -13,6 +13,8 @@ import (
 
 	"github.com/gobwas/glob"
 	"k8s.io/apimachinery/pkg/util/version"
+
+	"landfall/internal/render/versions"
 )
 
 // This file holds the objects that templates see: .Capabilities, .Files and .Chart.
@@ -51,7 +53,7 @@ type helmVersion struct {
 	KubeClientVersion string `json:"kube_client_version"`
 }
 
-func newCapabilities(wanted string, extraAPIs []string, exact bool) (*capabilities, error) {
+func newCapabilities(helm versions.Version, wanted string, extraAPIs []string, exact bool) (*capabilities, error) {
 	wanted = "v" + strings.TrimPrefix(cmp.Or(wanted, DefaultKubeVersion), "v")
 	parsed, err := version.ParseGeneric(wanted)
 	if err != nil {
@@ -70,7 +72,7 @@ func newCapabilities(wanted string, extraAPIs []string, exact bool) (*capabiliti
 			numbers: "v" + parsed.String(),
 		},
 		APIVersions: apis,
-		HelmVersion: helmVersion{Version: "v4.2.0", GitTreeState: "clean", GoVersion: runtime.Version(), KubeClientVersion: "v1.36"},
+		HelmVersion: helmVersion{Version: "v" + versions.Helm.Or(helm).String(), GitTreeState: "clean", GoVersion: runtime.Version(), KubeClientVersion: "v1.36"},
 	}, nil
 }
 
@@ -108,17 +110,17 @@ func (v rootValues) PathValue(name string) (any, error) {
 	return value, nil
 }
 
-// typeOf names a value's type as Helm's program does.
-func typeOf(value any) string {
+// typeOf names a value's type as Helm's program does, which has its own types in a package.
+func typeOf(value any, pack string) string {
 	switch value.(type) {
 	case rootValues:
-		return "common.Values"
+		return pack + ".Values"
 	case chartFiles:
 		return "engine.files"
 	case *capabilities:
-		return "*common.Capabilities"
+		return "*" + pack + ".Capabilities"
 	case apiVersions:
-		return "common.VersionSet"
+		return pack + ".VersionSet"
 	}
 	return fmt.Sprintf("%T", value)
 }
@@ -162,12 +164,15 @@ func (f chartFiles) byBaseName(encode func([]byte) string) string {
 }
 
 // chartObject returns .Chart.
-func (i *instance) chartObject(isRoot bool) table {
+func (i *instance) chartObject(isRoot bool) any {
 	described := i.metadata
 	described.Name, described.Dependencies = i.name, nil
 	for _, enabled := range i.dependencies {
 		enabled.Name, enabled.Enabled = enabled.key(), true
 		described.Dependencies = append(described.Dependencies, enabled)
+	}
+	if !i.has(versions.ChartIsMap) {
+		return chartStruct{described, isRoot}
 	}
 	object := structsToTables(reflect.ValueOf(described)).(table)
 	object["IsRoot"] = isRoot

@@ -76,11 +76,23 @@ func compareWithHelm(t *testing.T, dir string, valuesFiles []string, release Rel
 		args = append(args, "-f", file)
 	}
 	var stderr bytes.Buffer
-	command := exec.CommandContext(t.Context(), testenv.Tool(t, "helm"), args...)
+	program := "helm"
+	if release.Version.Known() {
+		program += "-" + release.Version.String()
+	}
+	command := exec.CommandContext(t.Context(), testenv.Tool(t, program), args...)
 	command.Env, command.Stderr = []string{"HOME=" + t.TempDir()}, &stderr
 	output, helmErr := command.Output()
 
-	release.Values = readValues(t, valuesFiles...)
+	for _, file := range valuesFiles {
+		source, err := manifest.ReadFile(file)
+		if err == nil {
+			err = release.AddValues(t.Context(), nil, source)
+		}
+		if err != nil {
+			t.Fatal(err)
+		}
+	}
 	got, err := renderFolder(t, dir, release)
 	if (err == nil) != (helmErr == nil) {
 		t.Fatalf("%v: we gave error %v; helm gave %v %s", valuesFiles, err, helmErr, &stderr)
@@ -155,6 +167,7 @@ func TestCorpusChartsAgreeWithHelm(t *testing.T) {
 				for _, file := range files {
 					compareWithHelm(t, dir, []string{file}, Release{SkipTests: true}, "--skip-tests")
 				}
+				compareWithHelm(t, dir, nil, Release{Version: helm3, SkipTests: true, KubeVersion: "1.34.0"}, "--skip-tests")
 			})
 		}
 	}

@@ -37,6 +37,7 @@ func (e *Engine) Pull(ctx context.Context, reference Reference) (*Chart, error) 
 			return nil, err
 		}
 		if strings.HasPrefix(reference.Repository, "oci://") {
+			reference.Version = strings.ReplaceAll(reference.Version, "_", "+") // a tag, as the version that it spells
 			if mirrored, found := mirrors.OfURL(reference.Repository + "/" + reference.Name); found {
 				last := strings.LastIndex(mirrored, "/")
 				reference.Repository, reference.Name = mirrored[:last], mirrored[last+1:]
@@ -66,7 +67,7 @@ func (e *Engine) pull(ctx context.Context, reference Reference, download func(co
 	key := fmt.Sprintln(e.Remote.Tenant, reference.Repository, reference.Name, reference.Version, reference.Devel)
 	if e.Remote.Offline || reference.isExact() {
 		if data, ok := e.Remote.Cache.Get("charts", key); ok {
-			return reference.unpack(data)
+			return e.unpackPulled(reference, data)
 		}
 	}
 	if e.Remote.Offline {
@@ -76,17 +77,17 @@ func (e *Engine) pull(ctx context.Context, reference Reference, download func(co
 	if err != nil {
 		return nil, err
 	}
-	chart, err := reference.unpack(data)
+	chart, err := e.unpackPulled(reference, data)
 	if err == nil {
 		e.Remote.Cache.Put("charts", key, data)
 	}
 	return chart, err
 }
 
-func (r Reference) unpack(data []byte) (*Chart, error) {
-	pack := manifest.NewSource(r.Name, data)
-	pack.Origin = "chart " + r.String()
-	return new(assembler).unpack(pack, 0)
+func (e *Engine) unpackPulled(reference Reference, data []byte) (*Chart, error) {
+	pack := manifest.NewSource(reference.Name, data)
+	pack.Origin = "chart " + reference.String()
+	return (&assembler{remote: e.Remote}).unpack(pack, 0)
 }
 
 func (r Reference) isExact() bool {

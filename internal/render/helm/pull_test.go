@@ -86,6 +86,7 @@ func TestPull(t *testing.T) {
 	for _, repository := range []string{p.repository, "@mine", p.registry} {
 		t.Run("versions", func(t *testing.T) { p.testVersions(t, repository) })
 	}
+	t.Run("a tag in place of a version", p.testTag)
 	t.Run("failures", p.testFailures)
 	t.Run("a package that is cut short", p.testCutPackages)
 	t.Run("dependencies", p.testDependencies)
@@ -108,6 +109,13 @@ func (p *publisher) testVersions(t *testing.T, repository string) {
 				t.Errorf("%s %+v, run %d: asked the server: %v", repository, c, i, asked)
 			}
 		}
+	}
+}
+
+func (p *publisher) testTag(t *testing.T) {
+	chart, err := p.engine(nil, false).Pull(t.Context(), Reference{Repository: p.registry, Name: "c", Version: "1.10.0_b1"})
+	if err != nil || chart.metadata.Version != "1.10.0+b1" {
+		t.Errorf("got %v, %v", chart, err)
 	}
 }
 

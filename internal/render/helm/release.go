@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"strings"
+	"sync"
 
 	"landfall/internal/manifest"
 	"landfall/internal/render/versions"
@@ -37,12 +38,15 @@ type Release struct {
 	Cluster   Cluster // may be nil
 
 	IncludeCRDs, SkipHooks, SkipTests, SkipSchema bool
+
+	laterValues []*manifest.Node // those of Values that are not the first document of their file
 }
 
 // AddValues puts the documents of a file, which may be encrypted, above the values so far.
 func (r *Release) AddValues(ctx context.Context, secrets *secret.Reader, file *manifest.Source) error {
 	documents, _, err := secrets.Documents(ctx, file)
 	r.Values = append(r.Values, documents...)
+	r.laterValues = append(r.laterValues, documents[min(1, len(documents)):]...)
 	switch encrypted := sops.MayBeEncrypted(file.Text); {
 	case encrypted && secrets.Mode() == secret.Decrypt:
 		r.Decrypted = append(r.Decrypted, file.At(0, 0))
@@ -53,16 +57,16 @@ func (r *Release) AddValues(ctx context.Context, secrets *secret.Reader, file *m
 }
 
 // sharedObjects returns .Release and .Capabilities, if the chart can be installed with them.
-func (c *Chart) sharedObjects(ctx context.Context, release Release) (table, Installation, error) {
+func (c *Chart) sharedObjects(ctx context.Context, release Release, turn sync.Locker) (table, Installation, error) {
 	at := cmp.Or(release.At, c.at)
 	if c.IsLibrary() {
 		return nil, Installation{}, manifest.Errorf(at, "%s is a library chart, which has no objects", c.Name()).WithHint("render a chart that depends on it")
 	}
-	name, err := release.name(ctx, at)
+	name, err := release.name(ctx, at, turn)
 	if err != nil {
 		return nil, Installation{}, err
 	}
-	cluster, err := newCapabilities(release.KubeVersion, release.APIVersions, release.ExactAPIs)
+	cluster, err := newCapabilities(release.Version, release.KubeVersion, release.APIVersions, release.ExactAPIs)
 	if err != nil {
 		return nil, Installation{}, manifest.Errorf(at, "%w", err)
 	}
@@ -77,13 +81,15 @@ func (c *Chart) sharedObjects(ctx context.Context, release Release) (table, Inst
 	}}, installation, err
 }
 
-func (r Release) name(ctx context.Context, at manifest.Position) (string, error) {
+func (r Release) name(ctx context.Context, at manifest.Position, turn sync.Locker) (string, error) {
 	name := cmp.Or(r.Name, "release-name")
 	if r.NameTemplate != "" {
 		if r.Name != "" {
 			return "", manifest.Errorf(at, "the release has both a name and a name template").WithHint("remove one of them")
 		}
-		set, err := newRun(ctx).parse(nil)
+		ctx, cancel := limited(ctx, turn)
+		defer cancel()
+		set, err := newRun(ctx, &edition{version: r.Version}).parse(nil)
 		if err == nil {
 			name, err = set.tpl(r.NameTemplate, nil)
 		}

@@ -6,9 +6,11 @@ import (
 	"maps"
 	"slices"
 	"strings"
+	"sync"
 
 	"landfall/internal/finding"
 	"landfall/internal/manifest"
+	"landfall/internal/once"
 	"landfall/internal/render/remote"
 	"landfall/internal/render/versions"
 )
@@ -32,7 +34,7 @@ func (c *Chart) Render(ctx context.Context, release Release) (Rendered, error) {
 			return Rendered{}, err
 		}
 		replaced := *c
-		replaced.defaults = release.Defaults
+		replaced.defaults, replaced.defaultsReplaced = release.Defaults, true
 		c = &replaced
 	}
 	masked := release.holdsPlaceholders()
@@ -53,25 +55,31 @@ func (c *Chart) Render(ctx context.Context, release Release) (Rendered, error) {
 }
 
 func (c *Chart) render(ctx context.Context, release Release) (Rendered, error) {
-	ctx, cancel := limited(ctx)
-	defer cancel()
-	shared, installation, err := c.sharedObjects(ctx, release)
+	return blamingOnlyItself(func(turn sync.Locker) (Rendered, error) { return c.renderInTurn(ctx, release, turn) })
+}
+
+func (c *Chart) renderInTurn(ctx context.Context, release Release, turn sync.Locker) (Rendered, error) {
+	shared, installation, err := c.sharedObjects(ctx, release, turn)
 	if err != nil {
 		return Rendered{}, err
 	}
-	resolved, err := c.resolveValues(release)
+	helm := &edition{version: release.Version, chart: c.at}
+	resolved, err := c.resolveValues(release, helm)
 	if err != nil {
 		return Rendered{}, err
 	}
+	c.noteNulls(release, resolved, helm)
 	var rendered Rendered
 	if !release.SkipSchema {
-		if rendered.Unchecked, err = resolved.validate(resolved.root, resolved.values, nil); err != nil {
+		if rendered.Unchecked, err = resolved.validate(ctx, resolved.root, resolved.values, nil); err != nil {
 			return Rendered{}, err
 		}
 	}
 	var files []*templateFile
 	resolved.root.collect(&files, shared, resolved.values, c.Name(), nil)
-	templates := newRun(ctx)
+	ctx, cancel := limited(ctx, turn)
+	defer cancel()
+	templates := newRun(ctx, helm)
 	if release.Cluster != nil {
 		templates.connect(release.Cluster, installation)
 	}
@@ -92,6 +100,7 @@ func (c *Chart) render(ctx context.Context, release Release) (Rendered, error) {
 		}
 	}
 	rendered.Documents = append(rendered.Documents, place.documents(documents)...)
+	rendered.Differences = once.Each(helm.differences)
 	return rendered, nil
 }
 
@@ -102,12 +111,12 @@ type resolvedValues struct {
 	layers []*manifest.Node // the user's, which tell who set a key
 }
 
-func (c *Chart) resolveValues(release Release) (resolvedValues, error) {
-	given, layers, err := release.userValues()
+func (c *Chart) resolveValues(release Release, e *edition) (resolvedValues, error) {
+	given, layers, err := release.userValues(e, c)
 	if err != nil {
 		return resolvedValues{}, err
 	}
-	root, err := instantiate(c, given)
+	root, err := e.instantiate(c, given)
 	if err != nil {
 		return resolvedValues{}, err
 	}
@@ -159,7 +168,7 @@ func (r *run) documents(files []*templateFile) ([]*document, error) {
 			return nil, err
 		}
 		if !strings.HasSuffix(file.name, "NOTES.txt") { // it runs because it may refuse the values
-			documents = append(documents, split(file, strings.ReplaceAll(written.text.String(), noValue, ""), written.origins())...)
+			documents = append(documents, r.split(file, strings.ReplaceAll(written.text.String(), noValue, ""), written.origins())...)
 		}
 	}
 	slices.SortStableFunc(documents, func(a, b *document) int { return strings.Compare(a.file.name, b.file.name) })
@@ -167,6 +176,7 @@ func (r *run) documents(files []*templateFile) ([]*document, error) {
 		if err := one.parse(); err != nil {
 			return nil, err
 		}
+		r.noteEnd(one)
 	}
 	return documents, nil
 }

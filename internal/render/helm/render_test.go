@@ -256,36 +256,3 @@ func TestTemplatesThatFillTheMemoryStop(t *testing.T) {
 		}
 	}
 }
-
-func TestASchemaIsNeverSkippedInSilence(t *testing.T) {
-	for schema, want := range map[string]string{
-		`{"properties": {"a": {"$ref": "https://example.com/k8s.json#/definitions/Pod"}}}`:      "not checked against the parts of its schema that are not in the file",
-		`{"properties": {"a": {"$ref": "https://example.com/k8s.json#/a"}}, "required": ["b"]}`: "do not fit the schema",
-		`{"properties": {"a": {"pattern": "(?!a)"}}}`:                                           "not checked against its schema, which cannot be compiled",
-		`{"allOf": [{"$ref": "#"}]}`:                                                            "go round in a circle",
-		`{"$defs": {"a": {"$anchor": "x", "not": {"$ref": "#x"}}}, "$ref": "#/$defs/a"}`:        "go round in a circle",
-	} {
-		chart, err := newEngine(t).Load(t.Context(), filepath.Join(extract(t, chartHead+"-- c/values.schema.json --\n"+schema), "c"), Tree{})
-		if err != nil {
-			t.Fatal(err)
-		}
-		rendered, err := chart.Render(t.Context(), Release{})
-		if got := fmt.Sprint(rendered.Unchecked, err); !strings.Contains(got, want) {
-			t.Errorf("%s: got %s", schema, got)
-		}
-	}
-}
-
-func FuzzSchema(f *testing.F) {
-	f.Add(`{"$schema": "http://json-schema.org/draft-04/schema#", "properties": {"a": {"$ref": "#/definitions/n"}}, "definitions": {"n": {"minimum": 1, "exclusiveMinimum": true}}}`)
-	f.Add(`{"$id": "x", "$dynamicAnchor": "d", "allOf": [{"not": {"$ref": "y"}}], "items": [true], "dependencies": {"a": ["b"]}, "properties": {"b": {"$dynamicRef": "#d"}}}`)
-	f.Fuzz(func(t *testing.T, text string) {
-		schema, err := compileSchema(manifest.NewSource("values.schema.json", []byte(text)))
-		switch {
-		case schema.validator != nil:
-			_ = schema.validator.Validate(table{"a": 1.0, "b": table{"b": []any{"text", nil}}})
-		case err == nil && schema.skipped == "":
-			t.Error("the schema was skipped in silence")
-		}
-	})
-}

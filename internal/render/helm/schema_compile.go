@@ -1,94 +1,162 @@
 package helm
 
 import (
-	"encoding/json"
+	"bytes"
+	"context"
 	"errors"
-	"math"
+	"fmt"
 	"strings"
 
-	"github.com/google/jsonschema-go/jsonschema"
+	"github.com/santhosh-tekuri/jsonschema/v6"
 
 	"landfall/internal/manifest"
+	"landfall/internal/once"
+	"landfall/internal/render/remote"
+	"landfall/internal/render/versions"
 )
 
-// Helm's own validator compiles five meta-schemas whenever the program starts. The
-// one here knows drafts 7 and 2020-12, so a schema is first brought into their form.
+const (
+	schemaAddress = "file:///values.schema.json"
+	// anySchema is the address that stands in for those that cannot be reached.
+	anySchema = "urn:landfall:any"
 
-const schemaAddress = "file:///values.schema.json"
+	maxSchemaFetches = 100
+)
 
-// A valuesSchema is a compiled values.schema.json.
+// A schemaFile is a values.schema.json.
+type schemaFile struct {
+	*manifest.Source
+	remote   *remote.Fetcher
+	compiled once.Map[versions.Version, valuesSchema]
+}
+
+// A valuesSchema is a schema as one release of Helm applies it.
 type valuesSchema struct {
-	validator *jsonschema.Resolved // nil if none of it can be applied
-	skipped   string               // what is not applied, and why
+	validator *jsonschema.Schema // nil if none of it can be applied
+	skipped   string             // what is not applied, and why
+	met       []versions.Difference
 }
 
-func compileSchema(file *manifest.Source) (valuesSchema, error) {
-	var root any
-	if err := json.Unmarshal(file.Text, &root); err != nil {
-		return valuesSchema{}, manifest.Errorf(file.At(0, 0), "the schema is not valid JSON: %w", err).WithHint("correct or remove it")
-	}
-	var remote string
-	if top, ok := root.(table); ok {
-		parts := partsOf(top)
-		if parts.loop() {
-			return valuesSchema{}, manifest.Errorf(file.At(0, 0), "the schema's $refs go round in a circle").WithHint("correct or remove it")
+func (f *schemaFile) compile(ctx context.Context, version versions.Version) (valuesSchema, error) {
+	return f.compiled.Do(version, func() (valuesSchema, error) {
+		root, err := jsonschema.UnmarshalJSON(bytes.NewReader(f.Text))
+		if err != nil {
+			return valuesSchema{}, manifest.Errorf(f.At(0, 0), "the schema is not valid JSON: %w", err).WithHint("correct or remove it")
 		}
-		remote = parts.flatten()
-	}
-	validator, err := resolveSchema(root)
-	switch {
-	case err != nil:
-		return valuesSchema{skipped: "its schema, which cannot be compiled: " + err.Error()}, nil //nolint:nilerr // Helm's validator may take it
-	case remote != "":
-		return valuesSchema{validator: validator, skipped: "the parts of its schema that are not in the file, such as " + remote}, nil
-	}
-	return valuesSchema{validator: validator}, nil
+		loader := &schemaLoader{ctx: ctx, file: f, edition: &edition{version: version}}
+		schema, err := loader.compile(root)
+		schema.met = loader.differences
+		return schema, err
+	})
 }
 
-func resolveSchema(root any) (*jsonschema.Resolved, error) {
-	var schema jsonschema.Schema
-	text, err := json.Marshal(root)
-	if err = errors.Join(err, json.Unmarshal(text, &schema)); err != nil {
+// A schemaLoader compiles one schema, and gives the compiler the documents that it refers to.
+type schemaLoader struct {
+	*edition
+	ctx     context.Context //nolint:containedctx // the library's loaders take none
+	file    *schemaFile
+	fetches int
+}
+
+func (l *schemaLoader) compile(root any) (valuesSchema, error) {
+	validator, err := l.compileOnce(root)
+	failure, _ := errors.AsType[*jsonschema.LoadURLError](err)
+	switch {
+	case err == nil:
+		return valuesSchema{validator: validator}, nil
+	case failure != nil && errors.Is(failure.Err, remote.ErrUnavailable):
+		validator, err = l.compileOnce(withoutURLs(root))
+		if err != nil {
+			return valuesSchema{skipped: "its schema: " + failure.Err.Error()}, nil //nolint:nilerr // it still needs what cannot be had
+		}
+		return valuesSchema{validator: validator, skipped: "the parts of its schema that are at a URL: " + failure.Err.Error()}, nil
+	case !l.has(versions.NewSchemaDrafts): // its validator takes much that this one does not
+		return valuesSchema{skipped: "its schema, which cannot be compiled: " + describeFault(err)}, nil
+	case failure != nil:
+		hint := "copy what it refers to into the schema"
+		if errors.Is(failure.Err, errRefusedByEdition) {
+			hint += "; or " + chooseVersion
+		}
+		return valuesSchema{}, manifest.Errorf(l.mention(failure.URL), "%s cannot follow the schema's reference to %s: %w", l.edition, remote.Redacted(failure.URL), failure.Err).WithHint("%s", hint)
+	}
+	return valuesSchema{}, manifest.Errorf(l.file.At(0, 0), "Helm refuses the schema: %s", describeFault(err)).WithHint("correct or remove it")
+}
+
+// describeFault puts on one line why a schema does not compile.
+func describeFault(err error) string {
+	if invalid, ok := errors.AsType[*jsonschema.SchemaValidationError](err); ok {
+		if found := misfitsIn(invalid.Err, false); len(found) > 0 {
+			return "at /" + strings.Join(found[0].key, "/") + ", " + found[0].text
+		}
+	}
+	return strings.ReplaceAll(err.Error(), schemaAddress, "")
+}
+
+func (l *schemaLoader) compileOnce(root any) (*jsonschema.Schema, error) {
+	compiler := jsonschema.NewCompiler()
+	compiler.UseLoader(l)
+	if !l.has(versions.NewSchemaDrafts) {
+		compiler.DefaultDraft(jsonschema.Draft7)
+	}
+	if err := compiler.AddResource(schemaAddress, root); err != nil {
 		return nil, err
 	}
-	return schema.Resolve(&jsonschema.ResolveOptions{BaseURI: schemaAddress})
+	return compiler.Compile(schemaAddress)
 }
 
-// modernize brings a schema into the form of draft 7 if it is old, else of 2020-12. It drops what only describes.
-func modernize(schema table, isOld bool) {
-	for _, keyword := range []string{"$schema", "title", "description", "default", "examples", "deprecated", "$comment"} {
-		delete(schema, keyword)
+var errRefusedByEdition = errors.New("that release does not allow it")
+
+// Load never reads a file. Helm would look for it at the root of its own machine, not in the chart.
+func (l *schemaLoader) Load(address string) (any, error) {
+	switch {
+	case address == anySchema:
+		return true, nil
+	case strings.HasPrefix(address, "urn:") && l.meets(versions.SchemaURNsAllowed, l.mention(address)):
+		return true, nil
+	case strings.HasPrefix(address, "urn:"):
+		return nil, errRefusedByEdition
+	case !remote.IsURL(address):
+		return nil, errors.New("a schema cannot refer to another file of its chart")
+	case l.meets(versions.OutsideRefsRefused, l.mention(address)):
+		return nil, errRefusedByEdition
+	case l.fetches >= maxSchemaFetches:
+		return nil, remote.Unavailable("it refers to more than %d files", maxSchemaFetches)
 	}
-	if id, _ := schema["$id"].(string); strings.Contains(id, "#/") { // generators write each part's path here
-		delete(schema, "$id")
+	l.fetches++
+	text, err := l.file.remote.Get(l.ctx, address)
+	if err != nil {
+		return nil, err
 	}
-	if step, _ := schema["multipleOf"].(float64); step != math.Trunc(step) { // the validator divides in binary, and would refuse 0.3 for 0.1
-		delete(schema, "multipleOf")
+	document, err := jsonschema.UnmarshalJSON(bytes.NewReader(text))
+	if err != nil {
+		return nil, fmt.Errorf("it is not JSON: %w", err)
 	}
-	for exclusive, bound := range map[string]string{"exclusiveMinimum": "minimum", "exclusiveMaximum": "maximum"} {
-		if on, isDraft4 := schema[exclusive].(bool); isDraft4 {
-			delete(schema, exclusive)
-			if on && schema[bound] != nil {
-				schema[exclusive] = schema[bound]
-			}
+	return document, nil
+}
+
+// mention returns the line of the schema that names an address, or else the file.
+func (l *schemaLoader) mention(address string) manifest.Position {
+	before, _, found := bytes.Cut(l.file.Text, []byte(strings.TrimPrefix(address, "file:///")))
+	if !found {
+		return l.file.At(0, 0)
+	}
+	return l.file.At(1+bytes.Count(before, []byte("\n")), 0)
+}
+
+// withoutURLs changes a schema so that each reference to a URL allows anything.
+func withoutURLs(schema any) any {
+	switch schema := schema.(type) {
+	case table:
+		if address, _ := schema["$ref"].(string); remote.IsURL(address) {
+			schema["$ref"] = anySchema
+		}
+		for _, field := range schema {
+			withoutURLs(field)
+		}
+	case []any:
+		for _, item := range schema {
+			withoutURLs(item)
 		}
 	}
-	if isOld {
-		return
-	}
-	if tuple, ok := schema["items"].([]any); ok { // 2019-09
-		schema["prefixItems"], schema["items"] = tuple, true
-		if rest := schema["additionalItems"]; rest != nil {
-			schema["items"] = rest
-		}
-	}
-	dependencies, _ := schema["dependencies"].(table) // Helm obeys it in every draft
-	for name, needs := range dependencies {
-		if names, ok := needs.([]any); ok {
-			needs = table{"required": names}
-		}
-		conditions, _ := schema["allOf"].([]any)
-		schema["allOf"] = append(conditions, table{"if": table{"required": []any{name}}, "then": needs})
-	}
-	delete(schema, "dependencies")
+	return schema
 }

@@ -33,7 +33,7 @@ func TestNoErrorShowsADecryptedValue(t *testing.T) {
 func TestASchemaShowsNoDecryptedValue(t *testing.T) {
 	for schema, want := range map[string]string{
 		`{"pin": {"minLength": 4}}`:             "secret.yaml:1:1: the chart fails here",
-		`{"region": {"enum": ["earth"]}}`:       "mars",
+		`{"region": {"enum": ["earth"]}}`:       "value must be 'earth'",
 		`{"pin": {"pattern": "^[a-z0-9]{3}$"}}`: "host is needed",
 	} {
 		dir := extract(t, chartHead+`-- c/values.schema.json --

@@ -91,6 +91,7 @@ func (m marking) pipe(pipe *parse.PipeNode, in scope) []reference {
 	if pipe == nil {
 		return nil
 	}
+	m.checkEdition(pipe)
 	var reads []reference
 	for _, command := range pipe.Cmds {
 		for _, argument := range command.Args {

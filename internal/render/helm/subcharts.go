@@ -11,6 +11,7 @@ import (
 // An instance is a chart at one place in one release. With aliases a chart can have several.
 type instance struct {
 	*Chart
+	*edition
 	name          string // its alias, if it has one
 	defaultValues table
 	dependencies  []dependency
@@ -18,11 +19,11 @@ type instance struct {
 }
 
 // instantiate returns the tree of the charts that the values turn on.
-func instantiate(chart *Chart, values table) (*instance, error) {
+func (e *edition) instantiate(chart *Chart, values table) (*instance, error) {
 	if chart.instances(maxSubcharts) > maxSubcharts {
 		return nil, manifest.Errorf(chart.at, "the chart has more than %d subcharts, counting aliases", maxSubcharts)
 	}
-	root := newInstance(chart, chart.Name())
+	root := e.newInstance(chart, chart.Name())
 	if err := root.chooseChildren(values, ""); err != nil {
 		return nil, err
 	}
@@ -46,10 +47,11 @@ func (c *Chart) instances(limit int) int {
 	return min(count, limit+1)
 }
 
-func newInstance(chart *Chart, name string) *instance {
-	i := &instance{Chart: chart, name: name, defaultValues: mergeLayers(chart.defaults), dependencies: slices.Clone(chart.metadata.Dependencies)}
+func (e *edition) newInstance(chart *Chart, name string) *instance {
+	defaults := e.mergeLayers(chart.defaults, chart.laterDefaults())
+	i := &instance{Chart: chart, edition: e, name: name, defaultValues: defaults, dependencies: slices.Clone(chart.metadata.Dependencies)}
 	for _, subchart := range chart.subcharts {
-		i.children = append(i.children, newInstance(subchart, subchart.Name()))
+		i.children = append(i.children, e.newInstance(subchart, subchart.Name()))
 	}
 	return i
 }
@@ -64,7 +66,7 @@ func (i *instance) chooseChildren(values table, prefix string) error {
 	})
 	for _, wanted := range i.dependencies {
 		if found := slices.IndexFunc(i.subcharts, wanted.matches); found >= 0 {
-			i.children = append(i.children, newInstance(i.subcharts[found], wanted.key()))
+			i.children = append(i.children, i.newInstance(i.subcharts[found], wanted.key()))
 		}
 	}
 	values, err := i.coalesce(values, nullDeletes)
@@ -127,11 +129,11 @@ func (i *instance) importValues() error {
 				from, to = fmt.Sprint(pair["child"]), fmt.Sprint(pair["parent"])
 			}
 			if values, ok := typedAt[table](defaults, wanted.key()+"."+from); ok {
-				underlay(imported, nestedUnder(to, cloned(values)), nullStays)
+				i.underlay(imported, nestedUnder(to, cloned(values)), nullStays)
 			}
 		}
 	}
-	underlay(defaults, imported, nullStays)
+	i.underlay(defaults, imported, nullStays)
 	i.defaultValues = defaults
 	return nil
 }

@@ -42,11 +42,11 @@ func requireMaps(layers []*manifest.Node) error {
 }
 
 // userValues merges the release's values. It also returns them as layers, from which to tell who set a key.
-func (r Release) userValues() (table, []*manifest.Node, error) {
+func (r Release) userValues(e *edition, chart *Chart) (table, []*manifest.Node, error) {
 	if err := requireMaps(r.Values); err != nil {
 		return nil, nil, err
 	}
-	values, layers := mergeLayers(r.Values), slices.Clip(r.Values)
+	values, layers := e.mergeLayers(r.Values, slices.Concat(r.laterValues, chart.laterDefaults())), slices.Clip(r.Values)
 	for _, setting := range r.Set {
 		parseInto, alone := strvals.ParseInto, table{}
 		if setting.AsString {
@@ -67,10 +67,12 @@ func (r Release) userValues() (table, []*manifest.Node, error) {
 }
 
 // mergeLayers merges maps key by key. Anything else, null included, replaces what came before.
-func mergeLayers(layers []*manifest.Node) table {
+// Those in later are not the first document of their file.
+func (e *edition) mergeLayers(layers, later []*manifest.Node) table {
 	merged := table{}
 	for _, layer := range layers {
-		if upper, ok := toValue(layer.AsKubectl()).(table); ok {
+		isLater := slices.ContainsFunc(later, func(other *manifest.Node) bool { return other.At == layer.At })
+		if upper, ok := toValue(e.readLayer(layer, !isLater)).(table); ok {
 			overlay(merged, upper)
 		}
 	}

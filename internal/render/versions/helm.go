@@ -17,6 +17,8 @@ func inBoth(three, four Version) []span { return []span{{three, helm4}, {from: f
 
 // The changes of Helm's values.
 var (
+	ValuesReadAsStream = &Change{Helm, "since Helm 4, every document of a values file counts, and its last line is ended",
+		helmSource + "v4.0.0/pkg/chart/v2/loader/load.go", since(helm4)}
 	NullsReachSubcharts = &Change{Helm, "since Helm 3.17.1, a null over a parent's value for a subchart removes the subchart's default too",
 		helmSource + "v3.17.1/pkg/chartutil/coalesce.go", since(Version{3, 17, 1})}
 	StrayNullsDropped = &Change{Helm, "Helm 3.19.5 to 3.20.0 and 4.0.0 to 4.1.2 drop a null in a map of the defaults that lacks its key",
@@ -49,7 +51,7 @@ var (
 		helmSource + "v4.3.0/pkg/engine/funcs.go", since(Version{4, 3, 0})}
 	ChartIsMap = &Change{Helm, "since Helm 4, .Chart is a map, in which a key that it lacks is no error",
 		helmSource + "v4.0.0/pkg/engine/engine.go", since(helm4)}
-	IsHelm4 = &Change{Helm, "a template can tell Helm 3 from Helm 4 by .Capabilities.HelmVersion",
+	IsHelm4 = &Change{Helm, "a template can tell Helm 3 from Helm 4 by .Capabilities.HelmVersion, and by the names of types",
 		helmSource + "v4.0.0/pkg/chart/common/capabilities.go", since(helm4)}
 	WebhooksOrdered = &Change{Helm, "since Helm 4, webhook configurations come before the kinds that Helm does not know",
 		helmSource + "v4.0.0/pkg/release/v1/util/kind_sorter.go", since(helm4)}
