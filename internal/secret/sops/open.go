@@ -22,11 +22,7 @@ type Opened struct {
 
 // Open decrypts the file.
 func (f *File) Open(ctx context.Context, keys *kms.Client) (*Opened, error) {
-	m, err := f.metadata()
-	if err != nil {
-		return nil, err
-	}
-	dataKey, err := m.recoverDataKey(ctx, keys)
+	m, dataKey, err := f.unlock(ctx, keys)
 	if err != nil {
 		return nil, err
 	}
@@ -35,6 +31,14 @@ func (f *File) Open(ctx context.Context, keys *kms.Client) (*Opened, error) {
 		return nil, err
 	}
 	return &Opened{Content: content, file: f, metadata: m, dataKey: dataKey}, nil
+}
+
+func (f *File) unlock(ctx context.Context, keys *kms.Client) (m *metadata, dataKey []byte, err error) {
+	m, err = f.metadata()
+	if err == nil {
+		dataKey, err = m.recoverDataKey(ctx, keys)
+	}
+	return m, dataKey, err
 }
 
 func (f *File) decrypt(m *metadata, dataKey []byte) (*Content, error) {

@@ -16,11 +16,7 @@ type Unverified struct {
 // OpenUnverified decrypts a file that was merged or edited as text. It takes a plain value where
 // ciphertext belongs, but no ciphertext that does not decrypt.
 func (f *File) OpenUnverified(ctx context.Context, keys *kms.Client) (*Unverified, error) {
-	m, err := f.metadata()
-	if err != nil {
-		return nil, err
-	}
-	dataKey, err := m.recoverDataKey(ctx, keys)
+	m, dataKey, err := f.unlock(ctx, keys)
 	if err != nil {
 		return nil, err
 	}
