@@ -68,6 +68,25 @@ func TestAServerInTheBackground(t *testing.T) {
 	})
 }
 
+func TestRootNeedsACapabilityToStopAnotherUsersServer(t *testing.T) {
+	const noKill = "capabilities: {drop: [KILL]}"
+	expect(t, []scenario{
+		{security: noKill, script: `slapd -u app; pid=$(cat /run/slapd.pid); kill -15 $pid`, want: "error capability-missing KILL"},
+		{security: noKill, script: `gosu app redis-server --dir /tmp --pidfile /tmp/r & kill "$(</tmp/r)"`, want: "error capability-missing KILL"},
+		{script: `slapd -u app; kill $(cat /run/slapd.pid)`},
+		{security: noKill, script: `slapd -u app; unknown; kill $(cat /run/unknown.pid)`},
+		{security: noKill, script: `nginx; kill $(cat /run/nginx.pid)`, files: files{"/etc/nginx/nginx.conf": "user app; pid /run/nginx.pid;"}},
+	})
+}
+
+func TestNothingIsDeniedOverWhatTheModelMadeUp(t *testing.T) {
+	expect(t, []scenario{{
+		security: asApp, container: mountsClaim, pod: hasClaim + withFSGroup,
+		script: `export PGDATA=/data/db; mkdir -p $PGDATA; chmod 700 $PGDATA
+			if [ ! -f $PGDATA/postgresql.conf ]; then initdb; elif unknown; then rm -rf $PGDATA; mv /data/new $PGDATA; fi; exec postgres -k /tmp`,
+	}})
+}
+
 func TestEachShellHasItsOwnSetE(t *testing.T) {
 	const script = `sh -c 'set -e; x="$(cd /root; pwd)"; exec sleep 100'`
 	shell := func(name string) files {
@@ -112,6 +131,7 @@ func TestAHelperSetsOnlyTheVariablesThatItNames(t *testing.T) {
 	expect(t, []scenario{
 		{security: asApp, script: `export $(python3 -c 'print("CPUS=2")')` + rest, files: helper(""), want: "error write-denied /a"},
 		{security: asApp, script: `export $(limits)` + rest, files: helper(`print("CPUS=2")`), want: "error write-denied /a"},
+		{security: asApp, script: `all=$(limits); export $all` + rest, files: helper(`print("CPUS=2")`), want: "error write-denied /a"},
 		{security: asApp, script: `eval "$(limits)"` + rest, files: helper(`print("DIR=" + pick())`)},
 		{security: asApp, script: `export $(limits)` + rest, files: helper("import urllib\nfetch(VAULT)")},
 		{security: asApp, script: `export $(unknown)` + rest},

@@ -119,6 +119,9 @@ func (p *Process) Require(caps kernel.Caps) Status {
 
 // Object records that the program itself refuses to go on, over a file or over nothing.
 func (p *Process) Object(operation finding.Operation, file kernel.Info) Status {
+	if unknown := p.History.doubt(file.Mount, file.Path, invented); unknown != "" {
+		return Probably(unknown)
+	}
 	d := p.record(finding.Denial{Operation: operation}, &kernel.Denial{Path: file.Path, Blocker: file, Unknown: file.Unknown})
 	return d.status()
 }
@@ -156,7 +159,7 @@ func (p *Process) judge(facts finding.Denial, denial *kernel.Denial, call func(*
 		Abort("its image cannot be read: %s", denial.Unknown)
 	case denial.Is(kernel.ELOOP):
 		Abort("%s is a loop of links", denial.Path)
-	case !denial.Refused():
+	case !denial.Refused(), !denial.Is(kernel.EROFS) && p.History.doubt(denial.Blocker.Mount, denial.Blocker.Path, invented) != "":
 		return Probably("whether " + denial.Path + " is as " + p.Describe() + " expects")
 	}
 	d := p.record(facts, denial)

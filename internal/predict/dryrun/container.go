@@ -59,6 +59,7 @@ type Container struct {
 	Redirected bool
 
 	activity    Activity
+	servers     []server
 	awaited     *awaited
 	mayBeSet    []string // variables that a helper may have printed
 	steps       int

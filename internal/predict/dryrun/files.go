@@ -63,6 +63,9 @@ func (p *Process) ReadFile(name string) (string, Status) {
 
 // Peek returns what a file holds, with no check. The text of a missing file is unknown.
 func (p *Process) Peek(name string) string {
+	if pid := p.pidIn(name); pid != "" {
+		return pid
+	}
 	info, exists := p.Stat(name)
 	if !exists || info.Size > maxText || p.History.doubt(info.Mount, info.Path, content) != "" {
 		return Unknown

@@ -31,6 +31,7 @@ const (
 	existence aspect = 1 << iota
 	ownership
 	content
+	invented // the model has made it up, and does not even know whether it is a file or a folder
 )
 
 // Clone returns a history that can be added to without changing this one.
@@ -62,7 +63,7 @@ func (h *History) doubt(mount *kernel.Mount, name string, aspects aspect) string
 		return ""
 	}
 	for name = inVolume(mount, name); ; name = path.Dir(name) {
-		for _, what := range []aspect{existence, ownership, content} {
+		for _, what := range []aspect{existence, ownership, content, invented} {
 			if unknown := h.marks[mark{mount.Volume, name, what & aspects}]; unknown != "" {
 				return unknown
 			}
@@ -116,6 +117,14 @@ func (p *Process) LoseOwnership() {
 func (p *Process) LoseOwnershipOf(name string) {
 	if p.Resolves(name) {
 		p.mark(name, ownership, "the owner or mode that "+p.Describe()+" gives to "+name)
+	}
+}
+
+// Invented notes that a name stands for a copy of something that the model lacks. Nothing is then denied over it.
+func (p *Process) Invented(name string) {
+	p.LoseOwnershipOf(name)
+	if p.Resolves(name) {
+		p.mark(name, invented, "what "+p.Describe()+" puts at "+name)
 	}
 }
 

@@ -29,7 +29,7 @@ func (p *Process) namesInText() []string {
 	case len(p.Args) == 3 && (p.Args[1] == "-c" || p.Args[1] == "-e"):
 		text = p.Args[2]
 	}
-	const readsNames = `(?m)^[^#\n]*\b(import|require|use)\b.*(?i:requests|urllib|http|boto|hvac|json|yaml|toml|config|dotenv|subprocess|socket)`
+	const readsNames = `(?m)^[^#\n]*\b(import|require|use)\b.*(?i:requests|urllib|http|boto|hvac|json|yaml|toml|config|dotenv|socket)`
 	if !Known(text) || p.Regexp(readsNames).MatchString(text) {
 		return nil
 	}

@@ -107,7 +107,7 @@ func (c copier) copy(source, target string) status {
 		written = c.finish(target, info)
 	case !exists && !existed:
 		c.Task.Chmod(target, 0o777) // what the model lacks may be a program or a folder, with any mode
-		c.LoseOwnershipOf(target)
+		c.Invented(target)
 	}
 	return read.And(written)
 }

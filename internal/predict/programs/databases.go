@@ -12,7 +12,7 @@ func databases() []definition {
 	return slices.Concat(postgreSQL(), mySQL(), []definition{
 		redis(),
 		{
-			names: "memcached", idle: "-h -V -i",
+			names: "memcached", stepsDownWhole: true, idle: "-h -V -i",
 			options:  table{"-p": "port", "--port": "port", "-u": "user", "--user": "user", "-s": "socket", "--unix-socket": "socket", "-P": "pid", "--pidfile": "pid"},
 			defaults: table{"port": "11211"},
 			needs: []need{
@@ -113,7 +113,7 @@ func adjustElasticsearch(in *instance) {
 
 func mySQL() []definition {
 	server := definition{
-		names: "mysqld mariadbd", idle: "-V -? --print-defaults --validate-config", longOptions: true,
+		names: "mysqld mariadbd", stepsDownWhole: true, idle: "-V -? --print-defaults --validate-config", longOptions: true,
 		options:     table{"--defaults-file": "config", "--defaults-extra-file": "extra", "-u": "user", "-P": "port", "-h": "datadir", "--no-defaults": "config="},
 		environment: table{"TMPDIR": "tmpdir"},
 		defaults: table{

@@ -19,6 +19,8 @@ type definition struct {
 	launcher string
 	// actsByName says that it is another program when it is called through a link with another name.
 	actsByName bool
+	// stepsDownWhole says that no process of it keeps the user that it started as, as nginx's master does.
+	stepsDownWhole bool
 	// verbs, if set, are the subcommands that the needs are those of.
 	verbs string
 	// idle are the arguments with which it only prints something.
@@ -111,7 +113,7 @@ func (d definition) run(p *process) status {
 	for i := 0; i < len(in.needs) && !result.Failed(); i++ {
 		result = in.needs[i].meet(in)
 	}
-	if in.announce(result); result.Failed() {
+	if in.announce(started.UID(), result); result.Failed() {
 		return result
 	}
 	if in.incomplete && in.genuine {

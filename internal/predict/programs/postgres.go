@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"landfall/internal/finding"
+	"landfall/internal/predict/dryrun"
 )
 
 func postgreSQL() []definition {
@@ -76,8 +77,9 @@ func initializePostgres(in *instance, data string) status {
 		func() status { return in.MkdirAll(data, 0o700) },
 		func() status { return in.Chmod(data, 0o700) },
 		func() status {
-			return each([]string{"PG_VERSION", "postgresql.conf", "pg_hba.conf"}, func(name string) status { return in.WriteFile(data+"/"+name, "#\n") })
+			return each([]string{"postgresql.conf", "pg_hba.conf"}, func(name string) status { return in.WriteFile(data+"/"+name, "#\n") })
 		},
+		func() status { return in.WriteFile(data+"/PG_VERSION", dryrun.Something+"\n") },
 	)
 }
 

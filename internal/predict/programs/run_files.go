@@ -10,7 +10,8 @@ import (
 )
 
 // announce notes the files by which a script tells that the server is up: its pid file and its sockets.
-func (in *instance) announce(started status) {
+func (in *instance) announce(uid int64, started status) {
+	var pidFiles []string
 	if slices.ContainsFunc(started.Causes, func(d *dryrun.Denial) bool { return d.Effect == dryrun.Limps }) {
 		started = dryrun.Success
 	}
@@ -22,8 +23,17 @@ func (in *instance) announce(started status) {
 		for _, file := range in.all(name) {
 			if info, _ := in.Stat(file); path.IsAbs(file) && !info.IsDir() {
 				in.KeepsWhileRunning(file, started)
+				if strings.Contains(name, "pid") {
+					pidFiles = append(pidFiles, file)
+				}
 			}
 		}
+	}
+	if in.stepsDownWhole {
+		uid = in.UID()
+	}
+	if !started.Failed() {
+		in.Serves(uid, pidFiles)
 	}
 	// An option that is not known may name such a file too.
 	for _, file := range in.unreadValues {

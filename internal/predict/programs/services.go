@@ -28,7 +28,7 @@ func brokers() []definition {
 			},
 		},
 		{
-			names: "mosquitto", idle: "-h",
+			names: "mosquitto", stepsDownWhole: true, idle: "-h",
 			options: table{"-c": "config", "--config-file": "config", "-p": "listener", "--port": "listener"},
 			syntax:  directives("include_dir"), defaults: table{"user": "mosquitto", "listener": "1883"},
 			needs: []need{
@@ -83,7 +83,7 @@ func erlangCookie(in *instance, cookie string) status {
 func networkServices() []definition {
 	return []definition{
 		{
-			names: "slapd", idle: "-V -VV -VVV -T", actsByName: true,
+			names: "slapd", stepsDownWhole: true, idle: "-V -VV -VVV -T", actsByName: true,
 			options:  table{"-h": "urls", "-u": "user", "-g": "group", "-F": "folder", "-f": "config", "-r": "jail", "-d": "-"},
 			defaults: table{"urls": "ldap:///"},
 			syntax:   directives(""),
@@ -126,7 +126,7 @@ func networkServices() []definition {
 			},
 		},
 		{
-			names: "named", idle: "-v -V -C",
+			names: "named", stepsDownWhole: true, idle: "-v -V -C",
 			options: table{"-c": "config", "-u": "user", "-p": "port", "-t": "jail"}, syntax: nginxSyntax,
 			defaults: table{"config": "/etc/bind/named.conf|/etc/named.conf", "port": "53"},
 			adjust: func(in *instance) {

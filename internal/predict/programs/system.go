@@ -25,7 +25,8 @@ func systemUtilities() map[string]func(*process) status {
 		"hostname":                          hostname,
 		"date uname nproc arch uuidgen":     printsSomething,
 		"getconf df du free ps tput groups": prints,
-		"kill pgrep pidof mountpoint ldd dpkg-query nslookup dig host tty": answers,
+		"kill":                              func(p *process) status { return p.Kill(p.Args[1:]) },
+		"pgrep pidof mountpoint ldd dpkg-query nslookup dig host tty": answers,
 		"pg_isready psql mysql mariadb mysqladmin mariadb-admin redis-cli valkey-cli ldapsearch ssh-keyscan kubectl oc": func(p *process) status {
 			p.Wait()
 			return answers(p)

@@ -19,6 +19,7 @@ func (sh *shell) assignment(a *syntax.Assign) func() {
 	}
 	consulted := len(sh.consulted)
 	value := sh.literal(a.Value)
+	helper := sh.helper
 	causes := slices.Clone(sh.consulted[min(consulted, len(sh.consulted)):])
 	return func() {
 		old, key := sh.lookup(name), "0"
@@ -34,7 +35,7 @@ func (sh *shell) assignment(a *syntax.Assign) func() {
 		value = sh.convert(old.conversion, value)
 		sh.update(name, func(v *variable) {
 			v.setElement(key, value)
-			v.causes = causes
+			v.causes, v.helper = causes, helper
 		})
 	}
 }
@@ -121,7 +122,7 @@ func (sh *shell) declareWord(command, flags, word string) string {
 	case strings.HasPrefix(word, "-"):
 		return flags + word
 	case !dryrun.Known(name):
-		sh.proc.LoseVariables(sh.substituted.Opaque)
+		sh.proc.LoseVariables(sh.helper)
 	case syntax.ValidName(name):
 		sh.declareName(command, flags, name)
 		if assigns {

@@ -47,6 +47,8 @@ func (sh *shell) builtin(name string, args []string) bool {
 		status = dryrun.Probably("the node's resource limits")
 	case "type", "hash":
 		status = sh.describeCommand(args)
+	case "kill":
+		status = sh.process().Kill(args)
 	case "wait":
 		if status.Opaque = sh.lastJob.Opaque; len(args) > 0 {
 			status = sh.lastJob
@@ -102,7 +104,7 @@ func (sh *shell) controlBuiltin(name string, args []string) bool {
 		sh.source = nil
 		text := strings.Join(args, " ")
 		if strings.TrimSpace(text) == dryrun.Unknown {
-			sh.proc.LoseVariables(sh.substituted.Opaque)
+			sh.proc.LoseVariables(sh.helper)
 		}
 		sh.calling(func() { sh.runText(text) })
 		sh.source = source

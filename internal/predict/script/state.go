@@ -40,7 +40,9 @@ type shell struct {
 	consulted []*dryrun.Denial
 	// substituted is the status of the current command's last $(...).
 	substituted dryrun.Status
-	lastJob     dryrun.Status
+	// helper is the program behind the last unknown text that the current command expanded, if one is.
+	helper  *dryrun.Process
+	lastJob dryrun.Status
 	// latest is the last unknown program that ran, and vital the last that the script cannot do without.
 	latest, vital *dryrun.Process
 }
@@ -236,6 +238,9 @@ func (sh *shell) merge(other state) {
 }
 
 func mergeVariables(a, b variable) variable {
+	if a.helper != b.helper {
+		a.helper = nil
+	}
 	a.exported = a.exported || b.exported
 	a.values = mergeLists(a.values, b.values)
 	switch {

@@ -94,7 +94,7 @@ func (sh *shell) command(command syntax.Command) {
 
 // leaf runs a command that set -e applies to as a whole.
 func (sh *shell) leaf(command syntax.Command) {
-	sh.consulted, sh.substituted = nil, dryrun.Success
+	sh.consulted, sh.substituted, sh.helper = nil, dryrun.Success, nil
 	switch c := command.(type) {
 	case *syntax.CallExpr:
 		sh.simple(c)

@@ -18,6 +18,7 @@ type variable struct {
 	conversion  byte             // the i, l or u of declare
 	reference   bool             // declare -n: the value names another variable
 	causes      []*dryrun.Denial // behind a status or a file's owner that was saved here
+	helper      *dryrun.Process  // the unknown program whose output was saved here
 }
 
 // A scope holds the global variables, or those of one function call.
@@ -76,6 +77,9 @@ func (sh *shell) lookup(name string) variable {
 		return sh.undeclared(name)
 	}
 	sh.consulted = append(sh.consulted, v.causes...)
+	if !dryrun.Known(v.text()) {
+		sh.helper = v.helper
+	}
 	return v
 }
 
@@ -162,7 +166,7 @@ func (sh *shell) update(name string, change func(*variable)) {
 
 func (sh *shell) set(name, value string) {
 	sh.update(name, func(v *variable) {
-		v.causes = nil
+		v.causes, v.helper = nil, nil
 		if len(v.values) > 1 || v.keyed() {
 			v.setElement("0", value)
 		} else {

@@ -248,11 +248,12 @@ func unescape(text string) string {
 func (sh *shell) substitute(statements []*syntax.Stmt) string {
 	if len(statements) == 1 && statements[0].Cmd == nil && len(statements[0].Redirs) == 1 && statements[0].Redirs[0].Op == syntax.RdrIn {
 		text, status := sh.process().ReadFile(sh.literal(statements[0].Redirs[0].Word))
-		sh.substituted = status
+		sh.substituted, sh.helper = status, nil
 		return strings.TrimRight(text, "\n")
 	}
 	inspected := len(sh.proc.Inspections)
 	output, status := sh.capture(statements)
+	sh.helper = status.Opaque
 	sh.substituted, sh.consulted = status, append(sh.consulted, sh.proc.Inspections[inspected:]...)
 	return strings.TrimRight(output, "\n")
 }
