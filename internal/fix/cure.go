@@ -29,6 +29,9 @@ func (c cure) undoes(done step, g goal) bool {
 	if c.grants {
 		return done.grants && done.problem.goal == g // one policy admits a pod
 	}
+	if done.root && !done.grants && done.problem.unit == g.unit && !c.root {
+		return c.changesUser()
+	}
 	return len(c.changes) == 1 && c.changes[0].verb == switchOff && slices.ContainsFunc(done.changes, func(earlier change) bool {
 		gone := c.changes[0].path
 		return len(earlier.path) > len(gone) && slices.Equal(earlier.path[:len(gone)], gone)

@@ -137,7 +137,7 @@ func (c *container) uncertainty(d *dryrun.Denial) string {
 	case c.again && d.Operation != finding.OpRequireMode:
 		return "what the first pod really leaves on the volume"
 	case c.holder != nil && d.Errno == finding.EACCES && volume != nil && overlapMatters(c.Pod, volume):
-		return "whether task " + c.holder.Workload.Task.Name + " still runs when this one starts"
+		return "whether task " + c.holder.Workload.Task.Name + " still has the volume mounted when this one starts"
 	case writer == nil:
 	case writer.Pod != c.Pod && !c.Pod.Workload.Follows(writer.Pod.Workload):
 		return "which of the two tasks comes first, since neither waits for the other"

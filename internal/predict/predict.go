@@ -104,14 +104,17 @@ func (t *timeline) runPod(pod *node.Pod, again bool) Result {
 // holder returns a task that may still have one of the pod's claims mounted, if that would keep fsGroup from being applied.
 func (t *timeline) holder(pod *node.Pod) (holder *node.Pod) {
 	for _, volume := range pod.Volumes {
-		if volume.ID == "" {
+		if volume.ID == "" || pod.Workload.Task != nil && pod.Workload.Task.Assistant { // whose container does not mount the claim
 			continue
 		}
 		users := t.users[volume.ID]
 		if overlapMatters(pod, volume) {
+			if policy := pod.Spec.SecurityContext.FSGroupChangePolicy; len(users) > 0 && pod.Workload.Task != nil && (policy == nil || *policy == corev1.FSGroupChangeAlways) {
+				holder = users[len(users)-1] // the kubelet unmounts some time after a task has ended
+			}
 			// A later pod that overlaps one of those dropped here overlaps this one too.
 			users = slices.DeleteFunc(users, func(other *node.Pod) bool { return other == pod || pod.Workload.Follows(other.Workload) })
-			if holder == nil && len(users) > 0 {
+			if len(users) > 0 {
 				holder = users[0]
 			}
 		}

@@ -90,6 +90,11 @@ func TestRecordedWorkspacesAsPipelines(t *testing.T) {
 		result := run(t, checkers[c.VolumeMode], c.pipeline())
 		var got, want []string
 		severity := finding.Error
+		if c.FSGroup == "set" && c.Volume == "local" { // Tekton may start a task while the last one's mount is still there
+			c = cases[slices.IndexFunc(cases, func(other workspaceCase) bool {
+				return other.FSGroup == "overlap" && other.Volume == c.Volume && other.VolumeMode == c.VolumeMode && other.First == c.First && other.Second == c.Second
+			})]
+		}
 		if c.FSGroup == "overlap" && c.Volume == "local" {
 			severity = finding.Warning // a pipeline cannot promise that two tasks overlap
 		}
