@@ -12,8 +12,11 @@ import (
 // Root is looked at only where nothing else works.
 func (s *search) solve(ctx context.Context) (*attempt, Remedy, error) {
 	best, err := s.run(ctx)
-	if best != nil || err != nil || s.goal.severity == finding.Warning {
+	if best != nil || err != nil {
 		return best, Remedy{}, err
+	}
+	if s.goal.severity == finding.Warning {
+		return nil, s.adviseOnWarning(), nil
 	}
 	if s.withheld && s.AllowRoot {
 		s.allowRoot, s.withheld = true, false
@@ -23,6 +26,16 @@ func (s *search) solve(ctx context.Context) (*attempt, Remedy, error) {
 	}
 	advice, err := s.advise(ctx)
 	return nil, advice, err
+}
+
+// adviseOnWarning says why a warning was left, if there might have been a cure.
+func (s *search) adviseOnWarning() Remedy {
+	advice := s.goal.remedy(nil)
+	if advice.Obstacles = s.obstacles; s.tooBold && s.Prove == nil {
+		advice.Obstacles = append(advice.Obstacles, manifest.Errorf(s.pending(s.start)[0].At,
+			"this is only a warning, so fix grants nothing and changes no user for it; --try runs the container, and cures it if it fails"))
+	}
+	return advice
 }
 
 // advise says what would reach the goal with more consent, and what stands in the way.

@@ -125,6 +125,7 @@ func TestFixedMeansFollowedOrRun(t *testing.T) {
 	tell(t,
 		story{name: "to its end", files: onePod("plain", script("mkdir /tmp/a; sleep 9")+readOnly, ""), want: list("fixed: mount an emptyDir on /tmp")},
 		story{name: "to an unknown program", files: unknown, want: list("unproven: mount an emptyDir on /tmp", "only to server")},
+		story{name: "past an unknown program", files: onePod("plain", script("mkdir /tmp/a; server; exec httpd -f -p 8080")+readOnly, ""), want: list("unproven: mount", "server")},
 		story{name: "a script that still exits", files: onePod("plain", script("mkdir /tmp/a; exit 3")+readOnly, ""), want: list("unproven: mount")},
 		story{name: "run", files: unknown, options: Options{Prove: works}, want: list("fixed: mount")},
 		story{name: "run in vain", files: unknown, options: Options{Prove: needsDatabase}, want: list("unproven: mount", "why: inconclusive")},
@@ -145,7 +146,7 @@ func TestWhatFixNeverDoes(t *testing.T) {
 			name: "take root from one that does not start", files: onePod("unread", "securityContext: {runAsUser: 0, runAsNonRoot: true}", ""),
 			want: list("could not be read"), unwanted: list("edited"),
 		},
-		story{name: "change a uid on a warning", files: onePod("plain", "command: [sh, -c, 'echo >/etc/app/app.ini; sleep 9'], securityContext: {runAsUser: 5000}", ""), want: list("warnings: 1"), unwanted: list("edited")},
+		story{name: "change a uid on a warning", files: onePod("plain", "command: [sh, -c, 'echo >/etc/app/app.ini; sleep 9'], securityContext: {runAsUser: 5000}", ""), want: list("only a warning"), unwanted: list("edited")},
 		story{
 			name: "move a home off its claim", unwanted: list("HOME to"), want: list("emptyDir on /opt/.cache"),
 			files: onePod("plain", script("mkdir -p $HOME/.cache $HOME/data/db; sleep 9")+"env: [{name: HOME, value: /opt}], securityContext: {runAsUser: 5000}, "+

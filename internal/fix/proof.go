@@ -2,6 +2,7 @@ package fix
 
 import (
 	"slices"
+	"strings"
 
 	"landfall/internal/finding"
 	"landfall/internal/predict"
@@ -31,7 +32,7 @@ func (v *view) whyNotRun(r Remedy) string {
 	return v.lingering(r)
 }
 
-// whyNotFollowed returns "" if the remedy's containers were followed to their end, or to a known program.
+// whyNotFollowed returns "" if the remedy's containers were followed to their end, or to a known program, with nothing passed over.
 func (v *view) whyNotFollowed(r Remedy) string {
 	followed := v.followed(r.Object, r.Task)
 	if i := slices.IndexFunc(followed, func(f predict.Followed) bool { return f.Process.Container.OwnName == r.Container }); i >= 0 {
@@ -46,6 +47,8 @@ func (v *view) whyNotFollowed(r Remedy) string {
 			return f.Process.Title() + " was followed only to " + f.Program + ", whose needs are not known"
 		case !f.Whole():
 			return f.Process.Title() + " was not followed to its end: " + f.Reason
+		case len(f.PassedOver) > 0:
+			return f.Process.Title() + " was followed, but not into " + strings.Join(f.PassedOver, ", ")
 		}
 	}
 	return v.lingering(r)

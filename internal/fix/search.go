@@ -26,6 +26,8 @@ type search struct {
 	editPolicy, allowRoot bool
 	// withheld is set once a cure was left out for want of the user's consent.
 	withheld bool
+	// tooBold is set once one was left out because the goal is only a warning.
+	tooBold bool
 	// obstacles say why cures could not be landed.
 	obstacles []*manifest.Error
 	// request is the first way that ended at a policy which no root holds.
@@ -101,7 +103,9 @@ func (s *search) cures(ctx context.Context, in *state, p problem) []cure {
 	all := slices.DeleteFunc(s.curesFor(ctx, in, p), func(c cure) bool {
 		withheld := c.policy && !s.editPolicy || c.root && !s.allowRoot
 		s.withheld = s.withheld || withheld
-		return withheld || s.goal.severity == finding.Warning && (c.cost > harmless || c.changesUser())
+		tooBold := s.goal.severity == finding.Warning && (c.cost > harmless || c.changesUser())
+		s.tooBold = s.tooBold || tooBold
+		return withheld || tooBold
 	})
 	slices.SortStableFunc(all, func(a, b cure) int { return cmp.Compare(a.cost, b.cost) })
 	return all
