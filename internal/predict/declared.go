@@ -20,6 +20,11 @@ import (
 // is there for, as far as no script or configuration has said better: listen on
 // the declared ports, read the mounted Secrets and write to the claims.
 func (c *container) meetDeclared(p *dryrun.Process) dryrun.Status {
+	for uid := range p.UnknownUsers {
+		if uid != p.UID() && p.Doubt == "" {
+			p.Doubt = "whether an unknown program that runs as another user does this"
+		}
+	}
 	result := dryrun.Success
 	if !p.Listens && (c.Container.Role == workload.Main || c.Container.Role == workload.Sidecar) {
 		result = c.bindDeclared(p)

@@ -64,6 +64,7 @@ func TestWhatSupervisordStarts(t *testing.T) {
 		{security: asApp, script: "PORT=8080 supervisord", files: image(cache + "user=app\n")},
 		{security: bareRoot, script: "PORT=8080 supervisord", files: image(cache + "user=app\n"), want: "error capability-missing SETGID SETUID"},
 		{security: asApp, script: "PORT=8080 supervisord", files: image(cache + helper), want: "warning write-denied /a"},
+		{script: "supervisord", files: image("[program:a]\ncommand=redis-server --dir /run\nuser=app\n[program:b]\ncommand=chown app /run\n")},
 		{security: asApp, script: "supervisord", files: image(helper), want: "error write-denied /a"},
 	})
 }

@@ -46,6 +46,7 @@ func TestAGuessAboutAnUnknownProgramIsAWarning(t *testing.T) {
 		{security: asApp, script: `exec unknown`, container: mountsClaim, pod: hasClaim, want: "warning write-denied /data"},
 		{security: asApp, script: `exec unknown`, container: port, want: "warning port-denied 80"},
 		{security: asApp, script: `exec unknown`, container: port + ", readinessProbe: {tcpSocket: {port: 80}}", want: "error port-denied 80"},
+		{script: `unknown & exec gosu app unknown`, container: port + ", readinessProbe: {tcpSocket: {port: 80}}", want: "warning port-denied 80"},
 		{
 			security: asApp, script: `exec unknown`, container: mountsSecret, want: "warning read-denied /secret/b",
 			pod: "volumes: [{name: key, secret: {secretName: key, items: [{key: key, path: a}, {key: key, path: b, mode: 0400}]}}]",

@@ -51,6 +51,8 @@ type Container struct {
 	Used map[*kernel.Mount]bool
 	// PassedOver names the unknown programs that ran, by when they last did.
 	PassedOver []string
+	// UnknownUsers holds the uids as which they ran.
+	UnknownUsers map[int64]bool
 	// Prepared says that an unknown program ran as root with MayPrepare.
 	Prepared bool
 	// Listens says that a known program has bound a port.
@@ -83,8 +85,8 @@ func (c *Container) Activity() Activity { return c.activity }
 // PassOver notes that something ran, of which it is not known what it does.
 func (c *Container) PassOver(name string) {
 	const plenty = 20
-	others := slices.DeleteFunc(c.PassedOver, func(other string) bool { return other == name })
-	c.PassedOver = append(others[:min(len(others), plenty)], name)
+	c.PassedOver = slices.DeleteFunc(c.PassedOver, func(other string) bool { return other == name })
+	c.PassedOver = append(c.PassedOver[:min(len(c.PassedOver), plenty)], name)
 }
 
 // MayEndAt notes that a command fails, or may, in a way that a script does not get past.

@@ -152,6 +152,10 @@ func (p *Process) Opaque() Status {
 	p.fed = p.In.Rest() != ""
 	p.History.ranOpaque(p)
 	p.PassOver(p.Describe())
+	if p.UnknownUsers == nil {
+		p.UnknownUsers = map[int64]bool{}
+	}
+	p.UnknownUsers[p.UID()] = true
 	prepares := p.MayPrepare && !p.Familiar && p.Task.Effective.Has(kernel.Chown)
 	p.Prepared = p.Prepared || prepares
 	for _, arg := range p.Args[1:] {

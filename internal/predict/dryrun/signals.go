@@ -21,8 +21,8 @@ const pidOfUser = Something + "pid-of-"
 
 // Serves notes that the process goes on running as a user, and keeps its id in any of some files.
 func (p *Process) Serves(uid int64, pidFiles []string) {
-	others := slices.DeleteFunc(p.servers, func(s server) bool { return s.name == p.Name() })
-	p.servers = append(others, server{p.Name(), uid, pidFiles})
+	p.servers = slices.DeleteFunc(p.servers, func(s server) bool { return s.name == p.Name() })
+	p.servers = append(p.servers, server{p.Name(), uid, pidFiles})
 }
 
 // pidIn returns the text of a server's pid file, or "" if the name is not that of one.

@@ -147,6 +147,9 @@ func mySQL() []definition {
 }
 
 func adjustMySQL(in *instance) {
+	if len(in.given["config"]) == 0 && in.get("config") == "/etc/my.cnf" {
+		in.include("/", "/etc/mysql/my.cnf")
+	}
 	in.readConfig(in.get("extra"))
 	for _, source := range []settings{in.given, in.file} {
 		for name, values := range maps.Clone(source) {

@@ -21,30 +21,37 @@ type service struct {
 // supervise starts every service. The container outlives one that fails, but is of no use
 // if that is its only service or a known server. Whether it needs any other is not known.
 func supervise(p *process, services []service) status {
-	result := dryrun.Success
-	var main *process
 	site := p.Site
 	defer func() { p.Site = site }()
-	for i, s := range services {
+	ends := make([]status, len(services))
+	start := func(i int) {
 		from := len(p.Denials)
 		p.Site = site.Step(i)
-		ended := s.start()
-		ended.Affects(dryrun.Limps)
-		switch program := ended.Opaque; {
-		case len(ended.Causes) > 0:
-			result = result.And(ended)
-			continue
-		case ended.Failed():
-			p.PassOver("service " + s.name)
-		case program != nil:
-			if program.Restarted = true; main == nil || weight(program) > weight(main) {
-				main = program
+		ends[i] = services[i].start()
+		if program := ends[i].Opaque; len(services) > 1 && (program == nil || !program.Modelled) {
+			for _, d := range p.Denials[from:] {
+				d.Unknown = cmp.Or(d.Unknown, "whether the container can do without its service "+services[i].name)
 			}
 		}
-		if len(services) > 1 && (ended.Opaque == nil || !ended.Opaque.Modelled) {
-			for _, d := range p.Denials[from:] {
-				d.Unknown = cmp.Or(d.Unknown, "whether the container can do without its service "+s.name)
-			}
+	}
+	for i := range services {
+		start(i)
+	}
+	result := dryrun.Success
+	var main *process
+	for i, s := range services {
+		if ends[i].Failed() && i < len(services)-1 { // a later one may have prepared what it lacked
+			start(i)
+		}
+		switch ended := ends[i]; {
+		case len(ended.Causes) > 0:
+			ended.Affects(dryrun.Limps)
+			result = result.And(ended)
+		case ended.Failed():
+			p.PassOver("service " + s.name)
+		case ended.Opaque != nil && (main == nil || weight(ended.Opaque) > weight(main)):
+			main = ended.Opaque
+			main.Restarted = true
 		}
 	}
 	p.Wait()

@@ -2,6 +2,7 @@ package programs
 
 import (
 	"cmp"
+	"path"
 	"slices"
 	"strings"
 
@@ -170,6 +171,9 @@ func su(p *process) status {
 	user, shell := "root", []string{cmp.Or(args.get("s shell"), "sh")}
 	if len(operands) > 0 {
 		user, operands = operands[0], operands[1:]
+	}
+	if account, _ := p.User(user); !args.has("s shell") && path.Base(account.Shell) == "bash" {
+		shell[0] = account.Shell
 	}
 	if args.has("c command") {
 		shell = append(shell, "-c", args.get("c command"))
