@@ -159,6 +159,16 @@ func TestPositionsInAStreamOfJSON(t *testing.T) {
 	}
 }
 
+func TestAnAnchorEndsWithItsDocument(t *testing.T) {
+	const text = "apiVersion: v1\nkind: &kind A\n---\napiVersion: v1\nkind: *kind\n"
+	if _, err := kubectlReads(text); err == nil {
+		t.Fatal("kubectl reads it")
+	}
+	if _, err := read(text); err == nil || !strings.HasPrefix(err.Error(), "in.yaml:5:7: an alias refers to an anchor of an earlier document") {
+		t.Errorf("got %v", err)
+	}
+}
+
 func TestADocumentThatKubectlWouldDropIsRefused(t *testing.T) {
 	const one = "apiVersion: v1\rkind: A\r"
 	if values, _ := kubectlReads(one + "---\r" + one); len(values) != 1 {

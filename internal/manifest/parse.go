@@ -68,6 +68,7 @@ func parseYAML(source *Source, text []byte, wasUTF16 bool) ([]*Node, error) {
 		} else if err != nil {
 			return nil, syntaxError(source, text, err)
 		}
+		tree.documentLine = document.Line
 		tree.unterminated = unterminatedBlock(&document, text, ended)
 		node, err := tree.build(document.Content[0], 0)
 		if err != nil {
@@ -129,6 +130,8 @@ type treeBuilder struct {
 	growth  int // the part of size that aliases added
 	deepest int
 
+	// Of the document in hand:
+	documentLine int
 	unterminated *yaml.Node
 }
 
@@ -183,6 +186,9 @@ func (b *treeBuilder) tooDeep(raw *yaml.Node) error {
 }
 
 func (b *treeBuilder) fillAlias(node *Node, raw *yaml.Node, depth int) error {
+	if raw.Alias.Line < b.documentLine { // the library allows it, but kubectl, kustomize and Helm give it one document at a time
+		return Errorf(b.at(raw), "an alias refers to an anchor of an earlier document").WithHint(`repeat the value: an anchor ends at "---"`)
+	}
 	target, done := b.anchors[raw.Alias]
 	if !done {
 		return Errorf(b.at(raw), "an alias refers to the node that holds it").WithHint("move the alias out of its anchor")

@@ -78,6 +78,9 @@ func (l *layer) chartGenerators() []generator {
 	var generators []generator
 	for _, entry := range chartEntries(l.spec) {
 		generators = append(generators, generator{l.builtinOrigin("HelmChartInflationGenerator"), func(a *assembly) ([]generated, error) {
+			if !versions.NamespaceLeftToCharts.In(a.version) {
+				return l.inflate(a, entry, "")
+			}
 			return l.inflate(a, entry, l.chartNamespace())
 		}})
 	}

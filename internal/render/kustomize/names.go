@@ -76,7 +76,7 @@ func (a *assembly) setNamespace(n namespacing) error {
 		return nil
 	}
 	err := a.update(a.writing(n.value, func(r *resource) (*resource, error) {
-		if r.fromChart {
+		if r.fromChart && a.meets(versions.NamespaceLeftToCharts, n.value.At) {
 			skipped := *r
 			skipped.skippedNamespace = n.value
 			return &skipped, nil

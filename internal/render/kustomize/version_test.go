@@ -105,6 +105,18 @@ func TestAChartsNameMayStartWithAHyphenOnlyInTheOldRelease(t *testing.T) {
 	}
 }
 
+// The old release's result is that of kustomize 5.7.1.
+func TestNamespaceIsSetOnAChartsObjectsBeforeKustomize58(t *testing.T) {
+	dir := parseTree("-- kustomization.yaml --\nnamespace: shop\nhelmCharts: [{name: c}]\n-- charts/c/Chart.yaml --\n{name: c, version: 1.0.0}\n" +
+		"-- charts/c/values.yaml --\n{}\n-- charts/c/templates/a.yaml --\n{apiVersion: v1, kind: ConfigMap, metadata: {name: 'in-{{ .Release.Namespace }}'}}\n").write(t)
+	for version, want := range map[versions.Version]string{{}: "ConfigMap/in-shop", {Major: 5, Minor: 7, Patch: 1}: "ConfigMap/shop/in-default"} {
+		result, err := New(Options{Version: version}).Build(t.Context(), dir)
+		if err != nil || result.Objects[0].Ref() != want || len(result.Differences) != 1 || (len(result.Findings) == 0) != version.Known() {
+			t.Errorf("%s: got %+v, %v", version, result, err)
+		}
+	}
+}
+
 func TestADifferenceInASharedBaseReachesEveryBuild(t *testing.T) {
 	dir := parseTree("-- one/kustomization.yaml --\nresources: [../base]\n-- two/kustomization.yaml --\nresources: [../base]\n" +
 		"-- base/kustomization.yaml --\nresources: [all.yaml]\nlabels: [{pairs: {team: a}, includeTemplates: true}]\n" +

@@ -5,7 +5,7 @@ var Kustomize = &Tool{
 	Name: "kustomize", Setting: "kustomizeVersion", Flag: "kustomize-version",
 	Default: Version{5, 8, 1}, Oldest: Version{5, 8, 1},
 	InUse:  []Version{{5, 8, 1}, {5, 8, 3}},
-	newest: []Version{{5, 8, 3}},
+	newest: []Version{{5, 7, 1}, {5, 8, 3}},
 }
 
 const kustomizeSource = "https://github.com/kubernetes-sigs/kustomize/blob/api/v0.21.2/"
@@ -16,6 +16,8 @@ func since582(text, file string) *Change {
 
 // The changes of kustomize.
 var (
+	NamespaceLeftToCharts = &Change{Kustomize, "since kustomize 5.8, namespace is passed to a chart, and no longer set on its objects",
+		kustomizeSource + "api/internal/builtins/NamespaceTransformer.go", since(Version{5, 8, 0})}
 	ClaimTemplatesApart = since582("includeTemplates leaves a StatefulSet's volumeClaimTemplates to includeVolumeClaimTemplates",
 		"api/internal/konfig/builtinpluginconsts/volumeclaimmetadatalabels.go")
 	StringDataMerged = since582("a generator that merges into a Secret keeps the keys of its stringData",
