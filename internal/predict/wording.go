@@ -11,7 +11,7 @@ import (
 	"landfall/internal/predict/dryrun"
 )
 
-// This file words what happens. causes.go words why, and what to do.
+// This file words what happens. causes.go words why, and remedy.go what to do.
 
 func remark(format string, args ...any) manifest.Note {
 	return manifest.Note{Text: fmt.Sprintf(format, args...)}
