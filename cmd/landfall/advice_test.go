@@ -186,15 +186,15 @@ var adviceBeyondAPod = []string{
 
 // The lines of advice about starting and running are read from the source, so that a new one cannot go untested.
 func TestEveryLineOfAdviceHasACase(t *testing.T) {
-	var tested string
+	var tested []string
 	for _, c := range adviceCases(t) {
-		tested += c.Advice + "\n"
+		tested = append(tested, c.Advice)
 	}
 	files, _ := filepath.Glob(testenv.Repository("internal", "node", "*.go"))
 	lines := adviceIn(t, append(files, testenv.Repository("internal", "predict", "remedy.go")))
 	for _, line := range lines {
 		pattern := regexp.MustCompile(`%(\\\[\d\\\])?[a-z]`).ReplaceAllString(regexp.QuoteMeta(line), ".*")
-		if !regexp.MustCompile(pattern).MatchString(tested) && !slices.ContainsFunc(adviceBeyondAPod, func(known string) bool { return strings.Contains(line, known) }) {
+		if !slices.ContainsFunc(tested, regexp.MustCompile(pattern).MatchString) && !slices.ContainsFunc(adviceBeyondAPod, func(known string) bool { return strings.Contains(line, known) }) {
 			t.Errorf("testdata/advice.yaml has no case for %q", line)
 		}
 	}
