@@ -219,7 +219,7 @@ func (p *play) create(ctx context.Context, run *containerRun) error {
 		return fmt.Errorf("%s cannot be created: %s", run.process.Title(), denial)
 	}
 	run.task = task
-	p.volumes.push(task.FS)
+	p.volumes.push(task.FS, run.mounted)
 	return nil
 }
 

@@ -106,3 +106,17 @@ func TestADamagedImageIsUnpackedAgain(t *testing.T) {
 	}
 	b.expect(t, "works", pod)
 }
+
+func TestAConfigMapIsLaidOutAsTheKubeletDoes(t *testing.T) {
+	const (
+		settings = "{apiVersion: v1, kind: ConfigMap, metadata: {name: m}, data: {a: x, b: z}}"
+		mapped   = "volumes: [{name: v, configMap: {name: m, items: [{key: a, path: a, mode: 0600}, {key: b, path: d/b}]}}]"
+		mounts   = "volumeMounts: [{name: v, mountPath: /v}, {name: v, mountPath: /one, subPath: d/b}]"
+	)
+	b := newBench(t)
+	outcomes := b.expect(t, "works", job(mapped, container("c", "echo $(find /v -type l | sort) $(cat /v/a /v/d/b /one)", mounts)), settings)
+	if want := "/v/..data /v/a /v/d xzz"; strings.Join(outcomes[0].Log, "") != want {
+		t.Errorf("got %q, want %q", outcomes[0].Log, want)
+	}
+	b.expect(t, "error read-denied...cannot read /v/a", job(mapped, container("c", "cat /v/a", asApp+", "+mounts)), settings)
+}

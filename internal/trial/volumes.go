@@ -4,6 +4,7 @@ import (
 	"path"
 	"slices"
 
+	"landfall/internal/node"
 	"landfall/internal/node/kernel"
 	"landfall/internal/trial/sandbox"
 )
@@ -40,23 +41,31 @@ func isImageCopy(volume *kernel.Volume) bool {
 	return volume.Top().Origin == kernel.FromImage
 }
 
-func (v volumes) push(fs *kernel.FS) {
+func (v volumes) push(fs *kernel.FS, mounted *node.Sandbox) {
 	for _, mount := range fs.Mounts() {
 		if isSystem(mount.Volume) || isImageCopy(mount.Volume) {
 			continue
 		}
 		actual := v.real[mount.Volume]
+		volume, _ := mounted.Attachment(mount.Name)
+		projecting := actual == nil && volume != nil && volume.Kind == node.Projected
 		if actual == nil {
 			actual = &realVolume{id: len(v.real) + 1, known: map[string]ownership{}}
 			v.real[mount.Volume] = actual
 		}
-		var changed []sandbox.Entry
+		var projected, changed []sandbox.Entry
 		mount.Volume.Walk(func(name string, attributes *kernel.Attributes, content kernel.Content) {
 			now := ownership{attributes.UID, attributes.GID, attributes.Mode}
-			if before, there := actual.known[name]; !there || before != now {
-				actual.known[name], changed = now, append(changed, entryOf(name, attributes, content))
+			if projecting && (attributes.Origin == kernel.FromVolume || name == ".") {
+				projected = append(projected, entryOf(name, attributes, content))
+			} else if before, there := actual.known[name]; !there || before != now {
+				changed = append(changed, entryOf(name, attributes, content))
 			}
+			actual.known[name] = now
 		})
+		if projecting {
+			changed = append(sandbox.Linked(projected), changed...)
+		}
 		v.box.Sync(actual.id, changed)
 	}
 }

@@ -119,7 +119,7 @@ func (h *history) add(p *process, tid int, event Event) {
 	entry := h.seen[key]
 	if entry == nil {
 		if event.Path != "" && h.root != nil {
-			event.Path, event.Way = wayTo(h.root, event.Path)
+			event.Path, event.Way = unlinked(wayTo(h.root, event.Path))
 		}
 		event.Stopping = h.stopping
 		entry = &record{Event: event}
@@ -210,7 +210,7 @@ func (t *trace) look(name string) []Entry {
 	if t.root == nil {
 		return nil
 	}
-	resolved, way := wayTo(t.root, name)
+	resolved, way := unlinked(wayTo(t.root, name))
 	if len(way) == 0 || way[len(way)-1].Path != resolved {
 		return nil
 	}
