@@ -14,6 +14,8 @@ type span struct{ start, end int }
 
 func (s span) of(text string) string { return text[s.start:s.end] }
 
+func (s span) overlaps(other span) bool { return s.start < other.end && other.start < s.end }
+
 var pemBlock = sync.OnceValue(func() *regexp.Regexp {
 	return regexp.MustCompile(`(?s)-----BEGIN [A-Z ]+-----.*?-----END [A-Z ]+-----`)
 })

@@ -150,7 +150,7 @@ func (c *chartCluster) Lookup(ctx context.Context, apiVersion, kind, namespace, 
 
 // live returns the cluster's version of a rendered object, or nil.
 func (c *chartCluster) live(ctx context.Context, object manifest.Object) (*kube.Object, error) {
-	if newItem(object).validate() != nil { // the plan will say why
+	if isValid := newItem(object).validate() == nil; !isValid { // the plan will say why
 		return nil, nil
 	}
 	namespace := cmp.Or(object.Namespace(), c.namespace)

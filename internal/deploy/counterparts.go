@@ -18,6 +18,7 @@ type counterpart struct {
 type search struct {
 	text, older string
 	real        string // the text without those parts
+	context     string // less all else that looks made up, which may have moved
 	claimed     []span // of the older text
 }
 
@@ -35,9 +36,12 @@ func counterparts(text string, parts []span, older string) []counterpart {
 		return found
 	}
 	if len(parts) == 1 && parts[0] == (span{0, len(text)}) {
-		return []counterpart{{text: older}}
+		return []counterpart{{text: narrowed(older, text)}}
 	}
 	s := search{text: text, older: older, real: blotOut(text, parts)}
+	s.context = blotOut(s.real, filter(runs(text, isAlphanumeric), func(word span) bool {
+		return word.end-word.start >= 2*shortestResult && strings.ContainsAny(word.of(text), "0123456789")
+	}))
 	var matches []match
 	for i, part := range parts {
 		for _, at := range candidates(part.of(text), text[:part.start], text[part.end:], older) {
@@ -49,7 +53,7 @@ func counterparts(text string, parts []span, older string) []counterpart {
 	slices.SortStableFunc(matches, func(a, b match) int { return slices.Compare(b.likeness[:], a.likeness[:]) })
 	for _, m := range matches {
 		if found[m.part].text == "" && !s.isClaimed(m.at) {
-			found[m.part].text, s.claimed = m.at.of(older), append(s.claimed, m.at)
+			found[m.part].text, s.claimed = narrowed(m.at.of(older), parts[m.part].of(text)), append(s.claimed, m.at)
 		}
 	}
 	for i, part := range parts {
@@ -65,6 +69,14 @@ func counterparts(text string, parts []span, older string) []counterpart {
 	return found
 }
 
+// narrowed returns the made-up text itself if the older one holds it: the rest was real, and has been removed.
+func narrowed(older, made string) string {
+	if len(made) >= shortestResult && strings.Contains(older, made) {
+		return made
+	}
+	return older
+}
+
 func blotOut(text string, parts []span) string {
 	blotted := []byte(text)
 	for _, part := range parts {
@@ -74,7 +86,7 @@ func blotOut(text string, parts []span) string {
 }
 
 func (s *search) isClaimed(at span) bool {
-	return slices.ContainsFunc(s.claimed, func(other span) bool { return other.start < at.end && at.start < other.end })
+	return slices.ContainsFunc(s.claimed, at.overlaps)
 }
 
 // isReal reports whether a span of the older text is still there, as something that is not made up.
@@ -111,7 +123,7 @@ func (s *search) compare(part, at span) (likeness [4]int, possible bool) {
 	return [4]int{
 		count(named) * min(left, len(lastLine(before))+1),
 		min(left, len(lastLine(before))+1) + min(right, len(firstLine(after))+1) + count(sameLength),
-		left + right,
+		commonSuffix("\n"+s.context[:part.start], "\n"+olderBefore) + commonPrefix(s.context[part.end:]+"\n", olderAfter+"\n"),
 		count(held == made),
 	}, possible && !s.isReal(at)
 }
@@ -153,8 +165,11 @@ func candidates(made, before, after, older string) (found []span) {
 	alphabet := alphabetOf(made)
 	prefix := before[len(strings.TrimRightFunc(before, func(r rune) bool { return r < 0x80 && alphabet(byte(r)) })):]
 	suffix := after[:len(after)-len(strings.TrimLeftFunc(after, func(r rune) bool { return r < 0x80 && alphabet(byte(r)) }))]
+	isGlued := isAlphanumeric(byteAt(before, len(before)-1)) || isAlphanumeric(byteAt(after, 0)) // then only its length tells where it ends
 	for _, run := range runs(older, alphabet) {
-		if word := run.of(older); len(word) > len(prefix)+len(suffix) && strings.HasPrefix(word, prefix) && strings.HasSuffix(word, suffix) {
+		word := run.of(older)
+		length := len(word) - len(prefix) - len(suffix)
+		if (length == len(made) || length > 0 && !isGlued) && strings.HasPrefix(word, prefix) && strings.HasSuffix(word, suffix) {
 			found = append(found, span{run.start + len(prefix), run.end - len(suffix)})
 		}
 	}

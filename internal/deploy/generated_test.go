@@ -57,6 +57,42 @@ func TestRealChangesLandBesideMadeUpValues(t *testing.T) {
 	}
 }
 
+func TestRealTextThatTouchesAMadeUpOne(t *testing.T) {
+	l := newFake(t)
+	chart := l.chartOf(secretHead + `  v: "{{ .Values.before }}{{ randAlphaNum 12 }}{{ .Values.after }}"`)
+	l.succeeds(l.render(chart), Options{})
+	made := l.value("s", "v")
+	for _, around := range [][2]string{{"ab", "cd"}, {"a", "d"}, {"x=", ";ssl"}, {"x=", ""}, {"", ""}, {"p", "ab"}} {
+		l.succeeds(l.render(chart, "before="+around[0], "after="+around[1]), Options{})
+		same(t, "the value", l.value("s", "v"), around[0]+made+around[1])
+	}
+	l.remove(shopRecord)
+	l.fails(l.render(chart, "before=q,after=z"), Options{}, "data.v changes")
+}
+
+func TestUsersComeAndGo(t *testing.T) {
+	withAndWithoutRecord(t, func(l *lab, installed func()) {
+		chart := l.chartOf(secretHead + `  auth: "{{ range .Values.users }}{{ htpasswd . . }}\n{{ end }}"
+  file: "{{ range .Values.users }}[{{ . }}]\nkey = {{ randAlphaNum 12 }}\nsum = {{ randAlphaNum 12 | sha1sum }}\n{{ end }}"`)
+		l.succeeds(l.render(chart, "users={bob,carol}"), Options{})
+		file := l.value("s", "file")
+		installed()
+		l.succeeds(l.render(chart, "users={ann,bob,carol}"), Options{})
+		if now := l.value("s", "file"); !strings.HasSuffix(now, file) || strings.Count(now, strings.Split(file, "\n")[1]) > 1 || strings.Count(now, strings.Split(file, "\n")[2]) > 1 {
+			l.Errorf("before:\n%s\nafter:\n%s", file, now)
+		}
+		l.succeeds(l.render(chart, "users={ann,bob,carol}"), Options{}, "Secret/NS/s unchanged")
+		l.succeeds(l.render(chart, "users={al,carol}"), Options{})
+		holds(l.T, l.value("s", "file"), file[strings.Index(file, "[carol]"):])
+		for line := range strings.Lines(l.value("s", "auth")) {
+			user, hash, _ := strings.Cut(strings.TrimSpace(line), ":")
+			if err := bcrypt.CompareHashAndPassword([]byte(hash), []byte(user)); err != nil {
+				l.Error(user, err)
+			}
+		}
+	})
+}
+
 func TestHashFollowsItsPassword(t *testing.T) {
 	withAndWithoutRecord(t, func(l *lab, installed func()) {
 		chart := l.chartOf(`{{ $own := randAlphaNum 12 }}` + "\n" + secretHead +
@@ -147,6 +183,15 @@ func TestValuesThatTheUserChanges(t *testing.T) {
 	same(t, "the URL", l.value("s", "url"), "db://app:chosen-one@db")
 }
 
+func TestCopiesThatHaveDriftedApartStay(t *testing.T) {
+	l := newFake(t)
+	chart := l.chartOf(`{{ $pw := randAlphaNum 12 }}` + "\n" + secretHead + "  a: {{ quote $pw }}\n  b: {{ quote $pw }}")
+	l.succeeds(l.render(chart), Options{})
+	l.patch("Secret/s", `{data: {b: cm90YXRlZA==}}`)
+	l.succeeds(l.render(chart), Options{}, "Secret/NS/s unchanged")
+	l.rests(chart)
+}
+
 func TestChecksumRestartsOnlyForAChange(t *testing.T) {
 	withAndWithoutRecord(t, func(l *lab, installed func()) {
 		web := strings.Replace(deployment("web", "replicas: 0", sleeps), "metadata: {labels",
@@ -167,6 +212,18 @@ func TestChecksumRestartsOnlyForAChange(t *testing.T) {
 		}
 		l.rests(chart, "user=bob,note=two")
 	})
+}
+
+func TestChecksumOverALookedUpPasswordRests(t *testing.T) {
+	l := newFake(t)
+	web := strings.Replace(deployment("web", "replicas: 0", sleeps), "metadata: {labels", `metadata: {annotations: {sum: {{ include "secret" . | sha256sum | quote }}}, labels`, 1)
+	chart := l.chartOf(`{{ define "secret" }}`+secretHead+`  user: {{ .Values.user }}
+  a: {{ with lookup "v1" "Secret" .Release.Namespace "s" }}{{ b64dec .data.a | quote }}{{ else }}{{ randAlphaNum 9 | quote }}{{ end }}{{ end }}{{ include "secret" . }}`, web)
+	l.succeeds(l.render(chart, "user=ann"), Options{})
+	l.succeeds(l.render(chart, "user=ann"), Options{}, "Deployment/NS/web unchanged")
+	l.rests(chart, "user=ann")
+	l.succeeds(l.render(chart, "user=bob"), Options{}, "Deployment/NS/web configured")
+	l.rests(chart, "user=bob")
 }
 
 func TestChartSeesTheCluster(t *testing.T) {

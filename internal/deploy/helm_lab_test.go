@@ -22,7 +22,7 @@ func TestLabMoveFromHelm(t *testing.T) {
 			chart := l.chartOf(
 				deployment("web", "replicas: 0", `{{ if .Values.privileged }}securityContext: {privileged: true}, {{ end }}args: [{{ .Values.db }}]`),
 				secretHead+"  url: db://app:{{ randAlphaNum 12 }}@{{ .Values.db }}\n  hash: {{ randAlphaNum 9 | sha256sum | quote }}\n  install: {{ quote .Release.IsInstall }}")
-			l.helm("install", "shop", chart, flag, "--set=privileged=true,db=old")
+			l.helm("install", l.releaseName(), chart, flag, "--set=privileged=true,db=old")
 			url, hash := l.value("s", "url"), l.value("s", "hash")
 
 			// A manifest that only adds to Helm's object leaves the rest.

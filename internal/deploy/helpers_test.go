@@ -88,10 +88,13 @@ func writeFiles(t *testing.T, files map[string]string) string {
 	return dir
 }
 
-// render renders a path as the release "shop", with values as --set takes them.
+// releaseName differs from test to test in the real cluster, as charts name their ClusterRoles after it.
+func (l *lab) releaseName() string { return strings.Replace(l.namespace, "demo", "shop", 1) }
+
+// render renders a path, with values as --set takes them.
 func (l *lab) render(path string, set ...string) Input {
 	l.Helper()
-	options := render.Options{Chart: render.ChartOptions{ReleaseName: "shop", Namespace: l.namespace, IncludeCRDs: true}}
+	options := render.Options{Chart: render.ChartOptions{ReleaseName: l.releaseName(), Namespace: l.namespace, IncludeCRDs: true}}
 	options.Options = options.WithDefaults()
 	for _, text := range set {
 		options.Chart.Set = append(options.Chart.Set, helm.Setting{Text: text})

@@ -94,12 +94,12 @@ func (it *item) runsOnce() bool {
 	return kind == jobKind || kind == podKind || kind == "Workflow.argoproj.io" || it.address.Group != "" && strings.HasSuffix(it.address.Kind, "Run")
 }
 
-// isRun reports whether each apply creates the object anew.
+// isRun reports whether the object is a hook that each apply creates anew.
 func (it *item) isRun() bool {
 	if it.hook == nil || it.stage.rank == definitions {
 		return false
 	}
-	return it.live == nil && (it.runsOnce() || it.hook.onSuccess) || it.isReplaced()
+	return it.hook.onSuccess || it.live == nil && it.runsOnce() || it.isReplaced()
 }
 
 // isReplaced is true only of what was a hook before: any other object of that name may be somebody's own.

@@ -17,7 +17,8 @@ func (l *lab) sends(input Input, options Options, want string) {
 	if err != nil {
 		writes += ", error"
 	}
-	same(l.T, "what is sent", strings.NewReplacer("PATCH landfall.release.shop.app, ", "", ", PATCH landfall.release.shop.app", "").Replace(writes), want)
+	record := "PATCH landfall.release." + l.releaseName() + ".app"
+	same(l.T, "what is sent", strings.NewReplacer(record+", ", "", ", "+record, "").Replace(writes), want)
 }
 
 func TestHelmHooks(t *testing.T)    { helmHooks(newFake(t)) }

@@ -78,6 +78,9 @@ func passedOverIn(root render.Target) (paths []string) {
 	if root.Kind != render.Manifests || root.Path == render.StdinPath {
 		return nil
 	}
+	if isRegular(root.Path) && isBlank(root.Path) {
+		return []string{root.Path}
+	}
 	entries, _ := os.ReadDir(root.Path) // a file has none
 	for _, entry := range entries {
 		path := filepath.Join(root.Path, entry.Name())

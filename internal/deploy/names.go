@@ -89,13 +89,23 @@ func (r references) addWords(text string) {
 
 // roleOf returns a field's name without what only says that it is a reference.
 func roleOf(key string) string {
-	role := strings.ToLower(strings.NewReplacer("-", "", "_", "").Replace(key[strings.LastIndex(key, "/")+1:]))
+	role := strings.ToLower(strings.ReplaceAll(key[strings.LastIndex(key, "/")+1:], "-", ""))
 	for _, suffix := range []string{"names", "name", "refs", "ref", "key"} {
 		role = strings.TrimSuffix(role, suffix)
 	}
-	// These do not say their kind.
-	return cmp.Or(map[string]string{"claim": "persistentvolumeclaim", "volume": "persistentvolume", "backend": "service", "parent": "gateway",
-		"certificate": "secret", "credential": "secret"}[role], role)
+	switch role { // these do not say their kind
+	case "claim":
+		return "persistentvolumeclaim"
+	case "volume":
+		return "persistentvolume"
+	case "backend":
+		return "service"
+	case "parent":
+		return "gateway"
+	case "certificate", "credential":
+		return "secret"
+	}
+	return role
 }
 
 // has reports whether the object names an item.

@@ -92,7 +92,7 @@ func (p *Plan) DryRun(ctx context.Context) error {
 		return noObjects("the input")
 	}
 	return p.run(ctx, p.resolve, p.readLive, p.skipMarked, p.succeedHelm, p.scheduleHooks, p.joinApplySet,
-		p.keepGenerated, p.fillRecords, p.verifyAll, p.spareRecords, p.vetPruning)
+		p.keepGenerated, p.keepSecretFields, p.fillRecords, p.verifyAll, p.spareRecords, p.vetPruning)
 }
 
 // run takes steps until one fails, or leaves an object that has.

@@ -82,7 +82,7 @@ func printsIn(text string, answers []*answer) (prints []printed) {
 				for from := 0; strings.Contains(text[from:], written); {
 					start := from + strings.Index(text[from:], written)
 					from = start + len(written)
-					if !slices.ContainsFunc(prints, func(other printed) bool { return other.start < from && start < other.end }) {
+					if !slices.ContainsFunc(prints, func(other printed) bool { return other.overlaps(span{start, from}) }) {
 						prints = append(prints, printed{span{start, from}, one, part, spelling.spelling})
 					}
 				}

@@ -97,7 +97,12 @@ func (r *release) recallShown(one *answer, seen []sighting) (changed bool) {
 	// A second look can differ: only a result with a quote in it shows how the chart spells those.
 	isNews := !offered || offer != nil && !slices.Equal(offer, held)
 	nowhere := !slices.ContainsFunc(seen, func(s sighting) bool { return s.text != "" || s.unclear })
+	// Any of these stands for its arguments as well as the live one does.
+	isEncoding := slices.Contains([]string{"htpasswd", "bcrypt", "encryptAES"}, one.Function)
 	switch {
+	case len(one.Result) == 1 && hasRivals(seen) && !isEncoding:
+		one.Shown, one.sure = true, false // each field keeps its own
+		return false
 	case complete && isNews && !slices.Equal(held, one.Result):
 		r.offers[one.slot] = held
 		return true
@@ -112,8 +117,14 @@ func (r *release) recallShown(one *answer, seen []sighting) (changed bool) {
 		r.forget(one)
 		return true
 	}
-	one.Shown, one.sure = true, complete || !slices.ContainsFunc(seen, func(s sighting) bool { return s.unclear })
+	one.Shown, one.sure = true, complete || isEncoding || !slices.ContainsFunc(seen, func(s sighting) bool { return s.unclear })
 	return false
+}
+
+// hasRivals reports whether two fields that hold only one result differ in the cluster.
+func hasRivals(seen []sighting) bool {
+	whole := filter(seen, func(s sighting) bool { return s.whole && s.text != "" })
+	return slices.ContainsFunc(whole, func(s sighting) bool { return s.text != whole[0].text })
 }
 
 func (r *release) forget(one *answer) {

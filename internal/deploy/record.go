@@ -54,7 +54,7 @@ func decodeRecord(secret *kube.Object) (stored record, err error) {
 func (p *Plan) addRecords() {
 	for _, r := range p.charts.sorted() {
 		own := filter(slices.Concat(p.items, p.skipped), func(it *item) bool { return it.release == r })
-		if len(own) == 0 || len(r.answers) == 0 && !slices.ContainsFunc(own, func(it *item) bool {
+		if len(own) == 0 || len(r.answers) == 0 && !r.hasRecord && !slices.ContainsFunc(own, func(it *item) bool {
 			return it.hook != nil && it.Action != Skip || chartOf(it.source.Node).Historic
 		}) {
 			continue

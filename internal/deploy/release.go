@@ -19,9 +19,10 @@ import (
 // release is one chart, as the cluster knows it and as this run renders it.
 type release struct {
 	helm.Identity
-	id      string
-	address kube.Address // of its record
-	stored  record       // with Revision 0 if nothing is known of the release
+	id        string
+	address   kube.Address // of its record
+	stored    record       // with Revision 0 if nothing is known of the release
+	hasRecord bool
 
 	known   map[callKey]*answer  // what each call is to return
 	offers  map[callKey][]string // what the cluster holds, by the call's slot; nil once that is ruled out
@@ -53,6 +54,7 @@ func recordName(identity helm.Identity, repeat int) string {
 
 // load reads what the cluster knows of a release: its record, or else Helm's history.
 func (c *chartCluster) load(ctx context.Context, r *release) error {
+	r.hasRecord = false
 	r.stored, r.known, r.offers, r.fields = record{}, map[callKey]*answer{}, map[callKey][]string{}, map[string]string{}
 	live, err := c.client.Get(ctx, r.address)
 	switch {
@@ -61,6 +63,7 @@ func (c *chartCluster) load(ctx context.Context, r *release) error {
 	case err != nil:
 		return fmt.Errorf("reading the record of release %s: %w", r.Name, err)
 	case live != nil:
+		r.hasRecord = true
 		if r.stored, err = decodeRecord(live); err != nil {
 			return err
 		}

@@ -54,16 +54,20 @@ type pass struct {
 	purpose purpose
 }
 
-func (c *chartCluster) pass(purpose purpose) helm.Cluster { return pass{c, purpose} }
+func (c *chartCluster) pass(purpose purpose) helm.Cluster {
+	for _, r := range c.releases {
+		if purpose == deliver {
+			r.answers = nil
+		}
+	}
+	return pass{c, purpose}
+}
 
 // Begin implements helm.Cluster.
 func (p pass) Begin(ctx context.Context, identity helm.Identity) (helm.Installation, error) {
 	r, err := p.release(ctx, identity)
 	if err != nil {
 		return helm.Installation{}, err
-	}
-	if p.purpose == deliver {
-		r.answers = nil
 	}
 	counts := map[callKey]int{}
 	next := func(key callKey) callKey {
@@ -72,6 +76,8 @@ func (p pass) Begin(ctx context.Context, identity helm.Identity) (helm.Installat
 		return key
 	}
 	return helm.Installation{ID: r.id, Revision: r.stored.Revision + 1, Upgrade: r.stored.Installed, Answer: func(call helm.Call) ([]string, error) {
+		p.mutex.Lock()
+		defer p.mutex.Unlock()
 		key := next(callKey{Template: call.Template, Function: call.Function, Arguments: call.Arguments})
 		switch known := r.known[key]; {
 		case p.purpose == deliver:
@@ -101,7 +107,10 @@ func (r *release) deliver(call helm.Call, key, slot callKey) ([]string, error) {
 			known.forgedFor = issuer[0]
 		}
 	}
-	known.slot, r.known[key], r.answers = slot, known, append(r.answers, known)
+	known.slot, r.known[key] = slot, known
+	if !slices.Contains(r.answers, known) { // two overlays may render one base
+		r.answers = append(r.answers, known)
+	}
 	return known.Result, nil
 }
 

@@ -2,6 +2,7 @@ package deploy
 
 import (
 	"cmp"
+	"context"
 	"encoding/json"
 	"maps"
 	"slices"
@@ -113,14 +114,27 @@ func (it *item) recordSecretFields() {
 	setMetadata(it.desired, "annotations", secretFieldsAnnotation, string(listed))
 }
 
+// keepSecretFields goes on listing a field that was secret for as long as it has the same value.
+func (p *Plan) keepSecretFields(context.Context) error {
+	for _, it := range filter(p.items, func(it *item) bool { return metadata(it.live, "annotations", secretFieldsAnnotation) != "" }) {
+		before, live := it.formerSecretFields(), scalars(it.live)
+		eachScalar(it.desired, func(path string, scalar any) {
+			if before[asRecorded(path)] && live[path] == scalar {
+				it.secret[path] = true
+			}
+		})
+		it.recordSecretFields()
+	}
+	return nil
+}
+
 func asRecorded(path string) string { return strings.ReplaceAll(path, repeatMark, "") }
 
 func (it *item) isSecretData(path string) bool {
 	return it.kind() == secretKind && (strings.HasPrefix(path, "/data") || strings.HasPrefix(path, "/stringData"))
 }
 
-// secretTest returns a test for the fields that are secret now, or were at the last apply.
-func (it *item) secretTest() func(path string) bool {
+func (it *item) formerSecretFields() pathSet {
 	var listed []string
 	if text := metadata(it.live, "annotations", secretFieldsAnnotation); text != "" && json.Unmarshal([]byte(text), &listed) != nil {
 		listed = []string{""}
@@ -129,6 +143,12 @@ func (it *item) secretTest() func(path string) bool {
 	for _, path := range listed {
 		before[path] = true
 	}
+	return before
+}
+
+// secretTest returns a test for the fields that are secret now, or were at the last apply.
+func (it *item) secretTest() func(path string) bool {
+	before := it.formerSecretFields()
 	return func(path string) bool {
 		return it.secret[path] || before[asRecorded(path)] || before[""] || it.isSecretData(path)
 	}
