@@ -83,7 +83,8 @@ func TestUsersComeAndGo(t *testing.T) {
 		}
 		l.succeeds(l.render(chart, "users={ann,bob,carol}"), Options{}, "Secret/NS/s unchanged")
 		l.succeeds(l.render(chart, "users={al,carol}"), Options{})
-		holds(l.T, l.value("s", "file"), file[strings.Index(file, "[carol]"):])
+		_, carols, _ := strings.Cut(file, "[carol]")
+		holds(l.T, l.value("s", "file"), "[carol]"+carols)
 		for line := range strings.Lines(l.value("s", "auth")) {
 			user, hash, _ := strings.Cut(strings.TrimSpace(line), ":")
 			if err := bcrypt.CompareHashAndPassword([]byte(hash), []byte(user)); err != nil {
