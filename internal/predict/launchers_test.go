@@ -78,3 +78,36 @@ func TestDebiansHelpers(t *testing.T) {
 		{security: asApp, script: "start-stop-daemon -S -b -p /tmp/p -x /usr/bin/memcached -- -p 80; sleep 1; test -f /tmp/p", files: image, want: "error port-denied 80"},
 	})
 }
+
+func TestS6Overlay(t *testing.T) {
+	const start, definitions = `exec s6-overlay-suexec ' /preinit' '' /stage0`, "/etc/s6-overlay/s6-rc.d/"
+	image := files{
+		"/preinit 0:0 755":              "#!/bin/sh -e\neval $(s6-overlay-stat /run)\n[ $UID = $uid ] || exit 100\ns6-mkdir /run/s6\n",
+		"/usr/bin/with-contenv 0:0 755": python, "/srv/": "",
+		definitions + "user/contents.d/app": "", definitions + "user/type": "bundle",
+		definitions + "app/type": "longrun\n", definitions + "app/dependencies.d/own": "",
+		definitions + "app/run":  "#!/usr/bin/with-contenv bash\nexec s6-notifyoncheck -d -c check s6-setuidgid app redis-server --dir $DATA\n",
+		definitions + "own/type": "oneshot\n", definitions + "own/up": "# prepares\n/own\n",
+		"/own 0:0 755": "#!/bin/sh\nprintf /srv >/run/s6/container_environment/DATA\n[ -n \"$SKIP\" ] || chown app /srv\n",
+	}
+	for _, name := range []string{"overlay-suexec", "overlay-stat", "mkdir", "notifyoncheck", "setuidgid"} {
+		image["/usr/bin/s6-"+name+" 0:0 755"] = binary
+	}
+	bare := maps.Clone(image)
+	delete(bare, definitions+"user/contents.d/app")
+	hook := with(image, files{"/etc/cont-init.d/a 0:0 755": "#!/bin/sh\nmkdir /data/a\n"})
+	const noOverride = "capabilities: {drop: [DAC_OVERRIDE]}"
+	expect(t, []scenario{
+		{script: start, files: image},
+		{script: "SKIP=1 " + start, files: image, want: "error write-denied /srv"},
+		{script: start, files: image, security: bareRoot, want: "error capability-missing /srv CHOWN SETGID SETUID"},
+		{script: start, files: image, security: readOnly, want: "error read-only-filesystem /run/s6 /srv"},
+		{script: start, files: bare, security: asApp, want: "error ownership-rejected /run"},
+		{script: start, files: hook, security: noOverride, want: "warning capability-missing /data/a DAC_OVERRIDE"},
+		{script: "S6_BEHAVIOUR_IF_STAGE2_FAILS=2 " + start, files: hook, security: noOverride, want: "error capability-missing /data/a DAC_OVERRIDE"},
+		{
+			script: "/init", security: bareRoot, want: "error capability-missing SETGID SETUID",
+			files: with(image, files{"/init 0:0 755": python, "/etc/s6/init/init-stage1": "", "/own 0:0 755": "#!/bin/sh\n"}),
+		},
+	})
+}

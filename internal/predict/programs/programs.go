@@ -40,6 +40,7 @@ var catalogue = sync.OnceValue(func() map[string]Program {
 	add(fileUtilities(), false)
 	add(textUtilities(), false)
 	add(systemUtilities(), false)
+	add(s6Utilities(), false)
 	add(wrappers(), true)
 	add(map[string]func(*process) status{"git": git, "ssh scp sftp": ssh, "ssh-keygen": sshKeygen}, false)
 	for _, d := range definitions() {
@@ -58,6 +59,9 @@ func definitions() []definition {
 func Find(p *process) (Program, bool) {
 	if p.Program.Path == osixiaLauncher && len(p.Program.Interpreter) > 0 {
 		return Program{Run: osixia}, true
+	}
+	if isOldS6Init(p) {
+		return Program{Run: oldS6Init}, true
 	}
 	for _, name := range []string{p.Name(), path.Base(p.Program.Path)} {
 		if strings.HasPrefix(name, "busybox") {

@@ -168,15 +168,6 @@ func networkServices() []definition {
 				becomesLoosely("${username}").says("fatal error: unable to set group id: {error}"),
 			},
 		},
-		{
-			names: "s6-overlay-suexec", // the /init of s6-overlay 3, which linuxserver.io's images use
-			adjust: func(in *instance) {
-				if in.Task.Effective.Has(kernel.SysAdmin) { // then it can mount a /run of its own
-					in.needs = nil
-				}
-			},
-			needs: []need{writesIn("/run").says("s6-overlay-suexec: fatal: child failed with exit code 100")},
-		},
 		supervisord(),
 	}
 }
