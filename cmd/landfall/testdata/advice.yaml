@@ -60,7 +60,7 @@
   script: /srv/plain
   applied: [{image: mended}, {script: sh /srv/plain}]
 - advice: copy it to an emptyDir and chmod it there, or give it a private mode at every start
-  script: '[ "$(stat -c %a /m/key)" = 600 ] || exit 1'
+  script: '[ "$(stat -L -c %a /m/key)" = 600 ] || exit 1'
   container: &onMap {volumeMounts: [{name: m, mountPath: /m}]}
   pod: &mapped {volumes: [{name: m, configMap: {name: m}}]}
   objects: &map [{apiVersion: v1, kind: ConfigMap, metadata: {name: m}, data: {key: "#!/bin/sh"}}]
