@@ -65,6 +65,8 @@ func TestWhatSupervisordStarts(t *testing.T) {
 		{security: bareRoot, script: "PORT=8080 supervisord", files: image(cache + "user=app\n"), want: "error capability-missing SETGID SETUID"},
 		{security: asApp, script: "PORT=8080 supervisord", files: image(cache + helper), want: "warning write-denied /a"},
 		{script: "supervisord", files: image("[program:a]\ncommand=redis-server --dir /run\nuser=app\n[program:b]\ncommand=chown app /run\n")},
+		{security: bareRoot, script: "supervisord", files: image("[program:a]\ncommand=unknown\nuser=app\n[program:b]\ncommand=cron -f\n"), want: "error capability-missing SETGID SETUID"},
+		{security: bareRoot, script: "supervisord", files: image("[program:a]\ncommand=unknown\nuser=app\n[program:b]\ncommand=unknown\n"), want: "warning capability-missing SETGID SETUID"},
 		{security: asApp, script: "supervisord", files: image(helper), want: "error write-denied /a"},
 	})
 }

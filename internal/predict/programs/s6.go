@@ -91,25 +91,36 @@ func s6Services(p *process, command []string) status {
 	if made := p.MkdirAll(s6Variables, 0o755); made.Failed() {
 		return made
 	}
-	if hook := p.Getenv("S6_STAGE2_HOOK"); hook != "" {
-		p.PassOver("the hook in S6_STAGE2_HOOK")
-	}
 	halts := p.Getenv("S6_BEHAVIOUR_IF_STAGE2_FAILS") == "2"
-	for _, hook := range entries(p, "/etc/cont-init.d") {
+	stage := p.Site.Step(0)
+	p.Site = stage
+	if hook := strings.Fields(p.Getenv("S6_STAGE2_HOOK")); len(hook) > 0 {
+		p.Start(hook...)
+		importVariables(p, s6Variables, true)
+	}
+	for i, hook := range entries(p, "/etc/cont-init.d") {
+		p.Site = stage.Step(2 + i)
 		ended := runHooks(p, []string{hook}, s6Variables)
 		if halts && !ended.Succeeded() {
 			return ended
 		}
 		ended.Ignored()
 	}
+	p.Site = stage.Step(0)
 	bundle := &s6Bundle{process: p, seen: map[string]bool{}}
-	if up := bundle.bringUp("user"); !up.Succeeded() {
-		if halts {
-			return up
-		}
-		up.Affects(dryrun.Limps) // what depends on it is never started
+	from := len(p.Denials)
+	up := bundle.bringUp("user")
+	if !halts {
+		outlived(p.Denials[from:]) // what depends on a oneshot that fails is never started
+	}
+	switch {
+	case up.Succeeded():
+	case halts:
+		return up
+	default:
 		return beside(p, up, command)
 	}
+	p.Site = stage.Step(1)
 	return beside(p, supervise(p, append(bundle.services, serviceFolders(p, "/etc/services.d")...)), command)
 }
 
@@ -117,6 +128,7 @@ func s6Services(p *process, command []string) status {
 type s6Bundle struct {
 	*process
 	seen     map[string]bool
+	oneshots int
 	services []service
 }
 
@@ -141,7 +153,9 @@ func (b *s6Bundle) bringUp(name string) status {
 		for line := range strings.Lines(b.Peek(home + "/up")) {
 			command = append(command, words(line)...)
 		}
-		if ended := b.Start(command...); ended.Failed() || len(ended.Causes) > 0 {
+		oneshot := *b.process
+		oneshot.Site, b.oneshots = b.Site.Step(b.oneshots), b.oneshots+1
+		if ended := oneshot.Start(command...); ended.Failed() || len(ended.Causes) > 0 {
 			return ended
 		}
 		importVariables(b.process, s6Variables, true)

@@ -18,37 +18,65 @@ type service struct {
 	start func() status
 }
 
-// supervise starts every service. The container outlives one that fails, but is of no use
-// if that is its only service or a known server. Whether it needs any other is not known.
+// housekeepers are the programs that images run beside the one that they are there for.
+const housekeepers = "cron crond crontab busybox syslogd rsyslogd syslog-ng logrotate s6-log svlogd"
+
+// A serviceRun is what came of a service's last start.
+type serviceRun struct {
+	ended   status
+	denials []*dryrun.Denial
+	works   bool // it runs a program that is no housekeeper
+}
+
+func (s service) run(p *process) serviceRun {
+	from, earlier := len(p.Denials), p.PassedOver
+	p.PassedOver = nil
+	r := serviceRun{ended: s.start()}
+	r.denials = p.Denials[from:]
+	unknown := p.PassedOver
+	p.PassedOver = earlier
+	for _, name := range unknown {
+		p.PassOver(name)
+		r.works = r.works || !among(name, housekeepers)
+	}
+	r.works = r.works || r.serves()
+	return r
+}
+
+func (r serviceRun) serves() bool { return r.ended.Opaque != nil && r.ended.Opaque.Modelled }
+
+// supervise starts every service. The container outlives one that fails, but is of no use if that
+// is a known server or the only one that does any work. Whether it needs any other is not known.
 func supervise(p *process, services []service) status {
 	site := p.Site
 	defer func() { p.Site = site }()
-	ends := make([]status, len(services))
-	start := func(i int) {
-		from := len(p.Denials)
+	runs, workers := make([]serviceRun, len(services)), 0
+	for i, s := range services {
 		p.Site = site.Step(i)
-		ends[i] = services[i].start()
-		if program := ends[i].Opaque; len(services) > 1 && (program == nil || !program.Modelled) {
-			for _, d := range p.Denials[from:] {
-				d.Unknown = cmp.Or(d.Unknown, "whether the container can do without its service "+services[i].name)
-			}
-		}
+		runs[i] = s.run(p)
 	}
-	for i := range services {
-		start(i)
+	for i, s := range services {
+		if p.Site = site.Step(i); runs[i].ended.Failed() && i < len(services)-1 { // a later one may have prepared what it lacked
+			runs[i] = s.run(p)
+		}
+		if runs[i].works {
+			workers++
+		}
 	}
 	result := dryrun.Success
 	var main *process
-	for i, s := range services {
-		if ends[i].Failed() && i < len(services)-1 { // a later one may have prepared what it lacked
-			start(i)
+	for i, r := range runs {
+		if vital := len(runs) == 1 || r.serves() || r.works && workers == 1; !vital {
+			for _, d := range r.denials {
+				d.Unknown = cmp.Or(d.Unknown, "whether the container can do without its service "+services[i].name)
+			}
 		}
-		switch ended := ends[i]; {
+		outlived(r.denials)
+		switch ended := r.ended; {
 		case len(ended.Causes) > 0:
-			ended.Affects(dryrun.Limps)
 			result = result.And(ended)
 		case ended.Failed():
-			p.PassOver("service " + s.name)
+			p.PassOver("service " + services[i].name)
 		case ended.Opaque != nil && (main == nil || weight(ended.Opaque) > weight(main)):
 			main = ended.Opaque
 			main.Restarted = true
@@ -58,6 +86,9 @@ func supervise(p *process, services []service) status {
 	result.Opaque = main
 	return result
 }
+
+// outlived notes that the container keeps running after these denials, though in vain.
+func outlived(denials []*dryrun.Denial) { status{Causes: denials}.Affects(dryrun.Limps) }
 
 // inSteps is inOrder for a launcher, each of whose steps is reported as a command of its own.
 func inSteps(p *process, steps ...func() status) status {
@@ -71,13 +102,12 @@ func inSteps(p *process, steps ...func() status) status {
 	return result
 }
 
-// weight picks the program that the container is there for, of several. One that
-// is not known comes first, unless it is a helper that stays root, as cron does.
+// weight picks the program that speaks for the container, of several. One that is not known comes first.
 func weight(program *process) int {
 	switch {
 	case program.Modelled:
 		return 1
-	case program.UID() == 0:
+	case among(program.Name(), housekeepers):
 		return 0
 	}
 	return 2
