@@ -20,7 +20,7 @@ import (
 
 // Server judges pods as the API server of one cluster would. It is safe for concurrent use.
 type Server struct {
-	cluster *cluster.Cluster
+	cluster *cluster.View
 	// kind is cluster.SCC or cluster.PSP, or "" if the cluster has neither.
 	kind string
 	// candidates are in the order in which admission tries them. A root with no pods never reads them.
@@ -40,7 +40,7 @@ type candidate struct {
 }
 
 // New returns the server of a cluster.
-func New(c *cluster.Cluster) *Server {
+func New(c *cluster.View) *Server {
 	s := &Server{cluster: c, kind: c.PolicyKind(), webhooks: podWebhooks(c), accountsInUse: sync.OnceValue(c.AccountsInUse)}
 	s.candidates = sync.OnceValue(s.readCandidates)
 	for _, entry := range slices.Concat(c.List(cluster.SCC, ""), c.List(cluster.PSP, "")) {

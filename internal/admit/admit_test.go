@@ -32,7 +32,7 @@ func (s scene) judge(t *testing.T) (*Server, *Verdict) {
 		sources = append(sources, filepath.Join(t.TempDir(), "cluster.yaml"))
 		check(t, os.WriteFile(sources[len(sources)-1], []byte(s.file), 0o600))
 	}
-	roots := []cluster.Root{{Objects: objectsOf(t, fmt.Sprintf(`apiVersion: apps/v1
+	own := &cluster.Member{Given: load(t, sources...), Objects: objectsOf(t, fmt.Sprintf(`apiVersion: apps/v1
 kind: Deployment
 metadata: {name: web, namespace: demo}
 spec:
@@ -41,12 +41,14 @@ spec:
     spec: {%s
       containers: [{name: web, image: web,
         securityContext: {%s}}]}
-`, s.metadata, strings.TrimPrefix(s.spec+",", ","), s.context)+s.own)}}
+`, s.metadata, strings.TrimPrefix(s.spec+",", ","), s.context)+s.own)}
+	state := cluster.NewState()
+	state.Add(own)
 	for _, other := range s.others {
-		roots = append(roots, cluster.Root{Objects: objectsOf(t, other)})
+		state.Add(&cluster.Member{Given: own.Given, Objects: objectsOf(t, other)})
 	}
-	server := New(load(t, sources...).Assume(roots)[0])
-	return server, server.Admit(workload.Expand(roots[0].Objects, workload.Options{}).Pods[0])
+	server := New(state.View(own))
+	return server, server.Admit(workload.Expand(own.Objects, workload.Options{}).Pods[0])
 }
 
 // account puts all that a verdict says into one text.
@@ -233,8 +235,6 @@ func TestAbsence(t *testing.T) {
 		{name: "a snapshot lacks it", spec: app, file: listed + demo(""), outcome: Refused, want: list(`error looking up service account demo/frontend: serviceaccount "frontend" not found`)},
 		{name: "default always exists", file: listed + demo(""), outcome: Admitted},
 		{name: "a snapshot lacks the namespace", file: listed, outcome: Refused, want: list(`namespaces "demo" not found`)},
-		{name: "Argo CD creates it", file: listed, outcome: Admitted, others: list(doc("argoproj.io/v1alpha1", "Application", "name: a",
-			"spec: {destination: {namespace: demo}, syncPolicy: {syncOptions: [CreateNamespace=true]}}"))},
 		{name: "unknown namespaces", file: snapshot("kubernetes", "unknown: {Namespace: forbidden}"), outcome: Undecided},
 		{name: "unknown nodes", file: snapshot("gke", "unknown: {Node: forbidden}"), outcome: Admitted, want: list("the runtime is taken to be containerd-2")},
 		{name: "unknown SCCs", file: snapshot("openshift", "unknown: {SecurityContextConstraints: forbidden}"), outcome: Undecided},
@@ -304,7 +304,7 @@ func TestPoliciesThatTheServerWillNotUse(t *testing.T) {
 func judgeFirst(t *testing.T, profile, text string, options workload.Options) string {
 	t.Helper()
 	objects := objectsOf(t, text)
-	server := New(load(t, strings.Fields(profile)...).Assume([]cluster.Root{{Objects: objects}})[0])
+	server := New(load(t, strings.Fields(profile)...).With(objects, ""))
 	verdict := server.Admit(workload.Expand(objects, options).Pods[0])
 	return string(verdict.Outcome) + "\n" + account(server, verdict)
 }
@@ -333,9 +333,9 @@ func TestABarePodIsCreatedByItsDeployer(t *testing.T) {
 	controller := doc("v1", "ServiceAccount", "name: argocd-application-controller, namespace: argocd", "")
 	grant := doc("rbac.authorization.k8s.io/v1", "ClusterRoleBinding", "name: argo",
 		"roleRef: {kind: ClusterRole, name: cluster-admin}, subjects: [{kind: ServiceAccount, name: argocd-application-controller, namespace: argocd}]")
-	argo := workload.Options{Deployer: objectsOf(t, doc("argoproj.io/v1alpha1", "Application", "name: a", "spec: {destination: {name: in-cluster}}"))[0]}
-	named := argo
-	named.Requester.User = "ann"
+	argo := workload.Options{Requester: workload.ServiceAccount("argocd", "argocd-application-controller")}
+	argo.Requester.Assumed, argo.Requester.Deployer = true, objectsOf(t, doc("argoproj.io/v1alpha1", "Application", "name: a", ""))[0]
+	named := workload.Options{Requester: workload.Requester{User: "ann"}}
 	for _, test := range []struct {
 		text    string
 		options workload.Options

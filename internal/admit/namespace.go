@@ -60,7 +60,7 @@ func (r *review) findNamespace() {
 	}
 	if gap, unread := r.cluster.Unread("Namespace", n.name); unread {
 		r.undecided(gap)
-	} else if r.cluster.Complete("Namespace", n.name) && n.name != cluster.StandInProject && !r.cluster.CreatedOnSync(n.name) {
+	} else if r.cluster.Complete("Namespace", n.name) && n.name != cluster.StandInProject && !r.cluster.IsPromised(n.name) {
 		r.refuse(fmt.Sprintf("namespaces %q not found", n.name), finding.Finding{
 			Message: "the pod will be refused: namespace " + n.name + " does not exist",
 			At:      r.source.Owner.Nearest("metadata", "namespace"), Label: "in neither the cluster nor the input",

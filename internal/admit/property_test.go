@@ -8,7 +8,6 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 
-	"landfall/internal/cluster"
 	"landfall/internal/manifest"
 	"landfall/internal/workload"
 )
@@ -24,7 +23,7 @@ func TestAdmissionIsPureAndPlacesRefusals(t *testing.T) {
 		documents = append(documents, string(text))
 	}
 	for _, profile := range []string{"kubernetes-1.24", "kubernetes", "openshift-4.7", "openshift", "gke-autopilot"} {
-		server := New(load(t, profile).With(cluster.Root{Objects: objectsOf(t, strings.Join(documents, "\n---\n"))}))
+		server := New(load(t, profile).With(objectsOf(t, strings.Join(documents, "\n---\n")), ""))
 		for range 120 {
 			text, err := json.Marshal(g.pod("p", "demo", g.IntN(20), g.chance(30)))
 			check(t, err)
@@ -55,7 +54,7 @@ func FuzzPolicies(f *testing.F) {
 		if err != nil {
 			return
 		}
-		if v := New(given.With(cluster.Root{Objects: objects})).Admit(pod); v.Outcome == Refused && v.Message == "" {
+		if v := New(given.With(objects, "")).Admit(pod); v.Outcome == Refused && v.Message == "" {
 			t.Errorf("a refusal without a message")
 		}
 	})

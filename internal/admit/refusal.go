@@ -122,8 +122,7 @@ func (r *review) weighRequester(f *finding.Finding) {
 	if deployer.Node == nil || r.knowsAccount(requester.User) {
 		return
 	}
-	f.Severity, f.Message = finding.Warning, strings.Replace(f.Message, "will be", "may be", 1)
-	f.Because = append(f.Because, manifest.Note{
+	*f = f.Doubted(manifest.Note{
 		At:   deployer.Nearest("metadata", "name"),
 		Text: "the controller of " + deployer.Ref() + " creates the pod; its rights are not known, and often cover every policy",
 	})

@@ -87,3 +87,11 @@ type Policy struct {
 	// Grant lets the pod's account or its requester use it. It is nil for PodSecurity and Autopilot.
 	Grant *cluster.Grant
 }
+
+// PolicyName names the pod's policy by its kind and name.
+func (v *Verdict) PolicyName() string {
+	if v.Policy == nil {
+		return "no policy"
+	}
+	return v.Policy.Kind + " " + v.Policy.Name
+}

@@ -19,7 +19,7 @@ type webhook struct {
 	namespaces, pods labels.Selector
 }
 
-func podWebhooks(c *cluster.Cluster) []webhook {
+func podWebhooks(c *cluster.View) []webhook {
 	var webhooks []webhook
 	for _, entry := range c.List(webhookKind, "") {
 		for _, hook := range entry.Get("webhooks").Items() {

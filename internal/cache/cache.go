@@ -41,6 +41,9 @@ func New(dir string) *Cache {
 	return &Cache{dir: dir}
 }
 
+// Folder returns where the cache lies, or "" if it keeps nothing.
+func (c *Cache) Folder() string { return c.dir }
+
 // Close removes the folders that Dir made but could not store.
 func (c *Cache) Close() error {
 	if c == nil {

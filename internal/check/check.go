@@ -1,22 +1,21 @@
 // Package check runs the stages in order: paths or objects go in, and one Result
 // comes out, with every pod at each stage that it reached and all findings.
 //
-// Roots, and then pods, are worked on in parallel. Each worker writes only to
+// Units, and then pods, are worked on in parallel. Each worker writes only to
 // its own item, so the result is the same on any number of cores.
 package check
 
 import (
 	"context"
-	"path/filepath"
+	"fmt"
 	"slices"
 
-	"landfall/internal/cluster"
 	"landfall/internal/image"
 	"landfall/internal/manifest"
 	"landfall/internal/once"
-	"landfall/internal/render"
-	"landfall/internal/render/kustomize"
-	"landfall/internal/settings"
+	"landfall/internal/plan"
+	"landfall/internal/plan/deployers"
+	"landfall/internal/source"
 )
 
 // Stage is how far a check follows each pod.
@@ -32,100 +31,98 @@ const (
 
 // Options hold for every check of one Checker.
 type Options struct {
-	Render render.Options
-	// Flags are the command line's. They win over the settings files.
-	Flags settings.Flags
-	// Dir is the absolute path whose settings apply to standard input and to given objects.
-	Dir string
-	// Connect is called if Flags name the live cluster.
-	Connect func() (*cluster.Connection, error)
-	// Images configures the image stores. Their paths and platform come from each root's flags.
+	Plan plan.Options
+	// Images configures the image stores. Their paths and platform come from each unit's flags.
 	Images image.Options
-	// Hide, if set, is given each text that was made of a decrypted value, and that a report must not show.
-	Hide func(texts ...string)
 
 	StopAfter Stage
 	Shard     Shard
 }
 
-// Shard is one of Count even parts of the roots, counting from 1. The zero value is all of them.
+// Shard is one of Count even parts of the units' paths, counting from 1. The zero value is all of them.
 type Shard struct{ Index, Count int }
 
-func (s Shard) holds(root int) bool { return s.Count == 0 || root%s.Count == s.Index-1 }
+func (s Shard) holds(path int) bool { return s.Count == 0 || path%s.Count == s.Index-1 }
 
 // A Checker keeps the files, clusters and images that it has read for later checks. It is safe for concurrent use.
 type Checker struct {
 	options Options
-	shared  *shared
-	// historic is set for the check of an earlier commit.
-	historic bool
-}
-
-type shared struct {
-	settings settings.Finder
-	clusters once.Map[string, *cluster.Given]
-	stores   once.Map[string, *image.Store]
-	written  once.Map[string, []manifest.Object]
+	planner *plan.Planner
+	stores  *once.Map[string, *image.Store]
 }
 
 // New returns a Checker.
 func New(options Options) *Checker {
-	options.Render.Disk = new(kustomize.Disk) // one parse of each file serves every later check
-	return &Checker{options: options, shared: &shared{}}
+	options.Plan.Deployers = deployers.All()
+	options.Plan.Render.Confined = true // the repository may be a stranger's
+	return &Checker{options: options, planner: plan.New(options.Plan), stores: new(once.Map[string, *image.Store])}
 }
 
-// Paths checks the roots under paths. A root that the user named and that does
-// not render is an error; one that a search found is a finding.
+// Files returns what the checker reads.
+func (c *Checker) Files() *source.FS { return c.planner.Files() }
+
+// WithEdits returns a Checker that sees other contents, by absolute path, in place of some manifests or beside them.
+func (c *Checker) WithEdits(contents map[string][]byte) *Checker {
+	return &Checker{c.options, c.planner.WithEdits(contents), c.stores}
+}
+
+// At returns a Checker for the files of an earlier commit.
+func (c *Checker) At(commit *source.FS) *Checker {
+	return &Checker{c.options, c.planner.At(commit), c.stores}
+}
+
+// Paths checks the units that paths bear on, or those of its shard.
 func (c *Checker) Paths(ctx context.Context, paths []string) (*Result, error) {
-	roots, err := c.load(ctx, paths)
-	if err != nil {
-		return nil, err
-	}
-	// A shard still renders every root, whose namespaces and policies bear on its own.
 	shard, numbers := c.options.Shard, map[string]int{}
-	result, err := c.run(ctx, roots, func(root *Root) bool {
-		if _, ok := numbers[root.Path]; !ok {
-			numbers[root.Path] = len(numbers)
+	result, err := c.Only(ctx, paths, func(unit *plan.Unit) bool {
+		if _, ok := numbers[unit.Path]; !ok {
+			numbers[unit.Path] = len(numbers)
 		}
-		return shard.holds(numbers[root.Path])
+		return shard.holds(numbers[unit.Path])
 	})
 	if err == nil && shard.Count <= 1 && c.options.StopAfter == Prediction {
-		result.noteUnusedAcceptances(paths)
+		result.Notices = result.unusedAcceptances(paths)
 	}
 	return result, err
 }
 
-// Objects checks objects that are rendered already, as one root.
-func (c *Checker) Objects(ctx context.Context, objects []manifest.Object) (*Result, error) {
-	root, err := c.newRoot(ctx, render.Target{Kind: render.Manifests, Path: filepath.Clean(c.options.Dir), Named: true})
+// Only checks some of the units that paths bear on. It still renders the others, whose namespaces and policies bear on these.
+func (c *Checker) Only(ctx context.Context, paths []string, wanted func(*plan.Unit) bool) (*Result, error) {
+	made, err := c.planner.Make(ctx, paths)
 	if err != nil {
 		return nil, err
 	}
-	root.Objects = objects
-	return c.run(ctx, []*Root{root}, func(*Root) bool { return true })
+	return c.run(ctx, made, slices.DeleteFunc(slices.Clone(made.Units), func(unit *plan.Unit) bool { return !wanted(unit) }))
 }
 
-// run takes the wanted roots from objects to findings.
-func (c *Checker) run(ctx context.Context, roots []*Root, wanted func(*Root) bool) (*Result, error) {
-	assumeClusters(roots)
-	result := &Result{}
-	for _, root := range roots {
-		root.Namespace = root.Cluster.DefaultNamespace
-		if wanted(root) {
-			result.Roots = append(result.Roots, root)
-		} else {
-			result.elsewhere = append(result.elsewhere, root.Path)
-		}
-	}
-	slices.Sort(result.elsewhere)
-	if err := c.openStores(result.Roots); err != nil {
+// Objects checks objects that are rendered already, as one unit.
+func (c *Checker) Objects(ctx context.Context, objects []manifest.Object) (*Result, error) {
+	made, err := c.planner.Of(ctx, objects)
+	if err != nil {
 		return nil, err
 	}
-	result.Pods = c.examine(ctx, c.expand(ctx, result.Roots, roots))
-	c.doubtRefusals(ctx, result.Roots, roots)
-	if err := ctx.Err(); err != nil { // the stages have stopped part of the way
+	return c.run(ctx, made, made.Units)
+}
+
+// run takes units from objects to findings.
+func (c *Checker) run(ctx context.Context, made *plan.Plan, units []*plan.Unit) (*Result, error) {
+	verdicts, pods, err := c.judge(ctx, made, units)
+	if err != nil {
 		return nil, err
 	}
-	result.collect()
-	return result, nil
+	if err := c.weighVariants(ctx, made, verdicts); err != nil {
+		return nil, err
+	}
+	return (&Result{Plan: made, Units: units, Pods: pods, verdicts: verdicts}).collected(), nil
+}
+
+// Images returns the store that a unit's images are in.
+func (c *Checker) Images(unit *plan.Unit) (*image.Store, error) {
+	options := c.options.Images
+	options.Paths, options.Platform = unit.Flags.Images, unit.Flags.Platform
+	options.Offline = options.Offline || unit.Flags.Offline
+	store, err := c.stores.Do(fmt.Sprintf("%q %q %t", options.Paths, options.Platform, options.Offline), func() (*image.Store, error) {
+		return image.NewStore(options)
+	})
+	return store, unit.Settings.Locate(err, options.Platform)
 }

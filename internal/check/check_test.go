@@ -29,12 +29,14 @@ import (
 	"landfall/internal/finding"
 	"landfall/internal/image"
 	"landfall/internal/manifest"
+	"landfall/internal/plan"
 	"landfall/internal/settings"
+	"landfall/internal/source"
 )
 
 func tree(t *testing.T, files map[string]string) string {
 	t.Helper()
-	dir := settings.Resolved(t.TempDir())
+	dir := source.Resolved(t.TempDir())
 	for path, text := range files {
 		path = filepath.Join(dir, path)
 		if err := errors.Join(os.MkdirAll(filepath.Dir(path), 0o700), os.WriteFile(path, []byte(text), 0o600)); err != nil {
@@ -45,7 +47,7 @@ func tree(t *testing.T, files map[string]string) string {
 }
 
 func offline(dir string) *Checker {
-	return New(Options{Dir: dir, Flags: settings.Flags{Offline: true}})
+	return New(Options{Plan: plan.Options{Dir: dir, Flags: settings.Flags{Offline: true}}})
 }
 
 func checked(t *testing.T, checker *Checker, paths ...string) *Result {
@@ -62,7 +64,7 @@ func verdicts(result *Result) []string {
 	var lines []string
 	for _, found := range result.Findings {
 		words := []string{string(found.Severity), string(found.Rule), found.Object, "in"}
-		for _, root := range found.Roots {
+		for _, root := range found.Units {
 			words = append(words, filepath.Base(root.Path))
 		}
 		lines = append(lines, strings.Join(words, " "))
@@ -87,7 +89,7 @@ const (
 	overlay       = "resources: [../base]\n"
 )
 
-func TestAGrantInARootThatDoesNotBuildLeavesADoubt(t *testing.T) {
+func TestARootThatDoesNotBuildStillGrantsWhatItCan(t *testing.T) {
 	asAccount := func(name string) string { return pod(name, "runAsUser: 0") + "  serviceAccountName: " + name + "\n" }
 	dir := tree(t, map[string]string{
 		".landfall.yaml":                  "cluster: openshift-4.20\nnamespace: shop\n",
@@ -95,11 +97,21 @@ func TestAGrantInARootThatDoesNotBuildLeavesADoubt(t *testing.T) {
 		"cluster/kustomization.yaml":      "resources: [rbac, gone.yaml]\n",
 		"cluster/rbac/kustomization.yaml": "resources: [grant.yaml]\n",
 		"cluster/rbac/grant.yaml": "{apiVersion: rbac.authorization.k8s.io/v1, kind: ClusterRoleBinding, metadata: {name: anyuid}, " +
-			"subjects: [{kind: ServiceAccount, name: granted, namespace: shop}]}\n---\n{apiVersion: security.openshift.io/v1, kind: SecurityContextConstraints, metadata: {name: nfs}}",
-		"nfs/pod.yaml": asAccount("nfs") + "---\n{apiVersion: rbac.authorization.k8s.io/v1, kind: Role, metadata: {name: use}, rules: [{resourceNames: [nfs]}]}",
+			"roleRef: {kind: ClusterRole, name: 'system:openshift:scc:anyuid'}, subjects: [{kind: ServiceAccount, name: granted, namespace: shop}]}",
 	})
-	expect(t, checked(t, offline(dir), dir), "error refused Pod/shop/other in app", "error build-failed  in cluster",
-		"warning refused Pod/shop/granted in app", "warning refused Pod/shop/nfs in nfs")
+	expect(t, checked(t, offline(dir), dir), "error refused Pod/shop/other in app", "error build-failed  in cluster")
+}
+
+func TestArgoCDCreatesTheNamespaceThatASnapshotLacks(t *testing.T) {
+	for options, want := range map[string][]string{"[CreateNamespace=true]": nil, "[]": {"error refused Pod/demo/web in app"}} {
+		dir := tree(t, map[string]string{
+			".git/HEAD": "", ".landfall.yaml": "{cluster: snapshot.yaml, namespace: demo}", "app/pod.yaml": pod("web", ""),
+			"snapshot.yaml": "{apiVersion: landfall/v1, kind: Snapshot, platform: kubernetes, kubernetes: '1.34', listed: [Namespace]}",
+			"argo/app.yaml": "{apiVersion: argoproj.io/v1alpha1, kind: Application, metadata: {name: a}, spec: {source: {repoURL: 'https://git.example/other', path: x}, " +
+				"destination: {name: in-cluster, namespace: demo}, syncPolicy: {syncOptions: " + options + "}}}",
+		})
+		expect(t, checked(t, offline(dir), dir), want...)
+	}
 }
 
 func TestTheSamePodIsOnePod(t *testing.T) {
@@ -117,7 +129,7 @@ func TestTheSamePodIsOnePod(t *testing.T) {
 	result := checked(t, offline(dir), dir)
 	var holders []int
 	for _, pod := range result.Pods {
-		holders = append(holders, len(pod.Roots))
+		holders = append(holders, len(pod.Units))
 	}
 	if !slices.Equal(holders, []int{2, 1, 1}) {
 		t.Errorf("the pods have %v roots; only a and b mount the same files", holders)
@@ -125,12 +137,12 @@ func TestTheSamePodIsOnePod(t *testing.T) {
 	expect(t, result, "error root-forbidden Pod/default/web in a b c d")
 }
 
-func TestAgainSeesEditsAndTheOtherRoots(t *testing.T) {
+func TestOnlySeesEditsAndTheOtherRoots(t *testing.T) {
 	dir := tree(t, map[string]string{"app/pod.yaml": pod("web", rootForbidden), "cluster/namespace.yaml": strict})
 	checker := offline(dir)
 	before := checked(t, checker, dir)
-	edited := checker.WithOverlay(map[string][]byte{filepath.Join(dir, "app", "pod.yaml"): []byte(pod("web", "privileged: true"))})
-	after, err := edited.Again(t.Context(), before, before.Roots[:1])
+	edited := checker.WithEdits(map[string][]byte{filepath.Join(dir, "app", "pod.yaml"): []byte(pod("web", "privileged: true"))})
+	after, err := edited.Only(t.Context(), []string{dir}, func(unit *plan.Unit) bool { return unit.Path == before.Units[0].Path })
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -138,10 +150,10 @@ func TestAgainSeesEditsAndTheOtherRoots(t *testing.T) {
 	expect(t, before, "error root-forbidden Pod/default/web in app")
 }
 
-func TestSettleAppliesAcceptances(t *testing.T) {
+func TestWithAppliesAcceptances(t *testing.T) {
 	dir := tree(t, map[string]string{"app/pod.yaml": pod("web", ""), ".landfall.yaml": "accept: [{rule: port-denied, reason: known}]"})
 	result := checked(t, offline(dir), dir)
-	result.Settle([]finding.Finding{
+	result = result.With([]finding.Finding{
 		{Rule: finding.PortDenied, Severity: finding.Error, Object: "Pod/default/web"},
 		{Rule: finding.WriteDenied, Severity: finding.Error, Object: "Pod/default/web"},
 	}, nil)
@@ -251,17 +263,9 @@ spec:
     resolver: bundles
     params: [{name: bundle, value: "` + tag.String() + `"}, {name: name, value: build}, {name: kind, value: task}]
 `})
-	result := checked(t, New(Options{Dir: dir, StopAfter: Processes, Images: image.Options{Keychain: authn.NewMultiKeychain()}}), dir)
+	result := checked(t, New(Options{Plan: plan.Options{Dir: dir}, StopAfter: Processes, Images: image.Options{Keychain: authn.NewMultiKeychain()}}), dir)
 	if len(result.Pods) != 1 || result.Pods[0].Processes()[0].Container.OwnName != "compile" {
 		t.Errorf("want the bundle's one step; unchecked: %v", result.Unchecked)
-	}
-}
-
-func TestAPanicIsUncheckedAndQuotesNoInput(t *testing.T) {
-	root := &Root{}
-	root.recordFailure(guarded(func() { panic("hunter2") }))
-	if len(root.unchecked) != 1 || !root.unchecked[0].Blocking || strings.Contains(root.unchecked[0].Reason, "hunter2") {
-		t.Errorf("got %+v", root.unchecked)
 	}
 }
 
@@ -298,12 +302,12 @@ func TestADeployersPatchesAndImagesAreApplied(t *testing.T) {
 	for deployers, want := range map[string]string{
 		flux("a", "patches: "+cure): "default localhost/app 1000",
 		flux("a", "patches: "+cure) + "\n---\n" + flux("b", "images: [{name: localhost/app, newTag: v2}]"): "default localhost/app 1000, default localhost/app:v2 0",
-		flux("a", "patches: [{patch: '{apiVersion: v1, kind: Pod, metadata: {name: elsewhere}}'}]"):        "default localhost/app 0, unchecked",
-		flux("a", "components: [../extra]"):                                                                                                             "default localhost/app 0, unchecked",
+		flux("a", "patches: [{patch: '{apiVersion: v1, kind: Pod, metadata: {name: elsewhere}}'}]"):        "build-failed",
+		flux("a", "components: [../extra]"):                                                                                                             "build-failed",
 		fmt.Sprintf(argo, "images: ['localhost/app=localhost:5000/shop:1.2'], patches: "+cure):                                                          "default localhost:5000/shop:1.2 1000",
 		fmt.Sprintf(argo, "images: ['localhost/app:v3']"):                                                                                               "default localhost/app:v3 0",
 		fmt.Sprintf(set, "list: {elements: [{tag: v4}]}", "source: {path: app, kustomize: {images: ['localhost/app:{{tag}}']}}"):                        "default localhost/app:v4 0",
-		fmt.Sprintf(set, "git: {directories: [{path: '*'}]}", "source: {path: '{{path}}'}, destination: {namespace: '{{.path.basename}}'}"):             "app localhost/app 0",
+		fmt.Sprintf(set, "git: {directories: [{path: '*'}]}", "source: {path: '{{path}}'}, destination: {namespace: '{{path.basename}}'}"):              "app localhost/app 0",
 		fmt.Sprintf(set, "git: {directories: [{path: '*'}, {path: app, exclude: true}]}", "source: {path: '{{path}}'}, destination: {namespace: shop}"): "default localhost/app 0",
 	} {
 		dir := tree(t, map[string]string{
@@ -316,8 +320,8 @@ func TestADeployersPatchesAndImagesAreApplied(t *testing.T) {
 			process := pod.Processes()[0]
 			got = append(got, fmt.Sprint(pod.Verdict.Pod.Namespace, " ", process.Spec.Image, " ", process.User.Value))
 		}
-		if slices.ContainsFunc(result.Unchecked, func(item Unchecked) bool { return !item.Blocking }) {
-			got = append(got, "unchecked")
+		if slices.ContainsFunc(result.Findings, func(found Finding) bool { return found.Rule == finding.BuildFailed }) {
+			got = append(got, "build-failed")
 		}
 		if strings.Join(got, ", ") != want {
 			t.Errorf("%s\ngave %q, want %q", deployers, got, want)
@@ -339,7 +343,7 @@ func TestAChartSeesTheKindOfPolicyThatIsServed(t *testing.T) {
 		for cluster, want := range map[string]int{profile: 2, "kubernetes-1.34": 1} {
 			files[".landfall.yaml"] = "cluster: " + cluster
 			dir := tree(t, files)
-			if got := len(checked(t, offline(dir), dir).Roots[0].Objects); got != want {
+			if got := len(checked(t, offline(dir), dir).Units[0].Objects); got != want {
 				t.Errorf("a chart that asks %s for %s gives %d objects, want %d", cluster, api, got, want)
 			}
 		}

@@ -8,33 +8,64 @@ import (
 
 	"landfall/internal/finding"
 	"landfall/internal/manifest"
+	"landfall/internal/plan"
 	"landfall/internal/settings"
+	"landfall/internal/source"
 )
 
-// Settle adds what a later stage found out about the result's pods.
-func (r *Result) Settle(findings []finding.Finding, unchecked []finding.Unchecked) {
-	pods := map[[2]string]*Pod{}
+// With returns the result with what a later stage has found out about its pods.
+func (r *Result) With(findings []finding.Finding, unchecked []finding.Unchecked) *Result {
+	pods := map[finding.Subject]*Pod{}
 	for _, pod := range slices.Backward(r.Pods) {
-		pods[[2]string{pod.Workload.Ref, pod.Task()}] = pod
+		pods[finding.Subject{Object: pod.Workload.Ref, Task: pod.Task()}] = pod
 	}
-	rootsOf := func(pod *Pod) []*Root {
+	next, verdicts := r.forked()
+	holders := func(pod *Pod) []*plan.Unit {
 		if pod == nil {
-			return r.Roots[:min(len(r.Roots), 1)]
+			return r.Units[:min(len(r.Units), 1)]
 		}
-		return pod.Roots
+		return pod.Units
 	}
 	for _, found := range findings {
-		pod := pods[[2]string{found.Object, found.Task}]
-		for _, root := range rootsOf(pod) {
-			root.findings = append(root.findings, Finding{Finding: found, Pod: pod})
+		pod := pods[finding.Subject{Object: found.Object, Task: found.Task}]
+		for _, unit := range holders(pod) {
+			verdicts[unit].findings = append(verdicts[unit].findings, Finding{Finding: found, Pod: pod})
 		}
 	}
 	for _, item := range unchecked {
-		for _, root := range rootsOf(pods[[2]string{item.Object, item.Task}]) {
-			root.unchecked = append(root.unchecked, item)
+		for _, unit := range holders(pods[finding.Subject{Object: item.Object, Task: item.Task}]) {
+			verdicts[unit].unchecked = append(verdicts[unit].unchecked, item)
 		}
 	}
-	r.collect()
+	return next.collected()
+}
+
+// WithAbsent returns the result with an error for each needed object that a unit's cluster is known to lack, and why.
+func (r *Result) WithAbsent(isAbsent func(*plan.Unit, manifest.ID) bool, why manifest.Note) *Result {
+	next, _ := r.forked()
+	for _, v := range next.verdicts {
+		v.unchecked = slices.DeleteFunc(slices.Clone(v.unchecked), func(item finding.Unchecked) bool {
+			if item.Needs == nil || !isAbsent(v.unit, item.Needs.ID) {
+				return false
+			}
+			found := item.Needs.IfAbsent
+			found.Because = append(slices.Clip(found.Because), why)
+			v.findings = append(v.findings, Finding{Finding: found})
+			return true
+		})
+	}
+	return next.collected()
+}
+
+// forked returns a copy to whose verdicts more may be added.
+func (r *Result) forked() (*Result, map[*plan.Unit]*verdict) {
+	next, byUnit := new(*r), map[*plan.Unit]*verdict{}
+	next.verdicts = make([]*verdict, len(r.verdicts))
+	for i, v := range r.verdicts {
+		next.verdicts[i] = &verdict{v.unit, v.images, slices.Clip(v.findings), slices.Clip(v.unchecked)}
+		byUnit[v.unit] = next.verdicts[i]
+	}
+	return next, byUnit
 }
 
 // place is a position that compares equal whoever read the file.
@@ -53,59 +84,58 @@ func placeOf(at manifest.Position) place {
 // sameness is equal for the reports that overlays make of one cause, although
 // each overlay may give the object another name and namespace.
 type sameness struct {
-	rule                    finding.Rule
-	severity                finding.Severity
-	at, owner               place
-	object, task, container string
-	text                    string
-	acceptance              *settings.Acceptance
+	finding.Identity
+	severity   finding.Severity
+	at, owner  place
+	acceptance *settings.Acceptance
+	// nth parts the findings of one unit that are alike in all else.
+	nth int
 }
 
 func samenessOf(found Finding) sameness {
-	key := sameness{
-		rule: found.Rule, severity: found.Severity, at: placeOf(found.At), object: found.Object,
-		task: found.Task, container: found.Container, text: found.Message, acceptance: found.Acceptance,
-	}
-	if found.Message == needsRestrictionLifted { // one setting answers it for all roots
+	key := sameness{Identity: found.Identity(), severity: found.Severity, at: placeOf(found.At), acceptance: found.Acceptance}
+	if found.Key == plan.RestrictionKey {
 		key.at = place{}
 	}
 	if found.Pod != nil && found.Pod.Workload.Owner.At.Known() {
-		pod := found.Pod.Workload
-		key.object, key.owner = "", placeOf(pod.Owner.At)
-		names := []string{pod.Ref, pod.Owner.Name(), pod.Manifest.Name, pod.Manifest.Namespace}
-		key.text = strings.Join(slices.DeleteFunc(strings.Fields(key.text), func(word string) bool {
-			return slices.Contains(names, strings.Trim(word, `,.:;"()`))
-		}), " ")
+		key.Object, key.owner = "", placeOf(found.Pod.Workload.Owner.At)
 	}
 	return key
 }
 
-// collect merges what the roots have to say into the result's lists.
-func (r *Result) collect() {
-	r.Findings, r.Accepted, r.Unchecked = nil, nil, mergeUnchecked(r.Roots)
-	for _, found := range mergeFindings(r.Roots) {
+// collected merges what the units have to say into the result's lists, and returns the result.
+func (r *Result) collected() *Result {
+	r.Findings, r.Accepted, r.Unchecked = nil, nil, mergeUnchecked(r.verdicts)
+	for _, found := range mergeFindings(r.verdicts) {
 		if found.Acceptance != nil {
 			r.Accepted = append(r.Accepted, found)
 		} else {
 			r.Findings = append(r.Findings, found)
 		}
 	}
+	return r
 }
 
-func mergeFindings(roots []*Root) []Finding {
+func mergeFindings(verdicts []*verdict) []Finding {
 	var all []Finding
 	seen := map[sameness]int{}
-	for _, root := range roots {
-		for _, found := range root.findings {
-			found.Acceptance = root.Settings.Accepts(found.Finding, root.Path)
+	for _, v := range verdicts {
+		messages := map[sameness][]string{}
+		for _, found := range v.findings {
+			found = keyed(found)
+			found.Acceptance = v.unit.Settings.Accepts(found.Finding, v.unit.Path)
 			key := samenessOf(found)
+			if !slices.Contains(messages[key], found.Message) {
+				messages[key] = append(messages[key], found.Message)
+			}
+			key.nth = slices.Index(messages[key], found.Message)
 			if _, ok := seen[key]; !ok {
 				seen[key] = len(all)
 				found.Because = withValuesKeys(found.Finding)
 				all = append(all, found)
 			}
 			first := &all[seen[key]]
-			first.Roots = appendRoot(first.Roots, root)
+			first.Units = appendUnit(first.Units, v.unit)
 			if found.Object != first.Object {
 				first.Also = append(first.Also, found.Object)
 			}
@@ -140,65 +170,70 @@ func withValuesKeys(found finding.Finding) []manifest.Note {
 	return notes
 }
 
-func mergeUnchecked(roots []*Root) []Unchecked {
+func mergeUnchecked(verdicts []*verdict) []Unchecked {
+	type key struct {
+		finding.Subject
+		at     place
+		reason string
+	}
 	var all []Unchecked
-	seen := map[sameness]int{}
-	for _, root := range roots {
-		for _, item := range root.unchecked {
-			key := sameness{at: placeOf(item.At), object: item.Object, task: item.Task, container: item.Container, text: item.Reason}
-			if _, ok := seen[key]; !ok {
-				seen[key] = len(all)
+	seen := map[key]int{}
+	for _, v := range verdicts {
+		for _, item := range v.unchecked {
+			k := key{finding.Subject{Object: item.Object, Task: item.Task, Container: item.Container}, placeOf(item.At), item.Reason}
+			if _, ok := seen[k]; !ok {
+				seen[k] = len(all)
 				all = append(all, Unchecked{Unchecked: item})
 			}
-			first := &all[seen[key]]
-			first.Roots = appendRoot(first.Roots, root)
+			first := &all[seen[k]]
+			first.Units = appendUnit(first.Units, v.unit)
 		}
 	}
 	return all
 }
 
-// appendRoot relies on the roots coming in order.
-func appendRoot(roots []*Root, root *Root) []*Root {
-	if len(roots) > 0 && roots[len(roots)-1] == root {
-		return roots
+// appendUnit relies on the units coming in order.
+func appendUnit(units []*plan.Unit, unit *plan.Unit) []*plan.Unit {
+	if len(units) > 0 && units[len(units)-1] == unit {
+		return units
 	}
-	return append(roots, root)
+	return append(units, unit)
 }
 
-// noteUnusedAcceptances tells of the entries that accept nothing. Only a check
+// unusedAcceptances tells of the entries that accept nothing. Only a check
 // of all that a settings file covers can know that.
-func (r *Result) noteUnusedAcceptances(paths []string) {
+func (r *Result) unusedAcceptances(paths []string) (notices []manifest.Note) {
 	used := map[*settings.Acceptance]bool{}
 	for _, found := range r.Accepted {
 		used[found.Acceptance] = true
 	}
 	done := map[*settings.File]bool{nil: true}
-	for _, root := range r.Roots {
-		file := root.Settings
+	for _, unit := range r.Units {
+		file := unit.Settings
 		if done[file] {
 			continue
 		}
 		done[file] = true
-		covered := slices.ContainsFunc(paths, func(path string) bool {
-			_, inside := settings.Within(settings.Resolved(path), file.Dir)
-			return inside
-		})
+		covered := slices.ContainsFunc(paths, func(path string) bool { return source.Within(source.Resolved(path), file.Dir) })
 		for i, entry := range file.Accept {
 			if covered && !used[&file.Accept[i]] {
-				r.Notices = append(r.Notices, manifest.Note{At: entry.At, Text: fmt.Sprintf("this acceptance of %s matches no finding", entry.Rule)})
+				notices = append(notices, manifest.Note{At: entry.At, Text: fmt.Sprintf("this acceptance of %s matches no finding", entry.Rule)})
 			}
 		}
 	}
+	return notices
 }
 
-// ListPodless lists as unchecked each error that keeps pods from being known,
-// such as a root that does not build. It is for a report that shows pods, and no findings.
-func (r *Result) ListPodless() {
+// WithPodlessUnchecked returns the result with an unchecked item for each error that keeps pods from
+// being known, such as a unit that does not build. It is for a report that shows pods, and no findings.
+func (r *Result) WithPodlessUnchecked() *Result {
+	next := new(*r)
 	for _, found := range slices.Concat(r.Findings, r.Accepted) {
-		if found.Pod == nil && found.Severity == finding.Error && found.Rule != finding.CiphertextInOutput {
-			r.Unchecked = append(r.Unchecked, Unchecked{finding.Unchecked{
+		if found.Pod == nil && found.Severity == finding.Error && found.Rule != finding.CiphertextInOutput && found.Rule != finding.TwoOwners {
+			next.Unchecked = append(slices.Clip(next.Unchecked), Unchecked{finding.Unchecked{
 				Object: found.Object, Task: found.Task, At: found.At, Reason: found.Message, Blocking: found.Acceptance == nil,
-			}, found.Roots})
+			}, found.Units})
 		}
 	}
+	return next
 }

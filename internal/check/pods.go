@@ -4,171 +4,228 @@ import (
 	"cmp"
 	"context"
 	"slices"
+	"sync"
 
 	"landfall/internal/admit"
 	"landfall/internal/cluster"
 	"landfall/internal/finding"
+	"landfall/internal/manifest"
 	"landfall/internal/node"
+	"landfall/internal/once"
+	"landfall/internal/parallel"
+	"landfall/internal/plan"
 	"landfall/internal/predict"
-	"landfall/internal/render"
 	"landfall/internal/secret"
 	"landfall/internal/workload"
 	"landfall/internal/workload/tekton"
 )
 
-// A unit is what is examined in one piece: the pods of a Tekton run, or else one pod.
-type unit struct {
-	root   *Root
-	server *admit.Server
-	node   *node.Node
-	pods   []*Pod
-	// twin is the first unit that is the same in all that matters, and stands for this one.
-	twin *unit
+// A batch is what is examined in one piece: the pods of a Tekton run, or else one pod.
+type batch struct {
+	verdict *verdict
+	server  *admit.Server
+	node    *node.Node
+	pods    []*Pod
+	// twin is the first batch that is the same in all that matters, and stands for this one.
+	twin *batch
 
 	findings, predicted    []Finding
 	unchecked, unpredicted []finding.Unchecked
 }
 
-// expand turns the objects of roots into pods. A task may be defined in any root of the tree.
-func (c *Checker) expand(ctx context.Context, roots, tree []*Root) []*unit {
-	library := tekton.NewLibrary(allObjects(tree))
-	return gather(ctx, roots, func(root *Root) (units []*unit) {
-		root.recordFailure(guarded(func() { units = c.expandRoot(ctx, root, library) }))
-		return units
+// judge returns the verdict on each unit, and the distinct pods.
+func (c *Checker) judge(ctx context.Context, made *plan.Plan, units []*plan.Unit) ([]*verdict, []*Pod, error) {
+	verdicts, batches := make([]*verdict, len(units)), make([][]*batch, len(units))
+	judged := sync.OnceValue(func() *tekton.Library {
+		var objects []manifest.Object
+		for _, unit := range made.Units {
+			objects = append(objects, unit.Judged...)
+		}
+		return tekton.NewLibrary(objects)
 	})
+	var libraries once.Map[*cluster.State, *tekton.Library]
+	err := parallel.Each(ctx, len(units), func(i int) (err error) {
+		v := &verdict{unit: units[i]}
+		verdicts[i] = v
+		v.images, err = c.Images(v.unit)
+		if err != nil {
+			return err
+		}
+		v.add(v.unit.Findings, v.unit.Unchecked)
+		fault := parallel.Guard(func() error {
+			// A task may be defined in any unit of the cluster.
+			state := v.unit.View.State()
+			library, _ := libraries.Do(state, func() (*tekton.Library, error) { return tekton.NewLibrary(state.Objects()), nil })
+			batches[i] = c.expand(ctx, v, tekton.Options{Elsewhere: library, Judged: judged()})
+			return nil
+		})
+		if fault != nil {
+			v.unchecked = append(v.unchecked, finding.Unchecked{At: v.unit.Entry(), Reason: fault.Error(), Blocking: true})
+		}
+		return nil
+	})
+	if err != nil {
+		return nil, nil, err
+	}
+	pods, err := c.examine(ctx, slices.Concat(batches...))
+	return verdicts, pods, err
 }
 
-func (c *Checker) expandRoot(ctx context.Context, root *Root, library *tekton.Library) []*unit {
-	server := admit.New(root.Cluster)
-	root.unchecked = append(root.unchecked, server.Unchecked()...)
-	root.warnOfRestriction()
-	root.addFindings(server.Findings())
-	argo := secret.Argo{Decryption: root.Flags.ArgoCDDecryption, Dir: root.Path, Kustomization: root.Kind == render.Kustomization}
-	root.addFindings(argo.Ciphertext(root.Objects, root.deployer))
-	root.addFindings(undecodableSecrets(root.Objects))
-	host := node.Options{Cluster: root.Cluster, Images: root.Images, Objects: root.Objects}
-	if root.Settings != nil {
-		host.Storage = root.Settings.Storage
+// expand turns the objects of a unit into pods.
+func (c *Checker) expand(ctx context.Context, v *verdict, runs tekton.Options) []*batch {
+	unit := v.unit
+	if len(unit.Judged) == 0 {
+		return nil
+	}
+	server := admit.New(unit.View)
+	v.add(server.Findings(), server.Unchecked())
+	v.add(slices.Concat(secret.Ciphertext(unit.Judged, unit.Courier), undecodableSecrets(unit.Judged)), nil)
+	host := node.Options{Cluster: unit.View, Images: v.images, Objects: unit.Objects}
+	if unit.Settings != nil {
+		host.Storage = unit.Settings.Storage
 	}
 	worker := node.New(host)
-	var units []*unit
+	var batches []*batch
 	var run *workload.Run
-	for _, expanded := range c.podsOf(ctx, root, library) {
-		root.addFindings(expanded.Findings)
-		root.unchecked = append(root.unchecked, expanded.Unchecked...)
+	for _, expanded := range c.podsOf(ctx, v, runs) {
+		v.add(expanded.Findings, expanded.Unchecked)
 		for _, pod := range expanded.Pods {
-			root.addFindings(strayFields(pod))
+			v.add(strayFields(pod), nil)
 			if pod.Run == nil || pod.Run != run {
-				units, run = append(units, &unit{root: root, server: server, node: worker}), pod.Run
+				batches, run = append(batches, &batch{verdict: v, server: server, node: worker}), pod.Run
 			}
-			last := units[len(units)-1]
-			last.pods = append(last.pods, &Pod{Workload: pod, Roots: []*Root{root}})
+			last := batches[len(batches)-1]
+			last.pods = append(last.pods, &Pod{Workload: pod, Units: []*plan.Unit{unit}})
 		}
 	}
-	return units
+	return batches
 }
 
 // podsOf returns the pods of Kubernetes' own controllers, and those of Tekton.
-func (c *Checker) podsOf(ctx context.Context, root *Root, library *tekton.Library) []workload.Result {
+func (c *Checker) podsOf(ctx context.Context, v *verdict, runs tekton.Options) []workload.Result {
+	unit := v.unit
 	options := workload.Options{
-		Namespace: root.Namespace, Requester: workload.Requester{User: root.Flags.As, Groups: root.Flags.AsGroups},
-		Deployer: cmp.Or(root.declaration, root.deployer),
-		Loose:    root.Kind == render.Manifests && !root.Named && root.deployer.Node == nil,
-		Existing: root.given.Stored("PersistentVolumeClaim", "Task", "ClusterTask", "Pipeline", "StepAction"),
+		Namespace: unit.Namespace, Requester: unit.Creator, Loose: unit.IsLoose(),
+		Existing: unit.View.Stored("PersistentVolumeClaim", "Task", "ClusterTask", "Pipeline", "StepAction"),
 	}
-	runs := tekton.Options{
-		Options: options, Elsewhere: library, Bundles: bundles{root.Images, c.options.Images.Cache},
-		Installation: tekton.Installation{Tekton: root.Cluster.Tekton(), OpenShift: root.Cluster.Platform == cluster.OpenShift},
+	if len(unit.Judged) < len(unit.Objects) {
+		options.Existing = append(options.Existing, unit.Objects...)
 	}
-	if c.options.Render.Remotes != nil {
-		runs.Remote = c.options.Render.Remotes
+	if unit.Flags.As != "" || unit.Flags.AsGroups != nil {
+		options.Requester = workload.Requester{User: unit.Flags.As, Groups: unit.Flags.AsGroups}
 	}
-	return []workload.Result{workload.Expand(root.Objects, options), tekton.Expand(ctx, root.Objects, runs)}
+	runs.Options, runs.Bundles = options, bundles{v.images, c.options.Images.Cache}
+	runs.Installation = tekton.Installation{Tekton: unit.View.Tekton(), OpenShift: unit.View.Platform == cluster.OpenShift}
+	if remotes := c.options.Plan.Render.Remotes; remotes != nil {
+		runs.Remote = remotes
+	}
+	return []workload.Result{workload.Expand(unit.Judged, options), tekton.Expand(ctx, unit.Judged, runs)}
 }
 
-// examine takes each unit through the remaining stages, hands what it found to its root, and returns the distinct pods.
-// Admission and the node look at a root's other objects, so they see every unit. Prediction sees one of each set of twins.
-func (c *Checker) examine(ctx context.Context, units []*unit) []*Pod {
-	inParallel(ctx, len(units), func(i int) {
-		u := units[i]
-		u.attempt(&u.unchecked, func() { u.admit(); u.prepare(ctx) })
-	})
-	if ctx.Err() != nil {
+// examine takes each batch through the remaining stages, hands what it found to its unit, and returns the distinct pods.
+// Admission and the node look at a unit's other objects, so they see every batch. Prediction sees one of each set of twins.
+func (c *Checker) examine(ctx context.Context, batches []*batch) ([]*Pod, error) {
+	err := parallel.Each(ctx, len(batches), func(i int) error {
+		b := batches[i]
+		b.attempt(&b.unchecked, func() { b.admit(); b.prepare(ctx) })
 		return nil
+	})
+	if err != nil {
+		return nil, err
 	}
-	distinct := matchTwins(ctx, units)
-	if c.options.StopAfter == Prediction {
-		inParallel(ctx, len(distinct), func(i int) {
-			u := distinct[i]
-			u.attempt(&u.unpredicted, func() { u.predict(ctx) })
+	distinct, err := matchTwins(ctx, batches)
+	if err == nil && c.options.StopAfter == Prediction {
+		err = parallel.Each(ctx, len(distinct), func(i int) error {
+			b := distinct[i]
+			b.attempt(&b.unpredicted, func() { b.predict(ctx) })
+			return nil
 		})
 	}
+	if err := cmp.Or(err, ctx.Err()); err != nil { // the stages have stopped part of the way
+		return nil, err
+	}
 	var pods []*Pod
-	for _, u := range units {
-		if u.handOver(); u.twin == u {
-			pods = append(pods, u.pods...)
+	for _, b := range batches {
+		b.handOver()
+		if b.twin == b {
+			pods = append(pods, b.pods...)
 		}
 	}
-	return pods
+	return pods, nil
 }
 
-// handOver gives the root all that was found of the unit, in terms of its twin's pods.
-func (u *unit) handOver() {
-	for _, pod := range u.twin.pods {
-		pod.Roots = appendRoot(pod.Roots, u.root)
+// handOver gives the unit all that was found of the batch, in terms of its twin's pods.
+func (b *batch) handOver() {
+	v := b.verdict
+	for _, pod := range b.twin.pods {
+		pod.Units = appendUnit(pod.Units, v.unit)
 	}
-	for _, found := range u.findings {
-		found.Pod = u.twin.pods[slices.Index(u.pods, found.Pod)]
-		u.root.findings = append(u.root.findings, found)
+	for _, found := range b.findings {
+		found.Pod = b.twin.pods[slices.Index(b.pods, found.Pod)]
+		v.findings = append(v.findings, found)
 	}
-	u.root.findings = append(u.root.findings, u.twin.predicted...)
-	u.root.unchecked = append(append(u.root.unchecked, u.unchecked...), u.twin.unpredicted...)
+	v.findings = append(v.findings, b.twin.predicted...)
+	v.unchecked = append(append(v.unchecked, b.unchecked...), b.twin.unpredicted...)
 }
 
-// attempt runs a stage. If that panics, the unit's pods are listed as unchecked.
-func (u *unit) attempt(unchecked *[]finding.Unchecked, stage func()) {
-	if err := guarded(stage); err != nil {
-		first := u.pods[0].Workload
+// attempt runs a stage. If that panics, the batch's pods are listed as unchecked.
+func (b *batch) attempt(unchecked *[]finding.Unchecked, stage func()) {
+	if err := parallel.Guard(func() error { stage(); return nil }); err != nil {
+		first := b.pods[0].Workload
 		*unchecked = append(*unchecked, finding.Unchecked{Object: first.Ref, At: first.Owner.At, Reason: err.Error(), Blocking: true})
 	}
 }
 
-func (u *unit) record(pod *Pod, findings []finding.Finding, unchecked []finding.Unchecked) {
+func (b *batch) record(pod *Pod, findings []finding.Finding, unchecked []finding.Unchecked) {
 	for _, found := range findings {
-		u.findings = append(u.findings, Finding{Finding: found, Pod: pod})
+		b.findings = append(b.findings, Finding{Finding: b.weighed(pod, found), Pod: pod})
 	}
-	u.unchecked = append(u.unchecked, unchecked...)
+	b.unchecked = append(b.unchecked, unchecked...)
 }
 
-func (u *unit) admit() {
-	for _, pod := range u.pods {
+// weighed makes a warning of an error that rests on what the cluster lacks, where not all of the cluster is known.
+func (b *batch) weighed(pod *Pod, found finding.Finding) finding.Finding {
+	unit := b.verdict.unit
+	lacks := found.Rule == finding.MissingReference || found.Rule == finding.Refused && pod.Verdict.LacksGrant
+	switch policy := pod.Verdict.Policy; {
+	case found.Severity != finding.Error:
+	case lacks && unit.Partial:
+		return found.Doubted(manifest.Note{Text: "a part of its root was not rendered, and may hold what it lacks"})
+	case found.Rule == finding.Refused && policy != nil && unit.View.IsForeign(policy.Entry):
+		return found.Doubted(manifest.Note{At: policy.Entry.Nearest("metadata", "name"), Text: "nothing says which cluster " + policy.Entry.Ref() + " is for"})
+	}
+	return found
+}
+
+func (b *batch) admit() {
+	for _, pod := range b.pods {
 		pod.Verdict = &admit.Verdict{Outcome: admit.Undecided, Pod: pod.Workload.Manifest}
 	}
-	for _, pod := range u.pods {
-		pod.Verdict = u.server.Admit(pod.Workload)
-		u.record(pod, pod.Verdict.Findings, pod.Verdict.Unchecked)
+	for _, pod := range b.pods {
+		pod.Verdict = b.server.Admit(pod.Workload)
+		b.record(pod, pod.Verdict.Findings, pod.Verdict.Unchecked)
 	}
 }
 
-func (u *unit) prepare(ctx context.Context) {
-	for _, pod := range u.pods {
+func (b *batch) prepare(ctx context.Context) {
+	for _, pod := range b.pods {
 		if pod.Verdict.Runs() {
-			pod.Node = u.node.Prepare(ctx, pod.Workload, pod.Verdict)
-			u.record(pod, pod.Node.Findings, pod.Node.Unchecked)
+			pod.Node = b.node.Prepare(ctx, pod.Workload, pod.Verdict)
+			b.record(pod, pod.Node.Findings, pod.Node.Unchecked)
 		}
 	}
 }
 
-func (u *unit) predict(ctx context.Context) {
-	prepared := make([]*node.Pod, len(u.pods))
-	for i, pod := range u.pods {
+func (b *batch) predict(ctx context.Context) {
+	prepared := make([]*node.Pod, len(b.pods))
+	for i, pod := range b.pods {
 		prepared[i] = pod.Node
 	}
 	for i, result := range predict.Run(ctx, prepared) {
-		u.pods[i].Followed = result.Followed
+		b.pods[i].Followed = result.Followed
 		for _, found := range result.Findings {
-			u.predicted = append(u.predicted, Finding{Finding: found, Pod: u.pods[i]})
+			b.predicted = append(b.predicted, Finding{Finding: found, Pod: b.pods[i]})
 		}
-		u.unpredicted = append(u.unpredicted, result.Unchecked...)
+		b.unpredicted = append(b.unpredicted, result.Unchecked...)
 	}
 }

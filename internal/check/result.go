@@ -4,21 +4,22 @@ import (
 	"slices"
 
 	"landfall/internal/admit"
-	"landfall/internal/cluster"
 	"landfall/internal/finding"
 	"landfall/internal/image"
 	"landfall/internal/manifest"
 	"landfall/internal/node"
+	"landfall/internal/plan"
 	"landfall/internal/predict"
-	"landfall/internal/render"
 	"landfall/internal/settings"
 	"landfall/internal/workload"
 )
 
-// Result is all that one check found out. Every list is in a fixed order.
+// Result is all that one check found out. Every list is in a fixed order. It is never changed once it is made.
 type Result struct {
-	Roots []*Root
-	// Pods follows the order of the roots and their objects. The pods of a Tekton run are adjacent.
+	// Plan also has the units of other shards.
+	Plan  *plan.Plan
+	Units []*plan.Unit
+	// Pods follows the order of the units and their objects. The pods of a Tekton run are adjacent.
 	Pods []*Pod
 	// Findings has the errors first, then goes by file, line and rule.
 	Findings []Finding
@@ -31,48 +32,22 @@ type Result struct {
 	// Since is nil unless the result was compared with an earlier one.
 	Since *Comparison
 
-	elsewhere []string // the paths of the roots that other shards check
+	verdicts []*verdict
 }
 
-// Root is something that is deployed as a whole, to one namespace by default.
-type Root struct {
-	render.Target
-	// Objects is empty if the root did not render.
-	Objects []manifest.Object
-	// Settings is the nearest settings file, or nil.
-	Settings *settings.File
-	// Flags are the command line's over those of Settings.
-	Flags settings.Flags
-	// Namespace is for objects that name none.
-	Namespace string
-	// DeployedBy names the Argo CD Application or Flux Kustomization that gave Namespace, if one did.
-	DeployedBy manifest.Note
-	Cluster    *cluster.Cluster
-	// Assumed is true where the user named no profile, and no snapshot gave one. Cluster.Why then gives the reason.
-	Assumed bool
-	Images  *image.Store
-
-	// deployer is the Application or Kustomization that deploys the root, if one is known.
-	// It may add patches and images, and force a namespace on every object.
-	deployer          manifest.Object
-	additions, forced *manifest.Node
-
-	// A release is the nth that its parent declares, and may be made of a chart in the repository.
-	parent      *Root
-	nth         int
-	declaration manifest.Object
-	chartDir    string
-
-	// restricted is kustomize's refusal of a root that reads files outside its folder.
-	// reach is then the repository, which it may not leave.
-	restricted error
-	reach      string
-
-	given            *cluster.Given
-	assumedOpenShift bool
-
+// A verdict is all that was found of one unit, before it is merged with that of the others.
+type verdict struct {
+	unit      *plan.Unit
+	images    *image.Store
 	findings  []Finding
 	unchecked []finding.Unchecked
+}
+
+func (v *verdict) add(findings []finding.Finding, unchecked []finding.Unchecked) {
+	for _, found := range findings {
+		v.findings = append(v.findings, Finding{Finding: found})
+	}
+	v.unchecked = append(v.unchecked, unchecked...)
 }
 
 // Pod is a pod at each stage that it reached.
@@ -83,8 +58,8 @@ type Pod struct {
 	Node *node.Pod
 	// Followed says how far each container of Node was followed.
 	Followed []predict.Followed
-	// Roots are the roots that hold this very pod.
-	Roots []*Root
+	// Units are those that hold this very pod.
+	Units []*plan.Unit
 }
 
 // Task returns the name of the pod's Tekton task, or "".
@@ -105,22 +80,22 @@ func (p *Pod) Processes() []*node.Process {
 	})
 }
 
-// Finding is a finding, reported once however many roots it affects.
+// Finding is a finding, reported once however many units it affects.
 type Finding struct {
 	finding.Finding
-	Roots []*Root
+	Units []*plan.Unit
 	// Also has the other names that overlays give to Object.
 	Also []string
-	// Pod is the pod that the finding is about, in the first of Roots. It is nil for one about rendering.
+	// Pod is the pod that the finding is about, in the first of Units. It is nil for one about rendering.
 	Pod *Pod
 	// Acceptance is set in Result.Accepted.
 	Acceptance *settings.Acceptance
 }
 
-// Unchecked is something that could not be examined, listed once however many roots it affects.
+// Unchecked is something that could not be examined, listed once however many units it affects.
 type Unchecked struct {
 	finding.Unchecked
-	Roots []*Root
+	Units []*plan.Unit
 }
 
 // Count returns the number of findings of one severity.

@@ -9,32 +9,34 @@ import (
 
 	"landfall/internal/manifest"
 	"landfall/internal/node"
+	"landfall/internal/parallel"
 )
 
-// matchTwins gives each unit its twin, and returns the units that are their own.
-func matchTwins(ctx context.Context, units []*unit) (distinct []*unit) {
+// matchTwins gives each batch its twin, and returns the batches that are their own.
+func matchTwins(ctx context.Context, batches []*batch) (distinct []*batch, err error) {
 	namesakes := map[string]int{}
-	for _, u := range units {
-		namesakes[u.pods[0].Workload.Ref]++
+	for _, b := range batches {
+		namesakes[b.pods[0].Workload.Ref]++
 	}
-	prints := make([]fingerprint, len(units))
-	inParallel(ctx, len(units), func(i int) {
-		if namesakes[units[i].pods[0].Workload.Ref] > 1 {
-			prints[i] = units[i].fingerprint()
+	prints := make([]fingerprint, len(batches))
+	err = parallel.Each(ctx, len(batches), func(i int) error {
+		if namesakes[batches[i].pods[0].Workload.Ref] > 1 {
+			prints[i] = batches[i].fingerprint()
 		}
+		return nil
 	})
-	first := map[fingerprint]*unit{}
-	for i, u := range units {
-		u.twin = first[prints[i]]
-		if hasNoNamesake := prints[i] == (fingerprint{}); hasNoNamesake || u.twin == nil || u.twin.root == u.root {
-			u.twin, first[prints[i]] = u, u
-			distinct = append(distinct, u)
+	first := map[fingerprint]*batch{}
+	for i, b := range batches {
+		b.twin = first[prints[i]]
+		if hasNoNamesake := prints[i] == (fingerprint{}); hasNoNamesake || b.twin == nil || b.twin.verdict == b.verdict {
+			b.twin, first[prints[i]] = b, b
+			distinct = append(distinct, b)
 		}
 	}
-	return distinct
+	return distinct, err
 }
 
-// A fingerprint is equal for two units whose processes would do the same, and be reported at the same lines.
+// A fingerprint is equal for two batches whose processes would do the same, and be reported at the same lines.
 type fingerprint [sha256.Size]byte
 
 // facts takes the text that a fingerprint is made of.
@@ -44,14 +46,14 @@ type facts struct {
 }
 
 // fingerprint covers what prediction reads: the pods with their positions, the
-// verdicts, and all that the node took from the root's other objects.
-func (u *unit) fingerprint() fingerprint {
+// verdicts, and all that the node took from the unit's other objects.
+func (b *batch) fingerprint() fingerprint {
 	hash := sha256.New()
 	f := &facts{Writer: bufio.NewWriter(hash)}
-	fmt.Fprintf(f, "%v %p", u.root.Cluster.Profile, u.root.Images)
-	for _, pod := range u.pods {
+	fmt.Fprintf(f, "%v %p", b.verdict.unit.View.Profile, b.verdict.images)
+	for _, pod := range b.pods {
 		w, verdict := pod.Workload, pod.Verdict
-		f.text(w.Ref, pod.Task(), string(verdict.Outcome), policyOf(verdict), verdict.Message, verdict.Reason, w.Requester.User)
+		f.text(w.Ref, pod.Task(), string(verdict.Outcome), verdict.PolicyName(), verdict.Message, verdict.Reason, w.Requester.User)
 		f.at(w.Owner.At)
 		f.tree(w.Tree)
 		for _, earlier := range w.After {

@@ -18,8 +18,8 @@ import (
 	"landfall/internal/deploy"
 	"landfall/internal/finding"
 	"landfall/internal/manifest"
+	"landfall/internal/parallel"
 	"landfall/internal/report"
-	"landfall/internal/secret"
 )
 
 func (a *app) applyCommand() *cobra.Command {
@@ -106,7 +106,7 @@ func (d *deployment) checkAndDryRun(ctx context.Context) error {
 	)
 	if objects := d.plan.Objects(); !d.skipCheck && len(objects) > 0 {
 		checking.Go(func() {
-			defer secret.Recover(&checkErr)
+			defer parallel.Recover(&checkErr)
 			result, checkErr = check.New(d.check).Objects(ctx, objects)
 		})
 	}

@@ -19,6 +19,7 @@ import (
 	"landfall/internal/render/helm"
 	"landfall/internal/render/kustomize"
 	"landfall/internal/render/remote"
+	"landfall/internal/source"
 )
 
 func (a *app) argoCommand() *cobra.Command {
@@ -100,6 +101,7 @@ The parameters are values-files (an array), set and set-string (maps), and relea
 			if err := flags.charts.takeFromArgo(parameters); err != nil {
 				return err
 			}
+			flags.forArgo = true
 			flags.asChart = len(parameters) > 0 && isChart(".")
 			return withSidecarAdvice(a.build(cmd.Context(), &flags, "."))
 		},
@@ -172,7 +174,7 @@ func (f *chartFlags) takeFromArgo(parameters []argoParameter) error {
 				if strings.HasPrefix(name, "/") {
 					path = filepath.Join(repository, withBuildVariables(name))
 				}
-				if _, err := (helm.Tree{Root: repository}).Stat(path); err != nil {
+				if _, err := (helm.Tree{Root: repository, Files: source.Disk(nil)}).Stat(path); err != nil {
 					return err
 				}
 				f.target.ValuesFiles = append(f.target.ValuesFiles, path)

@@ -9,9 +9,8 @@ import (
 	"github.com/spf13/cobra"
 
 	"landfall/internal/manifest"
+	"landfall/internal/plan"
 	"landfall/internal/render"
-	"landfall/internal/render/kustomize"
-	"landfall/internal/settings"
 )
 
 // buildFlags are the flags of build, under either of the binary's names.
@@ -22,6 +21,7 @@ type buildFlags struct {
 	all       bool
 	reorder   string
 	managedBy bool
+	forArgo   bool // the Application gives a chart its values, and not the settings
 	asChart   bool // PATH is built as a chart, even if it is a kustomization too
 }
 
@@ -68,11 +68,11 @@ func (a *app) build(ctx context.Context, flags *buildFlags, path string) error {
 	}
 	options.KeepOrder = flags.reorder == "none"
 	options.ManagedByLabel = flags.managedBy || os.Getenv("KUSTOMIZE_ENABLE_MANAGEDBY_LABEL") == "on"
-	options.Disk = new(kustomize.Disk)
+	planner := plan.New(plan.Options{Render: options})
 	b := building{
-		app: a, renderer: render.New(options), asChart: flags.asChart,
+		app: a, planner: planner, asChart: flags.asChart, forArgo: flags.forArgo, asKustomize: flags.charts.asKustomize,
 		ciphertext: ciphertextWatch{secrets: options.Secrets, refuse: runByArgo() && !flags.secrets.keepsOnPurpose()},
-		output:     buildOutput{path: flags.output, decrypted: options.Secrets.Used, hasRead: options.Disk.HasRead},
+		output:     buildOutput{path: flags.output, decrypted: options.Secrets.Used, hasRead: planner.Files().HasRead},
 	}
 	if flags.all {
 		return b.all(ctx, path)
@@ -86,17 +86,31 @@ func (a *app) build(ctx context.Context, flags *buildFlags, path string) error {
 // building is one run of build.
 type building struct {
 	*app
-	renderer   *render.Renderer
-	asChart    bool
-	ciphertext ciphertextWatch
-	output     buildOutput
+	planner                       *plan.Planner
+	asChart, forArgo, asKustomize bool
+	ciphertext                    ciphertextWatch
+	output                        buildOutput
 }
 
 func (b building) render(ctx context.Context, path string) (render.Result, error) {
-	if b.asChart {
-		return b.renderer.Render(ctx, render.Target{Kind: render.Chart, Path: settings.Resolved(path), Named: true})
+	renderer := b.planner.Renderer()
+	entry, err := renderer.Locate(path)
+	if err != nil {
+		return renderer.RenderRemote(ctx, path, err)
 	}
-	return b.renderer.RenderPath(ctx, path)
+	var recipe render.Recipe
+	switch kind := renderer.KindOf(entry.Path); {
+	case b.asChart || b.forArgo && kind == render.Chart:
+		recipe = render.Recipe{Kind: render.Chart, Path: entry.Path, Certainty: render.Deployed, Options: renderer.Chart}
+	case entry.IsDir() && kind == render.Manifests && (b.asKustomize || b.forArgo):
+		recipe = render.Recipe{Kind: render.Kustomization, Path: entry.Path} // whose build says what is missing
+	default:
+		recipe, err = b.planner.Root(ctx, path)
+	}
+	if err != nil {
+		return render.Result{}, err
+	}
+	return renderer.Render(ctx, recipe)
 }
 
 func (b building) one(ctx context.Context, path string) error {

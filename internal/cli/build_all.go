@@ -7,11 +7,10 @@ import (
 	"runtime"
 	"slices"
 
-	"golang.org/x/sync/errgroup"
-
 	"landfall/internal/once"
+	"landfall/internal/parallel"
 	"landfall/internal/render"
-	"landfall/internal/settings"
+	"landfall/internal/source"
 )
 
 // renderedFile is what build --all writes for each root, in the root's own folder under the output.
@@ -19,36 +18,27 @@ const renderedFile = "rendered.yaml"
 
 // all renders each root of a tree. One that fails gets no file, and the others go on.
 func (b building) all(ctx context.Context, tree string) error {
-	targets, err := b.renderer.Search(tree)
+	recipes, err := b.planner.Roots(ctx, tree)
 	if err != nil {
 		return exitError{exitFailed, err}
 	}
-	top, out := settings.Resolved(tree), settings.Resolved(b.output.path)
-	targets = slices.DeleteFunc(targets, func(target render.Target) bool {
-		_, inOutput := settings.Within(out, target.Path)
-		return inOutput && target.Kind == render.Manifests || target.Kind == render.Component
+	top, out := source.Resolved(tree), source.Resolved(b.output.path)
+	recipes = slices.DeleteFunc(recipes, func(recipe render.Recipe) bool {
+		return source.Within(out, recipe.Path) && recipe.Kind == render.Manifests || recipe.Kind == render.Component
 	})
-	if len(targets) == 0 {
+	if len(recipes) == 0 {
 		return exitError{exitFailed, fmt.Errorf("no kustomization, chart or manifest under %s", tree)}
 	}
-	failures, written := make([]error, len(targets)), make([]string, len(targets))
-	var group errgroup.Group
-	group.SetLimit(runtime.GOMAXPROCS(0))
-	for i, target := range targets {
-		group.Go(func() error {
-			folder, err := filepath.Rel(top, target.Path)
-			file := filepath.Join(b.output.path, folder, renderedFile)
-			if err == nil {
-				err = b.root(ctx, target, file)
-			}
-			if err == nil {
-				written[i] = file
-			}
-			failures[i] = err
-			return ctx.Err()
-		})
-	}
-	if err := group.Wait(); err != nil {
+	failures, written := make([]error, len(recipes)), make([]string, len(recipes))
+	err = parallel.NewPool(runtime.GOMAXPROCS(0)).Each(ctx, len(recipes), func(i int) error {
+		file := filepath.Join(b.output.path, source.Relative(top, recipes[i].Path), renderedFile)
+		failures[i] = b.root(ctx, recipes[i], file)
+		if failures[i] == nil {
+			written[i] = file
+		}
+		return ctx.Err()
+	})
+	if err != nil {
 		return exitError{exitFailed, err}
 	}
 	b.printNotices(b.output.otherRoots(written))
@@ -57,13 +47,13 @@ func (b building) all(ctx context.Context, tree string) error {
 		b.printError(failure)
 	}
 	if len(failures) > 0 {
-		return exitError{exitFailed, fmt.Errorf("%d of %d roots did not build; the others are in %s", len(failures), len(targets), b.output.path)}
+		return exitError{exitFailed, fmt.Errorf("%d of %d roots did not build; the others are in %s", len(failures), len(recipes), b.output.path)}
 	}
 	return nil
 }
 
-func (b building) root(ctx context.Context, target render.Target, file string) error {
-	result, err := b.renderer.Render(ctx, target)
+func (b building) root(ctx context.Context, recipe render.Recipe, file string) error {
+	result, err := b.planner.Renderer().Render(ctx, recipe)
 	if err != nil {
 		return err
 	}

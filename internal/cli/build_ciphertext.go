@@ -32,9 +32,9 @@ func (w ciphertextWatch) check(objects []manifest.Object) ([]manifest.Note, erro
 		}
 		notices = append(notices, manifest.Note{At: at, Text: "this file is not decrypted, so its ciphertext goes into the output; `--secrets decrypt` decrypts it"})
 	}
-	for _, found := range secret.Ciphertext(objects, manifest.Object{}) {
+	for _, found := range secret.Ciphertext(objects, secret.Courier{}) {
 		if w.refuse && found.Severity == finding.Error {
-			return nil, &manifest.Error{At: found.At, Object: found.Object, Message: found.Message, Hint: found.Fix}
+			return nil, found.AsError()
 		}
 		if len(kept) == 0 { // else its file has most likely been named
 			notices = append(notices, manifest.Note{At: found.At, Text: found.Object + ": " + found.Message})

@@ -10,7 +10,7 @@ import (
 	"landfall/internal/atomicfile"
 	"landfall/internal/manifest"
 	"landfall/internal/render/kustomize"
-	"landfall/internal/settings"
+	"landfall/internal/source"
 )
 
 // buildOutput writes what build has rendered to the path of -o.
@@ -63,7 +63,7 @@ func (o buildOutput) writeEach(objects []manifest.Object) ([]manifest.Note, erro
 // writeRoot writes one root of a tree to the file at path.
 func (o buildOutput) writeRoot(path string, objects []manifest.Object) error {
 	// Another root may well include this file, so it does not count that it has been read.
-	resolved := settings.Resolved(path)
+	resolved := source.Resolved(path)
 	if slices.ContainsFunc(objects, func(object manifest.Object) bool { return object.At.File() == resolved }) {
 		return replacesInput(path)
 	}
@@ -92,18 +92,18 @@ func (o buildOutput) otherRoots(written []string) []manifest.Note {
 
 // leftOver only tells of a file. It may be another build's, so it is not ours to remove.
 func leftOver(path, why string) manifest.Note {
-	return manifest.Note{At: manifest.WholeFile(settings.Resolved(path)), Text: why + "; remove it, unless it should still be deployed"}
+	return manifest.Note{At: manifest.WholeFile(source.Resolved(path)), Text: why + "; remove it, unless it should still be deployed"}
 }
 
 func (o buildOutput) refuseInput(path string) error {
-	if resolved := settings.Resolved(path); o.hasRead(resolved) && !isOutputInChart(resolved) {
+	if resolved := source.Resolved(path); o.hasRead(resolved) && !isOutputInChart(resolved) {
 		return replacesInput(path)
 	}
 	return nil
 }
 
 func replacesInput(path string) error {
-	return manifest.Errorf(manifest.WholeFile(settings.Resolved(path)), "the output would replace this file, which is an input of the build").
+	return manifest.Errorf(manifest.WholeFile(source.Resolved(path)), "the output would replace this file, which is an input of the build").
 		WithHint("give -o another path")
 }
 

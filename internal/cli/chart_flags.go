@@ -17,6 +17,7 @@ import (
 	"landfall/internal/render/kustomize"
 	"landfall/internal/render/remote"
 	"landfall/internal/settings"
+	"landfall/internal/source"
 )
 
 // chartFlags say how charts are rendered and remote bases fetched.
@@ -77,7 +78,7 @@ func (f *chartFlags) mirrors() (settings.Mirrors, error) {
 	if f.asKustomize {
 		return nil, nil
 	}
-	file, err := settings.Find(settings.Resolved(orCurrentFolder(f.all.Args())[0]))
+	file, err := settings.Find(source.Resolved(orCurrentFolder(f.all.Args())[0]))
 	if file == nil {
 		return nil, err
 	}

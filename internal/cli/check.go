@@ -10,6 +10,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"landfall/internal/check"
+	"landfall/internal/compare"
 	"landfall/internal/finding"
 	"landfall/internal/render"
 	"landfall/internal/secret"
@@ -47,7 +48,7 @@ input, 3 no errors, but an image, a remote base or a task could not be read.`,
 			}
 			var result *check.Result
 			if cmd.Flags().Changed("since") {
-				result, err = check.New(options).Since(cmd.Context(), paths, since)
+				result, err = compare.Since(cmd.Context(), check.New(options), paths, since, a.cache().Folder())
 			} else {
 				result, err = check.New(options).Paths(cmd.Context(), paths)
 			}

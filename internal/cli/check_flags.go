@@ -11,9 +11,11 @@ import (
 	"landfall/internal/cluster"
 	"landfall/internal/image"
 	"landfall/internal/manifest"
+	"landfall/internal/plan"
 	"landfall/internal/render"
 	"landfall/internal/report"
 	"landfall/internal/settings"
+	"landfall/internal/source"
 )
 
 // checkFlags are the flags of every command that checks, and that prints findings.
@@ -57,21 +59,21 @@ func (f *checkFlags) register(cmd *cobra.Command, defaultSecrets string) {
 
 // options returns the options for checking paths.
 func (f *checkFlags) options(a *app, paths []string) (check.Options, error) {
-	options := check.Options{Dir: workingDir(), Connect: f.kube.connect, Hide: a.secrets.redactor.Add}
+	options := check.Options{Plan: plan.Options{Dir: workingDir(), Connect: f.kube.connect, Hide: a.secrets.redactor.Add}}
 	if err := f.apply(a); err != nil {
 		return options, err
 	}
 	if slices.Contains(f.shared.Cluster, cluster.Live) && f.render.offline {
 		return options, fmt.Errorf("--cluster %s needs the network, which --offline forbids", cluster.Live)
 	}
-	f.repository = options.Dir
+	f.repository = options.Plan.Dir
 	if len(paths) > 0 && !slices.Contains(paths, render.StdinPath) && !manifest.IsPipe(paths[0]) {
-		options.Dir = settings.Resolved(paths[0])
+		options.Plan.Dir = source.Resolved(paths[0])
 	}
-	if top, ok := settings.Repository(options.Dir); ok {
+	if top, ok := source.Repository(options.Plan.Dir); ok {
 		f.repository = top
 	}
-	file, err := settings.Find(options.Dir)
+	file, err := settings.Find(options.Plan.Dir)
 	if err != nil {
 		return options, err
 	}
@@ -82,9 +84,9 @@ func (f *checkFlags) options(a *app, paths []string) (check.Options, error) {
 		f.shared.AllowUnchecked = f.shared.AllowUnchecked || file.AllowUnchecked
 	}
 	f.shared.Namespace, f.shared.Offline = f.kube.namespace, f.render.offline
-	options.Flags = f.shared
+	options.Plan.Flags = f.shared
 	options.Images = image.Options{Offline: f.render.offline, Mirrors: mirrors, Cache: a.cache(), Progress: a.imageProgress()}
-	options.Render, err = f.render.options(a, paths)
+	options.Plan.Render, err = f.render.options(a, paths)
 	return options, err
 }
 

@@ -15,6 +15,7 @@ import (
 	"landfall/internal/manifest"
 	"landfall/internal/report"
 	"landfall/internal/settings"
+	"landfall/internal/source"
 )
 
 // deployment is one run of apply or diff.
@@ -49,10 +50,10 @@ func (f *deployFlags) prepare(ctx context.Context, a *app, paths []string) (*dep
 	if err != nil {
 		return nil, err
 	}
-	options.Flags.Cluster = []string{cluster.Live}
-	options.Flags.As, options.Flags.AsGroups = connection.Config.Impersonate.UserName, connection.Config.Impersonate.Groups
-	options.Connect = func() (*cluster.Connection, error) { return connection, nil }
-	input, notices, err := deploy.Render(ctx, client, options.Render, paths)
+	options.Plan.Flags.Cluster = []string{cluster.Live}
+	options.Plan.Flags.As, options.Plan.Flags.AsGroups = connection.Config.Impersonate.UserName, connection.Config.Impersonate.Groups
+	options.Plan.Connect = func() (*cluster.Connection, error) { return connection, nil }
+	input, notices, err := deploy.Render(ctx, client, options.Plan.Render, paths)
 	if err != nil {
 		return nil, err
 	}
@@ -63,7 +64,7 @@ func (f *deployFlags) prepare(ctx context.Context, a *app, paths []string) (*dep
 // namespaceInSettings returns the namespace that the settings give to all of the paths, or "".
 func namespaceInSettings(paths []string) (first string, err error) {
 	for i, path := range paths {
-		root := settings.Resolved(path)
+		root := source.Resolved(path)
 		file, err := settings.Find(root)
 		if err != nil {
 			return "", err
@@ -102,7 +103,7 @@ func (f *deployFlags) connect(ctx context.Context, a *app) (connection *cluster.
 
 // hideDecrypted covers what the check may quote of a field that a chart derived from a decrypted value.
 func (d *deployment) hideDecrypted(text string) string {
-	if !d.check.Render.Secrets.Used() {
+	if !d.check.Plan.Render.Secrets.Used() {
 		return text
 	}
 	return d.plan.Redact(text)

@@ -8,6 +8,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"landfall/internal/check"
+	"landfall/internal/compare"
 	"landfall/internal/deploy"
 	"landfall/internal/manifest"
 	"landfall/internal/report"
@@ -96,7 +97,7 @@ func (d *deployment) identityChanges(ctx context.Context) ([]check.Change, error
 	if becomes.Incomplete() {
 		d.printNotices([]manifest.Note{{Text: "some images could not be read, so a change of identity may be missing; `landfall whoami` lists them"}})
 	}
-	changes := check.Changes(was, becomes)
+	changes := compare.Identities(was, becomes)
 	for i := range changes {
 		changes[i].Text = d.hideDecrypted(changes[i].Text)
 	}

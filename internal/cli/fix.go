@@ -59,7 +59,7 @@ func (a *app) fix(cmd *cobra.Command, flags *fixFlags, paths []string) error {
 	if err != nil {
 		return err
 	}
-	flags.Values = options.Render.Chart.ValuesFiles
+	flags.Values = options.Plan.Render.Chart.ValuesFiles
 	if flags.try {
 		running, err := flags.running.options(a, cmd)
 		if err != nil {

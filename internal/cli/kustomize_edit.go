@@ -13,6 +13,7 @@ import (
 	"landfall/internal/render"
 	"landfall/internal/render/kustomize/edit"
 	"landfall/internal/render/remote"
+	"landfall/internal/source"
 )
 
 // A kustomizationChange is one edit, given the command's arguments.
@@ -58,11 +59,12 @@ func (a *app) kustomizeFixCommand() *cobra.Command {
 	return &cobra.Command{Use: "fix", Short: "Move deprecated fields to their successors", Args: cobra.NoArgs, RunE: func(cmd *cobra.Command, _ []string) error {
 		var options render.Options
 		options.Remotes = remote.New(remote.Options{Cache: a.cache(), Offline: true})
-		before, beforeErr := render.New(options).RenderPath(cmd.Context(), ".")
+		here := render.Recipe{Kind: render.Kustomization, Path: source.Resolved(".")}
+		before, beforeErr := render.New(options).Render(cmd.Context(), here)
 		if err := changing(edit.Open, func(file *edit.File, _ []string) error { return file.Fix() })(cmd, nil); err != nil {
 			return err
 		}
-		after, afterErr := render.New(options).RenderPath(cmd.Context(), ".")
+		after, afterErr := render.New(options).Render(cmd.Context(), here)
 		if err := cmp.Or(beforeErr, afterErr); err != nil {
 			fmt.Fprintln(a.stderr, "warning: the objects before and after could not be compared:", err)
 		} else if !slices.EqualFunc(before.Objects, after.Objects, func(a, b manifest.Object) bool { return a.Equal(b.Node) }) {

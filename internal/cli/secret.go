@@ -17,7 +17,7 @@ import (
 	"landfall/internal/secret/kms"
 	"landfall/internal/secret/sops"
 	"landfall/internal/secret/upkeep"
-	"landfall/internal/settings"
+	"landfall/internal/source"
 )
 
 // upkeepFlags are the flags of every secret command.
@@ -60,7 +60,7 @@ func (f *upkeepFlags) keeper(a *app, paths ...string) (*upkeep.Keeper, []string,
 	keeper := &upkeep.Keeper{Keys: kms.New(f.options(a)), Mappings: mappings, Redactor: a.secrets.redactor, WorkingDir: workingDir(), Notices: a.printNotices}
 	keeper.Fallback, keeper.AllowPlain = sops.RuleOfEnvironment(os.Getenv), f.allowPlain
 	if rules := cmp.Or(f.rulesFile, os.Getenv("SOPS_CONFIG")); rules != "" {
-		keeper.RulesFile = settings.Resolved(rules)
+		keeper.RulesFile = source.Resolved(rules)
 	}
 	return keeper, absolute, err
 }
@@ -69,9 +69,9 @@ func (f *upkeepFlags) keeper(a *app, paths ...string) (*upkeep.Keeper, []string,
 // not a link to a file: the name by which the user calls it picks its rule.
 func keeperPath(path string) string {
 	if info, err := os.Stat(path); err == nil && info.IsDir() {
-		return settings.Resolved(path)
+		return source.Resolved(path)
 	}
-	return filepath.Join(settings.Resolved(filepath.Dir(path)), filepath.Base(path))
+	return filepath.Join(source.Resolved(filepath.Dir(path)), filepath.Base(path))
 }
 
 // failed gives an error the status of a command that could not do its job.

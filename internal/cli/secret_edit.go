@@ -7,7 +7,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"landfall/internal/secret/upkeep"
-	"landfall/internal/settings"
+	"landfall/internal/source"
 )
 
 func (a *app) editCommand(flags *upkeepFlags) *cobra.Command {
@@ -33,7 +33,7 @@ ciphertext. An edit that cannot be saved is kept encrypted, and the error says w
 			// That goes for Ctrl-C, which belongs to the editor, and for a closing terminal's second SIGHUP.
 			_, stop := UntilSignal(context.Background())
 			defer stop()
-			editor := upkeep.Editor{Change: user.change, Retry: user.retry, Dir: settings.Resolved(user.dir), Resume: resume}
+			editor := upkeep.Editor{Change: user.change, Retry: user.retry, Dir: source.Resolved(user.dir), Resume: resume}
 			changed, err := keeper.Edit(cmd.Context(), paths[0], editor)
 			if err != nil {
 				return failed(err)

@@ -5,7 +5,7 @@ import (
 
 	"landfall/internal/manifest"
 	"landfall/internal/render"
-	"landfall/internal/settings"
+	"landfall/internal/source"
 )
 
 // stdinName is what messages call standard input, unless the user names it.
@@ -30,7 +30,7 @@ func (a *app) readStreams(args []string, nameOfStdin string) (map[string]*manife
 		}
 		path := arg
 		if arg != render.StdinPath {
-			path = settings.Resolved(arg)
+			path = source.Resolved(arg)
 		}
 		var err error
 		if streams[path], err = a.readStream(arg, nameOfStdin); err != nil {

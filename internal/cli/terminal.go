@@ -11,7 +11,7 @@ import (
 	"golang.org/x/term"
 
 	"landfall/internal/report"
-	"landfall/internal/settings"
+	"landfall/internal/source"
 )
 
 // The values of --color.
@@ -81,5 +81,5 @@ func textWidth(w io.Writer) int {
 
 // workingDir is spelt as the paths of sources are, with links resolved.
 func workingDir() string {
-	return settings.Resolved(".")
+	return source.Resolved(".")
 }

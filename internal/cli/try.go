@@ -120,7 +120,7 @@ func (a *app) try(ctx context.Context, flags *checkFlags, running trial.Options,
 	if err != nil {
 		return err
 	}
-	outcomes, err := trial.Run(ctx, result, running)
+	outcomes, result, err := trial.Run(ctx, result, running)
 	if err != nil {
 		return explainUnavailable(err)
 	}
@@ -134,11 +134,11 @@ func (a *app) try(ctx context.Context, flags *checkFlags, running trial.Options,
 	return exitError{status: exitUnchecked}
 }
 
-// prover returns a function that runs a result's pods and adds what it saw to the result.
-func prover(options trial.Options) func(context.Context, *check.Result) error {
-	return func(ctx context.Context, result *check.Result) error {
-		_, err := trial.Run(ctx, result, options)
-		return explainUnavailable(err)
+// prover returns a function that runs a result's pods, and returns the result with what it saw.
+func prover(options trial.Options) func(context.Context, *check.Result) (*check.Result, error) {
+	return func(ctx context.Context, result *check.Result) (*check.Result, error) {
+		_, proved, err := trial.Run(ctx, result, options)
+		return proved, explainUnavailable(err)
 	}
 }
 

@@ -35,7 +35,7 @@ root or a task could not be read.`,
 			if err != nil {
 				return err
 			}
-			result.ListPodless()
+			result = result.WithPodlessUnchecked()
 			if err := report.Whoami(a.stdout, result, why, flags.style(a)); err != nil {
 				return err
 			}

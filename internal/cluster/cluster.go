@@ -1,8 +1,8 @@
 // Package cluster answers what the cluster holds when a root's pods arrive.
 //
-// Profiles, cluster files and the roots' own objects go in. Load reads what the
-// user named, Given.Assume adds the tree, and out comes one Cluster for each
-// root, which knows namespaces, accounts, policies, grants, storage and
+// Profiles, cluster files and the units' own objects go in. Load reads what the
+// user named, a State gathers the units of one cluster, and out comes a View for
+// each unit, which knows namespaces, accounts, policies, grants, storage and
 // versions. All types are safe for concurrent use.
 package cluster
 
@@ -15,9 +15,9 @@ import (
 	"landfall/internal/manifest"
 )
 
-// Cluster is the cluster as one root sees it: the root's own objects, then
-// those of the other roots, the cluster files and the profile.
-type Cluster struct {
+// View is the cluster as one unit sees it: the unit's own objects, then those of the
+// cluster's other units, those that are nearby, the cluster files and the profile.
+type View struct {
 	Profile
 	// Why says why this profile is assumed, and points at the evidence. Its text
 	// is empty where the user named the profile.
@@ -26,6 +26,7 @@ type Cluster struct {
 	DefaultNamespace string
 
 	given  *Given
+	state  *State
 	layers [OwnRoot + 1]*layer
 	// withTekton is true if anything implies that Tekton is installed.
 	withTekton bool
@@ -33,7 +34,7 @@ type Cluster struct {
 }
 
 // Find returns an object. The namespace is ignored for a cluster-scoped kind.
-func (c *Cluster) Find(kind, namespace, name string) (Entry, bool) {
+func (c *View) Find(kind, namespace, name string) (Entry, bool) {
 	k := newKey(kind, namespace, name)
 	if r, from := c.record(k); r != nil {
 		variants := r.variants()
@@ -47,14 +48,14 @@ func (c *Cluster) Find(kind, namespace, name string) (Entry, bool) {
 	return Entry{}, false
 }
 
-func (c *Cluster) record(k key) (*record, Origin) {
+func (c *View) record(k key) (*record, Origin) {
 	for from := OwnRoot; from >= Stock; from-- {
 		r := c.layers[from].records[k]
 		if r == nil {
 			continue
 		}
 		// Where the other roots disagree, the cluster shows which of them it runs.
-		if from == OtherRoot && len(r.variants()) > 1 && c.layers[Stored].records[k] != nil {
+		if (from == OtherRoot || from == Nearby) && len(r.variants()) > 1 && c.layers[Stored].records[k] != nil {
 			continue
 		}
 		return r, from
@@ -63,7 +64,7 @@ func (c *Cluster) record(k key) (*record, Origin) {
 }
 
 // List returns the objects of a kind in a namespace, by name.
-func (c *Cluster) List(kind, namespace string) []Entry {
+func (c *View) List(kind, namespace string) []Entry {
 	var entries []Entry
 	for _, l := range c.layers {
 		for _, r := range l.scopes[newKey(kind, namespace, "")] {
@@ -78,13 +79,13 @@ func (c *Cluster) List(kind, namespace string) []Entry {
 
 // Complete reports whether a snapshot lists every object of a kind in a
 // namespace, so that one which Find does not return is known to be absent.
-func (c *Cluster) Complete(kind, namespace string) bool {
+func (c *View) Complete(kind, namespace string) bool {
 	return slices.ContainsFunc(c.given.snapshots, func(s header) bool { return s.lists(kind, namespace) })
 }
 
 // Unread says why a snapshot lacks the objects of a kind in a namespace,
 // if it tried to list them and could not.
-func (c *Cluster) Unread(kind, namespace string) (manifest.Note, bool) {
+func (c *View) Unread(kind, namespace string) (manifest.Note, bool) {
 	for _, s := range c.given.snapshots {
 		if gap := s.Get("unknown", kind); gap != nil && !c.Complete(kind, namespace) {
 			return manifest.Note{At: gap.At, Text: "the snapshot has no list of kind " + kind + ": " + gap.String()}, true
@@ -94,14 +95,14 @@ func (c *Cluster) Unread(kind, namespace string) (manifest.Note, bool) {
 }
 
 // RuntimeAssumed says why a snapshot could not tell the runtime, if that leaves it open.
-func (c *Cluster) RuntimeAssumed() (manifest.Note, bool) {
+func (c *View) RuntimeAssumed() (manifest.Note, bool) {
 	gap, unread := c.Unread("Node", "")
 	return gap, unread && c.given.runtime == "" && c.Platform != OpenShift
 }
 
 // DefaultStorageClass returns the class of a claim that names none. Without
 // one, nothing is known of the storage: it depends on where the cluster runs.
-func (c *Cluster) DefaultStorageClass() (Entry, bool) {
+func (c *View) DefaultStorageClass() (Entry, bool) {
 	var found Entry
 	for _, class := range c.List("StorageClass", "") {
 		isDefault := class.Annotation("storageclass.kubernetes.io/is-default-class") == "true" ||
@@ -124,7 +125,7 @@ type Namespace struct {
 
 // Namespace returns a namespace as it will be once the input is applied: the
 // input's labels and annotations over those that the cluster has.
-func (c *Cluster) Namespace(name string) Namespace {
+func (c *View) Namespace(name string) Namespace {
 	entry, _ := c.Find(namespaceKind, "", name)
 	stored := c.layers[Stored].records[key{kind: namespaceKind, name: name}]
 	if stored != nil && entry.From != Stored {
@@ -139,26 +140,24 @@ func (c *Cluster) Namespace(name string) Namespace {
 	return Namespace{Entry: entry, Stored: stored != nil}
 }
 
-// CreatedOnSync reports whether an Argo CD Application or a Flux HelmRelease
-// of the input asks for the namespace to be created.
-func (c *Cluster) CreatedOnSync(namespace string) bool {
-	for scope, records := range c.layers[OtherRoot].scopes {
-		if scope.kind != "Application" && scope.kind != "HelmRelease" {
-			continue
-		}
-		for _, r := range records {
-			spec := r.variants()[0].Get("spec")
-			if spec.Get("destination", "namespace").String() == namespace && slices.Contains(spec.Get("syncPolicy", "syncOptions").Strings(), "CreateNamespace=true") ||
-				spec.Get("targetNamespace").String() == namespace && spec.Get("install", "createNamespace").True() {
-				return true
-			}
-		}
-	}
-	return false
+// IsPromised reports whether a deployer makes a namespace if it is not there.
+func (c *View) IsPromised(namespace string) bool {
+	return c.layers[OtherRoot].promised[namespace] || c.layers[Nearby].promised[namespace]
 }
 
+// State returns the cluster that this is a view of.
+func (c *View) State() *State { return c.state }
+
+// MayBeElsewhere reports whether nothing says that an entry goes to this cluster.
+func (c *View) MayBeElsewhere(entry Entry) bool {
+	return entry.From == Nearby || entry.From == OtherRoot && !c.state.Named
+}
+
+// IsForeign reports whether an entry may be meant for another cluster that is known to exist.
+func (c *View) IsForeign(entry Entry) bool { return entry.From == Nearby && c.state.OneOfMany }
+
 // AccountsInUse returns the names of the service accounts that any object of the root asks to run as.
-func (c *Cluster) AccountsInUse() map[string]bool {
+func (c *View) AccountsInUse() map[string]bool {
 	used := map[string]bool{}
 	var visit func(node *manifest.Node)
 	visit = func(node *manifest.Node) {
@@ -176,4 +175,4 @@ func (c *Cluster) AccountsInUse() map[string]bool {
 }
 
 // Guessed reports whether the profile was chosen from the objects, with nothing to confirm it.
-func (c *Cluster) Guessed() bool { return c.given.profile.Name == "" }
+func (c *View) Guessed() bool { return c.given.profile.Name == "" }

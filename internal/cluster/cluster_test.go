@@ -28,11 +28,20 @@ func load(t testing.TB, sources ...string) *Given {
 	return given
 }
 
-func rootOf(t testing.TB, documents ...string) Root {
+func rootOf(t testing.TB, documents ...string) *Member {
 	t.Helper()
 	objects, err := manifest.ReadObjects(manifest.NewSource("input.yaml", []byte(strings.Join(documents, "\n---\n"))))
 	check(t, err)
-	return Root{Objects: objects}
+	return &Member{Objects: objects}
+}
+
+// viewOfFirst puts some members into one cluster.
+func viewOfFirst(given *Given, members ...*Member) *View {
+	state := NewState()
+	for _, member := range members {
+		state.Add(&Member{Objects: member.Objects, Namespace: member.Namespace, Given: given})
+	}
+	return state.View(state.members[0])
 }
 
 func saved(t testing.TB, text string) string {
@@ -64,7 +73,7 @@ func TestChoiceOfProfile(t *testing.T) {
 		{[]string{"openshift-4.7", "gke"}, aPSP, "", "gke", "default", ""},
 		{[]string{"testdata/v1.snapshot.yaml"}, aPSP, "", "openshift-4.20", StandInProject, "snapshot"},
 	} {
-		c := load(t, test.sources...).Assume([]Root{rootOf(t, test.own), rootOf(t, test.other)})[0]
+		c := viewOfFirst(load(t, test.sources...), rootOf(t, test.own), rootOf(t, test.other))
 		if c.Name != test.profile || c.DefaultNamespace != test.namespace || !strings.Contains(c.Why.Text, test.cause) {
 			t.Errorf("%+v: got %s in %s because %q", test, c.Name, c.DefaultNamespace, c.Why.Text)
 		}
@@ -72,11 +81,11 @@ func TestChoiceOfProfile(t *testing.T) {
 }
 
 func TestTheMajorityOfOtherRootsDecidesTheProfile(t *testing.T) {
-	roots := []Root{{}, rootOf(t, aPSP), rootOf(t, aRoute)}
-	if c := load(t).Assume(roots)[0]; c.Name != "kubernetes-1.24" {
+	roots := []*Member{{}, rootOf(t, aPSP), rootOf(t, aRoute)}
+	if c := viewOfFirst(load(t), roots...); c.Name != "kubernetes-1.24" {
 		t.Errorf("a tie gives %s", c.Name)
 	}
-	if c := load(t).Assume(append(roots, rootOf(t, aRoute)))[0]; c.Platform != OpenShift {
+	if c := viewOfFirst(load(t), append(roots, rootOf(t, aRoute))...); c.Platform != OpenShift {
 		t.Errorf("two roots for OpenShift and one against give %s", c.Name)
 	}
 }
@@ -85,7 +94,7 @@ func TestRuntimeAndStorageOfProfiles(t *testing.T) {
 	for name, want := range map[string]string{
 		"kubernetes-1.24": "containerd-1 ", "kubernetes-1.34": "containerd-2 ", "openshift-4.7": "cri-o ", "gke-autopilot": "containerd-2 standard-rwo",
 	} {
-		c := load(t, name).With(Root{})
+		c := load(t, name).With(nil, "")
 		class, _ := c.DefaultStorageClass()
 		if got := string(c.Runtime) + " " + class.Name(); got != want {
 			t.Errorf("%s has %q, want %q", name, got, want)
@@ -123,7 +132,7 @@ func TestSnapshotOfFormat1(t *testing.T) {
 	text, err := os.ReadFile("testdata/v1.snapshot.yaml")
 	check(t, err)
 	for _, variant := range []string{string(text), "\ufeff" + strings.ReplaceAll(string(text), "\n", "\r\n"), "---\n" + strings.TrimSpace(string(text))} {
-		c := load(t, saved(t, variant)).With(Root{})
+		c := load(t, saved(t, variant)).With(nil, "")
 		scc, _ := c.Find(SCC, "", "builds")
 		_, unread := c.Unread(accountKind, "other")
 		grant := c.Rights(Account("ci", "pipeline"), "ci").Use(scc.Object)
@@ -135,13 +144,13 @@ func TestSnapshotOfFormat1(t *testing.T) {
 }
 
 func TestLookups(t *testing.T) {
-	c := load(t, saved(t, "{apiVersion: v1, kind: List, items: [{apiVersion: v1, kind: Secret, metadata: {name: a, namespace: demo}}]}")).Assume([]Root{
-		{Namespace: "demo", Objects: rootOf(t,
+	c := viewOfFirst(load(t, saved(t, "{apiVersion: v1, kind: List, items: [{apiVersion: v1, kind: Secret, metadata: {name: a, namespace: demo}}]}")),
+		&Member{Namespace: "demo", Objects: rootOf(t,
 			"{apiVersion: v1, kind: Secret, metadata: {name: b}}",
 			"{apiVersion: iam.example/v1, kind: ServiceAccount, metadata: {name: foreign}}",
 			"{apiVersion: storage.k8s.io/v1, kind: StorageClass, metadata: {name: s, namespace: stray}}").Objects},
 		rootOf(t, "{apiVersion: v1, kind: Secret, metadata: {name: c, namespace: demo}}"),
-	})[0]
+	)
 	var origins []Origin
 	for _, secret := range c.List("Secret", "demo") {
 		origins = append(origins, secret.From)
@@ -158,7 +167,7 @@ func TestLookups(t *testing.T) {
 }
 
 func TestTektonSettings(t *testing.T) {
-	tekton := load(t).With(rootOf(t,
+	tekton := viewOfFirst(load(t), rootOf(t,
 		"{apiVersion: v1, kind: ConfigMap, metadata: {name: feature-flags, namespace: ci}, data: {coschedule: disabled}}",
 		"{apiVersion: operator.tekton.dev/v1alpha1, kind: TektonConfig, metadata: {name: config}, "+
 			"spec: {targetNamespace: ci, pipeline: {set-security-context: true, default-service-account: runner}}}")).Tekton()
@@ -176,7 +185,7 @@ func TestRolesThatAggregateEachOther(t *testing.T) {
 	overwritten := ", rules: [{apiGroups: ['*'], resources: ['*'], verbs: ['*']}]"
 	root := rootOf(t, aPSP, role("a", "b", overwritten), role("b", "a", ""),
 		"{apiVersion: rbac.authorization.k8s.io/v1, kind: ClusterRoleBinding, metadata: {name: x}, roleRef: {kind: ClusterRole, name: a}, subjects: [{kind: User, name: ada}]}")
-	if grant := load(t).With(root).Rights(User{Name: "ada"}, "demo").Use(root.Objects[0]); grant != nil {
+	if grant := viewOfFirst(load(t), root).Rights(User{Name: "ada"}, "demo").Use(root.Objects[0]); grant != nil {
 		t.Errorf("granted by %v", grant.Roles)
 	}
 }
@@ -207,7 +216,7 @@ func TestStockSCCsAreThoseOfTheReleases(t *testing.T) {
 		{"openshift-4.11", "grants-4.11", []string{"users", "groups"}, func(name string) bool { return name == pipelinesSCCName }},
 		{"openshift-4.7", "seed-000", nil, func(name string) bool { return strings.HasSuffix(name, "-v2") }},
 	} {
-		describe := func(c *Cluster) map[string]any {
+		describe := func(c *View) map[string]any {
 			all := map[string]any{}
 			for _, scc := range c.List(SCC, "") {
 				if !test.skip(scc.Name()) {
@@ -219,8 +228,8 @@ func TestStockSCCsAreThoseOfTheReleases(t *testing.T) {
 			}
 			return all
 		}
-		recorded := load(t, testenv.Shared(t, "truth", "scc", "worlds", test.world+".yaml")).With(Root{})
-		if diff := cmp.Diff(describe(recorded), describe(load(t, test.profile).With(rootOf(t, aTask)))); diff != "" {
+		recorded := load(t, testenv.Shared(t, "truth", "scc", "worlds", test.world+".yaml")).With(nil, "")
+		if diff := cmp.Diff(describe(recorded), describe(viewOfFirst(load(t, test.profile), rootOf(t, aTask)))); diff != "" {
 			t.Errorf("%s (-%s +ours):\n%s", test.profile, test.world, diff)
 		}
 	}

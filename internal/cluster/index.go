@@ -31,8 +31,9 @@ type Origin int
 const (
 	Stock     Origin = iota // the profile, or an operator that it implies
 	Stored                  // a cluster file or the live cluster
-	OtherRoot               // another root of the tree
-	OwnRoot                 // the root being examined
+	Nearby                  // a unit whose cluster is not known
+	OtherRoot               // another unit of the cluster
+	OwnRoot                 // the unit being examined
 )
 
 // Entry is an object of the cluster, and where it was found.
@@ -107,6 +108,8 @@ type layer struct {
 	// scopes lists the records of each kind and namespace; its keys have no name.
 	scopes   map[key][]*record
 	bindings func() map[subjectKey][]*record
+	// promised has the namespaces that a deployer makes.
+	promised map[string]bool
 }
 
 // A record holds every definition of one object.
@@ -117,7 +120,7 @@ type record struct {
 }
 
 func newLayer(from Origin) *layer {
-	l := &layer{from: from, records: map[key]*record{}, scopes: map[key][]*record{}}
+	l := &layer{from: from, records: map[key]*record{}, scopes: map[key][]*record{}, promised: map[string]bool{}}
 	l.bindings = sync.OnceValue(l.indexBindings)
 	return l
 }

@@ -5,13 +5,13 @@ import (
 	"context"
 	"errors"
 	"io/fs"
-	"os"
 	"path/filepath"
 	"slices"
 	"strings"
 	"sync"
 
 	"landfall/internal/manifest"
+	"landfall/internal/source"
 )
 
 // Live is the source that stands for the cluster of the current context.
@@ -21,6 +21,8 @@ const Live = "live"
 type Options struct {
 	// Sources are profile names, paths of cluster files, and Live. Later ones add to earlier ones.
 	Sources []string
+	// Files are what cluster files are read from. The default is the disk.
+	Files *source.FS
 	// Runtime, if set, replaces the profile's.
 	Runtime Runtime
 	// Connect is called for Live. If it is nil, Live is an error.
@@ -34,6 +36,8 @@ type Given struct {
 	runtime   Runtime
 	namespace string // of the live context
 	stored    *layer
+	files     []*Member
+	names     nameIndex
 	snapshots []header
 	clues     clues
 	stocks    sync.Map // stockKey to *layer
@@ -47,11 +51,11 @@ func Load(ctx context.Context, options Options) (*Given, error) {
 			g.profile, g.why = profile, manifest.Note{}
 			continue
 		}
-		source, err := g.read(ctx, name, options)
+		text, err := g.read(ctx, name, options)
 		if err != nil {
 			return nil, err
 		}
-		if err := g.addFile(source); err != nil {
+		if err := g.addFile(text); err != nil {
 			return nil, err
 		}
 		if name == Live {
@@ -63,7 +67,7 @@ func Load(ctx context.Context, options Options) (*Given, error) {
 
 func (g *Given) read(ctx context.Context, name string, options Options) (*manifest.Source, error) {
 	if name != Live {
-		return readFile(name)
+		return readFile(options.Files, name)
 	}
 	if options.Connect == nil {
 		return nil, manifest.Errorf(manifest.Position{}, "the live cluster cannot be read here").
@@ -81,18 +85,19 @@ func (g *Given) read(ctx context.Context, name string, options Options) (*manife
 	return manifest.NewSource("<live cluster>", snapshot.Text), nil
 }
 
-func readFile(name string) (*manifest.Source, error) {
+func readFile(files *source.FS, name string) (*manifest.Source, error) {
 	path, err := filepath.Abs(name)
 	if err != nil {
 		return nil, err
 	}
-	if _, err := os.Stat(path); errors.Is(err, fs.ErrNotExist) {
-		return nil, unknownSource(name)
-	}
 	if manifest.IsPipe(path) { // --cluster <(oc get scc -o yaml)
 		return manifest.ReadPipe(name)
 	}
-	return manifest.ReadFile(path)
+	files = cmp.Or(files, source.Disk(nil))
+	if _, err := files.Resolve(path); errors.Is(err, fs.ErrNotExist) {
+		return nil, unknownSource(name)
+	}
+	return files.Read(path)
 }
 
 func unknownSource(name string) error {
@@ -129,6 +134,7 @@ func (g *Given) addFile(source *manifest.Source) error {
 		}
 	}
 	g.stored.add(objects, "default")
+	g.files = append(g.files, &Member{Objects: objects})
 	g.clues = g.clues.or(findClues(objects))
 	return nil
 }
@@ -150,9 +156,9 @@ func (g *Given) addHeader(h header, following int) error {
 func (g *Given) complete() bool { return len(g.snapshots) > 0 || g.stored.holds(SCC) }
 
 // Stored returns the objects of some kinds that the cluster files hold, in a fixed order.
-func (g *Given) Stored(kinds ...string) []manifest.Object {
+func (c *View) Stored(kinds ...string) []manifest.Object {
 	var objects []manifest.Object
-	for scope, records := range g.stored.scopes {
+	for scope, records := range c.given.stored.scopes {
 		if slices.Contains(kinds, scope.kind) {
 			for _, r := range records {
 				objects = append(objects, r.variants()[0])

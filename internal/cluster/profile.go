@@ -97,6 +97,9 @@ func profiles() []Profile {
 	return all
 }
 
+// DefaultProfile is what is assumed where nothing points at another.
+func DefaultProfile() Profile { return newProfile(Kubernetes, newestKubernetes) }
+
 // ProfileNames lists the name of every profile.
 func ProfileNames() []string {
 	var names []string

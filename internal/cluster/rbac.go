@@ -57,7 +57,7 @@ func (e Entry) Conflict() *Doubt {
 
 // Rights are the bindings that may let one user use policies in one namespace.
 type Rights struct {
-	cluster   *Cluster
+	cluster   *View
 	user      User
 	namespace string
 	bindings  []boundRole
@@ -78,7 +78,7 @@ type offer struct {
 }
 
 // Rights returns what a user may use in a namespace.
-func (c *Cluster) Rights(user User, namespace string) *Rights {
+func (c *View) Rights(user User, namespace string) *Rights {
 	rights := &Rights{cluster: c, user: user, namespace: namespace}
 	seen := map[key]bool{}
 	consider := func(k key) {

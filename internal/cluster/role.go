@@ -23,7 +23,7 @@ func (r useRule) covers(kind, name string) bool {
 	return r.kind == kind && (len(r.names) == 0 || slices.Contains(r.names, name))
 }
 
-func (c *Cluster) roleOf(binding manifest.Object, namespace string) (Entry, bool) {
+func (c *View) roleOf(binding manifest.Object, namespace string) (Entry, bool) {
 	ref := binding.Get("roleRef")
 	kind := ref.Get("kind").String()
 	if kind == "" && binding.Group() != rbacGroup { // OpenShift's older form
@@ -39,7 +39,7 @@ func (c *Cluster) roleOf(binding manifest.Object, namespace string) (Entry, bool
 }
 
 // useRules returns the rules of each definition of a role.
-func (c *Cluster) useRules(role Entry, namespace string) [][]useRule {
+func (c *View) useRules(role Entry, namespace string) [][]useRule {
 	k := keyOf(role.Object, namespace)
 	if cached, ok := c.roles.Load(k); ok {
 		return cached.([][]useRule)
@@ -54,7 +54,7 @@ func (c *Cluster) useRules(role Entry, namespace string) [][]useRule {
 
 // collectRules follows aggregation as its controller does, which overwrites the
 // rules that a manifest gives an aggregated role. A stored role keeps its own.
-func (c *Cluster) collectRules(role Entry, through []manifest.Object, seen map[string]bool) []useRule {
+func (c *View) collectRules(role Entry, through []manifest.Object, seen map[string]bool) []useRule {
 	seen[role.Name()] = true
 	through = append(slices.Clip(through), role.Object)
 	selectors := aggregationSelectors(role.Object)
@@ -75,7 +75,7 @@ func (c *Cluster) collectRules(role Entry, through []manifest.Object, seen map[s
 	return rules
 }
 
-func (c *Cluster) partRules(part Entry, through []manifest.Object, seen map[string]bool) []useRule {
+func (c *View) partRules(part Entry, through []manifest.Object, seen map[string]bool) []useRule {
 	var rules []useRule
 	for _, definition := range part.Variants() {
 		rules = append(rules, c.collectRules(Entry{Object: definition, From: part.From}, through, seen)...)

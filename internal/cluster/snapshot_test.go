@@ -138,12 +138,12 @@ func TestLabSnapshot(t *testing.T) {
 	kubectl("create", "-n", namespace, "serviceaccount", "app")
 	kubectl("create", "-n", namespace, "secret", "generic", "s", "--from-literal=password=hunter2")
 	kubectl("create", "-n", namespace, "rolebinding", "viewer", "--clusterrole=view", "--user=ada")
-	take := func(user string) (*Snapshot, *Cluster) {
+	take := func(user string) (*Snapshot, *View) {
 		config := rest.CopyConfig(config)
 		config.Impersonate.UserName = user
 		snapshot, err := TakeSnapshot(t.Context(), &Connection{Config: config, Namespace: namespace})
 		check(t, err)
-		return snapshot, load(t, saved(t, string(snapshot.Text))).With(Root{})
+		return snapshot, load(t, saved(t, string(snapshot.Text))).With(nil, "")
 	}
 
 	whole, c := take("")
@@ -163,8 +163,8 @@ func TestLabSnapshot(t *testing.T) {
 		t.Errorf("a viewer's snapshot:\n%s", little.Text)
 	}
 
-	plain := load(t, saved(t, kubectl("get", "-n", namespace, "serviceaccounts,rolebindings", "-o", "yaml"))).With(Root{})
-	for _, c := range []*Cluster{c, limited, plain} {
+	plain := load(t, saved(t, kubectl("get", "-n", namespace, "serviceaccounts,rolebindings", "-o", "yaml"))).With(nil, "")
+	for _, c := range []*View{c, limited, plain} {
 		if _, found := c.Find(accountKind, namespace, "app"); !found {
 			t.Error("the service account is missing")
 		}

@@ -30,7 +30,7 @@ type Tekton struct {
 }
 
 // Tekton returns the settings that Tekton has, or would have once installed.
-func (c *Cluster) Tekton() Tekton {
+func (c *View) Tekton() Tekton {
 	t := Tekton{Namespace: tektonNamespace, ServiceAccount: "default"}
 	if c.Platform == OpenShift {
 		t.Namespace, t.ServiceAccount = pipelinesNamespace, pipelinesAccount
@@ -60,7 +60,7 @@ func (c *Cluster) Tekton() Tekton {
 	return t
 }
 
-func (c *Cluster) tektonConfig() *manifest.Node {
+func (c *View) tektonConfig() *manifest.Node {
 	if r, _ := c.record(key{kind: "TektonConfig", name: "config"}); r != nil {
 		return r.variants()[0].Get("spec")
 	}
@@ -69,7 +69,7 @@ func (c *Cluster) tektonConfig() *manifest.Node {
 
 // pipelinesObjects returns the objects of a kind that the operator of OpenShift
 // Pipelines makes in a namespace. None of them is in the user's repository.
-func (c *Cluster) pipelinesObjects(kind, namespace string) []manifest.Object {
+func (c *View) pipelinesObjects(kind, namespace string) []manifest.Object {
 	const clusterRole, role = "pipelines-scc-clusterrole", "pipelines-scc-role"
 	if !c.operatorServes(namespace) {
 		return nil
@@ -104,7 +104,7 @@ func (c *Cluster) pipelinesObjects(kind, namespace string) []manifest.Object {
 
 // operatorServes reports whether the operator has yet to equip a namespace.
 // Complete cluster files already show what it did to those that they hold.
-func (c *Cluster) operatorServes(namespace string) bool {
+func (c *View) operatorServes(namespace string) bool {
 	if c.Platform != OpenShift || !c.withTekton || operatorIgnores(namespace) {
 		return false
 	}

@@ -13,6 +13,7 @@ type Stage string
 // The stages, in the order in which a pod passes them.
 const (
 	StageRender    Stage = "render"
+	StageDeploy    Stage = "deploy"
 	StageAdmission Stage = "admission"
 	StageStart     Stage = "start"
 	StageRun       Stage = "run"
@@ -35,7 +36,7 @@ type Manual struct {
 }
 
 var catalogue = sync.OnceValue(func() []Manual {
-	return slices.Concat(renderManuals(), admissionManuals(), startManuals(), runManuals())
+	return slices.Concat(renderManuals(), deployManuals(), admissionManuals(), startManuals(), runManuals())
 })
 
 // Catalogue returns the page of every rule, in the order of the stages.

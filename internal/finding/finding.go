@@ -13,6 +13,12 @@ const (
 	CiphertextInOutput Rule = "ciphertext-in-output"
 	SilentLoss         Rule = "silent-loss"
 
+	SourceMissing    Rule = "source-missing"
+	DependencyBroken Rule = "dependency-broken"
+	ProjectForbids   Rule = "project-forbids"
+	VariableUnset    Rule = "variable-unset"
+	TwoOwners        Rule = "two-owners"
+
 	Refused Rule = "refused"
 
 	RootForbidden    Rule = "root-forbidden"
@@ -57,12 +63,18 @@ type Finding struct {
 	Task      string // the Tekton pipeline task, if any
 	Container string // a Tekton step goes by its own name
 
+	// Key tells the finding from others of its rule and subject, whatever its words and lines. See Identity.
+	Key string
+
 	Message string            // the outcome, in one line
 	At      manifest.Position // the place to look first
 	Label   string            // what to notice at that place
 	Because []manifest.Note   // the chain of causes; one without a position is a plain note
 	Symptom string            // the error text that the user would have seen
 	Fix     string            // the remedy, in words
+
+	// Unknown is what decides a warning that would otherwise be an error. It is among Because too.
+	Unknown *manifest.Note
 
 	Denials []Denial // the refused calls behind a run-stage finding
 }
@@ -77,4 +89,13 @@ type Unchecked struct {
 	// Blocking marks what the verdict needs and could not read, such as an
 	// image. It is false for what cannot be known, such as an operator's pods.
 	Blocking bool
+	// Needs is set where an object must be in the cluster already, since the input lacks it.
+	Needs *Need
+}
+
+// A Need is an object that something refers to, and that the input lacks.
+type Need struct {
+	ID manifest.ID
+	// IfAbsent is what follows if the cluster lacks it too.
+	IfAbsent Finding
 }

@@ -136,7 +136,7 @@ func (f *fixer) advance(ctx context.Context, start *state, batch []*member) *sta
 		if len(open) == 0 {
 			break
 		}
-		result, err := f.recheck(ctx, current, e, touched)
+		result, err := f.recheck(ctx, e, touched)
 		if err != nil {
 			return giveUp(batch)
 		}

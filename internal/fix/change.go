@@ -10,6 +10,7 @@ import (
 	"landfall/internal/check"
 	"landfall/internal/fix/yamledit"
 	"landfall/internal/manifest"
+	"landfall/internal/plan"
 )
 
 // A verb is what a change does at its path.
@@ -27,7 +28,7 @@ const (
 // A place is a field of a rendered object. It need not exist yet.
 type place struct {
 	// roots are those that should see the change. The first one holds object.
-	roots  []*check.Root
+	roots  []*plan.Unit
 	object manifest.Object
 	path   []string
 }
@@ -86,14 +87,14 @@ func (p place) create(object yamledit.Map) change {
 // placeOf finds the node that has the same position and key as target among the
 // objects of some roots. Tekton's pods are put together from several objects,
 // and positions are all that leads back to them.
-func placeOf(target *manifest.Node, roots []*check.Root) place {
+func placeOf(target *manifest.Node, roots []*plan.Unit) place {
 	if !target.Position().Known() {
 		return place{}
 	}
 	for _, root := range roots {
 		for _, object := range root.Objects {
 			if path, ok := pathTo(object.Node, target); ok {
-				return place{[]*check.Root{root}, object, path}
+				return place{[]*plan.Unit{root}, object, path}
 			}
 		}
 	}
@@ -159,7 +160,7 @@ func removeAndPrune(file *yamledit.File, path yamledit.Path) (*yamledit.File, er
 
 // objectIn returns the change's object, rendered anew.
 func (c change) objectIn(result *check.Result) (manifest.Object, bool) {
-	for _, root := range result.Roots {
+	for _, root := range result.Units {
 		for _, object := range root.Objects {
 			if root.Path == c.roots[0].Path && object.Name() == c.object.Name() && object.Ref() == c.object.Ref() {
 				return object, true

@@ -117,10 +117,9 @@ var anything = Options{EditPolicy: true, AllowRoot: true}
 
 func TestFixedMeansFollowedOrRun(t *testing.T) {
 	unknown := onePod("plain", script("mkdir /tmp/a; exec server")+readOnly, "")
-	works := func(context.Context, *check.Result) error { return nil }
-	needsDatabase := func(_ context.Context, result *check.Result) error {
-		result.Settle(nil, []finding.Unchecked{{Object: "Pod/demo/p", Container: "c", Reason: "inconclusive", Blocking: true}})
-		return nil
+	works := func(_ context.Context, result *check.Result) (*check.Result, error) { return result, nil }
+	needsDatabase := func(_ context.Context, result *check.Result) (*check.Result, error) {
+		return result.With(nil, []finding.Unchecked{{Object: "Pod/demo/p", Container: "c", Reason: "inconclusive", Blocking: true}}), nil
 	}
 	tell(t,
 		story{name: "to its end", files: onePod("plain", script("mkdir /tmp/a; sleep 9")+readOnly, ""), want: list("fixed: mount an emptyDir on /tmp")},

@@ -203,3 +203,8 @@ func (t *target) useSubfolder() []cure {
 	}
 	return cures
 }
+
+// within reports whether a path of a container is a folder or lies under it.
+func within(name, folder string) bool {
+	return strings.HasPrefix(path.Clean(name)+"/", strings.TrimSuffix(path.Clean(folder), "/")+"/")
+}

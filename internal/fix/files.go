@@ -10,12 +10,13 @@ import (
 	"path/filepath"
 	"slices"
 
-	"landfall/internal/check"
 	"landfall/internal/fix/yamledit"
 	"landfall/internal/manifest"
 	"landfall/internal/once"
+	"landfall/internal/plan"
 	"landfall/internal/render"
-	"landfall/internal/settings"
+	"landfall/internal/render/kustomize"
+	"landfall/internal/source"
 )
 
 // errNoPlace says that one way of landing a change does not apply.
@@ -68,20 +69,17 @@ type disk struct {
 	read    once.Map[string, *yamledit.File]
 }
 
-func newDisk(paths []string, roots []*check.Root) *disk {
+func newDisk(paths []string, roots []*plan.Unit) *disk {
 	allowed := map[string]bool{}
 	for _, root := range roots {
 		paths = append(paths, root.Flags.Values...)
-		if root.Kind != render.Manifests {
-			paths = append(paths, root.Path)
-		}
 	}
 	for _, path := range paths {
-		if full, err := filepath.Abs(path); err == nil {
-			if resolved, err := filepath.EvalSymlinks(full); err == nil {
-				allowed[resolved] = true
-			}
+		path = source.Resolved(path)
+		if name := filepath.Base(path); name == render.ChartFile || slices.Contains(kustomize.FileNames(), name) { // it stands for its folder
+			path = filepath.Dir(path)
 		}
+		allowed[path] = true
 	}
 	return &disk{allowed: slices.Collect(maps.Keys(allowed))}
 }
@@ -124,10 +122,5 @@ func (d *disk) mayWrite(path string) bool {
 	if resolved, err := filepath.EvalSymlinks(path); err == nil {
 		path = resolved
 	}
-	return slices.ContainsFunc(d.allowed, func(top string) bool { return within(path, top) })
-}
-
-func within(path, top string) bool {
-	_, inside := settings.Within(top, path)
-	return inside
+	return slices.ContainsFunc(d.allowed, func(top string) bool { return source.Within(top, path) })
 }

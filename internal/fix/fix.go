@@ -25,8 +25,8 @@ type Options struct {
 	AllowRoot bool
 	// Values are the values files that the user named. They may be edited wherever they lie.
 	Values []string
-	// Prove, if set, runs the pods of a result and adds what it saw to it.
-	Prove func(context.Context, *check.Result) error
+	// Prove, if set, runs the pods of a result and returns that with what it saw.
+	Prove func(context.Context, *check.Result) (*check.Result, error)
 }
 
 // A Plan is what fix would do.
@@ -70,6 +70,7 @@ type Step struct {
 type fixer struct {
 	Options
 	checker *check.Checker
+	paths   []string
 	disk    *disk
 	// users has the roots whose objects a file feeds. readers also has those
 	// whose pods it feeds, as a Task does for the runs of other roots.
@@ -89,7 +90,7 @@ func Make(ctx context.Context, checker *check.Checker, paths []string, options O
 	if err != nil {
 		return nil, err
 	}
-	f := &fixer{Options: options, checker: checker, disk: newDisk(slices.Concat(paths, options.Values), before.Roots), hopeless: map[goal]failure{}}
+	f := &fixer{Options: options, checker: checker, paths: paths, disk: newDisk(slices.Concat(paths, options.Values), before.Units), hopeless: map[goal]failure{}}
 	if len(before.Findings) > 0 || f.Prove != nil {
 		f.indexFiles(before)
 	}
@@ -99,14 +100,14 @@ func Make(ctx context.Context, checker *check.Checker, paths []string, options O
 		return nil, err
 	}
 	if plan.Files = f.disk.files(final.edits); len(plan.Files) > 0 {
-		plan.After, err = checker.WithOverlay(final.edits.contents()).Paths(ctx, paths)
+		plan.After, err = checker.WithEdits(final.edits.contents()).Paths(ctx, paths)
 	}
 	if err == nil && f.Prove != nil {
 		failing := map[string]bool{}
 		for _, found := range plan.After.Findings {
 			failing[found.Object] = failing[found.Object] || found.Severity == finding.Error
 		}
-		err = f.prove(ctx, plan.After, func(object string) bool { return !failing[object] })
+		plan.After, err = f.prove(ctx, plan.After, func(object string) bool { return !failing[object] })
 	}
 	if err == nil && len(plan.Cured) > 0 {
 		f.judgeProof((&state{}).with(nil, plan.After), plan.Cured)

@@ -45,7 +45,8 @@ func planWith(t *testing.T, flags settings.Flags, options Options, files map[str
 	if err != nil {
 		t.Fatal(err)
 	}
-	checks := check.Options{Flags: flags}
+	var checks check.Options
+	checks.Plan.Flags = flags
 	checks.Images.Offline = true
 	plan, err := Make(t.Context(), check.New(checks), []string{dir}, options)
 	if err != nil {
@@ -128,13 +129,13 @@ func TestACureMustNotBreakAnotherPod(t *testing.T) {
 
 // A cure that the prediction accepts is dropped when running it shows otherwise.
 func TestProofOverrulesPrediction(t *testing.T) {
-	rejectDevops := func(_ context.Context, result *check.Result) error {
+	rejectDevops := func(_ context.Context, result *check.Result) (*check.Result, error) {
 		for _, pod := range result.Pods {
 			if uid, _ := userOf(pod, "app"); uid == 10000 {
-				result.Settle([]finding.Finding{{Rule: finding.WriteDenied, Severity: finding.Error, Object: pod.Workload.Ref, Container: "app"}}, nil)
+				result = result.With([]finding.Finding{{Rule: finding.WriteDenied, Severity: finding.Error, Object: pod.Workload.Ref, Container: "app"}}, nil)
 			}
 		}
-		return nil
+		return result, nil
 	}
 	pod := strings.Replace(failingPod, "runAsNonRoot: true", "{runAsNonRoot: true, runAsUser: 0}", 1)
 	for want, options := range map[string]Options{"runAsUser: 10000": {}, "runAsUser: 65532": {Prove: rejectDevops}} {

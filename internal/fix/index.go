@@ -5,13 +5,14 @@ import (
 
 	"landfall/internal/check"
 	"landfall/internal/manifest"
+	"landfall/internal/plan"
 )
 
 // A fileIndex lists, for each file, the paths of some roots.
 type fileIndex map[string][]string
 
 // add lists a root under each file that some node of the tree is from.
-func (index fileIndex) add(root *check.Root, tree *manifest.Node) {
+func (index fileIndex) add(root *plan.Unit, tree *manifest.Node) {
 	var last *manifest.Source
 	tree.Rewrite(func(node *manifest.Node) *manifest.Node {
 		if source := node.At.Source; source != nil && source != last {
@@ -26,7 +27,7 @@ func (index fileIndex) add(root *check.Root, tree *manifest.Node) {
 // indexFiles finds out which roots each file feeds.
 func (f *fixer) indexFiles(result *check.Result) {
 	f.users, f.readers = fileIndex{}, fileIndex{}
-	for _, root := range result.Roots {
+	for _, root := range result.Units {
 		for _, object := range root.Objects {
 			f.users.add(root, object.Node)
 			if chart := (place{object: object}).chartOf(); chart != nil {
@@ -38,16 +39,16 @@ func (f *fixer) indexFiles(result *check.Result) {
 		f.readers[file] = slices.Clip(roots)
 	}
 	for _, pod := range result.Pods {
-		for _, root := range pod.Roots {
+		for _, root := range pod.Units {
 			f.readers.add(root, pod.Workload.Tree)
 		}
 	}
 }
 
 // othersUse reports whether a file feeds a root that the change is not meant for.
-func (f *fixer) othersUse(file string, meant []*check.Root) bool {
+func (f *fixer) othersUse(file string, meant []*plan.Unit) bool {
 	return slices.ContainsFunc(f.users[file], func(user string) bool {
-		return !slices.ContainsFunc(meant, func(root *check.Root) bool { return root.Path == user })
+		return !slices.ContainsFunc(meant, func(root *plan.Unit) bool { return root.Path == user })
 	})
 }
 
@@ -63,10 +64,10 @@ func (f *fixer) markReaders(paths map[string]bool, root string, files []string) 
 
 // sharers returns the problem's roots, and all others in which a copy of its pod has it too.
 // A check of some roots knows only of those.
-func (f *fixer) sharers(in *state, p problem) []*check.Root {
+func (f *fixer) sharers(in *state, p problem) []*plan.Unit {
 	roots, owner := slices.Clip(p.roots), p.pod.Workload.Owner.At
 	for _, path := range f.users[owner.File()] {
-		if slices.ContainsFunc(roots, func(root *check.Root) bool { return root.Path == path }) {
+		if slices.ContainsFunc(roots, func(root *plan.Unit) bool { return root.Path == path }) {
 			continue
 		}
 		if v := in.views[path]; slices.ContainsFunc(v.pods, func(pod *check.Pod) bool {

@@ -8,9 +8,9 @@ import (
 	"strconv"
 	"strings"
 
-	"landfall/internal/check"
 	"landfall/internal/fix/yamledit"
 	"landfall/internal/manifest"
+	"landfall/internal/plan"
 	"landfall/internal/render"
 	"landfall/internal/render/kustomize"
 )
@@ -19,13 +19,13 @@ import (
 type overlay struct {
 	*disk
 	edits edits
-	root  *check.Root
+	root  *plan.Unit
 	path  string
 	file  *yamledit.File
 }
 
 // overlayOf opens a root's kustomization file.
-func (f *fixer) overlayOf(e edits, root *check.Root) (*overlay, error) {
+func (f *fixer) overlayOf(e edits, root *plan.Unit) (*overlay, error) {
 	for _, name := range kustomize.FileNames() {
 		if path := filepath.Join(root.Path, name); root.Kind == render.Kustomization && f.disk.exists(e, path) {
 			file, err := f.disk.open(e, path)

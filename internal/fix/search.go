@@ -169,7 +169,7 @@ func (s *search) take(ctx context.Context, from *attempt, p problem, c cure) (*a
 			continue
 		}
 		s.seen[sum] = true
-		result, err := s.recheck(ctx, from.state, e, s.touched(from.state, p, c, files))
+		result, err := s.recheck(ctx, e, s.touched(from.state, p, c, files))
 		if err != nil {
 			continue // the edit broke the build
 		}

@@ -9,6 +9,7 @@ import (
 
 	"landfall/internal/check"
 	"landfall/internal/finding"
+	"landfall/internal/plan"
 )
 
 // A unit is one object that makes pods, in one root.
@@ -40,14 +41,14 @@ type problem struct {
 	// pod is nil for a finding about rendering.
 	pod *check.Pod
 	// roots has the problem's own root, then the others of the same check with the same finding.
-	roots []*check.Root
+	roots []*plan.Unit
 }
 
 // A view is what a check says about one root, and the releases that it declares.
 // They have one path, and are always checked together.
 type view struct {
 	path     string
-	roots    []*check.Root
+	roots    []*plan.Unit
 	pods     []*check.Pod
 	problems []problem
 	// These are by the object that makes the pods.
@@ -67,7 +68,7 @@ type state struct {
 func (s *state) with(e edits, result *check.Result) *state {
 	next := &state{edits: e, order: slices.Clip(s.order), views: map[string]*view{}}
 	maps.Copy(next.views, s.views)
-	for _, root := range result.Roots {
+	for _, root := range result.Units {
 		if next.views[root.Path] == nil {
 			next.order = append(next.order, root.Path)
 		}
@@ -79,31 +80,31 @@ func (s *state) with(e edits, result *check.Result) *state {
 		next.views[root.Path].roots = append(next.views[root.Path].roots, root)
 	}
 	for _, pod := range result.Pods {
-		for _, root := range pod.Roots {
+		for _, root := range pod.Units {
 			v := next.views[root.Path]
 			v.pods, v.podsOf[pod.Workload.Ref] = append(v.pods, pod), append(v.podsOf[pod.Workload.Ref], pod)
 		}
 	}
-	for _, root := range result.Roots {
+	for _, root := range result.Units {
 		// The pods that a root shares with an earlier one come first, which varies with what was checked.
 		slices.SortStableFunc(next.views[root.Path].pods, func(a, b *check.Pod) int { return strings.Compare(a.Workload.Ref, b.Workload.Ref) })
 	}
 	for _, item := range result.Unchecked {
-		for _, root := range item.Roots {
+		for _, root := range item.Units {
 			v := next.views[root.Path]
 			v.unchecked[item.Object] = append(v.unchecked[item.Object], item.Unchecked)
 		}
 	}
 	for _, found := range result.Findings {
-		for i, root := range found.Roots {
-			next.views[root.Path].add(found, slices.Concat(found.Roots[i:], found.Roots[:i]))
+		for i, root := range found.Units {
+			next.views[root.Path].add(found, slices.Concat(found.Units[i:], found.Units[:i]))
 		}
 	}
 	return next
 }
 
 // add splits a finding into problems. Overlays share a finding, but each has its own pod.
-func (v *view) add(found check.Finding, roots []*check.Root) {
+func (v *view) add(found check.Finding, roots []*plan.Unit) {
 	pods := []*check.Pod{found.Pod}
 	if found.Pod != nil && (len(found.Also) > 0 || len(roots) > 1) {
 		pods = nil
@@ -111,7 +112,7 @@ func (v *view) add(found check.Finding, roots []*check.Root) {
 			pods = append(pods, v.podsOf[name]...)
 		}
 		pods = slices.DeleteFunc(pods, func(pod *check.Pod) bool {
-			return pod.Task() != found.Task || pod.Workload.Owner.At.Compare(found.Pod.Workload.Owner.At) != 0 || !slices.Contains(pod.Roots, roots[0])
+			return pod.Task() != found.Task || pod.Workload.Owner.At.Compare(found.Pod.Workload.Owner.At) != 0 || !slices.Contains(pod.Units, roots[0])
 		})
 	}
 	for _, pod := range pods {
@@ -151,8 +152,8 @@ func (s *state) sharedBy(id problemID, root string, pod *check.Pod) bool {
 	return s.has(id)
 }
 
-func (s *state) roots() []*check.Root {
-	roots := make([]*check.Root, 0, len(s.order))
+func (s *state) roots() []*plan.Unit {
+	roots := make([]*plan.Unit, 0, len(s.order))
 	for _, path := range s.order {
 		roots = append(roots, s.views[path].roots...)
 	}
@@ -184,10 +185,8 @@ func (s *state) goals(u unit) []goal {
 }
 
 // recheck checks the roots with some paths again, with the edits.
-func (f *fixer) recheck(ctx context.Context, from *state, e edits, paths map[string]bool) (*check.Result, error) {
-	all := from.roots()
-	changed := slices.DeleteFunc(slices.Clone(all), func(root *check.Root) bool { return !paths[root.Path] })
-	return f.checker.WithOverlay(e.contents()).Again(ctx, &check.Result{Roots: all}, changed)
+func (f *fixer) recheck(ctx context.Context, e edits, paths map[string]bool) (*check.Result, error) {
+	return f.checker.WithEdits(e.contents()).Only(ctx, f.paths, func(root *plan.Unit) bool { return paths[root.Path] })
 }
 
 // proved adds to a state what running the unit's pods shows. A unit that is
@@ -196,20 +195,26 @@ func (f *fixer) proved(ctx context.Context, from *state, u unit) (*state, error)
 	if f.Prove == nil || slices.ContainsFunc(from.goals(u), func(g goal) bool { return g.severity == finding.Error }) {
 		return from, nil
 	}
-	result, err := f.recheck(ctx, from, from.edits, map[string]bool{u.root: true})
+	result, err := f.recheck(ctx, from.edits, map[string]bool{u.root: true})
 	if err != nil {
 		return nil, err
 	}
-	if err := f.prove(ctx, result, func(object string) bool { return object == u.object }); err != nil {
+	result, err = f.prove(ctx, result, func(object string) bool { return object == u.object })
+	if err != nil {
 		return nil, err
 	}
 	return from.with(from.edits, result), nil
 }
 
 // prove runs the pods of the wanted objects.
-func (f *fixer) prove(ctx context.Context, result *check.Result, wanted func(object string) bool) error {
-	all := result.Pods
-	defer func() { result.Pods = all }()
-	result.Pods = slices.DeleteFunc(slices.Clone(all), func(pod *check.Pod) bool { return !wanted(pod.Workload.Ref) })
-	return f.Prove(ctx, result)
+func (f *fixer) prove(ctx context.Context, result *check.Result, wanted func(object string) bool) (*check.Result, error) {
+	part := *result
+	part.Pods = slices.DeleteFunc(slices.Clone(result.Pods), func(pod *check.Pod) bool { return !wanted(pod.Workload.Ref) })
+	proved, err := f.Prove(ctx, &part)
+	if err != nil {
+		return nil, err
+	}
+	whole := *proved
+	whole.Pods = result.Pods
+	return &whole, nil
 }

@@ -16,6 +16,7 @@ import (
 	"landfall/internal/fix/yamledit"
 	"landfall/internal/manifest"
 	"landfall/internal/node"
+	"landfall/internal/plan"
 	"landfall/internal/workload"
 )
 
@@ -74,12 +75,13 @@ func (f *fixer) newTarget(ctx context.Context, in *state, p problem) *target {
 	}
 	t.entryScript = func() string { return t.process.EntryScript(ctx) }
 	t.canExamine = func(name string) bool {
-		container, images := t.workload.Container(name), p.roots[0].Images
-		if container == nil || container.ImageUnknown != "" {
+		container := t.workload.Container(name)
+		images, err := f.checker.Images(p.roots[0])
+		if err != nil || container == nil || container.ImageUnknown != "" {
 			return false
 		}
 		platform := images.Platform(t.workload.Manifest.Spec.NodeSelector[corev1.LabelArchStable])
-		_, err := images.GetFor(ctx, container.Tree.Get("image").String(), platform)
+		_, err = images.GetFor(ctx, container.Tree.Get("image").String(), platform)
 		return err == nil
 	}
 	return t
@@ -118,9 +120,9 @@ func userInManifest(pod *check.Pod, container string) (int64, bool) {
 }
 
 // tree returns the problem's own root, then all.
-func (t *target) tree() []*check.Root { return slices.Concat(t.roots[:1], t.state.roots()) }
+func (t *target) tree() []*plan.Unit { return slices.Concat(t.roots[:1], t.state.roots()) }
 
-func (t *target) cluster() *cluster.Cluster { return t.roots[0].Cluster }
+func (t *target) cluster() *cluster.View { return t.roots[0].View }
 
 func (t *target) isTekton() bool { return t.workload.Task != nil }
 
@@ -141,7 +143,7 @@ func (t *target) template() place {
 // owner returns the pod's owner in the problem's own root. Roots that make the
 // very same pod share one, whose Owner is that of the first.
 func (t *target) owner() manifest.Object {
-	if t.pod.Roots[0] != t.roots[0] {
+	if t.pod.Units[0] != t.roots[0] {
 		options := workload.Options{Namespace: t.roots[0].Namespace}
 		for _, object := range t.roots[0].Objects {
 			if options.Ref(object) == t.workload.Ref {

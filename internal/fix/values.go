@@ -7,9 +7,9 @@ import (
 	"slices"
 	"strings"
 
-	"landfall/internal/check"
 	"landfall/internal/fix/yamledit"
 	"landfall/internal/manifest"
+	"landfall/internal/plan"
 	"landfall/internal/render"
 )
 
@@ -35,14 +35,14 @@ func (f *fixer) editValues(ctx context.Context, from *state, e edits, c change) 
 	}
 	chart := c.chartOf()
 	write, err := f.inValuesFile(e, c, chart)
-	if errors.Is(err, errNoPlace) && c.roots[0].Kind == check.Release {
+	if errors.Is(err, errNoPlace) && c.roots[0].Kind == render.Release {
 		write, err = f.inRelease(ctx, from, e, c, chart)
 	}
 	if err != nil {
 		return nil, err
 	}
 	rendered := func(attempt edits) (manifest.Object, bool) {
-		result, err := f.recheck(ctx, from, attempt, map[string]bool{c.roots[0].Path: true})
+		result, err := f.recheck(ctx, attempt, map[string]bool{c.roots[0].Path: true})
 		if err != nil {
 			return manifest.Object{}, false
 		}
@@ -169,13 +169,13 @@ func overDefault(c change, inherited *manifest.Node) change {
 }
 
 // valuesOfRelease returns the place, in one of roots, for the values that win in a release.
-func valuesOfRelease(roots []*check.Root, release *check.Root) place {
+func valuesOfRelease(roots []*plan.Unit, release *plan.Unit) place {
 	for _, root := range roots {
 		for _, object := range root.Objects {
-			if root.Kind == check.Release || object.Ref() != release.DeployedBy.Text {
+			if root.Kind == render.Release || object.Ref() != release.DeployedBy.Text {
 				continue
 			}
-			spec := place{[]*check.Root{root}, object, []string{"spec"}}
+			spec := place{[]*plan.Unit{root}, object, []string{"spec"}}
 			switch helm := spec.at("source", "helm"); {
 			case object.Kind() == "HelmRelease":
 				return spec.at("values")

@@ -122,7 +122,7 @@ func spills(from, to *state, p problem, c cure) bool {
 			continue
 		}
 		for i, pod := range before.pods {
-			sameChart := p.roots[0].Kind != render.Kustomization && slices.Contains(pod.Roots, p.roots[0])
+			sameChart := p.roots[0].Kind != render.Kustomization && slices.Contains(pod.Units, p.roots[0])
 			asked := pod.Workload.Owner.At.Compare(p.pod.Workload.Owner.At) == 0 && from.sharedBy(p.problemID, path, pod)
 			if !sameChart && !asked && isEdited(pod, after.pods[i]) {
 				return true

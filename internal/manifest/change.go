@@ -1,6 +1,7 @@
 package manifest
 
 import (
+	"cmp"
 	"slices"
 	"strconv"
 )
@@ -126,4 +127,56 @@ func Moved(nodes []*Node, move func(Position) Position) []*Node {
 		copies[i].At, copies[i].Children = move(node.At), Moved(node.Children, move)
 	}
 	return moved
+}
+
+// PlacedLike returns a copy of the tree in which each node has the position of the model's node at
+// the same path, or of that one's nearest parent. It is for a tree that has been through a text.
+func (n *Node) PlacedLike(model *Node) *Node {
+	placed := *n
+	placed.At, placed.Children = model.At, slices.Clone(n.Children)
+	field := model.FieldFinder()
+	for i, child := range n.Children {
+		counterpart := model.Index(i)
+		if n.Kind == Map {
+			counterpart = field(child.Key)
+		}
+		placed.Children[i] = child.PlacedLike(cmp.Or(counterpart, &Node{At: model.At}))
+	}
+	return &placed
+}
+
+// Merged returns the tree under a JSON merge patch: maps merge, null removes a field, and all else replaces.
+func (n *Node) Merged(patch *Node) *Node {
+	if !patch.Is(Map) {
+		return cmp.Or(patch, n)
+	}
+	if !n.Is(Map) {
+		n = NewMap(patch.At)
+	}
+	for _, field := range patch.Children {
+		if field.IsNull() {
+			n = n.Without(field.Key)
+		} else {
+			n = n.With(n.Get(field.Key).Merged(field), field.Key)
+		}
+	}
+	return n
+}
+
+// Only returns a map with no other fields than those of some keys.
+func (n *Node) Only(keys ...string) *Node {
+	return n.MapChildren(func(field *Node) *Node {
+		if slices.Contains(keys, field.Key) {
+			return field
+		}
+		return nil
+	})
+}
+
+// WithItems returns a map with more items in the list under a key, which it need not have.
+func (n *Node) WithItems(key string, items ...*Node) *Node {
+	if len(items) == 0 {
+		return n
+	}
+	return n.With(NewList(cmp.Or(n.Get(key), items[0]).At, slices.Concat(n.Get(key).Items(), items)...), key)
 }

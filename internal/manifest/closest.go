@@ -1,7 +1,6 @@
 package manifest
 
 import (
-	"os"
 	"slices"
 	"strings"
 
@@ -33,12 +32,37 @@ func slips(a, b string) int {
 	return distance
 }
 
-// NamesIn returns the names in a folder, as the candidates for a mistyped one.
-func NamesIn(dir string) []string {
-	entries, _ := os.ReadDir(dir) // a folder that cannot be listed has none
-	names := make([]string, len(entries))
-	for i, entry := range entries {
-		names[i] = entry.Name()
+// IsSlip reports whether two names of objects differ by a typing error. It is stricter than Closest:
+// names that differ in a digit or in a short word, such as db-1 and db-2 or db-ro and db-rw, are meant to.
+func IsSlip(a, b string) bool {
+	words := func(name string) []string {
+		return strings.FieldsFunc(name, func(r rune) bool { return r == '-' || r == '.' || r == '_' })
 	}
-	return names
+	wordsA, wordsB := words(a), words(b)
+	if strings.Join(wordsA, "") == strings.Join(wordsB, "") {
+		return a != b
+	}
+	if len(wordsA) != len(wordsB) {
+		return false
+	}
+	differing := 0
+	for i, word := range wordsA {
+		if word == wordsB[i] {
+			continue
+		}
+		if !isSlipOfWord(word, wordsB[i]) {
+			return false
+		}
+		differing++
+	}
+	return differing == 1
+}
+
+func isSlipOfWord(a, b string) bool {
+	if strings.ContainsAny(a+b, "0123456789") {
+		return false
+	}
+	longest, distance := max(len(a), len(b)), levenshtein.ComputeDistance(a, b)
+	swapped := distance == 2 && slips(a, b) == 1
+	return swapped || distance == 1 && len(a) != len(b) && longest >= 3 || longest >= 5 && distance <= min(2, longest/3)
 }

@@ -172,6 +172,32 @@ func (n *Node) FieldIndex(key string) int {
 	return -1
 }
 
+// FieldFinder returns Get for one key, in a form that stays quick for many keys of a large map.
+func (n *Node) FieldFinder() func(key string) *Node {
+	const scanLimit = 32
+	if len(n.Fields()) <= scanLimit {
+		return func(key string) *Node { return n.Get(key) }
+	}
+	index := make(map[string]*Node, len(n.Children))
+	for _, field := range slices.Backward(n.Children) {
+		index[field.Key] = field
+	}
+	return func(key string) *Node { return index[key] }
+}
+
+// Find returns the first node of a tree that is wanted, parents first, or nil.
+func (n *Node) Find(wanted func(*Node) bool) *Node {
+	if n == nil || wanted(n) {
+		return n
+	}
+	for _, child := range n.Children {
+		if found := child.Find(wanted); found != nil {
+			return found
+		}
+	}
+	return nil
+}
+
 // Get follows a path of map keys and list indexes ("0"), and returns nil if it leads nowhere.
 func (n *Node) Get(path ...string) *Node {
 	for _, step := range path {

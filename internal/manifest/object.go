@@ -1,6 +1,9 @@
 package manifest
 
-import "strings"
+import (
+	"cmp"
+	"strings"
+)
 
 // Object is a Kubernetes object: a map with a kind.
 type Object struct{ *Node }
@@ -44,6 +47,20 @@ func (o Object) Ref() string {
 	}
 	return Ref(o.Kind(), o.Namespace(), name)
 }
+
+// ID is what tells an object from all others in a cluster.
+type ID struct{ Group, Kind, Namespace, Name string }
+
+// Ref names the object to the user.
+func (id ID) Ref() string { return Ref(id.Kind, id.Namespace, id.Name) }
+
+// ID returns the object's identity, in a namespace that is for an object which names none.
+func (o Object) ID(namespace string) ID {
+	return ID{o.Group(), o.Kind(), cmp.Or(o.Namespace(), namespace), o.Name()}
+}
+
+// Is reports whether the object is of a kind in a group.
+func (o Object) Is(group, kind string) bool { return o.Kind() == kind && o.Group() == group }
 
 // Ref returns "Kind/namespace/name", or "Kind/name" without a namespace.
 func Ref(kind, namespace, name string) string {

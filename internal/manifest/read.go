@@ -25,7 +25,7 @@ func ReadFile(path string) (*Source, error) {
 	case info.Size() > MaxFileSize:
 		return nil, tooLarge(WholeFile(path))
 	}
-	return readSized(path, file, info.Size())
+	return ReadSized(path, file, info.Size())
 }
 
 // IsPipe reports whether a path names a pipe, as the shell's <(command) does.
@@ -45,9 +45,10 @@ func ReadPipe(path string) (*Source, error) {
 }
 
 // Read reads a stream of at most MaxFileSize bytes.
-func Read(name string, stream io.Reader) (*Source, error) { return readSized(name, stream, 0) }
+func Read(name string, stream io.Reader) (*Source, error) { return ReadSized(name, stream, 0) }
 
-func readSized(name string, stream io.Reader, expectedSize int64) (*Source, error) {
+// ReadSized is Read for a stream whose size is known.
+func ReadSized(name string, stream io.Reader, expectedSize int64) (*Source, error) {
 	text := bytes.NewBuffer(make([]byte, 0, expectedSize+bytes.MinRead))
 	if _, err := text.ReadFrom(io.LimitReader(stream, MaxFileSize+1)); err != nil {
 		return nil, unreadable(name, err)

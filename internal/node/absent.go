@@ -4,8 +4,6 @@ import (
 	"fmt"
 	"strings"
 
-	"github.com/agnivade/levenshtein"
-
 	"landfall/internal/finding"
 	"landfall/internal/manifest"
 )
@@ -19,7 +17,7 @@ func (p *Process) checkAbsent(ref reference) {
 	}
 	f := finding.Finding{
 		Rule: finding.MissingReference, Message: fmt.Sprintf("will not start: there is no %s %s in namespace %s", ref.kind, ref.name, namespace),
-		At: ref.at, Label: "waits for this for ever", Symptom: absenceSymptom(ref),
+		At: ref.at, Key: ref.kind + "/" + ref.name, Label: "waits for this for ever", Symptom: absenceSymptom(ref),
 	}
 	if !node.explainNearMiss(&f, ref, namespace) {
 		if !node.Cluster.Complete(ref.kind, namespace) {
@@ -55,7 +53,7 @@ func (n *Node) explainNearMiss(f *finding.Finding, ref reference, namespace stri
 		case name == ref.name:
 			f.Because = []manifest.Note{note(at, "this one is in namespace %s, where nothing uses it", home)}
 			f.Fix = "put both objects in one namespace"
-		case home == namespace && isSlip(name, ref.name):
+		case home == namespace && manifest.IsSlip(name, ref.name):
 			f.Because = []manifest.Note{note(at, "the input has %s, which nothing uses", name)}
 			f.Fix = "refer to " + name
 		default:
@@ -77,34 +75,6 @@ func (n *Node) namespaceOf(object manifest.Object) string {
 func isHashedName(name, base string) bool {
 	hash, ok := strings.CutPrefix(name, base+"-")
 	return ok && len(hash) == 10 && strings.Trim(hash, "2456789bcdfghkmt") == ""
-}
-
-// isSlip reports whether two names differ by a typing error. Names that differ in a
-// digit or in a short word, such as db-1 and db-2 or db-ro and db-rw, are meant to.
-func isSlip(a, b string) bool {
-	words := func(name string) []string {
-		return strings.FieldsFunc(name, func(r rune) bool { return r == '-' || r == '.' || r == '_' })
-	}
-	wordsA, wordsB := words(a), words(b)
-	if strings.Join(wordsA, "") == strings.Join(wordsB, "") {
-		return true
-	}
-	if len(wordsA) != len(wordsB) {
-		return false
-	}
-	slips := 0
-	for i, word := range wordsA {
-		other := wordsB[i]
-		if word == other {
-			continue
-		}
-		longest := max(len(word), len(other))
-		if strings.ContainsAny(word+other, "0123456789") || longest < 5 || levenshtein.ComputeDistance(word, other) > min(2, longest/3) {
-			return false
-		}
-		slips++
-	}
-	return slips == 1
 }
 
 // mentions records which names the root's objects speak of.

@@ -25,7 +25,7 @@ import (
 
 // Options describe the surroundings of one root's pods.
 type Options struct {
-	Cluster *cluster.Cluster
+	Cluster *cluster.View
 	Images  *image.Store
 	Storage []settings.Storage
 	// Objects are the root's own. They show whether something will create an object that a pod lacks.

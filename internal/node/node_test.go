@@ -15,6 +15,7 @@ import (
 	"landfall/internal/manifest"
 	"landfall/internal/node"
 	"landfall/internal/node/kernel"
+	"landfall/internal/plan"
 	"landfall/internal/settings"
 	"landfall/internal/workload"
 )
@@ -59,7 +60,7 @@ func (s setup) check(t testing.TB, images string) *check.Result {
 		t.Fatal(err)
 	}
 	flags := settings.Flags{Cluster: []string{cmp.Or(s.cluster, "kubernetes-1.34")}, Runtime: s.runtime, Images: []string{images}}
-	result, err := check.New(check.Options{Flags: flags, Images: image.Options{Offline: true}, StopAfter: check.Processes}).Objects(t.Context(), objects)
+	result, err := check.New(check.Options{Plan: plan.Options{Flags: flags}, Images: image.Options{Offline: true}, StopAfter: check.Processes}).Objects(t.Context(), objects)
 	if err != nil {
 		t.Fatal(err)
 	}

@@ -120,7 +120,7 @@ func valuesOf(object manifest.Object, reveal bool) map[string]kernel.Content {
 func (p *Process) reportMissingKey(ref reference, entry cluster.Entry, key string, keys []string) {
 	f := finding.Finding{
 		Rule: finding.MissingReference, Message: fmt.Sprintf("will not start: %s %s has no key %s", ref.kind, ref.name, key),
-		At: ref.at, Label: "needs the key " + key,
+		At: ref.at, Label: "needs the key " + key, Key: ref.kind + "/" + ref.name + "/" + key,
 		Because: []manifest.Note{note(entry.Nearest("metadata", "name"), "its keys are %s", strings.Join(keys, ", "))},
 		Symptom: fmt.Sprintf("CreateContainerConfigError: couldn't find key %s in %s %s/%s", key, ref.kind, p.Pod.Workload.Manifest.Namespace, ref.name),
 		Fix:     "add the key, or mark the reference optional",
@@ -134,9 +134,8 @@ func (p *Process) reportMissingKey(ref reference, entry cluster.Entry, key strin
 	if meant, ok := manifest.Closest(key, keys); ok {
 		f.Fix = "use the key " + meant + ", or add this one"
 	}
-	if entry.From == cluster.OtherRoot {
-		f.Severity, f.Message = finding.Warning, strings.Replace(f.Message, "will not", "may not", 1)
-		f.Because = append(f.Because, remark("that object is in another root, which may go to another cluster"))
+	if p.Pod.node.Cluster.MayBeElsewhere(entry) {
+		f = f.Doubted(remark("that object is in another root, which may go to another cluster"))
 	}
 	p.reportReference(ref, f)
 }

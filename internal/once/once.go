@@ -42,10 +42,3 @@ func (m *Map[K, V]) resultFor(key K) *result[V] {
 	}
 	return r
 }
-
-// Has reports whether Do has been called with key.
-func (m *Map[K, V]) Has(key K) bool {
-	m.mutex.Lock()
-	defer m.mutex.Unlock()
-	return m.results[key] != nil
-}

@@ -19,6 +19,7 @@ import (
 	"landfall/internal/image"
 	"landfall/internal/image/imagetest"
 	"landfall/internal/node/kernel"
+	"landfall/internal/plan"
 	"landfall/internal/settings"
 )
 
@@ -101,7 +102,7 @@ func (c failureCase) check(t *testing.T) *check.Result {
 	if err != nil {
 		t.Fatal(err)
 	}
-	return run(t, check.New(check.Options{Flags: flags}), string(list))
+	return run(t, check.New(check.Options{Plan: plan.Options{Flags: flags}}), string(list))
 }
 
 func (f caseFile) entry(path string) imagetest.File {

@@ -13,6 +13,7 @@ import (
 	"landfall/internal/image"
 	"landfall/internal/image/imagetest"
 	"landfall/internal/manifest"
+	"landfall/internal/plan"
 	"landfall/internal/predict/programs"
 	"landfall/internal/settings"
 )
@@ -67,7 +68,8 @@ func (f files) layer() []imagetest.File {
 }
 
 func checker(images string) *check.Checker {
-	return check.New(check.Options{Flags: settings.Flags{Cluster: []string{"kubernetes-1.34"}, Runtime: "containerd-1", Images: []string{images}, Offline: true}})
+	flags := settings.Flags{Cluster: []string{"kubernetes-1.34"}, Runtime: "containerd-1", Images: []string{images}, Offline: true}
+	return check.New(check.Options{Plan: plan.Options{Flags: flags}})
 }
 
 func run(t testing.TB, c *check.Checker, manifests string) *check.Result {

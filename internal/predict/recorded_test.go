@@ -15,6 +15,7 @@ import (
 	"landfall/internal/check"
 	"landfall/internal/finding"
 	"landfall/internal/image"
+	"landfall/internal/plan"
 	"landfall/internal/settings"
 	"landfall/internal/testenv"
 )
@@ -84,7 +85,7 @@ func TestRecordedWorkspacesAsPipelines(t *testing.T) {
 		if err := os.WriteFile(filepath.Join(dir, ".landfall.yaml"), []byte(storage), 0o600); err != nil {
 			t.Fatal(err)
 		}
-		checkers[mode] = check.New(check.Options{Dir: dir, Flags: settings.Flags{Images: []string{testenv.LabImages(t)}, Offline: true}})
+		checkers[mode] = check.New(check.Options{Plan: plan.Options{Dir: dir, Flags: settings.Flags{Images: []string{testenv.LabImages(t)}, Offline: true}}})
 	}
 	for _, c := range cases {
 		result := run(t, checkers[c.VolumeMode], c.pipeline())
@@ -141,7 +142,7 @@ func TestRecordedServers(t *testing.T) {
 	indexes := cache.New(t.TempDir())
 	defer indexes.Close()
 	c := check.New(check.Options{
-		Flags:  settings.Flags{Runtime: "containerd-1", Images: []string{filepath.Join(dir, "oci")}, Offline: true},
+		Plan:   plan.Options{Flags: settings.Flags{Runtime: "containerd-1", Images: []string{filepath.Join(dir, "oci")}, Offline: true}},
 		Images: image.Options{Cache: indexes},
 	})
 	for _, server := range records[serverCase](t, "testdata/servers/servers.jsonl") {

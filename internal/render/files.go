@@ -1,92 +1,136 @@
 package render
 
 import (
-	"bytes"
 	"context"
+	"fmt"
+	"path/filepath"
 	"slices"
+	"strings"
 
 	"landfall/internal/finding"
 	"landfall/internal/manifest"
 	"landfall/internal/render/kustomize"
+	"landfall/internal/secret/sops"
+	"landfall/internal/source"
 )
 
-// renderFiles reads plain manifests. What a search came upon may turn out to
-// be no manifest and is then skipped; what the user named must be one.
-func (r *Renderer) renderFiles(ctx context.Context, target Target) (Result, error) {
+// renderFiles reads plain manifests, as kubectl does. A fault in one file does not keep it from the others.
+func (r *Renderer) renderFiles(ctx context.Context, recipe Recipe) (Result, error) {
 	var result Result
-	size := 0
-	r.options.Secrets.Prefetch(ctx, "files in "+target.Path, func(yield func(*manifest.Source) bool) {
-		for _, path := range target.Files {
-			if source, err := r.source(path); err == nil && !yield(source) {
+	r.Secrets.Prefetch(ctx, "files in "+recipe.Path, func(yield func(*manifest.Source) bool) {
+		for _, path := range recipe.Files {
+			if file, err := r.open(path, recipe.Reach); err == nil && !yield(file.Source) {
 				return
 			}
 		}
 	})
-	for _, path := range target.Files {
-		source, err := r.source(path)
-		if err != nil {
-			return Result{}, err
+	size, seen := 0, map[*source.File]bool{}
+	for _, path := range recipe.Files {
+		file, err := r.open(path, recipe.Reach)
+		var objects []manifest.Object
+		if err == nil && !seen[file] { // a link may lead to another of the files
+			seen[file] = true
+			objects, err = r.objectsIn(ctx, file, recipe.Certainty, &result)
 		}
-		documents, unchecked, err := r.options.Secrets.Documents(ctx, source)
 		if err != nil {
-			if runs, ok := pipelinesAsCode(source); ok {
-				documents, err = runs, nil
-			}
-		}
-		switch {
-		case err != nil && !target.Named && isTemplate(source):
-			result.Unchecked = append(result.Unchecked, finding.Unchecked{
-				At: source.At(0, 0), Reason: "a template for another tool, which is not YAML as it stands",
-			})
+			result.Faults = append(result.Faults, err)
 			continue
-		case err != nil:
-			return Result{}, err
-		case !target.Named:
-			documents = slices.DeleteFunc(documents, func(document *manifest.Node) bool { return !isObject(document) })
-		}
-		objects, err := manifest.Objects(documents)
-		if err != nil {
-			return Result{}, err
 		}
 		result.Objects, size = append(result.Objects, objects...), size+manifest.SizeOf(objects)
-		if err := kustomize.CheckTotals(len(result.Objects), size, source.At(0, 0)); err != nil {
+		if err := kustomize.CheckTotals(len(result.Objects), size, file.Source.At(0, 0)); err != nil {
 			return Result{}, err
 		}
+	}
+	if recipe.Certainty == Deployed {
+		result.PassedOver = append(result.PassedOver, r.linkedFolders(recipe.Path)...)
+	}
+	return result, ctx.Err()
+}
+
+// open reads one of a folder's files, if it is no link out of reach. With no reach any link is followed.
+func (r *Renderer) open(path, reach string) (*source.File, error) {
+	if reach == "" {
+		return r.read(path)
+	}
+	target, err := r.Files.Resolve(path)
+	if err != nil {
+		return nil, manifest.Errorf(manifest.WholeFile(path), "the link leads nowhere: %w", err).WithHint("mend or remove it")
+	}
+	if !source.Within(reach, target.Path) {
+		failure := manifest.Errorf(manifest.WholeFile(path), "the link leads out of the repository").WithHint("name the files as PATHs, in place of their folder")
+		failure.Err = kustomize.ErrOutsideRepository
+		return nil, failure
+	}
+	return r.read(path)
+}
+
+// objectsIn returns the objects of one file, and adds to result what else there is to say of it.
+func (r *Renderer) objectsIn(ctx context.Context, file *source.File, certainty Certainty, result *Result) ([]manifest.Object, error) {
+	text := file.Source
+	if certainty != Listed && !isManifest(file) && !isJunk(file) {
+		if !isKnownToHoldNoObject(file) && !strings.HasPrefix(filepath.Base(text.Name), ".") {
+			result.PassedOver = append(result.PassedOver, text.Name)
+		}
+		return nil, nil
+	}
+	if isBlank(file) {
+		result.PassedOver = append(result.PassedOver, text.Name)
+	}
+	documents, err := file.Documents()
+	if err != nil {
+		if runs, ok := pipelinesAsCode(text); ok {
+			return manifest.Objects(runs)
+		}
+		if certainty == Found && isTemplate(text) {
+			result.Unchecked = append(result.Unchecked, finding.Unchecked{At: text.At(0, 0), Reason: "a template for another tool, which is not YAML as it stands"})
+			return nil, nil
+		}
+	}
+	if sops.MayBeEncrypted(text.Text) {
+		var unchecked []finding.Unchecked
+		documents, unchecked, err = r.Secrets.Documents(ctx, text)
 		result.Unchecked = append(result.Unchecked, unchecked...)
 	}
-	return result, nil
-}
-
-func (r *Renderer) source(path string) (*manifest.Source, error) {
-	if stream, ok := r.options.Streams[path]; ok {
-		return stream, nil
-	}
-	return r.builder.ReadFile(path)
-}
-
-// namedFile reads a file by the name that the user gave.
-func (r *Renderer) namedFile(name string) (*manifest.Source, error) {
-	if name == StdinPath {
-		return r.source(name)
-	}
-	path, _, err := locate(name)
 	if err != nil {
 		return nil, err
 	}
-	return r.source(path)
+	if certainty == Found {
+		documents = slices.DeleteFunc(slices.Clone(documents), func(document *manifest.Node) bool { return document.Is(manifest.Map) && !mayBeObject(document) })
+	}
+	for _, document := range documents {
+		if found, glued := gluedObjects(document); glued {
+			result.Findings = append(result.Findings, found)
+		}
+	}
+	return manifest.Objects(documents)
 }
 
-// isObject tells a Kubernetes object from other tools' settings, many of which have an apiVersion and a kind too.
-func isObject(document *manifest.Node) bool {
-	object := manifest.Object{Node: document}
-	return object.Kind() != "" && object.APIVersion() != "" &&
-		(document.Get("metadata").Is(manifest.Map) || document.Get("items") != nil)
+// gluedObjects reports a document that is two objects with no --- between them. kubectl keeps the last of each key.
+func gluedObjects(document *manifest.Node) (finding.Finding, bool) {
+	for _, field := range document.Fields() {
+		if field.Style&manifest.RepeatedKey == 0 || field.Key != "metadata" {
+			continue
+		}
+		lost, kept := manifest.Object{Node: document}, manifest.Object{Node: document.WithoutRepeatedKeys()}
+		if lost.Name() == "" || lost.Ref() == kept.Ref() {
+			break
+		}
+		return finding.Finding{
+			Rule: finding.SilentLoss, Severity: finding.Error, Object: lost.Ref(), Key: "glued", At: field.At, Label: "a second metadata in one document",
+			Message: fmt.Sprintf("%s will not be deployed: %s follows it with no --- between", lost.Ref(), kept.Ref()),
+			Because: []manifest.Note{{At: lost.Nearest("metadata"), Text: "of a repeated key only the last counts"}},
+			Fix:     "put a line with --- between the two objects",
+		}, true
+	}
+	return finding.Finding{}, false
 }
 
-// isTemplate is false for sound YAML, whose fault must then be in its encryption.
-func isTemplate(source *manifest.Source) bool {
-	_, err := manifest.Parse(source)
-	return err != nil && slices.ContainsFunc([]string{"{{", "{%", "${", "<%"}, func(mark string) bool {
-		return bytes.Contains(source.Text, []byte(mark))
-	})
+func (r *Renderer) linkedFolders(dir string) (paths []string) {
+	entries, _ := r.Files.List(dir) // its files have been read
+	for _, entry := range entries {
+		if target, _ := r.Files.Resolve(entry.Path); entry.IsLink() && target.IsDir() && !strings.HasPrefix(entry.Name(), ".") {
+			paths = append(paths, entry.Path)
+		}
+	}
+	return paths
 }

@@ -1,113 +1,87 @@
 package render
 
 import (
+	"context"
 	"errors"
 	"io/fs"
-	"os"
 	"path/filepath"
 	"slices"
 
 	"landfall/internal/manifest"
 	"landfall/internal/once"
 	"landfall/internal/render/kustomize"
-	"landfall/internal/settings"
+	"landfall/internal/source"
 )
 
-// StdinPath stands for standard input.
-const StdinPath = "-"
+// ChartFile makes a folder a chart.
+const ChartFile = "Chart.yaml"
 
-// Kind says how a target is rendered.
-type Kind string
-
-// The kinds of target.
-const (
-	Kustomization Kind = "kustomization"
-	// Component is a kustomize component that nothing includes. It may well not build alone.
-	Component Kind = "component"
-	Chart     Kind = "chart"
-	Manifests Kind = "manifests"
-)
-
-// Target is a root: something that is deployed as a whole.
-type Target struct {
-	Kind Kind
-	// Path is an absolute folder, or a chart's package. For files that the user named it is the first of them, or StdinPath.
-	Path string
-	// Files are the files of plain manifests.
-	Files []string
-	// Named is true if the user named the target, and false if a search found it.
-	Named bool
-	// Additions has the patches and images that a deployer writes into the kustomization. It may be nil.
-	Additions *manifest.Node
-}
-
-// Find returns the targets that paths stand for. A kustomization or a chart is
+// Find returns the recipes that paths stand for. A kustomization or a chart is
 // one, files and standard input together are one, and any other folder is searched.
-func (r *Renderer) Find(paths ...string) ([]Target, error) {
-	var targets []Target
+// Only what a search finds has the certainty Found.
+func (r *Renderer) Find(ctx context.Context, paths ...string) ([]Recipe, error) {
+	var recipes []Recipe
 	var files []string
 	for _, path := range paths {
-		if path == StdinPath {
-			files = append(files, path)
-			continue
-		}
-		full, info, err := locate(path)
+		entry, err := r.Locate(path)
 		if err != nil {
 			return nil, err
 		}
-		switch name := filepath.Base(full); {
-		case info.IsDir():
-		case name == chartFile || slices.Contains(kustomize.FileNames(), name):
-			full = filepath.Dir(full)
+		switch name := entry.Name(); {
+		case entry.IsDir():
+		case name == ChartFile || slices.Contains(kustomize.FileNames(), name):
+			entry.Path = filepath.Dir(entry.Path)
 		case filepath.Ext(name) == ".tgz":
-			targets = append(targets, Target{Kind: Chart, Path: full, Named: true})
+			recipes = append(recipes, Recipe{Kind: Chart, Path: entry.Path, Certainty: Deployed})
 			continue
 		default:
-			files = append(files, full)
+			files = append(files, entry.Path)
 			continue
 		}
-		if kind := folderKind(full); kind != Manifests {
-			targets = append(targets, Target{Kind: kind, Path: full, Named: true})
+		if kind := r.KindOf(entry.Path); kind != Manifests {
+			recipes = append(recipes, Recipe{Kind: kind, Path: entry.Path, Certainty: Deployed})
 			continue
 		}
-		found, err := r.Search(full)
+		found, err := r.Search(ctx, entry.Path)
 		if err != nil {
 			return nil, err
 		}
-		targets = append(targets, found...)
+		recipes = append(recipes, found...)
 	}
-	if files = once.Each(files); len(files) > 0 {
-		targets = append(targets, Target{Kind: Manifests, Path: files[0], Files: files, Named: true})
+	if len(files) > 0 {
+		recipes = append(recipes, Recipe{Kind: Manifests, Path: files[0], Files: once.Each(files), Certainty: Listed})
 	}
-	return once.EachBy(targets, func(target Target) string { return target.Path }), nil
+	return once.EachBy(recipes, func(recipe Recipe) string { return recipe.Path }), nil
 }
 
-const chartFile = "Chart.yaml"
-
-func folderKind(dir string) Kind {
-	return kindOfFolderWith(func(name string) bool {
-		_, err := os.Lstat(filepath.Join(dir, name))
-		return err == nil
-	})
-}
-
-func kindOfFolderWith(exists func(name string) bool) Kind {
+// KindOf says what a folder is. A kustomization comes before a chart.
+func (r *Renderer) KindOf(dir string) Kind {
+	names := r.Files.Names(dir)
 	switch {
-	case slices.ContainsFunc(kustomize.FileNames(), exists):
+	case slices.ContainsFunc(kustomize.FileNames(), func(name string) bool { return slices.Contains(names, name) }):
 		return Kustomization
-	case exists(chartFile):
+	case slices.Contains(names, ChartFile):
 		return Chart
 	}
 	return Manifests
 }
 
-// locate returns a path made absolute, with its links resolved.
-func locate(path string) (string, fs.FileInfo, error) {
-	full := settings.Resolved(path)
-	info, err := os.Stat(full)
-	if errors.Is(err, fs.ErrNotExist) {
-		err = manifest.Errorf(manifest.WholeFile(full), "no such file or folder").WithHint("check the path").
-			Suggest(filepath.Base(full), manifest.NamesIn(filepath.Dir(full)))
+// Locate returns what a path that the user gave leads to.
+func (r *Renderer) Locate(path string) (source.Entry, error) {
+	if path == StdinPath {
+		return source.Entry{Path: path}, nil
 	}
-	return full, info, err
+	full := source.Resolved(path)
+	if r.Streams[full] != nil {
+		return source.Entry{Path: full}, nil
+	}
+	entry, err := r.Files.Resolve(full)
+	if errors.Is(err, fs.ErrNotExist) {
+		return entry, manifest.Errorf(manifest.WholeFile(full), "no such file or folder").WithHint("check the path").
+			Suggest(filepath.Base(full), r.Files.Names(filepath.Dir(full)))
+	}
+	if err != nil {
+		return entry, manifest.Errorf(manifest.WholeFile(full), "%w", err)
+	}
+	return entry, nil
 }

@@ -1,13 +1,17 @@
-// Package render turns paths into Kubernetes objects. Find lists what can be
-// deployed under a path, and Render gives the objects of one such target.
+// Package render turns a Recipe into Kubernetes objects. Find and Search give
+// the recipes of what lies under a path. It knows nothing of what deploys them.
 package render
 
 import (
+	"cmp"
 	"context"
-	"fmt"
+	"slices"
 
 	"landfall/internal/manifest"
+	"landfall/internal/once"
+	"landfall/internal/parallel"
 	"landfall/internal/render/kustomize"
+	"landfall/internal/source"
 )
 
 // Options hold for everything that one Renderer renders.
@@ -16,58 +20,114 @@ type Options struct {
 
 	// Streams hold what can be read only once: standard input by StdinPath, and pipes by their absolute paths.
 	Streams map[string]*manifest.Source
-	Chart   ChartOptions
+	// Chart is the command line's, for a chart that it names.
+	Chart ChartOptions
 }
 
-// Result is a target's objects, and what rendering had to say about them.
-type Result = kustomize.Result
+// Result is a recipe's objects, and what rendering had to say about them.
+type Result struct {
+	kustomize.Result
+	// PassedOver lists what a folder of manifests holds that was not understood, and so may hide objects.
+	PassedOver []string
+}
 
-// Renderer renders targets, and shares what it has read and built among them.
+// Renderer renders recipes, and shares what it has read and built among them.
 // It is safe for concurrent use.
 type Renderer struct {
-	options Options
-	builder *kustomize.Builder
+	Options
+	builders once.Map[way, *kustomize.Builder]
+	mentions once.Map[[2]string, bool]
+}
+
+// A way is how the builder of one recipe may differ from another's.
+type way struct {
+	Setting
+	reach     string
+	keepGoing bool
 }
 
 // New returns a Renderer.
 func New(options Options) *Renderer {
 	options.Options = options.WithDefaults()
-	return &Renderer{options: options, builder: kustomize.New(options.Options)}
+	return &Renderer{Options: options}
 }
 
-// Render returns the objects of a target. A fault in the input is a *manifest.Error.
-func (r *Renderer) Render(ctx context.Context, target Target) (result Result, err error) {
-	defer func() {
-		// Callers render on many goroutines, and a crash would print past the redaction of secrets.
-		if cause := recover(); cause != nil {
-			err = fmt.Errorf("a fault in landfall while rendering %s, please report it: %v", target.Path, cause)
-		}
-	}()
-	switch target.Kind {
+// builder returns the one that all recipes of a way share, and so their bases.
+func (r *Renderer) builder(w way) *kustomize.Builder {
+	builder, _ := r.builders.Do(w, func() (*kustomize.Builder, error) {
+		options := r.Options.Options
+		options.Reach, options.KeepGoing = w.reach, w.keepGoing
+		options.Version, options.Charts = cmp.Or(options.Version, w.Versions.Kustomize), r.charts(w.Setting)
+		return kustomize.New(options), nil
+	})
+	return builder
+}
+
+// charts returns the command line's options for charts, completed by a setting.
+func (r *Renderer) charts(setting Setting) kustomize.Charts {
+	charts := r.Charts
+	charts.KubeVersion, charts.Version = cmp.Or(charts.KubeVersion, setting.KubeVersion), cmp.Or(charts.Version, setting.Versions.Helm)
+	if setting.APIs != "" {
+		charts.APIVersions = append(slices.Clip(charts.APIVersions), setting.APIs)
+		charts.ExactAPIs = charts.ExactAPIs || setting.ExactAPIs
+	}
+	return charts
+}
+
+// Render returns the objects of a recipe. A fault in the input is a *manifest.Error.
+func (r *Renderer) Render(ctx context.Context, recipe Recipe) (Result, error) {
+	result, err := r.render(ctx, recipe, false)
+	if len(result.Faults) > 0 {
+		return Result{}, result.Faults[0]
+	}
+	return result, err
+}
+
+// Salvage is for a recipe that Render has failed on. It returns as many faults as
+// can be told apart, and the objects that they leave. It may well have neither.
+func (r *Renderer) Salvage(ctx context.Context, recipe Recipe) Result {
+	if recipe.Kind != Kustomization && recipe.Kind != Manifests {
+		return Result{}
+	}
+	result, _ := r.render(ctx, recipe, true) // an error that ends it is the one that Render gave, or lies behind that
+	return result
+}
+
+func (r *Renderer) render(ctx context.Context, recipe Recipe, keepGoing bool) (result Result, err error) {
+	defer parallel.Recover(&err)
+	switch recipe.Kind {
 	case Kustomization, Component:
-		return r.builder.BuildWith(ctx, target.Path, target.Additions)
+		result.Result, err = r.builder(way{recipe.Setting, recipe.Reach, keepGoing}).BuildAs(ctx, recipe.Path, recipe.Kustomization)
 	case Chart:
-		return r.renderChart(ctx, target)
-	default:
-		return r.renderFiles(ctx, target)
+		result.Result, err = r.renderChart(ctx, recipe)
+	case Release:
+		result.Result, err = r.renderRelease(ctx, recipe)
+	case Manifests:
+		result, err = r.renderFiles(ctx, recipe)
 	}
+	return result, err
 }
 
-// RenderPath renders the one target that a path names. Unlike Find it does not
-// search a folder, and it takes a repository's URL too.
-func (r *Renderer) RenderPath(ctx context.Context, path string) (Result, error) {
-	if path != StdinPath {
-		full, info, err := locate(path)
-		if err != nil {
-			return r.builder.BuildRemote(ctx, path, err)
-		}
-		if info.IsDir() && folderKind(full) == Manifests {
-			return r.builder.Build(ctx, full) // which says what is missing
-		}
+// RenderRemote renders the kustomization at a repository's URL. If the address is none, it returns notLocal.
+func (r *Renderer) RenderRemote(ctx context.Context, address string, notLocal error) (Result, error) {
+	result, err := r.builder(way{}).BuildRemote(ctx, address, notLocal)
+	return Result{Result: result}, err
+}
+
+// Kustomization returns the one in a folder, for a deployer to change, or nil if there is none.
+func (r *Renderer) Kustomization(dir string) (*manifest.Node, error) {
+	return r.builder(way{}).Kustomization(dir)
+}
+
+// read returns a file, or a stream that the user named.
+func (r *Renderer) read(path string) (*source.File, error) {
+	if stream, ok := r.Streams[path]; ok {
+		return source.NewFile(stream), nil
 	}
-	targets, err := r.Find(path)
-	if err != nil {
-		return Result{}, err
-	}
-	return r.Render(ctx, targets[0])
+	return r.Files.Open(path)
+}
+
+// Patch applies a kustomization that names no file to some objects.
+func (r *Renderer) Patch(ctx context.Context, objects []manifest.Object, kustomization *manifest.Node) ([]manifest.Object, error) {
+	return r.builder(way{}).PostRender(ctx, objects, kustomization)
 }

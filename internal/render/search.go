@@ -1,18 +1,15 @@
 package render
 
 import (
-	"bytes"
+	"context"
 	"io/fs"
-	"os"
 	"path/filepath"
-	"runtime"
 	"slices"
 	"strings"
 
-	"golang.org/x/sync/errgroup"
-
-	"landfall/internal/manifest"
+	"landfall/internal/parallel"
 	"landfall/internal/render/kustomize"
+	"landfall/internal/source"
 )
 
 // tree is what a walk of a folder found.
@@ -22,19 +19,26 @@ type tree struct {
 	files          []string
 }
 
-// Search returns the roots under a folder, sorted by path: the kustomizations
+// Search returns the recipes under a folder, sorted by path: the kustomizations
 // and charts that no kustomization includes, and for each folder the manifests
-// that belong to no kustomization. Links are not followed.
-func (r *Renderer) Search(dir string) ([]Target, error) {
-	top, _, err := locate(dir)
+// that belong to no kustomization. Links to folders are not followed.
+func (r *Renderer) Search(ctx context.Context, dir string) ([]Recipe, error) {
+	top, err := r.Locate(dir)
 	if err != nil {
 		return nil, err
 	}
-	var found tree
-	if err := found.walk(top); err != nil {
+	found, err := r.walk(top.Path)
+	if err != nil {
 		return nil, err
 	}
-	outlines := r.builder.Outlines(found.kustomizations)
+	read, err := parallel.Map(ctx, found.kustomizations, func(dir string) kustomize.Outline { return r.builder(way{}).Outline(dir, nil) })
+	if err != nil {
+		return nil, err
+	}
+	outlines := make(map[string]kustomize.Outline, len(read))
+	for i, dir := range found.kustomizations {
+		outlines[dir] = read[i]
+	}
 	used := map[string]bool{}       // paths that a kustomization names
 	kustomized := map[string]bool{} // folders whose files are a kustomization's business
 	for dir, outline := range outlines {
@@ -46,21 +50,28 @@ func (r *Renderer) Search(dir string) ([]Target, error) {
 			}
 		}
 	}
-	targets := rootsAmong(found.kustomizations, outlines, used)
+	recipes := rootsAmong(found.kustomizations, outlines, used)
 	for _, dir := range found.charts {
 		if !used[dir] {
-			targets = append(targets, Target{Kind: Chart, Path: dir})
+			recipes = append(recipes, Recipe{Kind: Chart, Path: dir})
 		}
 	}
-	loose := slices.DeleteFunc(found.files, func(path string) bool { return used[path] || kustomized[filepath.Dir(path)] })
-	targets = append(targets, groupByFolder(r.manifestsAmong(loose))...)
-	slices.SortStableFunc(targets, func(a, b Target) int { return strings.Compare(a.Path, b.Path) })
-	return targets, nil
+	loose := slices.DeleteFunc(found.files, func(path string) bool {
+		target, _ := r.Files.Resolve(path)
+		return used[target.Path] || kustomized[filepath.Dir(path)]
+	})
+	reach, _ := r.Files.Repository(top.Path)
+	folders, err := parallel.Filter(ctx, groupByFolder(loose, reach), func(folder Recipe) bool {
+		return slices.ContainsFunc(folder.Files, func(path string) bool { return r.looksLikeManifest(path, reach) })
+	})
+	recipes = append(recipes, folders...)
+	slices.SortStableFunc(recipes, func(a, b Recipe) int { return strings.Compare(a.Path, b.Path) })
+	return recipes, err
 }
 
 // rootsAmong returns the kustomizations that nothing uses, and one member of each
 // cycle that no root reaches, which would otherwise go unreported.
-func rootsAmong(dirs []string, outlines map[string]kustomize.Outline, used map[string]bool) []Target {
+func rootsAmong(dirs []string, outlines map[string]kustomize.Outline, used map[string]bool) []Recipe {
 	reached := map[string]bool{}
 	var reach func(dir string)
 	reach = func(dir string) {
@@ -71,13 +82,13 @@ func rootsAmong(dirs []string, outlines map[string]kustomize.Outline, used map[s
 			}
 		}
 	}
-	var roots []Target
+	var roots []Recipe
 	for _, included := range []bool{false, true} {
 		for _, dir := range dirs {
 			if used[dir] != included || reached[dir] {
 				continue
 			}
-			root := Target{Kind: Kustomization, Path: dir}
+			root := Recipe{Kind: Kustomization, Path: dir}
 			if outlines[dir].Component {
 				root.Kind = Component
 			}
@@ -88,31 +99,33 @@ func rootsAmong(dirs []string, outlines map[string]kustomize.Outline, used map[s
 	return roots
 }
 
-func (t *tree) walk(dir string) error {
-	entries, err := os.ReadDir(dir)
-	if err != nil {
-		return err
-	}
-	switch kindOfFolderWith(func(name string) bool {
-		return slices.ContainsFunc(entries, func(entry fs.DirEntry) bool { return entry.Name() == name })
-	}) {
-	case Kustomization:
-		t.kustomizations = append(t.kustomizations, dir)
-	case Chart:
-		t.charts = append(t.charts, dir)
+func (r *Renderer) walk(top string) (tree, error) {
+	var found tree
+	visit := func(entry source.Entry) error {
+		name := entry.Name()
+		switch {
+		case !entry.IsDir():
+			if IsManifestName(name) && (entry.Type.IsRegular() || entry.IsLink()) {
+				found.files = append(found.files, entry.Path)
+			}
+			return nil
+		case entry.Path != top && (name == "node_modules" || name[0] == '.' && !isManifestFolder(name)):
+			return fs.SkipDir
+		}
+		switch r.KindOf(entry.Path) {
+		case Kustomization:
+			found.kustomizations = append(found.kustomizations, entry.Path)
+		case Chart:
+			found.charts = append(found.charts, entry.Path)
+			return fs.SkipDir
+		}
 		return nil
 	}
-	for _, entry := range entries {
-		switch name := entry.Name(); {
-		case entry.Type().IsRegular() && IsManifestName(name):
-			t.files = append(t.files, filepath.Join(dir, name))
-		case entry.IsDir() && name != "node_modules" && (name[0] != '.' || isManifestFolder(name)):
-			if err := t.walk(filepath.Join(dir, name)); err != nil {
-				return err
-			}
-		}
+	if visit(source.Entry{Path: top, Type: fs.ModeDir}) != nil {
+		return found, nil //nolint:nilerr // it is a chart
 	}
-	return nil
+	err := r.Files.Walk(top, visit)
+	return found, err
 }
 
 // isManifestFolder lists the hidden folders in which people keep manifests.
@@ -120,60 +133,16 @@ func isManifestFolder(name string) bool {
 	return slices.Contains([]string{".tekton", ".k8s", ".kubernetes", ".openshift", ".deploy", ".helm", ".argocd"}, name)
 }
 
-// IsManifestName reports whether a file's name ends as that of a manifest does.
-func IsManifestName(name string) bool {
-	return slices.Contains([]string{".yaml", ".yml", ".json"}, strings.ToLower(filepath.Ext(name)))
-}
-
-// manifestsAmong returns the files that may hold objects. It reads them side by side.
-func (r *Renderer) manifestsAmong(files []string) []string {
-	kept := make([]string, len(files))
-	var readers errgroup.Group
-	readers.SetLimit(runtime.GOMAXPROCS(0))
-	for i, path := range files {
-		readers.Go(func() error {
-			if r.mayHoldObjects(path) {
-				kept[i] = path
-			}
-			return nil
-		})
-	}
-	_ = readers.Wait() // none fails
-	return slices.DeleteFunc(kept, func(path string) bool { return path == "" })
-}
-
-// mayHoldObjects tells manifests from other files, mostly without parsing:
-// a broken manifest must be reported, and a broken other file not.
-func (r *Renderer) mayHoldObjects(path string) bool {
-	source, err := r.builder.ReadFile(path)
-	if err != nil {
-		return true // rendering reports it
-	}
-	text := bytes.TrimPrefix(source.Text, []byte("\ufeff"))
-	has := func(part string) bool { return bytes.Contains(text, []byte(part)) }
-	hasAtTop := func(key string) bool {
-		return bytes.HasPrefix(text, []byte(key)) || has("\n"+key) || has(`"`+key+`"`) || has("{"+key) || has(", "+key+":")
-	}
-	switch {
-	case hasAtTop("apiVersion") && hasAtTop("kind"):
-		return true
-	case has("apiVersion") || has("\x00"): // the file may be indented as a whole, or in UTF-16
-		documents, _ := manifest.Parse(source)
-		return slices.ContainsFunc(documents, isObject)
-	}
-	return false
-}
-
-func groupByFolder(files []string) []Target {
-	var targets []Target
+func groupByFolder(files []string, reach string) []Recipe {
+	var recipes []Recipe
 	index := map[string]int{}
 	for _, path := range files {
 		dir := filepath.Dir(path)
 		if _, ok := index[dir]; !ok {
-			index[dir] = len(targets)
-			targets = append(targets, Target{Kind: Manifests, Path: dir})
+			index[dir] = len(recipes)
+			recipes = append(recipes, Recipe{Kind: Manifests, Path: dir, Reach: reach})
 		}
-		targets[index[dir]].Files = append(targets[index[dir]].Files, path)
+		recipes[index[dir]].Files = append(recipes[index[dir]].Files, path)
 	}
-	return targets
+	return recipes
 }

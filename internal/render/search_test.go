@@ -61,7 +61,7 @@ func TestSearchFindsTheRoots(t *testing.T) {
 	}
 	_ = os.Symlink("..", filepath.Join(dir, "plain", "up")) // where links exist, they are not followed
 	renderer := New(Options{})
-	targets, err := renderer.Find(dir, filepath.Join(dir, "apps", "prod"))
+	targets, err := renderer.Find(t.Context(), dir, filepath.Join(dir, "apps", "prod"))
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -79,7 +79,7 @@ func TestSearchFindsTheRoots(t *testing.T) {
 	if err != nil || len(result.Objects) != 2 || len(result.Unchecked) != 1 {
 		t.Errorf("a search gave %d objects, %d unchecked, %v; want two pods and the template", len(result.Objects), len(result.Unchecked), err)
 	}
-	plain.Named = true
+	plain.Certainty = Deployed
 	if _, err := renderer.Render(t.Context(), plain); err == nil {
 		t.Error("a named file that is no manifest is not an error")
 	}
@@ -97,7 +97,7 @@ func TestSearchFindsAManifestHoweverItIsLaidOut(t *testing.T) {
 		if err := os.WriteFile(filepath.Join(dir, "pod.yaml"), []byte(text), 0o600); err != nil {
 			t.Fatal(err)
 		}
-		if targets, err := New(Options{}).Search(dir); len(targets) != 1 {
+		if targets, err := New(Options{}).Search(t.Context(), dir); len(targets) != 1 {
 			t.Errorf("%s: found %v, %v", name, targets, err)
 		}
 	}

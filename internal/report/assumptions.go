@@ -2,50 +2,92 @@ package report
 
 import (
 	"fmt"
+	"slices"
+	"strings"
 
 	"landfall/internal/check"
 	"landfall/internal/cluster"
+	"landfall/internal/plan"
 )
 
 type rootJSON struct {
-	Path       string          `json:"path"`
-	Kind       string          `json:"kind"`
-	Cluster    string          `json:"cluster"`
-	Runtime    cluster.Runtime `json:"runtime"`
-	Assumed    string          `json:"assumed,omitempty"`
-	Namespace  string          `json:"namespace"`
-	DeployedBy string          `json:"deployedBy,omitempty"`
+	Path        string          `json:"path"`
+	Kind        string          `json:"kind"`
+	Cluster     string          `json:"cluster"`
+	Runtime     cluster.Runtime `json:"runtime"`
+	Assumed     string          `json:"assumed,omitempty"`
+	Namespace   string          `json:"namespace"`
+	DeployedBy  string          `json:"deployedBy,omitempty"`
+	Destination string          `json:"destination,omitempty"`
 }
 
-func (p *printer) rootJSON(root *check.Root) rootJSON {
+func (p *printer) rootJSON(root *plan.Unit) rootJSON {
 	item := rootJSON{
-		Path: p.path(root.Path), Kind: string(root.Kind), Cluster: root.Cluster.Name, Runtime: root.Cluster.Runtime,
-		Namespace: root.Namespace, DeployedBy: root.DeployedBy.Text,
+		Path: p.path(root.Path), Kind: string(root.Kind), Cluster: root.View.Name, Runtime: root.View.Runtime,
+		Namespace: root.Namespace, DeployedBy: root.DeployedBy.Text, Destination: root.Cluster.Name,
 	}
 	if root.Assumed {
-		item.Assumed = p.cause(root.Cluster.Why)
+		item.Assumed = p.cause(root.View.Why)
 	}
 	return item
 }
 
-// assumptions says which cluster the pods were judged for, and why where the user named none.
+// clusterNames returns the clusters that some units are known to go to.
+func clusterNames(units []*plan.Unit) []string {
+	names := each(units, func(unit *plan.Unit) string { return unit.Cluster.Name })
+	return slices.DeleteFunc(slices.Compact(slices.Sorted(slices.Values(names))), func(name string) bool { return name == "" })
+}
+
+func (p *printer) names(all []string, most int) string {
+	if p.Verbose {
+		return strings.Join(all, ", ")
+	}
+	return some(all, most)
+}
+
+// assumptions says which clusters the units go to, what the pods were judged for, and why where the user named nothing.
 func (p *printer) assumptions(result *check.Result) {
-	said := map[cluster.Profile]bool{}
+	p.destinations(result)
+	var profiles []cluster.Profile
+	holders := map[cluster.Profile][]*plan.Unit{}
 	for _, pod := range result.Pods {
-		c := pod.Roots[0].Cluster
-		if said[c.Profile] {
-			continue
+		for _, unit := range pod.Units {
+			if holders[unit.View.Profile] == nil {
+				profiles = append(profiles, unit.View.Profile)
+			}
+			holders[unit.View.Profile] = append(holders[unit.View.Profile], unit)
 		}
-		said[c.Profile] = true
-		text := fmt.Sprintf("Cluster: %s with %s.", c.Name, c.Runtime)
-		if pod.Roots[0].Assumed {
-			text = fmt.Sprintf("Assumed %s with %s: %s%s. Name yours with --cluster.", c.Name, c.Runtime, c.Why.Text, inParentheses(p.place(c.Why.At)))
+	}
+	for _, profile := range profiles {
+		first, what := holders[profile][0], fmt.Sprintf("%s with %s", profile.Name, profile.Runtime)
+		if names := clusterNames(holders[profile]); len(profiles) > 1 && len(names) > 0 {
+			what += " for " + p.names(names, 3)
+		}
+		text := "Cluster: " + what + "."
+		if why := first.View.Why; first.Assumed {
+			text = fmt.Sprintf("Assumed %s: %s%s. Name yours with --cluster.", what, why.Text, inParentheses(p.place(why.At)))
 		}
 		p.hang("", "", faint, text)
 	}
-	if len(result.Roots) == 1 && len(result.Pods) > 0 {
-		if root := result.Roots[0]; root.DeployedBy.Text != "" {
-			p.hang("", "", faint, fmt.Sprintf("Namespace: %s, from %s%s.", root.Namespace, root.DeployedBy.Text, inParentheses(p.place(root.DeployedBy.At))))
-		}
+	if len(result.Units) == 1 && len(result.Pods) > 0 && result.Units[0].HasDeployersNamespace() {
+		unit := result.Units[0]
+		p.hang("", "", faint, fmt.Sprintf("Namespace: %s, from %s%s.", unit.Namespace, unit.DeployedBy.Text, inParentheses(p.place(unit.DeployedBy.At))))
 	}
+}
+
+// destinations counts the units of each cluster.
+func (p *printer) destinations(result *check.Result) {
+	counts := map[string]int{}
+	for _, unit := range result.Units {
+		counts[unit.Cluster.Name]++
+	}
+	names := each(clusterNames(result.Units), func(name string) string { return fmt.Sprintf("%s (%s)", name, count(counts[name], "root")) })
+	if len(names) == 0 {
+		return
+	}
+	text := "Deployed to " + p.names(names, 6)
+	if loose := counts[""]; loose > 0 {
+		text += "; no cluster is known for " + count(loose, "root")
+	}
+	p.hang("", "", faint, text+".")
 }

@@ -32,7 +32,7 @@ func Remedies(w io.Writer, plan *fix.Plan, written bool, style Style) error {
 	if written {
 		proven, unproven = "fixed", "unproven"
 	}
-	manyRoots := len(plan.Before.Roots) > 1
+	manyRoots := len(plan.Before.Units) > 1
 	for _, remedy := range plan.Cured {
 		if remedy.Unproven == "" {
 			p.remedy(green, proven, remedy, manyRoots)

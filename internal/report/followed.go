@@ -25,7 +25,7 @@ func (p *printer) followed(result *check.Result) []followedJSON {
 	}
 	var items []followedJSON
 	for _, pod := range result.Pods {
-		roots := p.rootNames(pod.Roots)
+		roots := p.rootNames(pod.Units)
 		for _, f := range pod.Followed {
 			items = append(items, followedJSON{
 				subjectJSON{pod.Workload.Ref, pod.Task(), f.Process.Container.OwnName}, f.Extent, p.redacted(f.Program), each(f.PassedOver, p.redacted), p.prose(f.Reason), roots,

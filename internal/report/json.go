@@ -44,6 +44,7 @@ type findingJSON struct {
 	Symptom  string   `json:"symptom,omitempty"`
 	Fix      string   `json:"fix"`
 	Roots    []string `json:"roots"`
+	Clusters []string `json:"clusters,omitempty"`
 	Also     []string `json:"also,omitempty"`
 	Accepted string   `json:"accepted,omitempty"`
 }
@@ -86,7 +87,7 @@ func (p *printer) findingsJSON(result *check.Result) findingsJSON {
 		Containers: p.followed(result),
 		Accepted:   each(result.Accepted, p.findingJSON),
 		Notices:    each(result.Notices, p.cause),
-		Roots:      each(result.Roots, p.rootJSON),
+		Roots:      each(result.Units, p.rootJSON),
 	}
 	if since := result.Since; since != nil {
 		document.Since = &sinceJSON{since.Ref, since.Known, since.Cleared, each(since.Changes, func(change check.Change) changeJSON {
@@ -110,7 +111,7 @@ func (p *printer) findingJSON(found check.Finding) findingJSON {
 		subjectJSON: subjectJSON{found.Object, found.Task, found.Container},
 		placeJSON:   p.placeJSON(found.At),
 		Message:     p.prose(found.Message), Because: each(causes, p.cause), Symptom: p.redacted(found.Symptom), Fix: p.prose(found.Fix),
-		Roots: p.rootNames(found.Roots), Also: found.Also,
+		Roots: p.rootNames(found.Units), Clusters: clusterNames(found.Units), Also: found.Also,
 	}
 	if found.Acceptance != nil {
 		item.Accepted = found.Acceptance.Reason
@@ -122,6 +123,6 @@ func (p *printer) uncheckedJSON(item check.Unchecked) uncheckedJSON {
 	return uncheckedJSON{
 		subjectJSON: subjectJSON{item.Object, item.Task, item.Container},
 		placeJSON:   p.placeJSON(item.At),
-		Reason:      p.prose(item.Reason), Blocking: item.Blocking, Roots: p.rootNames(item.Roots),
+		Reason:      p.prose(item.Reason), Blocking: item.Blocking, Roots: p.rootNames(item.Units),
 	}
 }

@@ -16,12 +16,12 @@ const (
 
 func (p *printer) markdown(result *check.Result) {
 	p.line("### landfall: ", summary(result))
-	findings, nameRoots := slices.Concat(p.choose(result.Findings)), isSpread(result)
+	findings, naming := slices.Concat(p.choose(result.Findings)), namingFor(result)
 	for i, found := range findings {
 		shown := p.within(roomForFindings, count(len(findings)-i, "more finding"), func() {
 			p.gap()
 			p.line(fmt.Sprintf("**%s** `%s` in %s", found.Severity, found.Rule, code(strings.TrimSpace(p.place(localPlace(found))+" "+found.Object))))
-			p.fenced(func(inner *printer) { inner.finding(found, nameRoots) })
+			p.fenced(func(inner *printer) { inner.finding(found, naming) })
 		})
 		if !shown {
 			break

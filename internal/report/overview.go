@@ -9,6 +9,7 @@ import (
 
 	"landfall/internal/check"
 	"landfall/internal/finding"
+	"landfall/internal/plan"
 	"landfall/internal/settings"
 )
 
@@ -35,16 +36,16 @@ func (p *printer) overview(result *check.Result) {
 // many and are most of its roots. Such a folder usually holds templates or test data.
 func (p *printer) suggestIgnoring(result *check.Result) {
 	const many = 5
-	var failed []*check.Root
+	var failed []*plan.Unit
 	for _, found := range result.Findings {
 		if found.Rule == finding.BuildFailed && found.Severity == finding.Error {
-			failed = append(failed, found.Roots...)
+			failed = append(failed, found.Units...)
 		}
 	}
-	all, broken := countByFolder(result.Roots), countByFolder(failed)
+	all, broken := countByFolder(result.Units), countByFolder(failed)
 	var worst string
 	for _, dir := range slices.Sorted(maps.Keys(broken)) { // a folder comes before those in it, which win a tie
-		if n := broken[dir]; n >= max(many, broken[worst]) && 2*n > all[dir] && all[dir] < len(result.Roots) {
+		if n := broken[dir]; n >= max(many, broken[worst]) && 2*n > all[dir] && all[dir] < len(result.Units) {
 			worst = dir
 		}
 	}
@@ -55,7 +56,7 @@ func (p *printer) suggestIgnoring(result *check.Result) {
 }
 
 // countByFolder returns the number of roots at or under each folder.
-func countByFolder(roots []*check.Root) map[string]int {
+func countByFolder(roots []*plan.Unit) map[string]int {
 	counts := map[string]int{}
 	for _, root := range roots {
 		for dir := root.Path; dir != filepath.Dir(dir); dir = filepath.Dir(dir) {

@@ -10,6 +10,7 @@ import (
 	"landfall/internal/check"
 	"landfall/internal/manifest"
 	"landfall/internal/once"
+	"landfall/internal/plan"
 	"landfall/internal/render"
 )
 
@@ -62,8 +63,8 @@ func (p *printer) cause(note manifest.Note) string {
 	return p.place(note.At) + inParentheses(note.At.Source.Origin) + ": " + p.prose(note.Text)
 }
 
-func (p *printer) rootNames(roots []*check.Root) []string {
-	return once.Each(each(roots, func(root *check.Root) string { return p.path(root.Path) }))
+func (p *printer) rootNames(roots []*plan.Unit) []string {
+	return once.Each(each(roots, func(root *plan.Unit) string { return p.path(root.Path) }))
 }
 
 // localPlace returns where in the repository a code host should show a finding. One
@@ -79,10 +80,10 @@ func localPlace(found check.Finding) manifest.Position {
 	if i := slices.IndexFunc(places, func(at manifest.Position) bool { return isLocal(at) && filepath.IsAbs(at.File()) }); i >= 0 {
 		return places[i]
 	}
-	if len(found.Roots) == 0 || found.Roots[0].Path == render.StdinPath && isLocal(found.At) {
+	if len(found.Units) == 0 || found.Units[0].Path == render.StdinPath && isLocal(found.At) {
 		return found.At
 	}
-	return found.Roots[0].Entry()
+	return found.Units[0].Entry()
 }
 
 // isLocal is false for a place in an image, or in a chart or base that was fetched.

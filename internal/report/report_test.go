@@ -18,6 +18,7 @@ import (
 	"landfall/internal/cluster"
 	"landfall/internal/finding"
 	"landfall/internal/manifest"
+	"landfall/internal/plan"
 	"landfall/internal/render"
 	"landfall/internal/settings"
 	"landfall/internal/testenv"
@@ -50,9 +51,9 @@ func printed(t *testing.T, result *check.Result, style Style) string {
 	return out.String()
 }
 
-func rootAt(path string) *check.Root {
+func rootAt(path string) *plan.Unit {
 	profile := cluster.Profile{Name: "kubernetes-1.24", Runtime: cluster.Containerd1}
-	return &check.Root{Target: render.Target{Kind: render.Kustomization, Path: path}, Cluster: &cluster.Cluster{Profile: profile}, Namespace: "demo"}
+	return &plan.Unit{Kind: render.Kustomization, Path: path, Cluster: &plan.Cluster{}, View: &cluster.View{Profile: profile}, Order: plan.Order{Namespace: "demo"}}
 }
 
 // sample has one of everything that a report can hold.
@@ -61,7 +62,7 @@ func sample() *check.Result {
 	policy := manifest.NewSource("/repo/policy.yaml", []byte("spec:\n  requiredDropCapabilities:\n  - ALL\n"))
 	script := manifest.NewSource("/usr/local/bin/start", []byte("chown -R openldap:openldap /var/lib/ldap\nexec slapd -u openldap\n"))
 	script.Origin = "image localhost/lab:openldap"
-	roots := []*check.Root{rootAt("/repo/apps/dev"), rootAt("/repo/apps/prod")}
+	roots := []*plan.Unit{rootAt("/repo/apps/dev"), rootAt("/repo/apps/prod")}
 	crash := finding.Finding{
 		Rule: finding.CapabilityMissing, Severity: finding.Error, Object: "Deployment/demo/ldap", Container: "openldap",
 		Message: "container openldap will be admitted, then crash-loop", At: app.At(2, 11), Label: "runs as root, but with no capabilities",
@@ -76,10 +77,10 @@ func sample() *check.Result {
 	}
 	doubt := finding.Finding{Rule: finding.WriteDenied, Severity: finding.Warning, Object: "Job/demo/load", Message: "it may not write /repo/apps/data", At: app.At(1, 1)}
 	return &check.Result{
-		Roots:    roots,
-		Pods:     []*check.Pod{{Roots: roots}, {Roots: roots}},
-		Findings: []check.Finding{{Finding: crash, Roots: roots}, {Finding: doubt, Roots: roots[1:]}},
-		Accepted: []check.Finding{{Finding: doubt, Roots: roots[:1], Acceptance: &settings.Acceptance{Reason: "The disk is prepared."}}},
+		Units:    roots,
+		Pods:     []*check.Pod{{Units: roots}, {Units: roots}},
+		Findings: []check.Finding{{Finding: crash, Units: roots}, {Finding: doubt, Units: roots[1:]}},
+		Accepted: []check.Finding{{Finding: doubt, Units: roots[:1], Acceptance: &settings.Acceptance{Reason: "The disk is prepared."}}},
 		Unchecked: []check.Unchecked{
 			{Unchecked: finding.Unchecked{Object: "Job/demo/load", Container: "main", At: app.At(1, 1), Reason: "image a:1 could not be read", Blocking: true}},
 			{Unchecked: finding.Unchecked{Object: "Kafka/demo/bus", Reason: "an operator makes its pods"}},
@@ -158,8 +159,9 @@ func TestSARIFSuitsGitHub(t *testing.T) {
 	result := sample()
 	fetched := manifest.NewSource("templates/pod.yaml", []byte("kind: Pod"))
 	fetched.Origin = "chart web 1.0.0"
-	root := &check.Root{Target: render.Target{Path: "/repo/apps/web", Files: []string{"/repo/apps/web/release.yaml"}}}
-	remote := check.Finding{Roots: []*check.Root{root}, Finding: finding.Finding{
+	root := rootAt("/repo/apps/web")
+	root.Inputs = func() render.Inputs { return render.Inputs{Files: []string{"/repo/apps/web/release.yaml"}} }
+	remote := check.Finding{Units: []*plan.Unit{root}, Finding: finding.Finding{
 		Rule: finding.BuildFailed, Severity: finding.Error, At: fetched.At(1, 1), Message: "no value for {0}",
 	}}
 	result.Findings = []check.Finding{remote}
@@ -224,10 +226,10 @@ var forgedCommand = regexp.MustCompile(`(?m)^\s*::error::|##\[`)
 
 func hostile() *check.Result {
 	at := manifest.NewSource("/repo/a,b:"+attack, []byte(attack)).At(1, 1)
-	roots := []*check.Root{rootAt("/repo/" + attack), rootAt("/repo/b")}
+	roots := []*plan.Unit{rootAt("/repo/" + attack), rootAt("/repo/b")}
 	return &check.Result{
-		Roots: roots,
-		Findings: []check.Finding{{Roots: roots, Finding: finding.Finding{
+		Units: roots,
+		Findings: []check.Finding{{Units: roots, Finding: finding.Finding{
 			Rule: finding.Refused, Severity: finding.Error, Object: attack, Task: attack, Message: attack, At: at, Label: attack,
 			Because: []manifest.Note{{At: at, Text: attack}, {Text: attack}}, Symptom: attack, Fix: attack,
 		}}},
@@ -300,10 +302,10 @@ func TestAFolderOfTemplatesIsNamed(t *testing.T) {
 	result := &check.Result{}
 	for i := range 9 {
 		template := rootAt(fmt.Sprint("/repo/apps/hack/templates/", i))
-		result.Roots = append(result.Roots, template, rootAt(fmt.Sprint("/repo/apps/live/", i)))
+		result.Units = append(result.Units, template, rootAt(fmt.Sprint("/repo/apps/live/", i)))
 		if i > 1 {
 			failure := finding.Finding{Rule: finding.BuildFailed, Severity: finding.Error, Message: fmt.Sprint("no file ", i)}
-			result.Findings = append(result.Findings, check.Finding{Finding: failure, Roots: []*check.Root{template}})
+			result.Findings = append(result.Findings, check.Finding{Finding: failure, Units: []*plan.Unit{template}})
 		}
 	}
 	if text := printed(t, result, Style{}); !strings.Contains(text, "7 of the 9 roots under hack/templates do not build") {

@@ -76,15 +76,15 @@ func (p *printer) sarifResult(found check.Finding) object {
 			related = append(related, location)
 		}
 	}
-	// No line number is in it, so that an alert keeps its identity when lines move.
-	identity := sha256.Sum256(fmt.Appendf(nil, "%q", []string{string(found.Rule), found.Object, found.Task, found.Container, p.file(at), p.prose(found.Message)}))
+	// Neither a line number nor our words are in it, so that an alert stays the same when they change.
+	identity := sha256.Sum256(fmt.Appendf(nil, "%q", []string{string(found.Rule), found.Object, found.Task, found.Container, p.file(at), p.prose(found.Identity().Key)}))
 	item := object{
 		"ruleId":              found.Rule,
 		"level":               found.Severity,
 		"message":             sarifText(p.unframed(found)),
 		"locations":           p.sarifLocations(at),
 		"relatedLocations":    related,
-		"partialFingerprints": object{"landfall/v1": fmt.Sprintf("%x", identity[:16])},
+		"partialFingerprints": object{"landfall/v2": fmt.Sprintf("%x", identity[:16])},
 	}
 	if found.Acceptance != nil {
 		item["suppressions"] = []object{{"kind": "external", "status": "accepted", "justification": found.Acceptance.Reason}}

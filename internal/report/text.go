@@ -7,6 +7,7 @@ import (
 
 	"landfall/internal/check"
 	"landfall/internal/finding"
+	"landfall/internal/plan"
 )
 
 func (p *printer) text(result *check.Result) {
@@ -15,10 +16,10 @@ func (p *printer) text(result *check.Result) {
 		p.suggestIgnoring(result)
 	}
 	framed, brief := p.choose(result.Findings)
-	nameRoots := isSpread(result)
+	naming := namingFor(result)
 	for _, found := range framed {
 		p.gap()
-		p.finding(found, nameRoots)
+		p.finding(found, naming)
 	}
 	p.brief(brief)
 	p.changes(result.Since)
@@ -33,16 +34,23 @@ func (p *printer) text(result *check.Result) {
 	p.verdict(result)
 }
 
+// naming says whether it tells the reader anything to name a finding's roots, and its clusters.
+type naming struct{ roots, clusters bool }
+
+func namingFor(result *check.Result) naming {
+	return naming{isSpread(result), result.Plan != nil && len(result.Plan.Clusters) > 1}
+}
+
 // isSpread reports whether the pods and findings are in several roots, so that naming a root says something.
 func isSpread(result *check.Result) bool {
-	roots := map[*check.Root]bool{}
+	roots := map[*plan.Unit]bool{}
 	for _, pod := range result.Pods {
-		for _, root := range pod.Roots {
+		for _, root := range pod.Units {
 			roots[root] = true
 		}
 	}
 	for _, found := range result.Findings {
-		for _, root := range found.Roots {
+		for _, root := range found.Units {
 			roots[root] = true
 		}
 	}
@@ -53,18 +61,17 @@ func (p *printer) title(found check.Finding) string {
 	return p.paint(inkOf(found.Severity), fmt.Sprintf("%s[%s]", found.Severity, found.Rule)) + p.paint(bold, ":")
 }
 
-func (p *printer) finding(found check.Finding, nameRoots bool) {
+func (p *printer) finding(found check.Finding, naming naming) {
 	p.hang(p.title(found)+" ", "    ", bold, p.prose(found.Message))
 	f := p.newFrame(found.At, found.Because)
 	f.primary(found.At, subject(found.Object, found.Task, ""), found.Label, inkOf(found.Severity))
 	f.causes(found.Because)
 	f.remark("symptom", p.abridged(found.Symptom))
-	if names := p.rootNames(found.Roots); nameRoots && (len(names) != 1 || !isIn(p.file(found.At), names[0])) {
-		if p.Verbose {
-			f.remark("affects", strings.Join(names, ", "))
-		} else {
-			f.remark("affects", some(names, 3))
-		}
+	if names := p.rootNames(found.Units); naming.roots && (len(names) != 1 || !isIn(p.file(found.At), names[0])) {
+		f.remark("affects", p.names(names, 3))
+	}
+	if naming.clusters {
+		f.remark("cluster", p.names(clusterNames(found.Units), 3))
 	}
 	f.remark("fix", found.Fix)
 }
@@ -123,14 +130,14 @@ func tally(result *check.Result) string {
 	if n := result.Count(finding.Warning); n > 0 {
 		text += " and " + count(n, warningWord)
 	}
-	if isSpread(result) || len(result.Roots) > 1 && len(result.Pods) == 0 {
-		return text + " in " + count(len(result.Roots), "root") + " with " + count(len(result.Pods), "pod")
+	if isSpread(result) || len(result.Units) > 1 && len(result.Pods) == 0 {
+		return text + " in " + count(len(result.Units), "root") + " with " + count(len(result.Pods), "pod")
 	}
 	if len(result.Pods) > 0 {
 		return text + " in " + count(len(result.Pods), "pod")
 	}
-	if len(result.Roots) == 1 && len(result.Roots[0].Objects) > 0 {
-		return text + " in " + count(len(result.Roots[0].Objects), "object") + " and no pod"
+	if len(result.Units) == 1 && len(result.Units[0].Objects) > 0 {
+		return text + " in " + count(len(result.Units[0].Objects), "object") + " and no pod"
 	}
 	return text
 }

@@ -32,7 +32,7 @@ func (p *printer) whoami(result *check.Result, why bool) {
 	if len(pods) == 0 {
 		p.line("No pods.")
 	}
-	nameRoots := isSpread(result)
+	naming := namingFor(result)
 	for len(pods) > 0 {
 		// What the pods of a run share is said once.
 		size := 1
@@ -40,12 +40,12 @@ func (p *printer) whoami(result *check.Result, why bool) {
 			serviceAccount(pods[size]) == serviceAccount(pods[0]) && admission(pods[size]) == admission(pods[0]) {
 			size++
 		}
-		p.podGroup(pods[:size], why, nameRoots)
+		p.podGroup(pods[:size], why, naming)
 		pods = pods[size:]
 	}
 	p.marks(result.Pods)
 	p.unchecked(result.Unchecked)
-	if slices.ContainsFunc(result.Pods, func(pod *check.Pod) bool { return pod.Roots[0].Assumed }) {
+	if slices.ContainsFunc(result.Pods, func(pod *check.Pod) bool { return pod.Units[0].Assumed }) {
 		p.gap()
 		p.assumptions(result)
 	}
@@ -109,12 +109,14 @@ func taskName(pod *check.Pod) string {
 	return pod.Task() + inParentheses(pod.Workload.Task.Combination)
 }
 
-func (p *printer) podGroup(pods []*check.Pod, why, nameRoots bool) {
+func (p *printer) podGroup(pods []*check.Pod, why bool, naming naming) {
 	first := pods[0]
 	p.gap()
 	p.hang("", "  ", bold, fmt.Sprintf("%s runs as service account %s", first.Workload.Ref, serviceAccount(first)))
-	if nameRoots {
-		p.hang("", "  ", faint, "In "+some(p.rootNames(first.Roots), 3))
+	if clusters := clusterNames(first.Units); naming.clusters && len(clusters) > 0 {
+		p.hang("", "  ", faint, "In "+some(p.rootNames(first.Units), 3)+", for "+some(clusters, 3))
+	} else if naming.roots {
+		p.hang("", "  ", faint, "In "+some(p.rootNames(first.Units), 3))
 	}
 	var rows []row
 	for _, pod := range pods {

@@ -66,7 +66,7 @@ type containerJSON struct {
 
 func (p *printer) whoamiJSON(result *check.Result, why bool) whoamiJSON {
 	pods := each(shownPods(result), func(pod *check.Pod) podJSON { return p.podJSON(pod, why) })
-	return whoamiJSON{pods, each(result.Unchecked, p.uncheckedJSON), each(result.Roots, p.rootJSON)}
+	return whoamiJSON{pods, each(result.Unchecked, p.uncheckedJSON), each(result.Units, p.rootJSON)}
 }
 
 func (p *printer) linkJSON(note manifest.Note) linkJSON {
@@ -77,7 +77,7 @@ func (p *printer) podJSON(pod *check.Pod, why bool) podJSON {
 	verdict := pod.Verdict
 	item := podJSON{
 		subjectJSON: subjectJSON{Object: pod.Workload.Ref, Task: pod.Task()}, placeJSON: p.placeJSON(pod.Workload.Owner.At),
-		Roots: p.rootNames(pod.Roots), ServiceAccount: serviceAccount(pod), Pod: verdict.Pod,
+		Roots: p.rootNames(pod.Units), ServiceAccount: serviceAccount(pod), Pod: verdict.Pod,
 		Admission:  admissionJSON{Outcome: verdict.Outcome, Message: verdict.Message, Reason: p.prose(verdict.Reason)},
 		Containers: each(pod.Processes(), func(process *node.Process) containerJSON { return p.containerJSON(process, why) }),
 	}

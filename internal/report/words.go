@@ -25,8 +25,8 @@ func (p *printer) unframed(found check.Finding) string {
 	if found.Symptom != "" {
 		lines = append(lines, "symptom: "+p.abridged(found.Symptom))
 	}
-	if len(found.Roots) > 1 {
-		lines = append(lines, "affects: "+some(p.rootNames(found.Roots), 5))
+	if len(found.Units) > 1 {
+		lines = append(lines, "affects: "+some(p.rootNames(found.Units), 5))
 	}
 	if found.Fix != "" {
 		lines = append(lines, "fix: "+p.prose(found.Fix))

@@ -147,7 +147,7 @@ func (r *reading) addMasked(masked, stored *manifest.Node) {
 		}
 	}
 	r.documents = append(r.documents, masked)
-	if field := findNode(stored.Get("spec"), isCiphertext); field != nil {
+	if field := stored.Get("spec").Find(isCiphertext); field != nil {
 		r.unchecked = append(r.unchecked, finding.Unchecked{
 			Object: manifest.Object{Node: masked}.Ref(), At: field.At,
 			Reason: "its spec has encrypted values, for which placeholders stand; use --secrets decrypt",
@@ -166,16 +166,3 @@ func Unidentified(at manifest.Position, part string) finding.Unchecked {
 func IsUnidentified(item finding.Unchecked) bool { return strings.HasSuffix(item.Reason, unidentified) }
 
 func isCiphertext(node *manifest.Node) bool { return strings.HasPrefix(node.String(), sops.Marker) }
-
-// findNode returns the first node of a tree that is wanted, or nil.
-func findNode(node *manifest.Node, wanted func(*manifest.Node) bool) *manifest.Node {
-	if node == nil || wanted(node) {
-		return node
-	}
-	for _, child := range node.Children {
-		if found := findNode(child, wanted); found != nil {
-			return found
-		}
-	}
-	return nil
-}

@@ -5,8 +5,10 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"sync"
 
 	"landfall/internal/settings"
+	"landfall/internal/source"
 )
 
 // Mappings finds the raw KMS files that the user and the repository's settings name.
@@ -17,7 +19,8 @@ type Mappings struct {
 	// Variable gives the value of a variable that a mapping may use, and else "".
 	Variable func(name string) string
 
-	settings settings.Finder
+	finding  sync.Once
+	settings *settings.Finder
 	byDir    memo[string, []RawFile]
 }
 
@@ -27,6 +30,7 @@ func (m *Mappings) Near(path string) ([]RawFile, error) {
 	if m == nil {
 		return nil, nil
 	}
+	m.finding.Do(func() { m.settings = settings.NewFinder(source.Disk(nil)) })
 	dir := filepath.Dir(path)
 	return m.byDir.get(dir, func() ([]RawFile, error) {
 		files := slices.Clone(m.Given)

@@ -10,6 +10,7 @@ import (
 
 	"landfall/internal/manifest"
 	"landfall/internal/once"
+	"landfall/internal/source"
 )
 
 // Name is the file's usual name.
@@ -20,10 +21,16 @@ const (
 
 // Find reads the nearest settings file at or above a path, and stops at the top
 // of the git repository. It returns nil if there is none.
-func Find(path string) (*File, error) { return new(Finder).Find(path) }
+func Find(path string) (*File, error) { return NewFinder(source.Disk(nil)).Find(path) }
 
 // A Finder is Find for many paths: it reads each file once. It is safe for concurrent use.
-type Finder struct{ byDir once.Map[string, *File] }
+type Finder struct {
+	files *source.FS
+	byDir once.Map[string, *File]
+}
+
+// NewFinder returns a Finder of the settings among some files.
+func NewFinder(files *source.FS) *Finder { return &Finder{files: files} }
 
 // Find is like the function Find.
 func (f *Finder) Find(path string) (*File, error) {
@@ -32,13 +39,13 @@ func (f *Finder) Find(path string) (*File, error) {
 		return nil, err
 	}
 	return f.byDir.Do(dir, func() (*File, error) {
-		names := slices.DeleteFunc([]string{filepath.Join(dir, Name), filepath.Join(dir, otherName)}, func(name string) bool { return !exists(name) })
+		names := slices.DeleteFunc([]string{filepath.Join(dir, Name), filepath.Join(dir, otherName)}, func(name string) bool { return !f.files.Exists(name) })
 		switch {
 		case len(names) > 1:
 			return nil, manifest.Errorf(manifest.WholeFile(names[1]), "this folder has %s too", Name).WithHint("keep all settings in one")
 		case len(names) == 1:
-			return load(names[0])
-		case isTop(dir) || dir == filepath.Dir(dir):
+			return load(f.files, names[0])
+		case f.files.IsTop(dir) || dir == filepath.Dir(dir):
 			return nil, nil
 		}
 		return f.Find(filepath.Dir(dir))
@@ -46,21 +53,33 @@ func (f *Finder) Find(path string) (*File, error) {
 }
 
 // load reads the settings file at an absolute path.
-func load(path string) (*File, error) {
-	file := &File{Dir: filepath.Dir(path)}
-	file.repository, _ = Repository(file.Dir)
+func load(files *source.FS, path string) (*File, error) {
+	file := &File{Dir: filepath.Dir(path), files: files}
+	file.repository, _ = files.Repository(file.Dir)
 	if !file.Holds(path) {
 		return nil, manifest.Errorf(manifest.WholeFile(path), "a link that leaves the repository").
 			WithHint("keep the settings in the repository itself")
 	}
-	source, err := manifest.ReadFile(path)
+	text, err := files.Read(path)
 	if err == nil {
-		err = file.parse(source)
+		err = file.parse(text)
 	}
 	if err != nil {
 		return nil, err
 	}
 	return file, nil
+}
+
+// Holds reports whether an absolute path stays inside the file's repository, links included.
+func (f *File) Holds(path string) bool {
+	if !source.Within(f.repository, path) {
+		return false
+	}
+	target, err := f.files.Resolve(path)
+	if err != nil {
+		return true // nothing is there to read; whoever tries will say so
+	}
+	return source.Within(source.Resolved(f.repository), target.Path)
 }
 
 func (f *File) parse(source *manifest.Source) error {

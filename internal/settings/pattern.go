@@ -8,6 +8,7 @@ import (
 	"github.com/bmatcuk/doublestar/v4"
 
 	"landfall/internal/manifest"
+	"landfall/internal/source"
 )
 
 // maxAlternatives bounds a pattern's cost, which each {a,b,c} multiplies by its number of words.
@@ -29,7 +30,10 @@ func checkPattern(pattern string, at manifest.Position) error {
 
 // matches reports whether the pattern names the file or a folder above it. As in .gitignore, it may start with a slash.
 func (f *File) matches(pattern, file string) bool {
-	relative, inside := Within(f.Dir, file)
-	pattern, relative = path.Clean(strings.TrimPrefix(filepath.ToSlash(pattern), "/")), filepath.ToSlash(relative)
-	return inside && (pattern == "." || doublestar.MatchUnvalidated(pattern, relative) || doublestar.MatchUnvalidated(pattern+"/**", relative))
+	if !source.Within(f.Dir, file) {
+		return false
+	}
+	relative := source.Relative(f.Dir, file)
+	pattern = path.Clean(strings.TrimPrefix(filepath.ToSlash(pattern), "/"))
+	return pattern == "." || doublestar.MatchUnvalidated(pattern, relative) || doublestar.MatchUnvalidated(pattern+"/**", relative)
 }

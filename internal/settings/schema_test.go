@@ -29,7 +29,7 @@ func TestTheSchemaHasEveryKey(t *testing.T) {
 	var compare func(schema *manifest.Node, of reflect.Type)
 	compare = func(schema *manifest.Node, of reflect.Type) {
 		fields := keysOf(of)
-		if of == reflect.TypeFor[PathFlags]() {
+		if of == reflect.TypeFor[PathFlags]() || of == reflect.TypeFor[Cluster]() {
 			for _, key := range wholeRun {
 				delete(fields, key)
 			}

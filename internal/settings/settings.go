@@ -11,6 +11,7 @@ import (
 	"slices"
 
 	"landfall/internal/manifest"
+	"landfall/internal/source"
 )
 
 // Version is the newest format that this release reads.
@@ -20,17 +21,19 @@ const Version = 1
 type File struct {
 	Version int `json:"version"`
 	Flags
-	Paths   []PathFlags  `json:"paths"`
-	Ignore  []string     `json:"ignore"`
-	Accept  []Acceptance `json:"accept"`
-	KMS     []KMSFile    `json:"kms"`
-	Storage []Storage    `json:"storage"`
-	Mirrors Mirrors      `json:"mirrors"`
+	Paths    []PathFlags  `json:"paths"`
+	Clusters []Cluster    `json:"clusters"`
+	Ignore   []string     `json:"ignore"`
+	Accept   []Acceptance `json:"accept"`
+	KMS      []KMSFile    `json:"kms"`
+	Storage  []Storage    `json:"storage"`
+	Mirrors  Mirrors      `json:"mirrors"`
 
 	// Dir is the absolute path of the file's folder. Patterns start there.
 	Dir string `json:"-"`
 
 	repository string // the folder that the file's paths may not leave
+	files      *source.FS
 	tree       *manifest.Node
 }
 
@@ -52,6 +55,7 @@ type Flags struct {
 	// These name the tools of the root's deployer. Package versions knows the real ones.
 	KustomizeVersion string `json:"kustomizeVersion"`
 	HelmVersion      string `json:"helmVersion"`
+	FluxVersion      string `json:"fluxVersion"`
 
 	Offline        bool `json:"offline"`
 	AllowUnchecked bool `json:"allowUnchecked"`
@@ -72,6 +76,17 @@ const (
 // PathFlags are the flags of the roots that match a pattern.
 type PathFlags struct {
 	Match string `json:"match"`
+	Flags
+}
+
+// A Cluster is one that Flux or Argo CD deploys to, with the flags of its roots.
+type Cluster struct {
+	// Name is an Argo CD destination's, or that of a Flux entry point as the report has it.
+	Name string `json:"name"`
+	// These are what an ApplicationSet's cluster generator sees of it.
+	Server      string            `json:"server"`
+	Labels      map[string]string `json:"labels"`
+	Annotations map[string]string `json:"annotations"`
 	Flags
 }
 
@@ -100,18 +115,33 @@ func (f Flags) Over(base Flags) Flags {
 
 		KustomizeVersion: cmp.Or(f.KustomizeVersion, base.KustomizeVersion),
 		HelmVersion:      cmp.Or(f.HelmVersion, base.HelmVersion),
+		FluxVersion:      cmp.Or(f.FluxVersion, base.FluxVersion),
 	}
 }
 
 // For returns the flags of the root at an absolute path. A later match wins.
-func (f *File) For(path string) Flags {
+func (f *File) For(path string) Flags { return f.ForDeployed(path, "", "") }
+
+// ForDeployed is For in a cluster of that name, whose entry point is at another path. The cluster's
+// flags win over what that path says of the cluster, and the root's own path wins over both.
+func (f *File) ForDeployed(path, cluster, entry string) Flags {
 	if f == nil {
 		return Flags{}
 	}
 	flags := f.Flags
-	for _, entry := range f.Paths {
-		if f.matches(entry.Match, path) {
-			flags = entry.Over(flags)
+	for _, one := range f.Paths {
+		if entry != "" && f.matches(one.Match, entry) {
+			flags = Flags{Cluster: one.Cluster, Runtime: one.Runtime, Platform: one.Platform}.Over(flags)
+		}
+	}
+	for _, one := range f.Clusters {
+		if one.Name == cluster {
+			flags = one.Over(flags)
+		}
+	}
+	for _, one := range f.Paths {
+		if f.matches(one.Match, path) {
+			flags = one.Over(flags)
 		}
 	}
 	return flags
@@ -124,6 +154,9 @@ func (f *File) ClusterSources() []string {
 	}
 	sources := slices.Clone(f.Cluster)
 	for _, entry := range f.Paths {
+		sources = append(sources, entry.Cluster...)
+	}
+	for _, entry := range f.Clusters {
 		sources = append(sources, entry.Cluster...)
 	}
 	return sources

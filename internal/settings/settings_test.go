@@ -11,6 +11,7 @@ import (
 
 	"landfall/internal/finding"
 	"landfall/internal/manifest"
+	"landfall/internal/source"
 )
 
 func sample(t *testing.T) *File {
@@ -177,7 +178,7 @@ func FuzzParse(f *testing.F) {
 	f.Add("paths: {match: '**', images: .}\naccept: ~")
 	dir := f.TempDir()
 	f.Fuzz(func(t *testing.T, text string) {
-		file := &File{Dir: dir, repository: dir}
+		file := &File{Dir: dir, repository: dir, files: source.Disk(nil)}
 		if file.parse(manifest.NewSource(Name, []byte(text))) != nil {
 			return
 		}

@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"landfall/internal/manifest"
+	"landfall/internal/source"
 )
 
 // wholeRun lists the flags that cannot differ from one root to another.
@@ -31,16 +32,30 @@ func (f *File) validate() error {
 		if err := checkPattern(entry.Match, node.Nearest("match")); err != nil {
 			return err
 		}
-		for _, key := range wholeRun {
-			if node.Get(key) != nil {
-				return manifest.Errorf(node.Nearest(key), "%s holds for the whole run", key).WithHint("move it to the top level")
-			}
+		if err := f.resolvePart(&entry.Flags, node); err != nil {
+			return err
 		}
-		if err := f.resolve(&entry.Flags, node); err != nil {
+	}
+	for i := range f.Clusters {
+		entry, node := &f.Clusters[i], item(tree, "clusters", i)
+		if entry.Name == "" {
+			return manifest.Errorf(node.At, "an entry of clusters needs a name").WithHint("add name: prod")
+		}
+		if err := f.resolvePart(&entry.Flags, node); err != nil {
 			return err
 		}
 	}
 	return nil
+}
+
+// resolvePart is resolve for the flags of some roots.
+func (f *File) resolvePart(flags *Flags, node *manifest.Node) error {
+	for _, key := range wholeRun {
+		if node.Get(key) != nil {
+			return manifest.Errorf(node.Nearest(key), "%s holds for the whole run", key).WithHint("move it to the top level")
+		}
+	}
+	return f.resolve(flags, node)
 }
 
 // item returns an item of a list, which may be written as its only item.
@@ -77,7 +92,7 @@ func (f *File) resolve(flags *Flags, node *manifest.Node) error {
 				return manifest.Errorf(at, "an entry of %s is empty", list.key).WithHint("remove it")
 			case filepath.IsAbs(name) || !f.Holds(path):
 				return manifest.Errorf(at, "%s is outside the repository", name).WithHint("give --%s on the command line", list.key)
-			case exists(path):
+			case f.files.Exists(path), list.key == "images" && source.Disk(nil).Exists(path): // git seldom holds images
 				list.paths[i] = path
 			case list.key != "cluster" || !looksLikeProfile(name):
 				return manifest.Errorf(at, "%s does not exist", name).WithHint("paths start at the folder of %s", Name)

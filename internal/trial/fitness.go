@@ -7,9 +7,9 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 
-	"landfall/internal/check"
 	"landfall/internal/manifest"
 	"landfall/internal/node"
+	"landfall/internal/plan"
 	"landfall/internal/secret"
 	"landfall/internal/workload"
 )
@@ -92,7 +92,7 @@ func privileged(process *node.Process) bool {
 }
 
 // redactorFor hides the values of the roots' Secrets, which a container that has them may print.
-func redactorFor(roots []*check.Root, revealed bool) func(string) string {
+func redactorFor(roots []*plan.Unit, revealed bool) func(string) string {
 	if !revealed {
 		return func(text string) string { return text }
 	}

@@ -12,6 +12,7 @@ import (
 	"landfall/internal/image"
 	"landfall/internal/image/imagetest"
 	"landfall/internal/manifest"
+	"landfall/internal/plan"
 	"landfall/internal/settings"
 	"landfall/internal/testenv"
 	"landfall/internal/trial"
@@ -79,7 +80,7 @@ func (b *bench) check(t *testing.T, manifests ...string) *check.Result {
 		t.Fatal(err)
 	}
 	flags := settings.Flags{Cluster: []string{b.cluster}, Runtime: b.runtime, Images: []string{b.images}}
-	result, err := check.New(check.Options{Flags: flags, Images: image.Options{Offline: true}, StopAfter: check.Processes}).Objects(t.Context(), objects)
+	result, err := check.New(check.Options{Plan: plan.Options{Flags: flags}, Images: image.Options{Offline: true}, StopAfter: check.Processes}).Objects(t.Context(), objects)
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -89,7 +90,7 @@ func (b *bench) check(t *testing.T, manifests ...string) *check.Result {
 func (b *bench) try(t *testing.T, manifests ...string) ([]trial.Outcome, *check.Result) {
 	t.Helper()
 	result := b.check(t, manifests...)
-	outcomes, err := trial.Run(t.Context(), result, b.Options)
+	outcomes, result, err := trial.Run(t.Context(), result, b.Options)
 	if err != nil {
 		t.Fatal(err)
 	}

@@ -93,7 +93,7 @@ func TestInterruptLeavesNothing(t *testing.T) {
 		}
 		interrupt()
 	}()
-	_, err := trial.Run(ctx, b.check(t, job("", container("c", "sleep "+marker+" & sleep "+marker, ""))), b.Options)
+	_, _, err := trial.Run(ctx, b.check(t, job("", container("c", "sleep "+marker+" & sleep "+marker, ""))), b.Options)
 	mounts, _ := os.ReadFile("/proc/self/mountinfo")
 	if !errors.Is(err, context.Canceled) || running() || strings.Contains(string(mounts), b.Sandbox.ImageDir) {
 		t.Errorf("got %v; running: %t", err, running())
@@ -114,7 +114,7 @@ func TestWhatCannotRun(t *testing.T) {
 	}
 
 	b.Sandbox.Runtime = "no-such-runtime"
-	_, err := trial.Run(t.Context(), b.check(t, job("", container("c", "true", ""))), b.Options)
+	_, _, err := trial.Run(t.Context(), b.check(t, job("", container("c", "true", ""))), b.Options)
 	if missing, ok := errors.AsType[*sandbox.UnavailableError](err); !ok || !strings.Contains(missing.Missing, "no-such-runtime") {
 		t.Errorf("got %v", err)
 	}

@@ -75,9 +75,9 @@ type Outcome struct {
 	Minimum *Minimum
 }
 
-// Run tries every admitted pod of a result, and adds what it finds to the result.
+// Run tries every admitted pod of a result, and returns that result with what it found.
 // The error is a *sandbox.UnavailableError if this machine cannot run containers.
-func Run(ctx context.Context, result *check.Result, options Options) ([]Outcome, error) {
+func Run(ctx context.Context, result *check.Result, options Options) ([]Outcome, *check.Result, error) {
 	options.setDefaults()
 	units := unitsOf(ctx, result.Pods, options)
 	group, groupCtx := errgroup.WithContext(ctx)
@@ -86,7 +86,7 @@ func Run(ctx context.Context, result *check.Result, options Options) ([]Outcome,
 		group.Go(func() error { return u.try(groupCtx) })
 	}
 	if err := cmp.Or(group.Wait(), ctx.Err()); err != nil {
-		return nil, cmp.Or(ctx.Err(), err)
+		return nil, nil, cmp.Or(ctx.Err(), err)
 	}
 	var (
 		outcomes  []Outcome
@@ -96,8 +96,7 @@ func Run(ctx context.Context, result *check.Result, options Options) ([]Outcome,
 	for _, u := range units {
 		outcomes, findings, unchecked = append(outcomes, u.outcomes...), append(findings, u.findings...), append(unchecked, u.unchecked...)
 	}
-	result.Settle(findings, unchecked)
-	return outcomes, nil
+	return outcomes, result.With(findings, unchecked), nil
 }
 
 // Prune removes the images that earlier runs unpacked.
@@ -140,7 +139,7 @@ func unitsOf(ctx context.Context, pods []*check.Pod, options Options) []*unit {
 		}
 		run := pod.Workload.Run
 		if run == nil || len(units) == 0 || units[len(units)-1].pods[0].Workload.Run != run {
-			units = append(units, &unit{Options: options, waiting: map[*workload.Container]bool{}, redact: redactorFor(pod.Roots, options.RevealSecrets)})
+			units = append(units, &unit{Options: options, waiting: map[*workload.Container]bool{}, redact: redactorFor(pod.Units, options.RevealSecrets)})
 		}
 		last := units[len(units)-1]
 		last.checked = append(last.checked, pod.Node)

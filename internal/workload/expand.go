@@ -13,11 +13,8 @@ import (
 type Options struct {
 	// Namespace is for objects that name none. It defaults to "default".
 	Namespace string
-	// Requester creates bare Pods. It defaults to the controller of Deployer,
-	// and without that to an ordinary authenticated user.
+	// Requester creates bare Pods. It defaults to an ordinary authenticated user.
 	Requester Requester
-	// Deployer is the object of Argo CD or Flux that deploys the objects, if one is known.
-	Deployer manifest.Object
 	// Loose is true for plain files that a search found, and that nothing is known to deploy.
 	Loose bool
 	// Existing holds objects that the cluster has already, such as claims.

@@ -1,8 +1,6 @@
 package workload
 
 import (
-	"cmp"
-
 	"landfall/internal/manifest"
 )
 
@@ -30,33 +28,5 @@ func (o Options) creator() Requester {
 	if o.Requester.User != "" || o.Requester.Groups != nil {
 		return o.Requester
 	}
-	creator := Requester{User: "developer", Groups: []string{"system:authenticated"}}
-	if o.Deployer.Node != nil {
-		creator = ServiceAccount(controllerAccount(o.Deployer))
-	}
-	creator.Assumed, creator.Deployer = true, o.Deployer
-	return creator
-}
-
-// controllerAccount returns the service account with which a default
-// installation of Argo CD or Flux applies what an object deploys.
-func controllerAccount(deployer manifest.Object) (namespace, name string) {
-	spec := deployer.Get("spec")
-	if deployer.Group() != "argoproj.io" {
-		if own := spec.Get("serviceAccountName").String(); own != "" {
-			return cmp.Or(deployer.Namespace(), "flux-system"), own
-		}
-		if deployer.Kind() == "HelmRelease" {
-			return "flux-system", "helm-controller"
-		}
-		return "flux-system", "kustomize-controller"
-	}
-	destination := cmp.Or(spec.Get("destination"), spec.Get("template", "spec", "destination"))
-	switch {
-	case destination.Get("server").String() != "https://kubernetes.default.svc" && destination.Get("name").String() != "in-cluster":
-		return "kube-system", "argocd-manager"
-	case deployer.Namespace() == "openshift-gitops":
-		return "openshift-gitops", "openshift-gitops-argocd-application-controller"
-	}
-	return cmp.Or(deployer.Namespace(), "argocd"), "argocd-application-controller"
+	return Requester{User: "developer", Groups: []string{"system:authenticated"}, Assumed: true}
 }

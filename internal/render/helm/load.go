@@ -2,10 +2,10 @@ package helm
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"errors"
 	"io/fs"
-	"os"
 	"path"
 	"path/filepath"
 	"slices"
@@ -14,15 +14,15 @@ import (
 	"helm.sh/helm/v4/pkg/ignore"
 
 	"landfall/internal/manifest"
-	"landfall/internal/settings"
+	"landfall/internal/source"
 )
 
 // A Tree is the part of the file system that a chart's links and file:// dependencies may reach.
 type Tree struct {
 	// Root is its folder. If empty it is the git repository around the chart, or else the chart's parent folder.
 	Root string
-	// ReadFile reads one of its files. The default is manifest.ReadFile.
-	ReadFile func(path string) (*manifest.Source, error)
+	// Files are what it is read from. The default is the disk.
+	Files *source.FS
 }
 
 // Load reads the chart in a folder or a package. Dependencies that its charts
@@ -32,17 +32,15 @@ func (e *Engine) Load(ctx context.Context, place string, tree Tree) (*Chart, err
 	if err != nil {
 		return nil, err
 	}
+	tree.Files = cmp.Or(tree.Files, source.Disk(nil))
 	if tree.Root == "" {
 		tree.Root = filepath.Dir(place)
-		if top, known := settings.Repository(place); known {
+		if top, known := tree.Files.Repository(place); known {
 			tree.Root = top
 		}
 	}
-	if resolved, err := filepath.EvalSymlinks(tree.Root); err == nil {
-		tree.Root = resolved
-	}
-	if tree.ReadFile == nil {
-		tree.ReadFile = manifest.ReadFile
+	if root, err := tree.Files.Resolve(tree.Root); err == nil {
+		tree.Root = root.Path
 	}
 	return (&loader{Engine: e, assembler: assembler{remote: e.Remote}, tree: tree}).load(ctx, place, 0)
 }
@@ -83,24 +81,20 @@ func (l *loader) load(ctx context.Context, place string, depth int) (*Chart, err
 
 // Stat follows links, but not out of the tree: .Files would show a stranger any file.
 // The tree's Root must be free of links.
-func (t Tree) Stat(place string) (fs.FileInfo, error) {
+func (t Tree) Stat(place string) (source.Entry, error) {
 	at := manifest.WholeFile(place)
-	resolved, err := filepath.EvalSymlinks(place)
-	if failure, ok := errors.AsType[*fs.PathError](err); ok {
-		err = failure.Err
-	}
+	entry, err := t.Files.Resolve(place)
 	if err != nil {
-		return nil, manifest.Errorf(at, "%w", err)
+		return entry, manifest.Errorf(at, "%w", err)
 	}
-	inside, err := filepath.Rel(t.Root, resolved)
-	if err != nil || !filepath.IsLocal(inside) || slices.Contains(strings.Split(inside, string(filepath.Separator)), ".git") {
-		return nil, manifest.Errorf(at, "leads out of the files of %s", t.Root).WithHint("copy what it names into the repository")
+	if !source.Within(t.Root, entry.Path) || slices.Contains(strings.Split(source.Relative(t.Root, entry.Path), "/"), ".git") {
+		return entry, manifest.Errorf(at, "leads out of the files of %s", t.Root).WithHint("copy what it names into the repository")
 	}
-	return os.Stat(resolved)
+	return entry, nil
 }
 
 func (l *loader) read(place string) (*manifest.Source, error) {
-	read, err := l.tree.ReadFile(place)
+	read, err := l.tree.Files.Read(place)
 	if err != nil {
 		return nil, err
 	}
@@ -108,6 +102,14 @@ func (l *loader) read(place string) (*manifest.Source, error) {
 	file.Origin = read.Origin
 	return file, l.count(file)
 }
+
+// entryInfo is as much of an fs.FileInfo as Helm's ignore rules ask for.
+type entryInfo struct {
+	fs.FileInfo
+	entry source.Entry
+}
+
+func (i entryInfo) IsDir() bool { return i.entry.IsDir() }
 
 func (l *loader) ignoreRules(dir string) (*ignore.Rules, error) {
 	rules, place := ignore.Empty(), filepath.Join(dir, ignore.HelmIgnore)
@@ -126,20 +128,21 @@ func (l *loader) ignoreRules(dir string) (*ignore.Rules, error) {
 
 // walk adds the files under a folder of the chart. The system's limit on links in one path ends a loop of them.
 func (l *loader) walk(dir, prefix string, rules *ignore.Rules, files sources) error {
-	entries, err := os.ReadDir(dir)
+	entries, err := l.tree.Files.List(dir)
 	if err != nil {
 		return err
 	}
 	for _, entry := range entries {
 		place, name := filepath.Join(dir, entry.Name()), path.Join(prefix, entry.Name())
-		info, err := entry.Info()
-		if err == nil && entry.Type() == fs.ModeSymlink && !rules.Ignore(name, info) {
-			info, err = l.tree.Stat(place)
+		target := entry
+		var err error
+		if entry.IsLink() && !rules.Ignore(name, entryInfo{entry: entry}) {
+			target, err = l.tree.Stat(place)
 		}
 		switch {
 		case err != nil:
-		case entry.Name() == ".git" || rules.Ignore(name, info): // .git can hold a CI token
-		case info.IsDir():
+		case entry.Name() == ".git" || rules.Ignore(name, entryInfo{entry: target}): // .git can hold a CI token
+		case target.IsDir():
 			if err = l.count(manifest.NewSource(place, nil)); err == nil {
 				err = l.walk(place, name, rules, files)
 			}

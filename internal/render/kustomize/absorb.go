@@ -72,7 +72,7 @@ func (a *assembly) asMergedInto(old *resource, object generated) (*resource, err
 		return nil, manifest.Errorf(plain.At, "stringData must be a map, not %s", plain.Kind).WithHint("write its entries as key: value")
 	}
 	data := old.node.Get("data")
-	encoded, given := manifest.NewMap(plain.At), fieldFinder(plain)
+	encoded, given := manifest.NewMap(plain.At), plain.FieldFinder()
 	encoded.Children = slices.DeleteFunc(slices.Clone(data.Fields()), func(field *manifest.Node) bool { return given(field.Key) != nil })
 	for _, field := range plain.WithoutRepeatedKeys().Fields() {
 		if !field.IsScalar() {
@@ -112,7 +112,7 @@ func (a *assembly) combine(old *resource, object generated, merge bool) *resourc
 // withUnion gives a map of strings the entries of the old object's that it lacks.
 func withUnion(node, old *manifest.Node, path []string) *manifest.Node {
 	own := node.Get(path...)
-	ownField := fieldFinder(own)
+	ownField := own.FieldFinder()
 	union := manifest.NewMap(cmp.Or(own.Position(), old.Nearest(path...)))
 	for _, field := range slices.Concat(old.Get(path...).Fields(), own.Fields()) {
 		if mine := ownField(field.Key); mine != nil && mine != field || field.Style&manifest.RepeatedKey != 0 {

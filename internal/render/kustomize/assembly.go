@@ -26,6 +26,8 @@ type assembly struct {
 	usedBuiltinSchema bool
 	hasCharts         bool
 
+	faults      []error
+	unsound     bool
 	findings    []finding.Finding
 	unchecked   []finding.Unchecked
 	differences []versions.Difference
@@ -58,6 +60,7 @@ func (a *assembly) add(part *assembly, entry *manifest.Node) (err error) {
 // addRemarks takes over what a part has to say besides its objects.
 func (a *assembly) addRemarks(part *assembly) {
 	a.hasCharts = a.hasCharts || part.hasCharts
+	a.faults, a.unsound = append(a.faults, part.faults...), a.unsound || part.unsound
 	a.findings = append(a.findings, part.findings...)
 	a.unchecked = append(a.unchecked, part.unchecked...)
 	a.differences = append(a.differences, part.differences...)
@@ -66,6 +69,7 @@ func (a *assembly) addRemarks(part *assembly) {
 // dropRepeatedRemarks leaves one of each, however many bases share the base that made it.
 func (a *assembly) dropRepeatedRemarks() {
 	a.findings = once.EachBy(a.findings, func(f finding.Finding) manifest.Note { return manifest.Note{At: f.At, Text: f.Message} })
+	a.faults = once.EachBy(a.faults, error.Error)
 	a.unchecked = once.Each(a.unchecked)
 	a.differences = once.Each(a.differences)
 }

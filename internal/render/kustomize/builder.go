@@ -3,11 +3,10 @@ package kustomize
 import (
 	"cmp"
 	"context"
-	"sync"
-	"sync/atomic"
 
 	"landfall/internal/manifest"
 	"landfall/internal/once"
+	"landfall/internal/parallel"
 )
 
 // maxHelpers bounds the goroutines that work on entries side by side. It is
@@ -17,10 +16,10 @@ const maxHelpers = 32
 // Builder builds kustomizations. It is safe for concurrent use.
 type Builder struct {
 	options Options
-	helpers chan struct{} // holds a token for each helper at work
+	pool    parallel.Pool
 
-	paths          once.Map[string, resolved]
-	files          once.Map[string, *input] // those that are not on disk
+	files          once.Map[string, *input] // by path or URL
+	outlines       once.Map[string, Outline]
 	revealed       once.Map[*input, *input]
 	kustomizations once.Map[string, *kustomization]
 	schemas        once.Map[schemaKey, *schema]
@@ -31,7 +30,7 @@ type Builder struct {
 func New(options Options) *Builder {
 	return &Builder{
 		options: options.WithDefaults(),
-		helpers: make(chan struct{}, maxHelpers),
+		pool:    parallel.NewPool(maxHelpers),
 		bases:   sharedBases{attempts: map[baseKey]*attempt{}},
 	}
 }
@@ -39,17 +38,17 @@ func New(options Options) *Builder {
 // Build renders the kustomization in a folder, given as an absolute path. A
 // fault in the input is a *manifest.Error.
 func (b *Builder) Build(ctx context.Context, dir string) (Result, error) {
-	return b.BuildWith(ctx, dir, nil)
+	return b.BuildAs(ctx, dir, nil)
 }
 
-// BuildWith is Build after the patches and images of additions have been written
-// into the kustomization, as Argo CD and Flux do.
-func (b *Builder) BuildWith(ctx context.Context, dir string, additions *manifest.Node) (Result, error) {
+// BuildAs is Build with another kustomization in place of the folder's own, which it need
+// not have. Flux and Argo CD write one before they build. With nil it is Build.
+func (b *Builder) BuildAs(ctx context.Context, dir string, written *manifest.Node) (Result, error) {
 	folder, err := b.resolve(dir)
 	if err != nil {
 		return Result{}, manifest.Errorf(manifest.WholeFile(dir), "%w", err)
 	}
-	return b.buildAt(ctx, place{dir: folder.path, restricted: !b.options.Unrestricted}, additions)
+	return b.buildAt(ctx, place{dir: folder.Path, restricted: !b.options.Unrestricted}, written)
 }
 
 // BuildRemote renders the kustomization at a repository's URL. If the address is none, it returns notLocal.
@@ -62,11 +61,8 @@ func (b *Builder) BuildRemote(ctx context.Context, address string, notLocal erro
 	return b.buildAt(ctx, where, nil)
 }
 
-func (b *Builder) buildAt(ctx context.Context, where place, additions *manifest.Node) (Result, error) {
-	spec, err := b.kustomizationIn(where.dir)
-	if err == nil && additions != nil {
-		spec, err = spec.with(additions)
-	}
+func (b *Builder) buildAt(ctx context.Context, where place, written *manifest.Node) (Result, error) {
+	spec, err := b.kustomizationAs(where.dir, written)
 	if err != nil {
 		return Result{}, err
 	}
@@ -78,57 +74,13 @@ func (b *Builder) buildAt(ctx context.Context, where place, additions *manifest.
 	if err := root.assemble(a); err != nil {
 		return Result{}, err
 	}
-	return root.finish(a)
+	result, err := root.finish(a)
+	if err != nil && root.tolerate(a, err, spoils) == nil {
+		result.Objects, err = root.objects(a)
+	}
+	result.Faults, result.Unsound, result.HasCharts = a.faults, a.unsound, a.hasCharts
+	return result, err
 }
 
-// each calls work for every index below count, side by side while helpers are
-// free. It returns the error of the lowest index, as a plain loop would.
-func (b *Builder) each(count int, work func(i int) error) error {
-	errs := make([]error, count)
-	var next atomic.Int64
-	var failed atomic.Bool
-	var panicked atomic.Pointer[any]
-	drain := func() {
-		for !failed.Load() {
-			i := int(next.Add(1)) - 1
-			if i >= count {
-				return
-			}
-			if errs[i] = work(i); errs[i] != nil {
-				failed.Store(true)
-			}
-		}
-	}
-	var helpers sync.WaitGroup
-	for started := 1; started < count && b.takeHelper(); started++ {
-		helpers.Go(func() {
-			defer func() {
-				<-b.helpers
-				if cause := recover(); cause != nil {
-					panicked.Store(&cause)
-				}
-			}()
-			drain()
-		})
-	}
-	drain()
-	helpers.Wait()
-	if cause := panicked.Load(); cause != nil {
-		panic(*cause) // on the caller's goroutine, where it can be caught and redacted
-	}
-	for _, err := range errs {
-		if err != nil {
-			return err
-		}
-	}
-	return nil
-}
-
-func (b *Builder) takeHelper() bool {
-	select {
-	case b.helpers <- struct{}{}:
-		return true
-	default:
-		return false
-	}
-}
+// each calls work for every index below count, side by side while helpers are free.
+func (l *layer) each(count int, work func(i int) error) error { return l.pool.Each(l.ctx, count, work) }

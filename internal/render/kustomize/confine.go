@@ -5,7 +5,7 @@ import (
 	"path/filepath"
 
 	"landfall/internal/manifest"
-	"landfall/internal/settings"
+	"landfall/internal/source"
 )
 
 // ErrOutsideRepository marks a base that a Confined build does not read. It says nothing about the manifests.
@@ -14,7 +14,7 @@ var ErrOutsideRepository = errors.New("outside the repository")
 // confine refuses a local folder that a Confined build may not read.
 func (l *layer) confine(name, path string, at manifest.Position) error {
 	if l.options.Confined && l.restricted && l.checkout == "" {
-		if top, known := l.outermostWorkTree(l.dir); known && !within(path, top) {
+		if top, known := l.outermostWorkTree(l.dir); known && !source.Within(top, path) {
 			return outsideRepository(name, at)
 		}
 	}
@@ -26,7 +26,7 @@ func outsideRepository(name string, at manifest.Position) error {
 		WithHint("if you trust this repository, pass --load-restrictor LoadRestrictionsNone")
 }
 
-// outermostWorkTree returns the git work tree that holds a folder. Unlike settings.Repository
+// outermostWorkTree returns the git work tree that holds a folder. Unlike source.Repository
 // it goes on past a submodule, whose kustomizations may use the bases of its parent.
 func (b *Builder) outermostWorkTree(dir string) (top string, known bool) {
 	for ; dir != filepath.Dir(dir); dir = filepath.Dir(dir) {
@@ -35,7 +35,7 @@ func (b *Builder) outermostWorkTree(dir string) (top string, known bool) {
 			continue
 		}
 		// A submodule's .git is a file.
-		if top, known = dir, true; found.isDir {
+		if top, known = dir, true; found.IsDir() {
 			break
 		}
 	}
@@ -45,10 +45,10 @@ func (b *Builder) outermostWorkTree(dir string) (top string, known bool) {
 // mayReach reports whether a name may lead to a path outside the kustomization's folder.
 func (l *layer) mayReach(name, path string) bool {
 	if l.checkout != "" {
-		return within(path, l.checkout)
+		return source.Within(l.checkout, path)
 	}
-	if top, known := settings.Repository(l.dir); known {
-		return !l.restricted || within(path, top)
+	if top, known := l.options.Files.Repository(l.dir); known {
+		return !l.restricted || source.Within(top, path)
 	}
 	return !l.restricted || !filepath.IsAbs(name) && path == l.absolute(name) // as far as a base could go
 }

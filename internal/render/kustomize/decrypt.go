@@ -10,6 +10,7 @@ import (
 	"landfall/internal/render/ksops"
 	"landfall/internal/secret"
 	"landfall/internal/secret/sops"
+	"landfall/internal/source"
 )
 
 // open reads a YAML or JSON file that the kustomization names. Its documents are decrypted or masked.
@@ -117,16 +118,19 @@ func (l *layer) readForKSOPS(name string, at manifest.Position) (*manifest.Sourc
 	if err != nil {
 		return nil, err
 	}
-	if !within(found.path, l.dir) && !l.mayReach(name, found.path) {
+	if !source.Within(l.dir, found.Path) && !l.mayReach(name, found.Path) {
 		return nil, manifest.Errorf(at, "%s lies outside the repository", name).
 			WithHint("move the file in, or pass --load-restrictor LoadRestrictionsNone")
 	}
-	return l.ReadFile(found.path)
+	return l.options.Files.Read(found.Path)
 }
 
-// mayBeHidden is for a reference that matches no object. If Mask mode has left out an object whose
-// name is encrypted, that may be the one: it notes the reference as unchecked, and reports true.
+// mayBeHidden is for a reference that matches no object. It may mean one that a fault has kept out,
+// or one whose name is encrypted and that Mask mode has left out, which makes the reference unchecked.
 func (a *assembly) mayBeHidden(at manifest.Position) bool {
+	if len(a.faults) > 0 {
+		return true
+	}
 	if !slices.ContainsFunc(a.unchecked, secret.IsUnidentified) {
 		return false
 	}

@@ -10,6 +10,7 @@ import (
 	"testing"
 
 	"landfall/internal/manifest"
+	"landfall/internal/source"
 )
 
 func faultOf(err error) *manifest.Error {
@@ -154,7 +155,7 @@ func TestAConfinedBuildStaysInItsRepository(t *testing.T) {
 	}
 	for _, text := range []string{"resources: ['file://" + dir + "/other']", "{helmGlobals: {chartHome: ../..}, helmCharts: [{name: other}]}"} {
 		overlay := map[string][]byte{filepath.Join(dir, "mine/near/kustomization.yaml"): []byte(text)}
-		if _, err := buildText(t, Options{Confined: true, Overlay: overlay}, filepath.Join(dir, "mine/near")); !errors.Is(err, ErrOutsideRepository) {
+		if _, err := buildText(t, Options{Confined: true, Files: source.Disk(nil).WithEdits(overlay)}, filepath.Join(dir, "mine/near")); !errors.Is(err, ErrOutsideRepository) {
 			t.Errorf("%s: %v", text, err)
 		}
 	}
@@ -192,7 +193,7 @@ func FuzzBuild(f *testing.F) {
 		for name, contents := range (tree{"kustomization.yaml": kustomization, "a.yaml": a, "b.yaml": b}) {
 			overlay[filepath.Join(dir, name)] = []byte(contents)
 		}
-		if _, err := buildText(t, Options{Overlay: overlay}, dir); err != nil && !faultOf(err).At.Known() {
+		if _, err := buildText(t, Options{Files: source.Disk(nil).WithEdits(overlay)}, dir); err != nil && !faultOf(err).At.Known() {
 			t.Errorf("no position: %v", err)
 		}
 	})

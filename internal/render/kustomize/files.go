@@ -3,7 +3,6 @@ package kustomize
 import (
 	"errors"
 	"io/fs"
-	"os"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -11,6 +10,7 @@ import (
 
 	"landfall/internal/finding"
 	"landfall/internal/manifest"
+	"landfall/internal/source"
 )
 
 // ErrOutsideFolder marks a path that only the load restriction refuses.
@@ -32,46 +32,17 @@ func newInput(source *manifest.Source, text []byte) *input {
 	})}
 }
 
-// resolved is a path with no link in it.
-type resolved struct {
-	path  string
-	isDir bool
-}
+func (b *Builder) resolve(path string) (source.Entry, error) { return b.options.Files.Resolve(path) }
 
-// resolve follows the links in a clean absolute path. Each folder on the way is looked at once a run.
-func (b *Builder) resolve(path string) (resolved, error) {
-	return b.paths.Do(path, func() (resolved, error) {
-		parentPath := filepath.Dir(path)
-		if parentPath == path {
-			return resolved{path: path, isDir: true}, nil
-		}
-		parent, err := b.resolve(parentPath)
+// read returns a file as it is stored, before any decryption.
+func (b *Builder) read(path string) (*input, error) {
+	return b.files.Do(path, func() (*input, error) {
+		file, err := b.options.Files.Open(path)
 		if err != nil {
-			return resolved{}, err
+			return nil, err
 		}
-		path := filepath.Join(parent.path, filepath.Base(path))
-		if _, ok := b.options.Overlay[path]; ok {
-			return resolved{path: path}, nil
-		}
-		info, err := os.Lstat(path)
-		if err == nil && info.Mode()&fs.ModeSymlink != 0 {
-			if path, err = filepath.EvalSymlinks(path); err == nil {
-				info, err = os.Lstat(path)
-			}
-		}
-		if pathError, ok := errors.AsType[*fs.PathError](err); ok {
-			return resolved{}, pathError.Err
-		} else if err != nil {
-			return resolved{}, err
-		}
-		return resolved{path: path, isDir: info.IsDir()}, nil
+		return &input{source: file.Source, text: file.Source.Text, documents: file.Documents}, nil
 	})
-}
-
-// within reports whether a path is a folder or lies under it.
-func within(path, dir string) bool {
-	rest, ok := strings.CutPrefix(path, dir)
-	return ok && (rest == "" || os.IsPathSeparator(rest[0]) || os.IsPathSeparator(dir[len(dir)-1]))
 }
 
 // absolute returns the path that a name in this kustomization stands for.
@@ -83,9 +54,9 @@ func (l *layer) absolute(name string) string {
 }
 
 // locate resolves a name that was written at a position.
-func (l *layer) locate(name string, at manifest.Position) (resolved, error) {
+func (l *layer) locate(name string, at manifest.Position) (source.Entry, error) {
 	if name == "" {
-		return resolved{}, manifest.Errorf(at, "the path is empty").WithHint("remove the entry")
+		return source.Entry{}, manifest.Errorf(at, "the path is empty").WithHint("remove the entry")
 	}
 	found, err := l.resolve(l.absolute(name))
 	if errors.Is(err, fs.ErrNotExist) {
@@ -94,9 +65,9 @@ func (l *layer) locate(name string, at manifest.Position) (resolved, error) {
 		if nearest, ok := l.nearestPath(name); ok {
 			failure.Hint = "did you mean " + nearest + "?"
 		}
-		return resolved{}, failure
+		return source.Entry{}, failure
 	} else if err != nil {
-		return resolved{}, manifest.Errorf(at, "%s: %w", name, err)
+		return source.Entry{}, manifest.Errorf(at, "%s: %w", name, err)
 	}
 	return found, nil
 }
@@ -107,7 +78,7 @@ func (l *layer) nearestPath(name string) (string, bool) {
 	for i := range parts {
 		path := l.absolute(strings.Join(parts[:i+1], "/"))
 		if _, err := l.resolve(path); err != nil {
-			nearest, ok := manifest.Closest(parts[i], manifest.NamesIn(filepath.Dir(path)))
+			nearest, ok := manifest.Closest(parts[i], l.options.Files.Names(filepath.Dir(path)))
 			parts[i] = nearest
 			corrected := strings.Join(parts, "/")
 			return corrected, ok && extensionsAlike(name, corrected) && !slices.Contains(l.spec.Get("resources").Strings(), corrected)
@@ -132,18 +103,18 @@ func (l *layer) openRaw(name string, at manifest.Position) (*input, error) {
 	if err != nil {
 		return nil, err
 	}
-	if found.isDir {
+	if found.IsDir() {
 		return nil, manifest.Errorf(at, "%s is a folder, and a file is needed here", name).WithHint("name each file")
 	}
-	reachable := l.options.Reach != "" && l.checkout == "" && within(found.path, l.options.Reach)
-	if l.restricted && !within(found.path, l.dir) && !reachable {
+	reachable := l.options.Reach != "" && l.checkout == "" && source.Within(l.options.Reach, found.Path)
+	if l.restricted && !source.Within(l.dir, found.Path) && !reachable {
 		failure := manifest.Errorf(at, "%s is a link that leads outside the folder of the kustomization", name)
-		if !within(l.absolute(name), l.dir) {
+		if !source.Within(l.dir, l.absolute(name)) {
 			failure = manifest.Errorf(at, "%s lies %w", name, ErrOutsideFolder)
 		}
 		return nil, failure.WithHint("move the file in, include its folder as a base, or pass --load-restrictor LoadRestrictionsNone")
 	}
-	return l.read(found.path)
+	return l.read(found.Path)
 }
 
 // openDocument reads a file of settings, which YAML 1.1 governs. It returns nil for an empty file.

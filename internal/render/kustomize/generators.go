@@ -48,7 +48,10 @@ func (l *layer) generate(a *assembly) error {
 	if err := l.each(len(generators), func(i int) (err error) {
 		remarks[i].version, remarks[i].schema = a.version, a.schema
 		outputs[i], err = generators[i].run(&remarks[i])
-		return err
+		if err != nil {
+			outputs[i] = nil
+		}
+		return l.tolerate(&remarks[i], err, omits)
 	}); err != nil {
 		return err
 	}

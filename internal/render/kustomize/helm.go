@@ -164,16 +164,16 @@ func (l *layer) chart(entry *manifest.Node) (chart *helm.Chart, isLocal bool, er
 		return nil, false, manifest.Errorf(entry.At, "the chart has no name").WithHint("add a name")
 	}
 	found, err := l.locate(folder, entry.At)
-	if err == nil && found.isDir {
-		if err := l.confine(folder, found.path, entry.At); err != nil {
+	if err == nil && found.IsDir() {
+		if err := l.confine(folder, found.Path, entry.At); err != nil {
 			return nil, false, err
 		}
-		chart, err = l.options.Charts.Engine.Load(l.ctx, found.path, helm.Tree{Root: l.checkout, ReadFile: l.ReadFile})
+		chart, err = l.options.Charts.Engine.Load(l.ctx, found.Path, helm.Tree{Root: l.checkout, Files: l.options.Files})
 		return chart, true, err
 	}
 	if repository == "" {
 		failure := manifest.Errorf(entry.At, "there is no chart in %s, and no repo to pull it from", folder).WithHint("add repo and version, or correct helmGlobals.chartHome")
-		return nil, false, failure.Suggest(name, manifest.NamesIn(filepath.Dir(l.absolute(folder))))
+		return nil, false, failure.Suggest(name, l.options.Files.Names(filepath.Dir(l.absolute(folder))))
 	}
 	reference := helm.Reference{Repository: repository, Name: name, Version: entry.Get("version").String(), Devel: entry.Get("devel").True()}
 	if home := entry.Get("configHome").String(); home != "" && l.options.Charts.UseConfigHome && l.checkout == "" {
@@ -185,9 +185,9 @@ func (l *layer) chart(entry *manifest.Node) (chart *helm.Chart, isLocal bool, er
 	return chart, false, nil
 }
 
-// PostRender applies the patches and images of a Flux post-renderer to a chart's objects.
-func (b *Builder) PostRender(ctx context.Context, objects []manifest.Object, settings *manifest.Node) ([]manifest.Object, error) {
-	spec, err := (&kustomization{Node: manifest.NewMap(settings.At)}).with(settings)
+// PostRender applies a kustomization that names no file to a chart's objects, as Flux's post-renderers do.
+func (b *Builder) PostRender(ctx context.Context, objects []manifest.Object, written *manifest.Node) ([]manifest.Object, error) {
+	spec, err := b.kustomizationAs("", written)
 	if err != nil {
 		return nil, err
 	}

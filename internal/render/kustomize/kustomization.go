@@ -2,6 +2,7 @@ package kustomize
 
 import (
 	"cmp"
+	"errors"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -9,6 +10,7 @@ import (
 	"sigs.k8s.io/kustomize/api/types"
 
 	"landfall/internal/manifest"
+	"landfall/internal/source"
 )
 
 // FileNames are the names that a kustomization file may have.
@@ -34,41 +36,24 @@ func (k *kustomization) list(fields ...string) []*manifest.Node {
 	return entries
 }
 
-// with returns a copy that has the inline patches and the images of additions too.
-func (k *kustomization) with(additions *manifest.Node) (*kustomization, error) {
-	added, err := conform[types.Kustomization](additions.MapChildren(func(field *manifest.Node) *manifest.Node {
-		if field.Key != "patches" && field.Key != "images" {
-			return nil
-		}
-		return field.MapChildren(func(entry *manifest.Node) *manifest.Node { return entry.Without("path") })
-	}), pluginRules)
+// Kustomization returns the one in a folder, as a tree for BuildAs, or nil if there is none.
+func (b *Builder) Kustomization(dir string) (*manifest.Node, error) {
+	k, err := b.kustomizationIn(dir)
+	if _, missing := errors.AsType[missingKustomization](err); missing {
+		return nil, nil
+	}
 	if err != nil {
 		return nil, err
 	}
-	images := slices.Clone(k.list("images"))
-	for _, image := range added.Get("images").Items() {
-		images = setImage(images, image)
-	}
-	patches := slices.Concat(k.list("patches"), added.Get("patches").Items())
-	edited := *k
-	edited.Node = k.With(manifest.NewList(k.At, images...), "images").With(manifest.NewList(k.At, patches...), "patches")
-	return &edited, nil
+	return k.Node, nil
 }
 
-// setImage replaces the entry of the same name, or adds one. A field that is "*" stays as it was.
-func setImage(images []*manifest.Node, image *manifest.Node) []*manifest.Node {
-	i := slices.IndexFunc(images, func(old *manifest.Node) bool { return old.Get("name").String() == image.Get("name").String() })
-	if i < 0 {
-		i, images = len(images), append(images, nil)
+func (b *Builder) kustomizationAs(dir string, written *manifest.Node) (*kustomization, error) {
+	if written == nil {
+		return b.kustomizationIn(dir)
 	}
-	old := images[i]
-	images[i] = image.MapChildren(func(field *manifest.Node) *manifest.Node {
-		if field.Text == "*" && field.Key != "name" {
-			return old.Get(field.Key)
-		}
-		return field
-	})
-	return images
+	node, err := conform[types.Kustomization](written, kustomizationRules)
+	return &kustomization{Node: node, dir: dir, fileName: FileNames()[0]}, err
 }
 
 func (k *kustomization) isComponent() bool { return k.Get("kind").String() == types.ComponentKind }
@@ -81,9 +66,9 @@ func (m missingKustomization) Unwrap() error { return m.error }
 func (b *Builder) kustomizationIn(dir string) (*kustomization, error) {
 	return b.kustomizations.Do(dir, func() (*kustomization, error) {
 		var names []string
-		var file resolved
+		var file source.Entry
 		for _, name := range FileNames() {
-			if found, err := b.resolve(filepath.Join(dir, name)); err == nil && !found.isDir {
+			if found, err := b.resolve(filepath.Join(dir, name)); err == nil && !found.IsDir() {
 				names, file = append(names, name), found
 			}
 		}
@@ -91,14 +76,14 @@ func (b *Builder) kustomizationIn(dir string) (*kustomization, error) {
 		switch {
 		case len(names) == 0:
 			return nil, missingKustomization{manifest.Errorf(at, "the folder has no kustomization.yaml").
-				WithHint("add one, or name the files").Suggest(FileNames()[0], manifest.NamesIn(dir))}
+				WithHint("add one, or name the files").Suggest(FileNames()[0], b.options.Files.Names(dir))}
 		case len(names) > 1:
 			return nil, manifest.Errorf(at, "the folder has both %s", strings.Join(names, " and ")).WithHint("keep one")
-		case !b.options.Unrestricted && !within(file.path, dir):
+		case !b.options.Unrestricted && !source.Within(dir, file.Path):
 			return nil, manifest.Errorf(at, "%s is a link that leads outside its folder", names[0]).
 				WithHint("include the other folder as a base, or pass --load-restrictor LoadRestrictionsNone")
 		}
-		node, err := b.readKustomization(file.path)
+		node, err := b.readKustomization(file.Path)
 		return &kustomization{Node: node, dir: dir, fileName: names[0]}, err
 	})
 }

@@ -8,6 +8,7 @@ import (
 	"sync/atomic"
 
 	"landfall/internal/manifest"
+	"landfall/internal/source"
 )
 
 // place is where a kustomization lies, and what follows from how it was reached.
@@ -40,15 +41,18 @@ type layer struct {
 // all. The assembly is empty except for a component.
 func (l *layer) assemble(a *assembly) error {
 	a.include(l.spec)
+	sparing := func(stage func(*assembly) error) func(*assembly) error {
+		return func(a *assembly) error { return l.tolerate(a, stage(a), spoils) }
+	}
 	for _, stage := range []func(*assembly) error{
 		l.adoptSchema,
-		func(a *assembly) error { return l.gather(a, l.spec.list("resources", "bases")) },
+		sparing(func(a *assembly) error { return l.gather(a, l.spec.list("resources", "bases")) }),
 		l.configure,
-		l.generate,
-		l.applyComponents,
-		l.transform,
-		l.validate,
-		l.declareVars,
+		sparing(l.generate),
+		sparing(l.applyComponents),
+		sparing(l.transform),
+		sparing(l.validate),
+		sparing(l.declareVars),
 	} {
 		if err := l.ctx.Err(); err != nil {
 			return err
@@ -96,6 +100,14 @@ func (l *layer) gather(a *assembly, entries []*manifest.Node) error {
 
 // load returns the objects of a file or base.
 func (l *layer) load(entry *manifest.Node, known *schema, usedBuiltin bool) (*assembly, error) {
+	part, err := l.loadWhole(entry, known, usedBuiltin)
+	if err != nil {
+		part = &assembly{version: l.options.Version, schema: known, usedBuiltinSchema: usedBuiltin}
+	}
+	return part, l.tolerate(part, err, omits)
+}
+
+func (l *layer) loadWhole(entry *manifest.Node, known *schema, usedBuiltin bool) (*assembly, error) {
 	where, isFolder, err := l.folder(entry)
 	if err != nil {
 		return nil, err
@@ -138,28 +150,28 @@ func (l *layer) folder(entry *manifest.Node) (place, bool, error) {
 	if err != nil {
 		return l.remoteFolder(entry)
 	}
-	if !found.isDir || name == "" {
+	if !found.IsDir() || name == "" {
 		return place{}, false, nil
 	}
 	if filepath.IsAbs(name) {
 		return place{}, false, manifest.Errorf(entry.At, "a base cannot be an absolute path").WithHint("make it relative to the kustomization")
 	}
-	if l.checkout != "" && !within(found.path, l.checkout) {
+	if l.checkout != "" && !source.Within(l.checkout, found.Path) {
 		return place{}, false, manifest.Errorf(entry.At, "%s lies outside its remote repository", name)
 	}
-	if err := l.confine(name, found.path, entry.At); err != nil {
+	if err := l.confine(name, found.Path, entry.At); err != nil {
 		return place{}, false, err
 	}
-	return place{dir: found.path, restricted: l.restricted, checkout: l.checkout, origin: l.origin.joined(name)}, true, nil
+	return place{dir: found.Path, restricted: l.restricted, checkout: l.checkout, origin: l.origin.joined(name)}, true, nil
 }
 
 // enter returns the layer of a base or component.
 func (l *layer) enter(where place, entry *manifest.Node) (*layer, error) {
 	if outer := l.outerWithin(where.dir); outer != nil {
-		return nil, l.cycle(entry, outer, where.dir)
+		return nil, fatal{l.cycle(entry, outer, where.dir)}
 	}
 	if l.depth >= maxBaseDepth {
-		return nil, manifest.Errorf(entry.At, "bases are nested more than %d deep", maxBaseDepth).WithHint("flatten the tree")
+		return nil, fatal{manifest.Errorf(entry.At, "bases are nested more than %d deep", maxBaseDepth).WithHint("flatten the tree")}
 	}
 	spec, err := l.kustomizationIn(where.dir)
 	if missing, ok := errors.AsType[missingKustomization](err); ok {
@@ -175,7 +187,7 @@ func (l *layer) enter(where place, entry *manifest.Node) (*layer, error) {
 // outerWithin returns this or an including layer that lies in a folder.
 func (l *layer) outerWithin(dir string) *layer {
 	for ; l != nil; l = l.parent {
-		if within(l.dir, dir) {
+		if source.Within(dir, l.dir) {
 			return l
 		}
 	}

@@ -119,7 +119,7 @@ func (m *merger) mergeFields(value, patch *manifest.Node, known *shape) (*manife
 		return merged, err
 	}
 	var added []*manifest.Node
-	oldField := fieldFinder(value)
+	oldField := value.FieldFinder()
 	for _, change := range patch.Fields() {
 		if change.Style&manifest.RepeatedKey != 0 || oldField(change.Key) != nil {
 			continue
@@ -139,7 +139,7 @@ func (m *merger) mergeFields(value, patch *manifest.Node, known *shape) (*manife
 }
 
 func (m *merger) mergeOldFields(value, patch *manifest.Node, known *shape) (*manifest.Node, error) {
-	patchField := fieldFinder(patch)
+	patchField := patch.FieldFinder()
 	mergeField := func(old *manifest.Node) (*manifest.Node, error) {
 		if old.Style&manifest.RepeatedKey != 0 {
 			return old, nil
@@ -172,17 +172,4 @@ func (m *merger) mergeOldFields(value, patch *manifest.Node, known *shape) (*man
 		}
 	}
 	return value.WithChildren(slices.DeleteFunc(fields, func(field *manifest.Node) bool { return field == nil })), nil
-}
-
-// fieldFinder returns a look-up of a map's fields that stays quick for a large map.
-func fieldFinder(node *manifest.Node) func(key string) *manifest.Node {
-	const scanLimit = 32
-	if len(node.Fields()) <= scanLimit {
-		return func(key string) *manifest.Node { return node.Get(key) }
-	}
-	index := make(map[string]*manifest.Node, len(node.Children))
-	for _, field := range slices.Backward(node.Children) {
-		index[field.Key] = field
-	}
-	return func(key string) *manifest.Node { return index[key] }
 }

@@ -18,6 +18,7 @@ import (
 	"landfall/internal/render/remote"
 	"landfall/internal/render/versions"
 	"landfall/internal/secret"
+	"landfall/internal/source"
 )
 
 // Options hold for every build of one Builder.
@@ -25,10 +26,10 @@ type Options struct {
 	// Version is the release of kustomize to build as. That of Helm is in Charts.
 	Version versions.Version
 
-	// Overlay holds contents, by absolute path, that stand in for files on disk or add to them.
-	Overlay map[string][]byte
-	// Disk, if it is set, shares the files that have been read and parsed with other Builders.
-	Disk *Disk
+	// Files are what builds read. The default is the disk.
+	Files *source.FS
+	// KeepGoing leaves out what fails, and lists it in Result.Faults, so that one fault does not hide the others.
+	KeepGoing bool
 	// Unrestricted lets a kustomization read files outside its folder (LoadRestrictionsNone).
 	Unrestricted bool
 	// Reach is a folder whose files every local kustomization may read, although it is restricted.
@@ -49,10 +50,10 @@ type Options struct {
 	Charts  Charts
 }
 
-// WithDefaults returns the options with a Disk, Remotes and a chart engine where they have none.
+// WithDefaults returns the options with Files, Remotes and a chart engine where they have none.
 func (o Options) WithDefaults() Options {
-	o.Disk = cmp.Or(o.Disk, new(Disk))
 	o.Remotes = cmp.Or(o.Remotes, remote.New(remote.Options{Cache: cache.New(""), Offline: true}))
+	o.Files = cmp.Or(o.Files, source.Disk(o.Remotes.Describe))
 	o.Charts.Engine = cmp.Or(o.Charts.Engine, helm.New(helm.Options{Remote: o.Remotes}))
 	return o
 }
@@ -71,6 +72,12 @@ type Result struct {
 	Objects   []manifest.Object
 	Findings  []finding.Finding
 	Unchecked []finding.Unchecked
+	// Faults are the errors that a build which keeps going has met. Objects then lacks what they kept out.
+	Faults []error
+	// Unsound is set if a fault may also have left the remaining objects other than they were meant to be.
+	Unsound bool
+	// HasCharts is true if a chart took part, so that the objects may depend on what is said of the cluster.
+	HasCharts bool
 	// Notices are for whoever runs build: deprecated fields and unused vars.
 	Notices []manifest.Note
 	// Differences are where another release of kustomize or Helm may give other objects. A build

@@ -3,33 +3,41 @@ package kustomize
 import (
 	"path/filepath"
 	"strings"
+
+	"landfall/internal/manifest"
 )
 
 // Outline is what a kustomization refers to.
 type Outline struct {
 	Component bool
+	// File is the kustomization's own, if the folder has one.
+	File string
 	// Paths are the local files and folders that it names, with their links resolved.
 	Paths []string
+	// Remote is true if it also names something that is not here, such as a remote base or a chart to pull.
+	Remote bool
 }
 
-// Outlines reads the kustomizations in folders without building them. One that cannot be read names nothing.
-func (b *Builder) Outlines(dirs []string) map[string]Outline {
-	read := make([]Outline, len(dirs))
-	_ = b.each(len(dirs), func(i int) error {
-		read[i] = b.outline(dirs[i])
-		return nil
-	})
-	outlines := make(map[string]Outline, len(dirs))
-	for i, dir := range dirs {
-		outlines[dir] = read[i]
+// Outline reads the kustomization in a folder without building it, or the one that BuildAs
+// would put in its place. One that cannot be read names nothing.
+func (b *Builder) Outline(dir string, written *manifest.Node) Outline {
+	if written != nil {
+		return b.outline(dir, written)
 	}
-	return outlines
+	outline, _ := b.outlines.Do(dir, func() (Outline, error) { return b.outline(dir, nil), nil })
+	return outline
 }
 
-func (b *Builder) outline(dir string) Outline {
-	k, err := b.kustomizationIn(dir)
+func (b *Builder) outline(dir string, written *manifest.Node) Outline {
+	var outline Outline
+	for _, name := range FileNames() {
+		if found, err := b.resolve(filepath.Join(dir, name)); err == nil {
+			outline.File = found.Path
+		}
+	}
+	k, err := b.kustomizationAs(dir, written)
 	if err != nil {
-		return Outline{}
+		return outline
 	}
 	names := chartFolders(k)
 	for _, entry := range k.list("resources", "bases", "components", "generators", "transformers", "validators",
@@ -43,14 +51,20 @@ func (b *Builder) outline(dir string) Outline {
 		for _, source := range generator.Get("files").Strings() {
 			names = append(names, source[strings.Index(source, "=")+1:])
 		}
+		names = append(append(names, generator.Get("env").String()), generator.Get("envs").Strings()...)
 	}
-	outline := Outline{Component: k.isComponent()}
+	for _, chart := range chartEntries(k) {
+		names = append(append(names, chart.Get("valuesFile").String()), chart.Get("additionalValuesFiles").Strings()...)
+	}
+	outline.Component = k.isComponent()
 	for _, name := range names {
 		if name == "" || strings.Contains(name, "\n") {
 			continue
 		}
 		if found, err := b.resolve(filepath.Join(dir, name)); err == nil {
-			outline.Paths = append(outline.Paths, found.path)
+			outline.Paths = append(outline.Paths, found.Path)
+		} else {
+			outline.Remote = true
 		}
 	}
 	return outline

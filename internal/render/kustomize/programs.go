@@ -74,7 +74,7 @@ func withPositionsOf(node, old *manifest.Node) *manifest.Node {
 	}
 	placed := *node
 	placed.At, placed.Children = old.At, make([]*manifest.Node, len(node.Children))
-	oldField := fieldFinder(old)
+	oldField := old.FieldFinder()
 	for i, child := range node.Children {
 		if node.Kind == manifest.List {
 			placed.Children[i] = withPositionsOf(child, old.Index(i))
@@ -89,6 +89,9 @@ func withPositionsOf(node, old *manifest.Node) *manifest.Node {
 func (l *layer) runProgram(config *resource, objects []manifest.Object) ([]*manifest.Node, error) {
 	if !l.options.Plugins.Enabled {
 		return nil, needsPlugin(config, "is a plugin, and plugins are off").WithHint("if you trust this repository, pass --enable-alpha-plugins")
+	}
+	if l.options.Files.IsCommit() {
+		return nil, needsPlugin(config, "is a plugin, which would read the files as they are now")
 	}
 	settings, err := throughJSON(withStringMap(config.node, "annotations", func(key string) bool { return key != historyMark }))
 	if err != nil {

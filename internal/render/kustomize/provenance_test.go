@@ -8,6 +8,7 @@ import (
 	"testing"
 
 	"landfall/internal/manifest"
+	"landfall/internal/source"
 )
 
 const provenanceTree = `
@@ -146,10 +147,10 @@ func TestGeneratedTreesKeepPositionsAndShareBases(t *testing.T) {
 
 func TestOverlayStandsInForFiles(t *testing.T) {
 	dir := tree{"kustomization.yaml": "resources: []"}.write(t)
-	got, err := buildText(t, Options{Overlay: map[string][]byte{
+	got, err := buildText(t, Options{Files: source.Disk(nil).WithEdits(map[string][]byte{
 		filepath.Join(dir, "kustomization.yaml"): []byte("resources: [new.yaml]"),
 		filepath.Join(dir, "new.yaml"):           []byte("{kind: Thing, metadata: {name: x}}"),
-	}}, dir)
+	})}, dir)
 	if want := "kind: Thing\nmetadata:\n  name: x\n"; err != nil || got != want {
 		t.Errorf("got %q, %v; want %q", got, err, want)
 	}

@@ -8,6 +8,7 @@ import (
 
 	"landfall/internal/manifest"
 	"landfall/internal/render/remote"
+	"landfall/internal/source"
 )
 
 // remoteFile reads a file over HTTP. It reports false for a name that is no URL.
@@ -72,11 +73,11 @@ func (l *layer) checkOut(base remote.Base, at manifest.Position) (place, error) 
 	}
 	dir := filepath.Join(top, filepath.FromSlash(base.Dir))
 	found, err := l.resolve(dir)
-	if err != nil || !found.isDir {
+	if err != nil || !found.IsDir() {
 		return place{}, manifest.Errorf(at, "%s has no folder %s", base.Repository, base.Dir).WithHint("check the path and the ref").
-			Suggest(path.Base(base.Dir), manifest.NamesIn(filepath.Dir(dir)))
-	} else if !within(found.path, top) {
+			Suggest(path.Base(base.Dir), l.options.Files.Names(filepath.Dir(dir)))
+	} else if !source.Within(top, found.Path) {
 		return place{}, manifest.Errorf(at, "%s leads out of %s", base.Dir, base.Repository)
 	}
-	return place{dir: found.path, restricted: true, checkout: top}, nil
+	return place{dir: found.Path, restricted: true, checkout: top}, nil
 }

@@ -126,6 +126,7 @@ func (a *assembly) findSource(source *manifest.Node) (*resource, error) {
 	case len(found) > 1:
 		return nil, a.ambiguous(source.At, "the replacement's source", found).WithHint("give its kind, name and namespace")
 	case a.mayBeHidden(source.At):
+		a.unsound = len(a.faults) > 0 // its targets keep what it should have replaced
 		return nil, nil
 	case want.group == "":
 		want.version = "" // the group may be left out here

@@ -85,6 +85,7 @@ func (a *assembly) varValue(variable *manifest.Node) (*manifest.Node, error) {
 	name := variable.Get("name").String()
 	i := slices.IndexFunc(a.resources, func(r *resource) bool { return slices.Contains(r.vars, name) })
 	if i < 0 && a.mayBeHidden(variable.At) {
+		a.unsound = len(a.faults) > 0 // its uses stay as they are written
 		return nil, nil
 	} else if i < 0 {
 		want := varObject(variable)

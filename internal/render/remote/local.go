@@ -13,10 +13,8 @@ func IsLocal(url string) bool {
 	return local
 }
 
-// MayBeCloneOf reports whether the working copy at top can stand for the repository at a URL.
-// Only the repository's name is compared, since a fork or a mirror keeps that and
-// nothing else. A folder with no remotes may be a copy of anything.
-func (f *Fetcher) MayBeCloneOf(ctx context.Context, top, url string) bool {
+// NamesOf returns the names of the repositories that the working copy at top has as remotes.
+func (f *Fetcher) NamesOf(ctx context.Context, top string) []string {
 	names, _ := f.remoteNames.Do(top, func() ([]string, error) {
 		command := exec.CommandContext(ctx, "git", "--git-dir=.git", "config", "--local", "--get-regexp", `^remote\..*\.url$`)
 		command.Dir = top
@@ -24,14 +22,15 @@ func (f *Fetcher) MayBeCloneOf(ctx context.Context, top, url string) bool {
 		listing, err := command.Output()
 		var names []string
 		for line := range strings.Lines(string(listing)) {
-			names = append(names, repositoryName(line))
+			names = append(names, NameOf(line))
 		}
 		return names, err
 	})
-	return len(names) == 0 || slices.Contains(names, repositoryName(url))
+	return names
 }
 
-func repositoryName(url string) string {
+// NameOf returns the last part of a repository's URL, in lower case and without .git.
+func NameOf(url string) string {
 	url = strings.TrimRight(strings.TrimSuffix(strings.TrimRight(strings.ToLower(url), "/\r\n"), ".git"), "/")
 	return url[strings.LastIndexAny(url, `/\: `)+1:]
 }

@@ -38,10 +38,9 @@ func (s Set) Others() []Set {
 	return others
 }
 
-// FromSettings returns the versions that a settings file, which may be nil, has for the root at an absolute path.
-func FromSettings(file *settings.File, path string) (Set, error) {
+// FromFlags returns the versions that a root's flags name. They come from a settings file, which may be nil.
+func FromFlags(flags settings.Flags, file *settings.File) (Set, error) {
 	var set Set
-	flags := file.For(path)
 	for _, given := range []struct {
 		tool *Tool
 		text string

@@ -9,6 +9,7 @@ import (
 
 	"landfall/internal/manifest"
 	"landfall/internal/settings"
+	"landfall/internal/source"
 )
 
 func TestAMissingPartMeansTheNewest(t *testing.T) {
@@ -74,7 +75,7 @@ func TestOnlyAnUnknownToolHasOthers(t *testing.T) {
 }
 
 func TestVersionsFromSettings(t *testing.T) {
-	dir := settings.Resolved(t.TempDir())
+	dir := source.Resolved(t.TempDir())
 	text := "helmVersion: 3.20\npaths:\n- {match: new, kustomizeVersion: v5.8.2}\n- {match: bad, helmVersion: newest}\n"
 	if err := os.WriteFile(filepath.Join(dir, settings.Name), []byte(text), 0o600); err != nil {
 		t.Fatal(err)
@@ -83,10 +84,10 @@ func TestVersionsFromSettings(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	if got, err := FromSettings(file, filepath.Join(dir, "new")); err != nil || got != (Set{Version{5, 8, 2}, Version{3, 20, 2}}) {
+	if got, err := FromFlags(file.For(filepath.Join(dir, "new")), file); err != nil || got != (Set{Version{5, 8, 2}, Version{3, 20, 2}}) {
 		t.Errorf("got %v, %v", got, err)
 	}
-	if _, err := FromSettings(file, filepath.Join(dir, "bad")); err == nil || !strings.Contains(err.Error(), settings.Name+":4:") {
+	if _, err := FromFlags(file.For(filepath.Join(dir, "bad")), file); err == nil || !strings.Contains(err.Error(), settings.Name+":4:") {
 		t.Errorf("got %v, want an error at line 4", err)
 	}
 }

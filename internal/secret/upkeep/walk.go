@@ -12,7 +12,7 @@ import (
 
 	"landfall/internal/atomicfile"
 	"landfall/internal/manifest"
-	"landfall/internal/secret"
+	"landfall/internal/parallel"
 )
 
 // workers is enough to overlap the waits for key services and for the disk.
@@ -84,7 +84,7 @@ func sideBySide(ctx context.Context, count int, do func(i int) error) error {
 	group.SetLimit(workers)
 	for i := 0; i < count && ctx.Err() == nil; i++ {
 		group.Go(func() error {
-			defer secret.Recover(&errs[i])
+			defer parallel.Recover(&errs[i])
 			errs[i] = do(i)
 			return nil
 		})

@@ -5,7 +5,6 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
-	"slices"
 	"testing"
 
 	"landfall/internal/manifest"
@@ -37,18 +36,12 @@ func tektonObjects(t *testing.T, dir string) []manifest.Object {
 func TestCorpusExpands(t *testing.T) {
 	for _, repository := range []string{"tekton-catalog", "infra-deployments", "gitops-catalog"} {
 		objects := tektonObjects(t, testenv.Corpus(t, repository))
-		// Only definitions, or the runs would keep them from being started by hand.
-		tasks := NewLibrary(slices.DeleteFunc(slices.Clone(objects), func(o manifest.Object) bool { return o.Kind() != kindTask && o.Kind() != kindStepAction }))
 		definitions := NewLibrary(objects)
 		counts := map[string]int{}
 		for _, object := range objects {
 			options := Options{Elsewhere: definitions}
 			switch object.Kind() {
-			case kindTask, kindClusterTask:
-				options.Elsewhere = tasks
-			case kindPipeline:
-				options.Elsewhere = &Library{byName: definitions.byName}
-			case kindPipelineRun, kindTaskRun:
+			case kindTask, kindClusterTask, kindPipeline, kindPipelineRun, kindTaskRun:
 			default:
 				continue
 			}

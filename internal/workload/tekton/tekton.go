@@ -16,8 +16,9 @@ import (
 type Options struct {
 	workload.Options
 	Installation Installation
-	// Elsewhere holds the objects of the repository's other roots. It may be nil.
-	Elsewhere *Library
+	// Elsewhere holds the objects of the cluster's other roots, and Judged all that are being checked.
+	// A definition that none of those refers to is started by hand. Either may be nil.
+	Elsewhere, Judged *Library
 	// Remote serves the git and http resolvers, and Bundles the bundles
 	// resolver. Where one is nil, such references are unchecked.
 	Remote  Remote
@@ -42,7 +43,7 @@ func Expand(ctx context.Context, objects []manifest.Object, options Options) wor
 		case kindPipelineRun, kindTaskRun:
 			e.expand(ctx, object, object, true)
 		case kindPipeline, kindTask, kindClusterTask:
-			if !local.isUsed(object) && !options.Elsewhere.isUsed(object) {
+			if !local.isUsed(object) && !options.Judged.isUsed(object) {
 				e.expand(ctx, object, startedByHand(object), false)
 			}
 		default:

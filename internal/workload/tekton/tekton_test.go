@@ -263,7 +263,8 @@ func TestDefinitionsOfOtherRoots(t *testing.T) {
 	one, two := read(t, "/r/1/t.yaml", object("Task", "t", "{steps: [{image: one}]}")), read(t, "/r/2/t.yaml", object("Task", "t", "{steps: [{image: two}]}"))
 	taskRun := object("TaskRun", "r", "{taskRef: {name: t}}")
 	near, far := read(t, "/r/2/tests/run.yaml", taskRun), read(t, "/r/3/run.yaml", taskRun)
-	options := Options{Elsewhere: NewLibrary([]manifest.Object{one[0], two[0], near[0]})}
+	all := NewLibrary([]manifest.Object{one[0], two[0], near[0]})
+	options := Options{Elsewhere: all, Judged: all}
 	same(t, "two", Expand(t.Context(), near, options).Pods[0].Manifest.Spec.Containers[0].Image)
 	same(t, "unchecked (blocking true) at 2: the repository has 2 versions of Task t; give one with --cluster", problems(Expand(t.Context(), far, options)))
 	same(t, []int{1, 0}, []int{len(Expand(t.Context(), one, options).Pods), len(Expand(t.Context(), two, options).Pods)})

@@ -26,7 +26,7 @@ func (f *File) SetImages(arguments []string) error {
 		if !renames {
 			name, image = "", argument
 		}
-		newName, tag, digest := SplitImage(image)
+		newName, tag, digest := splitImage(image)
 		if newName == argument {
 			return fmt.Errorf("%q changes nothing; write [NAME=]IMAGE[:TAG][@DIGEST]", argument)
 		} else if name == "" {
@@ -46,8 +46,8 @@ func orKept(part, old string) string {
 	return part
 }
 
-// SplitImage splits IMAGE[:TAG][@DIGEST]. It does not take a registry's port for a tag.
-func SplitImage(image string) (name, tag, digest string) {
+// splitImage splits IMAGE[:TAG][@DIGEST]. It does not take a registry's port for a tag.
+func splitImage(image string) (name, tag, digest string) {
 	start := max(0, strings.Index(image, "/"))
 	rest, digest, _ := strings.Cut(image[start:], "@")
 	rest, tag, _ = strings.Cut(rest, ":")

@@ -1,0 +1,233 @@
+package cluster
+
+import (
+	"cmp"
+	"slices"
+	"sync"
+
+	"landfall/internal/manifest"
+)
+
+// A State is what the units of one cluster put into it. It is safe for concurrent use.
+// Members may be added until the first View is taken.
+type State struct {
+	// Named is true if a deployer is known to send every member to this one cluster.
+	Named bool
+	// Nearby, which may be nil, holds objects whose cluster is not known, and may be this one.
+	Nearby *State
+	// OneOfMany is true if there are other clusters that the objects of Nearby may be meant for.
+	OneOfMany bool
+
+	members []*Member
+	names   nameIndex
+	clues   func() clues
+	layer   func() *layer
+}
+
+// A Member is the objects of one unit.
+type Member struct {
+	Objects []manifest.Object
+	// Implied are the namespaces that its deployer makes if nothing else does.
+	Implied []manifest.Object
+	// Namespace is for objects that name none. If it is empty, the cluster chooses.
+	Namespace string
+	Given     *Given
+
+	names    nameIndex
+	surveyed sync.Once
+	objects  []manifest.Object // without snapshots
+	clues    clues
+}
+
+// NewState returns a cluster that no unit has put anything into.
+func NewState() *State {
+	s := &State{}
+	s.clues = sync.OnceValue(func() (all clues) {
+		for _, member := range s.members {
+			all = all.or(member.survey().clues)
+		}
+		return all
+	})
+	s.layer = sync.OnceValue(s.index)
+	return s
+}
+
+// Add adds a unit's objects. It must not be called beside any other method.
+func (s *State) Add(member *Member) { s.members = append(s.members, member) }
+
+func (m *Member) survey() *Member {
+	m.surveyed.Do(func() {
+		m.objects = withoutSnapshots(m.Objects)
+		m.clues = findClues(m.objects)
+	})
+	return m
+}
+
+// Profile returns the cluster that a member is judged for, and why if the user named none.
+func (s *State) Profile(m *Member) (Profile, manifest.Note) {
+	profile, why := m.Given.choose(m.survey().clues, s.clues(), s.nearbyClues())
+	profile.Runtime = cmp.Or(m.Given.runtime, profile.Runtime)
+	return profile, why
+}
+
+func (s *State) nearbyClues() clues {
+	if s.Nearby == nil {
+		return clues{}
+	}
+	return s.Nearby.clues()
+}
+
+// DefaultNamespace returns the namespace of a member's objects that name none.
+func (s *State) DefaultNamespace(m *Member) string {
+	if m.Namespace != "" {
+		return m.Namespace
+	}
+	profile, _ := s.Profile(m)
+	return m.Given.DefaultNamespace(profile)
+}
+
+func (s *State) index() *layer {
+	l := newLayer(OtherRoot)
+	for _, member := range s.members {
+		l.add(member.survey().objects, s.DefaultNamespace(member))
+	}
+	implied := newLayer(OtherRoot)
+	for _, member := range s.members {
+		for _, namespace := range member.Implied {
+			l.promised[namespace.Name()] = true
+			// A bare one must not hide what is known of the namespace elsewhere.
+			if k := keyOf(namespace, ""); l.records[k] == nil && len(namespace.Get("metadata").Fields()) > 1 {
+				implied.put(k, namespace)
+			}
+		}
+	}
+	for _, r := range implied.scopes[key{kind: namespaceKind}] {
+		l.add(r.definitions, "")
+	}
+	return l
+}
+
+// View returns the cluster as a member's pods meet it. The member need not have been added.
+func (s *State) View(m *Member) *View {
+	v := &View{given: m.Given, state: s, DefaultNamespace: s.DefaultNamespace(m)}
+	v.Profile, v.Why = s.Profile(m)
+	v.withTekton = m.Given.clues.tekton || m.clues.tekton || s.clues().tekton || s.nearbyClues().tekton
+	nearby, own := newLayer(Nearby), newLayer(OwnRoot)
+	if s.Nearby != nil {
+		nearby = s.Nearby.layer()
+	}
+	own.add(m.objects, v.DefaultNamespace)
+	v.layers = [...]*layer{m.Given.stock(v.Profile, v.withTekton), m.Given.stored, nearby, s.layer(), own}
+	return v
+}
+
+// Objects returns those of all members and of what is nearby, some of them twice.
+func (s *State) Objects() []manifest.Object {
+	var objects []manifest.Object
+	for _, member := range s.members {
+		objects = append(objects, member.Objects...)
+	}
+	if s.Nearby != nil {
+		objects = append(objects, s.Nearby.Objects()...)
+	}
+	return objects
+}
+
+// Presence says whether an object is in a cluster.
+type Presence int
+
+const (
+	// Unknown is for an object that the input lacks, and that the cluster may well have.
+	Unknown Presence = iota
+	Present
+	// Absent is for an object that a snapshot would list.
+	Absent
+)
+
+// Get returns an object as a member sees it: its own, or another member's, or a cluster file's. It does
+// not look at what is nearby. An empty namespace, in the id or of an object, matches any.
+func (s *State) Get(id manifest.ID, own *Member) (Entry, Presence) {
+	for _, found := range []struct {
+		from    Origin
+		objects func() []placed
+	}{
+		{OwnRoot, func() []placed { return own.names.of([]*Member{own}, id).byName[id.Name] }},
+		{OtherRoot, func() []placed { return s.names.of(s.members, id).byName[id.Name] }},
+		{Stored, func() []placed { return own.Given.names.of(own.Given.files, id).byName[id.Name] }},
+	} {
+		if variants := distinct(found.objects(), id.Namespace); len(variants) > 0 {
+			return Entry{Object: variants[0], From: found.from, Rivals: variants[1:]}, Present
+		}
+	}
+	if slices.ContainsFunc(own.Given.snapshots, func(h header) bool { return h.lists(id.Kind, id.Namespace) }) {
+		return Entry{}, Absent
+	}
+	return Entry{}, Unknown
+}
+
+// All returns the members' objects of a kind, in the order in which they were added, each with its namespace if one is known.
+func (s *State) All(group, kind string) []manifest.Object {
+	var objects []manifest.Object
+	for _, one := range s.names.of(s.members, manifest.ID{Group: group, Kind: kind}).all {
+		if one.namespace != one.Namespace() {
+			one.Node = one.With(manifest.NewString(one.namespace, one.Nearest("metadata")), "metadata", "namespace")
+		}
+		objects = append(objects, one.Object)
+	}
+	return objects
+}
+
+// distinct returns the objects that may be in a namespace and differ in more than their metadata.
+func distinct(objects []placed, namespace string) []manifest.Object {
+	exact := slices.ContainsFunc(objects, func(one placed) bool { return one.namespace == namespace })
+	var variants []manifest.Object
+	for _, one := range objects {
+		if one.namespace != namespace && namespace != "" && (exact || one.namespace != "") {
+			continue
+		}
+		same := func(other manifest.Object) bool { return other.Without("metadata").Equal(one.Without("metadata")) }
+		if !slices.ContainsFunc(variants, same) {
+			variants = append(variants, one.Object)
+		}
+	}
+	return variants
+}
+
+// A nameIndex finds objects while members are still being added, and no default namespace is settled.
+type nameIndex struct {
+	mutex   sync.Mutex
+	indexed int // members
+	kinds   map[[2]string]*ofKind
+}
+
+type ofKind struct {
+	all    []placed
+	byName map[string][]placed
+}
+
+// placed is an object, and its namespace or "".
+type placed struct {
+	manifest.Object
+	namespace string
+}
+
+// of returns the objects of an id's kind, once it has caught up with a list of members that only grows.
+func (index *nameIndex) of(members []*Member, id manifest.ID) ofKind {
+	index.mutex.Lock()
+	defer index.mutex.Unlock()
+	if index.kinds == nil {
+		index.kinds = map[[2]string]*ofKind{}
+	}
+	for _, member := range members[index.indexed:] {
+		for _, object := range member.Objects {
+			k := [2]string{object.Group(), object.Kind()}
+			if index.kinds[k] == nil {
+				index.kinds[k] = &ofKind{byName: map[string][]placed{}}
+			}
+			kind, one := index.kinds[k], placed{object, cmp.Or(object.Namespace(), member.Namespace)}
+			kind.all, kind.byName[object.Name()] = append(kind.all, one), append(kind.byName[object.Name()], one)
+		}
+	}
+	index.indexed = len(members)
+	return *cmp.Or(index.kinds[[2]string{id.Group, id.Kind}], &ofKind{})
+}

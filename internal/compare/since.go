@@ -1,0 +1,167 @@
+// Package compare sets two results side by side: which findings are new, and which containers have another identity.
+package compare
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"path/filepath"
+	"slices"
+
+	"landfall/internal/check"
+	"landfall/internal/finding"
+	"landfall/internal/manifest"
+	"landfall/internal/plan"
+	"landfall/internal/render"
+	"landfall/internal/source"
+)
+
+// Since checks paths, and keeps only the findings that they did not have where HEAD forked from a git ref.
+// The folder cache may lie in the repository.
+func Since(ctx context.Context, checker *check.Checker, paths []string, ref, cache string) (*check.Result, error) {
+	top, err := commonRepository(paths)
+	if err != nil {
+		return nil, err
+	}
+	id, err := source.ForkPoint(ctx, top, ref)
+	if err != nil {
+		return nil, err
+	}
+	after, err := checker.Paths(ctx, paths)
+	if err != nil {
+		return nil, err
+	}
+	if cache != "" {
+		cache = source.Resolved(cache)
+	}
+	commit, done, err := checker.Files().AtCommit(ctx, top, id, cache)
+	if err != nil {
+		return nil, err
+	}
+	defer done()
+	before, err := checkEarlier(ctx, checker.At(commit), paths, after)
+	if err != nil {
+		return nil, err
+	}
+	removed := func(unit *plan.Unit, id manifest.ID) bool { return before.Plan.Has(unit.Cluster.Name, id) }
+	result := onlyNew(before, after.WithAbsent(removed, manifest.Note{Text: "this change removes it"}))
+	result.Since.Ref, result.Since.Changes = ref, Identities(before, after)
+	result.Unchecked = append(result.Unchecked, unexamined(result, checker.Files(), commit)...)
+	return result, nil
+}
+
+func commonRepository(paths []string) (string, error) {
+	top, _ := source.Repository(source.Resolved(paths[0]))
+	for _, path := range paths {
+		if own, ok := source.Repository(source.Resolved(path)); !ok || own != top || path == render.StdinPath {
+			return "", manifest.Errorf(manifest.Position{}, "--since needs paths in one git repository, and %s is not", path)
+		}
+	}
+	return top, nil
+}
+
+// checkEarlier checks a commit as the paths were checked. What did not exist or did not render then had no findings.
+func checkEarlier(ctx context.Context, checker *check.Checker, paths []string, after *check.Result) (*check.Result, error) {
+	inOtherShard := map[string]bool{}
+	for _, unit := range after.Plan.Units {
+		inOtherShard[unit.Path] = true
+	}
+	for _, unit := range after.Units {
+		delete(inOtherShard, unit.Path)
+	}
+	existing := slices.DeleteFunc(slices.Clone(paths), func(path string) bool { return !checker.Files().Exists(source.Resolved(path)) })
+	before, err := checker.Only(ctx, existing, func(unit *plan.Unit) bool { return !inOtherShard[unit.Path] })
+	if errors.Is(err, plan.ErrNoObjects) {
+		return &check.Result{Plan: &plan.Plan{}}, nil
+	}
+	return before, err
+}
+
+// A lastingKey is equal for a finding before and after a change that moves its lines or its folder.
+type lastingKey struct {
+	finding.Identity
+	severity finding.Severity
+}
+
+func lasting(found check.Finding) lastingKey {
+	key := lastingKey{found.Identity(), found.Severity}
+	if found.Object == "" { // it has only its file to go by
+		key.Object = filepath.Base(found.At.File())
+	}
+	return key
+}
+
+// topic is equal for findings that say the same of a container, whichever field or call they are about.
+func topic(found check.Finding) finding.Identity {
+	identity := lasting(found).Identity
+	if found.Pod != nil {
+		identity.Key = ""
+	}
+	return identity
+}
+
+// onlyNew returns a result without the findings that were there before. One that affects more units than it did is new.
+func onlyNew(before, after *check.Result) *check.Result {
+	result := new(*after)
+	result.Since = &check.Comparison{}
+	remaining := map[finding.Identity]bool{}
+	for _, found := range slices.Concat(after.Findings, after.Accepted) {
+		remaining[topic(found)] = true
+	}
+	known := map[lastingKey]int{}
+	for _, found := range before.Findings {
+		known[lasting(found)] += len(found.Units)
+		// A shard cannot tell a finding that is gone from one that moved to another shard.
+		if !remaining[topic(found)] && len(after.Units) == len(after.Plan.Units) {
+			result.Since.Cleared++
+		}
+	}
+	result.Findings = slices.DeleteFunc(slices.Clone(after.Findings), func(found check.Finding) bool {
+		key := lasting(found)
+		if known[key] < len(found.Units) {
+			return false
+		}
+		known[key] -= len(found.Units)
+		result.Since.Known++
+		return true
+	})
+
+	// What could not be read stays: it may hide a new finding.
+	unknowable := map[[3]string]bool{}
+	for _, item := range before.Unchecked {
+		unknowable[[3]string{item.Object, item.At.File(), item.Reason}] = true
+	}
+	result.Unchecked = slices.DeleteFunc(slices.Clone(after.Unchecked), func(item check.Unchecked) bool {
+		return !item.Blocking && unknowable[[3]string{item.Object, item.At.File(), item.Reason}]
+	})
+	return result
+}
+
+// unexamined lists the units that the change touches, and none of whose objects could be judged for a fault that is not new.
+func unexamined(result *check.Result, now, then *source.FS) (items []check.Unchecked) {
+	told := map[*plan.Unit]bool{}
+	for _, found := range result.Findings {
+		for _, unit := range found.Units {
+			told[unit] = told[unit] || found.Severity == finding.Error
+		}
+	}
+	isChanged := func(path string) bool {
+		file, err := now.Read(path)
+		old, oldErr := then.Read(path)
+		return err == nil && (oldErr != nil || !bytes.Equal(file.Text, old.Text))
+	}
+	for _, unit := range result.Units {
+		failed := slices.ContainsFunc(unit.Findings, func(found finding.Finding) bool {
+			return found.Rule == finding.BuildFailed && found.Severity == finding.Error
+		})
+		if !failed || len(unit.Judged) > 0 || told[unit] {
+			continue
+		}
+		if i := slices.IndexFunc(unit.Inputs().Files, isChanged); i >= 0 {
+			items = append(items, check.Unchecked{Units: []*plan.Unit{unit}, Unchecked: finding.Unchecked{
+				At: manifest.WholeFile(unit.Inputs().Files[i]), Reason: "this file has changed, and its root still does not build", Blocking: true,
+			}})
+		}
+	}
+	return items
+}

@@ -1,0 +1,139 @@
+package plan
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"path/filepath"
+	"slices"
+	"sync"
+
+	"landfall/internal/cluster"
+	"landfall/internal/manifest"
+	"landfall/internal/render"
+	"landfall/internal/render/helm"
+	"landfall/internal/render/versions"
+	"landfall/internal/settings"
+)
+
+// progress is what the graph knows of a unit while the plan is made.
+type progress struct {
+	// candidate is set for a unit that no deployer has declared.
+	candidate *candidate
+	// origin is the object of an entry point that the unit descends from.
+	origin *origin
+	depth  int
+	top    string // of its repository
+	given  *cluster.Given
+	// dormant is true under a deployer that nothing deploys, in a tree that shows what is deployed.
+	dormant bool
+
+	// declaredAs is the object that the user wrote for it.
+	declaredAs manifest.ID
+	// These are for an entry point: its cluster, and those of its objects that another deployer deploys.
+	home       Home
+	superseded map[manifest.ID]bool
+
+	wanted, rendered, dropped, ignored bool
+	scope                              scope
+	member                             *cluster.Member
+	rendering                          *rendering
+	// chartNamespace is that of a chart for which nobody names one.
+	chartNamespace string
+	// tools are those that its deployer is known to have.
+	tools versions.Set
+	// remarks are what deployers have to say of its objects.
+	remarks remarks
+}
+
+func (p *Planner) newUnit(order Order, parent *Unit, home *Cluster) *Unit {
+	unit := &Unit{Order: order, Kind: order.Recipe.Kind, Path: order.Recipe.Path, Parent: parent, Cluster: home}
+	unit.Inputs = sync.OnceValue(func() render.Inputs { return p.renderer.Inputs(order.Recipe) })
+	if parent == nil {
+		return unit
+	}
+	unit.depth, unit.top, unit.dormant = parent.depth+1, parent.top, parent.dormant
+	unit.Unknowns = slices.Concat(parent.Unknowns, order.Unknowns)
+	if unit.Kind == render.Release {
+		unit.Path = parent.Path
+	} else if order.Recipe.Kustomization != nil && p.renderer.KindOf(unit.Path) != render.Kustomization {
+		unit.Kind = render.Manifests
+	}
+	return unit
+}
+
+// configure gives a unit its settings, and all that follows from them.
+func (p *Planner) configure(ctx context.Context, unit *Unit) (err error) {
+	place := unit.Path
+	if place == render.StdinPath {
+		place = p.options.Dir
+	}
+	unit.Settings, err = p.settingsOf(place)
+	if err != nil {
+		return err
+	}
+	unit.Flags = p.options.Flags.Over(unit.Settings.ForDeployed(place, unit.Cluster.Name, unit.Cluster.entry))
+	if unit.Flags.Namespace != "" && unit.Kind != render.Release {
+		unit.Namespace = unit.Flags.Namespace
+	}
+	unit.Recipe.Versions, err = versions.FromFlags(unit.Flags, unit.Settings)
+	if err != nil {
+		return err
+	}
+	unit.given, err = p.givenOf(ctx, unit)
+	if err != nil && p.present != nil { // the change may be what adds or mends the cluster's file
+		unit.given, err = p.present.givenOf(ctx, unit)
+	}
+	return err
+}
+
+func (p *Planner) settingsOf(path string) (*settings.File, error) {
+	if path == render.StdinPath {
+		path = p.options.Dir
+	}
+	if !filepath.IsAbs(path) {
+		return nil, nil
+	}
+	file, err := p.settings.Find(path)
+	if err != nil && p.present != nil {
+		return nil, nil //nolint:nilerr // the change may be what mends the file
+	}
+	return file, err
+}
+
+// givenOf reads what a unit's flags say of the cluster, once for all units that say the same.
+func (p *Planner) givenOf(ctx context.Context, unit *Unit) (*cluster.Given, error) {
+	flags := unit.Flags
+	if p.present != nil && slices.ContainsFunc(flags.Cluster, p.isReadOnce) {
+		return p.present.givenOf(ctx, unit)
+	}
+	return p.givens.Do(fmt.Sprintf("%q %q", flags.Cluster, flags.Runtime), func() (*cluster.Given, error) {
+		runtime, err := cluster.ParseRuntime(flags.Runtime)
+		if err != nil {
+			return nil, unit.Settings.Locate(err, flags.Runtime)
+		}
+		given, err := cluster.Load(ctx, cluster.Options{Sources: flags.Cluster, Files: p.Files(), Runtime: runtime, Connect: p.options.Connect})
+		return given, unit.Settings.Locate(err, flags.Cluster...)
+	})
+}
+
+func (p *Planner) isReadOnce(clusterSource string) bool {
+	return clusterSource == cluster.Live || manifest.IsPipe(clusterSource)
+}
+
+// chartOptions returns those of a chart that no controller installs: the settings' values, and then the
+// command line's, which are only for a chart that it names.
+func (p *Planner) chartOptions(file *settings.File, recipe render.Recipe) render.ChartOptions {
+	options := p.options.Render.Chart
+	if recipe.Certainty == render.Found {
+		options.ValuesFiles, options.Set = nil, nil
+	}
+	flags := file.For(recipe.Path)
+	var set []helm.Setting
+	for _, text := range flags.Set {
+		set = append(set, helm.Setting{Text: text, At: file.PositionOf(text)})
+	}
+	options.ValuesFiles, options.Set = slices.Concat(flags.Values, options.ValuesFiles), append(set, options.Set...)
+	options.Namespace = cmp.Or(options.Namespace, flags.Namespace)
+	return options
+}

@@ -1,0 +1,59 @@
+package plan
+
+import (
+	"context"
+	"fmt"
+	"strings"
+
+	"landfall/internal/manifest"
+	"landfall/internal/secret"
+)
+
+// Masked returns a Planner for a second render of the same input, with placeholders for all that this one
+// has decrypted. A field that differs between the two is secret, however a chart has changed it.
+func (p *Planner) Masked() *Planner {
+	options := p.options
+	options.Render.Secrets = options.Render.Secrets.Masked()
+	masked := New(options)
+	masked.lasting, masked.present = p.lasting, p.present
+	return masked
+}
+
+// hideDerived tells Options.Hide of the texts that were made of decrypted values.
+func (p *Planner) hideDerived(ctx context.Context, paths []string, plan *Plan) error {
+	secrets := p.options.Render.Secrets
+	if p.options.Hide == nil || secrets.Mode() == secret.Mask || !secrets.Used() {
+		return nil
+	}
+	twin, err := p.Masked().make(ctx, paths)
+	if err != nil {
+		return fmt.Errorf("cannot tell which values are secret, since the render fails with them masked: %w", err)
+	}
+	public := map[string]bool{}
+	twin.eachLine(func(line string) { public[line] = true })
+	plan.eachLine(func(line string) {
+		if !public[line] {
+			p.options.Hide(line)
+		}
+	})
+	return nil
+}
+
+// eachLine visits the lines of all strings, except in Secrets, whose values no stage reports.
+func (p *Plan) eachLine(visit func(line string)) {
+	for _, unit := range p.context {
+		for _, object := range unit.Objects {
+			if object.Kind() == "Secret" {
+				continue
+			}
+			object.Find(func(node *manifest.Node) bool {
+				if node.Kind == manifest.String {
+					for line := range strings.SplitSeq(node.Text, "\n") {
+						visit(line)
+					}
+				}
+				return false
+			})
+		}
+	}
+}

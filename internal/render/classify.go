@@ -1,0 +1,104 @@
+package render
+
+import (
+	"bytes"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strings"
+	"sync"
+
+	"landfall/internal/manifest"
+	"landfall/internal/source"
+)
+
+// This file tells manifests, damaged ones too, from the other files in their folders.
+
+// looksLikeManifest is true also of a file that cannot be read, so that rendering says why. Not so of a link that is not followed.
+func (r *Renderer) looksLikeManifest(path, reach string) bool {
+	file, err := r.open(path, reach)
+	if err != nil {
+		target, _ := r.Files.Resolve(path)
+		return target.Path == path
+	}
+	return isManifest(file)
+}
+
+func isManifest(file *source.File) bool {
+	has := func(word string) bool { return bytes.Contains(file.Source.Text, []byte(word)) }
+	if !has("apiVersion") && (!has("kind") || !has("metadata")) && !has("\x00") { // UTF-16 hides the words
+		return false
+	}
+	documents, err := file.Documents()
+	if err != nil {
+		return has("\x00") || len(topKeys().FindAll(file.Source.Text, 2)) == 2
+	}
+	return slices.ContainsFunc(documents, mayBeObject)
+}
+
+var topKeys = sync.OnceValue(func() *regexp.Regexp {
+	return regexp.MustCompile(`(?m)(^\x{feff}?|[{,]\s*)["']?(apiVersion|kind|metadata)["']?:`)
+})
+
+// isJunk tells what no tool's settings are: a bare text, as a Git LFS pointer is, or a list of objects.
+func isJunk(file *source.File) bool {
+	documents, _ := file.Documents()
+	return len(documents) == 1 && (documents[0].IsScalar() || slices.ContainsFunc(documents[0].Items(), isObject))
+}
+
+func isBlank(file *source.File) bool { return len(bytes.TrimSpace(file.Source.Text)) == 0 }
+
+// isKnownToHoldNoObject is true of comments alone, and of settings that say whose they are.
+func isKnownToHoldNoObject(file *source.File) bool {
+	documents, err := file.Documents()
+	return err == nil && !isBlank(file) && !slices.ContainsFunc(documents, func(document *manifest.Node) bool {
+		return document.Get("apiVersion") == nil || document.Get("kind") == nil
+	})
+}
+
+func isObject(document *manifest.Node) bool {
+	return document.Get("apiVersion") != nil && document.Get("kind") != nil && document.Get("metadata").Is(manifest.Map)
+}
+
+// toolGroups are the API groups of settings that look like objects, but that no cluster serves.
+var toolGroups = []string{"skaffold", "eksctl.io", "k3d.io", "audit.k8s.io"}
+
+// mayBeObject tells an object, even with one of its top keys mistyped, from
+// other tools' settings, many of which have an apiVersion and a kind too.
+func mayBeObject(document *manifest.Node) bool {
+	has := func(key string) bool { return document.Get(key) != nil }
+	switch {
+	case slices.Contains(toolGroups, manifest.Object{Node: document}.Group()):
+		return false
+	case has("metadata"):
+		return has("apiVersion") || has("kind")
+	}
+	return has("apiVersion") && has("kind") && slices.ContainsFunc(document.Keys(), func(key string) bool {
+		return slices.Contains([]string{"items", "spec", "data", "stringData", "rules", "namespace"}, key) || document.Get(key).Get("name") != nil
+	})
+}
+
+const action = `(\{\{.*?\}\}+|\{%.*?%\}|<%.*?%>|\$\{.*?\})`
+
+var actions = sync.OnceValue(func() (patterns struct{ alone, anywhere, atMargin *regexp.Regexp }) {
+	patterns.alone = regexp.MustCompile(`(?m)^([ \t]*` + action + `)+[ \t]*\r?$`)
+	patterns.anywhere = regexp.MustCompile(action)
+	patterns.atMargin = regexp.MustCompile(`(?m)^(\{\{|\{%|<%)`)
+	return patterns
+})
+
+// isTemplate reports whether the actions of a template are what keeps a text from being YAML.
+// A sound manifest may have such marks too, in a string or a comment.
+func isTemplate(text *manifest.Source) bool {
+	if actions().atMargin.Match(text.Text) {
+		return true
+	}
+	plain := actions().anywhere.ReplaceAll(actions().alone.ReplaceAll(text.Text, nil), []byte("x"))
+	_, err := manifest.ParseAs(text, plain)
+	return err == nil
+}
+
+// IsManifestName reports whether a file's name ends as that of a manifest does.
+func IsManifestName(name string) bool {
+	return slices.Contains([]string{".yaml", ".yml", ".json"}, strings.ToLower(filepath.Ext(name)))
+}
