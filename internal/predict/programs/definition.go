@@ -88,6 +88,9 @@ func (d definition) run(p *process) status {
 	in.readArguments()
 	in.mindUnread()
 	idle := slices.ContainsFunc(p.Args[1:], func(arg string) bool { return among(arg, d.idle+" --help --version") })
+	if idle && len(p.Args) == 3 && slices.Contains(p.Args[1:], p.Name()) {
+		return dryrun.Failure // an entry script asks whether its first argument is a subcommand
+	}
 	if idle && d.help == nil {
 		return answers(p)
 	}

@@ -1,6 +1,7 @@
 package programs
 
 import (
+	"cmp"
 	"path"
 	"strconv"
 	"strings"
@@ -30,6 +31,10 @@ func (n need) meet(in *instance) status {
 	if name, every := strings.CutPrefix(n.subject, "@"); every {
 		subjects = in.all(name)
 	}
+	if folder := in.mountedDefault(n.subject); folder != "" {
+		subjects = []string{folder}
+		n.wording.Guess = cmp.Or(n.wording.Guess, "whether the unread part of its configuration names another place")
+	}
 	for _, subject := range subjects {
 		if subject == "" || !dryrun.Known(subject) {
 			continue
@@ -40,6 +45,21 @@ func (n need) meet(in *instance) status {
 		}
 	}
 	return dryrun.Success
+}
+
+// mountedDefault returns the built-in folder that unread configuration has put in doubt, if
+// the pod mounts a writable volume just there. That is seldom done for a default that was moved.
+func (in *instance) mountedDefault(template string) string {
+	if !in.incomplete || dryrun.Known(in.expand(template)) {
+		return ""
+	}
+	asBuilt := *in
+	asBuilt.incomplete = false
+	folder := asBuilt.expand(template)
+	if info, exists := in.Stat(folder); !exists || info.Mount.Name == "" || info.Mount.ReadOnly || info.Mount.Path != info.Path {
+		return ""
+	}
+	return folder
 }
 
 // says gives the program's error text, as dryrun.Wording takes it.

@@ -51,7 +51,7 @@ var catalogue = sync.OnceValue(func() map[string]Program {
 })
 
 func definitions() []definition {
-	return slices.Concat(webServers(), databases(), brokers(), networkServices(), buildTools())
+	return slices.Concat(webServers(), databases(), stores(), brokers(), networkServices(), buildTools())
 }
 
 // Find returns the program that a process runs, by the name that it was called

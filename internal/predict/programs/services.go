@@ -37,6 +37,7 @@ func brokers() []definition {
 				reads("${password_file}").says(`Error: Unable to open pwfile "{path}".`),
 				reads("@keyfile").says(`Error: Unable to load server key file "{path}".`),
 				binds("@listener").says("Error: {error}"),
+				writesIn("${persistence_location}").when("persistence").limps().says("Error saving in-memory database, unable to open {path}/mosquitto.db.new for writing."),
 			},
 		},
 		{
@@ -166,6 +167,17 @@ func networkServices() []definition {
 				binds("${port}").says("can't bind socket: {error}"),
 				chroots("chroot").says("unable to chroot: {error}"),
 				becomesLoosely("${username}").says("fatal error: unable to set group id: {error}"),
+			},
+		},
+		{
+			names: "kc.sh", launcher: byShell, verbs: "start start-dev build", // Keycloak
+			options:     table{"--optimized": "optimized=yes", "-cf": "file", "--config-file": "file"},
+			environment: table{"KC_OPTIMIZED": "optimized"},
+			adjust:      func(in *instance) { in.set("build", path.Join(in.Program.Path, "../../lib/quarkus")) },
+			needs: []need{
+				writesIn("${build}").unless("optimized").dependsOn("whether the image was built with the same options; if not, Keycloak builds itself again").
+					says("ERROR: Failed to run 'build' command: {path}: {error}").
+					fixedBy("run `kc.sh build` in the image, and start it with --optimized"),
 			},
 		},
 		supervisord(),
