@@ -1,9 +1,9 @@
-// Package admit takes a pod through the API server's admission.
+// Package admit takes objects, and the pods that their controllers make, through the API server's admission.
 //
-// A cluster and a workload's pod go in. Out comes a Verdict: the pod as it is
-// stored and the chain of grants behind its policy, or the refusal in the
-// server's words and as a finding. The steps are the server's own: defaults,
-// the service account, SCC or PodSecurityPolicy, validation, Pod Security.
+// Each goes through one ordered list of plugins (plugin.go; package plugins has the list). For a pod, out
+// comes a Verdict: the pod as it is stored and the chain of grants behind its policy, or the refusal in the
+// server's words and as a finding. The steps that only pods meet are in this package: the service account,
+// SCC or PodSecurityPolicy, Pod Security and Autopilot.
 package admit
 
 import (
@@ -18,9 +18,10 @@ import (
 	"landfall/internal/workload"
 )
 
-// Server judges pods as the API server of one cluster would. It is safe for concurrent use.
+// Server judges objects as the API server of one cluster would. It is safe for concurrent use.
 type Server struct {
 	cluster *cluster.View
+	steps   [phases][]Step
 	// kind is cluster.SCC or cluster.PSP, or "" if the cluster has neither.
 	kind string
 	// candidates are in the order in which admission tries them. A root with no pods never reads them.
@@ -40,8 +41,13 @@ type candidate struct {
 }
 
 // New returns the server of a cluster.
-func New(c *cluster.View) *Server {
+func New(c *cluster.View, plugins ...Plugin) *Server {
 	s := &Server{cluster: c, kind: c.PolicyKind(), webhooks: podWebhooks(c), accountsInUse: sync.OnceValue(c.AccountsInUse)}
+	for _, plugin := range plugins {
+		for _, step := range plugin(c) {
+			s.steps[step.Phase] = append(s.steps[step.Phase], step)
+		}
+	}
 	s.candidates = sync.OnceValue(s.readCandidates)
 	for _, entry := range slices.Concat(c.List(cluster.SCC, ""), c.List(cluster.PSP, "")) {
 		if entry.From == cluster.OwnRoot || entry.From == cluster.Stored {
@@ -130,15 +136,16 @@ func sameFate(a, b *Verdict) bool {
 func (s *Server) review(pod *workload.Pod, n *namespace) *review {
 	r := &review{Server: s, source: pod, namespace: n}
 	r.Outcome, r.Pod = Admitted, withDefaults(pod.Manifest)
-	for _, step := range []func(){
-		r.checkOwner, r.findNamespace, r.addServiceAccount, r.applyPolicies, r.noteWebhooks,
-		r.prepareForStorage, r.validate, r.checkPodSecurity, r.checkAutopilot,
-	} {
-		if step(); !r.Runs() {
-			break
-		}
-	}
+	r.take(r.checkOwner, r.findNamespace, r.setDefaults, r.addServiceAccount, r.applyPolicies, r.mutate, r.noteWebhooks,
+		r.prepareForStorage, r.validate, r.validateAPI, r.checkPodSecurity, r.checkAutopilot, r.enforce)
 	return r
+}
+
+// take takes steps for as long as the pod goes on.
+func (r *review) take(steps ...func()) {
+	for i := 0; i < len(steps) && r.Runs(); i++ {
+		steps[i]()
+	}
 }
 
 // undecided ends the review for want of something that it needs.

@@ -7,6 +7,7 @@ import (
 	"landfall/internal/cluster"
 	"landfall/internal/finding"
 	"landfall/internal/manifest"
+	"landfall/internal/workload"
 )
 
 // Outcome is what the API server does with a pod.
@@ -49,6 +50,9 @@ type Verdict struct {
 	Chain []manifest.Note
 	// Defaults are the fields that the SCC or PodSecurityPolicy filled in.
 	Defaults []policy.Default
+	// Mutated is set if a plugin has changed the pod: it is the workload's pod with the new tree. Changes say who did.
+	Mutated *workload.Pod
+	Changes []Change
 	// Violations are the fields that Policy, or the API server itself, refused.
 	Violations []policy.Violation
 	// StandIn is true if the namespace's id range and SELinux level are made up.

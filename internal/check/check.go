@@ -10,6 +10,7 @@ import (
 	"fmt"
 	"slices"
 
+	"landfall/internal/admit"
 	"landfall/internal/image"
 	"landfall/internal/manifest"
 	"landfall/internal/once"
@@ -32,6 +33,8 @@ const (
 // Options hold for every check of one Checker.
 type Options struct {
 	Plan plan.Options
+	// Admission has the plugins that every object goes through.
+	Admission []admit.Plugin
 	// Images configures the image stores. Their paths and platform come from each unit's flags.
 	Images image.Options
 

@@ -77,9 +77,9 @@ func (c *Checker) expand(ctx context.Context, v *verdict, runs tekton.Options) [
 	if len(unit.Judged) == 0 {
 		return nil
 	}
-	server := admit.New(unit.View)
+	server := admit.New(unit.View, c.options.Admission...)
 	v.add(server.Findings(), server.Unchecked())
-	v.add(slices.Concat(secret.Ciphertext(unit.Judged, unit.Courier), undecodableSecrets(unit.Judged)), nil)
+	v.add(secret.Ciphertext(unit.Judged, unit.Courier), nil)
 	host := node.Options{Cluster: unit.View, Images: v.images, Objects: unit.Objects}
 	if unit.Settings != nil {
 		host.Storage = unit.Settings.Storage
@@ -87,10 +87,9 @@ func (c *Checker) expand(ctx context.Context, v *verdict, runs tekton.Options) [
 	worker := node.New(host)
 	var batches []*batch
 	var run *workload.Run
-	for _, expanded := range c.podsOf(ctx, v, runs) {
+	for _, expanded := range c.podsOf(ctx, v, v.store(server), runs) {
 		v.add(expanded.Findings, expanded.Unchecked)
 		for _, pod := range expanded.Pods {
-			v.add(strayFields(pod), nil)
 			if pod.Run == nil || pod.Run != run {
 				batches, run = append(batches, &batch{verdict: v, server: server, node: worker}), pod.Run
 			}
@@ -102,24 +101,21 @@ func (c *Checker) expand(ctx context.Context, v *verdict, runs tekton.Options) [
 }
 
 // podsOf returns the pods of Kubernetes' own controllers, and those of Tekton.
-func (c *Checker) podsOf(ctx context.Context, v *verdict, runs tekton.Options) []workload.Result {
+func (c *Checker) podsOf(ctx context.Context, v *verdict, objects []manifest.Object, runs tekton.Options) []workload.Result {
 	unit := v.unit
 	options := workload.Options{
-		Namespace: unit.Namespace, Requester: unit.Creator, Loose: unit.IsLoose(),
+		Namespace: unit.Namespace, Requester: requesterOf(unit), Loose: unit.IsLoose(),
 		Existing: unit.View.Stored("PersistentVolumeClaim", "Task", "ClusterTask", "Pipeline", "StepAction"),
 	}
 	if len(unit.Judged) < len(unit.Objects) {
 		options.Existing = append(options.Existing, unit.Objects...)
-	}
-	if unit.Flags.As != "" || unit.Flags.AsGroups != nil {
-		options.Requester = workload.Requester{User: unit.Flags.As, Groups: unit.Flags.AsGroups}
 	}
 	runs.Options, runs.Bundles = options, bundles{v.images, c.options.Images.Cache}
 	runs.Installation = tekton.Installation{Tekton: unit.View.Tekton(), OpenShift: unit.View.Platform == cluster.OpenShift}
 	if remotes := c.options.Plan.Render.Remotes; remotes != nil {
 		runs.Remote = remotes
 	}
-	return []workload.Result{workload.Expand(unit.Judged, options), tekton.Expand(ctx, unit.Judged, runs)}
+	return []workload.Result{workload.Expand(objects, options), tekton.Expand(ctx, objects, runs)}
 }
 
 // examine takes each batch through the remaining stages, hands what it found to its unit, and returns the distinct pods.
@@ -203,6 +199,9 @@ func (b *batch) admit() {
 	}
 	for _, pod := range b.pods {
 		pod.Verdict = b.server.Admit(pod.Workload)
+		if pod.Verdict.Mutated != nil {
+			*pod.Workload = *pod.Verdict.Mutated // in place, since the other pods of its run point at it
+		}
 		b.record(pod, pod.Verdict.Findings, pod.Verdict.Unchecked)
 	}
 }

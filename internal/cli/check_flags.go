@@ -7,6 +7,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"landfall/internal/admit/plugins"
 	"landfall/internal/check"
 	"landfall/internal/cluster"
 	"landfall/internal/image"
@@ -59,7 +60,7 @@ func (f *checkFlags) register(cmd *cobra.Command, defaultSecrets string) {
 
 // options returns the options for checking paths.
 func (f *checkFlags) options(a *app, paths []string) (check.Options, error) {
-	options := check.Options{Plan: plan.Options{Dir: workingDir(), Connect: f.kube.connect, Hide: a.secrets.redactor.Add}}
+	options := check.Options{Admission: plugins.All(), Plan: plan.Options{Dir: workingDir(), Connect: f.kube.connect, Hide: a.secrets.redactor.Add}}
 	if err := f.apply(a); err != nil {
 		return options, err
 	}

@@ -104,8 +104,10 @@ var builtInScopes = sync.OnceValue(func() map[[2]string]bool {
 // Scopes says which kinds have a namespace.
 type Scopes map[[2]string]bool
 
-// Scopes reads the CustomResourceDefinitions of the members.
-func (s *State) Scopes() Scopes {
+// Scopes reads the CustomResourceDefinitions of the members that have been added by its first call.
+func (s *State) Scopes() Scopes { return s.scopes() }
+
+func (s *State) readScopes() Scopes {
 	scopes := Scopes{}
 	for _, definition := range s.All("apiextensions.k8s.io", "CustomResourceDefinition") {
 		spec := definition.Get("spec")

@@ -22,6 +22,7 @@ type State struct {
 	names   nameIndex
 	clues   func() clues
 	layer   func() *layer
+	scopes  func() Scopes
 }
 
 // A Member is the objects of one unit.
@@ -48,7 +49,7 @@ func NewState() *State {
 		}
 		return all
 	})
-	s.layer = sync.OnceValue(s.index)
+	s.layer, s.scopes = sync.OnceValue(s.index), sync.OnceValue(s.readScopes)
 	return s
 }
 

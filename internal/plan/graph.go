@@ -8,7 +8,6 @@ import (
 
 	"landfall/internal/cluster"
 	"landfall/internal/manifest"
-	"landfall/internal/once"
 	"landfall/internal/parallel"
 	"landfall/internal/render"
 )
@@ -38,7 +37,6 @@ type graph struct {
 	declared map[declaredKey]bool
 	guessed  map[string]bool
 	lookups
-	scopesOf once.Map[*Cluster, cluster.Scopes]
 }
 
 // A declaration is an object that a deployer has yet to be asked about, or has been.

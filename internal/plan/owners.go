@@ -12,11 +12,6 @@ import (
 	"landfall/internal/workload"
 )
 
-func (g *graph) scopes(home *Cluster) cluster.Scopes {
-	scopes, _ := g.scopesOf.Do(home, func() (cluster.Scopes, error) { return home.state.Scopes(), nil })
-	return scopes
-}
-
 // findRivalOwners reports the objects that two deployed units of one cluster both hold.
 func (g *graph) findRivalOwners(clusters map[*Cluster]bool) {
 	type key struct {
@@ -33,7 +28,7 @@ func (g *graph) findRivalOwners(clusters map[*Cluster]bool) {
 			continue
 		}
 		for _, object := range unit.Objects {
-			id, owned := ownedID(object, unit, g.scopes(unit.Cluster))
+			id, owned := ownedID(object, unit, unit.Cluster.state.Scopes())
 			k := key{unit.Cluster, id}
 			other, taken := first[k]
 			switch {

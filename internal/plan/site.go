@@ -114,7 +114,7 @@ func (s *Site) All(group, kind, word string, test func(manifest.Object) bool) []
 }
 
 // Scopes says which kinds of a unit's cluster have a namespace.
-func (s *Site) Scopes(unit *Unit) cluster.Scopes { return s.graph.scopes(unit.Cluster) }
+func (s *Site) Scopes(unit *Unit) cluster.Scopes { return unit.Cluster.state.Scopes() }
 
 // Report adds a finding about the deployer's object.
 func (s *Site) Report(found finding.Finding) {

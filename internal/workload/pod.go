@@ -94,6 +94,19 @@ func (p *Pod) Container(name string) *Container {
 	return nil
 }
 
+// WithTree returns a copy of the pod as admission has changed it. Manifest stays as it was sent.
+func (p *Pod) WithTree(tree *manifest.Node) *Pod {
+	changed := *p
+	changed.Tree, changed.Containers = tree, containersOf(tree)
+	for i, container := range changed.Containers {
+		if known := p.Container(container.Name); known != nil {
+			changed.Containers[i] = *known
+			changed.Containers[i].Tree = container.Tree
+		}
+	}
+	return &changed
+}
+
 // Volume returns the node of the named volume, or nil if there is none.
 func (p *Pod) Volume(name string) *manifest.Node {
 	for _, volume := range p.Tree.Get("spec", "volumes").Items() {

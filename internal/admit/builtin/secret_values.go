@@ -1,4 +1,4 @@
-package check
+package builtin
 
 import (
 	"encoding/base64"

@@ -1,0 +1,10 @@
+// Package plugins lists the plugins of admission. It links them all, so only the command line and tests import it.
+package plugins
+
+import (
+	"landfall/internal/admit"
+	"landfall/internal/admit/builtin"
+)
+
+// All returns them in the API server's order.
+func All() []admit.Plugin { return []admit.Plugin{builtin.Plugin} }
