@@ -72,6 +72,8 @@ type Finding struct {
 	Because []manifest.Note   // the chain of causes; one without a position is a plain note
 	Symptom string            // the error text that the user would have seen
 	Fix     string            // the remedy, in words
+	// Edits are the remedy as changes of Object, if there is no doubt about them. fix makes all or none.
+	Edits []Edit
 
 	// Unknown is what decides a warning that would otherwise be an error. It is among Because too.
 	Unknown *manifest.Note

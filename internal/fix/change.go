@@ -19,6 +19,7 @@ type verb int
 const (
 	set        verb = iota // the field gets the value
 	unset                  // the field goes
+	rename                 // the field gets the value as its key
 	addItem                // the value joins the list, which may be absent
 	removeItem             // the item with that text leaves the list
 	create                 // the value is a new object beside the place's own
@@ -91,26 +92,17 @@ func placeOf(target *manifest.Node, roots []*plan.Unit) place {
 	if !target.Position().Known() {
 		return place{}
 	}
+	isTarget := func(node *manifest.Node) bool {
+		return node.At.Compare(target.At) == 0 && node.Key == target.Key && node.Kind == target.Kind
+	}
 	for _, root := range roots {
 		for _, object := range root.Objects {
-			if path, ok := pathTo(object.Node, target); ok {
+			if path, ok := object.PathTo(isTarget); ok {
 				return place{[]*plan.Unit{root}, object, path}
 			}
 		}
 	}
 	return place{}
-}
-
-func pathTo(node, target *manifest.Node) ([]string, bool) {
-	if node.At.Compare(target.At) == 0 && node.Key == target.Key && node.Kind == target.Kind {
-		return nil, true
-	}
-	for i, child := range node.Children {
-		if rest, ok := pathTo(child, target); ok {
-			return append([]string{stepTo(node, i)}, rest...), true
-		}
-	}
-	return nil, false
 }
 
 // stepTo returns the part of a path that leads from a node to one of its children.
@@ -126,6 +118,8 @@ func (c change) editAt(file *yamledit.File, path yamledit.Path) (*yamledit.File,
 	switch c.verb {
 	case set:
 		return file.Set(path, c.value)
+	case rename:
+		return file.Rename(path, fmt.Sprint(c.value))
 	case addItem:
 		switch word, isWord := c.value.(string); {
 		case isWord && file.Len(path) == 0:

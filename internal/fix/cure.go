@@ -57,7 +57,7 @@ func (c cure) missingFrom(result *check.Result) *change {
 
 func (f *fixer) curesFor(ctx context.Context, in *state, p problem) []cure {
 	if p.pod == nil {
-		return nil
+		return nil // see correctObjects
 	}
 	t := f.newTarget(ctx, in, p)
 	switch {

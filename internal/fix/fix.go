@@ -1,6 +1,7 @@
 // Package fix turns findings into edits. Paths go in; out comes a Plan with the
 // new contents of files, which nothing has written yet.
 //
+// It first makes the edits that findings carry (objects.go).
 // For each failing container it lists the cures that might help (cures_*.go),
 // lands each in the files held in memory (land.go), checks again, and keeps the
 // cheapest that leaves the container with no error and harms no other pod
@@ -42,7 +43,7 @@ type Plan struct {
 	Before, After *check.Result
 }
 
-// A Remedy is what one container, or one refused pod, needs.
+// A Remedy is what one container, one refused pod or one other object needs.
 type Remedy struct {
 	Object, Task, Container string
 	// Root is the path of the root that holds the pod.
@@ -95,7 +96,12 @@ func Make(ctx context.Context, checker *check.Checker, paths []string, options O
 		f.indexFiles(before)
 	}
 	plan := &Plan{Before: before, After: before, Tried: f.Prove != nil}
-	final, err := f.fixAll(ctx, (&state{}).with(nil, before), plan)
+	e, result, err := f.correctObjects(ctx, plan)
+	if err != nil {
+		return nil, err
+	}
+	ofPods := &Plan{}
+	final, err := f.fixAll(ctx, (&state{}).with(e, result), ofPods)
 	if err != nil {
 		return nil, err
 	}
@@ -109,9 +115,10 @@ func Make(ctx context.Context, checker *check.Checker, paths []string, options O
 		}
 		plan.After, err = f.prove(ctx, plan.After, func(object string) bool { return !failing[object] })
 	}
-	if err == nil && len(plan.Cured) > 0 {
-		f.judgeProof((&state{}).with(nil, plan.After), plan.Cured)
+	if err == nil && len(ofPods.Cured) > 0 {
+		f.judgeProof((&state{}).with(nil, plan.After), ofPods.Cured)
 	}
+	plan.Cured, plan.Left = append(plan.Cured, ofPods.Cured...), append(plan.Left, ofPods.Left...)
 	return plan, err
 }
 

@@ -3,6 +3,7 @@ package fix
 import (
 	"context"
 	"errors"
+	"fmt"
 	"slices"
 	"strconv"
 
@@ -29,12 +30,14 @@ func (f *fixer) land(ctx context.Context, from *state, e edits, changes []change
 	before := e
 	for i, c := range changes {
 		next, err := e, spots[i].err
-		if err == nil {
+		if c.verb == rename && err != nil { // patches and values know no such change
+			next, _, err = f.land(ctx, from, e, []change{c.up().at(fmt.Sprint(c.value)).set(c.node().Value()), c.unset()}, patches)
+		} else if err == nil {
 			next, err = f.editInPlace(e, c, spots[i])
 		} else if !patches && c.chartOf() != nil {
 			next, err = f.editValues(ctx, from, e, c)
 		}
-		if err != nil && c.roots[0].Kind == render.Kustomization && c.verb != switchOff {
+		if err != nil && c.roots[0].Kind == render.Kustomization && c.verb != switchOff && c.verb != rename {
 			next, err = f.patchOverlay(e, c, patches)
 		}
 		if err != nil {

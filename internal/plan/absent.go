@@ -40,9 +40,9 @@ func (s *Site) Require(ref Reference) {
 	switch meant, isSlip := s.meant(ref); {
 	case isSlip:
 		found.Because = []manifest.Note{{At: meant.Nearest("metadata", "name"), Text: "the input has " + meant.Ref()}}
-		found.Fix = "name " + meant.Name()
+		found.Fix, found.Edits = "name "+meant.Name(), s.retyped(ref.At, id.Name, meant.Name())
 		if meant.Name() == id.Name {
-			found.Fix = "give the reference the namespace " + meant.Namespace() + ", or move one of the two"
+			found.Fix, found.Edits = "give the reference the namespace "+meant.Namespace()+", or move one of the two", nil
 		}
 		if home.gaps && meant.Name() == id.Name {
 			found = found.Doubted(manifest.Note{Text: "a root of its cluster was not followed, and may hold another"})
@@ -58,6 +58,15 @@ func (s *Site) Require(ref Reference) {
 			Object: s.about.Ref(), At: ref.At, Reason: "the cluster must already have " + id.Ref(), Needs: &finding.Need{ID: id, IfAbsent: found},
 		})
 	}
+}
+
+// retyped returns the edit that gives another text to the field at a position, if the deployer's object has it there.
+func (s *Site) retyped(at manifest.Position, text, meant string) []finding.Edit {
+	path, ok := s.about.PathTo(func(node *manifest.Node) bool { return node.At == at && node.Text == text })
+	if !ok || text == meant {
+		return nil
+	}
+	return []finding.Edit{{Path: path, Action: finding.Set, Value: meant}}
 }
 
 // meant returns an object that a reference is a slip for: one of a like name, or of its name in another namespace.

@@ -150,7 +150,9 @@ func (s *Site) ReportLacking(from Source, place Place, written *manifest.Node, s
 		Fix:     "correct the path, which starts at the top of the repository",
 	}
 	if isSlip {
-		found.Fix = "did you mean " + source.Relative(place.Root, near) + "?"
+		meant := source.Relative(place.Root, near)
+		found.Fix = "did you mean " + meant + "?"
+		found.Edits = s.retyped(written.At, path, strings.Replace(path, source.Relative(place.Root, place.Path), meant, 1))
 	}
 	if guess != nil {
 		found = found.Doubted(*guess)
