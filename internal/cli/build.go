@@ -30,7 +30,8 @@ func (a *app) buildCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "build [PATH]",
 		Short: "Print the rendered objects, as kustomize build does",
-		Long: `Print the objects of a kustomization, a chart or a manifest file, in the bytes that kustomize gives.
+		Long: `Print the objects of a kustomization, a chart, or a file or folder of manifests, in the bytes that kustomize gives.
+A chart gets the values of .landfall.yaml. Flux's and Argo CD's objects are printed, and not followed.
 Charts are rendered and secrets are decrypted in memory. Exit status 1 means that the build failed, and nothing was printed.`,
 		Example: `  landfall build overlays/prod
   landfall build --secrets mask overlays/prod   # needs no key

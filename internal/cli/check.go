@@ -17,21 +17,23 @@ import (
 )
 
 const pathHelp = `PATH is a kustomization, a chart, a manifest file, - for standard input, or a
-tree to search for all of these. The default is the current folder.`
+tree to search for all of these. The default is the current folder. It is judged
+as Flux or Argo CD would deploy it from its repository, with all that it deploys.`
 
 func (a *app) checkCommand() *cobra.Command {
 	var since, shard string
 	var flags checkFlags
 	cmd := &cobra.Command{
 		Use:   "check [PATH...]",
-		Short: "Say which pods will be refused, will not start or will crash, and what to change",
-		Long: `Say which pods will be refused, will not start or will crash, why, and what to
+		Short: "Say what will not be deployed, be refused, not start or crash, and what to change",
+		Long: `Say what will not be deployed, be refused, not start or crash, why, and what to
 change. It needs no cluster and no key, and it runs nothing.
 
 ` + pathHelp + `
 
-Exit status: 0 nothing will fail, 1 errors found, 2 wrong usage or unreadable
-input, 3 no errors, but an image, a remote base or a task could not be read.`,
+Exit status: 0 no errors in what was examined, 1 errors found, 2 wrong usage or
+unreadable input, 3 no errors, but an image, a chart, a remote base or a task
+could not be read.`,
 		Example: `  landfall check .
   landfall check --cluster openshift-4.20 overlays/prod
   landfall check --cluster live -n shop charts/shop --values prod.yaml
