@@ -99,6 +99,8 @@ func samenessOf(found Finding) sameness {
 	}
 	if found.Pod != nil && found.Pod.Workload.Owner.At.Known() {
 		key.Object, key.owner = "", placeOf(found.Pod.Workload.Owner.At)
+	} else if found.At.Line > 0 {
+		key.Object = ""
 	}
 	return key
 }

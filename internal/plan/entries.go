@@ -187,6 +187,9 @@ func giveHomes(entries []*entry) {
 		e.home.Sure = e.home.Sure || slices.ContainsFunc(e.live, func(o *origin) bool { return o.nests })
 		for _, o := range e.live {
 			c := claim{e.home.Key, o.id}
+			if e.recipe.Kind == render.Kustomization { // overlays of one base often differ in their namespace
+				c.id.Namespace = ""
+			}
 			if other := claims[c]; other != nil && other != e {
 				apart[e], apart[other] = true, true
 			}

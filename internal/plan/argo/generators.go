@@ -251,6 +251,7 @@ func (s *applicationSet) merge(generator *manifest.Node, outer map[string]any) (
 				index[keyOf(other)], rows = len(rows), append(rows, other)
 			case len(rows) > 0 && rows[0].standIn && !other.standIn: // the row names one of the clusters that are not known
 				index[keyOf(other)], rows = len(rows), append(rows, rows[0].renamed(other).with(other))
+				rows[0].listed = true // the list may well name every cluster, and leave none to the defaults
 			}
 		}
 	}

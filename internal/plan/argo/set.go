@@ -23,7 +23,7 @@ type row struct {
 	params map[string]any
 	// guess is set if the Application may not exist, or not with these parameters.
 	guess *manifest.Note
-	// standIn is true if the row stands for clusters that are not known, and listed if a merge has given it the name of one.
+	// standIn is true if the row stands for clusters that are not known, and listed if a merge has named some of them.
 	standIn, listed bool
 }
 
