@@ -244,6 +244,21 @@ func TestEveryValueOfAChartComesFirst(t *testing.T) {
 				"{{- if .Values.podSecurityContext.enabled }}\nsecurityContext: {{ omit .Values.podSecurityContext \"enabled\" | toJson }}\n{{- end }}\n"+strings.Replace(writer, ":plain", ":volume", 1), dataClaim),
 		},
 		story{
+			name: "a block for pod and container", options: anything, unwanted: generous, want: list("container: {}\n  pod:\n    fsGroup: 1000", "errors: 0"),
+			files: chart("securityContexts:\n  container: {}\n  pod: {}\n", "{{- with .Values.securityContexts }}\nsecurityContext: {{ toJson .pod }}\n{{- end }}\n"+
+				strings.Replace(writer, ":plain", ":volume", 1), dataClaim),
+		},
+		story{
+			name: "a map that is merged into the pod", options: anything, unwanted: generous, want: list("fsGroup: 1000", "errors: 0"),
+			files: chart("podTemplate:\n  merge: {}\n", "{{- with .Values.podTemplate }}{{ with .merge.spec }}{{ toYaml . | nindent 6 }}{{ end }}{{ end }}\n"+
+				strings.Replace(writer, ":plain", ":volume", 1), dataClaim),
+		},
+		story{
+			name: "a map that is merged into the container", options: anything, unwanted: generous, want: list("allowPrivilegeEscalation: false", "errors: 0"),
+			files: chart("container:\n  merge: {}\n", "securityContext: {runAsNonRoot: true, seccompProfile: {type: RuntimeDefault}}\ncontainers:\n"+
+				`- {{ with .Values.container }}{{ merge (dict "name" "c" "image" "localhost/x:volume") .merge | toJson }}{{ end }}`, restricted),
+		},
+		story{
 			name: "a nested map", options: anything, unwanted: generous, want: list("    securityContext:\n      allowPrivilegeEscalation: false", "errors: 0"),
 			files: chart("containers:\n  app:\n    image: localhost/x:volume\n", "securityContext: {runAsNonRoot: true, seccompProfile: {type: RuntimeDefault}}\ncontainers:\n"+
 				"{{- range $name, $c := .Values.containers }}\n- name: main-{{ $name }}\n  image: {{ $c.image }}\n  {{- with $c.securityContext }}\n  securityContext: {{ toJson . }}\n  {{- end }}\n{{- end }}", restricted),

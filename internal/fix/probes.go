@@ -73,7 +73,7 @@ func (p *prober) guesses() []probe {
 				break
 			}
 			switch path := key.Join(p.path[depth+1:]...); {
-			case !resembles(key[len(key)-1], field):
+			case !standsFor(key, field):
 			case field == "spec" || field == "template":
 				far = append(far, p.at(path)...)
 			default:
@@ -155,7 +155,8 @@ func (p *prober) nestedKeys() (keys []yamledit.Path) {
 	var homes []yamledit.Path
 	for _, key := range p.keys {
 		switch last, value := key[len(key)-1], p.valueAt(key); {
-		case value.Is(manifest.Map) && (last == holder.Get("name").String() || last == p.object.Name()):
+		case value.Is(manifest.Map) && (last == holder.Get("name").String() || last == p.object.Name()),
+			last == "merge" && holder.Get("image") != nil && standsFor(key, "container"):
 			homes = append(homes, key)
 		case mentions(last, "image", "repository") && value.String() != "" && hasImage(holder, value.String()):
 			for depth := len(key) - 1; depth > 0; depth-- {
@@ -205,6 +206,12 @@ func keysIn(values *manifest.Node, path yamledit.Path) []yamledit.Path {
 		keys = append(append(keys, path.Join(field.Key)), keysIn(field, path.Join(field.Key))...)
 	}
 	return keys
+}
+
+// standsFor reports whether a key is named for a field. Under such a name, securityContext.pod and podTemplate.merge are too.
+func standsFor(key yamledit.Path, field string) bool {
+	last := key[len(key)-1]
+	return resembles(last, field) || len(key) > 1 && slices.Contains([]string{"pod", "container", "merge"}, last) && resembles(key[len(key)-2], field)
 }
 
 // resembles matches containerSecurityContext to securityContext, and extraEnvVars to env.
