@@ -6,19 +6,13 @@ import (
 	"errors"
 	"fmt"
 	"os/signal"
-	"slices"
-	"strings"
-	"sync"
 	"syscall"
 	"time"
 
 	"github.com/spf13/cobra"
 
 	"landfall/internal/check"
-	"landfall/internal/deploy"
-	"landfall/internal/finding"
 	"landfall/internal/manifest"
-	"landfall/internal/parallel"
 	"landfall/internal/report"
 )
 
@@ -72,7 +66,7 @@ Exit status: 0 deployed, 1 not deployed or not healthy, 2 wrong usage.`,
 
 func (d *deployment) apply(ctx context.Context, dryRun bool) error {
 	fmt.Fprintln(d.stderr, "Applying to", report.Inert(d.clusterName))
-	err := d.checkAndDryRun(ctx)
+	err := d.rehearse(ctx)
 	suffix := ""
 	switch {
 	case err != nil:
@@ -97,46 +91,21 @@ func (d *deployment) apply(ctx context.Context, dryRun bool) error {
 	return nil
 }
 
-// checkAndDryRun does both at once, since neither changes anything.
-func (d *deployment) checkAndDryRun(ctx context.Context) error {
-	var (
-		checking sync.WaitGroup
-		result   *check.Result
-		checkErr error
-	)
-	if objects := d.plan.Objects(); !d.skipCheck && len(objects) > 0 {
-		checking.Go(func() {
-			defer parallel.Recover(&checkErr)
-			result, checkErr = check.New(d.check).Objects(ctx, objects)
-		})
+// rehearse does all that comes before the first write.
+func (d *deployment) rehearse(ctx context.Context) error {
+	if d.skipCheck {
+		return d.plan.DryRun(ctx)
 	}
-	err := d.plan.DryRun(ctx)
-	checking.Wait()
-	if err != nil && !errors.Is(err, deploy.ErrRefused) {
-		return err // and the check has most likely met the same fault
-	}
-	if checkErr != nil {
-		return &manifest.Error{Message: "cannot check: " + d.plan.Redact(checkErr.Error()), Hint: "--skip-check deploys without checking"}
-	}
-	if result == nil {
-		return err
-	}
-	// Whether a bare Pod is admitted depends on who the user is, which only its dry run knows.
-	result.Findings = slices.DeleteFunc(result.Findings, func(found check.Finding) bool {
-		return found.Rule == finding.Refused && strings.HasPrefix(found.Object, "Pod/") && err == nil && d.plan.Unverified() == 0
-	})
+	result, err := d.plan.CheckAndDryRun(ctx, d.check)
 	d.printFindings(result)
-	if result.Failed() {
-		return &manifest.Error{Message: "the check found that this will fail", Hint: "fix the errors above, or deploy anyway with --skip-check"}
-	}
 	return err
 }
 
 func (d *deployment) printFindings(result *check.Result) {
-	if len(result.Findings)+len(result.Unchecked) == 0 {
+	if result == nil || len(result.Findings)+len(result.Unchecked) == 0 {
 		return
 	}
 	var text bytes.Buffer
 	_ = report.Findings(&text, result, d.messageStyle()) // a buffer takes every write
-	fmt.Fprintln(d.stderr, d.hideDecrypted(text.String()))
+	fmt.Fprintln(d.stderr, d.plan.HideDecrypted(text.String()))
 }

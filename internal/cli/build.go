@@ -5,10 +5,13 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"slices"
 
 	"github.com/spf13/cobra"
 
 	"landfall/internal/manifest"
+	"landfall/internal/once"
+	"landfall/internal/output"
 	"landfall/internal/plan"
 	"landfall/internal/render"
 )
@@ -43,7 +46,7 @@ Charts are rendered and secrets are decrypted in memory. Exit status 1 means tha
 	}
 	flags.register(cmd, "decrypt")
 	cmd.Flags().StringP("namespace", "n", "", "the release's `namespace`, for a chart as PATH")
-	cmd.Flags().BoolVar(&flags.all, "all", false, "render every root under PATH, each to ROOT/"+renderedFile+" under --output")
+	cmd.Flags().BoolVar(&flags.all, "all", false, "render every root under PATH, each to ROOT/"+output.RenderedFile+" under --output")
 	return cmd
 }
 
@@ -73,7 +76,7 @@ func (a *app) build(ctx context.Context, flags *buildFlags, path string) error {
 	b := building{
 		app: a, planner: planner, asChart: flags.asChart, forArgo: flags.forArgo, asKustomize: flags.charts.asKustomize,
 		ciphertext: ciphertextWatch{secrets: options.Secrets, refuse: runByArgo() && !flags.secrets.keepsOnPurpose()},
-		output:     buildOutput{path: flags.output, decrypted: options.Secrets.Used, hasRead: planner.Files().HasRead},
+		output:     output.Target{Path: flags.output, Decrypted: options.Secrets.Used, HasRead: planner.Files().HasRead},
 	}
 	if flags.all {
 		return b.all(ctx, path)
@@ -90,7 +93,7 @@ type building struct {
 	planner                       *plan.Planner
 	asChart, forArgo, asKustomize bool
 	ciphertext                    ciphertextWatch
-	output                        buildOutput
+	output                        output.Target
 }
 
 func (b building) render(ctx context.Context, path string) (render.Result, error) {
@@ -119,8 +122,8 @@ func (b building) one(ctx context.Context, path string) error {
 	if err != nil {
 		return err
 	}
-	if b.output.path == "" {
-		if err := refuseSecretsInBuildLog(result.Objects, b.output.decrypted()); err != nil {
+	if b.output.Path == "" {
+		if err := refuseSecretsInBuildLog(result.Objects, b.output.Decrypted()); err != nil {
 			return err
 		}
 	}
@@ -129,8 +132,8 @@ func (b building) one(ctx context.Context, path string) error {
 		return err
 	}
 	notices = append(result.Remarks(), notices...)
-	if info, err := os.Stat(b.output.path); err == nil && info.IsDir() {
-		leftOver, err := b.output.writeEach(result.Objects)
+	if info, err := os.Stat(b.output.Path); err == nil && info.IsDir() {
+		leftOver, err := b.output.WriteEach(result.Objects)
 		b.printNotices(append(notices, leftOver...))
 		return err
 	}
@@ -139,9 +142,24 @@ func (b building) one(ctx context.Context, path string) error {
 		return err
 	}
 	b.printNotices(notices)
-	if b.output.path != "" {
-		return b.output.writeFile(text)
+	if b.output.Path != "" {
+		return b.output.WriteFile(text)
 	}
 	_, err = b.stdout.Write(text)
 	return err
+}
+
+func (b building) all(ctx context.Context, dir string) error {
+	tree, err := b.output.WriteTree(ctx, b.planner, dir)
+	if err != nil {
+		return exitError{exitFailed, err}
+	}
+	b.printNotices(tree.Notices)
+	for _, failure := range once.EachBy(slices.Clone(tree.Failures), error.Error) { // overlays of one broken base fail alike
+		b.printError(failure)
+	}
+	if len(tree.Failures) > 0 {
+		return exitError{exitFailed, fmt.Errorf("%d of %d roots did not build; the others are in %s", len(tree.Failures), tree.Units, b.output.Path)}
+	}
+	return nil
 }

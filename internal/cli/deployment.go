@@ -101,14 +101,6 @@ func (f *deployFlags) connect(ctx context.Context, a *app) (connection *cluster.
 	return connection, connection.Config.Host, nil
 }
 
-// hideDecrypted covers what the check may quote of a field that a chart derived from a decrypted value.
-func (d *deployment) hideDecrypted(text string) string {
-	if !d.check.Plan.Render.Secrets.Used() {
-		return text
-	}
-	return d.plan.Redact(text)
-}
-
 func (d *deployment) messageStyle() report.Style {
 	style := d.stderrStyle()
 	style.Verbose = d.style.Verbose

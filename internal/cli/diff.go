@@ -8,7 +8,6 @@ import (
 	"github.com/spf13/cobra"
 
 	"landfall/internal/check"
-	"landfall/internal/compare"
 	"landfall/internal/deploy"
 	"landfall/internal/manifest"
 	"landfall/internal/report"
@@ -68,38 +67,17 @@ func (d *deployment) diff(ctx context.Context) (different bool, err error) {
 	}
 	var identities []check.Change
 	if !d.skipCheck && slices.ContainsFunc(differences, func(one deploy.Difference) bool { return one.Action == deploy.Configure }) {
-		if identities, err = d.identityChanges(ctx); err != nil {
+		var complete bool
+		identities, complete, err = d.plan.IdentityChanges(ctx, d.check)
+		if err != nil {
 			return false, &manifest.Error{Message: "cannot compare identities: " + d.plan.Redact(err.Error()), Hint: "--skip-check leaves them out"}
+		}
+		if !complete {
+			d.printNotices([]manifest.Note{{Text: "some images could not be read, so a change of identity may be missing; `landfall whoami` lists them"}})
 		}
 	}
 	remarks := slices.DeleteFunc(d.plan.Changes(), func(change deploy.Change) bool { return change.Remark == "" })
 	return len(differences) > 0, errors.Join(
 		report.Differences(d.stdout, differences, identities, d.style),
 		report.Actions(d.stderr, remarks, "", d.stderrStyle()))
-}
-
-func (d *deployment) identityChanges(ctx context.Context) ([]check.Change, error) {
-	before, after, err := d.plan.Versions()
-	if err != nil {
-		return nil, err
-	}
-	options := d.check
-	options.StopAfter = check.Processes
-	checker := check.New(options)
-	was, err := checker.Objects(ctx, before)
-	if err != nil {
-		return nil, err
-	}
-	becomes, err := checker.Objects(ctx, after)
-	if err != nil {
-		return nil, err
-	}
-	if becomes.Incomplete() {
-		d.printNotices([]manifest.Note{{Text: "some images could not be read, so a change of identity may be missing; `landfall whoami` lists them"}})
-	}
-	changes := compare.Identities(was, becomes)
-	for i := range changes {
-		changes[i].Text = d.hideDecrypted(changes[i].Text)
-	}
-	return changes, nil
 }

@@ -10,13 +10,13 @@ import (
 	"io"
 	"os"
 	"path/filepath"
-	"runtime/debug"
 	"strings"
 	"sync"
 
 	"github.com/spf13/cobra"
 
 	"landfall/internal/cache"
+	"landfall/internal/parallel"
 )
 
 // The exit statuses. Each command's help says which it uses.
@@ -78,14 +78,9 @@ func Main(ctx context.Context, args []string, stdin io.Reader, stdout, stderr io
 	return exit.status
 }
 
-// execute turns a panic into an error, so that its text is redacted like any other.
+// execute turns a panic into an error that quotes none of the input.
 func execute(ctx context.Context, root *cobra.Command) (err error) {
-	defer func() {
-		if cause := recover(); cause != nil {
-			_, _ = root.ErrOrStderr().Write(debug.Stack())
-			err = fmt.Errorf("a fault in landfall, please report it: %v", cause)
-		}
-	}()
+	defer parallel.Recover(&err)
 	return root.ExecuteContext(ctx)
 }
 

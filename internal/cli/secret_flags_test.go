@@ -24,7 +24,7 @@ func TestPanicsAndLogsPassTheRedactor(t *testing.T) {
 	root.SetArgs([]string{})
 	root.SetErr(a.stderr)
 	a.printError(execute(t.Context(), root))
-	if got := stderr.String(); !strings.Contains(got, "warning about "+secret.Redacted+"\n") || !strings.Contains(got, "panic about "+secret.Redacted+"\n") {
+	if got := stderr.String(); !strings.Contains(got, "warning about "+secret.Redacted+"\n") || !strings.Contains(got, "a fault in landfall") || strings.Contains(got, "cGw0") {
 		t.Errorf("got %s", got)
 	}
 }

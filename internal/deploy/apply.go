@@ -9,6 +9,8 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 
 	"landfall/internal/cluster/kube"
+	"landfall/internal/parallel"
+	"landfall/internal/retry"
 )
 
 // Apply writes what DryRun found, stage by stage, waits for health and prunes.
@@ -93,13 +95,13 @@ func (p *Plan) pause(ctx context.Context, held []*item, total int) error {
 	}
 	p.reportWaiting(pending, total)
 	defer p.reportWaiting(nil, total)
-	return kube.Sleep(ctx, pollInterval)
+	return retry.Sleep(ctx, pollInterval)
 }
 
 // writeStage applies the items that have passed their dry run.
 func (p *Plan) writeStage(ctx context.Context, stage []*item) error {
 	ready := filter(stage, func(it *item) bool { return it.verified && it.State == Pending })
-	err := each(ctx, ready, func(it *item) error { return p.write(ctx, it) })
+	err := parallel.For(ctx, kube.Parallelism, ready, func(it *item) error { return p.write(ctx, it) })
 	if slices.ContainsFunc(ready, func(it *item) bool { return it.write && it.State == Done }) {
 		p.lastWrite = time.Now()
 	}

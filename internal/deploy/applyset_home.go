@@ -13,6 +13,7 @@ import (
 
 	"landfall/internal/cluster/kube"
 	"landfall/internal/manifest"
+	"landfall/internal/parallel"
 )
 
 // findHome returns the namespace of the ApplySet's parent: where it is already, or else
@@ -61,7 +62,7 @@ func (p *Plan) namespacesBySize() []string {
 
 // parentsIn returns the parents of the ApplySet's name that the user may list.
 func (p *Plan) parentsIn(ctx context.Context, namespaces []string) ([]*kube.Object, error) {
-	return gather(ctx, namespaces, func(namespace string) ([]*kube.Object, error) {
+	return parallel.Gather(ctx, kube.Parallelism, namespaces, func(namespace string) ([]*kube.Object, error) {
 		found, err := p.client.List(ctx, secretsIn(namespace), metav1.ListOptions{LabelSelector: idLabel, FieldSelector: "metadata.name=" + p.options.ApplySet})
 		if apierrors.IsForbidden(err) {
 			return nil, nil

@@ -15,6 +15,7 @@ import (
 	"landfall/internal/cluster/kube"
 	"landfall/internal/manifest"
 	"landfall/internal/once"
+	"landfall/internal/parallel"
 	"landfall/internal/render"
 	"landfall/internal/render/helm"
 	"landfall/internal/render/kustomize"
@@ -30,7 +31,7 @@ func describeCluster(ctx context.Context, client *kube.Client, charts *kustomize
 	if err != nil {
 		return err
 	}
-	apis, err := gather(ctx, versions, func(version schema.GroupVersion) ([]string, error) {
+	apis, err := parallel.Gather(ctx, kube.Parallelism, versions, func(version schema.GroupVersion) ([]string, error) {
 		resources, err := client.Resources(ctx, version)
 		names := []string{version.String()}
 		for _, resource := range resources {

@@ -8,6 +8,8 @@ import (
 	"github.com/fluxcd/cli-utils/pkg/kstatus/status"
 
 	"landfall/internal/cluster/kube"
+	"landfall/internal/parallel"
+	"landfall/internal/retry"
 )
 
 // previewReplacement dry-runs a hook whose earlier run is in the way, under another name.
@@ -39,7 +41,7 @@ func (p *Plan) makeRoom(ctx context.Context, it *item) (err error) {
 		if time.Now().After(p.deadline) {
 			return it.errorf("the hook's earlier run is still being deleted").WithHint("apply again once it has gone; a finalizer may be holding it")
 		}
-		if err := kube.Sleep(ctx, delay); err != nil {
+		if err := retry.Sleep(ctx, delay); err != nil {
 			return err
 		}
 	}
@@ -56,7 +58,7 @@ func (p *Plan) removeHooks(ctx context.Context, chosen func(*item) bool) error {
 		}
 		return it.hook.onSuccess
 	})
-	return each(ctx, done, func(it *item) error {
+	return parallel.For(ctx, kube.Parallelism, done, func(it *item) error {
 		it.removed = true
 		return p.blame(it, p.client.Delete(ctx, it.address, it.live.GetUID()))
 	})

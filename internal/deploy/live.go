@@ -8,6 +8,7 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 
 	"landfall/internal/cluster/kube"
+	"landfall/internal/parallel"
 )
 
 func (p *Plan) readLive(ctx context.Context) error {
@@ -28,13 +29,13 @@ func (p *Plan) refresh(ctx context.Context, items []*item) error {
 	for _, it := range items {
 		collections[it.address.Collection] = append(collections[it.address.Collection], it)
 	}
-	rest, err := gather(ctx, slices.Collect(maps.Values(collections)), func(members []*item) ([]*item, error) {
+	rest, err := parallel.Gather(ctx, kube.Parallelism, slices.Collect(maps.Values(collections)), func(members []*item) ([]*item, error) {
 		return p.refreshFromPage(ctx, members)
 	})
 	if err != nil {
 		return err
 	}
-	return each(ctx, rest, func(it *item) error {
+	return parallel.For(ctx, kube.Parallelism, rest, func(it *item) error {
 		live, err := p.client.Get(ctx, it.address)
 		if err == nil {
 			it.live = live

@@ -14,6 +14,7 @@ import (
 
 	"landfall/internal/cluster/kube"
 	"landfall/internal/manifest"
+	"landfall/internal/parallel"
 )
 
 // FindStale adds to Changes the members of the ApplySet that are no longer
@@ -68,7 +69,7 @@ func isMember(object *kube.Object) bool {
 // listKinds returns the objects of some kinds, in some namespaces or in none,
 // as items to prune. A kind that the cluster does not serve has no objects.
 func (p *Plan) listKinds(ctx context.Context, kinds, namespaces []string, selector string) ([]*item, error) {
-	return gather(ctx, kinds, func(kind string) ([]*item, error) {
+	return parallel.Gather(ctx, kube.Parallelism, kinds, func(kind string) ([]*item, error) {
 		resource, served, err := p.client.Find(ctx, schema.ParseGroupKind(kind).WithVersion(""))
 		if !served {
 			return nil, err
@@ -94,7 +95,7 @@ func (p *Plan) listIn(ctx context.Context, resource kube.Resource, namespaces []
 			return objects, err
 		}
 	}
-	return gather(ctx, namespaces, func(namespace string) ([]*kube.Object, error) {
+	return parallel.Gather(ctx, kube.Parallelism, namespaces, func(namespace string) ([]*kube.Object, error) {
 		return p.client.List(ctx, resource.In(namespace), options)
 	})
 }
@@ -102,7 +103,7 @@ func (p *Plan) listIn(ctx context.Context, resource kube.Resource, namespaces []
 // prune deletes in the reverse order of applying.
 func (p *Plan) prune(ctx context.Context) error {
 	for _, stage := range stages(p.stale) {
-		err := each(ctx, filter(stage, func(it *item) bool { return it.Action == Prune }), func(it *item) error {
+		err := parallel.For(ctx, kube.Parallelism, filter(stage, func(it *item) bool { return it.Action == Prune }), func(it *item) error {
 			if err := p.client.Delete(ctx, it.address, it.live.GetUID()); err != nil {
 				return p.blameWrite(it, err)
 			}

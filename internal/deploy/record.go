@@ -10,6 +10,7 @@ import (
 
 	"landfall/internal/cluster/kube"
 	"landfall/internal/manifest"
+	"landfall/internal/parallel"
 )
 
 // The record of a release is JSON, under one key of a Secret. The key gives the version of the format.
@@ -126,7 +127,7 @@ func (p *Plan) spareRecords(context.Context) error {
 
 // closeRecords notes that the releases are installed.
 func (p *Plan) closeRecords(ctx context.Context) error {
-	return each(ctx, filter(p.records(), func(it *item) bool { return it.write }), func(it *item) error {
+	return parallel.For(ctx, kube.Parallelism, filter(p.records(), func(it *item) bool { return it.write }), func(it *item) error {
 		it.setRecord(p.nextRecord(it.record, true))
 		if isSettled(it.desired, it.live) {
 			return nil

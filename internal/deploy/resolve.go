@@ -10,6 +10,7 @@ import (
 
 	"landfall/internal/cluster/kube"
 	"landfall/internal/manifest"
+	"landfall/internal/parallel"
 )
 
 // resolve finds the address of each item, and the items that it needs.
@@ -22,7 +23,7 @@ func (p *Plan) resolve(ctx context.Context) error {
 			definitions[definedKind(it.desired)] = it
 		}
 	}
-	err := each(ctx, slices.Collect(maps.Keys(versions)), func(version schema.GroupVersion) error {
+	err := parallel.For(ctx, kube.Parallelism, slices.Collect(maps.Keys(versions)), func(version schema.GroupVersion) error {
 		_, err := p.client.Resources(ctx, version)
 		return err
 	})

@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"landfall/internal/cluster/kube"
+	"landfall/internal/parallel"
 )
 
 // verifyAll dry-runs each item that has not had its dry run, and can.
@@ -14,7 +15,7 @@ func (p *Plan) verifyAll(ctx context.Context) error {
 	first, rest := p.unverified(true), p.unverified(false)
 	for _, items := range [][]*item{first, rest} {
 		ready := filter(items, func(it *item) bool { return !slices.ContainsFunc(it.needs, blocks) })
-		if err := each(ctx, ready, func(it *item) error { return p.verify(ctx, it) }); err != nil {
+		if err := parallel.For(ctx, kube.Parallelism, ready, func(it *item) error { return p.verify(ctx, it) }); err != nil {
 			return err
 		}
 		for _, it := range ready {

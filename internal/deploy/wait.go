@@ -8,6 +8,8 @@ import (
 	"github.com/fluxcd/cli-utils/pkg/kstatus/status"
 
 	"landfall/internal/cluster/kube"
+	"landfall/internal/parallel"
+	"landfall/internal/retry"
 )
 
 const (
@@ -68,7 +70,7 @@ func (p *Plan) await(ctx context.Context, items []*item) error {
 			}
 			return nil
 		}
-		if err := kube.Sleep(ctx, delay); err != nil {
+		if err := retry.Sleep(ctx, delay); err != nil {
 			return err
 		}
 		items = append(filter(waiting, func(it *item) bool { return !isReadyAtOnce(it) }), unproven...)
@@ -88,7 +90,7 @@ func (p *Plan) follow(ctx context.Context, items []*item) error {
 	if err := p.refresh(ctx, items); err != nil {
 		return err
 	}
-	return each(ctx, filter(items, func(it *item) bool { return it.live == nil && lastSeen[it] != "" }), func(it *item) (err error) {
+	return parallel.For(ctx, kube.Parallelism, filter(items, func(it *item) bool { return it.live == nil && lastSeen[it] != "" }), func(it *item) (err error) {
 		it.live, err = p.client.AsDeleted(ctx, it.address, lastSeen[it])
 		return p.blame(it, err)
 	})

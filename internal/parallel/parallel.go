@@ -92,3 +92,18 @@ func Filter[Item any](ctx context.Context, items []Item, test func(Item) bool) (
 	})
 	return slices.Concat(kept...), err
 }
+
+// For is Pool.Each for the items of a list, with at most that many under way.
+func For[Item any](ctx context.Context, workers int, items []Item, work func(Item) error) error {
+	return NewPool(workers).Each(ctx, len(items), func(i int) error { return work(items[i]) })
+}
+
+// Gather is For, for work that has results. It joins them in the order of the items.
+func Gather[Item, Result any](ctx context.Context, workers int, items []Item, work func(Item) ([]Result, error)) ([]Result, error) {
+	results := make([][]Result, len(items))
+	err := NewPool(workers).Each(ctx, len(items), func(i int) (err error) {
+		results[i], err = work(items[i])
+		return err
+	})
+	return slices.Concat(results...), err
+}

@@ -14,12 +14,11 @@ import (
 	"slices"
 	"time"
 
-	"golang.org/x/sync/errgroup"
-
 	"landfall/internal/check"
 	"landfall/internal/finding"
 	"landfall/internal/node"
 	"landfall/internal/node/kernel"
+	"landfall/internal/parallel"
 	"landfall/internal/trial/sandbox"
 	"landfall/internal/workload"
 )
@@ -80,13 +79,17 @@ type Outcome struct {
 func Run(ctx context.Context, result *check.Result, options Options) ([]Outcome, *check.Result, error) {
 	options.setDefaults()
 	units := unitsOf(ctx, result.Pods, options)
-	group, groupCtx := errgroup.WithContext(ctx)
-	group.SetLimit(min(runtime.GOMAXPROCS(0), maxParallel))
-	for _, u := range units {
-		group.Go(func() error { return u.try(groupCtx) })
-	}
-	if err := cmp.Or(group.Wait(), ctx.Err()); err != nil {
-		return nil, nil, cmp.Or(ctx.Err(), err)
+	running, stop := context.WithCancelCause(ctx)
+	defer stop(nil)
+	err := parallel.For(running, min(runtime.GOMAXPROCS(0), maxParallel), units, func(u *unit) error {
+		err := u.try(running)
+		if err != nil {
+			stop(err) // the others would run to their timeouts for nothing
+		}
+		return err
+	})
+	if err := cmp.Or(ctx.Err(), context.Cause(running), err); err != nil {
+		return nil, nil, err
 	}
 	var (
 		outcomes  []Outcome

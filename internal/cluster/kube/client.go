@@ -20,6 +20,8 @@ import (
 	"k8s.io/apimachinery/pkg/util/wait"
 	"k8s.io/client-go/dynamic"
 	"k8s.io/client-go/rest"
+
+	"landfall/internal/retry"
 )
 
 // Parallelism is how many requests callers keep in flight.
@@ -99,9 +101,9 @@ func statusCode(err error) int32 {
 // is cut off. Every request of this package is safe to repeat: at worst a second Create is refused.
 func (c *Client) send(ctx context.Context, build func() *rest.Request) ([]byte, error) {
 	throttled, dropped := 0, 0
-	for {
+	return retry.Do(ctx, func(int) ([]byte, time.Duration, error) {
 		if err := c.awaitTurn(ctx); err != nil {
-			return nil, err
+			return nil, retry.Stop, err
 		}
 		body, err := c.sendOnce(ctx, build())
 		switch {
@@ -113,9 +115,10 @@ func (c *Client) send(ctx context.Context, build func() *rest.Request) ([]byte, 
 			dropped++
 			c.holdBack(time.Duration(dropped) * 200 * time.Millisecond)
 		default:
-			return body, err
+			return body, retry.Stop, err
 		}
-	}
+		return nil, 0, err // awaitTurn makes the pause
+	})
 }
 
 func (c *Client) sendOnce(ctx context.Context, request *rest.Request) ([]byte, error) {
@@ -157,17 +160,7 @@ func (c *Client) awaitTurn(ctx context.Context) error {
 	if delay <= 0 {
 		return ctx.Err()
 	}
-	return Sleep(ctx, wait.Jitter(delay, 0.2))
-}
-
-// Sleep waits for delay, or returns the context's error if it ends first.
-func Sleep(ctx context.Context, delay time.Duration) error {
-	select {
-	case <-ctx.Done():
-		return ctx.Err()
-	case <-time.After(delay):
-		return nil
-	}
+	return retry.Sleep(ctx, wait.Jitter(delay, 0.2))
 }
 
 func (c *Client) decode(ctx context.Context, into any, build func() *rest.Request) error {

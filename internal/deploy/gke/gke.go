@@ -18,6 +18,7 @@ import (
 	"k8s.io/client-go/rest"
 
 	"landfall/internal/cluster/kube"
+	"landfall/internal/retry"
 )
 
 // DefaultAPI is the address of the GKE API.
@@ -122,24 +123,21 @@ func (c Cluster) describe(ctx context.Context, client *http.Client) (description
 	if err != nil {
 		return description{}, err
 	}
-	for attempt := 1; ; attempt++ {
+	return retry.Do(ctx, func(attempt int) (found description, pause time.Duration, err error) {
 		code, body, err := get(ctx, client, address)
-		busy := code == http.StatusTooManyRequests || code >= http.StatusInternalServerError || kube.IsDropped(err)
-		switch {
-		case busy && attempt < attempts:
-			if err := kube.Sleep(ctx, 250*time.Millisecond<<attempt); err != nil {
-				return description{}, err
-			}
-		case err != nil:
-			return description{}, err
-		case code != http.StatusOK:
-			return description{}, refusal(code, body)
-		default:
-			var found description
-			err := json.Unmarshal(body, &found)
-			return found, err
+		pause = retry.Stop
+		if attempt < attempts && (code == http.StatusTooManyRequests || code >= http.StatusInternalServerError || kube.IsDropped(err)) {
+			pause = 250 * time.Millisecond << attempt
 		}
-	}
+		switch {
+		case err != nil:
+			return found, pause, err
+		case code != http.StatusOK:
+			return found, pause, refusal(code, body)
+		}
+		err = json.Unmarshal(body, &found)
+		return found, retry.Stop, err
+	})
 }
 
 func get(ctx context.Context, client *http.Client, address string) (code int, body []byte, err error) {

@@ -12,6 +12,8 @@ import (
 	"strconv"
 	"strings"
 	"time"
+
+	"landfall/internal/retry"
 )
 
 // DownloadTimeout bounds one download, with all its attempts.
@@ -54,12 +56,12 @@ func (f *Fetcher) Get(ctx context.Context, address string) ([]byte, error) {
 func Download(ctx context.Context, client *http.Client, address string) ([]byte, error) {
 	ctx, cancel := context.WithTimeout(ctx, DownloadTimeout)
 	defer cancel()
-	return retry(ctx, func() ([]byte, time.Duration, error) { return downloadOnce(ctx, client, address) })
+	return persist(ctx, func() ([]byte, time.Duration, error) { return downloadOnce(ctx, client, address) })
 }
 
 // ReadReply reads a reply that another client opens, and opens it again if it is cut short.
 func ReadReply(ctx context.Context, name string, open func() (io.ReadCloser, error)) ([]byte, error) {
-	return retry(ctx, func() ([]byte, time.Duration, error) {
+	return persist(ctx, func() ([]byte, time.Duration, error) {
 		body, err := open()
 		if err != nil {
 			return nil, 0, err
@@ -69,19 +71,15 @@ func ReadReply(ctx context.Context, name string, open func() (io.ReadCloser, err
 	})
 }
 
-// retry calls try again for as long as it gives a pause, and attempts are left.
-func retry(ctx context.Context, try func() (data []byte, pause time.Duration, err error)) ([]byte, error) {
-	for attempt := 1; ; attempt++ {
+// persist calls try again for as long as it gives a pause, and attempts are left.
+func persist(ctx context.Context, try func() (data []byte, pause time.Duration, err error)) ([]byte, error) {
+	return retry.Do(ctx, func(attempt int) ([]byte, time.Duration, error) {
 		data, pause, err := try()
 		if pause == 0 || attempt == attempts {
-			return data, err
+			return data, retry.Stop, err
 		}
-		select {
-		case <-time.After(min(pause*time.Duration(attempt), maxPause)):
-		case <-ctx.Done():
-			return nil, err
-		}
-	}
+		return data, min(pause*time.Duration(attempt), maxPause), err
+	})
 }
 
 func downloadOnce(ctx context.Context, client *http.Client, address string) (data []byte, pause time.Duration, err error) {

@@ -10,6 +10,8 @@ import (
 	"net/http"
 	"sync"
 	"time"
+
+	"landfall/internal/retry"
 )
 
 const (
@@ -108,19 +110,15 @@ func (c *caller) call(ctx context.Context, key Key, attempt func(context.Context
 func (c *caller) retry(ctx context.Context, attempt func(context.Context) ([]byte, error)) ([]byte, error) {
 	ctx, cancel := context.WithTimeout(ctx, c.timeout)
 	defer cancel()
-	for tried := 1; ; tried++ {
+	return retry.Do(ctx, func(tried int) ([]byte, time.Duration, error) {
 		// Half the time for one attempt leaves room for another after a stalled connection.
-		attemptCtx, cancelAttempt := context.WithTimeout(ctx, c.timeout/2)
-		result, err := attempt(attemptCtx)
-		cancelAttempt()
-		if err == nil || !isTransient(err) || tried >= maxAttempts && !errors.As(err, &throttledError{}) {
-			return result, err
+		ctx, cancel := context.WithTimeout(ctx, c.timeout/2)
+		defer cancel()
+		result, err := attempt(ctx)
+		if !isTransient(err) || tried >= maxAttempts && !errors.As(err, &throttledError{}) {
+			return result, retry.Stop, err
 		}
 		pause := firstPause << (min(tried, maxAttempts) - 1)
-		select {
-		case <-time.After(pause + rand.N(pause)):
-		case <-ctx.Done():
-			return nil, err
-		}
-	}
+		return result, pause + rand.N(pause), err
+	})
 }

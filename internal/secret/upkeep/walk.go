@@ -8,8 +8,6 @@ import (
 	"path/filepath"
 	"slices"
 
-	"golang.org/x/sync/errgroup"
-
 	"landfall/internal/atomicfile"
 	"landfall/internal/manifest"
 	"landfall/internal/parallel"
@@ -80,14 +78,9 @@ func eachFile[R any](ctx context.Context, paths []string, do func(path string) *
 // sideBySide calls do for each index below count, and returns the error of the lowest that failed.
 func sideBySide(ctx context.Context, count int, do func(i int) error) error {
 	errs := make([]error, count)
-	var group errgroup.Group
-	group.SetLimit(workers)
-	for i := 0; i < count && ctx.Err() == nil; i++ {
-		group.Go(func() error {
-			defer parallel.Recover(&errs[i])
-			errs[i] = do(i)
-			return nil
-		})
-	}
-	return cmp.Or(group.Wait(), ctx.Err(), cmp.Or(errs...))
+	err := parallel.NewPool(workers).Each(ctx, count, func(i int) error {
+		errs[i] = parallel.Guard(func() error { return do(i) })
+		return nil // a file that fails does not stop the others
+	})
+	return cmp.Or(err, ctx.Err(), cmp.Or(errs...))
 }

@@ -1,4 +1,5 @@
-package cli
+// Package output writes rendered objects to files, for build -o. It never replaces an input.
+package output
 
 import (
 	"io/fs"
@@ -9,27 +10,28 @@ import (
 
 	"landfall/internal/atomicfile"
 	"landfall/internal/manifest"
+	"landfall/internal/render"
 	"landfall/internal/render/kustomize"
 	"landfall/internal/source"
 )
 
-// buildOutput writes what build has rendered to the path of -o.
-type buildOutput struct {
-	path      string
-	decrypted func() bool            // whether the output may hold plaintext
-	hasRead   func(path string) bool // whether the build has read a file, whose links are resolved
+// A Target is the file or folder that -o names.
+type Target struct {
+	Path      string
+	Decrypted func() bool            // whether the output may hold plaintext
+	HasRead   func(path string) bool // whether the build has read a file, whose links are resolved
 }
 
-// writeFile writes all objects to the one file.
-func (o buildOutput) writeFile(text []byte) error {
-	if err := o.refuseInput(o.path); err != nil {
+// WriteFile writes all objects to the one file.
+func (o Target) WriteFile(text []byte) error {
+	if err := o.refuseInput(o.Path); err != nil {
 		return err
 	}
-	return o.write(o.path, text)
+	return o.write(o.Path, text)
 }
 
-// writeEach writes a file for each object, and returns notices of the files of other objects.
-func (o buildOutput) writeEach(objects []manifest.Object) ([]manifest.Note, error) {
+// WriteEach writes a file for each object, and returns notices of the files of other objects.
+func (o Target) WriteEach(objects []manifest.Object) ([]manifest.Note, error) {
 	names, err := kustomize.OutputNames(objects)
 	if err != nil {
 		return nil, err
@@ -40,29 +42,29 @@ func (o buildOutput) writeEach(objects []manifest.Object) ([]manifest.Note, erro
 		if err != nil {
 			return nil, err
 		}
-		if err := o.refuseInput(filepath.Join(o.path, names[i])); err != nil {
+		if err := o.refuseInput(filepath.Join(o.Path, names[i])); err != nil {
 			return nil, err
 		}
 		current[names[i]] = true
 	}
 	for i, text := range texts {
-		if err := o.write(filepath.Join(o.path, names[i]), text); err != nil {
+		if err := o.write(filepath.Join(o.Path, names[i]), text); err != nil {
 			return nil, err
 		}
 	}
 	var notices []manifest.Note
-	entries, err := os.ReadDir(o.path)
+	entries, err := os.ReadDir(o.Path)
 	for _, entry := range entries {
 		if isObjects, _ := filepath.Match("*_*_*.yaml", entry.Name()); isObjects && !current[entry.Name()] {
-			notices = append(notices, leftOver(filepath.Join(o.path, entry.Name()), "no object of this build has this file"))
+			notices = append(notices, leftOver(filepath.Join(o.Path, entry.Name()), "no object of this build has this file"))
 		}
 	}
 	return notices, err
 }
 
-// writeRoot writes one root of a tree to the file at path.
-func (o buildOutput) writeRoot(path string, objects []manifest.Object) error {
-	// Another root may well include this file, so it does not count that it has been read.
+// writeUnit writes one unit of a tree to the file at path.
+func (o Target) writeUnit(path string, objects []manifest.Object) error {
+	// Another unit may well include this file, so it does not count that it has been read.
 	resolved := source.Resolved(path)
 	if slices.ContainsFunc(objects, func(object manifest.Object) bool { return object.At.File() == resolved }) {
 		return replacesInput(path)
@@ -77,12 +79,12 @@ func (o buildOutput) writeRoot(path string, objects []manifest.Object) error {
 	return o.write(path, text)
 }
 
-// otherRoots returns notices of the roots' files that are not among those just written.
-func (o buildOutput) otherRoots(written []string) []manifest.Note {
+// otherUnits returns notices of the units' files that are not among those just written.
+func (o Target) otherUnits(written []string) []manifest.Note {
 	slices.Sort(written)
 	var notices []manifest.Note
-	_ = filepath.WalkDir(o.path+string(filepath.Separator), func(path string, entry fs.DirEntry, err error) error {
-		if _, current := slices.BinarySearch(written, path); err == nil && !current && entry.Name() == renderedFile {
+	_ = filepath.WalkDir(o.Path+string(filepath.Separator), func(path string, entry fs.DirEntry, err error) error {
+		if _, current := slices.BinarySearch(written, path); err == nil && !current && entry.Name() == RenderedFile {
 			notices = append(notices, leftOver(path, "this file's root is gone, or did not build"))
 		}
 		return nil
@@ -95,8 +97,8 @@ func leftOver(path, why string) manifest.Note {
 	return manifest.Note{At: manifest.WholeFile(source.Resolved(path)), Text: why + "; remove it, unless it should still be deployed"}
 }
 
-func (o buildOutput) refuseInput(path string) error {
-	if resolved := source.Resolved(path); o.hasRead(resolved) && !isOutputInChart(resolved) {
+func (o Target) refuseInput(path string) error {
+	if resolved := source.Resolved(path); o.HasRead(resolved) && !isOutputInChart(resolved) {
 		return replacesInput(path)
 	}
 	return nil
@@ -110,7 +112,7 @@ func replacesInput(path string) error {
 // isOutputInChart tells an earlier output in a chart's folder, all of which is read, from the chart's own files.
 func isOutputInChart(path string) bool {
 	for dir := filepath.Dir(path); dir != filepath.Dir(dir); dir = filepath.Dir(dir) {
-		if !isChart(dir) {
+		if !source.Disk(nil).Exists(filepath.Join(dir, render.ChartFile)) {
 			continue
 		}
 		first, _, _ := strings.Cut(strings.TrimPrefix(path, dir+string(filepath.Separator)), string(filepath.Separator))
@@ -124,8 +126,8 @@ func isOutputInChart(path string) bool {
 	return false
 }
 
-func (o buildOutput) write(path string, text []byte) error {
-	if o.decrypted() {
+func (o Target) write(path string, text []byte) error {
+	if o.Decrypted() {
 		return atomicfile.WritePrivate(path, text)
 	}
 	return atomicfile.Write(path, text)
