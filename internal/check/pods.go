@@ -11,7 +11,6 @@ import (
 	"landfall/internal/finding"
 	"landfall/internal/manifest"
 	"landfall/internal/node"
-	"landfall/internal/once"
 	"landfall/internal/parallel"
 	"landfall/internal/plan"
 	"landfall/internal/predict"
@@ -36,14 +35,13 @@ type batch struct {
 // judge returns the verdict on each unit, and the distinct pods.
 func (c *Checker) judge(ctx context.Context, made *plan.Plan, units []*plan.Unit) ([]*verdict, []*Pod, error) {
 	verdicts, batches := make([]*verdict, len(units)), make([][]*batch, len(units))
-	judged := sync.OnceValue(func() *tekton.Library {
+	judged := sync.OnceValue(func() *tekton.Usage {
 		var objects []manifest.Object
 		for _, unit := range made.Units {
 			objects = append(objects, unit.Judged...)
 		}
-		return tekton.NewLibrary(objects)
+		return tekton.NewUsage(objects)
 	})
-	var libraries once.Map[*cluster.State, *tekton.Library]
 	err := parallel.Each(ctx, len(units), func(i int) (err error) {
 		v := &verdict{unit: units[i]}
 		verdicts[i] = v
@@ -53,10 +51,7 @@ func (c *Checker) judge(ctx context.Context, made *plan.Plan, units []*plan.Unit
 		}
 		v.add(v.unit.Findings, v.unit.Unchecked)
 		fault := parallel.Guard(func() error {
-			// A task may be defined in any unit of the cluster.
-			state := v.unit.View.State()
-			library, _ := libraries.Do(state, func() (*tekton.Library, error) { return tekton.NewLibrary(state.Objects()), nil })
-			batches[i] = c.expand(ctx, v, tekton.Options{Elsewhere: library, Judged: judged()})
+			batches[i] = c.expand(ctx, v, tekton.Options{Judged: judged()})
 			return nil
 		})
 		if fault != nil {
@@ -103,13 +98,7 @@ func (c *Checker) expand(ctx context.Context, v *verdict, runs tekton.Options) [
 // podsOf returns the pods of Kubernetes' own controllers, and those of Tekton.
 func (c *Checker) podsOf(ctx context.Context, v *verdict, objects []manifest.Object, runs tekton.Options) []workload.Result {
 	unit := v.unit
-	options := workload.Options{
-		Namespace: unit.Namespace, Requester: requesterOf(unit), Loose: unit.IsLoose(),
-		Existing: unit.View.Stored("PersistentVolumeClaim", "Task", "ClusterTask", "Pipeline", "StepAction"),
-	}
-	if len(unit.Judged) < len(unit.Objects) {
-		options.Existing = append(options.Existing, unit.Objects...)
-	}
+	options := workload.Options{Namespace: unit.Namespace, Requester: requesterOf(unit), Loose: unit.IsLoose(), Cluster: unit.View}
 	runs.Options, runs.Bundles = options, bundles{v.images, c.options.Images.Cache}
 	runs.Installation = tekton.Installation{Tekton: unit.View.Tekton(), OpenShift: unit.View.Platform == cluster.OpenShift}
 	if remotes := c.options.Plan.Render.Remotes; remotes != nil {

@@ -27,6 +27,7 @@ type View struct {
 
 	given  *Given
 	state  *State
+	member *Member
 	layers [OwnRoot + 1]*layer
 	// withTekton is true if anything implies that Tekton is installed.
 	withTekton bool
@@ -46,6 +47,23 @@ func (c *View) Find(kind, namespace, name string) (Entry, bool) {
 		}
 	}
 	return Entry{}, false
+}
+
+// Get is State.Get for the view's unit. It also looks nearby, and what the cluster is seen to hold comes before what may be elsewhere.
+func (c *View) Get(id manifest.ID) (Entry, Presence) {
+	entry, presence := c.state.Get(id, c.member)
+	if presence == Present && c.MayBeElsewhere(entry) {
+		if stored, held := NewState().Get(id, &Member{Given: c.given}); held == Present {
+			return stored, Present
+		}
+	}
+	if presence != Present && c.state.Nearby != nil {
+		if near, held := c.state.Nearby.Get(id, c.member); held == Present {
+			near.From = Nearby
+			return near, Present
+		}
+	}
+	return entry, presence
 }
 
 func (c *View) record(k key) (*record, Origin) {

@@ -43,6 +43,8 @@ type Entry struct {
 	// Rivals are the definitions in further roots that disagree with this one.
 	// No conclusion may rest on an entry that has any.
 	Rivals []manifest.Object
+	// Copies are all its definitions of that origin, those that agree too. Only Get gives them.
+	Copies []manifest.Object
 }
 
 // Variants returns the object and its rivals.

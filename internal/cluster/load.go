@@ -6,7 +6,6 @@ import (
 	"errors"
 	"io/fs"
 	"path/filepath"
-	"slices"
 	"strings"
 	"sync"
 
@@ -154,17 +153,3 @@ func (g *Given) addHeader(h header, following int) error {
 
 // complete reports whether the cluster files replace the stock policies and grants.
 func (g *Given) complete() bool { return len(g.snapshots) > 0 || g.stored.holds(SCC) }
-
-// Stored returns the objects of some kinds that the cluster files hold, in a fixed order.
-func (c *View) Stored(kinds ...string) []manifest.Object {
-	var objects []manifest.Object
-	for scope, records := range c.given.stored.scopes {
-		if slices.Contains(kinds, scope.kind) {
-			for _, r := range records {
-				objects = append(objects, r.variants()[0])
-			}
-		}
-	}
-	slices.SortFunc(objects, func(a, b manifest.Object) int { return cmp.Compare(a.Ref(), b.Ref()) })
-	return objects
-}

@@ -110,7 +110,7 @@ func (s *State) index() *layer {
 
 // View returns the cluster as a member's pods meet it. The member need not have been added.
 func (s *State) View(m *Member) *View {
-	v := &View{given: m.Given, state: s, DefaultNamespace: s.DefaultNamespace(m)}
+	v := &View{given: m.Given, state: s, member: m, DefaultNamespace: s.DefaultNamespace(m)}
 	v.Profile, v.Why = s.Profile(m)
 	v.withTekton = m.Given.clues.tekton || m.clues.tekton || s.clues().tekton || s.nearbyClues().tekton
 	nearby, own := newLayer(Nearby), newLayer(OwnRoot)
@@ -120,18 +120,6 @@ func (s *State) View(m *Member) *View {
 	own.add(m.objects, v.DefaultNamespace)
 	v.layers = [...]*layer{m.Given.stock(v.Profile, v.withTekton), m.Given.stored, nearby, s.layer(), own}
 	return v
-}
-
-// Objects returns those of all members and of what is nearby, some of them twice.
-func (s *State) Objects() []manifest.Object {
-	var objects []manifest.Object
-	for _, member := range s.members {
-		objects = append(objects, member.Objects...)
-	}
-	if s.Nearby != nil {
-		objects = append(objects, s.Nearby.Objects()...)
-	}
-	return objects
 }
 
 // Presence says whether an object is in a cluster.
@@ -156,8 +144,9 @@ func (s *State) Get(id manifest.ID, own *Member) (Entry, Presence) {
 		{OtherRoot, func() []placed { return s.names.of(s.members, id).byName[id.Name] }},
 		{Stored, func() []placed { return own.Given.names.of(own.Given.files, id).byName[id.Name] }},
 	} {
-		if variants := distinct(found.objects(), id.Namespace); len(variants) > 0 {
-			return Entry{Object: variants[0], From: found.from, Rivals: variants[1:]}, Present
+		if copies := inNamespace(found.objects(), id.Namespace); len(copies) > 0 {
+			variants := distinct(copies)
+			return Entry{Object: variants[0], From: found.from, Rivals: variants[1:], Copies: copies}, Present
 		}
 	}
 	if slices.ContainsFunc(own.Given.snapshots, func(h header) bool { return h.lists(id.Kind, id.Namespace) }) {
@@ -178,17 +167,25 @@ func (s *State) All(group, kind string) []manifest.Object {
 	return objects
 }
 
-// distinct returns the objects that may be in a namespace and differ in more than their metadata.
-func distinct(objects []placed, namespace string) []manifest.Object {
+// inNamespace returns the objects that are in a namespace, or without any those that may be.
+func inNamespace(objects []placed, namespace string) []manifest.Object {
 	exact := slices.ContainsFunc(objects, func(one placed) bool { return one.namespace == namespace })
+	var found []manifest.Object
+	for _, one := range objects {
+		if one.namespace == namespace || namespace == "" || !exact && one.namespace == "" {
+			found = append(found, one.Object)
+		}
+	}
+	return found
+}
+
+// distinct returns the objects that differ in more than their metadata.
+func distinct(objects []manifest.Object) []manifest.Object {
 	var variants []manifest.Object
 	for _, one := range objects {
-		if one.namespace != namespace && namespace != "" && (exact || one.namespace != "") {
-			continue
-		}
 		same := func(other manifest.Object) bool { return other.Without("metadata").Equal(one.Without("metadata")) }
 		if !slices.ContainsFunc(variants, same) {
-			variants = append(variants, one.Object)
+			variants = append(variants, one)
 		}
 	}
 	return variants

@@ -14,7 +14,7 @@ import (
 // Add completes a pod from its Tree and adds it to the result: it sets Manifest,
 // and adds the Containers and Claims that the pod does not list yet. If the tree
 // is no valid pod, Add records why and returns false.
-func (r *Result) Add(pod *Pod, claims ClaimIndex) bool {
+func (r *Result) Add(pod *Pod, options Options) bool {
 	pod.Manifest = &corev1.Pod{}
 	if err := pod.Tree.Decode(pod.Manifest); err != nil {
 		r.invalid(pod, err)
@@ -27,7 +27,7 @@ func (r *Result) Add(pod *Pod, claims ClaimIndex) bool {
 	if pod.Containers == nil {
 		pod.Containers = containersOf(pod.Tree)
 	}
-	claims.addTo(pod)
+	options.addClaims(pod)
 	r.noteInjectors(pod)
 	r.Pods = append(r.Pods, pod)
 	return true

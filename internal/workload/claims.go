@@ -8,24 +8,8 @@ import (
 	"landfall/internal/manifest"
 )
 
-// A ClaimIndex holds PersistentVolumeClaims by their ID.
-type ClaimIndex map[string]*manifest.Node
-
-// IndexClaims gathers the claims of the cluster and of the input.
-func IndexClaims(objects []manifest.Object, options Options) ClaimIndex {
-	index := ClaimIndex{}
-	for _, list := range [][]manifest.Object{options.Existing, objects} {
-		for _, object := range list {
-			if object.Kind() == "PersistentVolumeClaim" {
-				index[options.NamespaceOf(object)+"/"+object.Name()] = object.Node
-			}
-		}
-	}
-	return index
-}
-
-// addTo gives the pod a Claim for each claim-backed volume that has none yet.
-func (index ClaimIndex) addTo(pod *Pod) {
+// addClaims gives the pod a Claim for each claim-backed volume that has none yet.
+func (o Options) addClaims(pod *Pod) {
 	prefix := pod.Manifest.Namespace + "/"
 	for _, volume := range pod.Tree.Get("spec", "volumes").Items() {
 		name := volume.Get("name").String()
@@ -33,17 +17,23 @@ func (index ClaimIndex) addTo(pod *Pod) {
 			continue
 		}
 		if claimName := volume.Get("persistentVolumeClaim", "claimName"); claimName != nil {
-			pod.Claims = append(pod.Claims, index.Named(name, pod.Manifest.Namespace, claimName))
+			pod.Claims = append(pod.Claims, o.ClaimNamed(name, pod.Manifest.Namespace, claimName))
 		} else if template := volume.Get("ephemeral", "volumeClaimTemplate"); template != nil {
 			pod.Claims = append(pod.Claims, NewClaim(name, prefix+pod.Manifest.Name+"-"+name, template))
 		}
 	}
 }
 
-// Named returns the claim that a volume names, which the input may not hold.
-func (index ClaimIndex) Named(volume, namespace string, claimName *manifest.Node) Claim {
-	id := namespace + "/" + claimName.String()
-	claim := NewClaim(volume, id, index[id])
+// ClaimNamed returns the claim that a volume names, which the input may not hold.
+func (o Options) ClaimNamed(volume, namespace string, claimName *manifest.Node) Claim {
+	var tree *manifest.Node
+	if o.Cluster != nil {
+		entry, _ := o.Cluster.Find("PersistentVolumeClaim", namespace, claimName.String())
+		if len(entry.Rivals) == 0 && !o.Cluster.MayBeElsewhere(entry) {
+			tree = entry.Node
+		}
+	}
+	claim := NewClaim(volume, namespace+"/"+claimName.String(), tree)
 	claim.At = claimName.Position()
 	return claim
 }

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"slices"
 
+	"landfall/internal/cluster"
 	"landfall/internal/finding"
 	"landfall/internal/manifest"
 )
@@ -17,8 +18,8 @@ type Options struct {
 	Requester Requester
 	// Loose is true for plain files that a search found, and that nothing is known to deploy.
 	Loose bool
-	// Existing holds objects that the cluster has already, such as claims.
-	Existing []manifest.Object
+	// Cluster has the claims and Tekton definitions that the objects name. If it is nil, none is known.
+	Cluster *cluster.View
 }
 
 // NamespaceOf returns the namespace that an object will be in.
@@ -49,7 +50,6 @@ type Result struct {
 // Tekton's kinds to the package tekton.
 func Expand(objects []manifest.Object, options Options) Result {
 	var result Result
-	claims := IndexClaims(objects, options)
 	for _, object := range objects {
 		c, ok := controllerOf(object)
 		if !ok {
@@ -63,7 +63,7 @@ func Expand(objects []manifest.Object, options Options) Result {
 			continue // the Deployment that it names holds the pod
 		}
 		pod := c.draft(object, options)
-		if result.Add(pod, claims) {
+		if result.Add(pod, options) {
 			markTriggeredImages(pod)
 			pod.MayBePatch = options.Loose && c.isPartial(pod)
 			result.noteDeploymentHooks(pod)

@@ -7,6 +7,7 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 
+	"landfall/internal/cluster"
 	"landfall/internal/manifest"
 )
 
@@ -16,7 +17,11 @@ func expand(t *testing.T, text string) Result {
 	if err != nil {
 		t.Fatal(err)
 	}
-	return Expand(objects, Options{Namespace: "demo"})
+	given, err := cluster.Load(t.Context(), cluster.Options{})
+	if err != nil {
+		t.Fatal(err)
+	}
+	return Expand(objects, Options{Namespace: "demo", Cluster: given.With(objects, "demo")})
 }
 
 func TestEachControllerHasItsRequester(t *testing.T) {

@@ -29,17 +29,17 @@ func tektonObjects(t *testing.T, dir string) []manifest.Object {
 	if err != nil {
 		t.Fatal(err)
 	}
-	return NewLibrary(objects).objects
+	return NewUsage(objects).objects
 }
 
 // Each Task, Pipeline and run of the corpus gives pods, or says why it does not.
 func TestCorpusExpands(t *testing.T) {
 	for _, repository := range []string{"tekton-catalog", "infra-deployments", "gitops-catalog"} {
 		objects := tektonObjects(t, testenv.Corpus(t, repository))
-		definitions := NewLibrary(objects)
+		var options Options
+		options.Cluster = viewOf(t, "", nil, objects)
 		counts := map[string]int{}
 		for _, object := range objects {
-			options := Options{Elsewhere: definitions}
 			switch object.Kind() {
 			case kindTask, kindClusterTask, kindPipeline, kindPipelineRun, kindTaskRun:
 			default:

@@ -157,7 +157,7 @@ func (r *run) addAssistant(firstPod int) error {
 		spec = spec.With(account, "serviceAccountName")
 	}
 	pod.Tree = workload.NewTree(mapping(at, "spec", spec), name+"-0", r.namespace, at)
-	if r.result.Add(pod, r.claims) {
+	if r.result.Add(pod, r.Options.Options) {
 		r.result.Pods = slices.Insert(r.result.Pods[:len(r.result.Pods)-1], firstPod, pod)
 		r.out.Pods = slices.Insert(r.out.Pods, 0, pod)
 	}

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"landfall/internal/cluster"
 	"landfall/internal/manifest"
 	"landfall/internal/workload"
 )
@@ -63,21 +64,26 @@ func (r *run) resolve(ctx context.Context, ref *manifest.Node, kind string) (man
 	if workload.IsPlaceholder(namespace) || namespace == "" {
 		namespace = r.owner.Namespace()
 	}
-	for _, library := range []*Library{r.local, r.existing, r.Elsewhere} {
-		found := library.nearest(target, namespace, ref.At)
-		if len(found) == 0 {
-			continue
-		}
-		last := found[len(found)-1]
-		if library == r.Elsewhere {
-			r.borrowed = true
-			if slices.ContainsFunc(found, func(o manifest.Object) bool { return !o.Get("spec").Equal(last.Get("spec")) }) {
-				return last, unread(ref.At, "the repository has %d versions of %s %s; give one with --cluster", len(found), target.kind, target.name)
-			}
-		}
-		return last, nil
+	if own := r.local.nearest(target, namespace, ref.At); len(own) > 0 {
+		return own[len(own)-1], nil
 	}
-	return manifest.Object{}, r.dangling(ref, target)
+	if target.kind == kindClusterTask {
+		namespace = ""
+	}
+	var entry cluster.Entry
+	if r.Cluster != nil {
+		entry, _ = r.Cluster.Get(manifest.ID{Group: "tekton.dev", Kind: target.kind, Namespace: namespace, Name: target.name})
+	}
+	found := closest(entry.Copies, ref.At)
+	if len(found) == 0 {
+		return manifest.Object{}, r.dangling(ref, target)
+	}
+	last := found[len(found)-1]
+	r.borrowed = r.borrowed || r.Cluster.MayBeElsewhere(entry)
+	if entry.From != cluster.Stored && slices.ContainsFunc(found, func(o manifest.Object) bool { return !o.Get("spec").Equal(last.Get("spec")) }) {
+		return last, unread(ref.At, "the repository has %d versions of %s %s; give one with --cluster", len(found), target.kind, target.name)
+	}
+	return last, nil
 }
 
 // dangling is an error only with a near miss: the cluster may hold the object.

@@ -74,7 +74,7 @@ func (t *taskRun) add(ctx context.Context, given values, stage *stage) (*workloa
 	if stage != nil {
 		pod.After = stage.after
 	}
-	if !t.result.Add(pod, t.claims) {
+	if !t.result.Add(pod, t.Options.Options) {
 		return nil, nil
 	}
 	t.out.Pods = append(t.out.Pods, pod)

@@ -16,9 +16,8 @@ import (
 type Options struct {
 	workload.Options
 	Installation Installation
-	// Elsewhere holds the objects of the cluster's other roots, and Judged all that are being checked.
-	// A definition that none of those refers to is started by hand. Either may be nil.
-	Elsewhere, Judged *Library
+	// Judged, which may be nil, is that of all objects that are being checked. A definition that none refers to is started by hand.
+	Judged *Usage
 	// Remote serves the git and http resolvers, and Bundles the bundles
 	// resolver. Where one is nil, such references are unchecked.
 	Remote  Remote
@@ -27,16 +26,14 @@ type Options struct {
 
 // Expand returns the pods of every run among the objects.
 func Expand(ctx context.Context, objects []manifest.Object, options Options) workload.Result {
-	local := NewLibrary(objects)
+	local := NewUsage(objects)
 	if len(local.objects) == 0 {
 		return workload.Result{}
 	}
 	e := &expander{
-		Options:  options,
-		local:    local,
-		existing: NewLibrary(options.Existing),
-		claims:   workload.IndexClaims(objects, options.Options),
-		fetched:  map[string]fetchResult{},
+		Options: options,
+		local:   local,
+		fetched: map[string]fetchResult{},
 	}
 	for _, object := range local.objects {
 		switch object.Kind() {
@@ -67,11 +64,10 @@ const (
 // An expander holds what all the runs of one input share.
 type expander struct {
 	Options
-	local, existing *Library
-	claims          workload.ClaimIndex
-	fetched         map[string]fetchResult
-	output          output
-	result          workload.Result
+	local   *Usage
+	fetched map[string]fetchResult
+	output  output
+	result  workload.Result
 }
 
 // A run is one PipelineRun or TaskRun while it is being expanded.

@@ -9,6 +9,7 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 
+	"landfall/internal/cluster"
 	"landfall/internal/manifest"
 	"landfall/internal/workload"
 )
@@ -29,7 +30,9 @@ func read(t testing.TB, file, text string) []manifest.Object {
 
 func podsOf(t *testing.T, options Options, text string) []*workload.Pod {
 	t.Helper()
-	result := Expand(t.Context(), read(t, "ci.yaml", text), options)
+	objects := read(t, "ci.yaml", text)
+	options.Cluster = viewOf(t, options.Namespace, objects)
+	result := Expand(t.Context(), objects, options)
 	if got := problems(result); got != "" {
 		t.Fatal(got)
 	}
@@ -243,11 +246,25 @@ func (c *catalogue) BundleObject(ctx context.Context, reference, kind, name stri
 	return c.Get(ctx, reference+" "+kind+" "+name)
 }
 
+// viewOf returns a cluster as the unit with some objects sees it.
+func viewOf(t testing.TB, namespace string, own []manifest.Object, others ...[]manifest.Object) *cluster.View {
+	t.Helper()
+	given, err := cluster.Load(t.Context(), cluster.Options{})
+	if err != nil {
+		t.Fatal(err)
+	}
+	state := cluster.NewState()
+	for _, objects := range others {
+		state.Add(&cluster.Member{Objects: objects, Given: given})
+	}
+	return state.View(&cluster.Member{Objects: own, Namespace: namespace, Given: given})
+}
+
 func TestResolvers(t *testing.T) {
 	const git = "{resolver: git, params: [{name: url, value: repo}, {name: pathInRepo, value: /t.yaml}]}"
 	remote := &catalogue{}
 	options := Options{Remote: remote, Bundles: remote}
-	options.Existing = read(t, "cluster.yaml", object("Task", "t, namespace: shared", oneStep)+object("ClusterTask", "wide", oneStep))
+	options.Cluster = viewOf(t, "", nil, read(t, "cluster.yaml", object("Task", "t, namespace: shared", oneStep)+object("ClusterTask", "wide", oneStep)))
 	result := Expand(t.Context(), read(t, "ci.yaml", object("Pipeline", "p", `{tasks: [
   {name: a, taskRef: `+git+`}, {name: b, taskRef: `+git+`},
   {name: c, taskRef: {resolver: bundles, params: [{name: bundle, value: image}, {name: name, value: t}]}},
@@ -263,8 +280,9 @@ func TestDefinitionsOfOtherRoots(t *testing.T) {
 	one, two := read(t, "/r/1/t.yaml", object("Task", "t", "{steps: [{image: one}]}")), read(t, "/r/2/t.yaml", object("Task", "t", "{steps: [{image: two}]}"))
 	taskRun := object("TaskRun", "r", "{taskRef: {name: t}}")
 	near, far := read(t, "/r/2/tests/run.yaml", taskRun), read(t, "/r/3/run.yaml", taskRun)
-	all := NewLibrary([]manifest.Object{one[0], two[0], near[0]})
-	options := Options{Elsewhere: all, Judged: all}
+	all := NewUsage([]manifest.Object{one[0], two[0], near[0]})
+	options := Options{Judged: all}
+	options.Cluster = viewOf(t, "", nil, one, two)
 	same(t, "two", Expand(t.Context(), near, options).Pods[0].Manifest.Spec.Containers[0].Image)
 	same(t, "unchecked (blocking true) at 2: the repository has 2 versions of Task t; give one with --cluster", problems(Expand(t.Context(), far, options)))
 	same(t, []int{1, 0}, []int{len(Expand(t.Context(), one, options).Pods), len(Expand(t.Context(), two, options).Pods)})

@@ -19,7 +19,7 @@ func triggersOf(object manifest.Object) []*manifest.Node {
 	return nil
 }
 
-func (l *Library) addBindings(object manifest.Object) {
+func (u *Usage) addBindings(object manifest.Object) {
 	var params []*manifest.Node
 	if strings.HasSuffix(object.Kind(), "TriggerBinding") {
 		params = object.Get("spec", "params").Items()
@@ -30,13 +30,13 @@ func (l *Library) addBindings(object manifest.Object) {
 	for _, param := range params {
 		if value := param.Get("value"); value != nil {
 			name := param.Get("name").String()
-			l.bound[name] = append(l.bound[name], value)
+			u.bound[name] = append(u.bound[name], value)
 		}
 	}
 }
 
 // triggeredRuns returns the runs in the trigger templates that an object is or holds.
-func (l *Library) triggeredRuns(object manifest.Object) []manifest.Object {
+func (u *Usage) triggeredRuns(object manifest.Object) []manifest.Object {
 	var templates []*manifest.Node
 	if object.Kind() == "TriggerTemplate" {
 		templates = append(templates, object.Get("spec"))
@@ -48,7 +48,7 @@ func (l *Library) triggeredRuns(object manifest.Object) []manifest.Object {
 	for _, template := range templates {
 		values := &scope{budget: &budget{}, variable: func(expression string) *manifest.Node {
 			if param, ok := strings.CutPrefix(expression, "tt.params."); ok {
-				return l.triggerValue(param, named(template.Get("params"), param).Get("default"))
+				return u.triggerValue(param, named(template.Get("params"), param).Get("default"))
 			}
 			if expression == "uid" {
 				return unknownValue()
@@ -66,8 +66,8 @@ func (l *Library) triggeredRuns(object manifest.Object) []manifest.Object {
 
 // triggerValue returns what every binding gives a parameter, else its default.
 // A value from the event, or one on which bindings differ, is unknown.
-func (l *Library) triggerValue(param string, byDefault *manifest.Node) *manifest.Node {
-	values := l.bound[param]
+func (u *Usage) triggerValue(param string, byDefault *manifest.Node) *manifest.Node {
+	values := u.bound[param]
 	if len(values) == 0 && byDefault != nil {
 		return byDefault
 	}

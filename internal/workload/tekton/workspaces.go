@@ -156,7 +156,7 @@ func (r *run) volumeOf(binding *manifest.Node, name string) (*manifest.Node, *wo
 		volume = workload.ClaimVolume(name, "pvc-"+runName, binding.At)
 		claim = workload.NewClaim(name, r.ref+"@"+r.Position().String()+"/"+runName, template)
 	} else if claimName := binding.Get("persistentVolumeClaim", "claimName"); claimName != nil {
-		claim = r.claims.Named(name, r.namespace, claimName)
+		claim = r.ClaimNamed(name, r.namespace, claimName)
 	} else {
 		return volume, nil
 	}

@@ -9,9 +9,9 @@ import (
 	"landfall/internal/manifest"
 )
 
-// A Library indexes Tekton's objects, and knows which of them something refers to.
-// It is safe for concurrent use, and nil is the empty library.
-type Library struct {
+// A Usage knows which of some Tekton objects another of them refers to.
+// It is safe for concurrent use, and nil knows of none.
+type Usage struct {
 	objects []manifest.Object
 	byName  map[name][]manifest.Object
 	used    map[identity]bool
@@ -33,41 +33,41 @@ func identityOf(object manifest.Object) identity {
 	return identity{name{object.Kind(), object.Name()}, at.File(), at.Line}
 }
 
-// NewLibrary indexes the Tekton objects among objects.
-func NewLibrary(objects []manifest.Object) *Library {
-	l := &Library{byName: map[name][]manifest.Object{}, used: map[identity]bool{}, bound: map[string][]*manifest.Node{}}
+// NewUsage reads the Tekton objects among objects.
+func NewUsage(objects []manifest.Object) *Usage {
+	u := &Usage{byName: map[name][]manifest.Object{}, used: map[identity]bool{}, bound: map[string][]*manifest.Node{}}
 	for _, object := range objects {
 		if group := object.Group(); group == "tekton.dev" || group == "triggers.tekton.dev" {
 			key := name{object.Kind(), object.Name()}
-			l.objects = append(l.objects, object)
-			l.byName[key] = append(l.byName[key], object)
+			u.objects = append(u.objects, object)
+			u.byName[key] = append(u.byName[key], object)
 		}
 	}
-	for _, object := range l.objects {
-		l.markUsed(object.Get("spec"), object.Namespace())
-		l.addBindings(object)
+	for _, object := range u.objects {
+		u.markUsed(object.Get("spec"), object.Namespace())
+		u.addBindings(object)
 	}
-	return l
+	return u
 }
 
-func (l *Library) markUsed(node *manifest.Node, namespace string) {
+func (u *Usage) markUsed(node *manifest.Node, namespace string) {
 	if node == nil {
 		return
 	}
 	for _, child := range node.Children {
 		kind := map[string]string{"taskRef": kindTask, "pipelineRef": kindPipeline, "ref": kindStepAction}[child.Key]
 		if kind == "" {
-			l.markUsed(child, namespace)
+			u.markUsed(child, namespace)
 		} else if target, in, ok := targetOf(child, kind, namespace); ok {
-			for _, object := range l.nearest(target, in, child.At) {
-				l.used[identityOf(object)] = true
+			for _, object := range u.nearest(target, in, child.At) {
+				u.used[identityOf(object)] = true
 			}
 		}
 	}
 }
 
-func (l *Library) isUsed(object manifest.Object) bool {
-	return l != nil && l.used[identityOf(object)]
+func (u *Usage) isUsed(object manifest.Object) bool {
+	return u != nil && u.used[identityOf(object)]
 }
 
 // targetOf returns the object that a reference names in the cluster, and its
@@ -86,19 +86,19 @@ func resolverParam(ref *manifest.Node, name string) string {
 	return named(ref.Get("params"), name).Get("value").String()
 }
 
-// nearest returns the objects of a name that could be in the namespace. Of
-// several, it keeps those that share the most folders with the reference.
-func (l *Library) nearest(target name, namespace string, from manifest.Position) []manifest.Object {
-	if l == nil {
-		return nil
-	}
+// nearest returns the closest objects of a name that could be in the namespace.
+func (u *Usage) nearest(target name, namespace string, from manifest.Position) []manifest.Object {
+	return closest(slices.DeleteFunc(slices.Clone(u.byName[target]), func(object manifest.Object) bool {
+		own := object.Namespace()
+		return own != "" && namespace != "" && own != namespace && target.kind != kindClusterTask
+	}), from)
+}
+
+// closest keeps the objects that share the most folders with a reference.
+func closest(objects []manifest.Object, from manifest.Position) []manifest.Object {
 	var found []manifest.Object
 	best := 0
-	for _, object := range l.byName[target] {
-		own := object.Namespace()
-		if own != "" && namespace != "" && own != namespace && target.kind != kindClusterTask {
-			continue
-		}
+	for _, object := range objects {
 		switch shared := sharedFolders(object.Position().File(), from.File()); {
 		case shared > best:
 			found, best = []manifest.Object{object}, shared
@@ -120,10 +120,10 @@ func sharedFolders(a, b string) int {
 
 // nearMiss returns a definition that nothing refers to and that target is
 // probably a slip for.
-func (l *Library) nearMiss(target name) (manifest.Object, bool) {
+func (u *Usage) nearMiss(target name) (manifest.Object, bool) {
 	var names []string
-	for _, object := range l.objects {
-		if object.Kind() == target.kind && !l.isUsed(object) {
+	for _, object := range u.objects {
+		if object.Kind() == target.kind && !u.isUsed(object) {
 			names = append(names, object.Name())
 		}
 	}
@@ -131,7 +131,7 @@ func (l *Library) nearMiss(target name) (manifest.Object, bool) {
 	if !ok {
 		return manifest.Object{}, false
 	}
-	return l.byName[name{target.kind, closest}][0], true
+	return u.byName[name{target.kind, closest}][0], true
 }
 
 // named returns the item of a list that has the given name, or nil.
