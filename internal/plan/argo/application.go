@@ -57,10 +57,16 @@ func repositoryOf(source *manifest.Node) plan.Source {
 
 func (a application) orders() []plan.Order {
 	a.LeaveOthers(a.Get("spec"), "source sources sourceHydrator destination project syncPolicy ignoreDifferences info revisionHistoryLimit")
+	a.LeaveOthers(a.Get("spec", "destination"), "name server namespace")
+	a.LeaveOthers(a.Get("spec", "syncPolicy"), "automated syncOptions retry managedNamespaceMetadata")
+	if err := checkSpec(a.Object); err != nil {
+		a.fail(err)
+		return nil
+	}
 	var orders []plan.Order
 	for _, node := range sourcesOf(a.Object) {
 		a.LeaveOthers(node, "repoURL path targetRevision chart ref name helm kustomize directory plugin")
-		if node.Get("ref") != nil && node.Get("path").String() == "" && node.Get("chart") == nil {
+		if node.Get("ref") != nil && node.Get("path").String()+node.Get("chart").String() == "" {
 			continue // it only lends its files
 		}
 		order := a.newOrder()
@@ -75,12 +81,35 @@ func (a application) orders() []plan.Order {
 	return orders
 }
 
+// checkSpec refuses what Argo CD does as an InvalidSpecError, in ValidatePermissions of util/argo/argo.go.
+func checkSpec(app manifest.Object) error {
+	if target := app.Get("spec", "destination"); target.Get("name").String() != "" && target.Get("server").String() != "" {
+		return manifest.Errorf(target.Get("name").At, "a destination cannot have both name and server").WithHint("keep one")
+	}
+	for _, node := range sourcesOf(app) {
+		has := func(field string) bool { return node.Get(field).String() != "" }
+		switch {
+		case !has("repoURL"): // it is a fragment, which something else completes
+		case !has("path") && !has("chart") && !has("ref"):
+			return manifest.Errorf(node.At, "the source has neither a path nor a chart").WithHint("for the top of the repository, write path: .")
+		case has("chart") && !has("targetRevision"):
+			return manifest.Errorf(node.Get("chart").At, "a chart's source needs a targetRevision").WithHint("give it the chart's version")
+		}
+	}
+	return nil
+}
+
 // fail is Site.Fail, for an Application that may be only a guess.
 func (a application) fail(err error) {
-	if fault, ok := errors.AsType[*manifest.Error](err); ok && a.row.guess != nil {
-		err = manifest.Errorf(fault.At, "%w", plan.Unknownf("%s (%s)", a.row.guess.Text, fault.Message))
+	a.Fail(doubted(err, a.row.guess))
+}
+
+// doubted makes a fault a mere unknown, if there is a doubt.
+func doubted(err error, doubt *manifest.Note) error {
+	if fault, ok := errors.AsType[*manifest.Error](err); ok && doubt != nil {
+		return manifest.Errorf(fault.At, "%w", plan.Unknownf("%s (%s)", doubt.Text, fault.Message))
 	}
-	a.Fail(err)
+	return err
 }
 
 func (a application) newOrder() plan.Order {
@@ -89,7 +118,7 @@ func (a application) newOrder() plan.Order {
 	namespace := spec.Get("destination", "namespace")
 	order := plan.Order{
 		By: a.Object, DeployedBy: manifest.Note{At: cmp.Or(namespace, a.written.Get("metadata", "name"), a.written.Node).At, Text: a.written.Ref()},
-		Guess: a.row.guess, Anywhere: a.row.standIn || target.unknown(), SeesAPIs: plan.AllAPIs,
+		Guess: a.row.guess, Anywhere: a.row.standIn || target.unknown(), SeesAPIs: plan.AllAPIs, Finish: dropSkipped,
 		Creator: workload.ServiceAccount("kube-system", "argocd-manager"),
 		Tools: func(site *plan.Site) versions.Set {
 			tag, _ := site.ImageTag("argocd-repo-server")
@@ -117,16 +146,32 @@ func (a application) newOrder() plan.Order {
 	return order
 }
 
+// dropSkipped takes out the objects that Argo CD is told never to apply.
+func dropSkipped(_ *plan.Site, unit *plan.Unit) error {
+	unit.Objects = slices.DeleteFunc(slices.Clone(unit.Objects), func(object manifest.Object) bool {
+		return strings.TrimSpace(object.Annotation("argocd.argoproj.io/hook")) == "Skip"
+	})
+	return nil
+}
+
+// noValue is what a Go template writes for a parameter that is not there.
+const noValue = "<no value>"
+
 // isOpen reports whether a text has a part that was not filled in.
 func isOpen(text string) bool {
-	return workload.IsPlaceholder(text) || strings.Contains(text, standInName) || strings.Contains(text, "<no value>")
+	return workload.IsPlaceholder(text) || strings.Contains(text, standInName) || strings.Contains(text, noValue)
 }
 
 // fill gives an order its recipe. It reports false if it has told the site why there is none.
 func (s folderSource) fill(order *plan.Order) (bool, error) {
-	if s.Get("chart") != nil || s.from.Artifact && s.isSet("helm") {
+	if s.Get("chart").String() != "" || s.from.Artifact && s.isSet("helm") {
+		tool, err := s.tool()
+		if tool != "" && tool != "helm" {
+			s.Abandon(s.Get(tool).At, "with %s set, Argo CD does not give the chart to Helm", tool)
+			return false, nil
+		}
 		s.fillPulledChart(order)
-		return true, nil
+		return true, err
 	}
 	written := cmp.Or(s.Get("path"), manifest.NewString(".", s.Node.At))
 	if isOpen(written.Text) {
@@ -160,16 +205,22 @@ func (s folderSource) fill(order *plan.Order) (bool, error) {
 	return s.fillLocal(order)
 }
 
-func (s folderSource) fillLocal(order *plan.Order) (bool, error) {
+// tool returns the one that the source has settings for, or "".
+func (s folderSource) tool() (string, error) {
 	tools := slices.DeleteFunc([]string{"kustomize", "helm", "directory", "plugin"}, func(tool string) bool { return !s.isSet(tool) })
 	if len(tools) > 1 {
-		return false, manifest.Errorf(s.Get(tools[1]).At, "a source cannot have both %s and %s", tools[0], tools[1]).WithHint("keep one")
+		return "", manifest.Errorf(s.Get(tools[1]).At, "a source cannot have both %s and %s", tools[0], tools[1]).WithHint("keep one")
 	}
-	tool := map[render.Kind]string{render.Kustomization: "kustomize", render.Chart: "helm", render.Manifests: "directory"}[s.KindOf(s.place.Path)]
-	if len(tools) > 0 {
-		tool = tools[0]
+	return cmp.Or(tools...), nil
+}
+
+func (s folderSource) fillLocal(order *plan.Order) (bool, error) {
+	tool, err := s.tool()
+	if err != nil {
+		return false, err
 	}
-	switch tool {
+	detected := map[render.Kind]string{render.Kustomization: "kustomize", render.Chart: "helm", render.Manifests: "directory"}[s.KindOf(s.place.Path)]
+	switch cmp.Or(tool, detected) {
 	case "helm":
 		s.fillChart(order)
 		return true, nil
@@ -185,10 +236,12 @@ func (s folderSource) fillLocal(order *plan.Order) (bool, error) {
 
 // isSet reports whether a source has settings for a tool. Argo CD drops those of its own tools that say nothing.
 func (s folderSource) isSet(tool string) bool {
+	// These only say how another setting is applied.
+	modifiers := []string{"forceCommonLabels", "forceCommonAnnotations", "labelWithoutSelector", "labelIncludeTemplates", "commonAnnotationsEnvsubst"}
 	saysSomething := func(node *manifest.Node) bool {
-		return node.IsScalar() && node.String() != "" && (!node.Is(manifest.Bool) || node.True() || tool == "helm")
+		return node.String() != "" && (!node.Is(manifest.Bool) || node.True() && !slices.Contains(modifiers, node.Key))
 	}
-	return tool == "plugin" && !s.Get(tool).IsNull() || s.Get(tool).Find(saysSomething) != nil
+	return tool == "plugin" && !s.Get(tool).IsNull() || !s.Get(tool, "valuesObject").IsNull() || s.Get(tool).Find(saysSomething) != nil
 }
 
 // withOverrides merges the .argocd-source files of the folder, as Argo CD's Image Updater writes them.
@@ -237,7 +290,7 @@ func (s folderSource) expand(text string) string {
 			"$":                                 "$",
 			"ARGOCD_APP_NAME":                   s.Object.Name(),
 			"ARGOCD_APP_NAMESPACE":              s.application.Get("spec", "destination", "namespace").String(),
-			"ARGOCD_APP_PROJECT_NAME":           s.application.Get("spec", "project").String(),
+			"ARGOCD_APP_PROJECT_NAME":           projectOf(s.Object),
 			"ARGOCD_APP_SOURCE_REPO_URL":        s.from.URL,
 			"ARGOCD_APP_SOURCE_PATH":            s.Get("path").String(),
 			"ARGOCD_APP_SOURCE_TARGET_REVISION": s.from.Revision,

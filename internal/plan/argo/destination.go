@@ -5,6 +5,8 @@ import (
 	"slices"
 	"strings"
 
+	"k8s.io/apimachinery/pkg/labels"
+
 	"landfall/internal/manifest"
 	"landfall/internal/plan"
 )
@@ -37,32 +39,48 @@ func destinationOf(site *plan.Site, written *manifest.Node) destination {
 		return given
 	}
 	known, _ := destinations(site)
+	// A generator gives the name of a cluster for a server that it does not know.
 	if i := slices.IndexFunc(known, func(d destination) bool {
-		return given.name != "" && d.name == given.name || given.server != "" && d.server == given.server
+		return given.name != "" && d.name == given.name || given.server != "" && cmp.Or(d.server, d.name) == given.server
 	}); i >= 0 {
 		return known[i]
 	}
 	return given
 }
 
-// destinations returns the clusters that the settings name, which are then all, or else those that the tree registers.
+// destinations returns the clusters that the tree registers or the settings name. Where both know one, the settings win.
+// They are complete if the settings give labels, since a cluster may be named there only for its flags.
 func destinations(site *plan.Site) (known []destination, complete bool) {
-	if file := site.Holder().Settings; file != nil && len(file.Clusters) > 0 {
-		for _, one := range file.Clusters {
-			d := destination{name: one.Name, server: one.Server, labels: one.Labels, annotations: one.Annotations}
-			if d.name == ownName {
-				d.server = ownServer
-			}
-			known = append(known, d)
-		}
-		return known, true
+	indexOf := func(name string) int {
+		return slices.IndexFunc(known, func(d destination) bool { return d.name == name })
 	}
-	for _, secret := range site.All("", "Secret", secretType, func(secret manifest.Object) bool { return secret.Labels()[secretType] == "cluster" }) {
+	for _, secret := range secretsOf(site, "cluster") {
 		data := plan.Data(secret)
 		d := destination{data["name"].String(), strings.TrimSuffix(data["server"].String(), "/"), data["project"].String(), secret.Labels(), secret.Annotations()}
-		if d.name != "" && !plan.IsSealed(d.name+d.server) && !d.unknown() && !slices.ContainsFunc(known, func(other destination) bool { return other.name == d.name }) {
+		if d.name != "" && !plan.IsSealed(d.name+d.server) && !d.unknown() && indexOf(d.name) < 0 {
 			known = append(known, d)
 		}
 	}
-	return known, false
+	file := site.Holder().Settings
+	if file == nil {
+		return known, false
+	}
+	for _, one := range file.Clusters {
+		if indexOf(one.Name) < 0 {
+			known = append(known, destination{name: one.Name})
+		}
+		d := &known[indexOf(one.Name)]
+		d.server = cmp.Or(strings.TrimSuffix(one.Server, "/"), d.server)
+		if d.name == ownName {
+			d.server = ownServer
+		}
+		d.labels, d.annotations = labels.Merge(d.labels, one.Labels), labels.Merge(d.annotations, one.Annotations)
+		complete = complete || len(one.Labels) > 0
+	}
+	return known, complete
+}
+
+// secretsOf returns those that register a "cluster" or a "repository" with Argo CD.
+func secretsOf(site *plan.Site, what string) []manifest.Object {
+	return site.All("", "Secret", secretType, func(secret manifest.Object) bool { return secret.Labels()[secretType] == what })
 }

@@ -54,7 +54,10 @@ func (s folderSource) fillDirectory(order *plan.Order) error {
 			Fix:     fmt.Sprintf("name a folder in it, such as %s, or set directory.recurse", subfolder),
 		})
 	}
-	s.refuseKustomizations(order.Recipe.Files)
+	if !s.isSet("plugin") {
+		s.refuseKustomizations(order.Recipe.Files)
+		s.refuseJSONStreams(order.Recipe.Files)
+	}
 	return err
 }
 
@@ -89,6 +92,30 @@ func (s folderSource) refuseKustomizations(files []string) {
 				Fix:     "remove `directory`, or exclude the file",
 			})
 			return
+		}
+	}
+}
+
+// refuseJSONStreams tells of the files with one object after another, which kubectl reads and Argo CD does not.
+func (s folderSource) refuseJSONStreams(files []string) {
+	for _, path := range files {
+		if filepath.Ext(path) != ".json" {
+			continue
+		}
+		target, _ := s.Files.Resolve(path)
+		if !source.Within(s.place.Root, target.Path) {
+			continue
+		}
+		file, err := s.Files.Open(path)
+		if err != nil {
+			continue // reading it says why
+		}
+		if documents, _ := file.Documents(); len(documents) > 1 {
+			s.report(finding.Finding{
+				Rule: finding.BuildFailed, Severity: finding.Error, Key: source.Relative(s.place.Root, path), At: documents[1].At, Label: "a second object",
+				Message: s.written.Name() + " will not sync: Argo CD takes only one object from a JSON file",
+				Symptom: "Only single objects are allowed in JSON files", Fix: "give each object a file, or make them the items of a List",
+			})
 		}
 	}
 }

@@ -2,19 +2,23 @@ package argo
 
 import (
 	"cmp"
+	"encoding/json"
 	"fmt"
 	"maps"
 	"slices"
-	"strings"
 
 	"k8s.io/apimachinery/pkg/labels"
 
-	"landfall/internal/cluster"
 	"landfall/internal/manifest"
 )
 
 // standInName is that of a cluster of which nothing is known.
 const standInName = "any-cluster"
+
+var generatorFields = map[string]string{
+	"list": "elements elementsYaml", "clusters": "selector values flatList", "matrix": "generators", "merge": "generators mergeKeys",
+	"git": "repoURL revision directories files pathParamPrefix values requeueAfterSeconds",
+}
 
 // rowsOf runs one entry of a list of generators. outer has the parameters of the first half of a matrix, if it is the second.
 func (s *applicationSet) rowsOf(entry *manifest.Node, outer map[string]any) ([]row, error) {
@@ -27,14 +31,28 @@ func (s *applicationSet) rowsOf(entry *manifest.Node, outer map[string]any) ([]r
 		for _, r := range rows {
 			r.params, err = s.withValues(r.params, generator.Get("values"), outer)
 			if err != nil && r.guess == nil {
-				return nil, err
+				return nil, r.weigh(err)
 			}
-			if selector := entry.Get("selector"); selector == nil || r.standIn || cluster.Selector(selector).Matches(flatten(r.params)) {
+			if selector := entry.Get("selector"); selector == nil || r.standIn || selects(selector, flatten(r.params)) {
 				all = append(all, r)
 			}
 		}
 	}
 	return all, checkRows(len(all), entry)
+}
+
+// selects applies a label selector whose values may be any text, such as a URL or a path.
+func selects(selector *manifest.Node, params labels.Set) bool {
+	for name, wanted := range selector.Get("matchLabels").StringMap() {
+		if !params.Has(name) || params[name] != wanted {
+			return false
+		}
+	}
+	return !slices.ContainsFunc(selector.Get("matchExpressions").Items(), func(expression *manifest.Node) bool {
+		value, exists := params[expression.Get("key").String()]
+		isIn := exists && slices.Contains(expression.Get("values").Strings(), value)
+		return !map[string]bool{"In": isIn, "NotIn": !isIn, "Exists": exists, "DoesNotExist": !exists}[expression.Get("operator").String()]
+	})
 }
 
 func checkRows(count int, generator *manifest.Node) error {
@@ -51,6 +69,9 @@ func (s *applicationSet) run(generator *manifest.Node, outer map[string]any) ([]
 			return nil, err
 		}
 		generator = filled
+	}
+	if fields, followed := generatorFields[generator.Key]; followed {
+		s.LeaveOthers(generator, fields+" template")
 	}
 	switch generator.Key {
 	case "list":
@@ -69,7 +90,10 @@ func (s *applicationSet) run(generator *manifest.Node, outer map[string]any) ([]
 
 // unknown returns one row with no parameters, since the template may need none for its source.
 func (s *applicationSet) unknown(generator *manifest.Node, why string) []row {
-	s.Leave(generator.At, "%s", why)
+	if !slices.Contains(s.told, why) {
+		s.Leave(generator.At, "%s", why)
+		s.told = append(s.told, why)
+	}
 	return []row{{params: map[string]any{}, guess: &manifest.Note{At: generator.At, Text: why}}}
 }
 
@@ -94,6 +118,8 @@ func flatten(params map[string]any) labels.Set {
 			for key, inner := range value {
 				add(name+"."+key, inner)
 			}
+		case map[string]string:
+			add(name, anyMap(value))
 		case []any:
 			for i, inner := range value {
 				add(fmt.Sprint(name, ".", i), inner)
@@ -144,6 +170,11 @@ func anyMap(texts map[string]string) map[string]any {
 
 func (s *applicationSet) list(generator *manifest.Node) ([]row, error) {
 	elements := generator.Get("elements").Items()
+	for _, element := range elements {
+		if err := checkTexts(element); err != nil && !s.goSyntax {
+			return nil, err
+		}
+	}
 	if text := generator.Get("elementsYaml"); text.String() != "" {
 		documents, err := manifest.ParseAs(manifest.NewSource("", nil), []byte(text.Text))
 		if err != nil || len(documents) > 0 && !documents[0].Is(manifest.List) {
@@ -155,24 +186,44 @@ func (s *applicationSet) list(generator *manifest.Node) ([]row, error) {
 	}
 	rows := make([]row, len(elements))
 	for i, element := range elements {
-		fields, _ := element.Value().(map[string]any)
-		rows[i].params = s.params(over(fields, nil))
+		rows[i].params = s.params(fieldsOf(element))
 	}
 	return rows, nil
+}
+
+// checkTexts refuses an element of a list that the older syntax cannot take.
+func checkTexts(element *manifest.Node) error {
+	for _, field := range slices.Concat(element.Without("values").Fields(), element.Get("values").Fields()) {
+		if !field.Is(manifest.String) {
+			return manifest.Errorf(field.At, "%s is not a string, and without Go templates a list's parameters must be", field.Key).
+				WithHint("quote it, or set goTemplate: true")
+		}
+	}
+	return nil
+}
+
+// fieldsOf returns a map as Argo CD has it, in which every number is a float: a million is written 1e+06.
+func fieldsOf(element *manifest.Node) map[string]any {
+	fields := map[string]any{}
+	if element.Is(manifest.Map) {
+		_ = json.Unmarshal(element.JSON(), &fields) // a tree's JSON is sound
+	}
+	return fields
 }
 
 func (s *applicationSet) clusters(generator *manifest.Node) []row {
 	known, complete := destinations(s.Site)
 	selector := generator.Get("selector")
-	selects := !selector.Get("matchLabels").IsEmpty() || !selector.Get("matchExpressions").IsEmpty()
-	if !selects && len(known) > 0 && !slices.ContainsFunc(known, destination.isOwn) {
-		known = append(known, destination{name: ownName, server: ownServer})
-	}
 	var rows []row
 	for _, d := range known {
-		if !selects || cluster.Selector(selector).Matches(labels.Merge(d.labels, labels.Set{secretType: "cluster"})) {
-			rows = append(rows, row{params: s.clusterParams(d)})
+		if selects(selector, labels.Merge(d.labels, labels.Set{secretType: "cluster"})) {
+			rows = append(rows, row{params: s.clusterParams(d), ofCluster: true})
 		}
+	}
+	takesAll := selector.Get("matchLabels").IsEmpty() && selector.Get("matchExpressions").IsEmpty()
+	if takesAll && len(known) > 0 && !slices.ContainsFunc(known, destination.isOwn) {
+		guess := &manifest.Note{At: generator.At, Text: "it takes Argo CD's own cluster too, unless that is turned off or has another name"}
+		rows = append(rows, row{params: s.clusterParams(destination{name: ownName, server: ownServer}), guess: guess})
 	}
 	if len(rows) == 0 && !complete {
 		rows = s.unknown(generator, "the clusters that it generates are not known; name them under `clusters` in the settings")
@@ -184,98 +235,21 @@ func (s *applicationSet) clusters(generator *manifest.Node) []row {
 		for i, r := range rows {
 			all[i] = r.params
 		}
-		return []row{{params: map[string]any{"clusters": all}, guess: rows[0].guess}}
+		return []row{{params: map[string]any{"clusters": all}, guess: rows[0].guess, ofCluster: true}}
 	}
 	return rows
 }
 
 func (s *applicationSet) clusterParams(d destination) map[string]any {
+	metadata := map[string]any{}
+	for section, marks := range map[string]map[string]string{"labels": d.labels, "annotations": d.annotations} {
+		// Of Argo CD's maps, `index` gives "" for a key that they lack. Of one that is not known it must show.
+		metadata[section] = marks
+		if len(marks) == 0 || d.name == standInName {
+			metadata[section] = anyMap(marks)
+		}
+	}
 	return s.params(map[string]any{
-		"name": d.name, "nameNormalized": normalize(d.name), "server": cmp.Or(d.server, d.name), "project": d.project,
-		"metadata": map[string]any{"labels": anyMap(d.labels), "annotations": anyMap(d.annotations)},
+		"name": d.name, "nameNormalized": normalize(d.name), "server": cmp.Or(d.server, d.name), "project": d.project, "metadata": metadata,
 	})
-}
-
-func (s *applicationSet) matrix(generator *manifest.Node, outer map[string]any) ([]row, error) {
-	halves := generator.Get("generators").Items()
-	if len(halves) != 2 {
-		return nil, manifest.Errorf(generator.At, "a matrix takes two generators, not %d", len(halves)).WithHint("nest another matrix for more")
-	}
-	firsts, err := s.rowsOf(halves[0], outer)
-	if err != nil {
-		return nil, err
-	}
-	var rows []row
-	for _, first := range firsts {
-		seconds, err := s.rowsOf(halves[1], over(outer, first.params))
-		if err != nil && first.guess != nil { // it may need what is not known of the first
-			continue
-		}
-		if err := cmp.Or(err, checkRows(len(rows)+len(seconds), generator)); err != nil {
-			return nil, err
-		}
-		for _, second := range seconds {
-			rows = append(rows, second.with(first))
-		}
-	}
-	return rows, nil
-}
-
-// with returns a row with another's parameters in place of its own, and the doubts of both.
-func (r row) with(other row) row {
-	return row{over(r.params, other.params), cmp.Or(r.guess, other.guess), r.standIn || other.standIn, r.listed || other.listed}
-}
-
-func (s *applicationSet) merge(generator *manifest.Node, outer map[string]any) ([]row, error) {
-	keys := generator.Get("mergeKeys").Strings()
-	keyOf := func(r row) (key string) {
-		flat := flatten(r.params)
-		for _, name := range keys {
-			key += fmt.Sprintf("%q", flat[name])
-		}
-		return key
-	}
-	var rows []row
-	index := map[string]int{}
-	for n, entry := range generator.Get("generators").Items() {
-		others, err := s.rowsOf(entry, outer)
-		if err != nil {
-			return nil, err
-		}
-		for _, other := range others {
-			i, matched := index[keyOf(other)]
-			switch {
-			case matched && n > 0 && !other.standIn:
-				rows[i] = rows[i].with(other)
-			case n == 0:
-				index[keyOf(other)], rows = len(rows), append(rows, other)
-			case len(rows) > 0 && rows[0].standIn && !other.standIn: // the row names one of the clusters that are not known
-				index[keyOf(other)], rows = len(rows), append(rows, rows[0].renamed(other).with(other))
-				rows[0].listed = true // the list may well name every cluster, and leave none to the defaults
-			}
-		}
-	}
-	return rows, nil
-}
-
-// renamed returns a stand-in's row for the cluster that another row names.
-func (r row) renamed(other row) row {
-	flat := flatten(other.params)
-	name := cmp.Or(flat["name"], flat["nameNormalized"], standInName)
-	var rename func(value any) any
-	rename = func(value any) any {
-		switch value := value.(type) {
-		case string:
-			return strings.ReplaceAll(value, standInName, name)
-		case map[string]any:
-			renamed := make(map[string]any, len(value))
-			for key, inner := range value {
-				renamed[key] = rename(inner)
-			}
-			return renamed
-		}
-		return value
-	}
-	r.params, r.listed = rename(r.params).(map[string]any), true
-	return r
 }

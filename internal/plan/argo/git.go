@@ -27,20 +27,23 @@ func (s *applicationSet) git(generator *manifest.Node) ([]row, error) {
 	var rows []row
 	seen := map[string]bool{}
 	for _, entry := range entries {
-		pattern := entry.Get("path").String()
+		pattern := patternOf(entry, isFiles)
 		folder, _ := doublestar.SplitPattern(pattern)
 		place := s.Place(from, folder)
 		if folder == "." {
 			place = s.Top(from)
 		}
 		switch {
-		case entry.Get("exclude").True() || place.Where == plan.Lacking && !isOpen(pattern):
+		case entry.Get("exclude").True():
 			continue
 		case isOpen(pattern):
 			return s.unknown(generator, "the path of its git generator is filled in later"), nil
+		case place.Where == plan.Lacking: // git keeps no empty folder
+			continue
 		case place.Where != plan.Here:
 			return s.unknown(generator, "its git generator reads another repository"), nil
 		}
+		s.NoteRevision(from, generator.Nearest("revision"))
 		found, err := s.walk(place, pattern, isFiles)
 		if err != nil {
 			return nil, err
@@ -60,6 +63,14 @@ func (s *applicationSet) git(generator *manifest.Node) ([]row, error) {
 	return rows, nil
 }
 
+// patternOf returns an entry's path. Git cleans that of files; that of folders is matched as it is written.
+func patternOf(entry *manifest.Node, isFiles bool) string {
+	if isFiles {
+		return path.Clean(entry.Get("path").String())
+	}
+	return entry.Get("path").String()
+}
+
 // matchesEntry is path.Match for a folder. For a file it takes either of Argo CD's two ways: by default * matches a slash too.
 func matchesEntry(pattern, name string, isFile bool) bool {
 	if isFile {
@@ -71,12 +82,12 @@ func matchesEntry(pattern, name string, isFile bool) bool {
 
 func isExcluded(entries []*manifest.Node, name string, isFile bool) bool {
 	return slices.ContainsFunc(entries, func(entry *manifest.Node) bool {
-		return entry.Get("exclude").True() && matchesEntry(entry.Get("path").String(), name, isFile)
+		return entry.Get("exclude").True() && matchesEntry(patternOf(entry, isFile), name, isFile)
 	})
 }
 
 func doubtedUnlessBothGlobsMatch(rows []row, entry *manifest.Node, name string, isFile bool) []row {
-	if pattern := entry.Get("path").String(); isFile && matches(pattern, name) != doublestar.MatchUnvalidated(pattern, name) {
+	if pattern := patternOf(entry, isFile); isFile && matches(pattern, name) != doublestar.MatchUnvalidated(pattern, name) {
 		for i := range rows {
 			rows[i].guess = &manifest.Note{At: entry.At, Text: "whether this matches " + name + " depends on Argo CD's setting for new git file globbing"}
 		}
@@ -124,8 +135,11 @@ func (s *applicationSet) rowsAt(generator *manifest.Node, root, name string, isF
 	}
 	rows := make([]row, len(elements))
 	for i, element := range elements {
-		fields, _ := element.Value().(map[string]any)
-		rows[i].params = s.params(over(fields, nil))
+		if !element.IsNull() && !element.Is(manifest.Map) {
+			return nil, manifest.Errorf(element.At, "a git generator's file must hold a map of parameters, or a list of maps").
+				WithHint("correct the file, or exclude it in %s", s.object.Ref())
+		}
+		rows[i].params = s.params(fieldsOf(element))
 		maps.Copy(rows[i].params, own)
 	}
 	return rows, nil

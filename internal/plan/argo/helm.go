@@ -86,30 +86,32 @@ func (s folderSource) fillRelease(order *plan.Order, load func(*folderSource, *r
 
 func (s folderSource) addValues(recipe *render.Recipe) error {
 	settings, release := s.Get("helm"), &recipe.Release
-	var files []*manifest.Source
-	for _, name := range settings.Get("valueFiles").Items() {
-		found, err := s.read(name, recipe.Chart)
-		if err != nil && (!errors.Is(err, fs.ErrNotExist) || !settings.Get("ignoreMissingValueFiles").True()) {
-			return err
-		}
-		if err == nil {
-			files = append(files, found...)
-		}
+	files, err := s.valueFiles(recipe.Chart)
+	if err != nil {
+		return err
 	}
-	for _, file := range once.Each(files) {
+	for _, file := range files {
 		if err := release.AddValues(s.Context(), s.Secrets, file); err != nil {
 			return err
 		}
 	}
-	if err := plan.AddInlineValues(release, cmp.Or(settings.Get("valuesObject"), settings.Get("values"))); err != nil {
+	inline := settings.Get("valuesObject")
+	if inline.IsNull() {
+		inline = settings.Get("values")
+	}
+	if err := plan.AddInlineValues(release, inline); err != nil {
 		return err
 	}
 	set := func(parameter *manifest.Node, value string, asString bool) {
 		text := helm.SettingText(parameter.Get("name").String(), value)
 		release.Set = append(release.Set, helm.Setting{Text: text, AsString: asString, At: parameter.At})
 	}
-	for _, parameter := range settings.Get("parameters").Items() {
-		set(parameter, s.expand(parameter.Get("value").String()), parameter.Get("forceString").True())
+	for _, asString := range []bool{false, true} { // Helm applies --set-string after --set
+		for _, parameter := range settings.Get("parameters").Items() {
+			if parameter.Get("forceString").True() == asString {
+				set(parameter, s.expand(parameter.Get("value").String()), asString)
+			}
+		}
 	}
 	for _, parameter := range settings.Get("fileParameters").Items() {
 		found, err := s.read(cmp.Or(parameter.Get("path"), parameter), recipe.Chart)
@@ -120,6 +122,31 @@ func (s folderSource) addValues(recipe *render.Recipe) error {
 	}
 	return nil
 }
+
+// valueFiles returns the files in the order in which they apply. One that is named keeps its place, whichever pattern matches it too.
+func (s folderSource) valueFiles(chart *helm.Chart) ([]*manifest.Source, error) {
+	names := s.Get("helm", "valueFiles").Items()
+	found, named := make([][]*manifest.Source, len(names)), map[*manifest.Source]bool{}
+	for i, name := range names {
+		files, err := s.read(name, chart)
+		if errors.Is(err, fs.ErrNotExist) && s.Get("helm", "ignoreMissingValueFiles").True() {
+			continue
+		}
+		if err != nil {
+			return nil, err
+		}
+		found[i] = files
+		named[files[0]] = named[files[0]] || !isPattern(name.Text)
+	}
+	for i, name := range names {
+		if isPattern(name.Text) {
+			found[i] = slices.DeleteFunc(found[i], func(file *manifest.Source) bool { return named[file] })
+		}
+	}
+	return once.Each(slices.Concat(found...)), nil
+}
+
+func isPattern(name string) bool { return strings.ContainsAny(name, "*?[") }
 
 // lender returns the source that a name of the form $REF/PATH is in, and its path there.
 func (s folderSource) lender(name string) (lender *manifest.Node, rest string) {
@@ -152,11 +179,11 @@ func (s folderSource) locate(written *manifest.Node) (place plan.Place, found bo
 	return plan.Place{Root: s.place.Root, Path: filepath.Join(s.place.Path, name)}, true
 }
 
-// matching returns the files that a pattern stands for, in order. A plain path, or a pattern that matches none, stands for itself.
+// matching returns the files that a pattern stands for, a folder's own before those of its folders. A plain path, or a pattern that matches none, stands for itself.
 func (s folderSource) matching(pattern string) []string {
 	folder, _ := doublestar.SplitPattern(filepath.ToSlash(pattern))
 	var files []string
-	if strings.ContainsAny(pattern, "*?[") && !s.Files.Exists(pattern) {
+	if isPattern(pattern) && !s.Files.Exists(pattern) {
 		_ = s.Files.Walk(filepath.FromSlash(folder), func(entry source.Entry) error { // a folder that is not there has no match
 			if !entry.IsDir() && doublestar.PathMatchUnvalidated(pattern, entry.Path) {
 				files = append(files, entry.Path)
@@ -167,6 +194,9 @@ func (s folderSource) matching(pattern string) []string {
 	if files == nil {
 		return []string{pattern}
 	}
+	slices.SortStableFunc(files, func(a, b string) int {
+		return slices.Compare(strings.Split(filepath.Dir(a), string(filepath.Separator)), strings.Split(filepath.Dir(b), string(filepath.Separator)))
+	})
 	return files
 }
 
@@ -189,10 +219,10 @@ func (s folderSource) read(written *manifest.Node, chart *helm.Chart) ([]*manife
 		file := manifest.NewSource(remote.Redacted(name), text)
 		file.Origin = file.Name
 		return []*manifest.Source{file}, err
-	case strings.Contains(name, "://") || strings.ContainsAny(name, "*?["):
+	case strings.Contains(name, "://") || isPattern(name):
 		return nil, plan.Unknownf("Argo CD resolves the name of the file %s", name)
 	default:
-		file, err := plan.FileOfChart(chart, path.Clean(name), written)
+		file, err := plan.FileOfChart(chart, strings.TrimPrefix(path.Clean(name), "/"), written)
 		return []*manifest.Source{file}, err
 	}
 	if !source.Within(place.Root, place.Path) {

@@ -17,7 +17,6 @@ const kustomizeFields = `namePrefix nameSuffix images replicas commonLabels forc
 
 func (s folderSource) fillKustomization(order *plan.Order) error {
 	order.Recipe = render.Recipe{Kind: render.Kustomization, Path: s.place.Path, Certainty: render.Deployed}
-	order.SeesAPIs = plan.HelmsAPIs
 	settings := s.Get("kustomize")
 	s.LeaveOthers(settings, kustomizeFields)
 	for _, name := range []string{"kubeVersion", "apiVersions"} {

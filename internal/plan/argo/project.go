@@ -18,13 +18,13 @@ func (Deployer) Verify(declarations []plan.Declaration) {
 	used := map[string]bool{}
 	for _, d := range declarations {
 		for _, app := range applicationsOf(d) {
-			used[app.Get("spec", "project").String()] = true
+			used[projectOf(app)] = true
 		}
 	}
 	for _, d := range declarations {
 		for _, app := range applicationsOf(d) {
 			name := app.Get("spec", "project")
-			id := manifest.ID{Group: group, Kind: "AppProject", Name: name.String()}
+			id := manifest.ID{Group: group, Kind: "AppProject", Name: projectOf(app)}
 			if id.Name != "default" && !isOpen(id.Name) { // Argo CD makes that one, and it allows everything
 				d.Require(plan.Reference{
 					ID: id, At: name.Position(), Rule: finding.SourceMissing, Used: func(other manifest.ID) bool { return used[other.Name] },
@@ -36,6 +36,10 @@ func (Deployer) Verify(declarations []plan.Declaration) {
 			}
 		}
 	}
+}
+
+func projectOf(app manifest.Object) string {
+	return cmp.Or(app.Get("spec", "project").String(), "default")
 }
 
 // applicationsOf returns the Application of a declaration, or those of an ApplicationSet that were followed.
@@ -73,8 +77,11 @@ func (p project) verify() {
 	}
 	written := p.app.Get("spec", "destination")
 	target, namespace := destinationOf(p.d.Site, written), written.Get("namespace").String()
-	if namespace != "" && !p.allowsDestination(target, namespace) {
-		what := fmt.Sprintf("namespace %s of %s", namespace, cmp.Or(target.name, target.server))
+	if !p.allowsDestination(target, namespace) {
+		what := "the cluster " + cmp.Or(target.name, target.server)
+		if namespace != "" {
+			what = fmt.Sprintf("namespace %s of %s", namespace, cmp.Or(target.name, target.server))
+		}
 		p.forbid(units, written.At, "destinations", what, "do not match any of the allowed destinations in project '"+p.object.Name()+"'")
 		return
 	}
@@ -93,9 +100,6 @@ func (p project) verifyObjects(unit *plan.Unit, target destination) {
 	}
 	scopes := p.d.Scopes(unit)
 	for _, object := range unit.Objects {
-		if object.Annotation("argocd.argoproj.io/hook") == "Skip" {
-			continue
-		}
 		namespaced, known := scopes.Namespaced(object)
 		list := p.refusingList(object, namespaced)
 		if list != "" && (known || p.refusingList(object, true) != "") {
@@ -158,12 +162,19 @@ func (p project) allowsSource(url string) bool {
 			return false
 		}
 	}
-	return matched
+	// A repository that is registered for a project adds to its list.
+	return matched || slices.ContainsFunc(secretsOf(p.d.Site, "repository"), func(secret manifest.Object) bool {
+		data := plan.Data(secret)
+		mayBe := func(key, text string) bool {
+			return plan.IsSealed(data[key].String()) || normalURL(data[key].String()) == normalURL(text)
+		}
+		return mayBe("project", p.object.Name()) && mayBe("url", url)
+	})
 }
 
 // allowsDestination is true also where the answer rests on a name or a server that is not known.
 func (p project) allowsDestination(target destination, namespace string) bool {
-	if isOpen(namespace) {
+	if isOpen(namespace) || target.project == p.object.Name() {
 		return true
 	}
 	if target.unknown() {
@@ -176,7 +187,7 @@ func (p project) allowsDestination(target destination, namespace string) bool {
 	matched := false
 	for _, entry := range p.list("destinations") {
 		name, server, namespaces := entry.Get("name").String(), entry.Get("server").String(), entry.Get("namespace").String()
-		inNamespace, inCluster := allowed(namespaces, namespace), may(name, target.name) || may(server, target.server)
+		inNamespace, inCluster := namespace == "" || allowed(namespaces, namespace), may(name, target.name) || may(server, target.server)
 		switch {
 		case inNamespace && inCluster:
 			matched = true

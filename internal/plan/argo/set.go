@@ -4,11 +4,14 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"maps"
 	"regexp"
 	"slices"
 	"strings"
 	"sync"
 	"text/template"
+
+	"k8s.io/apimachinery/pkg/util/validation"
 
 	"landfall/internal/manifest"
 	"landfall/internal/plan"
@@ -25,6 +28,8 @@ type row struct {
 	guess *manifest.Note
 	// standIn is true if the row stands for clusters that are not known, and listed if a merge has named some of them.
 	standIn, listed bool
+	// ofCluster is true if it has a cluster's parameters, of which Argo CD may know more.
+	ofCluster bool
 }
 
 // An applicationSet is one that is being expanded.
@@ -34,6 +39,8 @@ type applicationSet struct {
 	goSyntax bool
 	expander helm.Expander
 	written  int // bytes
+	// told has the reasons for which generators have been listed as unchecked.
+	told []string
 }
 
 // generate returns the Applications of an ApplicationSet.
@@ -48,21 +55,43 @@ func generate(site *plan.Site, object manifest.Object) ([]application, error) {
 		set.expander = expander
 	}
 	var applications []application
+	count := 0
 	for _, generator := range spec.Get("generators").Items() {
 		rows, err := set.rowsOf(generator, nil)
 		if err != nil {
 			return nil, err
 		}
+		count += len(rows)
+		if err := checkRows(count, generator); err != nil {
+			return nil, err
+		}
 		for _, r := range rows {
 			app, err := set.applicationOf(generator, r)
 			if err != nil {
-				application{Site: site, row: r}.fail(err)
+				site.Fail(r.weigh(err))
 				continue
 			}
 			applications = append(applications, application{Site: site, Object: app, written: object, row: r})
 		}
 	}
+	if count == 0 && len(set.told) == 0 {
+		site.Leave(spec.Nearest("generators"), "its generators give no Application")
+	}
 	return applications, checkNames(applications)
+}
+
+// errSyntax is the cause of a template's fault that no parameter could mend.
+var errSyntax = errors.New("the template does not parse")
+
+// weigh keeps a fault in filling in a row from being surer than the row's parameters are.
+func (r row) weigh(err error) error {
+	switch {
+	case errors.Is(err, errSyntax):
+		return err
+	case r.ofCluster && r.guess == nil:
+		return doubted(err, &manifest.Note{Text: "its clusters may have more labels and annotations than are known here"})
+	}
+	return doubted(err, r.guess)
 }
 
 func (s *applicationSet) applicationOf(generator *manifest.Node, r row) (manifest.Object, error) {
@@ -99,18 +128,28 @@ func (s *applicationSet) applicationOf(generator *manifest.Node, r row) (manifes
 	if namespace := s.object.Get("metadata", "namespace"); namespace != nil {
 		tree = tree.With(namespace, "metadata", "namespace")
 	}
-	return manifest.Object{Node: tree}, s.checkSyntax(manifest.Object{Node: tree})
+	return manifest.Object{Node: tree}, s.checkFilled(manifest.Object{Node: tree}, r)
 }
 
-// checkSyntax refuses Go's syntax where it was left as it is written, in the fields that no chart could fill in later.
-func (s *applicationSet) checkSyntax(app manifest.Object) error {
-	fields := []*manifest.Node{app.Get("metadata", "name")}
+// checkFilled refuses a parameter that was not filled in, in the fields that no chart could fill in later.
+func (s *applicationSet) checkFilled(app manifest.Object, r row) error {
+	fields := []*manifest.Node{app.Get("metadata", "name"), app.Get("spec", "destination", "namespace")}
 	for _, source := range sourcesOf(app) {
 		fields = append(fields, source.Get("path"))
 	}
 	for _, field := range fields {
-		if !s.goSyntax && strings.Contains(strings.ReplaceAll(field.String(), " ", ""), "{{.") {
-			return manifest.Errorf(field.At, "Argo CD will not fill this in: it is a Go template, and those are off").WithHint("set goTemplate: true in the ApplicationSet's spec")
+		switch tag := parameter().FindString(field.String()); {
+		case !s.goSyntax && strings.HasPrefix(strings.ReplaceAll(tag, " ", ""), "{{."):
+			fault := manifest.Errorf(field.At, "Argo CD will not fill this in: it is a Go template, and those are off").WithHint("set goTemplate: true in the ApplicationSet's spec")
+			fault.Err = errSyntax
+			return fault
+		case r.guess != nil || r.ofCluster:
+		case !s.goSyntax && tag != "":
+			return manifest.Errorf(field.At, "no generator gives the parameter %s", tag).WithHint("add it to each of the generator's elements").
+				Suggest(strings.Trim(tag, "{ }"), slices.Sorted(maps.Keys(r.params)))
+		case strings.Contains(field.String(), noValue):
+			return manifest.Errorf(field.At, "the template names a parameter that no generator gives, and writes %s", field.Text).
+				WithHint("the parameters are %s", strings.Join(slices.Sorted(maps.Keys(r.params)), ", "))
 		}
 	}
 	return nil
@@ -120,8 +159,12 @@ func checkNames(applications []application) error {
 	seen := map[string]bool{}
 	for _, app := range applications {
 		name := app.Object.Name()
-		if name == "" || app.row.guess != nil {
+		if name == "" || app.row.guess != nil || isOpen(name) {
 			continue
+		}
+		if len(validation.IsDNS1123Subdomain(name)) > 0 {
+			return manifest.Errorf(app.Nearest("metadata", "name"), "the generators give an Application the name %q, which the API server refuses", name).
+				WithHint("use a normalized parameter, such as basenameNormalized")
 		}
 		if seen[name] {
 			return manifest.Errorf(app.Nearest("metadata", "name"), "the generators give two Applications the name %s", name).
@@ -166,7 +209,11 @@ func (s *applicationSet) fill(text string, at manifest.Position, params map[stri
 		filled, err := s.expander.Expand(text, params)
 		if err != nil {
 			_, cause, _ := strings.Cut(strings.TrimPrefix(err.Error(), "template: "), " ")
-			return "", manifest.Errorf(at, "the template fails: %s", templateName().ReplaceAllString(cause, "")).WithHint("correct it, or the generator's parameters")
+			fault := manifest.Errorf(at, "the template fails: %s", templateName().ReplaceAllString(cause, "")).WithHint("correct it, or the generator's parameters")
+			if strings.HasPrefix(err.Error(), "template: ") && !templateName().MatchString(cause) {
+				fault.Err = errSyntax
+			}
+			return "", fault
 		}
 		return filled, nil
 	}
