@@ -83,6 +83,9 @@ func (g *graph) produce(site *Site, unit *Unit) error {
 			return err
 		}
 	}
+	if !g.mayRenderCharts(unit) { // it then shares its bases with the units of all other clusters
+		unit.Recipe.Setting = render.Setting{Versions: unit.Recipe.Versions}
+	}
 	unit.rendering = g.render(g.ctx, unit.Recipe, g.reachOf(unit))
 	result := unit.rendering.Result
 	unit.Objects, unit.Findings, unit.Unchecked = result.Objects, slices.Clone(result.Findings), slices.Clone(result.Unchecked)
@@ -93,6 +96,14 @@ func (g *graph) produce(site *Site, unit *Unit) error {
 	}
 	unit.Objects = g.markUnknowns(unit.Objects, unit.Unknowns)
 	return nil
+}
+
+func (g *graph) mayRenderCharts(unit *Unit) bool {
+	if unit.Recipe.Kind == render.Manifests {
+		return false
+	}
+	inputs := unit.Inputs()
+	return inputs.Remote || len(inputs.Charts) > 0 || g.renderer.Mention(inputs, "HelmChartInflationGenerator")
 }
 
 // renderAgain replaces a unit's objects. What they declare stays as it was followed.

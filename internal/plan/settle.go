@@ -176,6 +176,9 @@ func (r *rendering) mayDiffer(a, b versions.Set) bool {
 // variants renders a unit with the other releases that its deployer may have, and keeps what differs.
 func (g *graph) variants(unit *Unit, state *cluster.State) []Variant {
 	known := versions.Set{Kustomize: g.renderer.Version, Helm: g.renderer.Charts.Version}.Or(unit.Recipe.Versions).Or(unit.tools)
+	if isUnread(unit.rendering.err) { // it passes with none
+		return nil
+	}
 	var variants []Variant
 	for _, other := range known.Others() {
 		if !unit.rendering.mayDiffer(known, other) {
