@@ -22,6 +22,8 @@ type Options struct {
 	Sources []string
 	// Files are what cluster files are read from. The default is the disk.
 	Files *source.FS
+	// Render returns the objects of a source that is a folder, such as a kustomization. If it is nil, a folder is an error.
+	Render func(dir string) ([]manifest.Object, error)
 	// Runtime, if set, replaces the profile's.
 	Runtime Runtime
 	// Connect is called for Live. If it is nil, Live is an error.
@@ -50,11 +52,11 @@ func Load(ctx context.Context, options Options) (*Given, error) {
 			g.profile, g.why = profile, manifest.Note{}
 			continue
 		}
-		text, err := g.read(ctx, name, options)
+		objects, err := g.objectsOf(ctx, name, options)
 		if err != nil {
 			return nil, err
 		}
-		if err := g.addFile(text); err != nil {
+		if err := g.add(objects); err != nil {
 			return nil, err
 		}
 		if name == Live {
@@ -62,6 +64,25 @@ func Load(ctx context.Context, options Options) (*Given, error) {
 		}
 	}
 	return g, nil
+}
+
+func (g *Given) objectsOf(ctx context.Context, name string, options Options) ([]manifest.Object, error) {
+	if name != Live && options.Render != nil {
+		entry, err := cmp.Or(options.Files, source.Disk(nil)).Resolve(source.Resolved(name))
+		if err == nil && entry.IsDir() {
+			return options.Render(entry.Path)
+		}
+	}
+	text, err := g.read(ctx, name, options)
+	if err != nil {
+		return nil, err
+	}
+	objects, err := manifest.ReadObjects(text)
+	if err == nil && len(objects) == 0 {
+		return nil, manifest.Errorf(text.At(0, 0), "the cluster file holds no object").
+			WithHint("write one with `landfall snapshot` or `kubectl get -o yaml`")
+	}
+	return objects, err
 }
 
 func (g *Given) read(ctx context.Context, name string, options Options) (*manifest.Source, error) {
@@ -101,8 +122,8 @@ func readFile(files *source.FS, name string) (*manifest.Source, error) {
 
 func unknownSource(name string) error {
 	err := manifest.Errorf(manifest.Position{}, "unknown cluster %q: it is no profile, and no such file exists", name).
-		WithHint("name a file, live, or a profile: kubernetes-1.%d to 1.%d, gke, gke-autopilot, openshift-4.%d to 4.%d",
-			lastWithPSP, newestKubernetes, oldestOpenShift, newestOpenShift)
+		WithHint("name a file, live, or a profile: kubernetes-1.%d to 1.%d, gke, gke-autopilot, openshift-4.%d to 4.%d, openshift-5.0",
+			lastWithPSP, newestKubernetes, oldestOpenShift, comingOpenShift)
 	spelledOut := strings.NewReplacer("k8s", "kubernetes", "ocp", "openshift", "okd", "openshift").Replace(name)
 	if _, ok := profileNamed(spelledOut); ok {
 		return err.WithHint("did you mean %s?", spelledOut)
@@ -116,15 +137,7 @@ func unknownSource(name string) error {
 	return err.Suggest(spelledOut, append(ProfileNames(), Live))
 }
 
-func (g *Given) addFile(source *manifest.Source) error {
-	objects, err := manifest.ReadObjects(source)
-	if err != nil {
-		return err
-	}
-	if len(objects) == 0 {
-		return manifest.Errorf(source.At(0, 0), "the cluster file holds no object").
-			WithHint("write one with `landfall snapshot` or `kubectl get -o yaml`")
-	}
+func (g *Given) add(objects []manifest.Object) error {
 	for i, object := range objects {
 		if isHeader(object) {
 			if err := g.addHeader(header{object}, len(objects)-i-1); err != nil {

@@ -38,6 +38,8 @@ const (
 	newestKubernetes = 37
 	oldestOpenShift  = 7
 	newestOpenShift  = 22
+	// comingOpenShift has the SCCs of the newest, and is also known as 5.0. It is never assumed.
+	comingOpenShift = 23
 	// OpenShift 4.N is built on Kubernetes 1.(N+13).
 	openShiftOffset = 13
 )
@@ -94,7 +96,10 @@ func profiles() []Profile {
 			all = append(all, newProfile(releases.platform, minor))
 		}
 	}
-	return all
+	coming := newProfile(OpenShift, comingOpenShift)
+	five := coming
+	five.Name = "openshift-5.0"
+	return append(all, coming, five)
 }
 
 // DefaultProfile is what is assumed where nothing points at another.

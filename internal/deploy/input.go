@@ -7,7 +7,6 @@ import (
 	"slices"
 
 	"landfall/internal/cluster/kube"
-	"landfall/internal/finding"
 	"landfall/internal/manifest"
 	"landfall/internal/plan"
 	"landfall/internal/render"
@@ -17,7 +16,9 @@ import (
 // It also returns what the render warned of. A render that is not whole is an
 // error, as pruning would take what is missing for removed.
 func Render(ctx context.Context, client *kube.Client, options render.Options, paths []string) (input Input, notices []manifest.Note, err error) {
-	again := func(options render.Options) (render.Result, error) { return renderPaths(ctx, options, paths) }
+	again := func(options render.Options) (render.Result, error) {
+		return renderPaths(ctx, plan.New(plan.Options{Render: options}), paths)
+	}
 	result, err := again(options)
 	// A chart asks what the cluster is, and may have failed on the default answer.
 	if err != nil || slices.ContainsFunc(result.Objects, func(o manifest.Object) bool { return chartOf(o.Node) != nil }) {
@@ -30,14 +31,13 @@ func Render(ctx context.Context, client *kube.Client, options render.Options, pa
 		}
 		options.Charts.Cluster = input.charts.pass(repeat)
 	}
-	if err := vet(result); err != nil {
+	if err := result.Fault(); err != nil {
 		return Input{}, nil, err
 	}
 	notices = result.Remarks()
 	input.Objects, input.PassedOver, input.Decrypted = result.Objects, result.PassedOver, options.Secrets.Used()
 	if input.Decrypted {
-		options.Secrets = options.Secrets.Masked()
-		masked, err := again(options)
+		masked, err := renderPaths(ctx, plan.New(plan.Options{Render: options}).Masked(), paths)
 		if err != nil {
 			notices = append(notices, manifest.Note{Text: "the input does not render with placeholders for its decrypted values, so every value is taken for secret"})
 		}
@@ -46,8 +46,7 @@ func Render(ctx context.Context, client *kube.Client, options render.Options, pa
 	return input, notices, ctx.Err()
 }
 
-func renderPaths(ctx context.Context, options render.Options, paths []string) (all render.Result, err error) {
-	planner := plan.New(plan.Options{Render: options})
+func renderPaths(ctx context.Context, planner *plan.Planner, paths []string) (all render.Result, err error) {
 	for _, path := range paths {
 		recipe, err := planner.Root(ctx, path)
 		if err != nil {
@@ -57,7 +56,7 @@ func renderPaths(ctx context.Context, options render.Options, paths []string) (a
 		if err != nil {
 			return render.Result{}, err
 		}
-		if _, isStream := options.Streams[recipe.Path]; len(result.Objects) == 0 && (isStream || recipe.Kind == render.Manifests && recipe.Certainty != render.Listed) {
+		if _, isStream := planner.Renderer().Streams[recipe.Path]; len(result.Objects) == 0 && (isStream || recipe.Kind == render.Manifests && recipe.Certainty != render.Listed) {
 			return render.Result{}, plan.NoObjects(path) // the command that feeds it has most likely failed
 		}
 		all.Objects, all.Notices = append(all.Objects, result.Objects...), append(all.Notices, result.Notices...)
@@ -65,18 +64,4 @@ func renderPaths(ctx context.Context, options render.Options, paths []string) (a
 		all.PassedOver = append(all.PassedOver, result.PassedOver...)
 	}
 	return all, nil
-}
-
-func vet(result render.Result) error {
-	for _, missing := range result.Unchecked {
-		if missing.Blocking {
-			return &manifest.Error{At: missing.At, Object: missing.Object, Message: "the render is incomplete: " + missing.Reason}
-		}
-	}
-	for _, found := range result.Findings {
-		if found.Severity == finding.Error {
-			return found.AsError()
-		}
-	}
-	return nil
 }

@@ -112,9 +112,25 @@ func (p *Planner) givenOf(ctx context.Context, unit *Unit) (*cluster.Given, erro
 		if err != nil {
 			return nil, unit.Settings.Locate(err, flags.Runtime)
 		}
-		given, err := cluster.Load(ctx, cluster.Options{Sources: flags.Cluster, Files: p.Files(), Runtime: runtime, Connect: p.options.Connect})
+		given, err := cluster.Load(ctx, cluster.Options{
+			Sources: flags.Cluster, Files: p.Files(), Runtime: runtime, Connect: p.options.Connect,
+			Render: func(dir string) ([]manifest.Object, error) { return p.wholeObjects(ctx, dir) },
+		})
 		return given, unit.Settings.Locate(err, flags.Cluster...)
 	})
+}
+
+// wholeObjects renders a folder that stands for a cluster. A part of it would give wrong verdicts, so that is an error.
+func (p *Planner) wholeObjects(ctx context.Context, dir string) ([]manifest.Object, error) {
+	recipe, err := p.Root(ctx, dir)
+	if err != nil {
+		return nil, err
+	}
+	result, err := p.renderer.Render(ctx, recipe)
+	if err != nil {
+		return nil, err
+	}
+	return result.Objects, result.Fault()
 }
 
 func (p *Planner) isReadOnce(clusterSource string) bool {
