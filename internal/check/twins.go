@@ -6,10 +6,16 @@ import (
 	"crypto/sha256"
 	"encoding/binary"
 	"fmt"
+	"reflect"
+	"slices"
+	"strings"
 
+	"landfall/internal/cluster"
+	"landfall/internal/finding"
+	"landfall/internal/image"
 	"landfall/internal/manifest"
-	"landfall/internal/node"
 	"landfall/internal/parallel"
+	"landfall/internal/workload"
 )
 
 // matchTwins gives each batch its twin, and returns the batches that are their own.
@@ -39,62 +45,98 @@ func matchTwins(ctx context.Context, batches []*batch) (distinct []*batch, err e
 // A fingerprint is equal for two batches whose processes would do the same, and be reported at the same lines.
 type fingerprint [sha256.Size]byte
 
-// facts takes the text that a fingerprint is made of.
-type facts struct {
-	*bufio.Writer
-	file string // of the last position
+// fingerprint covers the whole input of prediction, so a field that is added to a pod counts at once.
+func (b *batch) fingerprint() fingerprint {
+	input := []any{b.verdict.unit.View.Profile, fmt.Sprintf("%p", b.verdict.images)}
+	for _, pod := range b.pods {
+		input = append(input, pod.Workload, pod.Verdict, pod.Node)
+	}
+	return fingerprintOf(input)
 }
 
-// fingerprint covers what prediction reads: the pods with their positions, the
-// verdicts, and all that the node took from the unit's other objects.
-func (b *batch) fingerprint() fingerprint {
+// fingerprintOf hashes all that another package can reach from a value.
+func fingerprintOf(value any) fingerprint {
 	hash := sha256.New()
-	f := &facts{Writer: bufio.NewWriter(hash)}
-	fmt.Fprintf(f, "%v %p", b.verdict.unit.View.Profile, b.verdict.images)
-	for _, pod := range b.pods {
-		w, verdict := pod.Workload, pod.Verdict
-		f.text(w.Ref, pod.Task(), string(verdict.Outcome), verdict.PolicyName(), verdict.Message, verdict.Reason, w.Requester.User)
-		f.at(w.Owner.At)
-		f.tree(w.Tree)
-		for _, earlier := range w.After {
-			f.text(earlier.Manifest.Name)
-		}
-		for _, container := range w.Containers {
-			if fmt.Fprint(f, container.ContinueOnError); container.Script != nil {
-				f.text(container.Script.Text)
-				f.at(container.Script.At)
-			}
-		}
-		f.notes(verdict.Chain...)
-		for _, filled := range verdict.Defaults {
-			f.text(filled.Container, filled.Field, filled.Value)
-			f.notes(filled.Rule, filled.Range)
-		}
-		if pod.Node != nil {
-			f.node(pod.Node)
-		}
-	}
+	f := &facts{Writer: bufio.NewWriter(hash), seen: map[any]int{}}
+	f.value(reflect.ValueOf(value))
 	_ = f.Flush() // a hash takes every write
 	return fingerprint(hash.Sum(nil))
 }
 
-func (f *facts) node(pod *node.Pod) {
-	for _, process := range pod.Processes {
-		fmt.Fprint(f, process.Starts, process.EnvOpen, process.Running, len(process.Mounts))
-		for _, variable := range process.Env {
-			f.text(variable.Name, variable.Value)
-			f.at(variable.At)
-		}
+// facts takes the text that a fingerprint is made of.
+type facts struct {
+	*bufio.Writer
+	file string      // of the last position
+	seen map[any]int // numbers the pointers, which may lead in a circle
+}
+
+func (f *facts) value(v reflect.Value) {
+	if !v.IsValid() || v.IsZero() {
+		f.number(0)
+		return
 	}
-	for _, volume := range pod.Volumes {
-		fmt.Fprint(f, volume.ID, volume.Kind, volume.ReadOnly, volume.Top, volume.Ownership.Applies, volume.Ownership.Guessed)
-		f.notes(volume.TopWhy, volume.Ownership.Why)
-		for _, file := range volume.Files {
-			fmt.Fprint(f, file.Path, file.Attributes, file.Content.Unknown, len(file.Content.Data))
-			_, _ = f.Write(file.Content.Data)
-			f.at(file.Content.Source.Position())
-		}
+	f.number(1)
+	if f.special(v) {
+		return
 	}
+	switch v.Kind() {
+	case reflect.Pointer:
+		number, again := f.seen[v.Interface()]
+		f.number(number)
+		if !again {
+			f.seen[v.Interface()] = len(f.seen) + 1
+			f.value(v.Elem())
+		}
+	case reflect.Interface:
+		f.value(v.Elem())
+	case reflect.Struct:
+		for i := range v.NumField() {
+			if field := v.Field(i); field.CanInterface() {
+				f.value(field)
+			}
+		}
+	case reflect.Slice, reflect.Array:
+		f.number(v.Len())
+		for i := range v.Len() {
+			f.value(v.Index(i))
+		}
+	case reflect.Map:
+		keys := v.MapKeys()
+		slices.SortFunc(keys, func(a, b reflect.Value) int { return strings.Compare(fmt.Sprint(a), fmt.Sprint(b)) })
+		f.number(len(keys))
+		for _, key := range keys {
+			f.value(key)
+			f.value(v.MapIndex(key))
+		}
+	case reflect.String:
+		f.text(v.String())
+	default:
+		f.text(fmt.Sprint(v.Interface()))
+	}
+}
+
+// special takes the values that count by less than all their fields, or that have a quicker way.
+func (f *facts) special(v reflect.Value) bool {
+	switch v.Type() {
+	case reflect.TypeFor[manifest.Position]():
+		f.at(v.Interface().(manifest.Position))
+	case reflect.TypeFor[*manifest.Node]():
+		f.tree(v.Interface().(*manifest.Node))
+	case reflect.TypeFor[[]byte]():
+		f.number(v.Len())
+		_, _ = f.Write(v.Bytes())
+	case reflect.TypeFor[manifest.Object](): // the owner, whose replicas do not change its pod
+		f.at(v.Interface().(manifest.Object).At)
+	case reflect.TypeFor[cluster.Entry](): // and not the unit that it is in
+		f.tree(v.Interface().(cluster.Entry).Node)
+	case reflect.TypeFor[workload.Requester](): // two deployers with one account give one pod
+		f.text(v.Interface().(workload.Requester).User)
+	case reflect.TypeFor[*image.Image](): // the store and the pod decide which
+	case reflect.TypeFor[[]finding.Finding](), reflect.TypeFor[[]finding.Unchecked](): // each unit keeps its own
+	default:
+		return false
+	}
+	return true
 }
 
 func (f *facts) number(n int) { _, _ = f.Write(binary.AppendUvarint(f.AvailableBuffer(), uint64(n))) }
@@ -116,13 +158,6 @@ func (f *facts) at(at manifest.Position) {
 	}
 	f.number(at.Line)
 	f.number(at.Column)
-}
-
-func (f *facts) notes(notes ...manifest.Note) {
-	for _, note := range notes {
-		f.text(note.Text)
-		f.at(note.At)
-	}
 }
 
 func (f *facts) tree(n *manifest.Node) {

@@ -106,7 +106,7 @@ func (f *fixer) nextBatch(in *state, root string, tried map[goal]bool) []*member
 		}
 		m := &member{search: &search{fixer: f, goal: goals[0], start: in, editPolicy: f.EditPolicy}, bound: math.MaxInt}
 		p := m.ownPending(in)[0]
-		if p.pod.Workload.Task != nil || taken[copyIn(u.root, p.pod.Workload.Owner.At)] {
+		if p.pod.Workload.Fields().Assembled || taken[copyIn(u.root, p.pod.Workload.Owner.At)] {
 			continue
 		}
 		taken[copyIn(root, p.pod.Workload.Owner.At)] = true

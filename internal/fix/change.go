@@ -86,7 +86,7 @@ func (p place) create(object yamledit.Map) change {
 }
 
 // placeOf finds the node that has the same position and key as target among the
-// objects of some roots. Tekton's pods are put together from several objects,
+// objects of some roots. Some pods are put together from several objects,
 // and positions are all that leads back to them.
 func placeOf(target *manifest.Node, roots []*plan.Unit) place {
 	if !target.Position().Known() {

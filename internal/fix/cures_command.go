@@ -16,7 +16,7 @@ import (
 
 // skipEntryScript starts the program itself, where the image's entry script does nothing but make its account.
 func (t *target) skipEntryScript() []cure {
-	if t.process.Image == nil || len(t.process.Spec.Command) > 0 || t.denial.UID == 0 || t.isTekton() {
+	if t.process.Image == nil || len(t.process.Spec.Command) > 0 || t.denial.UID == 0 || t.fields.Assembled {
 		return nil
 	}
 	entry := t.process.Image.Config.Entrypoint
@@ -76,7 +76,7 @@ func (t *target) switchOffOwnerChange() []cure {
 			continue
 		}
 		words := strings.Join(slices.Concat([]string{container.Name}, container.Tree.Get("command").Strings(), container.Tree.Get("args").Strings()), " ")
-		if own := t.placeOfContainer(&t.workload.Containers[i]); own.found() && own.chartOf() != nil && mentions(words, "chown", "chmod", "chgrp", "permission") {
+		if own := t.placeOfContainer(t.workload, &t.workload.Containers[i]); own.found() && own.chartOf() != nil && mentions(words, "chown", "chmod", "chgrp", "permission") {
 			cures = append(cures, cure{
 				text: "turn off init container %s", items: []string{container.Name}, cost: costSwitchOff,
 				changes: []change{{own, switchOff, container.Name}},
@@ -93,7 +93,7 @@ func mentions(text string, words ...string) bool {
 // mountFileByFile keeps a Secret's or ConfigMap's files where they are, and uncovers the image's own beside them.
 func (t *target) mountFileByFile() []cure {
 	i := slices.IndexFunc(t.process.Mounts, func(m node.Mount) bool { return m.At.Known() && m.At.Compare(t.At) == 0 })
-	if i < 0 || t.isTekton() {
+	if i < 0 || t.fields.Assembled {
 		return nil
 	}
 	mount, list := t.process.Mounts[i], t.own().at("volumeMounts")

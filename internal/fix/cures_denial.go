@@ -122,14 +122,10 @@ func (t *target) asOwner() []cure {
 }
 
 func (t *target) placeOfWriter() place {
-	pods := []*workload.Pod{t.workload}
-	if t.isTekton() {
-		pods = t.workload.Run.Pods
-	}
-	for _, pod := range pods {
+	for _, pod := range t.workload.Peers() {
 		for i, container := range pod.Containers {
 			if pod.TaskName() == t.denial.Writer.Task && container.OwnName == t.denial.Writer.Container {
-				return t.placeOfContainer(&pod.Containers[i])
+				return t.placeOfContainer(pod, &pod.Containers[i])
 			}
 		}
 	}

@@ -44,9 +44,7 @@ func (t *target) moveHome() []cure {
 	if t.denial.Path != home && (!inHome || !strings.HasPrefix(rest, ".")) || reads || t.denial.Volume != "" {
 		return nil
 	}
-	if home = "/tmp"; t.isTekton() {
-		home = "/tekton/home"
-	}
+	home = t.workload.ScratchHome()
 	return []cure{{text: "set HOME to %s", items: []string{home}, cost: costSetting, changes: []change{t.setEnv("HOME", home)}}}
 }
 
@@ -153,7 +151,7 @@ func (t *target) projectedMode(wanted func(mode uint32) uint32) []cure {
 	}
 	for _, kind := range []string{"secret", "configMap", "projected", "downwardAPI"} {
 		source := t.locate(t.workload.Volume(d.Volume).Get(kind))
-		if !t.isTekton() {
+		if !t.fields.Assembled {
 			source = t.volumes().item("name", d.Volume).at(kind)
 		}
 		if source.node() == nil {
@@ -177,7 +175,7 @@ func (t *target) projectedMode(wanted func(mode uint32) uint32) []cure {
 // makes it first, with the mode of the volume's top.
 func (t *target) mountParent() []cure {
 	folder, mount := t.denial.Obstacle.Path, t.mount()
-	if mount == nil || t.isTekton() || folder == mount.Path || !within(folder, mount.Path) ||
+	if mount == nil || t.fields.Assembled || folder == mount.Path || !within(folder, mount.Path) ||
 		!slices.ContainsFunc(t.process.Mounts, func(other node.Mount) bool { return within(other.Path, folder) }) {
 		return nil
 	}

@@ -48,7 +48,7 @@ func (t *target) asUser(uid int64, cost int) []cure {
 	alone.changes = []change{t.own().at(securityContext, "runAsUser").set(uid)}
 	all := cure{text: "run the pod as uid %s", items: number(uid), cost: cost + 1}
 	all.changes = []change{t.spec().at(securityContext, "runAsUser").set(uid)}
-	if t.isTekton() {
+	if t.workload.Run != nil {
 		all.text, all.cost = "run the tasks as uid %s, by a pod template", cost
 		alone.cost += 2 * costSideEffect
 	}
@@ -79,7 +79,7 @@ func (t *target) pairGroupWithUser() []cure {
 	move := cure{text: "move runAsGroup from the pod to its containers", cost: costSetting + 1, changes: []change{context.at("runAsGroup").unset()}}
 	var cures []cure
 	for i, container := range t.workload.Containers {
-		if own := t.placeOfContainer(&t.workload.Containers[i]); own.found() && container.Tree.Get(securityContext, "runAsGroup") == nil {
+		if own := t.placeOfContainer(t.workload, &t.workload.Containers[i]); own.found() && container.Tree.Get(securityContext, "runAsGroup") == nil {
 			move.changes = append(move.changes, own.at(securityContext, "runAsGroup").set(gid))
 		}
 		if uid, known := userOf(t.pod, container.Name); known && uid != 0 && cures == nil {

@@ -4,9 +4,7 @@ import (
 	"crypto/sha256"
 	"errors"
 	"fmt"
-	"io/fs"
 	"maps"
-	"os"
 	"path/filepath"
 	"slices"
 
@@ -62,14 +60,15 @@ func (e edits) fingerprint(earlier edits) (sum [sha256.Size]byte) {
 	return sum
 }
 
-// A disk reads each file once, so that a plan rests on one version of it.
+// A disk gives each file as the check has read it, so that a plan rests on one version of it.
 type disk struct {
 	// allowed lists the files and folders in which fix may write.
 	allowed []string
+	checked *source.FS
 	read    once.Map[string, *yamledit.File]
 }
 
-func newDisk(paths []string, roots []*plan.Unit) *disk {
+func newDisk(checked *source.FS, paths []string, roots []*plan.Unit) *disk {
 	allowed := map[string]bool{}
 	for _, root := range roots {
 		paths = append(paths, root.Flags.Values...)
@@ -81,7 +80,7 @@ func newDisk(paths []string, roots []*plan.Unit) *disk {
 		}
 		allowed[path] = true
 	}
-	return &disk{allowed: slices.Collect(maps.Keys(allowed))}
+	return &disk{checked: checked, allowed: slices.Collect(maps.Keys(allowed))}
 }
 
 // open returns a file as it is after the edits, if fix may change it.
@@ -96,11 +95,11 @@ func (d *disk) parse(path string) (*yamledit.File, error) {
 	if !d.mayWrite(path) {
 		return nil, errNoPlace
 	}
-	source, err := manifest.ReadFile(path)
+	text, err := d.checked.Read(path)
 	if err != nil {
 		return nil, err
 	}
-	file, err := yamledit.Parse(source.Text)
+	file, err := yamledit.Parse(text.Text)
 	if err != nil {
 		return nil, manifest.Errorf(manifest.WholeFile(path), "%w", err)
 	}
@@ -113,14 +112,14 @@ func (d *disk) parse(path string) (*yamledit.File, error) {
 }
 
 func (d *disk) exists(e edits, path string) bool {
-	_, err := os.Lstat(path)
-	return e[path] != nil || !errors.Is(err, fs.ErrNotExist)
+	// A link that leads nowhere takes a name too.
+	return e[path] != nil || d.checked.Exists(path) || slices.Contains(d.checked.Names(filepath.Dir(path)), filepath.Base(path))
 }
 
 // mayWrite is false for anything outside the paths that the user gave, also by way of a link.
 func (d *disk) mayWrite(path string) bool {
-	if resolved, err := filepath.EvalSymlinks(path); err == nil {
-		path = resolved
+	if entry, err := d.checked.Resolve(path); err == nil {
+		path = entry.Path
 	}
 	return slices.ContainsFunc(d.allowed, func(top string) bool { return source.Within(top, path) })
 }

@@ -91,7 +91,7 @@ func Make(ctx context.Context, checker *check.Checker, paths []string, options O
 	if err != nil {
 		return nil, err
 	}
-	f := &fixer{Options: options, checker: checker, paths: paths, disk: newDisk(slices.Concat(paths, options.Values), before.Units), hopeless: map[goal]failure{}}
+	f := &fixer{Options: options, checker: checker, paths: paths, disk: newDisk(checker.Files(), slices.Concat(paths, options.Values), before.Units), hopeless: map[goal]failure{}}
 	if len(before.Findings) > 0 || f.Prove != nil {
 		f.indexFiles(before)
 	}

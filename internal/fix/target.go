@@ -26,6 +26,7 @@ const securityContext = "securityContext"
 type target struct {
 	problem
 	workload *workload.Pod
+	fields   workload.FieldMap
 	// container and process are nil for a problem of the whole pod, and process for a refused one.
 	container *workload.Container
 	process   *node.Process
@@ -48,7 +49,7 @@ type target struct {
 
 func (f *fixer) newTarget(ctx context.Context, in *state, p problem) *target {
 	p.roots = f.sharers(in, p)
-	t := &target{problem: p, workload: p.pod.Workload, proving: f.Prove != nil, state: in}
+	t := &target{problem: p, workload: p.pod.Workload, fields: p.pod.Workload.Fields(), proving: f.Prove != nil, state: in}
 	t.baseName = func(name string) string {
 		if o, err := f.overlayOf(in.edits, p.roots[0]); err == nil {
 			return o.baseName(name)
@@ -124,9 +125,7 @@ func (t *target) tree() []*plan.Unit { return slices.Concat(t.roots[:1], t.state
 
 func (t *target) cluster() *cluster.View { return t.roots[0].View }
 
-func (t *target) isTekton() bool { return t.workload.Task != nil }
-
-// locate finds a node of a Tekton pod in the objects of the tree.
+// locate finds a node of the pod in the objects of the tree, by its position.
 func (t *target) locate(node *manifest.Node) place {
 	found := placeOf(node, t.tree())
 	if found.found() && found.roots[0] == t.roots[0] {
@@ -135,9 +134,21 @@ func (t *target) locate(node *manifest.Node) place {
 	return found
 }
 
-// template is the place of the pod's metadata and spec, for a pod that is not Tekton's.
-func (t *target) template() place {
-	return place{t.roots, t.owner(), t.workload.TemplatePath}
+// first returns the place of the first field that is in the input.
+func (t *target) first(fields ...workload.Field) place {
+	for _, field := range fields {
+		found := t.locate(field.Anchor)
+		if field.InOwner {
+			found = place{roots: t.roots, object: t.owner()}
+		}
+		for range field.Up {
+			found = found.up()
+		}
+		if found.found() {
+			return found.at(field.Path...)
+		}
+	}
+	return place{}
 }
 
 // owner returns the pod's owner in the problem's own root. Roots that make the
@@ -154,69 +165,45 @@ func (t *target) owner() manifest.Object {
 	return t.workload.Owner
 }
 
-// spec is the place of the pod's own fields. For Tekton that is the run's pod
-// template, or the task's where the securityContext comes from there.
-func (t *target) spec() place {
-	if !t.isTekton() {
-		return t.template().at("spec")
-	}
-	if own := t.locate(t.workload.Tree.Get("spec", securityContext)); own.found() {
-		return own.up()
-	}
-	return t.run().at(t.workload.Run.PodTemplatePath...)
-}
-
-func (t *target) run() place { return t.locate(t.workload.Run.Tree.Get("kind")).up() }
+// spec is the place of the pod's own fields.
+func (t *target) spec() place { return t.first(t.fields.Spec...) }
 
 // account is the place of the pod's service account.
-func (t *target) account() place {
-	if !t.isTekton() {
-		return t.spec().at("serviceAccountName")
-	}
-	return t.run().at(t.workload.Run.PodTemplatePath...).up().at("serviceAccountName")
-}
+func (t *target) account() place { return t.first(t.fields.Account) }
 
-// placeOfContainer is the place of a container, or of the step or StepAction that defines it.
-func (t *target) placeOfContainer(c *workload.Container) place {
-	switch {
-	case c == nil || c.Role == workload.Injected:
+// placeOfContainer is the place of a container of a pod, or of what defines it.
+func (t *target) placeOfContainer(pod *workload.Pod, c *workload.Container) place {
+	if c == nil {
 		return place{}
-	case t.isTekton():
-		return t.locate(c.Written)
 	}
-	if found := t.spec().at("containers").item("name", c.Name); found.found() {
-		return found
-	}
-	return t.spec().at("initContainers").item("name", c.Name)
+	return t.first(pod.Fields().Containers[c.Name].Own)
 }
 
-func (t *target) own() place { return t.placeOfContainer(t.container) }
+func (t *target) own() place { return t.placeOfContainer(t.workload, t.container) }
 
 // volumes is the place of the list to which a volume for the container is added.
 func (t *target) volumes() place {
-	if t.isTekton() && t.own().object.Kind() != "StepAction" {
-		return t.own().up().up().at("volumes")
+	if t.container == nil {
+		return t.spec().at("volumes")
 	}
-	return t.spec().at("volumes")
+	return t.first(t.fields.Containers[t.container.Name].Volumes...)
 }
 
 // field returns the place of a path of the pod, as admission names it.
 func (t *target) field(path []string) place {
-	if existing := t.workload.Tree.Get(path...); t.isTekton() && existing != nil {
+	if existing := t.workload.Tree.Get(path...); t.fields.Assembled && existing != nil {
 		return t.locate(existing)
 	}
 	switch {
 	case len(path) > 3 && (path[1] == "containers" || path[1] == "initContainers"):
 		name := t.workload.Tree.Get(path[:3]...).Get("name").String()
-		return t.placeOfContainer(t.workload.Container(name)).at(path[3:]...)
+		return t.placeOfContainer(t.workload, t.workload.Container(name)).at(path[3:]...)
 	case len(path) > 3 && path[1] == "volumes":
 		return t.volumes().item("name", t.workload.Tree.Get(path[:3]...).Get("name").String()).at(path[3:]...)
 	case len(path) > 1 && path[0] == "spec":
 		return t.spec().at(path[1:]...)
-	case t.isTekton():
-		return t.run().at(path...)
 	}
-	return t.template().at(path...)
+	return t.first(t.fields.Top).at(path...)
 }
 
 // setEnv sets a variable of the container.

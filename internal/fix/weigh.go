@@ -113,7 +113,7 @@ func (s *state) needless(done step) bool {
 // need it, by way of a base or a patch that they share. Within one chart that
 // cannot be helped, and is only weighed.
 func spills(from, to *state, p problem, c cure) bool {
-	if !c.staysIn(p) || p.pod.Workload.Task != nil {
+	if !c.staysIn(p) || p.pod.Workload.Fields().Assembled {
 		return false
 	}
 	for path, after := range to.views {
