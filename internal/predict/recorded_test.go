@@ -147,8 +147,8 @@ func TestRecordedServers(t *testing.T) {
 	})
 	for _, server := range records[serverCase](t, "testdata/servers/servers.jsonl") {
 		result := run(t, c, string(server.Pod))
-		// This sshd sends the greeting that the recorder asks for, and then fails each login.
-		mayWarn := server.ID == "sshd-only-net-bind"
+		// This sshd sends the greeting that the recorder asks for, and then fails each login. This mosquitto serves, but cannot save.
+		mayWarn := server.ID == "sshd-only-net-bind" || server.ID == "mosquitto-arbitrary-uid"
 		if serves := server.Result.Outcome == "serving"; serves == result.Failed() || serves && len(result.Findings) > 0 && !mayWarn {
 			t.Errorf("%s was %s, but the prediction is:\n%s", server.ID, server.Result.Outcome, summary(result))
 		}

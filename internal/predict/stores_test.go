@@ -60,7 +60,7 @@ func TestKeycloakBuildsItselfUnlessOptimized(t *testing.T) {
 
 func TestMosquittoNeedsItsFolderOnlyWithPersistence(t *testing.T) {
 	expect(t, []scenario{
-		{security: asApp, script: `mosquitto -c /etc/m.conf`, files: files{"/etc/m.conf": "persistence true\npersistence_location /run/"}, want: "error write-denied /run"},
+		{security: asApp, script: `mosquitto -c /etc/m.conf`, files: files{"/etc/m.conf": "persistence true\npersistence_location /run/"}, want: "warning write-denied /run"},
 		{security: asApp, script: `mosquitto -c /etc/m.conf`, files: files{"/etc/m.conf": "persistence_location /run/"}},
 	})
 }

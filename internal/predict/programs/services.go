@@ -37,7 +37,9 @@ func brokers() []definition {
 				reads("${password_file}").says(`Error: Unable to open pwfile "{path}".`),
 				reads("@keyfile").says(`Error: Unable to load server key file "{path}".`),
 				binds("@listener").says("Error: {error}"),
-				writesIn("${persistence_location}").when("persistence").limps().says("Error saving in-memory database, unable to open {path}/mosquitto.db.new for writing."),
+				writesIn("${persistence_location}").when("persistence").limps().
+					dependsOn("whether its messages must outlast a restart: until then it serves").
+					says("Error saving in-memory database, unable to open {path}/mosquitto.db.new for writing."),
 			},
 		},
 		{
