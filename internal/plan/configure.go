@@ -38,6 +38,8 @@ type progress struct {
 	scope                              scope
 	member                             *cluster.Member
 	rendering                          *rendering
+	// siblings are the objects beside files that the user named.
+	siblings []manifest.Object
 	// chartNamespace is that of a chart for which nobody names one.
 	chartNamespace string
 	// tools are those that its deployer is known to have.

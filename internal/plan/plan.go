@@ -116,7 +116,7 @@ func (p *Planner) make(ctx context.Context, paths []string) (*Plan, error) {
 		return nil, err
 	}
 	g := p.newGraph(ctx, found)
-	for _, step := range []func() error{g.followEntries, g.addLoose, g.renderScope, g.dropReached, g.dropOverridden, g.settle, g.verify, g.refuseNamed} {
+	for _, step := range []func() error{g.followEntries, g.addLoose, g.renderScope, g.dropReached, g.dropOverridden, g.meetSiblings, g.settle, g.verify, g.refuseNamed} {
 		if err := step(); err != nil {
 			return nil, err
 		}

@@ -162,6 +162,8 @@ func TestSources(t *testing.T) {
 			file("plain/a.yaml", "{apiVersion: v1, kind: ConfigMap, metadata: {name: shop, namespace: ns}, data: {a: last}}"), lines("map[a:last]")},
 		{"the hydrator", with(here + "sourceHydrator: {drySource: {repoURL: 'OURS', path: web}, syncSource: {targetBranch: live, path: out}}"), lines("Deployment/ns/web")},
 		{"name and server", with("destination: {name: prod, server: 'https://prod'}, " + plain), lines("cannot have both name and server")},
+		{"a namespace that cannot be", with("destination: {name: prod, namespace: My_App}, " + plain), lines("ConfigMap/", `error[refused] app.yaml:4 shop will not sync: no namespace can have the name "My_App"`)},
+		{"one that nothing goes to", with("destination: {name: prod, namespace: '*'}, "+plain) + configMap("plain/a.yaml", "a, namespace: own"), lines("ConfigMap/own/a")},
 		{"unknown fields", with("destination: {name: prod, namespce: a}, syncPolicy: {syncOption: [a]}, later: 1, " + plain),
 			lines("shop to prod: ConfigMap/default/a", "destination.namespce", "syncPolicy.syncOption", "spec.later")},
 		{"namespace metadata that is not applied", with(here + plain + ", syncPolicy: {managedNamespaceMetadata: {labels: {a: b}}}"), lines("ConfigMap/ns/a", "CreateNamespace=true")},

@@ -2,11 +2,14 @@ package argo
 
 import (
 	"cmp"
+	"fmt"
 	"slices"
 	"strings"
 
 	"k8s.io/apimachinery/pkg/labels"
+	"k8s.io/apimachinery/pkg/util/validation"
 
+	"landfall/internal/finding"
 	"landfall/internal/manifest"
 	"landfall/internal/plan"
 )
@@ -46,6 +49,25 @@ func destinationOf(site *plan.Site, written *manifest.Node) destination {
 		return known[i]
 	}
 	return given
+}
+
+// verifyNamespace reports a destination's namespace that no cluster can have, if anything is to go there.
+func verifyNamespace(d plan.Declaration, unit *plan.Unit) {
+	written := unit.By.Get("spec", "destination", "namespace")
+	name := written.String()
+	if name == "" || name != unit.Namespace || isOpen(name) || len(validation.IsDNS1123Label(name)) == 0 {
+		return
+	}
+	if slices.ContainsFunc(unit.Objects, func(object manifest.Object) bool {
+		namespaced, known := d.Scopes(unit).Namespaced(object)
+		return known && namespaced && cmp.Or(object.Namespace(), name) == name
+	}) {
+		d.ReportOn(unit, finding.Finding{
+			Rule: finding.Refused, Key: "namespace", At: written.At, Label: "not a DNS label",
+			Message: fmt.Sprintf("%s will not sync: no namespace can have the name %q", unit.By.Name(), name),
+			Fix:     "use at most 63 lower-case letters, digits and hyphens",
+		})
+	}
 }
 
 // destinations returns the clusters that the tree registers or the settings name. Where both know one, the settings win.

@@ -19,6 +19,7 @@ import (
 	"landfall/internal/plan/argo"
 	"landfall/internal/render/remote"
 	"landfall/internal/source"
+	"landfall/internal/testenv"
 )
 
 // folders is what every test's repository holds: a kustomization, a chart that shows its values, and plain manifests.
@@ -92,7 +93,7 @@ func repository(t *testing.T, archive string) string {
 		}
 	}
 	if _, err := exec.LookPath("git"); err != nil {
-		t.Skip("git tells which repository the files are")
+		testenv.Missing(t, "git is not installed")
 	}
 	return dir
 }

@@ -13,7 +13,7 @@ import (
 	"landfall/internal/render/remote"
 )
 
-// Verify holds each Application to its AppProject.
+// Verify holds each Application to its AppProject, and looks at its namespace.
 func (Deployer) Verify(declarations []plan.Declaration) {
 	used := map[string]bool{}
 	for _, d := range declarations {
@@ -22,6 +22,9 @@ func (Deployer) Verify(declarations []plan.Declaration) {
 		}
 	}
 	for _, d := range declarations {
+		for _, unit := range d.Units {
+			verifyNamespace(d, unit)
+		}
 		for _, app := range applicationsOf(d) {
 			name := app.Get("spec", "project")
 			id := manifest.ID{Group: group, Kind: "AppProject", Name: projectOf(app)}
