@@ -14,7 +14,7 @@ const noRestrictedEntry = "no access to scc/restricted: Forbidden: the pod fails
 
 // aggregate joins errors as the server does.
 func aggregate(entries []string) string {
-	entries = once.Each(entries)
+	entries = once.DropRepeats(entries)
 	if len(entries) == 1 {
 		return entries[0]
 	}

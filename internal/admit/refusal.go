@@ -76,7 +76,7 @@ func (r *review) refuseByPolicies(c choice) {
 			closest = &c.tried[i]
 		}
 	}
-	if closest == nil && r.policiesAreHearsay() {
+	if closest == nil && r.onlyInputSuggestsPSP() {
 		r.doubtEnforcement()
 		return
 	}
@@ -134,9 +134,9 @@ func (r *review) knowsAccount(user string) bool {
 	return found
 }
 
-// policiesAreHearsay is true if all that speaks for PodSecurityPolicy is that
-// another root ships one, as many charts do whether or not the cluster enforces them.
-func (r *review) policiesAreHearsay() bool {
+// onlyInputSuggestsPSP is true if all that speaks for PodSecurityPolicy is that
+// another unit ships one, as many charts do whether or not the cluster enforces them.
+func (r *review) onlyInputSuggestsPSP() bool {
 	return r.kind == cluster.PSP && r.cluster.Guessed() &&
 		!slices.ContainsFunc(r.candidates(), func(c candidate) bool { return c.entry.From != cluster.OtherRoot })
 }
@@ -152,7 +152,7 @@ func (r *review) doubtEnforcement() {
 }
 
 func distinctFields(violations []policy.Violation) []policy.Violation {
-	return once.EachBy(slices.Clone(violations), func(v policy.Violation) string { return strings.Join(v.Path, "/") + "=" + v.Value })
+	return once.DropRepeatsBy(slices.Clone(violations), func(v policy.Violation) string { return strings.Join(v.Path, "/") + "=" + v.Value })
 }
 
 // distance weighs what must be given up, and a move into a user namespace, above

@@ -35,7 +35,7 @@ func (r *review) summarize(outcome string) finding.Finding {
 	// The user's own lines come before the containers that Tekton injects.
 	own := slices.DeleteFunc(slices.Clone(r.Violations), r.injected)
 	// Tekton's containers all lack the same, which is said once.
-	for i, v := range once.EachBy(append(own, r.Violations...), func(v policy.Violation) string { return r.at(v).String() + r.complaint(v) }) {
+	for i, v := range once.DropRepeatsBy(append(own, r.Violations...), func(v policy.Violation) string { return r.at(v).String() + r.complaint(v) }) {
 		if i == 0 {
 			f.At, f.Label = r.at(v), r.complaint(v)
 		} else {
@@ -45,8 +45,8 @@ func (r *review) summarize(outcome string) finding.Finding {
 		changes = append(changes, r.change(v))
 	}
 	rules = slices.DeleteFunc(rules, func(note manifest.Note) bool { return note.Text == "" })
-	f.Because = append(f.Because, once.EachBy(rules, func(note manifest.Note) string { return note.Text })...)
-	f.Fix = strings.Join(once.Each(changes), "; ")
+	f.Because = append(f.Because, once.DropRepeatsBy(rules, func(note manifest.Note) string { return note.Text })...)
+	f.Fix = strings.Join(once.DropRepeats(changes), "; ")
 	return f
 }
 

@@ -64,8 +64,8 @@ func verdicts(result *Result) []string {
 	var lines []string
 	for _, found := range result.Findings {
 		words := []string{string(found.Severity), string(found.Rule), found.Object, "in"}
-		for _, root := range found.Units {
-			words = append(words, filepath.Base(root.Path))
+		for _, unit := range found.Units {
+			words = append(words, filepath.Base(unit.Path))
 		}
 		lines = append(lines, strings.Join(words, " "))
 	}

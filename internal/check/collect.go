@@ -68,17 +68,17 @@ func (r *Result) forked() (*Result, map[*plan.Unit]*verdict) {
 	return next, byUnit
 }
 
-// place is a position that compares equal whoever read the file.
-type place struct {
+// positionKey is a position that compares equal whoever read the file.
+type positionKey struct {
 	file, origin string
 	line, column int
 }
 
-func placeOf(at manifest.Position) place {
+func positionKeyOf(at manifest.Position) positionKey {
 	if !at.Known() {
-		return place{}
+		return positionKey{}
 	}
-	return place{at.File(), at.Source.Origin, at.Line, at.Column}
+	return positionKey{at.File(), at.Source.Origin, at.Line, at.Column}
 }
 
 // sameness is equal for the reports that overlays make of one cause, although
@@ -86,19 +86,19 @@ func placeOf(at manifest.Position) place {
 type sameness struct {
 	finding.Identity
 	severity   finding.Severity
-	at, owner  place
+	at, owner  positionKey
 	acceptance *settings.Acceptance
 	// nth parts the findings of one unit that are alike in all else.
 	nth int
 }
 
 func samenessOf(found Finding) sameness {
-	key := sameness{Identity: found.Identity(), severity: found.Severity, at: placeOf(found.At), acceptance: found.Acceptance}
+	key := sameness{Identity: found.Identity(), severity: found.Severity, at: positionKeyOf(found.At), acceptance: found.Acceptance}
 	if found.Key == plan.RestrictionKey {
-		key.at = place{}
+		key.at = positionKey{}
 	}
 	if found.Pod != nil && found.Pod.Workload.Owner.At.Known() {
-		key.Object, key.owner = "", placeOf(found.Pod.Workload.Owner.At)
+		key.Object, key.owner = "", positionKeyOf(found.Pod.Workload.Owner.At)
 	} else if found.At.Line > 0 {
 		key.Object = ""
 	}
@@ -175,14 +175,14 @@ func withValuesKeys(found finding.Finding) []manifest.Note {
 func mergeUnchecked(verdicts []*verdict) []Unchecked {
 	type key struct {
 		finding.Subject
-		at     place
+		at     positionKey
 		reason string
 	}
 	var all []Unchecked
 	seen := map[key]int{}
 	for _, v := range verdicts {
 		for _, item := range v.unchecked {
-			k := key{finding.Subject{Object: item.Object, Task: item.Task, Container: item.Container}, placeOf(item.At), item.Reason}
+			k := key{finding.Subject{Object: item.Object, Task: item.Task, Container: item.Container}, positionKeyOf(item.At), item.Reason}
 			if _, ok := seen[k]; !ok {
 				seen[k] = len(all)
 				all = append(all, Unchecked{Unchecked: item})

@@ -198,8 +198,8 @@ func (b *batch) admit() {
 func (b *batch) prepare(ctx context.Context) {
 	for _, pod := range b.pods {
 		if pod.Verdict.Runs() {
-			pod.Node = b.node.Prepare(ctx, pod.Workload, pod.Verdict)
-			b.record(pod, pod.Node.Findings, pod.Node.Unchecked)
+			pod.OnNode = b.node.Prepare(ctx, pod.Workload, pod.Verdict)
+			b.record(pod, pod.OnNode.Findings, pod.OnNode.Unchecked)
 		}
 	}
 }
@@ -207,7 +207,7 @@ func (b *batch) prepare(ctx context.Context) {
 func (b *batch) predict(ctx context.Context) {
 	prepared := make([]*node.Pod, len(b.pods))
 	for i, pod := range b.pods {
-		prepared[i] = pod.Node
+		prepared[i] = pod.OnNode
 	}
 	for i, result := range predict.Run(ctx, prepared) {
 		b.pods[i].Followed = result.Followed

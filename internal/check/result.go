@@ -54,9 +54,9 @@ func (v *verdict) add(findings []finding.Finding, unchecked []finding.Unchecked)
 type Pod struct {
 	Workload *workload.Pod
 	Verdict  *admit.Verdict
-	// Node is nil unless the pod is admitted.
-	Node *node.Pod
-	// Followed says how far each container of Node was followed.
+	// OnNode is nil unless the pod is admitted.
+	OnNode *node.Pod
+	// Followed says how far each container of OnNode was followed.
 	Followed []predict.Followed
 	// Units are those that hold this very pod.
 	Units []*plan.Unit
@@ -72,10 +72,10 @@ func (p *Pod) Task() string {
 
 // Processes returns those of the user's own containers, without the ones that Tekton injects.
 func (p *Pod) Processes() []*node.Process {
-	if p.Node == nil {
+	if p.OnNode == nil {
 		return nil
 	}
-	return slices.DeleteFunc(slices.Clone(p.Node.Processes), func(process *node.Process) bool {
+	return slices.DeleteFunc(slices.Clone(p.OnNode.Processes), func(process *node.Process) bool {
 		return process.Container.Role == workload.Injected
 	})
 }

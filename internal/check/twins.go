@@ -49,7 +49,7 @@ type fingerprint [sha256.Size]byte
 func (b *batch) fingerprint() fingerprint {
 	input := []any{b.verdict.unit.View.Profile, fmt.Sprintf("%p", b.verdict.images)}
 	for _, pod := range b.pods {
-		input = append(input, pod.Workload, pod.Verdict, pod.Node)
+		input = append(input, pod.Workload, pod.Verdict, pod.OnNode)
 	}
 	return fingerprintOf(input)
 }

@@ -155,7 +155,7 @@ func (b building) all(ctx context.Context, dir string) error {
 		return exitError{exitFailed, err}
 	}
 	b.printNotices(tree.Notices)
-	for _, failure := range once.EachBy(slices.Clone(tree.Failures), error.Error) { // overlays of one broken base fail alike
+	for _, failure := range once.DropRepeatsBy(slices.Clone(tree.Failures), error.Error) { // overlays of one broken base fail alike
 		b.printError(failure)
 	}
 	if len(tree.Failures) > 0 {

@@ -63,7 +63,7 @@ func (a *app) printRekeyed(files []upkeep.Rekeyed, dryRun bool) error {
 	}
 	fmt.Fprintf(&out, "%d %s, %d in line, %d failed\n", changed, verb, len(files)-changed-len(failures), len(failures))
 	// A fault in a rule is the same for every file under it.
-	for _, failure := range once.EachBy(failures, error.Error) {
+	for _, failure := range once.DropRepeatsBy(failures, error.Error) {
 		a.printError(failure)
 	}
 	if _, err := io.WriteString(a.stdout, out.String()); err != nil || len(failures) > 0 {

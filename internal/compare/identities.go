@@ -57,11 +57,11 @@ func Identities(before, after *check.Result) []check.Change {
 			all = append(all, podChanges(earlier[keyOfPod(pod, place)], pod)...)
 		}
 	}
-	return once.Each(all)
+	return once.DropRepeats(all)
 }
 
 func podChanges(was, now *check.Pod) []check.Change {
-	if was == nil || was.Node == nil || now.Node == nil {
+	if was == nil || was.OnNode == nil || now.OnNode == nil {
 		return nil
 	}
 	var all []check.Change
@@ -71,7 +71,7 @@ func podChanges(was, now *check.Pod) []check.Change {
 		all = append(all, change)
 	}
 	for _, process := range now.Processes() {
-		if then := was.Node.Process(process.Container.Name); then != nil {
+		if then := was.OnNode.Process(process.Container.Name); then != nil {
 			if texts := differences(then, process); len(texts) > 0 {
 				change.Container, change.At, change.Text = process.Container.OwnName, process.Container.At("name"), strings.Join(texts, "; ")
 				all = append(all, change)

@@ -56,7 +56,7 @@ func (a *answer) spellingsOf(part int) []spelt {
 		for _, spelling := range spellings() {
 			a.spelt[part] = append(a.spelt[part], spelt{spelling, spelling.write(a.Result[part])})
 		}
-		a.spelt[part] = once.EachBy(a.spelt[part], func(s spelt) string { return s.written })
+		a.spelt[part] = once.DropRepeatsBy(a.spelt[part], func(s spelt) string { return s.written })
 		slices.SortStableFunc(a.spelt[part], func(a, b spelt) int { return len(b.written) - len(a.written) })
 	}
 	return a.spelt[part]

@@ -9,7 +9,7 @@ import (
 	"landfall/internal/manifest"
 )
 
-// A search checks a whole root for each candidate, so a root with many failing
+// A search checks a whole unit for each candidate, so a unit with many failing
 // pods would take the square of its size. But most goals are plain: after any
 // first step, the cheapest cure of each further problem works, and touches only
 // the pod's own object. Such goals are weighed and cured side by side, with one
@@ -38,11 +38,11 @@ const (
 // minBatch is the fewest goals for which a batch saves more checks than it may waste.
 const minBatch = 5
 
-// fixPlainGoals cures the goals of one root that need no search. Goals that are proved by running always need one.
-func (f *fixer) fixPlainGoals(ctx context.Context, current *state, root string, plan *Plan) (*state, error) {
+// fixPlainGoals cures the goals of one unit that need no search. Goals that are proved by running always need one.
+func (f *fixer) fixPlainGoals(ctx context.Context, current *state, unitPath string, plan *Plan) (*state, error) {
 	tried := map[goal]bool{}
 	for f.Prove == nil && ctx.Err() == nil {
-		batch := f.nextBatch(current, root, tried)
+		batch := f.nextBatch(current, unitPath, tried)
 		if len(batch) < minBatch {
 			break
 		}
@@ -84,32 +84,32 @@ func (f *fixer) cheapest(ctx context.Context, start *state, batch []*member) []*
 	})
 }
 
-// A copyOf names an object as one root holds it, whatever that root calls it.
+// A copyOf names an object as one unit holds it, whatever that root calls it.
 type copyOf struct {
-	root, file   string
-	line, column int
+	unitPath, file string
+	line, column   int
 }
 
-func copyIn(root string, at manifest.Position) copyOf {
-	return copyOf{root, at.File(), at.Line, at.Column}
+func copyIn(unitPath string, at manifest.Position) copyOf {
+	return copyOf{unitPath, at.File(), at.Line, at.Column}
 }
 
 // nextBatch takes the first goal of each object, and marks it as tried. Of the
-// copies that a root makes of one object it takes one, whose cure may do for all.
-func (f *fixer) nextBatch(in *state, root string, tried map[goal]bool) []*member {
+// copies that a unit makes of one object it takes one, whose cure may do for all.
+func (f *fixer) nextBatch(in *state, unitPath string, tried map[goal]bool) []*member {
 	var batch []*member
 	taken := map[copyOf]bool{}
-	for _, u := range in.views[root].units() {
+	for _, u := range in.views[unitPath].podMakers() {
 		goals := in.goals(u)
 		if len(goals) == 0 || tried[goals[0]] {
 			continue
 		}
 		m := &member{search: &search{fixer: f, goal: goals[0], start: in, editPolicy: f.EditPolicy}, bound: math.MaxInt}
 		p := m.ownPending(in)[0]
-		if p.pod.Workload.Fields().Assembled || taken[copyIn(u.root, p.pod.Workload.Owner.At)] {
+		if p.pod.Workload.Fields().Assembled || taken[copyIn(u.unitPath, p.pod.Workload.Owner.At)] {
 			continue
 		}
-		taken[copyIn(root, p.pod.Workload.Owner.At)] = true
+		taken[copyIn(unitPath, p.pod.Workload.Owner.At)] = true
 		batch, tried[m.goal] = append(batch, m), true
 	}
 	return batch
@@ -129,7 +129,7 @@ func (f *fixer) advance(ctx context.Context, start *state, batch []*member) *sta
 				return true
 			}
 			if e, m.outcome = m.step(ctx, current, e, pending[0]); m.outcome == reached {
-				f.markReaders(touched, m.goal.root, m.steps[len(m.steps)-1].files)
+				f.markReaders(touched, m.goal.unitPath, m.steps[len(m.steps)-1].files)
 			}
 			return m.outcome != reached
 		})
@@ -198,8 +198,8 @@ func noteSideEffects(start, end *state, batch []*member) bool {
 			m.outcome = notPlain
 		}
 		p := m.ownPending(start)[0]
-		for _, root := range m.sharers(start, p) {
-			meant[copyIn(root.Path, p.pod.Workload.Owner.At)] = m
+		for _, unit := range m.sharers(start, p) {
+			meant[copyIn(unit.Path, p.pod.Workload.Owner.At)] = m
 		}
 	}
 	for path, after := range end.views {
@@ -226,7 +226,7 @@ func noteSideEffects(start, end *state, batch []*member) bool {
 }
 
 // isPlainFor reports whether the member's steps do no more to a pod than was asked.
-func (m *member) isPlainFor(start *state, root string, before, after *check.Pod) bool {
+func (m *member) isPlainFor(start *state, unitPath string, before, after *check.Pod) bool {
 	cost, ok := m.sideEffects(before, after, true)
-	return ok && cost == 0 && (!isEdited(before, after) || start.sharedBy(m.steps[0].problem, root, before))
+	return ok && cost == 0 && (!isEdited(before, after) || start.sharedBy(m.steps[0].problem, unitPath, before))
 }

@@ -28,8 +28,8 @@ const (
 
 // A place is a field of a rendered object. It need not exist yet.
 type place struct {
-	// roots are those that should see the change. The first one holds object.
-	roots  []*plan.Unit
+	// units are those that should see the change. The first one holds object.
+	units  []*plan.Unit
 	object manifest.Object
 	path   []string
 }
@@ -51,13 +51,13 @@ func (p place) up() place {
 	return p
 }
 
-// inOwnRoot is for a change that needs objects which only the first root will get.
-func (p place) inOwnRoot() place {
-	p.roots = p.roots[:min(1, len(p.roots))]
+// inOwnUnit is for a change that needs objects which only the first unit will get.
+func (p place) inOwnUnit() place {
+	p.units = p.units[:min(1, len(p.units))]
 	return p
 }
 
-// found is false for the zero place, which stands for one that no root holds.
+// found is false for the zero place, which stands for one that no unit holds.
 func (p place) found() bool { return p.object.Node != nil }
 
 func (p place) node() *manifest.Node { return p.object.Get(p.path...) }
@@ -86,19 +86,19 @@ func (p place) create(object yamledit.Map) change {
 }
 
 // placeOf finds the node that has the same position and key as target among the
-// objects of some roots. Some pods are put together from several objects,
+// objects of some units. Some pods are put together from several objects,
 // and positions are all that leads back to them.
-func placeOf(target *manifest.Node, roots []*plan.Unit) place {
+func placeOf(target *manifest.Node, units []*plan.Unit) place {
 	if !target.Position().Known() {
 		return place{}
 	}
 	isTarget := func(node *manifest.Node) bool {
 		return node.At.Compare(target.At) == 0 && node.Key == target.Key && node.Kind == target.Kind
 	}
-	for _, root := range roots {
-		for _, object := range root.Objects {
+	for _, unit := range units {
+		for _, object := range unit.Objects {
 			if path, ok := object.PathTo(isTarget); ok {
-				return place{[]*plan.Unit{root}, object, path}
+				return place{[]*plan.Unit{unit}, object, path}
 			}
 		}
 	}
@@ -154,9 +154,9 @@ func removeAndPrune(file *yamledit.File, path yamledit.Path) (*yamledit.File, er
 
 // objectIn returns the change's object, rendered anew.
 func (c change) objectIn(result *check.Result) (manifest.Object, bool) {
-	for _, root := range result.Units {
-		for _, object := range root.Objects {
-			if root.Path == c.roots[0].Path && object.Name() == c.object.Name() && object.Ref() == c.object.Ref() {
+	for _, unit := range result.Units {
+		for _, object := range unit.Objects {
+			if unit.Path == c.units[0].Path && object.Name() == c.object.Name() && object.Ref() == c.object.Ref() {
 				return object, true
 			}
 		}

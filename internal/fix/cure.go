@@ -29,7 +29,7 @@ func (c cure) undoes(done step, g goal) bool {
 	if c.grants {
 		return done.grants && done.problem.goal == g // one policy admits a pod
 	}
-	if done.root && !done.grants && done.problem.unit == g.unit && !c.root {
+	if done.root && !done.grants && done.problem.podMaker == g.podMaker && !c.root {
 		return c.changesUser()
 	}
 	return len(c.changes) == 1 && c.changes[0].verb == switchOff && slices.ContainsFunc(done.changes, func(earlier change) bool {

@@ -69,7 +69,7 @@ func (c change) repeats(other change) bool {
 	return c.object == other.object && slices.Equal(c.path, other.path) && c.verb == other.verb && c.value == other.value
 }
 
-// otherAccounts tries the accounts that the pod's own root made for its
+// otherAccounts tries the accounts that the pod's own unit made for its
 // namespace, for a pod that names none: a grant is easily left unused.
 func (t *target) otherAccounts() []cure {
 	var cures []cure
@@ -89,7 +89,7 @@ func (t *target) hasDefaultAccount() bool {
 	return name == "" || name == "default"
 }
 
-// placeOfEntry is the place of a cluster's object, if a root holds it.
+// placeOfEntry is the place of a cluster's object, if a unit holds it.
 func (t *target) placeOfEntry(entry cluster.Entry) place {
 	if entry.From < cluster.OtherRoot {
 		return place{}
@@ -121,7 +121,7 @@ func (t *target) allowInPolicy() []cure {
 }
 
 // secureInjected turns on the flag that gives Tekton's own containers a securityContext.
-// Where no root holds the flags, it becomes a request to the cluster's owner.
+// Where no unit holds the flags, it becomes a request to the cluster's owner.
 func (t *target) secureInjected() []cure {
 	c := t.cluster()
 	flags, _ := c.Find("ConfigMap", c.Tekton().Namespace, "feature-flags")

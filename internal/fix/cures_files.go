@@ -110,9 +110,9 @@ func (t *target) volumeGroup() []cure {
 	context := t.spec().at(securityContext)
 	switch gid := cmp.Or(t.denial.GID, t.denial.UID); {
 	case t.denial.Volume == "":
-	case t.pod.Node.FSGroup != nil && context.node().Get("fsGroupChangePolicy").String() == "OnRootMismatch":
+	case t.pod.OnNode.FSGroup != nil && context.node().Get("fsGroupChangePolicy").String() == "OnRootMismatch":
 		return []cure{{text: "remove fsGroupChangePolicy", cost: costGroup, changes: []change{context.at("fsGroupChangePolicy").unset()}}}
-	case t.pod.Node.FSGroup == nil && gid != 0:
+	case t.pod.OnNode.FSGroup == nil && gid != 0:
 		c := cure{text: "set fsGroup to %s", items: number(gid), cost: costGroup, changes: []change{context.at("fsGroup").set(gid)}}
 		if mount := t.mount(); mount != nil && mount.Volume.Kind == node.Projected && len(t.workload.Claims) > 0 {
 			c.cost = costFileMode + 1 // it would change every file on the claims too
@@ -124,7 +124,7 @@ func (t *target) volumeGroup() []cure {
 
 // keepModes stops the kubelet from opening a claim's private files to the group at each start.
 func (t *target) keepModes() []cure {
-	if t.pod.Node.FSGroup == nil || t.workload.Claim(t.denial.Volume) == nil {
+	if t.pod.OnNode.FSGroup == nil || t.workload.Claim(t.denial.Volume) == nil {
 		return nil
 	}
 	return []cure{{

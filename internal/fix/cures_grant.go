@@ -28,10 +28,10 @@ func (t *target) grants() []cure {
 		}
 		grant := t.grantOf(entry)
 		// A kustomization adds its prefix to what is made here, and to the references.
-		account, owner := t.workload.Manifest.Spec.ServiceAccountName, place{roots: t.roots[:1], object: t.owner()}
+		account, owner := t.workload.Manifest.Spec.ServiceAccountName, place{units: t.units[:1], object: t.owner()}
 		if t.hasDefaultAccount() {
 			account = t.newAccountName()
-			grant.changes = []change{t.account().inOwnRoot().set(account), owner.create(t.newObject("v1", "ServiceAccount", account))}
+			grant.changes = []change{t.account().inOwnUnit().set(account), owner.create(t.newObject("v1", "ServiceAccount", account))}
 		}
 		name := t.baseName(account) + "-" + entry.Name()
 		grant.text = fmt.Sprintf("let service account %s/%s use %s %s", namespace, account, entry.Kind(), entry.Name())

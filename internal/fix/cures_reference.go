@@ -8,7 +8,7 @@ import (
 	"landfall/internal/render"
 )
 
-// referenceCures tries the objects of the root that a missing name is a near miss of.
+// referenceCures tries the objects of the unit that a missing name is a near miss of.
 func (t *target) referenceCures() []cure {
 	var cures []cure
 	var visit func(node *manifest.Node, path []string, inside bool)
@@ -41,22 +41,22 @@ func referredKind(path []string) string {
 }
 
 func (t *target) referTo(kind, written string, reference place) []cure {
-	root, namespace := t.roots[0], t.workload.Manifest.Namespace
+	unit, namespace := t.units[0], t.workload.Manifest.Namespace
 	var cures []cure
-	for _, object := range root.Objects {
+	for _, object := range unit.Objects {
 		name, hashed := object.Name(), hasHashSuffix(object.Name(), written)
 		if _, near := manifest.Closest(written, []string{name}); object.Kind() != kind || !near && !hashed && name != written {
 			continue
 		}
 		rename := cure{text: "refer to %s", items: []string{kind + " " + name}, cost: costSetting + 1, changes: []change{reference.set(name)}}
-		if object.Namespace() == "" && root.Namespace != namespace {
+		if object.Namespace() == "" && unit.Namespace != namespace {
 			move := cure{text: "put %s in the pod's namespace", items: rename.items, cost: costSetting}
-			move.changes = []change{place{t.roots[:1], object, []string{"metadata", "namespace"}}.set(namespace)}
+			move.changes = []change{place{t.units[:1], object, []string{"metadata", "namespace"}}.set(namespace)}
 			rename.text, rename.changes = move.text+", and refer to it", append(rename.changes, move.changes...)
 			cures = append(cures, move)
 		}
 		// A generator's suffix changes with its content, so it must not be written down.
-		if !hashed || root.Kind == render.Manifests {
+		if !hashed || unit.Kind == render.Manifests {
 			cures = append(cures, rename)
 		}
 	}

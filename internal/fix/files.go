@@ -68,10 +68,10 @@ type disk struct {
 	read    once.Map[string, *yamledit.File]
 }
 
-func newDisk(checked *source.FS, paths []string, roots []*plan.Unit) *disk {
+func newDisk(checked *source.FS, paths []string, units []*plan.Unit) *disk {
 	allowed := map[string]bool{}
-	for _, root := range roots {
-		paths = append(paths, root.Flags.Values...)
+	for _, unit := range units {
+		paths = append(paths, unit.Flags.Values...)
 	}
 	for _, path := range paths {
 		path = source.Resolved(path)

@@ -46,9 +46,9 @@ type Plan struct {
 // A Remedy is what one container, one refused pod or one other object needs.
 type Remedy struct {
 	Object, Task, Container string
-	// Root is the path of the root that holds the pod.
-	Root  string
-	Steps []Step
+	// UnitPath is the path of the unit that holds the pod.
+	UnitPath string
+	Steps    []Step
 	// Unproven says, of a cure that was made, why it is not known to work. It is empty
 	// where the container was followed to its end or to a known program, or was run.
 	Unproven string
@@ -73,8 +73,8 @@ type fixer struct {
 	checker *check.Checker
 	paths   []string
 	disk    *disk
-	// users has the roots whose objects a file feeds. readers also has those
-	// whose pods it feeds, as a Task does for the runs of other roots.
+	// users has the units whose objects a file feeds. readers also has those
+	// whose pods it feeds, as a Task does for the runs of other units.
 	users, readers fileIndex
 	// hopeless remembers the goals that were not reached, and their problems then.
 	hopeless map[goal]failure
@@ -125,19 +125,19 @@ func Make(ctx context.Context, checker *check.Checker, paths []string, options O
 // fixAll goes over the objects that still fail until nothing changes. One cure
 // can clear the way for another, and a second run must find nothing to do.
 func (f *fixer) fixAll(ctx context.Context, current *state, plan *Plan) (*state, error) {
-	var open []unit
+	var open []podMaker
 	var err error
-	for _, root := range current.order {
-		if current, err = f.fixPlainGoals(ctx, current, root, plan); err != nil {
+	for _, unitPath := range current.order {
+		if current, err = f.fixPlainGoals(ctx, current, unitPath, plan); err != nil {
 			return nil, err
 		}
-		open = append(open, current.views[root].units()...)
+		open = append(open, current.views[unitPath].podMakers()...)
 	}
 	for cured := -1; cured < len(plan.Cured); {
 		cured, plan.Left = len(plan.Cured), nil
-		var failing []unit
+		var failing []podMaker
 		for _, u := range open {
-			if current, err = f.fixUnit(ctx, current, u, plan); err != nil {
+			if current, err = f.fixPodMaker(ctx, current, u, plan); err != nil {
 				return nil, err
 			}
 			if len(current.goals(u)) > 0 {
@@ -149,8 +149,8 @@ func (f *fixer) fixAll(ctx context.Context, current *state, plan *Plan) (*state,
 	return current, nil
 }
 
-// fixUnit cures the containers of one object in turn, errors before warnings.
-func (f *fixer) fixUnit(ctx context.Context, current *state, u unit, plan *Plan) (*state, error) {
+// fixPodMaker cures the containers of one object in turn, errors before warnings.
+func (f *fixer) fixPodMaker(ctx context.Context, current *state, u podMaker, plan *Plan) (*state, error) {
 	current, err := f.proved(ctx, current, u)
 	if err != nil {
 		return nil, err

@@ -19,7 +19,7 @@ func (f *fixer) land(ctx context.Context, from *state, e edits, changes []change
 	// Positions hold only for the text that was checked, so all are looked up first.
 	changes, spots := slices.Clone(changes), make([]spot, len(changes))
 	for i, c := range changes {
-		if !c.found() || c.verb == create && !takesObjects(c.roots[0].Kind) {
+		if !c.found() || c.verb == create && !takesObjects(c.units[0].Kind) {
 			return nil, nil, errNoPlace
 		}
 		changes[i] = f.atSource(from.edits, c)
@@ -37,7 +37,7 @@ func (f *fixer) land(ctx context.Context, from *state, e edits, changes []change
 		} else if !patches && c.chartOf() != nil {
 			next, err = f.editValues(ctx, from, e, c)
 		}
-		if err != nil && c.roots[0].Kind == render.Kustomization && c.verb != switchOff && c.verb != rename {
+		if err != nil && c.units[0].Kind == render.Kustomization && c.verb != switchOff && c.verb != rename {
 			next, err = f.patchOverlay(e, c, patches)
 		}
 		if err != nil {
@@ -73,7 +73,7 @@ func (f *fixer) spotOf(e edits, c change) spot {
 			anchor = node.Get("kind") // a document has no key of its own to find it by
 		}
 		name := anchor.Position().File()
-		if !anchor.Position().Known() || anchor.At.Source.Origin != "" || anchor.At.Source.Chart != nil || f.othersUse(name, c.roots) {
+		if !anchor.Position().Known() || anchor.At.Source.Origin != "" || anchor.At.Source.Chart != nil || f.othersUse(name, c.units) {
 			break
 		}
 		file, err := f.disk.open(e, name)
@@ -144,7 +144,7 @@ func belongs(file *yamledit.File, path yamledit.Path, object manifest.Object, fi
 }
 
 func (f *fixer) editInPlace(e edits, c change, s spot) (edits, error) {
-	if c.verb == create && c.roots[0].Kind != render.Manifests {
+	if c.verb == create && c.units[0].Kind != render.Manifests {
 		return nil, errNoPlace
 	}
 	file, err := f.disk.open(e, s.file)

@@ -84,7 +84,7 @@ func (f *fixer) correct(ctx context.Context, from corrected, batch []correction)
 			return from, nil, err
 		}
 		e, remedies[i] = next, c.remedy(files)
-		f.markReaders(touched, changes[0].roots[0].Path, files)
+		f.markReaders(touched, changes[0].units[0].Path, files)
 	}
 	result, err := f.checker.WithEdits(e.contents()).Paths(ctx, f.paths)
 	if err != nil {
@@ -149,7 +149,7 @@ func (c correction) changes() []change {
 				whole.object = object
 			}
 			if holder != nil {
-				whole.roots = append(whole.roots, holder)
+				whole.units = append(whole.units, holder)
 			}
 		}
 	}
@@ -189,7 +189,7 @@ func (f *fixer) isVariable(e edits, c change) bool {
 
 func (c correction) remedy(files []string) Remedy {
 	first := c.findings[0]
-	remedy := Remedy{Root: first.Units[0].Path, Object: first.Object}
+	remedy := Remedy{UnitPath: first.Units[0].Path, Object: first.Object}
 	for _, edit := range first.Edits {
 		text := string(edit.Action) + " " + strings.Join(edit.Path, ".")
 		if edit.Action != finding.Remove {

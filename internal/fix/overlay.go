@@ -15,30 +15,30 @@ import (
 	"landfall/internal/render/kustomize"
 )
 
-// An overlay is a root's kustomization file while it is being edited.
+// An overlay is a unit's kustomization file while it is being edited.
 type overlay struct {
 	*disk
 	edits edits
-	root  *plan.Unit
+	unit  *plan.Unit
 	path  string
 	file  *yamledit.File
 }
 
-// overlayOf opens a root's kustomization file.
-func (f *fixer) overlayOf(e edits, root *plan.Unit) (*overlay, error) {
+// overlayOf opens a unit's kustomization file.
+func (f *fixer) overlayOf(e edits, unit *plan.Unit) (*overlay, error) {
 	for _, name := range kustomize.FileNames() {
-		if path := filepath.Join(root.Path, name); root.Kind == render.Kustomization && f.disk.exists(e, path) {
+		if path := filepath.Join(unit.Path, name); unit.Kind == render.Kustomization && f.disk.exists(e, path) {
 			file, err := f.disk.open(e, path)
-			return &overlay{f.disk, e, root, path, file}, err
+			return &overlay{f.disk, e, unit, path, file}, err
 		}
 	}
 	return nil, errNoPlace
 }
 
-// patchOverlay makes a change by a patch in the root's own kustomization.
+// patchOverlay makes a change by a patch in the unit's own kustomization.
 // It extends a patch that the user has for the object, unless it must come last.
 func (f *fixer) patchOverlay(e edits, c change, last bool) (edits, error) {
-	o, err := f.overlayOf(e, c.roots[0])
+	o, err := f.overlayOf(e, c.units[0])
 	if err != nil {
 		return nil, err
 	}
@@ -71,7 +71,7 @@ func (o *overlay) fileFor(stem, list string, key ...string) (name string, file *
 		if name = stem + ".yaml"; n > 1 {
 			name = fmt.Sprintf("%s-%d.yaml", stem, n)
 		}
-		path := filepath.Join(o.root.Path, name)
+		path := filepath.Join(o.unit.Path, name)
 		if !o.exists(o.edits, path) {
 			return name, nil, nil
 		}
@@ -92,7 +92,7 @@ func (o *overlay) addResource(c change) error {
 		file, err = file.Set(yamledit.Path{"-"}, c.value)
 	}
 	if err == nil {
-		o.edits = o.edits.with(filepath.Join(o.root.Path, name), file)
+		o.edits = o.edits.with(filepath.Join(o.unit.Path, name), file)
 	}
 	return err
 }
@@ -117,7 +117,7 @@ func (o *overlay) usersPatch(kind, name, namespace string) (found patchFile) {
 			if targeted && !names(o.file, target, target) || !filepath.IsLocal(listed) {
 				continue
 			}
-			patch, err := o.open(o.edits, filepath.Join(o.root.Path, listed))
+			patch, err := o.open(o.edits, filepath.Join(o.unit.Path, listed))
 			for n := 0; err == nil && n < patch.Len(nil); n++ {
 				top := yamledit.Path{strconv.Itoa(n)}
 				if targeted && patch.Has(top.Join("kind")) || !targeted && names(patch, top, top.Join("metadata")) {
@@ -160,14 +160,14 @@ func (o *overlay) patch(c change, last bool) error {
 		p.file, err = jsonPatch(p.file, c)
 	}
 	if err == nil {
-		o.edits = o.edits.with(filepath.Join(o.root.Path, p.name), p.file)
+		o.edits = o.edits.with(filepath.Join(o.unit.Path, p.name), p.file)
 	}
 	return err
 }
 
 // neededNamespace returns the object's namespace if its kind and name are not enough to select it.
 func (o *overlay) neededNamespace(object manifest.Object) string {
-	if slices.ContainsFunc(o.root.Objects, func(other manifest.Object) bool {
+	if slices.ContainsFunc(o.unit.Objects, func(other manifest.Object) bool {
 		return other.Name() == object.Name() && other.Kind() == object.Kind() && other.Namespace() != object.Namespace()
 	}) {
 		return object.Namespace()

@@ -46,7 +46,7 @@ func probesFor(c change, chart *manifest.ChartOrigin) []probe {
 		split := min(max(0, at.Line-2), len(lines))
 		p.template = strings.Join(slices.Concat(lines[split:], lines[:split]), "")
 		for _, match := range valueReference().FindAllStringSubmatch(p.template, -1) {
-			p.keys = append(p.keys, subchartOf(at.File(), c.roots[0].Path).Join(strings.Split(match[1], ".")[1:]...))
+			p.keys = append(p.keys, subchartOf(at.File(), c.units[0].Path).Join(strings.Split(match[1], ".")[1:]...))
 		}
 	}
 	p.keys = distinctKeys(slices.Concat(p.keys, keysIn(chart.Values, nil), keysIn(chart.Defaults, nil)))
@@ -58,7 +58,7 @@ func probesFor(c change, chart *manifest.ChartOrigin) []probe {
 }
 
 func distinctKeys(keys []yamledit.Path) []yamledit.Path {
-	return once.EachBy(keys, func(key yamledit.Path) string { return strings.Join(key, "\x00") })
+	return once.DropRepeatsBy(keys, func(key yamledit.Path) string { return strings.Join(key, "\x00") })
 }
 
 // guesses tries each key that resembles the field or a map around it. A key for the whole spec is a last resort.
@@ -165,7 +165,7 @@ func (p *prober) nestedKeys() (keys []yamledit.Path) {
 		}
 	}
 	for _, home := range distinctKeys(homes) {
-		for _, name := range once.Each(names) {
+		for _, name := range once.DropRepeats(names) {
 			keys = append(keys, home.Join(name))
 		}
 	}
@@ -219,10 +219,10 @@ func resembles(key, field string) bool {
 	return strings.Contains(strings.ToLower(key), strings.ToLower(field))
 }
 
-// subchartOf returns the path of the values that a template of a root sees.
-func subchartOf(template, root string) yamledit.Path {
+// subchartOf returns the path of the values that a template of a unit sees.
+func subchartOf(template, unitPath string) yamledit.Path {
 	var path yamledit.Path
-	folders := strings.Split(filepath.ToSlash(strings.TrimPrefix(template, root)), "/")
+	folders := strings.Split(filepath.ToSlash(strings.TrimPrefix(template, unitPath)), "/")
 	for i, folder := range folders[:len(folders)-1] {
 		if folder == "charts" {
 			path = path.Join(folders[i+1])

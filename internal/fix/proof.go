@@ -11,7 +11,7 @@ import (
 // judgeProof says of each cure what keeps it from being proved, in the state after all edits.
 func (f *fixer) judgeProof(after *state, cured []Remedy) {
 	for i, remedy := range cured {
-		if v := after.views[remedy.Root]; f.Prove != nil {
+		if v := after.views[remedy.UnitPath]; f.Prove != nil {
 			cured[i].Unproven = v.whyNotRun(remedy)
 		} else {
 			cured[i].Unproven = v.whyNotFollowed(remedy)
@@ -77,8 +77,8 @@ func (v *view) followed(object, task string) (all []predict.Followed) {
 // cutsShort reports whether a step makes a script of the goal's pod give up, though it had gone on with
 // the denial let through. An emptyDir does that to a plain mkdir, and another user to a test for root.
 func cutsShort(from, to *state, g goal) bool {
-	before := from.views[g.root].followed(g.object, g.task)
-	return slices.ContainsFunc(to.views[g.root].followed(g.object, g.task), func(now predict.Followed) bool {
+	before := from.views[g.unitPath].followed(g.object, g.task)
+	return slices.ContainsFunc(to.views[g.unitPath].followed(g.object, g.task), func(now predict.Followed) bool {
 		return now.Extent == predict.Partway && slices.ContainsFunc(before, func(was predict.Followed) bool {
 			return was.Process.Container.Name == now.Process.Container.Name && was.Extent != predict.Partway && was.Extent != predict.NotAtAll
 		})

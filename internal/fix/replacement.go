@@ -33,16 +33,16 @@ func (f *fixer) atSource(e edits, c change) change {
 	return c
 }
 
-// sourceOf returns the field that a replacement copies whole, if the root shows which one that is.
+// sourceOf returns the field that a replacement copies whole, if the unit shows which one that is.
 func sourceOf(file *yamledit.File, source yamledit.Path, target place) place {
 	kind, name := file.Scalar(source.Join("kind")), file.Scalar(source.Join("name"))
 	path := strings.Split(file.Scalar(source.Join("fieldPath")), ".")
 	// An overlay may have put a prefix and a suffix around the name.
-	objects := slices.DeleteFunc(slices.Clone(target.roots[0].Objects), func(object manifest.Object) bool {
+	objects := slices.DeleteFunc(slices.Clone(target.units[0].Objects), func(object manifest.Object) bool {
 		return kind != "" && object.Kind() != kind || !strings.Contains(object.Name(), name) || object.Get(path...).String() != target.node().String()
 	})
 	if len(objects) != 1 || file.Has(source.Join("options")) {
 		return place{}
 	}
-	return place{target.roots, objects[0], path}
+	return place{target.units, objects[0], path}
 }

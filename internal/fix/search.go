@@ -30,7 +30,7 @@ type search struct {
 	tooBold bool
 	// obstacles say why cures could not be landed.
 	obstacles []*manifest.Error
-	// request is the first way that ended at a policy which no root holds.
+	// request is the first way that ended at a policy which no unit holds.
 	request []step
 	// ceiling, once set, is the most that a cure may cost: one of that cost was too hard to write.
 	ceiling int
@@ -64,7 +64,7 @@ func (s *search) run(ctx context.Context) (*attempt, error) {
 func (s *search) extend(ctx context.Context, from *attempt, bound int) (*attempt, error) {
 	pending := s.pending(from.state)
 	if len(pending) == 0 {
-		proved, err := s.proved(ctx, from.state, s.goal.unit)
+		proved, err := s.proved(ctx, from.state, s.goal.podMaker)
 		if err != nil {
 			return nil, err
 		}
@@ -111,12 +111,12 @@ func (s *search) cures(ctx context.Context, in *state, p problem) []cure {
 	return all
 }
 
-// pending returns what is left to cure, in the goal's root and in each that has changed.
+// pending returns what is left to cure, in the goal's unit and in each that has changed.
 func (s *search) pending(in *state) []problem { return s.toCure(s.problems(in)) }
 
 // ownPending is pending for the goal's object alone.
 func (s *search) ownPending(in *state) []problem {
-	return s.toCure(in.views[s.goal.root].byObject[s.goal.object])
+	return s.toCure(in.views[s.goal.unitPath].byObject[s.goal.object])
 }
 
 // toCure keeps the goal's own problems, and those as grave that were not there
@@ -135,13 +135,13 @@ func (s *search) toCure(problems []problem) []problem {
 	return append(refusals, others...)
 }
 
-// problems returns those of the goal's object, and all in the roots that have changed.
+// problems returns those of the goal's object, and all in the units that have changed.
 func (s *search) problems(in *state) []problem {
 	var all []problem
 	for _, path := range in.order {
 		if v := in.views[path]; v != s.start.views[path] {
 			all = append(all, v.problems...)
-		} else if path == s.goal.root {
+		} else if path == s.goal.unitPath {
 			all = append(all, v.byObject[s.goal.object]...)
 		}
 	}
@@ -153,7 +153,7 @@ func (s *search) take(ctx context.Context, from *attempt, p problem, c cure) (*a
 	var unwritten error
 	// An edit of the file that set a field can be undone by a later patch.
 	for _, patches := range []bool{false, true} {
-		if len(s.seen) > maxChecks || patches && p.roots[0].Kind != render.Kustomization {
+		if len(s.seen) > maxChecks || patches && p.units[0].Kind != render.Kustomization {
 			break
 		}
 		e, files, err := s.land(ctx, from.state, from.edits, c.changes, patches)
@@ -192,13 +192,13 @@ func (s *search) take(ctx context.Context, from *attempt, p problem, c cure) (*a
 	return nil, ctx.Err()
 }
 
-// touched returns the paths of the roots whose pods a cure may bear on: those
+// touched returns the paths of the units whose pods a cure may bear on: those
 // that a changed file feeds, and for a policy all that it may judge.
 func (s *search) touched(in *state, p problem, c cure, files []string) map[string]bool {
 	paths := map[string]bool{}
-	s.markReaders(paths, p.root, files)
+	s.markReaders(paths, p.unitPath, files)
 	for _, c := range c.changes {
-		paths[c.roots[0].Path] = true
+		paths[c.units[0].Path] = true
 	}
 	inNamespace := func(pod *check.Pod) bool { return pod.Workload.Manifest.Namespace == p.pod.Workload.Manifest.Namespace }
 	clusterWide := slices.ContainsFunc(c.changes, func(c change) bool {

@@ -42,16 +42,16 @@ type target struct {
 	wanted int64
 	// proving is true where each cure will be run.
 	proving bool
-	// baseName returns a name as it is before the root's kustomization adds its prefix and suffix.
+	// baseName returns a name as it is before the unit's kustomization adds its prefix and suffix.
 	baseName func(name string) string
 	state    *state
 }
 
 func (f *fixer) newTarget(ctx context.Context, in *state, p problem) *target {
-	p.roots = f.sharers(in, p)
+	p.units = f.sharers(in, p)
 	t := &target{problem: p, workload: p.pod.Workload, fields: p.pod.Workload.Fields(), proving: f.Prove != nil, state: in}
 	t.baseName = func(name string) string {
-		if o, err := f.overlayOf(in.edits, p.roots[0]); err == nil {
+		if o, err := f.overlayOf(in.edits, p.units[0]); err == nil {
 			return o.baseName(name)
 		}
 		return name
@@ -61,11 +61,11 @@ func (f *fixer) newTarget(ctx context.Context, in *state, p problem) *target {
 			t.container = &t.workload.Containers[i]
 		}
 	}
-	if t.container != nil && p.pod.Node != nil {
-		t.process = p.pod.Node.Process(t.container.Name)
+	if t.container != nil && p.pod.OnNode != nil {
+		t.process = p.pod.OnNode.Process(t.container.Name)
 		t.accounts = accountsOf(ctx, t.process)
 	}
-	for _, other := range in.views[p.root].byObject[p.object] {
+	for _, other := range in.views[p.unitPath].byObject[p.object] {
 		if other.goal == p.goal && (t.wanted == 0 || other.denial.Operation == finding.OpSetUser) {
 			t.wanted = cmp.Or(other.denial.Wanted, t.wanted)
 		}
@@ -77,7 +77,7 @@ func (f *fixer) newTarget(ctx context.Context, in *state, p problem) *target {
 	t.entryScript = func() string { return t.process.EntryScript(ctx) }
 	t.canExamine = func(name string) bool {
 		container := t.workload.Container(name)
-		images, err := f.checker.Images(p.roots[0])
+		images, err := f.checker.Images(p.units[0])
 		if err != nil || container == nil || container.ImageUnknown != "" {
 			return false
 		}
@@ -103,8 +103,8 @@ func accountsOf(ctx context.Context, process *node.Process) []user.User {
 
 // userOf returns the uid that a container has, or that its manifest asks for if it is refused.
 func userOf(pod *check.Pod, container string) (int64, bool) {
-	if pod.Node != nil {
-		if process := pod.Node.Process(container); process != nil && process.User.Known {
+	if pod.OnNode != nil {
+		if process := pod.OnNode.Process(container); process != nil && process.User.Known {
 			return process.User.Value, true
 		}
 	}
@@ -120,16 +120,16 @@ func userInManifest(pod *check.Pod, container string) (int64, bool) {
 	return pod.Workload.Tree.Get("spec", securityContext, "runAsUser").Int()
 }
 
-// tree returns the problem's own root, then all.
-func (t *target) tree() []*plan.Unit { return slices.Concat(t.roots[:1], t.state.roots()) }
+// tree returns the problem's own unit, then all.
+func (t *target) tree() []*plan.Unit { return slices.Concat(t.units[:1], t.state.units()) }
 
-func (t *target) cluster() *cluster.View { return t.roots[0].View }
+func (t *target) cluster() *cluster.View { return t.units[0].View }
 
 // locate finds a node of the pod in the objects of the tree, by its position.
 func (t *target) locate(node *manifest.Node) place {
 	found := placeOf(node, t.tree())
-	if found.found() && found.roots[0] == t.roots[0] {
-		found.roots = t.roots
+	if found.found() && found.units[0] == t.units[0] {
+		found.units = t.units
 	}
 	return found
 }
@@ -139,7 +139,7 @@ func (t *target) first(fields ...workload.Field) place {
 	for _, field := range fields {
 		found := t.locate(field.Anchor)
 		if field.InOwner {
-			found = place{roots: t.roots, object: t.owner()}
+			found = place{units: t.units, object: t.owner()}
 		}
 		for range field.Up {
 			found = found.up()
@@ -151,12 +151,12 @@ func (t *target) first(fields ...workload.Field) place {
 	return place{}
 }
 
-// owner returns the pod's owner in the problem's own root. Roots that make the
+// owner returns the pod's owner in the problem's own unit. Units that make the
 // very same pod share one, whose Owner is that of the first.
 func (t *target) owner() manifest.Object {
-	if t.pod.Units[0] != t.roots[0] {
-		options := workload.Options{Namespace: t.roots[0].Namespace}
-		for _, object := range t.roots[0].Objects {
+	if t.pod.Units[0] != t.units[0] {
+		options := workload.Options{Namespace: t.units[0].Namespace}
+		for _, object := range t.units[0].Objects {
 			if options.Ref(object) == t.workload.Ref {
 				return object
 			}

@@ -35,14 +35,14 @@ func (f *fixer) editValues(ctx context.Context, from *state, e edits, c change) 
 	}
 	chart := c.chartOf()
 	write, err := f.inValuesFile(e, c, chart)
-	if errors.Is(err, errNoPlace) && c.roots[0].Kind == render.Release {
+	if errors.Is(err, errNoPlace) && c.units[0].Kind == render.Release {
 		write, err = f.inRelease(ctx, from, e, c, chart)
 	}
 	if err != nil {
 		return nil, err
 	}
 	rendered := func(attempt edits) (manifest.Object, bool) {
-		result, err := f.recheck(ctx, attempt, map[string]bool{c.roots[0].Path: true})
+		result, err := f.recheck(ctx, attempt, map[string]bool{c.units[0].Path: true})
 		if err != nil {
 			return manifest.Object{}, false
 		}
@@ -102,13 +102,13 @@ func (c change) keepsTheRest(now manifest.Object) bool {
 // A valueWriter makes the edits of a probe in a chart's values.
 type valueWriter func(probe) (edits, error)
 
-// inValuesFile writes to the values that win, if no other root uses their file.
+// inValuesFile writes to the values that win, if no other unit uses their file.
 func (f *fixer) inValuesFile(e edits, c change, chart *manifest.ChartOrigin) (valueWriter, error) {
 	values, defaults := chart.Values, chart.Defaults
-	if values == nil && c.roots[0].Kind == render.Chart {
+	if values == nil && c.units[0].Kind == render.Chart {
 		values, defaults = defaults, nil
 	}
-	if !values.Position().Known() || f.othersUse(values.At.File(), c.roots) {
+	if !values.Position().Known() || f.othersUse(values.At.File(), c.units) {
 		return nil, errNoPlace
 	}
 	name := values.At.File()
@@ -140,11 +140,11 @@ func (f *fixer) inValuesFile(e edits, c change, chart *manifest.ChartOrigin) (va
 // inRelease changes the HelmRelease or Application itself, like any other
 // object. So it can give it its first value, or patch it in an overlay.
 func (f *fixer) inRelease(ctx context.Context, from *state, e edits, c change, chart *manifest.ChartOrigin) (valueWriter, error) {
-	values := valuesOfRelease(from.views[c.roots[0].Path].roots, c.roots[0])
+	values := valuesOfRelease(from.views[c.units[0].Path].units, c.units[0])
 	if !values.found() {
 		return nil, errNoPlace
 	}
-	values.roots = append(values.roots, c.roots...)
+	values.units = append(values.units, c.units...)
 	return func(guess probe) (edits, error) {
 		changes := make([]change, len(guess))
 		for i, edit := range guess {
@@ -168,14 +168,14 @@ func overDefault(c change, inherited *manifest.Node) change {
 	return c
 }
 
-// valuesOfRelease returns the place, in one of roots, for the values that win in a release.
-func valuesOfRelease(roots []*plan.Unit, release *plan.Unit) place {
-	for _, root := range roots {
-		for _, object := range root.Objects {
-			if root.Kind == render.Release || object.Ref() != release.DeployedBy.Text {
+// valuesOfRelease returns the place, in one of units, for the values that win in a release.
+func valuesOfRelease(units []*plan.Unit, release *plan.Unit) place {
+	for _, unit := range units {
+		for _, object := range unit.Objects {
+			if unit.Kind == render.Release || object.Ref() != release.DeployedBy.Text {
 				continue
 			}
-			spec := place{[]*plan.Unit{root}, object, []string{"spec"}}
+			spec := place{[]*plan.Unit{unit}, object, []string{"spec"}}
 			switch helm := spec.at("source", "helm"); {
 			case object.Kind() == "HelmRelease":
 				return spec.at("values")

@@ -96,11 +96,11 @@ func newDoubts(before, after *view, object string) int {
 
 // needless reports whether a step gave capabilities to a root that then became another user.
 func (s *state) needless(done step) bool {
-	for _, pod := range s.views[done.problem.root].podsOf[done.problem.object] {
-		if pod.Task() != done.problem.task || pod.Node == nil {
+	for _, pod := range s.views[done.problem.unitPath].podsOf[done.problem.object] {
+		if pod.Task() != done.problem.task || pod.OnNode == nil {
 			continue
 		}
-		for _, process := range pod.Node.Processes {
+		for _, process := range pod.OnNode.Processes {
 			if done.forRoot && process.Container.OwnName == done.problem.container && process.User.Value != 0 {
 				return true
 			}
@@ -122,7 +122,7 @@ func spills(from, to *state, p problem, c cure) bool {
 			continue
 		}
 		for i, pod := range before.pods {
-			sameChart := p.roots[0].Kind != render.Kustomization && slices.Contains(pod.Units, p.roots[0])
+			sameChart := p.units[0].Kind != render.Kustomization && slices.Contains(pod.Units, p.units[0])
 			asked := pod.Workload.Owner.At.Compare(p.pod.Workload.Owner.At) == 0 && from.sharedBy(p.problemID, path, pod)
 			if !sameChart && !asked && isEdited(pod, after.pods[i]) {
 				return true
@@ -142,8 +142,8 @@ func isEdited(before, after *check.Pod) bool {
 
 // meantFor reports whether a pod is the goal's, or another overlay's copy of it.
 func (s *search) meantFor(v *view, pod *check.Pod) bool {
-	return slices.ContainsFunc(s.start.views[s.goal.root].podsOf[s.goal.object], func(own *check.Pod) bool {
-		return own.Workload.Owner.At.Compare(pod.Workload.Owner.At) == 0 && (v.path != s.goal.root || pod.Workload.Ref == s.goal.object)
+	return slices.ContainsFunc(s.start.views[s.goal.unitPath].podsOf[s.goal.object], func(own *check.Pod) bool {
+		return own.Workload.Owner.At.Compare(pod.Workload.Owner.At) == 0 && (v.path != s.goal.unitPath || pod.Workload.Ref == s.goal.object)
 	})
 }
 
@@ -157,7 +157,7 @@ func (s *search) sideEffects(before, after *check.Pod, meant bool) (cost int, ok
 		return 0, false
 	}
 	for _, container := range after.Workload.Containers {
-		if why := harm(processOf(before.Node, container.Name), processOf(after.Node, container.Name)); why != "" {
+		if why := harm(processOf(before.OnNode, container.Name), processOf(after.OnNode, container.Name)); why != "" {
 			s.noteObstacle(manifest.Errorf(before.Workload.Container(container.Name).At("name"), "%s", why))
 			return 0, false
 		}

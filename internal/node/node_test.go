@@ -70,10 +70,10 @@ func (s setup) check(t testing.TB, images string) *check.Result {
 func (s setup) process(t testing.TB, images string) *node.Process {
 	t.Helper()
 	pod := s.check(t, images).Pods[0]
-	if pod.Node == nil {
+	if pod.OnNode == nil {
 		t.Fatalf("%+v is not admitted: %s", s, pod.Verdict.Message)
 	}
-	return pod.Node.Processes[0]
+	return pod.OnNode.Processes[0]
 }
 
 func create(t *testing.T, disks *node.Disks, process *node.Process) *kernel.Task {

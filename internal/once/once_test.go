@@ -40,7 +40,7 @@ func TestAPanicReachesEveryoneWhoAsks(t *testing.T) {
 }
 
 func TestEachKeepsTheFirstOfEachInOrder(t *testing.T) {
-	if got := Each([]int{3, 1, 3, 2, 1}); !slices.Equal(got, []int{3, 1, 2}) {
+	if got := DropRepeats([]int{3, 1, 3, 2, 1}); !slices.Equal(got, []int{3, 1, 2}) {
 		t.Errorf("got %v", got)
 	}
 }

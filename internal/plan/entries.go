@@ -137,7 +137,7 @@ func sources(origins []*origin) map[*origin]bool {
 	}
 	// A folder that the user named may be a mere base of another.
 	included := map[*Unit]bool{}
-	for _, entry := range once.Each(entryUnits(origins)) {
+	for _, entry := range once.DropRepeats(entryUnits(origins)) {
 		for _, path := range entry.Inputs().All() {
 			for _, o := range at[path] {
 				included[o.entry] = included[o.entry] || o.entry != entry

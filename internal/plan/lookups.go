@@ -53,7 +53,7 @@ func (g *graph) unblock(waiting []*Site) error {
 	for _, site := range waiting {
 		wishes = append(wishes, site.wishes...)
 	}
-	wishes = once.Each(wishes)
+	wishes = once.DropRepeats(wishes)
 	holders, err := parallel.Filter(g.ctx, g.units, func(unit *Unit) bool {
 		return !unit.wanted && unit.Kind != render.Release && slices.ContainsFunc(wishes, func(w wish) bool {
 			return (w.cluster == unit.Cluster || w.cluster.open || g.isAnywhere(unit)) && g.mayHold(unit.Inputs(), w)
@@ -97,7 +97,7 @@ func (g *graph) hopeless(wishes []wish, waiting []*Site) []wish {
 			hopeless = append(hopeless, site.wishes...)
 		}
 	}
-	return once.Each(hopeless)
+	return once.DropRepeats(hopeless)
 }
 
 // order is lower for work that more may follow from.

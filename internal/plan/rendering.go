@@ -42,7 +42,7 @@ func (p *Planner) render(ctx context.Context, recipe render.Recipe, top string) 
 		}
 		if r.err != nil {
 			r.Result = p.renderer.Salvage(ctx, recipe)
-			r.Faults = once.EachBy(append([]error{r.err}, r.Faults...), error.Error)
+			r.Faults = once.DropRepeatsBy(append([]error{r.err}, r.Faults...), error.Error)
 			// Salvage may have got past the fault that hid this one.
 			r.Faults = slices.DeleteFunc(r.Faults, func(err error) bool { return errors.Is(err, kustomize.ErrOutsideFolder) && recipe.Reach == "" })
 		}

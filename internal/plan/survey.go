@@ -55,7 +55,7 @@ func (p *Planner) survey(ctx context.Context, paths []string) (*survey, error) {
 	if err := p.addCandidates(found, recipes, p.options.Dir, true); err != nil {
 		return nil, err
 	}
-	for _, top := range once.Each(unsearched) {
+	for _, top := range once.DropRepeats(unsearched) {
 		others, err := p.renderer.Search(ctx, top)
 		if err == nil {
 			err = p.addCandidates(found, beside(others, recipes), top, false)

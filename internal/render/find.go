@@ -49,9 +49,9 @@ func (r *Renderer) Find(ctx context.Context, paths ...string) ([]Recipe, error) 
 		recipes = append(recipes, found...)
 	}
 	if len(files) > 0 {
-		recipes = append(recipes, Recipe{Kind: Manifests, Path: files[0], Files: once.Each(files), Certainty: Listed})
+		recipes = append(recipes, Recipe{Kind: Manifests, Path: files[0], Files: once.DropRepeats(files), Certainty: Listed})
 	}
-	return once.EachBy(recipes, func(recipe Recipe) string { return recipe.Path }), nil
+	return once.DropRepeatsBy(recipes, func(recipe Recipe) string { return recipe.Path }), nil
 }
 
 // KindOf says what a folder is. A kustomization comes before a chart.

@@ -21,13 +21,13 @@ type rootJSON struct {
 	Destination string          `json:"destination,omitempty"`
 }
 
-func (p *printer) rootJSON(root *plan.Unit) rootJSON {
+func (p *printer) rootJSON(unit *plan.Unit) rootJSON {
 	item := rootJSON{
-		Path: p.path(root.Path), Kind: string(root.Kind), Cluster: root.View.Name, Runtime: root.View.Runtime,
-		Namespace: root.Namespace, DeployedBy: root.DeployedBy.Text, Destination: root.Cluster.Name,
+		Path: p.path(unit.Path), Kind: string(unit.Kind), Cluster: unit.View.Name, Runtime: unit.View.Runtime,
+		Namespace: unit.Namespace, DeployedBy: unit.DeployedBy.Text, Destination: unit.Cluster.Name,
 	}
-	if root.Assumed {
-		item.Assumed = p.cause(root.View.Why)
+	if unit.Assumed {
+		item.Assumed = p.cause(unit.View.Why)
 	}
 	return item
 }

@@ -82,7 +82,7 @@ func (p *printer) brief(findings []check.Finding) {
 		places[headlineOf(found)] = append(places[headlineOf(found)], cmp.Or(p.place(found.At), found.Object))
 	}
 	listed, leftOut := map[kind]int{}, 0
-	for _, found := range once.EachBy(findings, headlineOf) {
+	for _, found := range once.DropRepeatsBy(findings, headlineOf) {
 		if listed[kindOf(found)]++; listed[kindOf(found)] > mostHeadlines {
 			leftOut += len(places[headlineOf(found)])
 			continue

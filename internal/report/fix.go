@@ -59,7 +59,7 @@ func Remedies(w io.Writer, plan *fix.Plan, written bool, style Style) error {
 func (p *printer) remedy(color ink, label string, remedy fix.Remedy, nameRoot bool) {
 	title := subject(remedy.Object, remedy.Task, remedy.Container)
 	if nameRoot {
-		title += " (root " + p.path(remedy.Root) + ")"
+		title += " (root " + p.path(remedy.UnitPath) + ")"
 	}
 	p.labelled("", color, label, title)
 	for _, step := range remedy.Steps {

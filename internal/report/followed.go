@@ -35,7 +35,7 @@ func (p *printer) followed(result *check.Result) []followedJSON {
 			continue
 		}
 		reason := "its pod is not admitted"
-		if pod.Node != nil {
+		if pod.OnNode != nil {
 			reason = "its pod could not be examined"
 		}
 		for _, c := range pod.Workload.Containers {

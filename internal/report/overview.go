@@ -56,10 +56,10 @@ func (p *printer) suggestIgnoring(result *check.Result) {
 }
 
 // countByFolder returns the number of roots at or under each folder.
-func countByFolder(roots []*plan.Unit) map[string]int {
+func countByFolder(units []*plan.Unit) map[string]int {
 	counts := map[string]int{}
-	for _, root := range roots {
-		for dir := root.Path; dir != filepath.Dir(dir); dir = filepath.Dir(dir) {
+	for _, unit := range units {
+		for dir := unit.Path; dir != filepath.Dir(dir); dir = filepath.Dir(dir) {
 			counts[dir]++
 		}
 	}

@@ -63,8 +63,8 @@ func (p *printer) cause(note manifest.Note) string {
 	return p.place(note.At) + inParentheses(note.At.Source.Origin) + ": " + p.prose(note.Text)
 }
 
-func (p *printer) rootNames(roots []*plan.Unit) []string {
-	return once.Each(each(roots, func(root *plan.Unit) string { return p.path(root.Path) }))
+func (p *printer) rootNames(units []*plan.Unit) []string {
+	return once.DropRepeats(each(units, func(unit *plan.Unit) string { return p.path(unit.Path) }))
 }
 
 // localPlace returns where in the repository a code host should show a finding. One

@@ -62,7 +62,7 @@ func sample() *check.Result {
 	policy := manifest.NewSource("/repo/policy.yaml", []byte("spec:\n  requiredDropCapabilities:\n  - ALL\n"))
 	script := manifest.NewSource("/usr/local/bin/start", []byte("chown -R openldap:openldap /var/lib/ldap\nexec slapd -u openldap\n"))
 	script.Origin = "image localhost/lab:openldap"
-	roots := []*plan.Unit{rootAt("/repo/apps/dev"), rootAt("/repo/apps/prod")}
+	units := []*plan.Unit{rootAt("/repo/apps/dev"), rootAt("/repo/apps/prod")}
 	crash := finding.Finding{
 		Rule: finding.CapabilityMissing, Severity: finding.Error, Object: "Deployment/demo/ldap", Container: "openldap",
 		Message: "container openldap will be admitted, then crash-loop", At: app.At(2, 11), Label: "runs as root, but with no capabilities",
@@ -77,10 +77,10 @@ func sample() *check.Result {
 	}
 	doubt := finding.Finding{Rule: finding.WriteDenied, Severity: finding.Warning, Object: "Job/demo/load", Message: "it may not write /repo/apps/data", At: app.At(1, 1)}
 	return &check.Result{
-		Units:    roots,
-		Pods:     []*check.Pod{{Units: roots}, {Units: roots}},
-		Findings: []check.Finding{{Finding: crash, Units: roots}, {Finding: doubt, Units: roots[1:]}},
-		Accepted: []check.Finding{{Finding: doubt, Units: roots[:1], Acceptance: &settings.Acceptance{Reason: "The disk is prepared."}}},
+		Units:    units,
+		Pods:     []*check.Pod{{Units: units}, {Units: units}},
+		Findings: []check.Finding{{Finding: crash, Units: units}, {Finding: doubt, Units: units[1:]}},
+		Accepted: []check.Finding{{Finding: doubt, Units: units[:1], Acceptance: &settings.Acceptance{Reason: "The disk is prepared."}}},
 		Unchecked: []check.Unchecked{
 			{Unchecked: finding.Unchecked{Object: "Job/demo/load", Container: "main", At: app.At(1, 1), Reason: "image a:1 could not be read", Blocking: true}},
 			{Unchecked: finding.Unchecked{Object: "Kafka/demo/bus", Reason: "an operator makes its pods"}},
@@ -159,9 +159,9 @@ func TestSARIFSuitsGitHub(t *testing.T) {
 	result := sample()
 	fetched := manifest.NewSource("templates/pod.yaml", []byte("kind: Pod"))
 	fetched.Origin = "chart web 1.0.0"
-	root := rootAt("/repo/apps/web")
-	root.Inputs = func() render.Inputs { return render.Inputs{Files: []string{"/repo/apps/web/release.yaml"}} }
-	remote := check.Finding{Units: []*plan.Unit{root}, Finding: finding.Finding{
+	unit := rootAt("/repo/apps/web")
+	unit.Inputs = func() render.Inputs { return render.Inputs{Files: []string{"/repo/apps/web/release.yaml"}} }
+	remote := check.Finding{Units: []*plan.Unit{unit}, Finding: finding.Finding{
 		Rule: finding.BuildFailed, Severity: finding.Error, At: fetched.At(1, 1), Message: "no value for {0}",
 	}}
 	result.Findings = []check.Finding{remote}
@@ -226,10 +226,10 @@ var forgedCommand = regexp.MustCompile(`(?m)^\s*::error::|##\[`)
 
 func hostile() *check.Result {
 	at := manifest.NewSource("/repo/a,b:"+attack, []byte(attack)).At(1, 1)
-	roots := []*plan.Unit{rootAt("/repo/" + attack), rootAt("/repo/b")}
+	units := []*plan.Unit{rootAt("/repo/" + attack), rootAt("/repo/b")}
 	return &check.Result{
-		Units: roots,
-		Findings: []check.Finding{{Units: roots, Finding: finding.Finding{
+		Units: units,
+		Findings: []check.Finding{{Units: units, Finding: finding.Finding{
 			Rule: finding.Refused, Severity: finding.Error, Object: attack, Task: attack, Message: attack, At: at, Label: attack,
 			Because: []manifest.Note{{At: at, Text: attack}, {Text: attack}}, Symptom: attack, Fix: attack,
 		}}},

@@ -45,13 +45,13 @@ func namingFor(result *check.Result) naming {
 func isSpread(result *check.Result) bool {
 	roots := map[*plan.Unit]bool{}
 	for _, pod := range result.Pods {
-		for _, root := range pod.Units {
-			roots[root] = true
+		for _, unit := range pod.Units {
+			roots[unit] = true
 		}
 	}
 	for _, found := range result.Findings {
-		for _, root := range found.Units {
-			roots[root] = true
+		for _, unit := range found.Units {
+			roots[unit] = true
 		}
 	}
 	return len(roots) > 1

@@ -23,7 +23,7 @@ type suspect struct {
 
 // diagnose returns the finding for a container that did not work, if a denial is the reason.
 // Programs shrug off denials all the time, so that one occurred proves nothing.
-func (u *unit) diagnose(ctx context.Context, run *containerRun) (finding.Finding, bool) {
+func (u *podGroup) diagnose(ctx context.Context, run *containerRun) (finding.Finding, bool) {
 	if run.wouldBeKilled() {
 		return u.outOfMemory(run), true
 	}
@@ -42,7 +42,7 @@ func (u *unit) diagnose(ctx context.Context, run *containerRun) (finding.Finding
 	return found, ok
 }
 
-func (u *unit) observed(ctx context.Context, run *containerRun) (finding.Finding, bool) {
+func (u *podGroup) observed(ctx context.Context, run *containerRun) (finding.Finding, bool) {
 	denials := u.causes(ctx, run)
 	if len(denials) == 0 {
 		return finding.Finding{}, false
@@ -60,7 +60,7 @@ func (u *unit) observed(ctx context.Context, run *containerRun) (finding.Finding
 
 // predicted returns check's error for a container. A program that looks at a file's
 // mode and gives up, as a shell's test -w does, is denied nothing that could be seen.
-func (u *unit) predicted(ctx context.Context, process *node.Process) (finding.Finding, bool) {
+func (u *podGroup) predicted(ctx context.Context, process *node.Process) (finding.Finding, bool) {
 	for _, found := range predict.Run(ctx, u.checked)[slices.Index(u.pods, process.Pod)].Findings {
 		if found.Severity == finding.Error && found.Container == process.Container.OwnName {
 			found.Because = append(found.Because, manifest.Note{Text: "the run showed no cause, so this is the one that check predicts"})
@@ -70,7 +70,7 @@ func (u *unit) predicted(ctx context.Context, process *node.Process) (finding.Fi
 	return finding.Finding{}, false
 }
 
-func (u *unit) causes(ctx context.Context, run *containerRun) []*dryrun.Denial {
+func (u *podGroup) causes(ctx context.Context, run *containerRun) []*dryrun.Denial {
 	log := lastLines(run.state.Log, logLines)
 	if len(run.limping) > 0 {
 		return ranked(run.suspects(run.limping), log)
@@ -91,7 +91,7 @@ func (u *unit) causes(ctx context.Context, run *containerRun) []*dryrun.Denial {
 }
 
 // experiment runs the container again with nothing in its way, and returns the suspects that this convicts.
-func (u *unit) experiment(ctx context.Context, run *containerRun, suspects []suspect) []suspect {
+func (u *podGroup) experiment(ctx context.Context, run *containerRun, suspects []suspect) []suspect {
 	log := lastLines(run.state.Log, logLines)
 	spoken := func(s suspect) bool { return mentionsError(log, s.Event) && (s.Final || mentionsPath(log, s.Event)) }
 	played, err := u.play(ctx, variants{run.process: run.process.Unhindered()})

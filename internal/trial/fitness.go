@@ -37,7 +37,7 @@ func obstacleTo(process *node.Process) (reason string, reported bool) {
 }
 
 // standIn says, in parentheses, what the container does not get here, or returns "".
-func (u *unit) standIn(process *node.Process) string {
+func (u *podGroup) standIn(process *node.Process) string {
 	missing := slices.Compact(standIns(process))
 	if !u.RevealSecrets && usesSecrets(process) {
 		missing = append(missing[:min(len(missing), 1)], "its Secrets are placeholders here, unless --secrets decrypt is given")
@@ -59,7 +59,7 @@ func usesSecrets(process *node.Process) bool {
 }
 
 // shownLog returns the last lines of a run's log. A script from a Secret may print its own text, so its log takes consent.
-func (u *unit) shownLog(run *containerRun, lines int) []string {
+func (u *podGroup) shownLog(run *containerRun, lines int) []string {
 	for _, mount := range run.process.Mounts {
 		if slices.ContainsFunc(mount.Volume.Files, func(file node.File) bool { return file.Content.Confidential }) {
 			return nil
@@ -92,13 +92,13 @@ func privileged(process *node.Process) bool {
 }
 
 // redactorFor hides the values of the roots' Secrets, which a container that has them may print.
-func redactorFor(roots []*plan.Unit, revealed bool) func(string) string {
+func redactorFor(units []*plan.Unit, revealed bool) func(string) string {
 	if !revealed {
 		return func(text string) string { return text }
 	}
 	redactor := secret.NewRedactor()
-	for _, root := range roots {
-		for _, object := range root.Objects {
+	for _, unit := range units {
+		for _, object := range unit.Objects {
 			if object.Kind() == "Secret" {
 				for _, content := range node.SecretValues(object) {
 					redactor.Add(string(content.Data))

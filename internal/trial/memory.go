@@ -31,7 +31,7 @@ func (r *containerRun) wouldBeKilled() bool {
 }
 
 // outOfMemory is the finding for a run that went past its limit.
-func (u *unit) outOfMemory(run *containerRun) finding.Finding {
+func (u *podGroup) outOfMemory(run *containerRun) finding.Finding {
 	f, excess := findingAbout(run.process), run.state.Excess
 	_, f.At = memoryLimit(run.process)
 	f.Rule, f.Message = finding.OutOfMemory, run.process.Title()+" will be admitted, then be killed: it goes past its memory limit"

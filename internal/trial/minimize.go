@@ -26,16 +26,16 @@ type Minimum struct {
 	Writable []string
 }
 
-// A search makes one container ever smaller, while the unit's others stay as they worked.
+// A search makes one container ever smaller, while the podGroup's others stay as they worked.
 type search struct {
-	*unit
+	*podGroup
 	process  *node.Process
 	others   variants
 	before   *play
 	baseline *containerRun // the container's run in that play
 }
 
-func (u *unit) minimize(ctx context.Context, played *play) {
+func (u *podGroup) minimize(ctx context.Context, played *play) {
 	generous := variants{}
 	var processes []*node.Process
 	for _, pod := range u.pods {
@@ -51,7 +51,7 @@ func (u *unit) minimize(ctx context.Context, played *play) {
 	}
 	for i, process := range processes {
 		if baseline := played.runs[process]; baseline != nil && baseline.works {
-			s := search{unit: u, process: process, others: generous, before: played, baseline: baseline}
+			s := search{podGroup: u, process: process, others: generous, before: played, baseline: baseline}
 			caps := s.leastCaps(ctx)
 			u.outcomes[i].Minimum = &Minimum{Capabilities: caps, Writable: s.leastWritable(ctx, caps)}
 			u.advise(u.outcomes[i])
@@ -60,7 +60,7 @@ func (u *unit) minimize(ctx context.Context, played *play) {
 }
 
 // advise gives the whole set to a finding that knows only of the first capability to be missed.
-func (u *unit) advise(outcome Outcome) {
+func (u *podGroup) advise(outcome Outcome) {
 	for i, found := range u.findings {
 		if found.Rule == finding.CapabilityMissing && found.Task == outcome.Task && found.Container == outcome.Container && outcome.Minimum.Capabilities != 0 {
 			u.findings[i].Fix = "drop ALL, and add the fewest that it was seen to work with: " + outcome.Minimum.Capabilities.String()
@@ -68,7 +68,7 @@ func (u *unit) advise(outcome Outcome) {
 	}
 }
 
-func (u *unit) capsLacked(process *node.Process) (caps kernel.Caps) {
+func (u *podGroup) capsLacked(process *node.Process) (caps kernel.Caps) {
 	for _, found := range u.findings {
 		for _, denial := range found.Denials {
 			if found.Container == process.Container.OwnName {

@@ -48,7 +48,7 @@ func writableVolumes(process *node.Process) (names []string) {
 }
 
 // unprepared returns an init container that was passed over and might have lifted a finding's denials, or nil.
-func (u *unit) unprepared(process *node.Process, found finding.Finding) *node.Process {
+func (u *podGroup) unprepared(process *node.Process, found finding.Finding) *node.Process {
 	for _, earlier := range process.Pod.Processes {
 		if u.waiting[earlier.Container] && slices.ContainsFunc(found.Denials, func(d finding.Denial) bool { return slices.Contains(writableVolumes(earlier), d.Volume) }) {
 			return earlier

@@ -11,12 +11,12 @@ import (
 	"landfall/internal/workload"
 )
 
-// variants replace some of a unit's processes for one play.
+// variants replace some of a podGroup's processes for one play.
 type variants map[*node.Process]*node.Process
 
-// A play is one run of a unit from the start, in a sandbox of its own.
+// A play is one run of a podGroup from the start, in a sandbox of its own.
 type play struct {
-	*unit
+	*podGroup
 	variants variants
 	box      *sandbox.Sandbox
 	disks    *node.Disks
@@ -52,8 +52,8 @@ type containerRun struct {
 	changes    []sandbox.Entry
 }
 
-func (u *unit) play(ctx context.Context, replaced variants) (*play, error) {
-	p := &play{unit: u, variants: replaced, disks: node.NewDisks(), runs: map[*node.Process]*containerRun{}, skipped: map[*node.Process]string{}}
+func (u *podGroup) play(ctx context.Context, replaced variants) (*play, error) {
+	p := &play{podGroup: u, variants: replaced, disks: node.NewDisks(), runs: map[*node.Process]*containerRun{}, skipped: map[*node.Process]string{}}
 	defer func() {
 		if p.box != nil {
 			p.box.Close()

@@ -19,7 +19,7 @@ func TestSleepingServerGetsTheStartThatItsProbesAllow(t *testing.T) {
 		75 * time.Second: {StartupProbe: &corev1.Probe{ProbeHandler: handler, FailureThreshold: 6}},
 	} {
 		process := &node.Process{Spec: &spec, Container: &workload.Container{}, Pod: &node.Pod{Workload: &workload.Pod{}}}
-		w := waiter{play: &play{unit: &unit{Options: Options{Timeout: time.Hour}}}, readiness: readinessOf(process, time.Hour), began: time.Now()}
+		w := waiter{play: &play{podGroup: &podGroup{Options: Options{Timeout: time.Hour}}}, readiness: readinessOf(process, time.Hour), began: time.Now()}
 		_, early := w.judge(sandbox.State{Started: true, Idle: givenUpAfter - time.Second})
 		_, late := w.judge(sandbox.State{Started: true, Idle: givenUpAfter})
 		if early != "" || late != "never passed its probe" {

@@ -12,7 +12,7 @@ import (
 
 // blameRestriction is for a container that exits with no denied call, as one does that looks at its own uid or
 // capabilities. It runs the container without its restrictions, and then finds the fewest that make the difference.
-func (u *unit) blameRestriction(ctx context.Context, run *containerRun) (finding.Finding, bool) {
+func (u *podGroup) blameRestriction(ctx context.Context, run *containerRun) (finding.Finding, bool) {
 	process, restrictions := run.process, run.process.Restrictions()
 	if len(restrictions) == 0 || !u.worksWithout(ctx, process, restrictions) || u.worksWithout(ctx, process, nil) { // the last is for one that fails by chance
 		return finding.Finding{}, false
@@ -45,20 +45,20 @@ func (u *unit) blameRestriction(ctx context.Context, run *containerRun) (finding
 	return f, true
 }
 
-func (u *unit) worksWithout(ctx context.Context, process *node.Process, lifted []node.Restriction) bool {
+func (u *podGroup) worksWithout(ctx context.Context, process *node.Process, lifted []node.Restriction) bool {
 	other, pod := *u, process.Without(ctx, lifted)
 	other.pods = slices.Clone(u.pods)
 	other.pods[slices.Index(u.pods, process.Pod)] = pod
 	return other.works(ctx, pod.Process(process.Container.Name), nil)
 }
 
-func (u *unit) works(ctx context.Context, process *node.Process, replaced variants) bool {
+func (u *podGroup) works(ctx context.Context, process *node.Process, replaced variants) bool {
 	played, err := u.play(ctx, replaced)
 	return err == nil && played.runs[process] != nil && played.runs[process].works
 }
 
 // capsWanted returns the fewest of the runtime's default capabilities that are enough for a process, if they are.
-func (u *unit) capsWanted(ctx context.Context, process *node.Process) []string {
+func (u *podGroup) capsWanted(ctx context.Context, process *node.Process) []string {
 	enough := func(names []string) bool {
 		return u.works(ctx, process, variants{process: process.WithCaps(process.Caps | capsNamed(names))})
 	}

@@ -78,10 +78,10 @@ type Outcome struct {
 // The error is a *sandbox.UnavailableError if this machine cannot run containers.
 func Run(ctx context.Context, result *check.Result, options Options) ([]Outcome, *check.Result, error) {
 	options.setDefaults()
-	units := unitsOf(ctx, result.Pods, options)
+	units := podGroupsOf(ctx, result.Pods, options)
 	running, stop := context.WithCancelCause(ctx)
 	defer stop(nil)
-	err := parallel.For(running, min(runtime.GOMAXPROCS(0), maxParallel), units, func(u *unit) error {
+	err := parallel.For(running, min(runtime.GOMAXPROCS(0), maxParallel), units, func(u *podGroup) error {
 		err := u.try(running)
 		if err != nil {
 			stop(err) // the others would run to their timeouts for nothing
@@ -120,8 +120,8 @@ func (o *Options) setDefaults() {
 	limits.Processes, o.Timeout = cmp.Or(limits.Processes, DefaultProcesses), cmp.Or(o.Timeout, DefaultTimeout)
 }
 
-// A unit is what runs in one sandbox: the pods of a Tekton run, or else one pod.
-type unit struct {
+// A podGroup is what runs in one sandbox: the pods of a Tekton run, or else one pod.
+type podGroup struct {
 	Options
 	pods    []*node.Pod
 	checked []*node.Pod // the same pods as the check had them, with no value of a Secret
@@ -134,25 +134,25 @@ type unit struct {
 	unchecked []finding.Unchecked
 }
 
-func unitsOf(ctx context.Context, pods []*check.Pod, options Options) []*unit {
-	var units []*unit
+func podGroupsOf(ctx context.Context, pods []*check.Pod, options Options) []*podGroup {
+	var units []*podGroup
 	for _, pod := range pods {
-		if pod.Node == nil {
+		if pod.OnNode == nil {
 			continue
 		}
 		run := pod.Workload.Run
 		if run == nil || len(units) == 0 || units[len(units)-1].pods[0].Workload.Run != run {
-			units = append(units, &unit{Options: options, waiting: map[*workload.Container]bool{}, redact: redactorFor(pod.Units, options.RevealSecrets)})
+			units = append(units, &podGroup{Options: options, waiting: map[*workload.Container]bool{}, redact: redactorFor(pod.Units, options.RevealSecrets)})
 		}
 		last := units[len(units)-1]
-		last.checked = append(last.checked, pod.Node)
-		last.pods = append(last.pods, pod.Node.Concrete(ctx, options.RevealSecrets))
+		last.checked = append(last.checked, pod.OnNode)
+		last.pods = append(last.pods, pod.OnNode.Concrete(ctx, options.RevealSecrets))
 	}
 	return units
 }
 
 // try returns an error only for what would stop every other unit too.
-func (u *unit) try(ctx context.Context) error {
+func (u *podGroup) try(ctx context.Context) error {
 	played, err := u.play(ctx, nil)
 	if _, unavailable := errors.AsType[*sandbox.UnavailableError](err); unavailable {
 		return err
@@ -168,7 +168,7 @@ func (u *unit) try(ctx context.Context) error {
 	return nil
 }
 
-func (u *unit) conclude(ctx context.Context, process *node.Process, played *play, fault error) Outcome {
+func (u *podGroup) conclude(ctx context.Context, process *node.Process, played *play, fault error) Outcome {
 	outcome := Outcome{Object: process.Pod.Workload.Ref, Container: process.Container.OwnName, Verdict: NotRun}
 	if task := process.Pod.Workload.Task; task != nil {
 		outcome.Task = task.Name
@@ -195,7 +195,7 @@ func (u *unit) conclude(ctx context.Context, process *node.Process, played *play
 }
 
 // explainFailure records a finding, or else that the container is unchecked.
-func (u *unit) explainFailure(ctx context.Context, run *containerRun, log []string) Verdict {
+func (u *podGroup) explainFailure(ctx context.Context, run *containerRun, log []string) Verdict {
 	process, reason := run.process, u.inconclusive(run, log)
 	found, diagnosed := u.diagnose(ctx, run)
 	switch earlier := u.unprepared(process, found); {
@@ -212,7 +212,7 @@ func (u *unit) explainFailure(ctx context.Context, run *containerRun, log []stri
 }
 
 // explainSkipped says why a container did not run, and lists it as unchecked if nothing else does.
-func (u *unit) explainSkipped(process *node.Process, played *play, fault error) string {
+func (u *podGroup) explainSkipped(process *node.Process, played *play, fault error) string {
 	reason, listed := obstacleTo(process)
 	checked := u.checked[slices.Index(u.pods, process.Pod)].Process(process.Container.Name)
 	switch {
@@ -232,7 +232,7 @@ func (u *unit) explainSkipped(process *node.Process, played *play, fault error) 
 	return reason
 }
 
-func (u *unit) inconclusive(run *containerRun, log []string) string {
+func (u *podGroup) inconclusive(run *containerRun, log []string) string {
 	reason := "inconclusive: it " + run.detail + ", and no denied call is the cause"
 	if run.state.Limit != "" || !run.state.Started {
 		reason = "inconclusive: it " + run.detail

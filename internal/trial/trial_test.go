@@ -154,7 +154,7 @@ func TestRecordedIdentities(t *testing.T) {
 		printed := map[string]any{"outcome": "ran"}
 		if err := json.Unmarshal([]byte(strings.Join(outcomes[0].Log, "")), &printed); err != nil || !reflect.DeepEqual(withinNode(printed, record.NodeCapBnd), record.Result) {
 			t.Errorf("%s on %s: %v\n got: %v\nwant: %v", record.ID, b.runtime, err, outcomes[0], record.Result)
-		} else if told := result.Pods[0].Node.Processes[0].Running; !reflect.DeepEqual(*outcomes[0].Identity, told) {
+		} else if told := result.Pods[0].OnNode.Processes[0].Running; !reflect.DeepEqual(*outcomes[0].Identity, told) {
 			t.Errorf("%s on %s: ran as %+v, but whoami says %+v", record.ID, b.runtime, *outcomes[0].Identity, told)
 		}
 		compared++

@@ -93,7 +93,7 @@ func (t *Task) Touch(name string) *Denial {
 	return t.permits(found, Write, found.path)
 }
 
-func (t *Task) findForChange(name string, follow bool) (*place, *Denial) {
+func (t *Task) findForChange(name string, follow bool) (*dirEntry, *Denial) {
 	found, denial := t.find(name, follow)
 	if denial != nil {
 		return nil, denial

@@ -52,7 +52,7 @@ func (t *Task) Exec(name string) (Program, *Denial) {
 	return program, &Denial{Errno: ELOOP, Path: program.Path, Blocker: program.Info}
 }
 
-func (t *Task) findExecutable(name string) (*place, *Denial) {
+func (t *Task) findExecutable(name string) (*dirEntry, *Denial) {
 	found, denial := t.find(name, true)
 	switch {
 	case denial != nil:
@@ -64,7 +64,7 @@ func (t *Task) findExecutable(name string) (*place, *Denial) {
 }
 
 // interpreter reads a #! line as the kernel does: a carriage return is part of the last word.
-func (f *FS) interpreter(script *place) ([]string, *Denial) {
+func (f *FS) interpreter(script *dirEntry) ([]string, *Denial) {
 	if script.node.Format != image.Script {
 		return nil, script.deny(ENOEXEC, script.path)
 	}
@@ -90,12 +90,12 @@ func (f *FS) interpreter(script *place) ([]string, *Denial) {
 // AfterExec returns the credentials that an ordinary binary starts with: one with no set-uid bit or file capabilities.
 func (c Credentials) AfterExec() Credentials {
 	task := Task{Credentials: c}
-	task.load(&place{node: &inode{}})
+	task.load(&dirEntry{node: &inode{}})
 	return task.Credentials
 }
 
 // load is the kernel's cap_bprm_creds_from_file.
-func (t *Task) load(binary *place) *Denial {
+func (t *Task) load(binary *dirEntry) *Denial {
 	file, next := binary.node, t.Credentials
 	if file.Mode&ModeSetUID != 0 && !t.NoNewPrivs {
 		next.UID = file.UID

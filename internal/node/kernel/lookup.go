@@ -10,24 +10,24 @@ import (
 // maxLinks is the kernel's MAXSYMLINKS.
 const maxLinks = 40
 
-// A place is a name in a folder, with the entry there if there is one.
-type place struct {
-	parent *place // nil at the root
+// A dirEntry is a name in a folder, with the entry there if there is one.
+type dirEntry struct {
+	parent *dirEntry // nil at the root
 	path   string
 	mount  *Mount
 	node   *inode
 }
 
-func (p *place) info() Info {
+func (p *dirEntry) info() Info {
 	return Info{Attributes: p.node.Attributes, Path: p.path, Mount: p.mount}
 }
 
-func (p *place) isMountTop() bool {
+func (p *dirEntry) isMountTop() bool {
 	return p.parent == nil || p.parent.mount != p.mount
 }
 
 // deny returns a denial of a call on target that this entry blocks.
-func (p *place) deny(errno Errno, target string) *Denial {
+func (p *dirEntry) deny(errno Errno, target string) *Denial {
 	denial := &Denial{Errno: errno, Path: target, Blocker: p.info()}
 	switch errno {
 	case ENOENT:
@@ -41,8 +41,8 @@ func (p *place) deny(errno Errno, target string) *Denial {
 
 // resolve walks a path. If only the last name is missing, the place has no node.
 // If a folder on the way is missing, the denial comes with that folder's place.
-func (t *Task) resolve(name string, followLast bool) (*place, *Denial) {
-	root := t.FS.enter(&place{path: "/", mount: t.FS.root, node: t.FS.root.top})
+func (t *Task) resolve(name string, followLast bool) (*dirEntry, *Denial) {
+	root := t.FS.enter(&dirEntry{path: "/", mount: t.FS.root, node: t.FS.root.top})
 	if name == "" {
 		return nil, &Denial{Errno: ENOENT, Blocker: root.info()}
 	}
@@ -86,7 +86,7 @@ func (t *Task) resolve(name string, followLast bool) (*place, *Denial) {
 }
 
 // step looks one name up in a folder.
-func (t *Task) step(dir *place, name string) (*place, *Denial) {
+func (t *Task) step(dir *dirEntry, name string) (*dirEntry, *Denial) {
 	if t.FS.OnLookup != nil {
 		t.FS.OnLookup(dir.path)
 	}
@@ -103,11 +103,11 @@ func (t *Task) step(dir *place, name string) (*place, *Denial) {
 	if denial != nil {
 		return nil, denial
 	}
-	return t.FS.enter(&place{parent: dir, path: strings.TrimSuffix(dir.path, "/") + "/" + name, mount: dir.mount, node: node}), nil
+	return t.FS.enter(&dirEntry{parent: dir, path: strings.TrimSuffix(dir.path, "/") + "/" + name, mount: dir.mount, node: node}), nil
 }
 
 // enter crosses into whatever is mounted on a place.
-func (f *FS) enter(at *place) *place {
+func (f *FS) enter(at *dirEntry) *dirEntry {
 	for {
 		mount := f.mounts[mountPoint{at.mount, at.node}]
 		if mount == nil {
@@ -118,7 +118,7 @@ func (f *FS) enter(at *place) *place {
 }
 
 // find is resolve for an entry that must exist.
-func (t *Task) find(name string, followLast bool) (*place, *Denial) {
+func (t *Task) find(name string, followLast bool) (*dirEntry, *Denial) {
 	found, denial := t.resolve(name, followLast)
 	if denial != nil {
 		return nil, denial
@@ -130,7 +130,7 @@ func (t *Task) find(name string, followLast bool) (*place, *Denial) {
 }
 
 // permits is the kernel's generic_permission: one class of mode bits counts, then capabilities.
-func (t *Task) permits(at *place, want Access, target string) *Denial {
+func (t *Task) permits(at *dirEntry, want Access, target string) *Denial {
 	node := at.node
 	granted := node.Mode
 	switch {
@@ -154,7 +154,7 @@ func (t *Task) permits(at *place, want Access, target string) *Denial {
 }
 
 // writable refuses any change in a read-only mount.
-func (t *Task) writable(at *place, target string) *Denial {
+func (t *Task) writable(at *dirEntry, target string) *Denial {
 	if at.mount.ReadOnly && !t.forced {
 		return at.deny(EROFS, target)
 	}
@@ -162,21 +162,21 @@ func (t *Task) writable(at *place, target string) *Denial {
 }
 
 // owns is the check of calls that only the owner of an entry may make.
-func (t *Task) owns(at *place) *Denial {
+func (t *Task) owns(at *dirEntry) *Denial {
 	if t.UID == at.node.UID || t.capable(FOwner) {
 		return nil
 	}
 	return at.lacks(FOwner, at.path)
 }
 
-func (p *place) lacks(caps Caps, target string) *Denial {
+func (p *dirEntry) lacks(caps Caps, target string) *Denial {
 	denial := p.deny(EPERM, target)
 	denial.Needs = caps
 	return denial
 }
 
 // mayChange is the check for adding a name to its folder, or taking one away.
-func (t *Task) mayChange(at *place) *Denial {
+func (t *Task) mayChange(at *dirEntry) *Denial {
 	if denial := t.writable(at.parent, at.path); denial != nil {
 		return denial
 	}
@@ -184,7 +184,7 @@ func (t *Task) mayChange(at *place) *Denial {
 }
 
 // mayDelete adds the rule of sticky folders.
-func (t *Task) mayDelete(at *place) *Denial {
+func (t *Task) mayDelete(at *dirEntry) *Denial {
 	if denial := t.mayChange(at); denial != nil {
 		return denial
 	}

@@ -29,7 +29,7 @@ func (t *Task) Access(name string, want Access) *Denial {
 	return t.mayOpen(found, want)
 }
 
-func (t *Task) mayOpen(at *place, want Access) *Denial {
+func (t *Task) mayOpen(at *dirEntry, want Access) *Denial {
 	if want&Write != 0 && at.node.Kind != image.Special {
 		if denial := t.writable(at, at.path); denial != nil {
 			return denial
@@ -72,7 +72,7 @@ func (t *Task) Chdir(name string) *Denial {
 	return denial
 }
 
-func (t *Task) findDir(name string, want Access) (*place, *Denial) {
+func (t *Task) findDir(name string, want Access) (*dirEntry, *Denial) {
 	found, denial := t.find(name, true)
 	switch {
 	case denial != nil:

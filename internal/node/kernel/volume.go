@@ -102,7 +102,7 @@ func (f *FS) Copy(dir string) *Volume {
 
 // makePath returns the entry at a path, making it and its parents if need be. As
 // in runc, a link that leads nowhere is followed, and its target made.
-func (t *Task) makePath(name string, asDir bool) (*place, *Denial) {
+func (t *Task) makePath(name string, asDir bool) (*dirEntry, *Denial) {
 	for {
 		found, denial := t.resolve(name, true)
 		switch {

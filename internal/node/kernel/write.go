@@ -70,7 +70,7 @@ func (t *Task) openForWriting(name string) (*inode, *Denial) {
 
 // mayCreate is mayChange for a new name. In a folder that is not fully known the
 // name may be there already, and then no permission is needed.
-func (t *Task) mayCreate(at *place) *Denial {
+func (t *Task) mayCreate(at *dirEntry) *Denial {
 	denial := t.mayChange(at)
 	if denial.Is(EACCES) && denial.Unknown == "" && at.parent.node.Origin != FromSystem {
 		denial.Unknown = at.parent.node.Unlisted
@@ -79,7 +79,7 @@ func (t *Task) mayCreate(at *place) *Denial {
 }
 
 // create adds an entry with no check.
-func (t *Task) create(at *place, kind image.Kind, mode uint32) *inode {
+func (t *Task) create(at *dirEntry, kind image.Kind, mode uint32) *inode {
 	dir := at.parent.node
 	made := Attributes{Kind: kind, Mode: mode &^ t.Umask, UID: t.UID, GID: t.GID, Origin: t.Origin, Writer: t.Actor}
 	if dir.Mode&ModeSetGID != 0 {
@@ -100,7 +100,7 @@ func (t *Task) create(at *place, kind image.Kind, mode uint32) *inode {
 }
 
 // vacancy returns the place for a new entry, if the task may put one there.
-func (t *Task) vacancy(name string) (*place, *Denial) {
+func (t *Task) vacancy(name string) (*dirEntry, *Denial) {
 	if trimmed := strings.TrimRight(name, "/"); trimmed != "" {
 		name = trimmed
 	}
@@ -166,7 +166,7 @@ func (t *Task) Remove(name string) *Denial {
 }
 
 // findForRemoval is find for an entry that is to leave its folder.
-func (t *Task) findForRemoval(name string) (*place, *Denial) {
+func (t *Task) findForRemoval(name string) (*dirEntry, *Denial) {
 	found, denial := t.resolve(name, false)
 	switch {
 	case denial != nil:
@@ -179,7 +179,7 @@ func (t *Task) findForRemoval(name string) (*place, *Denial) {
 	return found, nil
 }
 
-func (t *Task) removable(at *place) *Denial {
+func (t *Task) removable(at *dirEntry) *Denial {
 	if at.isMountTop() {
 		return at.deny(EBUSY, at.path)
 	}
@@ -213,7 +213,7 @@ func (t *Task) Rename(oldName, newName string) *Denial {
 	return nil
 }
 
-func (t *Task) mayRename(from, to *place) *Denial {
+func (t *Task) mayRename(from, to *dirEntry) *Denial {
 	switch denial := t.writable(from.parent, from.path); {
 	case denial != nil || from.node == to.node:
 		return denial
@@ -242,7 +242,7 @@ func (t *Task) mayRename(from, to *place) *Denial {
 	return nil
 }
 
-func (t *Task) mayReplace(to *place, withDir bool) *Denial {
+func (t *Task) mayReplace(to *dirEntry, withDir bool) *Denial {
 	if to.node == nil {
 		return t.mayChange(to)
 	}

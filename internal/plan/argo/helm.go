@@ -143,7 +143,7 @@ func (s folderSource) valueFiles(chart *helm.Chart) ([]*manifest.Source, error) 
 			found[i] = slices.DeleteFunc(found[i], func(file *manifest.Source) bool { return named[file] })
 		}
 	}
-	return once.Each(slices.Concat(found...)), nil
+	return once.DropRepeats(slices.Concat(found...)), nil
 }
 
 func isPattern(name string) bool { return strings.ContainsAny(name, "*?[") }

@@ -181,8 +181,8 @@ func (s *substitution) leaveUnknowns() {
 	if len(s.unknown) == 0 {
 		return
 	}
-	names := once.Each(s.unknown)
-	s.unit.Unknowns = once.Each(slices.Concat(s.unit.Unknowns, names))
+	names := once.DropRepeats(s.unknown)
+	s.unit.Unknowns = once.DropRepeats(slices.Concat(s.unit.Unknowns, names))
 	why := "encrypted; --secrets decrypt reads it"
 	if !slices.ContainsFunc(names, func(name string) bool { return s.sealed[name] }) {
 		why = fmt.Sprintf("not in the input; %s %s may have it", s.unread.Get("kind"), s.unread.Get("name"))

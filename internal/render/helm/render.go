@@ -100,7 +100,7 @@ func (c *Chart) renderInTurn(ctx context.Context, release Release, turn sync.Loc
 		}
 	}
 	rendered.Documents = append(rendered.Documents, place.documents(documents)...)
-	rendered.Differences = once.Each(helm.differences)
+	rendered.Differences = once.DropRepeats(helm.differences)
 	return rendered, nil
 }
 

@@ -68,10 +68,10 @@ func (a *assembly) addRemarks(part *assembly) {
 
 // dropRepeatedRemarks leaves one of each, however many bases share the base that made it.
 func (a *assembly) dropRepeatedRemarks() {
-	a.findings = once.EachBy(a.findings, func(f finding.Finding) manifest.Note { return manifest.Note{At: f.At, Text: f.Message} })
-	a.faults = once.EachBy(a.faults, error.Error)
-	a.unchecked = once.Each(a.unchecked)
-	a.differences = once.Each(a.differences)
+	a.findings = once.DropRepeatsBy(a.findings, func(f finding.Finding) manifest.Note { return manifest.Note{At: f.At, Text: f.Message} })
+	a.faults = once.DropRepeatsBy(a.faults, error.Error)
+	a.unchecked = once.DropRepeats(a.unchecked)
+	a.differences = once.DropRepeats(a.differences)
 }
 
 // blame names the resource in an error that names no object yet.

@@ -48,7 +48,7 @@ func (b *Builder) BuildAs(ctx context.Context, dir string, written *manifest.Nod
 	if err != nil {
 		return Result{}, manifest.Errorf(manifest.WholeFile(dir), "%w", err)
 	}
-	return b.buildAt(ctx, place{dir: folder.Path, restricted: !b.options.Unrestricted}, written)
+	return b.buildAt(ctx, location{dir: folder.Path, restricted: !b.options.Unrestricted}, written)
 }
 
 // BuildRemote renders the kustomization at a repository's URL. If the address is none, it returns notLocal.
@@ -61,7 +61,7 @@ func (b *Builder) BuildRemote(ctx context.Context, address string, notLocal erro
 	return b.buildAt(ctx, where, nil)
 }
 
-func (b *Builder) buildAt(ctx context.Context, where place, written *manifest.Node) (Result, error) {
+func (b *Builder) buildAt(ctx context.Context, where location, written *manifest.Node) (Result, error) {
 	spec, err := b.kustomizationAs(where.dir, written)
 	if err != nil {
 		return Result{}, err
@@ -69,7 +69,7 @@ func (b *Builder) buildAt(ctx context.Context, where place, written *manifest.No
 	if len(spec.list("buildMetadata")) > 0 && where.origin == nil {
 		where.origin = &origin{}
 	}
-	root := &layer{Builder: b, ctx: ctx, place: where, spec: spec}
+	root := &layer{Builder: b, ctx: ctx, location: where, spec: spec}
 	a := &assembly{version: b.options.Version}
 	if err := root.assemble(a); err != nil {
 		return Result{}, err

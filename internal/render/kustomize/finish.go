@@ -46,7 +46,7 @@ func (l *layer) finish(a *assembly) (Result, error) {
 	slices.SortFunc(notices, func(x, y manifest.Note) int { return x.At.Compare(y.At) })
 	return Result{
 		Objects: objects, Findings: append(a.findings, a.skippedByNamespace()...), Unchecked: a.unchecked,
-		Notices: notices, Differences: once.Each(a.differences),
+		Notices: notices, Differences: once.DropRepeats(a.differences),
 	}, nil
 }
 

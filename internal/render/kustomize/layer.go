@@ -11,8 +11,8 @@ import (
 	"landfall/internal/source"
 )
 
-// place is where a kustomization lies, and what follows from how it was reached.
-type place struct {
+// location is where a kustomization lies, and what follows from how it was reached.
+type location struct {
 	dir        string
 	restricted bool    // its files must lie under dir
 	checkout   string  // the remote repository's folder that dir is in, which its bases may not leave
@@ -22,7 +22,7 @@ type place struct {
 // layer is one kustomization at work in one build.
 type layer struct {
 	*Builder
-	place
+	location
 
 	ctx    context.Context
 	spec   *kustomization
@@ -144,29 +144,29 @@ func (l *layer) loadFile(a *assembly, entry *manifest.Node) error {
 }
 
 // folder returns the place of an entry that names a local or remote folder.
-func (l *layer) folder(entry *manifest.Node) (place, bool, error) {
+func (l *layer) folder(entry *manifest.Node) (location, bool, error) {
 	name := entry.String()
 	found, err := l.resolve(l.absolute(name))
 	if err != nil {
 		return l.remoteFolder(entry)
 	}
 	if !found.IsDir() || name == "" {
-		return place{}, false, nil
+		return location{}, false, nil
 	}
 	if filepath.IsAbs(name) {
-		return place{}, false, manifest.Errorf(entry.At, "a base cannot be an absolute path").WithHint("make it relative to the kustomization")
+		return location{}, false, manifest.Errorf(entry.At, "a base cannot be an absolute path").WithHint("make it relative to the kustomization")
 	}
 	if l.checkout != "" && !source.Within(l.checkout, found.Path) {
-		return place{}, false, manifest.Errorf(entry.At, "%s lies outside its remote repository", name)
+		return location{}, false, manifest.Errorf(entry.At, "%s lies outside its remote repository", name)
 	}
 	if err := l.confine(name, found.Path, entry.At); err != nil {
-		return place{}, false, err
+		return location{}, false, err
 	}
-	return place{dir: found.Path, restricted: l.restricted, checkout: l.checkout, origin: l.origin.joined(name)}, true, nil
+	return location{dir: found.Path, restricted: l.restricted, checkout: l.checkout, origin: l.origin.joined(name)}, true, nil
 }
 
 // enter returns the layer of a base or component.
-func (l *layer) enter(where place, entry *manifest.Node) (*layer, error) {
+func (l *layer) enter(where location, entry *manifest.Node) (*layer, error) {
 	if outer := l.outerWithin(where.dir); outer != nil {
 		return nil, fatal{l.cycle(entry, outer, where.dir)}
 	}
@@ -180,7 +180,7 @@ func (l *layer) enter(where place, entry *manifest.Node) (*layer, error) {
 	} else if err != nil {
 		return nil, err
 	}
-	return &layer{Builder: l.Builder, place: where, ctx: l.ctx, spec: spec, parent: l, entry: entry, depth: l.depth + 1,
+	return &layer{Builder: l.Builder, location: where, ctx: l.ctx, spec: spec, parent: l, entry: entry, depth: l.depth + 1,
 		attempt: l.attempt, repeating: l.repeating}, nil
 }
 

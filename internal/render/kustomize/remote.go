@@ -30,10 +30,10 @@ func (l *layer) remoteFile(name string, at manifest.Position) (*input, bool, err
 }
 
 // remoteFolder checks out the repository that an entry names. It reports false for any other entry.
-func (l *layer) remoteFolder(entry *manifest.Node) (place, bool, error) {
+func (l *layer) remoteFolder(entry *manifest.Node) (location, bool, error) {
 	base, ok := remote.ParseBase(entry.String())
 	if !ok || l.isFileAtURL(entry) {
-		return place{}, false, nil
+		return location{}, false, nil
 	}
 	where, err := l.checkOut(base, entry.At)
 	if l.origin != nil {
@@ -63,21 +63,21 @@ func (l *layer) isFileAtURL(entry *manifest.Node) bool {
 	return err == nil
 }
 
-func (l *layer) checkOut(base remote.Base, at manifest.Position) (place, error) {
+func (l *layer) checkOut(base remote.Base, at manifest.Position) (location, error) {
 	if remote.IsLocal(base.URL) && l.options.Confined && !l.options.Unrestricted {
-		return place{}, outsideRepository(base.URL, at)
+		return location{}, outsideRepository(base.URL, at)
 	}
 	top, err := l.options.Remotes.Checkout(l.ctx, base.Repository)
 	if err != nil {
-		return place{}, manifest.Errorf(at, "%w", err).WithHint("check the URL and its ref, and that git can reach it with no prompt")
+		return location{}, manifest.Errorf(at, "%w", err).WithHint("check the URL and its ref, and that git can reach it with no prompt")
 	}
 	dir := filepath.Join(top, filepath.FromSlash(base.Dir))
 	found, err := l.resolve(dir)
 	if err != nil || !found.IsDir() {
-		return place{}, manifest.Errorf(at, "%s has no folder %s", base.Repository, base.Dir).WithHint("check the path and the ref").
+		return location{}, manifest.Errorf(at, "%s has no folder %s", base.Repository, base.Dir).WithHint("check the path and the ref").
 			Suggest(path.Base(base.Dir), l.options.Files.Names(filepath.Dir(dir)))
 	} else if !source.Within(top, found.Path) {
-		return place{}, manifest.Errorf(at, "%s leads out of %s", base.Dir, base.Repository)
+		return location{}, manifest.Errorf(at, "%s leads out of %s", base.Dir, base.Repository)
 	}
-	return place{dir: found.Path, restricted: true, checkout: top}, nil
+	return location{dir: found.Path, restricted: true, checkout: top}, nil
 }

@@ -23,7 +23,7 @@ func (g guard) embeddedSecret() error {
 			continue
 		}
 		embedded, err := parseText(leaf.at.Source, []byte(text), JSON)
-		if err == nil && embedded.secretValues(func(value item, _ place) bool { return declaredType(value.text()) == "" }) != nil {
+		if err == nil && embedded.secretValues(func(value item, _ leafSite) bool { return declaredType(value.text()) == "" }) != nil {
 			return manifest.Errorf(g.content.Position(), "%s%s is not encrypted, and holds a Secret's values", leaf.name, onLine(leaf.at)).
 				WithHint("remove it: whoever applies the object writes it anew")
 		}

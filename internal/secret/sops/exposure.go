@@ -8,7 +8,7 @@ const everyValue = "every value"
 // Exposed lists what a scope leaves plain that must not be: values of Secrets, or else the whole file.
 func (c *Content) Exposed(scope Scope) []string {
 	covered := scope.covers()
-	exposed := c.secretValues(func(leaf item, at place) bool { return !covered(leaf, at) })
+	exposed := c.secretValues(func(leaf item, at leafSite) bool { return !covered(leaf, at) })
 	if exposed == nil && !c.Covers(scope) && c.Covers(Scope{Setting: "encrypted_suffix"}) {
 		return []string{everyValue}
 	}
@@ -17,7 +17,7 @@ func (c *Content) Exposed(scope Scope) []string {
 
 // SecretValues lists the values of the content's Secrets that are not empty.
 func (c *Content) SecretValues() []string {
-	return c.secretValues(func(item, place) bool { return true })
+	return c.secretValues(func(item, leafSite) bool { return true })
 }
 
 // Covers reports whether a scope would encrypt any value.
@@ -26,18 +26,18 @@ func (c *Content) Covers(scope Scope) bool { return len(c.names(scope.covers()))
 // Unsealed lists the values of a stored file that are plain although the scope covers them.
 func (c *Content) Unsealed(scope Scope) []string {
 	covered := scope.covers()
-	return c.names(func(leaf item, at place) bool { return covered(leaf, at) && declaredType(leaf.text()) == "" })
+	return c.names(func(leaf item, at leafSite) bool { return covered(leaf, at) && declaredType(leaf.text()) == "" })
 }
 
-func (c *Content) secretValues(wanted func(item, place) bool) []string {
+func (c *Content) secretValues(wanted func(item, leafSite) bool) []string {
 	secrets := &Content{documents: slices.DeleteFunc(slices.Clone(c.documents), func(document *item) bool { return !document.holdsSecrets() })}
-	return secrets.names(func(leaf item, at place) bool { return isSecretField(at.path) && wanted(leaf, at) })
+	return secrets.names(func(leaf item, at leafSite) bool { return isSecretField(at.path) && wanted(leaf, at) })
 }
 
 // names lists the paths of the values that are wanted and not empty.
-func (c *Content) names(wanted func(item, place) bool) []string {
+func (c *Content) names(wanted func(item, leafSite) bool) []string {
 	var names []string
-	c.eachLeaf(func(leaf item, at place) {
+	c.eachLeaf(func(leaf item, at leafSite) {
 		if leaf.kind == scalarItem && leaf.text() != "" && wanted(leaf, at) {
 			names = append(names, at.name())
 		}

@@ -160,7 +160,7 @@ func (f *File) Mask(placeholder string) (*Content, error) {
 		return nil, err
 	}
 	standIns := map[string]any{"int": 1, "float": 1.5, "bool": false, "time": time.Unix(0, 0).UTC()}
-	return f.content.mapLeaves(func(leaf item, _ place) item {
+	return f.content.mapLeaves(func(leaf item, _ leafSite) item {
 		if name := declaredType(leaf.text()); name != "" {
 			leaf.value, leaf.secret = cmp.Or(standIns[name], any(placeholder)), true
 		}

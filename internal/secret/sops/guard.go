@@ -63,7 +63,7 @@ func (o *Opened) guard(content *Content, scope Scope, allowPlain []string) guard
 }
 
 func (f *File) marked() *Content {
-	return f.content.mapLeaves(func(leaf item, _ place) item {
+	return f.content.mapLeaves(func(leaf item, _ leafSite) item {
 		leaf.secret = declaredType(leaf.text()) != ""
 		return leaf
 	})
@@ -106,9 +106,9 @@ type leafAt struct {
 	sealed bool
 }
 
-func (c *Content) leaves(sealed func(item, place) bool) []leafAt {
+func (c *Content) leaves(sealed func(item, leafSite) bool) []leafAt {
 	var leaves []leafAt
-	c.eachLeaf(func(leaf item, at place) {
+	c.eachLeaf(func(leaf item, at leafSite) {
 		path := slices.Clone(at.path)
 		if leaf.kind == commentItem {
 			path = append(path, "#")
@@ -124,7 +124,7 @@ func (g guard) earlierLeaves() []leafAt {
 	if g.earlier == nil {
 		return nil
 	}
-	return g.earlier.leaves(func(leaf item, _ place) bool { return leaf.secret })
+	return g.earlier.leaves(func(leaf item, _ leafSite) bool { return leaf.secret })
 }
 
 // tally counts leaves, by a name or a text, as encrypted or plain.
@@ -163,7 +163,7 @@ func (g guard) revelation() error {
 		return nil
 	}
 	const mostHinted = 20
-	revealed = once.Each(revealed)
+	revealed = once.DropRepeats(revealed)
 	return manifest.Errorf(g.content.Position(), "`%s` would make plain what is encrypted now: %s", g.scope, SomeOf(revealed)).
 		WithHint("have the rule in .sops.yaml cover it; for what is no secret, pass --allow-plain %q", strings.Join(revealed[:min(len(revealed), mostHinted)], ","))
 }

@@ -57,7 +57,7 @@ func (it *item) fieldNodes() []*manifest.Node {
 	if inherited == nil {
 		return fields
 	}
-	return once.EachBy(slices.Concat(fields, inherited), func(field *manifest.Node) string { return field.Key })
+	return once.DropRepeatsBy(slices.Concat(fields, inherited), func(field *manifest.Node) string { return field.Key })
 }
 
 func scalarNode(value any) (manifest.Kind, string) {

@@ -50,7 +50,7 @@ func (f *File) decrypt(m *metadata, dataKey []byte) (*Content, error) {
 	// Python's sops hashed a number as it was encrypted ("1.0"), and Go's as it prints it ("1").
 	asPrinted, asEncrypted := newDigest(m.MACOnlyEncrypted), newDigest(m.MACOnlyEncrypted)
 	var firstErr error
-	content := f.content.mapLeaves(func(leaf item, at place) item {
+	content := f.content.mapLeaves(func(leaf item, at leafSite) item {
 		text, encrypted := canonicalText(leaf.value), covered(leaf, at)
 		if encrypted && text != "" && firstErr == nil {
 			leaf, text, firstErr = cipher.openLeaf(leaf, at)
@@ -74,7 +74,7 @@ func (f *File) decrypt(m *metadata, dataKey []byte) (*Content, error) {
 }
 
 // openLeaf returns the decrypted leaf and the very text that was encrypted.
-func (c valueCipher) openLeaf(leaf item, at place) (item, string, error) {
+func (c valueCipher) openLeaf(leaf item, at leafSite) (item, string, error) {
 	ciphertext := leaf.text()
 	text, err := c.open(ciphertext, at.additionalData())
 	if err != nil && leaf.kind == commentItem {

@@ -25,7 +25,7 @@ func (f *File) OpenUnverified(ctx context.Context, keys *kms.Client) (*Unverifie
 		return nil, damaged(m.at, "the data key has the wrong size")
 	}
 	var firstErr error
-	content := f.content.mapLeaves(func(leaf item, at place) item {
+	content := f.content.mapLeaves(func(leaf item, at leafSite) item {
 		if declaredType(leaf.text()) != "" && firstErr == nil {
 			leaf, _, firstErr = cipher.openLeaf(leaf, at)
 		}
@@ -52,7 +52,7 @@ type Entry struct {
 func (u *Unverified) Entries() []Entry {
 	var entries []Entry
 	covered := u.opened.metadata.Scope.covers()
-	u.opened.eachLeaf(func(leaf item, at place) {
+	u.opened.eachLeaf(func(leaf item, at leafSite) {
 		if secret := covered(leaf, at) && leaf.text() != ""; leaf.kind == scalarItem {
 			entries = append(entries, Entry{Name: at.name(), Text: leaf.text(), Secret: secret || leaf.secret, Pasted: secret && !leaf.secret})
 		}

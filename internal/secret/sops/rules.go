@@ -211,7 +211,7 @@ func readGroup(group *manifest.Node, vaultField, profile string) []kms.Key {
 			keys = append(keys, readRuleKeys(kind, entry, profile)...)
 		}
 	}
-	return once.EachBy(keys, kms.Key.String)
+	return once.DropRepeatsBy(keys, kms.Key.String)
 }
 
 // readRuleKeys reads a map that describes one key, or a text that lists keys between commas.

@@ -64,11 +64,11 @@ func (s Scope) matcher() (func(string) bool, error) {
 
 // covers returns the test of whether a leaf is encrypted. As in sops, an expression that does not
 // compile matches nothing; a rule with one is refused when it is read.
-func (s Scope) covers() func(leaf item, at place) bool {
+func (s Scope) covers() func(leaf item, at leafSite) bool {
 	matches, _ := s.matcher()
 	marksSecrets := strings.HasPrefix(s.Setting, "encrypted_")
 	byComment := strings.HasSuffix(s.Setting, "_comment_regex")
-	return func(leaf item, at place) bool {
+	return func(leaf item, at leafSite) bool {
 		subjects := at.path
 		if byComment {
 			subjects = at.comments

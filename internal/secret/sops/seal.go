@@ -83,9 +83,9 @@ type sealedValue struct{ additionalData, typeName, text string }
 // ciphertexts returns the stored ciphertexts of each value, in the order of the file.
 func (o *Opened) ciphertexts() map[sealedValue][]string {
 	var stored []string
-	o.file.content.eachLeaf(func(leaf item, _ place) { stored = append(stored, leaf.text()) })
+	o.file.content.eachLeaf(func(leaf item, _ leafSite) { stored = append(stored, leaf.text()) })
 	known := map[sealedValue][]string{}
-	o.eachLeaf(func(leaf item, at place) {
+	o.eachLeaf(func(leaf item, at leafSite) {
 		value := sealedValue{at.additionalData(), typeName(leaf), canonicalText(leaf.value)}
 		// Where Python's sops wrote a number or a type otherwise, Go's could not verify the mix.
 		if leaf.secret && declaredType(stored[0]) == value.typeName && leaf.written == "" {
@@ -126,7 +126,7 @@ func (w writing) under(m metadata) ([]byte, error) {
 // It uses up the known ciphertexts.
 func (m *metadata) encrypt(content *Content, cipher valueCipher, known map[sealedValue][]string) (*Content, string) {
 	covered, hash := m.Scope.covers(), newDigest(m.MACOnlyEncrypted)
-	sealed := content.mapLeaves(func(leaf item, at place) item {
+	sealed := content.mapLeaves(func(leaf item, at leafSite) item {
 		leaf = asWritten(leaf)
 		leaf.secret = covered(leaf, at)
 		value := sealedValue{at.additionalData(), typeName(leaf), canonicalText(leaf.value)}

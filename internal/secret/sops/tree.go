@@ -107,7 +107,7 @@ func canonicalText(value any) string {
 
 // Secrets calls visit with the path and text of each string and number that was ciphertext.
 func (c *Content) Secrets(visit func(path []string, text string)) {
-	c.eachLeaf(func(leaf item, at place) {
+	c.eachLeaf(func(leaf item, at leafSite) {
 		if _, isBool := leaf.value.(bool); leaf.secret && !isBool {
 			visit(at.path, leaf.text())
 		}

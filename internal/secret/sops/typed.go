@@ -39,7 +39,7 @@ func (c *Content) checkTyped() error {
 			return err
 		}
 	}
-	printed, err := c.mapLeaves(func(leaf item, _ place) item { return asWritten(leaf) }).Bytes(Layout{})
+	printed, err := c.mapLeaves(func(leaf item, _ leafSite) item { return asWritten(leaf) }).Bytes(Layout{})
 	var again *Content
 	if err == nil {
 		again, err = ParsePlain(c.Position().Source, printed, c.format)
@@ -84,7 +84,7 @@ func printedNumber(scalar *item, format Format) string {
 func (c *Content) checkUnicodeKept(text []byte) error {
 	const replacement = string(utf8.RuneError)
 	typed := bytes.Count(text, []byte(replacement)) + bytes.Count(text, []byte(`\ufffd`)) + bytes.Count(text, []byte(`\uFFFD`))
-	for _, leaf := range c.leaves(func(item, place) bool { return false }) {
+	for _, leaf := range c.leaves(func(item, leafSite) bool { return false }) {
 		typed -= strings.Count(leaf.text(), replacement)
 		if typed < 0 {
 			return manifest.Errorf(c.Position(), "the value of %s%s is not valid Unicode, and SOPS would change it", leaf.name, onLine(leaf.at)).

@@ -2,36 +2,36 @@ package sops
 
 import "strings"
 
-// place is where a leaf stands. Its slices are valid only during the visit.
-type place struct {
+// leafSite is where a leaf stands. Its slices are valid only during the visit.
+type leafSite struct {
 	path     []string // the keys that lead to it; list positions are not part of it
 	comments []string // those just above it and above each of its parents; a comment's include itself
 }
 
 // additionalData binds a ciphertext to its path.
-func (p place) additionalData() string { return strings.Join(p.path, ":") + ":" }
+func (p leafSite) additionalData() string { return strings.Join(p.path, ":") + ":" }
 
 // name is the path as a message gives it.
-func (p place) name() string { return strings.Join(p.path, ".") }
+func (p leafSite) name() string { return strings.Join(p.path, ".") }
 
 // eachLeaf visits each comment and each scalar but null, in the order of the file.
-func (c *Content) eachLeaf(visit func(leaf item, at place)) {
-	c.mapLeaves(func(leaf item, at place) item {
+func (c *Content) eachLeaf(visit func(leaf item, at leafSite)) {
+	c.mapLeaves(func(leaf item, at leafSite) item {
 		visit(leaf, at)
 		return leaf
 	})
 }
 
 // mapLeaves returns a copy in which change has replaced the leaves that eachLeaf visits.
-func (c *Content) mapLeaves(change func(leaf item, at place) item) *Content {
+func (c *Content) mapLeaves(change func(leaf item, at leafSite) item) *Content {
 	changed := &Content{format: c.format, documents: make([]*item, len(c.documents))}
 	for i, document := range c.documents {
-		changed.documents[i] = new(document.mapLeaves(place{}, change))
+		changed.documents[i] = new(document.mapLeaves(leafSite{}, change))
 	}
 	return changed
 }
 
-func (it *item) mapLeaves(at place, change func(leaf item, at place) item) item {
+func (it *item) mapLeaves(at leafSite, change func(leaf item, at leafSite) item) item {
 	if it.kind == scalarItem || it.kind == commentItem {
 		if it.value == nil {
 			return *it
