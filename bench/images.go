@@ -155,7 +155,8 @@ func (s *session) copyLayer(to *tar.Writer, source *image.Layer, prefix string) 
 			return size, err
 		}
 		copied, err := io.Copy(to, from) //nolint:gosec // our own image
-		if size += copied; err != nil {
+		size += copied
+		if err != nil {
 			return size, err
 		}
 	}

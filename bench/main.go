@@ -70,7 +70,8 @@ func runSuites() error {
 	if err != nil {
 		return err
 	}
-	if s.shared, err = filepath.Abs("../shared"); err != nil {
+	s.shared, err = filepath.Abs("../shared")
+	if err != nil {
 		return err
 	}
 	if err := os.Setenv("LANDFALL_CACHE", filepath.Join(scratch, "cache")); err != nil {

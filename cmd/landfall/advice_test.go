@@ -68,7 +68,8 @@ func over(base, change fields) fields {
 func (a advised) with(change advised) advised {
 	a.Script, a.Image = cmp.Or(change.Script, a.Script), cmp.Or(change.Image, a.Image)
 	a.Security, a.Container, a.Pod = over(a.Security, change.Security), over(a.Container, change.Container), over(a.Pod, change.Pod)
-	if a.Flags = slices.Concat(a.Flags, change.Flags); change.Objects != nil {
+	a.Flags = slices.Concat(a.Flags, change.Flags)
+	if change.Objects != nil {
 		a.Objects = change.Objects
 	}
 	return a

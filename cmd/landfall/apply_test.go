@@ -39,7 +39,8 @@ func labProxy(t *testing.T) http.Handler {
 	}
 	proxy := httputil.NewSingleHostReverseProxy(target)
 	proxy.ErrorHandler = func(w http.ResponseWriter, _ *http.Request, _ error) { w.WriteHeader(http.StatusBadGateway) }
-	if proxy.Transport, err = rest.TransportFor(config); err != nil {
+	proxy.Transport, err = rest.TransportFor(config)
+	if err != nil {
 		t.Fatal(err)
 	}
 	return proxy

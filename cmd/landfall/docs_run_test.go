@@ -68,7 +68,8 @@ func TestShownCommandsRun(t *testing.T) {
 	}
 	for line := range strings.Lines(strings.ReplaceAll(strings.Join(scripts, "\n"), "|\n", "| ")) {
 		line, _, _ = strings.Cut(line, "  #")
-		if line = strings.TrimSpace(line); !strings.HasPrefix(line, "landfall ") || needsMore.MatchString(line) {
+		line = strings.TrimSpace(line)
+		if !strings.HasPrefix(line, "landfall ") || needsMore.MatchString(line) {
 			continue
 		}
 		t.Run(line, func(t *testing.T) {

@@ -62,7 +62,8 @@ func awaitHealthy(t *testing.T, namespace string) {
 	streak, deadline := 0, time.Now().Add(4*time.Minute)
 	for streak < 3 {
 		got := outputOf(t, "", "kubectl", "get", "pods", "-n", namespace, "-o", states)
-		if streak++; !healthy.MatchString(got) {
+		streak++
+		if !healthy.MatchString(got) {
 			streak = 0
 		}
 		if time.Now().After(deadline) {
@@ -90,7 +91,8 @@ func TestLab124FixedOpenLDAPServes(t *testing.T) {
 
 	const capabilities = "jsonpath={.items[0].spec.containers[0].securityContext.capabilities"
 	added := strings.Fields(outputOf(t, "", "kubectl", "get", "pods", "-n", namespace, "-o", capabilities+".add[*]}"))
-	if slices.Sort(added); strings.Join(added, " ") != "CHOWN DAC_OVERRIDE NET_BIND_SERVICE SETGID SETUID" {
+	slices.Sort(added)
+	if strings.Join(added, " ") != "CHOWN DAC_OVERRIDE NET_BIND_SERVICE SETGID SETUID" {
 		t.Errorf("the pod adds %v", added)
 	}
 	if dropped := outputOf(t, "", "kubectl", "get", "pods", "-n", namespace, "-o", capabilities+".drop[*]}"); dropped != "ALL" {

@@ -58,7 +58,8 @@ type choice struct {
 
 func (r *review) applyPolicies() {
 	if r.kind == cluster.SCC {
-		if r.Reason = r.sccExemption(); r.Reason != "" {
+		r.Reason = r.sccExemption()
+		if r.Reason != "" {
 			r.Outcome = Exempt
 			r.Chain = append(r.Chain, manifest.Note{Text: r.Reason})
 			return

@@ -155,7 +155,8 @@ func (l lab) agree(g generator, namespaces []string, hardenedPercent int) map[st
 				server, retries = l.snapshot(), retries-1
 				continue
 			}
-			if counts[want.Outcome]++; diff != "" {
+			counts[want.Outcome]++
+			if diff != "" {
 				l.Errorf("%s\nserver: %s\nours:   %s\n(-server +ours):\n%s", text, message, verdict.Message, diff)
 			}
 			if len(verdict.Defaults) > 0 {

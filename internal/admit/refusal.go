@@ -45,7 +45,8 @@ func (r *review) canProvide(providers []provider, allocation policy.Allocation) 
 	var first provider
 	for _, p := range providers {
 		if p.broken != nil && r.cluster.OpenShift >= policy.SinceFullRefusals {
-			if faults = append(faults, p.broken.Error()); first.broken == nil {
+			faults = append(faults, p.broken.Error())
+			if first.broken == nil {
 				first = p
 			}
 		}
@@ -160,7 +161,8 @@ func distinctFields(violations []policy.Violation) []policy.Violation {
 func distance(fit *policy.Fit) int {
 	total := 0
 	for _, v := range distinctFields(fit.Violations) {
-		if total++; v.Remedy == policy.Redesign || v.Field == "hostUsers" {
+		total++
+		if v.Remedy == policy.Redesign || v.Field == "hostUsers" {
 			total += 10
 		}
 	}

@@ -86,7 +86,8 @@ func (r *review) settleWithStandIn(providers []provider) {
 		return r.choose(providers)
 	}
 	lucky, unlucky := under(hope), under(standIn{hope.firstID + 1000*blockSize, "s0:c1023,c1022"})
-	if r.settle(lucky); r.Outcome != Admitted || unlucky.winner != nil && unlucky.winner.Name() == lucky.winner.Name() {
+	r.settle(lucky)
+	if r.Outcome != Admitted || unlucky.winner != nil && unlucky.winner.Name() == lucky.winner.Name() {
 		return
 	}
 	i := slices.IndexFunc(unlucky.tried, func(a attempt) bool { return a.Name() == lucky.winner.Name() })

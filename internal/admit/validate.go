@@ -42,7 +42,8 @@ func (r *review) validate() {
 		v.windows()
 	}
 	// Another tool fills a placeholder in before the server sees it.
-	if r.Violations = slices.DeleteFunc(v.found, func(v policy.Violation) bool { return workload.IsPlaceholder(v.Value) }); len(r.Violations) > 0 {
+	r.Violations = slices.DeleteFunc(v.found, func(v policy.Violation) bool { return workload.IsPlaceholder(v.Value) })
+	if len(r.Violations) > 0 {
 		r.Policy = nil
 		r.refuse(fmt.Sprintf("Pod %q is invalid: %s", r.Pod.Name, aggregate(entriesOf(r.Violations))), r.summarize("the API server finds it invalid"))
 	}

@@ -45,7 +45,8 @@ func (r *review) noteWebhooks() {
 	var at manifest.Position
 	for _, hook := range r.webhooks {
 		if hook.namespaces.Matches(labels.Set(r.namespace.labels)) && hook.pods.Matches(labels.Set(r.Pod.Labels)) {
-			if names = append(names, hook.name); !at.Known() {
+			names = append(names, hook.name)
+			if !at.Known() {
 				at = hook.at
 			}
 		}

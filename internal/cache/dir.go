@@ -52,7 +52,8 @@ func store(entry, key string, fill func(dir string) error) error {
 		if err := os.Mkdir(tree, 0o700); err != nil {
 			return err
 		}
-		if fillErr = fill(tree); fillErr != nil {
+		fillErr = fill(tree)
+		if fillErr != nil {
 			return fillErr
 		}
 		sum, err := treeSum(key, tree)

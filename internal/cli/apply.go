@@ -75,7 +75,8 @@ func (d *deployment) apply(ctx context.Context, dryRun bool) error {
 		if waiting := d.plan.Unverified(); waiting > 0 {
 			d.printNotices([]manifest.Note{{Text: fmt.Sprintf("%d of the objects cannot be dry-run until others, such as their namespace, are applied", waiting)}})
 		}
-		if err = d.plan.FindStale(ctx); err == nil {
+		err = d.plan.FindStale(ctx)
+		if err == nil {
 			err = report.Actions(d.stdout, d.plan.Changes(), suffix, d.style)
 		}
 	default:

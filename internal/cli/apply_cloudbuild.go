@@ -73,7 +73,8 @@ func gkeCluster(getenv func(string) string, ownProject func() string) (gke.Clust
 	}
 	// Older images of the builder obey GCLOUD_PROJECT, and newer ones ignore it.
 	legacy := getenv("GCLOUD_PROJECT")
-	switch target.Project = cmp.Or(target.Project, legacy); {
+	target.Project = cmp.Or(target.Project, legacy)
+	switch {
 	case target.Project == "":
 		return refuse("set CLOUDSDK_CORE_PROJECT", "%s is set, but not the cluster's project", clusterVariable)
 	case legacy != "" && legacy != target.Project:

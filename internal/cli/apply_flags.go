@@ -81,7 +81,8 @@ func (f *deployFlags) validate() error {
 		}
 		f.options.PruneAlso = append(f.options.PruneAlso, deploy.Guard(guard))
 	}
-	if f.options.Hooks = deploy.HookPolicy(f.hooks); f.hooks != "" {
+	f.options.Hooks = deploy.HookPolicy(f.hooks)
+	if f.hooks != "" {
 		return oneOf("hooks", f.hooks, hookPolicies())
 	}
 	return nil

@@ -208,7 +208,8 @@ func withBuildVariables(text string) string {
 
 // argoFolders returns the application's folder, and the top of the plugin's copy of the repository, which has no .git.
 func argoFolders() (application, repository string, err error) {
-	if application, err = os.Getwd(); err == nil {
+	application, err = os.Getwd()
+	if err == nil {
 		application, err = filepath.EvalSymlinks(application)
 	}
 	below := string(filepath.Separator) + filepath.Clean(os.Getenv("ARGOCD_APP_SOURCE_PATH"))

@@ -45,7 +45,8 @@ could not be read.`,
 			if err != nil {
 				return err
 			}
-			if options.Shard, err = parseShard(shard); err != nil {
+			options.Shard, err = parseShard(shard)
+			if err != nil {
 				return err
 			}
 			var result *check.Result

@@ -43,7 +43,8 @@ type layerProgress struct {
 func (l *progressLine) start(_ string, total int64) image.Progress {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	if l.active++; l.due.IsZero() {
+	l.active++
+	if l.due.IsZero() {
 		l.due = l.now().Add(redrawEvery)
 	}
 	l.total += total
@@ -70,7 +71,8 @@ func (p *layerProgress) Done() {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	l.total -= p.left // a layer may be left before its end
-	if l.active--; l.active == 0 && l.shown {
+	l.active--
+	if l.active == 0 && l.shown {
 		fmt.Fprint(l.out, "\r\x1b[K")
 		l.shown = false
 	}

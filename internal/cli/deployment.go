@@ -32,7 +32,8 @@ type deployment struct {
 func (f *deployFlags) prepare(ctx context.Context, a *app, paths []string) (*deployment, error) {
 	var err error
 	if f.check.kube.namespace == "" {
-		if f.check.kube.namespace, err = namespaceInSettings(paths); err != nil {
+		f.check.kube.namespace, err = namespaceInSettings(paths)
+		if err != nil {
 			return nil, err
 		}
 	}
@@ -87,7 +88,8 @@ func (f *deployFlags) connect(ctx context.Context, a *app) (connection *cluster.
 	if os.Getenv(clusterVariable) != "" && flags.kubeconfig == "" && flags.overrides.CurrentContext == "" && !f.inCluster {
 		return a.connectGKE(ctx, flags, f.internalIP, f.dnsEndpoint)
 	}
-	if connection, err = flags.connect(); err != nil {
+	connection, err = flags.connect()
+	if err != nil {
 		return nil, "", err
 	}
 	// Without a context, client-go takes the pod's own cluster, which may well be a CI runner's.

@@ -47,7 +47,8 @@ func (f *renderFlags) options(a *app, paths []string) (render.Options, error) {
 		options.Plugins = kustomize.Plugins{Enabled: true, Exec: f.exec, Homes: pluginHomes(), Environ: os.Environ(), Stderr: a.stderr}
 	}
 	var err error
-	if options.Streams, err = a.readStreams(slices.Concat(paths, f.charts.target.ValuesFiles), f.stdinName); err != nil {
+	options.Streams, err = a.readStreams(slices.Concat(paths, f.charts.target.ValuesFiles), f.stdinName)
+	if err != nil {
 		return options, err
 	}
 	if err := f.secrets.apply(a, &options, paths); err != nil {
@@ -70,7 +71,8 @@ func pluginHomes() []string {
 		{"HOME", ".config", "kustomize", "plugin"},
 		{"HOME", "kustomize", "plugin"},
 	} {
-		if place[0] = os.Getenv(place[0]); place[0] != "" {
+		place[0] = os.Getenv(place[0])
+		if place[0] != "" {
 			homes = append(homes, filepath.Join(place...))
 		}
 	}

@@ -161,7 +161,8 @@ func (a *app) encryptFiles(ctx context.Context, flags *upkeepFlags, args []strin
 		if output != "" && output != render.StdinPath {
 			files[i].Path = keeperPath(output)
 		}
-		if files[i].Source, err = a.readArgument(arg, paths[i]); err != nil {
+		files[i].Source, err = a.readArgument(arg, paths[i])
+		if err != nil {
 			return failed(err)
 		}
 	}

@@ -33,7 +33,8 @@ func (a *app) readStreams(args []string, nameOfStdin string) (map[string]*manife
 			path = source.Resolved(arg)
 		}
 		var err error
-		if streams[path], err = a.readStream(arg, nameOfStdin); err != nil {
+		streams[path], err = a.readStream(arg, nameOfStdin)
+		if err != nil {
 			return nil, err
 		}
 	}

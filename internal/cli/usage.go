@@ -101,7 +101,8 @@ func flagUsage(flag *pflag.Flag, width int) string {
 	if !slices.Contains([]string{"", "false", "0", "0s", "[]"}, flag.DefValue) {
 		text += " (default " + flag.DefValue + ")"
 	}
-	if name = "  " + name; len(name)+2 > column {
+	name = "  " + name
+	if len(name)+2 > column {
 		return name + "\n" + report.Wrapped(strings.Repeat(" ", column), text, width)
 	}
 	return report.Wrapped(fmt.Sprintf("%-*s", column, name), text, width)

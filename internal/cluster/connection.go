@@ -49,7 +49,8 @@ func trees(objects ...*kube.Object) ([]*manifest.Node, error) {
 	nodes := make([]*manifest.Node, len(objects))
 	for i, object := range objects {
 		var err error
-		if nodes[i], err = manifest.FromValue(object.Object, manifest.Position{}); err != nil {
+		nodes[i], err = manifest.FromValue(object.Object, manifest.Position{})
+		if err != nil {
 			return nil, err
 		}
 	}

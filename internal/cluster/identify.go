@@ -44,7 +44,8 @@ func (a api) identify(ctx context.Context) (serverFacts, error) {
 	}
 	// Nodes are large, and the first few tell the runtime.
 	page, _, err := a.Page(ctx, resource{apiVersion: "v1", kind: "Node", plural: "nodes"}.in(""), 20)
-	if facts.nodesForbidden = apierrors.IsForbidden(err); err != nil && !facts.nodesForbidden {
+	facts.nodesForbidden = apierrors.IsForbidden(err)
+	if err != nil && !facts.nodesForbidden {
 		return facts, a.failed("nodes", err)
 	}
 	switch {
@@ -71,7 +72,8 @@ func (a api) version(ctx context.Context) (release string, minor int, err error)
 	}
 	// A build from source has no release in its gitVersion.
 	for _, text := range []string{version.GitVersion, "1." + version.Minor} {
-		if minor, _ = minorVersion(text); minor > 0 {
+		minor, _ = minorVersion(text)
+		if minor > 0 {
 			return version.GitVersion, minor, nil
 		}
 	}
@@ -93,7 +95,8 @@ func runtimeOf(nodes []*manifest.Node) Runtime {
 		case strings.HasPrefix(strings.TrimPrefix(version, "v"), "1."):
 			runtime = Containerd1
 		}
-		if counts[runtime]++; counts[runtime] > counts[most] {
+		counts[runtime]++
+		if counts[runtime] > counts[most] {
 			most = runtime
 		}
 	}

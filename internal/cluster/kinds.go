@@ -119,7 +119,8 @@ func (s *State) readScopes() Scopes {
 // Namespaced reports whether an object has a namespace, if its kind is built in or defined.
 func (s Scopes) Namespaced(object manifest.Object) (namespaced, known bool) {
 	k := [2]string{object.Group(), object.Kind()}
-	if namespaced, known = builtInScopes()[k]; !known {
+	namespaced, known = builtInScopes()[k]
+	if !known {
 		namespaced, known = s[k]
 	}
 	return namespaced, known

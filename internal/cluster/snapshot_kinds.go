@@ -107,7 +107,8 @@ func keepStorageClass(class *manifest.Node) *manifest.Node {
 		return filter(settings, func(setting *manifest.Node) bool {
 			name := setting.Key
 			if settings.Is(manifest.List) {
-				if name, _, _ = strings.Cut(setting.Text, "="); strings.Count(setting.Text, "=") > 1 {
+				name, _, _ = strings.Cut(setting.Text, "=")
+				if strings.Count(setting.Text, "=") > 1 {
 					return false
 				}
 			}

@@ -120,7 +120,8 @@ func (p *Plan) joinApplySet(ctx context.Context) error {
 func (p *Plan) readApplySet(ctx context.Context) (err error) {
 	namespace, name := p.options.ApplySetNamespace, p.options.ApplySet
 	if namespace == "" {
-		if namespace, err = p.findHome(ctx); err != nil {
+		namespace, err = p.findHome(ctx)
+		if err != nil {
 			return err
 		}
 	}
@@ -128,7 +129,8 @@ func (p *Plan) readApplySet(ctx context.Context) (err error) {
 	if p.index[identity{secretKind, namespace, name}] != nil {
 		return set.errorf("the input has a Secret of the ApplySet's name").WithHint("give --applyset another name")
 	}
-	if set.live, err = p.client.Get(ctx, set.parent); err != nil {
+	set.live, err = p.client.Get(ctx, set.parent)
+	if err != nil {
 		return fmt.Errorf("reading the ApplySet: %w", err)
 	}
 	if set.live != nil {
@@ -167,7 +169,8 @@ func (p *Plan) recordApplySet(ctx context.Context) error {
 // confirmApplySet must follow FindStale. Every run writes the parent before its members,
 // so if the parent is still this run's, none of the stale objects is a later run's.
 func (p *Plan) confirmApplySet(ctx context.Context) (err error) {
-	if p.set.live, err = p.client.Get(ctx, p.set.parent); err != nil {
+	p.set.live, err = p.client.Get(ctx, p.set.parent)
+	if err != nil {
 		return fmt.Errorf("reading the ApplySet: %w", err)
 	}
 	if metadata(p.set.live, "annotations", membersAnnotation) != p.membersDigest() {
@@ -205,7 +208,8 @@ func (p *Plan) writeParent(ctx context.Context, members scope) error {
 	written, err := p.client.Patch(ctx, set.parent, kube.Patch{Type: types.ApplyPatchType, Body: parent.Object, Force: true})
 	if apierrors.IsConflict(err) { // perhaps with this very write, whose first answer was lost
 		parent.SetResourceVersion("")
-		if written, err = p.client.Get(ctx, set.parent); err == nil && !isSettled(parent, written) {
+		written, err = p.client.Get(ctx, set.parent)
+		if err == nil && !isSettled(parent, written) {
 			return set.overtaken()
 		}
 	}

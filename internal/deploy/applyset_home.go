@@ -54,7 +54,8 @@ func (p *Plan) namespacesBySize() []string {
 	for _, it := range p.items {
 		sizes[it.address.Namespace]++
 	}
-	if delete(sizes, ""); len(sizes) == 0 {
+	delete(sizes, "")
+	if len(sizes) == 0 {
 		return []string{p.options.Namespace}
 	}
 	return slices.SortedFunc(maps.Keys(sizes), func(a, b string) int { return cmp.Or(cmp.Compare(sizes[b], sizes[a]), cmp.Compare(a, b)) })

@@ -86,10 +86,12 @@ func (in *Input) renderCharts(ctx context.Context, options render.Options, rende
 		if round == maxRounds {
 			return result, &manifest.Error{Message: "the chart makes up other values at each render, whatever it is given", Hint: "set its generated names and passwords in the values"}
 		}
-		if result, err = renderTo(deliver); err != nil {
+		result, err = renderTo(deliver)
+		if err != nil {
 			return result, err
 		}
-		if changed, err = in.charts.recall(ctx, result.Objects); err != nil {
+		changed, err = in.charts.recall(ctx, result.Objects)
+		if err != nil {
 			return result, err
 		}
 	}

@@ -32,7 +32,8 @@ func (p *Plan) Differences() ([]Difference, error) {
 		case it.verified:
 			after = it.preview
 		case it.live != nil && it.desired != nil: // its dry run must wait, so this is an estimate
-			if after = estimate(it); reflect.DeepEqual(essence(after), essence(it.live)) {
+			after = estimate(it)
+			if reflect.DeepEqual(essence(after), essence(it.live)) {
 				continue
 			}
 		default:
@@ -127,10 +128,12 @@ func maskedYAML(side, other *kube.Object, suffix string, hidden func(path string
 func (p *Plan) Versions() (before, after []manifest.Object, err error) {
 	for _, it := range filter(p.items, func(it *item) bool { return it.Err == nil && it.record == nil }) {
 		var was, becomes []manifest.Object
-		if was, err = asManifest(it.live); err != nil {
+		was, err = asManifest(it.live)
+		if err != nil {
 			return nil, nil, err
 		}
-		if becomes, err = asManifest(cmp.Or(it.preview, it.desired)); err != nil {
+		becomes, err = asManifest(cmp.Or(it.preview, it.desired))
+		if err != nil {
 			return nil, nil, err
 		}
 		before, after = append(before, was...), append(after, becomes...)

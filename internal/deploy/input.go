@@ -26,7 +26,8 @@ func Render(ctx context.Context, client *kube.Client, options render.Options, pa
 			return Input{}, nil, cmp.Or(err, fmt.Errorf("asking %s for its version and APIs: %w", client.Host(), asking))
 		}
 		input.charts = newChartCluster(client, options.Chart.Namespace)
-		if result, err = input.renderCharts(ctx, options, again); err != nil {
+		result, err = input.renderCharts(ctx, options, again)
+		if err != nil {
 			return Input{}, nil, err
 		}
 		options.Charts.Cluster = input.charts.pass(repeat)

@@ -167,7 +167,8 @@ func (l *lab) through(handle func(w http.ResponseWriter, r *http.Request, cluste
 		l.Fatal(err)
 	}
 	proxy := httputil.NewSingleHostReverseProxy(target)
-	if proxy.Transport, err = rest.TransportFor(l.config); err != nil {
+	proxy.Transport, err = rest.TransportFor(l.config)
+	if err != nil {
 		l.Fatal(err)
 	}
 	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) { handle(w, r, proxy) }))

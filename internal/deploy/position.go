@@ -12,7 +12,8 @@ func (it *item) positionOf(field string) manifest.Position {
 	node := it.source.Node
 	for rest := field; rest != ""; {
 		var next *manifest.Node
-		if next, rest = step(node, rest); next == nil {
+		next, rest = step(node, rest)
+		if next == nil {
 			break
 		}
 		node = next

@@ -20,7 +20,8 @@ type sighting struct {
 // hold in its place. That is how a release that Helm installed keeps its passwords. It reports
 // whether the render must be repeated.
 func (c *chartCluster) recall(ctx context.Context, objects []manifest.Object) (changed bool, err error) {
-	if changed, err = c.placeReleases(ctx, objects); changed || err != nil || len(c.answers()) == 0 {
+	changed, err = c.placeReleases(ctx, objects)
+	if changed || err != nil || len(c.answers()) == 0 {
 		return changed, err
 	}
 	sightings := map[*answer][]sighting{}

@@ -64,7 +64,8 @@ func (c *chartCluster) load(ctx context.Context, r *release) error {
 		return fmt.Errorf("reading the record of release %s: %w", r.Name, err)
 	case live != nil:
 		r.hasRecord = true
-		if r.stored, err = decodeRecord(live); err != nil {
+		r.stored, err = decodeRecord(live)
+		if err != nil {
 			return err
 		}
 	}

@@ -122,7 +122,8 @@ func otherThan(result []string, call helm.Call) (other []string, err error) {
 	}
 	const attempts = 64
 	for range attempts {
-		if other, err = call.Make(); err != nil || !slices.Equal(other, result) || len(result) > 1 {
+		other, err = call.Make()
+		if err != nil || !slices.Equal(other, result) || len(result) > 1 {
 			break
 		}
 	}

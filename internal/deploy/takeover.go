@@ -105,7 +105,8 @@ func (p *Plan) takeOver(ctx context.Context, it *item) error {
 		if !it.needsTakeover() {
 			return nil
 		}
-		if err = p.renameManagers(ctx, it); !apierrors.IsConflict(err) {
+		err = p.renameManagers(ctx, it)
+		if !apierrors.IsConflict(err) {
 			return err
 		}
 		// Somebody wrote since the object was read.

@@ -89,7 +89,8 @@ func (p *Plan) preview(ctx context.Context, it *item) (preview *kube.Object, err
 		if err != nil || it.live == nil || it.live.GetResourceVersion() == preview.GetResourceVersion() {
 			break
 		}
-		if it.live, err = p.client.Get(ctx, it.address); err != nil {
+		it.live, err = p.client.Get(ctx, it.address)
+		if err != nil {
 			break
 		}
 		// The preview of a takeover was worked out from the older object.

@@ -20,7 +20,8 @@ func (s *search) solve(ctx context.Context) (*attempt, Remedy, error) {
 	}
 	if s.withheld && s.AllowRoot {
 		s.allowRoot, s.withheld = true, false
-		if best, err = s.run(ctx); best != nil || err != nil {
+		best, err = s.run(ctx)
+		if best != nil || err != nil {
 			return best, Remedy{}, err
 		}
 	}
@@ -31,7 +32,8 @@ func (s *search) solve(ctx context.Context) (*attempt, Remedy, error) {
 // adviseOnWarning says why a warning was left, if there might have been a cure.
 func (s *search) adviseOnWarning() Remedy {
 	advice := s.goal.remedy(nil)
-	if advice.Obstacles = s.obstacles; s.tooBold && s.Prove == nil {
+	advice.Obstacles = s.obstacles
+	if s.tooBold && s.Prove == nil {
 		advice.Obstacles = append(advice.Obstacles, manifest.Errorf(s.pending(s.start)[0].At,
 			"this is only a warning, so fix grants nothing and changes no user for it; --try runs the container, and cures it if it fails"))
 	}
@@ -48,7 +50,8 @@ func (s *search) advise(ctx context.Context) (Remedy, error) {
 	if s.withheld {
 		s.editPolicy, s.allowRoot = true, true
 		var err error
-		if best, err = s.run(ctx); err != nil {
+		best, err = s.run(ctx)
+		if err != nil {
 			return advice, err
 		}
 	}
@@ -68,7 +71,8 @@ func (s *search) advise(ctx context.Context) (Remedy, error) {
 	if kept := first.keptField(); kept != nil && best == nil {
 		advice.Obstacles = append(advice.Obstacles, kept)
 	}
-	if advice.Dockerfile = s.imageCure(ctx); advice.isEmpty() {
+	advice.Dockerfile = s.imageCure(ctx)
+	if advice.isEmpty() {
 		advice.Obstacles = []*manifest.Error{first.incurable()}
 	}
 	return advice, nil

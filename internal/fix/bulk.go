@@ -128,7 +128,8 @@ func (f *fixer) advance(ctx context.Context, start *state, batch []*member) *sta
 			if m.outcome != reached || len(pending) == 0 {
 				return true
 			}
-			if e, m.outcome = m.step(ctx, current, e, pending[0]); m.outcome == reached {
+			e, m.outcome = m.step(ctx, current, e, pending[0])
+			if m.outcome == reached {
 				f.markReaders(touched, m.goal.unitPath, m.steps[len(m.steps)-1].files)
 			}
 			return m.outcome != reached
@@ -143,7 +144,8 @@ func (f *fixer) advance(ctx context.Context, start *state, batch []*member) *sta
 		next := current.with(e, result)
 		for _, m := range open {
 			if last := m.steps[len(m.steps)-1]; next.has(last.problem) || cutsShort(current, next, m.goal) {
-				if m.outcome = notPlain; len(m.steps) == 1 && last.missingFrom(result) == nil {
+				m.outcome = notPlain
+				if len(m.steps) == 1 && last.missingFrom(result) == nil {
 					m.outcome = beaten
 				}
 			}

@@ -58,7 +58,8 @@ func (t *target) scratchFolder() []cure {
 	folder := d.Obstacle.Path
 	if d.Obstacle.ShipsFiles || folder == "/" {
 		child, deeper, _ := strings.Cut(strings.TrimPrefix(strings.TrimPrefix(d.Path, folder), "/"), "/")
-		if folder = path.Join(folder, child); child == "" || deeper == "" && !d.MakesFolder || t.ships(folder) {
+		folder = path.Join(folder, child)
+		if child == "" || deeper == "" && !d.MakesFolder || t.ships(folder) {
 			return nil
 		}
 	}

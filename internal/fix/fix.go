@@ -105,7 +105,8 @@ func Make(ctx context.Context, checker *check.Checker, paths []string, options O
 	if err != nil {
 		return nil, err
 	}
-	if plan.Files = f.disk.files(final.edits); len(plan.Files) > 0 {
+	plan.Files = f.disk.files(final.edits)
+	if len(plan.Files) > 0 {
 		plan.After, err = checker.WithEdits(final.edits.contents()).Paths(ctx, paths)
 	}
 	if err == nil && f.Prove != nil {
@@ -128,7 +129,8 @@ func (f *fixer) fixAll(ctx context.Context, current *state, plan *Plan) (*state,
 	var open []podMaker
 	var err error
 	for _, unitPath := range current.order {
-		if current, err = f.fixPlainGoals(ctx, current, unitPath, plan); err != nil {
+		current, err = f.fixPlainGoals(ctx, current, unitPath, plan)
+		if err != nil {
 			return nil, err
 		}
 		open = append(open, current.views[unitPath].podMakers()...)
@@ -137,7 +139,8 @@ func (f *fixer) fixAll(ctx context.Context, current *state, plan *Plan) (*state,
 		cured, plan.Left = len(plan.Cured), nil
 		var failing []podMaker
 		for _, u := range open {
-			if current, err = f.fixPodMaker(ctx, current, u, plan); err != nil {
+			current, err = f.fixPodMaker(ctx, current, u, plan)
+			if err != nil {
 				return nil, err
 			}
 			if len(current.goals(u)) > 0 {

@@ -16,7 +16,8 @@ func (index fileIndex) add(unit *plan.Unit, tree *manifest.Node) {
 	var last *manifest.Source
 	tree.Rewrite(func(node *manifest.Node) *manifest.Node {
 		if source := node.At.Source; source != nil && source != last {
-			if last = source; !slices.Contains(index[source.Name], unit.Path) {
+			last = source
+			if !slices.Contains(index[source.Name], unit.Path) {
 				index[source.Name] = append(index[source.Name], unit.Path)
 			}
 		}

@@ -23,7 +23,8 @@ func (f *fixer) land(ctx context.Context, from *state, e edits, changes []change
 			return nil, nil, errNoPlace
 		}
 		changes[i] = f.atSource(from.edits, c)
-		if spots[i].err = errNoPlace; !patches && c.verb != switchOff {
+		spots[i].err = errNoPlace
+		if !patches && c.verb != switchOff {
 			spots[i] = f.spotOf(from.edits, changes[i])
 		}
 	}

@@ -68,7 +68,8 @@ func (o *overlay) baseName(name string) string {
 func (o *overlay) fileFor(stem, list string, key ...string) (name string, file *yamledit.File, err error) {
 	stem = slug(stem)
 	for n := 1; ; n++ {
-		if name = stem + ".yaml"; n > 1 {
+		name = stem + ".yaml"
+		if n > 1 {
 			name = fmt.Sprintf("%s-%d.yaml", stem, n)
 		}
 		path := filepath.Join(o.unit.Path, name)

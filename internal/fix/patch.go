@@ -26,7 +26,8 @@ func mergePatch(file *yamledit.File, document string, c change, name string) (*y
 	var err error
 	if file.Len(nil) == 0 {
 		header := yamledit.Map{"apiVersion", c.object.APIVersion(), "kind", c.object.Kind(), "metadata", yamledit.Map{"name", name}}
-		if file, err = file.Set(yamledit.Path{"-"}, header); err != nil {
+		file, err = file.Set(yamledit.Path{"-"}, header)
+		if err != nil {
 			return nil, err
 		}
 	}
@@ -34,8 +35,11 @@ func mergePatch(file *yamledit.File, document string, c change, name string) (*y
 	for depth, key := range c.path {
 		if list := c.object.Get(c.path[:depth]...); !list.Is(manifest.List) {
 			path = path.Join(key)
-		} else if file, path, err = mergedItem(file, path, list, list.Get(key)); err != nil {
-			return nil, err
+		} else {
+			file, path, err = mergedItem(file, path, list, list.Get(key))
+			if err != nil {
+				return nil, err
+			}
 		}
 	}
 	switch {
@@ -43,7 +47,8 @@ func mergePatch(file *yamledit.File, document string, c change, name string) (*y
 		return file.Set(path, nil)
 	case c.verb != set && mergeKey(path[len(path)-1]) == "" && !file.Has(path) && c.node() != nil:
 		// A patch replaces such a list, so it must repeat the items.
-		if file, err = file.Set(path, c.node().Value()); err != nil {
+		file, err = file.Set(path, c.node().Value())
+		if err != nil {
 			return nil, err
 		}
 	}
@@ -67,7 +72,8 @@ func mergedItem(file *yamledit.File, path yamledit.Path, list, item *manifest.No
 	for _, entry := range needed {
 		if id := entry.Get(key).String(); file.Find(path, id, key) == nil {
 			var err error
-			if file, err = file.Set(path.Join("-"), yamledit.Map{key, id}); err != nil {
+			file, err = file.Set(path.Join("-"), yamledit.Map{key, id})
+			if err != nil {
 				return nil, nil, err
 			}
 		}

@@ -69,7 +69,8 @@ func (s *search) extend(ctx context.Context, from *attempt, bound int) (*attempt
 			return nil, err
 		}
 		from = &attempt{proved, from.steps, from.cost}
-		if pending = s.pending(proved); len(pending) == 0 {
+		pending = s.pending(proved)
+		if len(pending) == 0 {
 			return s.weighed(from, bound), nil
 		}
 	}
@@ -157,7 +158,8 @@ func (s *search) take(ctx context.Context, from *attempt, p problem, c cure) (*a
 			break
 		}
 		e, files, err := s.land(ctx, from.state, from.edits, c.changes, patches)
-		if unwritten = err; err != nil {
+		unwritten = err
+		if err != nil {
 			s.noteObstacle(err)
 			if c.policy && s.request == nil && slices.ContainsFunc(c.changes, func(c change) bool { return !c.found() }) {
 				s.request = append(slices.Clip(from.steps), step{cure: c})

@@ -118,7 +118,8 @@ func (f *fixer) inValuesFile(e edits, c change, chart *manifest.ChartOrigin) (va
 	}
 	top := yamledit.Path{"0"}
 	if values.Key != "" {
-		if top = pathIn(file, values); top == nil {
+		top = pathIn(file, values)
+		if top == nil {
 			return nil, errNoPlace
 		}
 	}
@@ -126,7 +127,8 @@ func (f *fixer) inValuesFile(e edits, c change, chart *manifest.ChartOrigin) (va
 		edited := file
 		for _, edit := range guess {
 			var err error
-			if edited, err = setValue(edited, top.Join(edit.key...), defaults.Get(edit.key...), change{verb: edit.verb, value: edit.value}); err != nil {
+			edited, err = setValue(edited, top.Join(edit.key...), defaults.Get(edit.key...), change{verb: edit.verb, value: edit.value})
+			if err != nil {
 				return nil, manifest.Errorf(manifest.WholeFile(name), "%w", err)
 			}
 		}
@@ -191,13 +193,15 @@ func valuesOfRelease(units []*plan.Unit, release *plan.Unit) place {
 func setValue(file *yamledit.File, path yamledit.Path, inherited *manifest.Node, c change) (*yamledit.File, error) {
 	var err error
 	if file.Len(nil) == 0 {
-		if file, err = file.Set(yamledit.Path{"-"}, yamledit.Map{path[1], nil}); err != nil {
+		file, err = file.Set(yamledit.Path{"-"}, yamledit.Map{path[1], nil})
+		if err != nil {
 			return nil, err
 		}
 	}
 	if c.verb != set && c.verb != unset && !file.Has(path) && len(inherited.Items()) > 0 {
 		// A list replaces the default, so it must repeat the items.
-		if file, err = file.Set(path, inherited.Value()); err != nil {
+		file, err = file.Set(path, inherited.Value())
+		if err != nil {
 			return nil, err
 		}
 	}

@@ -18,7 +18,8 @@ func EmitYAML(objects []Object) ([]byte, error) {
 			out = append(out, "---\n"...)
 		}
 		var err error
-		if out, err = object.AppendYAML(out); err != nil {
+		out, err = object.AppendYAML(out)
+		if err != nil {
 			return nil, err
 		}
 	}

@@ -64,7 +64,8 @@ func TestEmitterAgreesWithTheLibrary(t *testing.T) {
 		}
 		sameAsLibrary(t, node)
 		e := emitter{}
-		if e.block(node, 0); !e.gaveUp {
+		e.block(node, 0)
+		if !e.gaveUp {
 			direct++
 		}
 	}

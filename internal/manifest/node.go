@@ -220,7 +220,8 @@ func (n *Node) Get(path ...string) *Node {
 func (n *Node) Nearest(path ...string) Position {
 	at := n.Position()
 	for _, step := range path {
-		if n = n.Get(step); n == nil {
+		n = n.Get(step)
+		if n == nil {
 			break
 		}
 		if n.At.Known() {

@@ -97,7 +97,8 @@ func Objects(documents []*Node) ([]Object, error) {
 				WithHint("save the file with LF or CRLF line endings")
 		}
 		var err error
-		if objects, err = appendObjects(objects, document.AsKubectl()); err != nil {
+		objects, err = appendObjects(objects, document.AsKubectl())
+		if err != nil {
 			return nil, err
 		}
 	}
@@ -116,7 +117,8 @@ func appendObjects(objects []Object, document *Node) ([]Object, error) {
 	if items := document.Get("items"); items != nil && strings.HasSuffix(object.Kind(), "List") {
 		for _, item := range items.Items() {
 			var err error
-			if objects, err = appendObjects(objects, withItemType(item, object)); err != nil {
+			objects, err = appendObjects(objects, withItemType(item, object))
+			if err != nil {
 				return nil, err
 			}
 		}

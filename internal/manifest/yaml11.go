@@ -106,7 +106,8 @@ func withKeysAsJSON(node *Node) *Node {
 		} else if kind := ScalarKind(field.Key); field.Style&OddKey != 0 && (kind == Bool || kind == Int || kind == Float) {
 			renamed.Key = strings.Trim(string((&Node{Kind: kind, Text: field.Key}).JSON()), `"`)
 		}
-		if renamed.Style &^= KeyStyles; seen[renamed.Key] {
+		renamed.Style &^= KeyStyles
+		if seen[renamed.Key] {
 			renamed.Style |= RepeatedKey
 		}
 		fields[i], seen[renamed.Key] = &renamed, true

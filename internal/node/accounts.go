@@ -37,10 +37,12 @@ func (p *Process) readAccounts(ctx context.Context) {
 	root := kernel.NewFS(ctx, p.Image).Admin(kernel.FromSystem)
 	a := &p.accounts
 	var passwdErr, groupErr error
-	if a.passwd, passwdErr = readAccountFile(root, passwdPath); passwdErr == nil {
+	a.passwd, passwdErr = readAccountFile(root, passwdPath)
+	if passwdErr == nil {
 		a.users, passwdErr = user.ParsePasswd(bytes.NewReader(a.passwd.text))
 	}
-	if a.group, groupErr = readAccountFile(root, groupPath); groupErr == nil {
+	a.group, groupErr = readAccountFile(root, groupPath)
+	if groupErr == nil {
 		a.groups, groupErr = user.ParseGroup(bytes.NewReader(a.group.text))
 	}
 	if passwdErr != nil {

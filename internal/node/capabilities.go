@@ -22,7 +22,8 @@ func (p *Process) setCapabilities() {
 	} else {
 		p.applyCapabilityLists(security.Capabilities)
 	}
-	if p.Credentials.NoNewPrivs = isFalse(security.AllowPrivilegeEscalation); p.Credentials.NoNewPrivs {
+	p.Credentials.NoNewPrivs = isFalse(security.AllowPrivilegeEscalation)
+	if p.Credentials.NoNewPrivs {
 		p.NoNewPrivsWhy = p.fieldWhy("allowPrivilegeEscalation is false, which sets no_new_privs", "allowPrivilegeEscalation")
 	}
 	p.grant(p.Caps)

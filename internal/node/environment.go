@@ -135,7 +135,8 @@ func (p *Process) expand(text string, env environment) string {
 	var out strings.Builder
 	for added := 0; ; {
 		before, after, found := strings.Cut(text, "$")
-		if out.WriteString(before); !found {
+		out.WriteString(before)
+		if !found {
 			return out.String()
 		}
 		end := -1
@@ -148,7 +149,8 @@ func (p *Process) expand(text string, env environment) string {
 			continue
 		}
 		value := p.substitute(after[1:end], env)
-		if added += len(value); added > maxExpanded {
+		added += len(value)
+		if added > maxExpanded {
 			return workload.Unknown
 		}
 		out.WriteString(value)

@@ -58,7 +58,8 @@ func (p *Process) setUser() *user.User {
 			note(p.Container.At("image"), "image %s has USER %s", p.Spec.Image, p.Image.Config.User),
 		}}
 		if !numeric {
-			if account = p.accounts.userWhere(func(u user.User) bool { return u.Name == name }); account == nil {
+			account = p.accounts.userWhere(func(u user.User) bool { return u.Name == name })
+			if account == nil {
 				p.reportUnknownUser(name)
 				return nil
 			}

@@ -28,7 +28,8 @@ func (p *Process) pull(ctx context.Context) {
 	default:
 		platform := p.Pod.node.Images.Platform(spec.NodeSelector[corev1.LabelArchStable])
 		found, err := p.Pod.node.Images.GetFor(ctx, reference, platform)
-		if p.Image = found; err != nil {
+		p.Image = found
+		if err != nil {
 			p.pullFailed(err)
 		} else if !found.RunsOn(platform.Architecture) {
 			p.wrongPlatform(finding.ExecDenied, "it is built for "+found.Architecture+", not "+platform.Architecture, "exec format error")

@@ -84,7 +84,8 @@ func singleFile(attributes kernel.Attributes, content kernel.Content) *Volume {
 }
 
 func (p *Process) setMounts() {
-	if p.ReadOnlyRoot = isTrue(p.security().ReadOnlyRootFilesystem); p.ReadOnlyRoot {
+	p.ReadOnlyRoot = isTrue(p.security().ReadOnlyRootFilesystem)
+	if p.ReadOnlyRoot {
 		p.ReadOnlyRootWhy = p.fieldWhy("the root file system is read-only", "readOnlyRootFilesystem")
 	}
 	for i, mount := range p.Spec.VolumeMounts {
@@ -128,7 +129,8 @@ func (p *Process) mountsAt(target string) bool {
 func (p *Process) imageVolumes() []string {
 	var dirs []string
 	for dir := range p.Image.Config.Volumes {
-		if dir = path.Join("/", dir); dir != "/" && !p.mountsAt(dir) {
+		dir = path.Join("/", dir)
+		if dir != "/" && !p.mountsAt(dir) {
 			dirs = append(dirs, dir)
 		}
 	}

@@ -109,7 +109,8 @@ func conflict(a, b *manifest.Node) (ours, theirs *manifest.Node) {
 		if name := child.Get("name"); a.Is(manifest.List) && name != nil { // such items are merged by name
 			counterpart = b.Index(slices.IndexFunc(b.Items(), func(item *manifest.Node) bool { return name.Equal(item.Get("name")) }))
 		}
-		if ours, theirs = conflict(child, counterpart); ours != nil {
+		ours, theirs = conflict(child, counterpart)
+		if ours != nil {
 			break
 		}
 	}

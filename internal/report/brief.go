@@ -51,7 +51,8 @@ func (p *printer) choose(findings []check.Finding) (framed, brief []check.Findin
 			continue
 		}
 		said[headlineOf(found)], taken[kindOf(found)] = true, turn+1
-		if order, ranks[i] = append(order, i), 2*turn; found.Pod == nil {
+		order, ranks[i] = append(order, i), 2*turn
+		if found.Pod == nil {
 			ranks[i]++
 		}
 	}
@@ -83,7 +84,8 @@ func (p *printer) brief(findings []check.Finding) {
 	}
 	listed, leftOut := map[kind]int{}, 0
 	for _, found := range once.DropRepeatsBy(findings, headlineOf) {
-		if listed[kindOf(found)]++; listed[kindOf(found)] > mostHeadlines {
+		listed[kindOf(found)]++
+		if listed[kindOf(found)] > mostHeadlines {
 			leftOut += len(places[headlineOf(found)])
 			continue
 		}

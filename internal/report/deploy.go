@@ -99,7 +99,8 @@ func DeployFailure(w io.Writer, changes []deploy.Change, cause error, style Styl
 
 func (p *printer) firstFailures(total int, state string, show func(i int)) {
 	for i := range total {
-		if p.gap(); i == mostFailures && !p.Verbose {
+		p.gap()
+		if i == mostFailures && !p.Verbose {
 			p.paragraph(fmt.Sprintf("%d more were %s; --verbose shows them.", total-i, state))
 			return
 		}

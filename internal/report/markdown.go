@@ -39,7 +39,8 @@ func (p *printer) markdown(result *check.Result) {
 // within prints a part if the report then still fits the room, and else says what it leaves out.
 func (p *printer) within(room int, what string, part func()) bool {
 	before := p.out.Len()
-	if part(); p.Verbose || p.out.Len() <= max(room, before) {
+	part()
+	if p.Verbose || p.out.Len() <= max(room, before) {
 		return true
 	}
 	p.out.Truncate(before)
@@ -66,7 +67,8 @@ func (p *printer) folded(items int, what string, body func(*printer)) {
 func (p *printer) fenced(body func(*printer)) {
 	inner := &printer{Style: p.Style, masks: p.masks, tried: p.tried}
 	inner.Width, inner.Color = 100, false
-	if body(inner); inner.out.Len() > 0 {
+	body(inner)
+	if inner.out.Len() > 0 {
 		fence := backticks(inner.out.String(), 3)
 		p.gap()
 		p.line(fence, "text\n", inner.out.String(), fence)
@@ -86,7 +88,8 @@ func code(text string) string {
 func backticks(text string, least int) string {
 	run := 0
 	for _, r := range text {
-		if run++; r != '`' {
+		run++
+		if r != '`' {
 			run = 0
 		}
 		least = max(least, run+1)

@@ -23,7 +23,8 @@ func (p *printer) table(rows [][]string) {
 	widths, total := tableWidths(lines)
 	if p.Width > 0 && total > p.Width {
 		lines = foldLists(rows, widths, total-p.Width)
-		if widths, total = tableWidths(lines); total > p.Width {
+		widths, total = tableWidths(lines)
+		if total > p.Width {
 			p.blocks(rows[0], rows[1:])
 			return
 		}

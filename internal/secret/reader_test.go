@@ -83,7 +83,8 @@ func TestAFileIsDecryptedOnceHoweverManyAsk(t *testing.T) {
 		reader.Prefetch(t.Context(), "", slices.Values([]*manifest.Source{manifest.NewSource("a.yaml", []byte(stored))}))
 		group.Go(func() { documentsOf(t, reader, stored) })
 	}
-	if group.Wait(); server.Calls() != before+1 {
+	group.Wait()
+	if server.Calls() != before+1 {
 		t.Errorf("%d calls", server.Calls()-before)
 	}
 }

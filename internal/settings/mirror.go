@@ -48,7 +48,8 @@ func (ms Mirrors) Of(address string) (mirrored string, found bool) {
 // OfURL is Of for a URL. It drops the login and the query, which were meant for another host.
 func (ms Mirrors) OfURL(address string) (mirrored string, found bool) {
 	if parsed, err := url.Parse(address); err == nil {
-		if mirrored, found = ms.Of(parsed.Host + parsed.EscapedPath()); found {
+		mirrored, found = ms.Of(parsed.Host + parsed.EscapedPath())
+		if found {
 			return parsed.Scheme + "://" + mirrored, true
 		}
 	}
@@ -58,7 +59,8 @@ func (ms Mirrors) OfURL(address string) (mirrored string, found bool) {
 // canonical gives each host one spelling. Docker Hub has three.
 func canonical(address string) string {
 	host, path, _ := strings.Cut(address, "/")
-	if host = strings.ToLower(host); host == "index.docker.io" || host == "registry-1.docker.io" {
+	host = strings.ToLower(host)
+	if host == "index.docker.io" || host == "registry-1.docker.io" {
 		host = "docker.io"
 	}
 	return strings.TrimSuffix(host+"/"+path, "/")

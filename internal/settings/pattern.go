@@ -20,7 +20,8 @@ func checkPattern(pattern string, at manifest.Position) error {
 	}
 	alternatives := 1
 	for _, group := range strings.Split(pattern, "{")[1:] {
-		if alternatives *= max(strings.Count(group, ",")+1, 2); alternatives > maxAlternatives {
+		alternatives *= max(strings.Count(group, ",")+1, 2)
+		if alternatives > maxAlternatives {
 			return manifest.Errorf(at, "the braces of this pattern stand for more than %d patterns", maxAlternatives).
 				WithHint("use * in place of a list of words, or write several entries")
 		}

@@ -110,7 +110,8 @@ func (w *waiter) sign(state sandbox.State) string {
 	switch {
 	case w.probe != nil:
 		if time.Since(w.probed) > probeInterval && (w.probe.Command != nil || len(state.Ports) > 0) {
-			if w.probed = time.Now(); w.box.Probe(w.run.id, *w.probe) {
+			w.probed = time.Now()
+			if w.box.Probe(w.run.id, *w.probe) {
 				return "passed its probe"
 			}
 		}

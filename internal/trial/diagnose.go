@@ -84,7 +84,8 @@ func (u *podGroup) causes(ctx context.Context, run *containerRun) []*dryrun.Deni
 	if objection := run.objection(); objection != nil {
 		return []*dryrun.Denial{objection}
 	}
-	if suspects = filter(suspects, func(s suspect) bool { return !s.Suspected || mentionsError(log, s.Event) }); len(suspects) == 0 {
+	suspects = filter(suspects, func(s suspect) bool { return !s.Suspected || mentionsError(log, s.Event) })
+	if len(suspects) == 0 {
 		return nil
 	}
 	return ranked(u.experiment(ctx, run, suspects), log)

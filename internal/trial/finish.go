@@ -38,11 +38,13 @@ func (p *play) finish(run *containerRun) {
 
 // exercise takes a server that was ready through a connection and a request to stop.
 func (p *play) exercise(run *containerRun) {
-	if run.state = p.box.Watch(run.id, 0); run.state.Ended { // while the others were starting
+	run.state = p.box.Watch(run.id, 0)
+	if run.state.Ended { // while the others were starting
 		run.works, run.detail = run.readiness.judgeEnd(run.state)
 		return
 	}
-	switch p.knock(run); {
+	p.knock(run)
+	switch {
 	case !run.state.Ended:
 		p.stop(run)
 	case run.works && run.state.ExitCode != 0:
@@ -70,7 +72,8 @@ func (p *play) knock(run *containerRun) {
 // settle waits until the container has ended or has been asleep for a time.
 func (p *play) settle(run *containerRun, asleep time.Duration) {
 	for began := time.Now(); time.Since(began) < neverAsleep/2; {
-		if run.state = p.box.Watch(run.id, pollInterval); run.state.Ended || min(run.state.Idle, time.Since(began)) >= asleep {
+		run.state = p.box.Watch(run.id, pollInterval)
+		if run.state.Ended || min(run.state.Idle, time.Since(began)) >= asleep {
 			return
 		}
 	}
@@ -97,7 +100,8 @@ func (p *play) stop(run *containerRun) {
 	signal := stopSignal(run.process.Image.Config.StopSignal)
 	p.box.Stop(run.id, signal)
 	p.settle(run, settled)
-	if run.stopsClean = run.state.Ended && (run.state.ExitCode == 0 || run.state.ExitCode == 128+signal); !run.stopsClean {
+	run.stopsClean = run.state.Ended && (run.state.ExitCode == 0 || run.state.ExitCode == 128+signal)
+	if !run.stopsClean {
 		run.limp("could not save when it was asked to stop", func(e sandbox.Event) bool {
 			return e.Stopping && e.Operation == finding.OpWrite && (e.ByMain || e.ByWorker) && run.complainsOf(e)
 		})

@@ -24,7 +24,8 @@ const (
 func lastLines(log string, count int) []string {
 	var lines []string
 	for line := range strings.Lines(log) {
-		if line = strings.TrimSpace(line); line != "" {
+		line = strings.TrimSpace(line)
+		if line != "" {
 			lines = append(lines, strings.ToValidUTF8(line[:min(len(line), maxLineLength)], ""))
 		}
 	}

@@ -232,7 +232,8 @@ func outermost(dirs []string) []string {
 	}
 	return filter(slices.Sorted(maps.Keys(all)), func(dir string) bool {
 		for dir != "/" {
-			if dir = path.Dir(dir); all[dir] {
+			dir = path.Dir(dir)
+			if all[dir] {
 				return false
 			}
 		}

@@ -67,12 +67,14 @@ func (u *podGroup) play(ctx context.Context, replaced variants) (*play, error) {
 		}
 		works, err := p.runPod(ctx, pod, false)
 		if works && err == nil && outlivesPod(pod) {
-			if _, err = p.runPod(ctx, pod, true); err != nil {
+			_, err = p.runPod(ctx, pod, true)
+			if err != nil {
 				clear(p.runs) // the first pod alone proves too little
 				err = fmt.Errorf("in a second pod on the same claim: %w", err)
 			}
 		}
-		if finished[pod.Workload] = works; err != nil {
+		finished[pod.Workload] = works
+		if err != nil {
 			return p, err
 		}
 	}
@@ -177,7 +179,8 @@ func (p *play) runContainers(ctx context.Context, runs []*containerRun) (started
 			p.await(ctx, run)
 			goOn = goOn && (run.letsOthersRun() || run.role() == workload.Sidecar && !run.state.Ended)
 		}
-		if p.volumes.pull(group); !goOn {
+		p.volumes.pull(group)
+		if !goOn {
 			break
 		}
 	}

@@ -38,7 +38,8 @@ func readinessOf(process *node.Process, timeout time.Duration) readiness {
 	}
 	if probe := cmp.Or(spec.ReadinessProbe, spec.StartupProbe, spec.LivenessProbe); probe != nil {
 		r.slowStart = seconds(probe.InitialDelaySeconds)
-		if r.probe = convertProbe(probe.ProbeHandler, process); r.probe != nil {
+		r.probe = convertProbe(probe.ProbeHandler, process)
+		if r.probe != nil {
 			r.probe.Timeout = min(max(seconds(probe.TimeoutSeconds), leastProbeTimeout), timeout)
 		}
 	}

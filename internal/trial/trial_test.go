@@ -159,7 +159,8 @@ func TestRecordedIdentities(t *testing.T) {
 		}
 		compared++
 	}
-	if t.Logf("%d compared", compared); compared == 0 {
+	t.Logf("%d compared", compared)
+	if compared == 0 {
 		t.Error("no case was compared")
 	}
 }

@@ -35,7 +35,8 @@ type Allocation struct {
 func (a Allocation) Missing() error {
 	absent := UIDRangeAnnotation
 	if a.UIDs.Given {
-		if absent = LevelAnnotation; a.MCS.Given {
+		absent = LevelAnnotation
+		if a.MCS.Given {
 			return nil
 		}
 	}
@@ -69,7 +70,8 @@ func (p *Policy) In(a Allocation) (*Policy, error) {
 			continue
 		}
 		var err error
-		if rule.ranges, rule.source, err = a.groups(); err != nil {
+		rule.ranges, rule.source, err = a.groups()
+		if err != nil {
 			return nil, unable("group", err)
 		}
 		if rule == &bound.fsGroup {

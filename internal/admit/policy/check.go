@@ -191,7 +191,8 @@ func (t *trial) checkUserNamespace() {
 		return
 	}
 	v := t.invalid(nil, "hostUsers", true, "Host Users must be set to false").cured(Set, false)
-	if v.Path = []string{"spec", "hostUsers"}; hostUsers == nil {
+	v.Path = []string{"spec", "hostUsers"}
+	if hostUsers == nil {
 		v.Value, v.Entry = "", invalidEntry(t.place(nil)+".hostUsers", "null", v.Text)
 	}
 	t.refuse(nil, "userNamespaceLevel", v)

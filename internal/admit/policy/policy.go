@@ -195,7 +195,8 @@ func (p *Policy) Users() string {
 func rangesInWords(ranges []Range) string {
 	words := make([]string, len(ranges))
 	for i, r := range ranges {
-		if words[i] = fmt.Sprint(r.Min); r.Max != r.Min {
+		words[i] = fmt.Sprint(r.Min)
+		if r.Max != r.Min {
 			words[i] += fmt.Sprint("-", r.Max)
 		}
 	}

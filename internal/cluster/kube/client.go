@@ -58,7 +58,8 @@ func New(config *rest.Config) (*Client, error) {
 	config.WarningHandlerWithContext = c
 	config.Wrap(func(next http.RoundTripper) http.RoundTripper { return bounded{next} })
 	var err error
-	if c.rest, err = rest.UnversionedRESTClientFor(config); err != nil {
+	c.rest, err = rest.UnversionedRESTClientFor(config)
+	if err != nil {
 		return nil, fmt.Errorf("connecting to %s: %w", config.Host, err)
 	}
 	return c, nil

@@ -96,7 +96,8 @@ func (d description) config(internalIP, byName bool) (*rest.Config, error) {
 	case internalIP && onlyDNS:
 		return nil, errors.New("its IP endpoints are turned off, so it has no internal address")
 	case internalIP:
-		if host = d.PrivateClusterConfig.PrivateEndpoint; host == "" && endpoints.IPEndpointsConfig != nil {
+		host = d.PrivateClusterConfig.PrivateEndpoint
+		if host == "" && endpoints.IPEndpointsConfig != nil {
 			host = endpoints.IPEndpointsConfig.PrivateEndpoint
 		}
 		if host == "" {

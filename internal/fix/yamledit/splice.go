@@ -46,7 +46,8 @@ func (f *section) insert(parent, entry *yaml.Node) splice {
 			entry.Content[0].Style = yaml.FlowStyle
 		}
 		indent := f.blockIndent(parent)
-		if at = f.pastComments(f.lineEnd(at), indent+1); parent.Kind == yaml.MappingNode {
+		at = f.pastComments(f.lineEnd(at), indent+1)
+		if parent.Kind == yaml.MappingNode {
 			at = f.pastComments(at, indent) // in a list's own column, a comment may speak of the next key
 		}
 		return splice{at, at, "\n" + spaces(indent) + w.entries(entry, indent)}

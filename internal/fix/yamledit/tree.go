@@ -63,7 +63,8 @@ func mergedEntries(node *yaml.Node, seen map[*yaml.Node]bool) []*yaml.Node {
 		sources = sources[0].Content
 	}
 	for _, source := range sources {
-		if source = resolved(source); seen[source] || source.Kind != yaml.MappingNode {
+		source = resolved(source)
+		if seen[source] || source.Kind != yaml.MappingNode {
 			continue
 		}
 		seen[source] = true

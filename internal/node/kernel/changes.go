@@ -56,7 +56,8 @@ func (n *inode) set(name string, child *inode) {
 	if j := n.changes.journal; j != nil {
 		before, decided := n.children[name]
 		j.undo = append(j.undo, func() {
-			if n.children[name] = before; !decided {
+			n.children[name] = before
+			if !decided {
 				delete(n.children, name)
 			}
 		})

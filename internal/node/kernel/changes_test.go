@@ -36,7 +36,8 @@ func TestCheckpointUndoesEveryKindOfChange(t *testing.T) {
 		if listing(volume) == want {
 			t.Fatal("nothing was changed")
 		}
-		if restore(); listing(volume) != want {
+		restore()
+		if listing(volume) != want {
 			t.Errorf("got:\n%swant:\n%s", listing(volume), want)
 		}
 	}

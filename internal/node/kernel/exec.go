@@ -35,7 +35,8 @@ func (t *Task) Exec(name string) (Program, *Denial) {
 		if denial != nil {
 			return program, denial
 		}
-		if program.Binary = found.info(); depth == 0 {
+		program.Binary = found.info()
+		if depth == 0 {
 			program.Info = program.Binary
 		}
 		if found.node.Format == image.ELF || found.node.content.Unknown {
@@ -45,7 +46,8 @@ func (t *Task) Exec(name string) (Program, *Denial) {
 		if denial != nil {
 			return program, denial
 		}
-		if name = interpreter[0]; depth == 0 {
+		name = interpreter[0]
+		if depth == 0 {
 			program.Interpreter = interpreter
 		}
 	}
@@ -124,7 +126,8 @@ func (t *Task) load(binary *dirEntry) *Denial {
 		next.Ambient = 0
 	}
 	next.Permitted |= next.Ambient
-	if next.Effective = next.Ambient; raise {
+	next.Effective = next.Ambient
+	if raise {
 		next.Effective = next.Permitted
 	}
 	next.SavedUID, next.SavedGID, next.KeepCaps = next.UID, next.GID, false

@@ -206,7 +206,8 @@ func (w twin) apply(c kernel.Credentials, op operation) error {
 	if denial := op.model(w.Task); denial != nil {
 		got = denial.Errno
 	}
-	if w.outcomes[want]++; got != want {
+	w.outcomes[want]++
+	if got != want {
 		return fmt.Errorf("%s as %+v: the model gives %q, the kernel %q", op.name, c, got, want)
 	}
 	return nil

@@ -50,7 +50,8 @@ func (t *Task) resolve(name string, followLast bool) (*dirEntry, *Denial) {
 	if !path.IsAbs(name) {
 		// The way to the working directory was checked when it was entered.
 		var denial *Denial
-		if at, denial = t.Forced().find(path.Join("/", t.Dir), true); denial != nil {
+		at, denial = t.Forced().find(path.Join("/", t.Dir), true)
+		if denial != nil {
 			return nil, denial
 		}
 	}
@@ -71,10 +72,12 @@ func (t *Task) resolve(name string, followLast bool) (*dirEntry, *Denial) {
 		case next.node == nil:
 			return next, nil
 		case next.node.Kind == image.Symlink && (inner || followLast):
-			if links++; links > maxLinks {
+			links++
+			if links > maxLinks {
 				return nil, next.deny(ELOOP, next.path)
 			}
-			if name = next.node.Link + name[len(part):]; path.IsAbs(name) {
+			name = next.node.Link + name[len(part):]
+			if path.IsAbs(name) {
 				at = root
 			}
 		case inner && !next.node.IsDir():

@@ -28,7 +28,8 @@ func (t *Task) AppendFile(name string, more Content) *Denial {
 	}
 	before := Content{Unknown: true}
 	if !file.Costly {
-		if before, denial = t.FS.read(file); denial != nil {
+		before, denial = t.FS.read(file)
+		if denial != nil {
 			return denial
 		}
 	}

@@ -47,7 +47,8 @@ func (a *assembler) unpack(pack *manifest.Source, depth int) (*Chart, error) {
 
 func (a *assembler) count(file *manifest.Source) error {
 	const perFile = 512 // so that empty files count too
-	if a.size += perFile + len(file.Text); a.size > maxChartSize {
+	a.size += perFile + len(file.Text)
+	if a.size > maxChartSize {
 		return manifest.Errorf(file.At(0, 0), "the chart is larger than %d MiB", maxChartSize>>20).WithHint("list what it does not need in .helmignore")
 	}
 	return nil
@@ -85,7 +86,8 @@ func (a *assembler) assemble(place string, files sources, depth int) (*Chart, er
 	}
 	var err error
 	if chart.values != nil {
-		if chart.defaults, err = manifest.Parse(chart.values); err != nil {
+		chart.defaults, err = manifest.Parse(chart.values)
+		if err != nil {
 			return nil, err
 		}
 		if err := requireMaps(chart.defaults); err != nil {

@@ -62,7 +62,8 @@ func (c *Chart) IsLibrary() bool { return c.metadata.Type == "library" }
 
 // File returns a file of the chart that is not a template, or nil.
 func (c *Chart) File(name string) *manifest.Source {
-	if name = path.Clean(name); name == "values.yaml" {
+	name = path.Clean(name)
+	if name == "values.yaml" {
 		return c.values
 	}
 	return c.files[name]

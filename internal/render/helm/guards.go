@@ -158,7 +158,8 @@ func concrete(value reflect.Value) reflect.Value {
 type tally int
 
 func (t *tally) add(size, depth int) {
-	if *t += tally(bytesPerItem + size + depth); *t > 2*maxOutput || depth > maxValueDepth {
+	*t += tally(bytesPerItem + size + depth)
+	if *t > 2*maxOutput || depth > maxValueDepth {
 		panic(errEndlessValue)
 	}
 }
@@ -172,7 +173,8 @@ func requireFinite(values ...reflect.Value) tally {
 }
 
 func (t *tally) addValue(value reflect.Value, depth int) {
-	switch value = concrete(value); {
+	value = concrete(value)
+	switch {
 	case value.Kind() == reflect.String, value.Kind() == reflect.Slice && value.Type().Elem().Kind() == reflect.Uint8:
 		t.add(value.Len(), depth)
 	case value.Kind() == reflect.Slice:

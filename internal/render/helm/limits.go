@@ -72,7 +72,8 @@ func limited(ctx context.Context, turn sync.Locker) (context.Context, context.Ca
 			heap, stack := memoryInUse()
 			if heap > firstHeap+maxHeapGrowth*5/4 { // the margin keeps collections apart
 				runtime.GC()
-				if heap, _ = memoryInUse(); heap > firstHeap+maxHeapGrowth {
+				heap, _ = memoryInUse()
+				if heap > firstHeap+maxHeapGrowth {
 					stop(errTooMuchMemory)
 				}
 			}

@@ -118,7 +118,8 @@ func (l *loader) ignoreRules(dir string) (*ignore.Rules, error) {
 		if err != nil {
 			return nil, err
 		}
-		if rules, err = ignore.Parse(bytes.NewReader(file.Text)); err != nil {
+		rules, err = ignore.Parse(bytes.NewReader(file.Text))
+		if err != nil {
 			return nil, manifest.Errorf(file.At(0, 0), "%w", err)
 		}
 	}
@@ -143,7 +144,8 @@ func (l *loader) walk(dir, prefix string, rules *ignore.Rules, files sources) er
 		case err != nil:
 		case entry.Name() == ".git" || rules.Ignore(name, entryInfo{entry: target}): // .git can hold a CI token
 		case target.IsDir():
-			if err = l.count(manifest.NewSource(place, nil)); err == nil {
+			err = l.count(manifest.NewSource(place, nil))
+			if err == nil {
 				err = l.walk(place, name, rules, files)
 			}
 		default:

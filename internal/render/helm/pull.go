@@ -51,7 +51,8 @@ func (e *Engine) Pull(ctx context.Context, reference Reference) (*Chart, error) 
 		reference.Repository = strings.TrimSuffix(cmp.Or(login.URL, reference.Repository), "/")
 		if mirrored, found := mirrors.OfURL(reference.Repository); found {
 			reference.Repository = mirrored
-			if login, err = findLogin(reference.Logins.Repositories, mirrored); err != nil { // a mirror gets only its own
+			login, err = findLogin(reference.Logins.Repositories, mirrored)
+			if err != nil { // a mirror gets only its own
 				return nil, err
 			}
 		}

@@ -71,7 +71,8 @@ func (c *Chart) renderInTurn(ctx context.Context, release Release, turn sync.Loc
 	c.noteNulls(release, resolved, helm)
 	var rendered Rendered
 	if !release.SkipSchema {
-		if rendered.Unchecked, err = resolved.validate(ctx, resolved.root, resolved.values, nil); err != nil {
+		rendered.Unchecked, err = resolved.validate(ctx, resolved.root, resolved.values, nil)
+		if err != nil {
 			return Rendered{}, err
 		}
 	}
@@ -87,7 +88,8 @@ func (c *Chart) renderInTurn(ctx context.Context, release Release, turn sync.Loc
 	if err != nil {
 		return Rendered{}, err
 	}
-	if documents, err = release.arrange(documents); err != nil {
+	documents, err = release.arrange(documents)
+	if err != nil {
 		return Rendered{}, err
 	}
 	place := newPlacer(resolved, &manifest.ChartRelease{
@@ -95,7 +97,8 @@ func (c *Chart) renderInTurn(ctx context.Context, release Release, turn sync.Loc
 		Installation: installation.ID, Historic: templates.historic,
 	})
 	if release.IncludeCRDs {
-		if rendered.Documents, err = place.crds(resolved.root); err != nil {
+		rendered.Documents, err = place.crds(resolved.root)
+		if err != nil {
 			return Rendered{}, err
 		}
 	}

@@ -94,7 +94,8 @@ user: {{ $.Values.user }}
 	} {
 		at := all.Get(strings.Split(path, ".")...).At
 		got := fmt.Sprint(at, " ", strings.Join(at.Source.Chart.Key, "."), " ", at.Source.Chart.SetAt)
-		if got = strings.ReplaceAll(got, dir+"/", ""); got != want {
+		got = strings.ReplaceAll(got, dir+"/", "")
+		if got != want {
 			t.Errorf("%s: got %q, want %q", path, got, want)
 		}
 	}

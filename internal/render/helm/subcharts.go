@@ -40,7 +40,8 @@ func (c *Chart) instances(limit int) int {
 				uses++
 			}
 		}
-		if count += max(1, uses) * subchart.instances(limit); count > limit {
+		count += max(1, uses) * subchart.instances(limit)
+		if count > limit {
 			break
 		}
 	}

@@ -43,10 +43,12 @@ func (o *output) Write(text []byte) (int, error) {
 		o.action, o.included = written.site, nil
 		return len(text), nil
 	}
-	if o.kept += len(text); o.kept > maxOutput {
+	o.kept += len(text)
+	if o.kept > maxOutput {
 		return 0, errTooMuchOutput
 	}
-	if o.items += itemsIn(text); o.keptItems+o.items > maxListLength {
+	o.items += itemsIn(text)
+	if o.keptItems+o.items > maxListLength {
 		return 0, errListTooLong
 	}
 	if len(o.spans) < maxSpans {

@@ -126,7 +126,8 @@ func valueAt(value any, path []string) (any, bool) {
 			value, found = container[step]
 		case []any:
 			i, err := strconv.Atoi(step)
-			if found = err == nil && i >= 0 && i < len(container); found {
+			found = err == nil && i >= 0 && i < len(container)
+			if found {
 				value = container[i]
 			}
 		}

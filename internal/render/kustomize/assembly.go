@@ -51,7 +51,8 @@ func (a *assembly) add(part *assembly, entry *manifest.Node) (err error) {
 	a.schema = part.schema
 	a.usedBuiltinSchema = a.usedBuiltinSchema || part.usedBuiltinSchema
 	a.addRemarks(part)
-	if a.config, err = a.config.merged(part.config); err != nil {
+	a.config, err = a.config.merged(part.config)
+	if err != nil {
 		return err
 	}
 	return a.addVars(part.vars)

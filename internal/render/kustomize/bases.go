@@ -46,7 +46,8 @@ func (a *attempt) leadsTo(other *attempt, seen map[*attempt]bool) bool {
 func (s *sharedBases) join(key baseKey, from *attempt) (joined *attempt, first bool) {
 	s.mutex.Lock()
 	defer s.mutex.Unlock()
-	if joined = s.attempts[key]; joined == nil {
+	joined = s.attempts[key]
+	if joined == nil {
 		joined, first = &attempt{done: make(chan struct{}), failed: true}, true
 		s.attempts[key] = joined
 	} else if from != nil && joined.leadsTo(from, map[*attempt]bool{}) {

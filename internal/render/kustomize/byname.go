@@ -44,7 +44,8 @@ func (a *assembly) put(place int, r *resource) {
 	if place == len(a.resources) {
 		a.resources = append(a.resources, nil)
 	}
-	if a.resources[place] = r; a.names != nil {
+	a.resources[place] = r
+	if a.names != nil {
 		a.names.add(r, place)
 	}
 }

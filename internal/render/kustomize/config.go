@@ -56,10 +56,12 @@ func (l *layer) configure(a *assembly) error {
 	if err != nil {
 		return err
 	}
-	if a.config, err = a.config.merged(own); err != nil {
+	a.config, err = a.config.merged(own)
+	if err != nil {
 		return err
 	}
-	if custom, err = l.readConfigs("crds", readDefinitions); err != nil {
+	custom, err = l.readConfigs("crds", readDefinitions)
+	if err != nil {
 		return err
 	}
 	a.config, err = a.config.merged(custom)
@@ -76,7 +78,8 @@ func (l *layer) readConfigs(field string, read func(*manifest.Node) (*config, er
 		if err != nil {
 			return nil, err
 		}
-		if all, err = all.merged(one); err != nil {
+		all, err = all.merged(one)
+		if err != nil {
 			return nil, err
 		}
 	}
@@ -118,7 +121,8 @@ func (c *config) merged(other *config) (*config, error) {
 	maps.Copy(both.specs, c.specs)
 	var err error
 	for _, key := range sortedKeys(other.specs) {
-		if both.specs[key], err = both.specs[key].merged(other.specs[key]); err != nil {
+		both.specs[key], err = both.specs[key].merged(other.specs[key])
+		if err != nil {
 			return nil, err
 		}
 	}
@@ -126,8 +130,11 @@ func (c *config) merged(other *config) (*config, error) {
 		i := slices.IndexFunc(both.references, func(known reference) bool { return known.target == added.target })
 		if i < 0 {
 			both.references = append(both.references, added)
-		} else if both.references[i].from, err = both.references[i].from.merged(added.from); err != nil {
-			return nil, err
+		} else {
+			both.references[i].from, err = both.references[i].from.merged(added.from)
+			if err != nil {
+				return nil, err
+			}
 		}
 	}
 	return both.sorted(), nil

@@ -35,7 +35,8 @@ func (b *Builder) outermostWorkTree(dir string) (top string, known bool) {
 			continue
 		}
 		// A submodule's .git is a file.
-		if top, known = dir, true; found.IsDir() {
+		top, known = dir, true
+		if found.IsDir() {
 			break
 		}
 	}

@@ -45,7 +45,8 @@ type definitionWalk struct {
 // walk visits the last of the types, which the others lead to along a path.
 func (w *definitionWalk) walk(kind gvk, types []string, path string) {
 	for _, property := range w.types[types[len(types)-1]].Fields() {
-		if w.visited++; w.visited > maxDefinitionFields {
+		w.visited++
+		if w.visited > maxDefinitionFields {
 			return
 		}
 		spec := func(path string) *fieldSpec {

@@ -96,7 +96,8 @@ func text(value string, at manifest.Position) *manifest.Node {
 // newField returns a value under a key that kustomize writes without quotes, so that a key such as 80 is no string.
 func newField(key string, value *manifest.Node) *manifest.Node {
 	field := *value
-	if field.Key = key; manifest.ScalarKind(key) != manifest.String {
+	field.Key = key
+	if manifest.ScalarKind(key) != manifest.String {
 		field.Style |= manifest.OddKey
 	}
 	return &field
@@ -118,7 +119,8 @@ func mapChildren(node *manifest.Node, apply change) (*manifest.Node, error) {
 			return child
 		}
 		var result *manifest.Node
-		if result, failure = apply(child); failure != nil {
+		result, failure = apply(child)
+		if failure != nil {
 			return child
 		}
 		return result

@@ -22,7 +22,8 @@ func lookUp(root *manifest.Node, path []string, at manifest.Position) (*manifest
 func followExact(node *manifest.Node, path []string) ([]int, *manifest.Node) {
 	var indexes []int
 	for _, step := range path {
-		if step = strings.TrimSpace(step); step == "" {
+		step = strings.TrimSpace(step)
+		if step == "" {
 			indexes = append(indexes, -1)
 			continue
 		}

@@ -47,7 +47,8 @@ func (s setter) apply(r *resource, specs ...*fieldSpec) (*resource, error) {
 			continue
 		}
 		var err error
-		if node, err = s.applyTo(node, spec); err != nil {
+		node, err = s.applyTo(node, spec)
+		if err != nil {
 			return nil, err
 		}
 	}

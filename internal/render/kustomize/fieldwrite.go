@@ -163,7 +163,8 @@ func (w *fieldWrite) walkMatches(list *manifest.Node, depth int) (*manifest.Node
 	if key != "" {
 		item = manifest.NewMap(w.path.At).With(item, key)
 	}
-	if item, err = visit(item); err != nil {
+	item, err = visit(item)
+	if err != nil {
 		return nil, err
 	}
 	return changed.Appended(item), nil

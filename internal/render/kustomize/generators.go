@@ -109,7 +109,8 @@ func withData(node *manifest.Node, pairs []*manifest.Node, secret bool) *manifes
 	for _, pair := range pairs {
 		value, into := pair.Text, data
 		if secret || !utf8.ValidString(value) {
-			if value = wrappedBase64(value); !secret {
+			value = wrappedBase64(value)
+			if !secret {
 				into = binary
 			}
 		}

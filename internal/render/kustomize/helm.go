@@ -179,7 +179,8 @@ func (l *layer) chart(entry *manifest.Node) (chart *helm.Chart, isLocal bool, er
 	if home := entry.Get("configHome").String(); home != "" && l.options.Charts.UseConfigHome && l.checkout == "" {
 		reference.Logins = helm.Logins{Repositories: filepath.Join(home, "repositories.yaml"), Registries: filepath.Join(home, "registry", "config.json")}
 	}
-	if chart, err = l.options.Charts.Engine.Pull(l.ctx, reference); err != nil {
+	chart, err = l.options.Charts.Engine.Pull(l.ctx, reference)
+	if err != nil {
 		return nil, false, manifest.Errorf(entry.At, "%w", err).WithHint("check the chart's repo, name and version, or put it in %s", folder)
 	}
 	return chart, false, nil

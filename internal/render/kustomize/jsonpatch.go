@@ -42,7 +42,8 @@ func jsonPatch(object *manifest.Node, operations []*manifest.Node) (*manifest.No
 	}
 	copied := 0
 	for _, node := range operations {
-		if object, err = (operation{node}).apply(object, &copied); err != nil {
+		object, err = (operation{node}).apply(object, &copied)
+		if err != nil {
 			return nil, err
 		}
 	}

@@ -41,7 +41,8 @@ func (a *assembly) applyLabels(entry *manifest.Node) error {
 	specs := readFieldSpecs(entry.Get("fields"))
 	for _, more := range lists {
 		var err error
-		if specs, err = specs.merged(more); err != nil {
+		specs, err = specs.merged(more)
+		if err != nil {
 			return err
 		}
 	}

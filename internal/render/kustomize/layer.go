@@ -79,7 +79,8 @@ func (l *layer) gather(a *assembly, entries []*manifest.Node) error {
 		// A custom schema holds for all that comes after it, which the side-by-side loads could not know.
 		if a.schema != start || part != nil && part.schema != start && a.usedBuiltinSchema {
 			var err error
-			if part, err = l.load(entries[i], a.schema, a.usedBuiltinSchema); err != nil {
+			part, err = l.load(entries[i], a.schema, a.usedBuiltinSchema)
+			if err != nil {
 				return err
 			}
 		} else if part == nil {
@@ -221,7 +222,8 @@ func (l *layer) applyComponents(a *assembly) error {
 	for _, entry := range l.spec.list("components") {
 		where, isFolder, err := l.folder(entry)
 		if err == nil && !isFolder {
-			if _, err = l.locate(entry.String(), entry.At); err == nil {
+			_, err = l.locate(entry.String(), entry.At)
+			if err == nil {
 				err = manifest.Errorf(entry.At, "%s is a file, and a component is a folder", entry.Text).WithHint("list it under resources")
 			}
 		}
@@ -239,7 +241,8 @@ func (l *layer) applyComponents(a *assembly) error {
 		if err := component.assemble(a); err != nil {
 			return err
 		}
-		if a.config, err = (*config)(nil).merged(a.config); err != nil {
+		a.config, err = (*config)(nil).merged(a.config)
+		if err != nil {
 			return err
 		}
 	}

@@ -90,7 +90,8 @@ func cutDirective(patch *manifest.Node) (string, *manifest.Node, error) {
 	holder := patch
 	if patch.Is(manifest.List) {
 		i := slices.IndexFunc(patch.Children, func(item *manifest.Node) bool { return item.FieldIndex(directiveKey) >= 0 })
-		if holder = patch.Index(i); len(holder.Fields()) != 1 {
+		holder = patch.Index(i)
+		if len(holder.Fields()) != 1 {
 			return "", patch, nil
 		}
 	}
@@ -167,7 +168,8 @@ func (m *merger) mergeOldFields(value, patch *manifest.Node, known *shape) (*man
 	slices.SortFunc(order, func(i, j int) int { return byKey(fields[i], fields[j]) })
 	for _, i := range order {
 		var err error
-		if fields[i], err = mergeField(fields[i]); err != nil {
+		fields[i], err = mergeField(fields[i])
+		if err != nil {
 			return nil, err
 		}
 	}

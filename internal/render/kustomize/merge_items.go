@@ -18,7 +18,8 @@ func (m *merger) mergeItems(value, patch *manifest.Node, known *shape) (*manifes
 		return m.mergeDistinctItems(value, patch, known, identities)
 	}
 	lists := itemMerge{merger: m, shape: known.items, old: slices.Clone(value.Items()), keys: keys}
-	if lists.same = value == patch; !lists.same {
+	lists.same = value == patch
+	if !lists.same {
 		lists.patch = slices.Clone(patch.Items())
 	}
 	items, err := lists.run(identities)
@@ -176,7 +177,8 @@ func (l *itemMerge) keepOld(item *manifest.Node, keys []string) (err error) {
 		}
 	}
 	if len(keys) > 1 {
-		if l.merged, err = setItem(l.merged, keys, values, nil); err != nil {
+		l.merged, err = setItem(l.merged, keys, values, nil)
+		if err != nil {
 			return err
 		}
 	}
@@ -258,8 +260,11 @@ func setItem(items []*manifest.Node, keys, values []string, item *manifest.Node)
 		}
 		if !matches {
 			result = append(result, old)
-		} else if found = true; item != nil {
-			result = append(result, item)
+		} else {
+			found = true
+			if item != nil {
+				result = append(result, item)
+			}
 		}
 	}
 	if !found && !item.IsNull() {

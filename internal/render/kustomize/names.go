@@ -48,7 +48,8 @@ func (a *assembly) addAffix(value *manifest.Node, end affix, specs fieldSpecs) e
 			if spec.path == "metadata/name" {
 				r = r.remembered().noted(note)
 			}
-			if r, err = s.apply(r, spec); err != nil {
+			r, err = s.apply(r, spec)
+			if err != nil {
 				return nil, err
 			}
 		}

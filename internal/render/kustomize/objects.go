@@ -116,7 +116,8 @@ func checkSeparators(file *input) error {
 		}
 		offset += found + len("\n---")
 		rest, _, ended := bytes.Cut(file.text[offset:], []byte("\n"))
-		if rest = bytes.TrimSpace(rest); ended && len(rest) > 0 && rest[0] != '#' {
+		rest = bytes.TrimSpace(rest)
+		if ended && len(rest) > 0 && rest[0] != '#' {
 			line := 1 + bytes.Count(file.text[:offset], []byte("\n"))
 			return manifest.Errorf(file.source.At(line, 1), `text follows the separator "---"`).WithHint("put it on the next line")
 		}

@@ -81,7 +81,8 @@ func (fatalTrap) Write(message []byte) (int, error) {
 func libraryText(t testing.TB, options Options, dir string) (written string, err error) {
 	// It warns on the process's standard error.
 	stderr := os.Stderr
-	if os.Stderr, err = os.OpenFile(os.DevNull, os.O_WRONLY, 0); err != nil {
+	os.Stderr, err = os.OpenFile(os.DevNull, os.O_WRONLY, 0)
+	if err != nil {
 		t.Fatal(err)
 	}
 	log.SetOutput(fatalTrap{})

@@ -94,7 +94,8 @@ func (a *assembly) recordTransformer(by *origin) {
 	}
 	item, _ := kyaml.Marshal([]*origin{by})
 	for i, r := range a.resources {
-		if r = r.with(withStringMap(r.node, "annotations", everyKey)); r.hasOrigin() {
+		r = r.with(withStringMap(r.node, "annotations", everyKey))
+		if r.hasOrigin() {
 			earlier := manifest.Object{Node: r.node}.Annotation(transformersAnnotation)
 			a.resources[i] = r.withAnnotation(transformersAnnotation, earlier+string(item))
 		} else {

@@ -14,7 +14,8 @@ func OutputNames(objects []manifest.Object) ([]string, error) {
 	namespaces := map[string]bool{}
 	for _, object := range objects {
 		r := a.newResource(object.Node)
-		if a.resources = append(a.resources, r); !r.clusterScoped {
+		a.resources = append(a.resources, r)
+		if !r.clusterScoped {
 			namespaces[r.id().namespace] = true
 		}
 	}

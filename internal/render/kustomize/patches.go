@@ -71,8 +71,11 @@ func (l *layer) applyStrategicPatches(a *assembly, entries []*manifest.Node, at 
 		var err error
 		if isInline(entry) {
 			file = inline(entry, entry.String())
-		} else if file, err = l.open(entry.Text, entry.At); err != nil {
-			return err
+		} else {
+			file, err = l.open(entry.Text, entry.At)
+			if err != nil {
+				return err
+			}
 		}
 		nodes, err := l.resourcesIn(a, file)
 		if err != nil {

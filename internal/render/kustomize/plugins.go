@@ -120,7 +120,8 @@ func (a *assembly) generatedByPlugin(nodes []*manifest.Node) ([]generated, error
 		r := a.newResource(withStringMap(node, "annotations", func(key string) bool { return key != behaviorAnnotation && key != hashAnnotation }))
 		if asked := annotations.Get(hashAnnotation); asked != nil {
 			var err error
-			if hashed, err = strconv.ParseBool(asked.Text); err != nil {
+			hashed, err = strconv.ParseBool(asked.Text)
+			if err != nil {
 				return nil, r.blame(manifest.Errorf(asked.At, `%s must be "true" or "false"`, hashAnnotation))
 			}
 		}

@@ -207,7 +207,8 @@ func (l *layer) pluginArguments(settings *manifest.Node) ([]string, error) {
 			return nil, err
 		}
 		for line := range strings.SplitSeq(string(file.text), "\n") {
-			if line = strings.TrimLeft(line, " "); line != "" {
+			line = strings.TrimLeft(line, " ")
+			if line != "" {
 				arguments = append(arguments, line)
 			}
 		}

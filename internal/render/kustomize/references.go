@@ -35,7 +35,8 @@ func (a *assembly) followRenames() error {
 		node, follow := r.node, setter{set: from.update}
 		for _, rule := range rules {
 			from.target, from.spec = rule.target, rule.spec
-			if node, err = follow.applyTo(node, rule.spec); err != nil {
+			node, err = follow.applyTo(node, rule.spec)
+			if err != nil {
 				return nil, err
 			}
 		}

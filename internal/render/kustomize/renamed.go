@@ -88,7 +88,8 @@ func (t *affixTree) add(r *resource, affixes []string) {
 func (t *affixTree) endingAs(affixes []string) (groups [][]*resource, count int) {
 	for _, affix := range slices.Backward(affixes) {
 		groups, count = append(groups, t.ending), count+len(t.ending)
-		if t = t.inner[affix]; t == nil {
+		t = t.inner[affix]
+		if t == nil {
 			return groups, count
 		}
 	}

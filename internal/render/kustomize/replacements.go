@@ -89,7 +89,8 @@ func (w *replacement) read(a *assembly, source *manifest.Node) error {
 	}
 	fieldPath := cmp.Or(source.Get("fieldPath").String(), types.DefaultReplacementFieldPath)
 	path := utils.SmarterPathSplitter(fieldPath, ".")
-	if w.value, err = lookUp(r.node, path, source.Nearest("fieldPath")); err != nil {
+	w.value, err = lookUp(r.node, path, source.Nearest("fieldPath"))
+	if err != nil {
 		return r.blame(err)
 	}
 	if w.value.IsEmpty() {
@@ -164,7 +165,8 @@ func (w *replacement) writeTo(a *assembly, target *manifest.Node) error {
 
 func (w *replacement) writeFields(a *assembly, r *resource, paths []*manifest.Node, options *manifest.Node) (*resource, error) {
 	for _, path := range paths {
-		if w.written += w.value.Size(); w.written > maxCopied {
+		w.written += w.value.Size()
+		if w.written > maxCopied {
 			return nil, manifest.Errorf(path.At, "the replacement writes more than %d MiB", maxCopied>>20)
 		}
 		node, err := (&fieldWrite{assembly: a, value: w.value, path: path, steps: utils.SmarterPathSplitter(path.String(), "."), options: options}).run(r.node)
@@ -172,7 +174,8 @@ func (w *replacement) writeFields(a *assembly, r *resource, paths []*manifest.No
 			return nil, err
 		}
 		isSource := r == w.source
-		if r = r.with(node); isSource {
+		r = r.with(node)
+		if isSource {
 			w.source = r
 			if value, err := lookUp(node, w.path, path.At); err == nil && value.IsScalar() {
 				w.value = value

@@ -16,7 +16,8 @@ func (a *assembly) setReplicas(entry *manifest.Node, specs fieldSpecs) error {
 		for _, spec := range specs {
 			if r.anyID(func(had id) bool { return had.name == name && spec.selects(had.gvk) }) {
 				found = true
-				if r, err = s.apply(r, spec); err != nil {
+				r, err = s.apply(r, spec)
+				if err != nil {
 					return nil, err
 				}
 			}

@@ -99,7 +99,8 @@ func (l *layer) adoptSchema(a *assembly) error {
 	var document *manifest.Node
 	if path != nil {
 		var err error
-		if document, err = l.openDocument(path); err != nil {
+		document, err = l.openDocument(path)
+		if err != nil {
 			return err
 		}
 	}

@@ -39,7 +39,8 @@ func (f *Fetcher) Checkout(ctx context.Context, repository Repository) (string, 
 		if err != nil {
 			return "", err
 		}
-		if dir, err = filepath.EvalSymlinks(dir); err == nil {
+		dir, err = filepath.EvalSymlinks(dir)
+		if err == nil {
 			f.origins.Store(dir, repository.String())
 		}
 		return dir, err

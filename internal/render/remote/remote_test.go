@@ -62,7 +62,8 @@ func TestCheckout(t *testing.T) {
 			t.Errorf("submodules %v: %v, %v", submodules, err, missing)
 		}
 		source := manifest.NewSource(filepath.Join(dir, "inner", "b"), nil)
-		if fetcher.Describe(source); source.Name != "inner/b" || source.Origin != server.URL+"/outer?ref=main" {
+		fetcher.Describe(source)
+		if source.Name != "inner/b" || source.Origin != server.URL+"/outer?ref=main" {
 			t.Errorf("described as %s of %s", source.Name, source.Origin)
 		}
 	}

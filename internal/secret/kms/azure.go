@@ -120,7 +120,8 @@ func explainAzure(err error) error {
 		return withStatus(answer.StatusCode, fmt.Errorf("with the default Azure credential: status %d: %s", answer.StatusCode, answer.ErrorCode))
 	}
 	// Any other failure is the network's, or that of the search for credentials, which is slow.
-	if err = fmt.Errorf("with the default Azure credential: %w", err); isTransient(err) {
+	err = fmt.Errorf("with the default Azure credential: %w", err)
+	if isTransient(err) {
 		return err
 	}
 	return loginError{err}

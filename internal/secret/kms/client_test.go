@@ -120,7 +120,8 @@ func TestLastingFaultsEndWithinOneDeadline(t *testing.T) {
 					}
 				})
 			}
-			if group.Wait(); explained.Load() == 0 || server.Calls()-before >= files {
+			group.Wait()
+			if explained.Load() == 0 || server.Calls()-before >= files {
 				t.Errorf("%s: %d errors say %q, after %d calls", key, explained.Load(), want, server.Calls()-before)
 			}
 		}

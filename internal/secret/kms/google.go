@@ -101,7 +101,8 @@ func (l *googleLogin) authorize(request *http.Request) error {
 	case err := <-done:
 		var refused *oauth2.RetrieveError
 		if errors.As(err, &refused) && refused.Response != nil {
-			if err = withStatus(refused.Response.StatusCode, err); !isTransient(err) {
+			err = withStatus(refused.Response.StatusCode, err)
+			if !isTransient(err) {
 				return loginError{err}
 			}
 		}

@@ -57,7 +57,8 @@ func (c valueCipher) open(ciphertext, additionalData string) (text string, err e
 	for i, next := range []string{",iv:", ",tag:", ",type:"} {
 		var encoded string
 		encoded, rest, _ = strings.Cut(rest, next)
-		if parts[i], err = base64.StdEncoding.DecodeString(encoded); err != nil {
+		parts[i], err = base64.StdEncoding.DecodeString(encoded)
+		if err != nil {
 			return "", errMalformed
 		}
 	}

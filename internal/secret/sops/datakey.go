@@ -74,7 +74,8 @@ func openShare(ctx context.Context, keys *kms.Client, key kms.Key, s share) ([]b
 	ciphertext := []byte(s.ciphertext)
 	if encoding := shareEncoding(key.Kind); encoding != nil {
 		var err error
-		if ciphertext, err = encoding.DecodeString(s.ciphertext); err != nil {
+		ciphertext, err = encoding.DecodeString(s.ciphertext)
+		if err != nil {
 			return nil, errors.New("the file's entry for it is damaged")
 		}
 	}
@@ -108,7 +109,8 @@ func (m *metadata) distribute(ctx context.Context, keys *kms.Client, dataKey []b
 	parts := [][]byte{dataKey}
 	if len(m.Groups) > 1 {
 		var err error
-		if parts, err = shamir.Split(dataKey, len(m.Groups), m.Threshold); err != nil {
+		parts, err = shamir.Split(dataKey, len(m.Groups), m.Threshold)
+		if err != nil {
 			return manifest.Errorf(m.at, "cannot split the data key: %v", err)
 		}
 	}
@@ -119,7 +121,8 @@ func (m *metadata) distribute(ctx context.Context, keys *kms.Client, dataKey []b
 			pinned, s, kept := earlier.shareOf(key)
 			if !kept || len(groups) > 1 {
 				var err error
-				if pinned, s, err = sealShare(ctx, keys, key, parts[g]); err != nil {
+				pinned, s, err = sealShare(ctx, keys, key, parts[g])
+				if err != nil {
 					return manifest.Errorf(m.at, "cannot encrypt for %s: %v", key, err).
 						WithHint("every key of the rule in .sops.yaml must be usable; nothing was written")
 				}

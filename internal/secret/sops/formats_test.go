@@ -102,7 +102,8 @@ func TestFilesLookAsSOPSWritesThem(t *testing.T) {
 	for name, text := range samples {
 		text = strings.Replace(text, "[1, 2.5", "[2.5", 1) // 3.13.1 takes a JSON integer for a float; later releases do not
 		ours, theirs := sealText(t, name, text, rule), runSOPS(t, "encrypt", name, text, rule)
-		if ours, theirs = random.ReplaceAllString(ours, ""), random.ReplaceAllString(theirs, ""); ours != theirs {
+		ours, theirs = random.ReplaceAllString(ours, ""), random.ReplaceAllString(theirs, "")
+		if ours != theirs {
 			t.Errorf("%s is\n%s\nand from sops\n%s", name, ours, theirs)
 		}
 	}

@@ -64,7 +64,8 @@ func (r *jsonReader) value(depth int) (*item, error) {
 	it := &item{value: token, at: r.here()}
 	switch token := token.(type) {
 	case json.Number:
-		if it.value, err = strconv.Atoi(token.String()); err != nil {
+		it.value, err = strconv.Atoi(token.String())
+		if err != nil {
 			it.value, err = token.Float64()
 		}
 		it.written = token.String()
@@ -137,7 +138,8 @@ func appendJSON(out []byte, it *item) ([]byte, error) {
 			out = append(append(out, key...), ':')
 		}
 		var err error
-		if out, err = appendJSON(out, child); err != nil {
+		out, err = appendJSON(out, child)
+		if err != nil {
 			return nil, err
 		}
 	}

@@ -64,7 +64,8 @@ func readMetadata(section *item) (*metadata, error) {
 	if err != nil || !strings.HasSuffix(m.mac, ",type:str]") {
 		return nil, damaged(m.at, "the SOPS metadata lacks a whole mac and lastmodified")
 	}
-	if m.Scope, err = readScope(m.at, func(name string) string { return section.get(name).text() }); err != nil {
+	m.Scope, err = readScope(m.at, func(name string) string { return section.get(name).text() })
+	if err != nil {
 		return nil, err
 	}
 	m.MACOnlyEncrypted, _ = strconv.ParseBool(section.get("mac_only_encrypted").text())

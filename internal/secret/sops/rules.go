@@ -44,7 +44,8 @@ func ParseRules(source *manifest.Source) (*Rules, error) {
 	if len(documents) == 0 {
 		return rules, nil
 	}
-	if rules.Layout, err = readLayout(documents[0].Get("stores")); err != nil {
+	rules.Layout, err = readLayout(documents[0].Get("stores"))
+	if err != nil {
 		return nil, err
 	}
 	list := documents[0].Get("creation_rules")
@@ -110,11 +111,13 @@ func readRule(node *manifest.Node) (*Rule, error) {
 	rule := &Rule{At: node.At}
 	var err error
 	if pattern := node.Get("path_regex"); pattern.String() != "" {
-		if rule.Paths, err = regexp.Compile(pattern.String()); err != nil {
+		rule.Paths, err = regexp.Compile(pattern.String())
+		if err != nil {
 			return nil, manifest.Errorf(pattern.At, "path_regex is not a regular expression: %v", err).WithHint(`write .*\.yaml$, not *.yaml`)
 		}
 	}
-	if rule.Scope, err = readScope(node.At, func(name string) string { return node.Get(name).String() }); err != nil {
+	rule.Scope, err = readScope(node.At, func(name string) string { return node.Get(name).String() })
+	if err != nil {
 		return nil, err
 	}
 	if _, err := rule.Scope.matcher(); err != nil {

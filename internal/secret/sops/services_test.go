@@ -195,7 +195,8 @@ func TestKeyGroups(t *testing.T) {
 	twoOfThree, all := sealText(t, "a.yaml", secretYAML, groups+"\nshamir_threshold: 2"), sealText(t, "a.yaml", secretYAML, groups)
 
 	before := server.Calls()
-	if decryptText(t, "a.yaml", twoOfThree); server.Calls() != before+1 {
+	decryptText(t, "a.yaml", twoOfThree)
+	if server.Calls() != before+1 {
 		t.Errorf("%d calls, but the age key leaves one to make", server.Calls()-before)
 	}
 	t.Run("both ways", func(t *testing.T) { everyFormat(t, groups+"\nshamir_threshold: 2") })

@@ -159,7 +159,8 @@ func (tr *trial) valuesOf(format sops.Format, text []byte) map[string]string {
 		}
 	case sops.INI:
 		file, failure := ini.Load(text)
-		if err = failure; err == nil {
+		err = failure
+		if err == nil {
 			values = file.Section("s").KeysHash()
 		}
 	case sops.Binary:

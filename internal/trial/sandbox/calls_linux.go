@@ -127,7 +127,8 @@ func openAccess(flags uint64) kernel.Access {
 func (c invocation) address(event *Event, pointer uint64) {
 	switch head := c.memory(pointer, 4); {
 	case c.family() == unix.AF_UNIX:
-		if event.Path = c.absolute(unix.AT_FDCWD, c.text(pointer+2)); c.name == "bind" {
+		event.Path = c.absolute(unix.AT_FDCWD, c.text(pointer+2))
+		if c.name == "bind" {
 			event.Operation = finding.OpCreate
 		}
 	case c.name == "bind" && (c.family() == unix.AF_INET || c.family() == unix.AF_INET6) && len(head) == 4:

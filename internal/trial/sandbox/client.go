@@ -41,7 +41,8 @@ func Open(ctx context.Context, options Options) (*Sandbox, error) {
 		return nil, err
 	}
 	s.release = context.AfterFunc(ctx, s.dismiss)
-	if s.call(request{Setup: first}); s.err != nil {
+	s.call(request{Setup: first})
+	if s.err != nil {
 		s.Close()
 		if ctx.Err() != nil {
 			return nil, ctx.Err()

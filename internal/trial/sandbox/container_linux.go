@@ -42,7 +42,8 @@ func (s *supervisor) start(container Container) (int, error) {
 	if err != nil {
 		return 0, err
 	}
-	if c.trace, err = s.startTraced(c.runtimeCommand("run", "--detach", "--no-new-keyring", "--bundle", c.bundle()), c.Container); err != nil {
+	c.trace, err = s.startTraced(c.runtimeCommand("run", "--detach", "--no-new-keyring", "--bundle", c.bundle()), c.Container)
+	if err != nil {
 		return 0, err
 	}
 	s.mu.Lock()
@@ -79,7 +80,8 @@ func (c *running) watch(patience time.Duration) State {
 	} else {
 		state.Ports = listeningPorts()
 	}
-	if state.Log = c.trace.log.String(); state.ExitCode != 0 && state.Limit == "" {
+	state.Log = c.trace.log.String()
+	if state.ExitCode != 0 && state.Limit == "" {
 		state.Limit = c.diskLimit()
 	}
 	return state

@@ -160,7 +160,8 @@ func (h *history) ended(p *process, code int) {
 		parent.blame(p.causes...)
 	default:
 		parent.culprit = ""
-		if parent.recovered++; parent.recovered >= childrenToRecover {
+		parent.recovered++
+		if parent.recovered >= childrenToRecover {
 			parent.causes = nil
 		}
 	}

@@ -128,8 +128,11 @@ func (r *chunkReader) Read(p []byte) (int, error) {
 		r.current.Data = r.current.Data[:0]
 		if err := r.decoder.Decode(&r.current); err != nil || r.current.Failed {
 			r.err = errors.New("the layer broke off")
-		} else if r.unread = r.current.Data; len(r.unread) == 0 {
-			r.err = io.EOF
+		} else {
+			r.unread = r.current.Data
+			if len(r.unread) == 0 {
+				r.err = io.EOF
+			}
 		}
 	}
 	n := copy(p, r.unread)

@@ -32,7 +32,8 @@ func (t *trace) measure() {
 	for _, pid := range pids {
 		status := statusOf(pid)
 		used := status.bytes(quickKeys)
-		if quick += used; used > most {
+		quick += used
+		if used > most {
 			most, largest = used, status.field("Name", 0)
 		}
 	}

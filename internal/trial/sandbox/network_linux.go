@@ -34,7 +34,8 @@ func setNetwork(network kernel.Network) error {
 	// The kernel takes only gids that are mapped. These are the last with and without root.
 	var pingErr error
 	for _, last := range []int64{network.PingGroups[1], upperHalf - 2, usualIDs - 1} {
-		if pingErr = set("ping_group_range", fmt.Sprint(network.PingGroups[0], min(last, network.PingGroups[1]))); pingErr == nil {
+		pingErr = set("ping_group_range", fmt.Sprint(network.PingGroups[0], min(last, network.PingGroups[1])))
+		if pingErr == nil {
 			break
 		}
 	}

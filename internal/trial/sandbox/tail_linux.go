@@ -33,7 +33,8 @@ func tailOf(pipe *os.File) *tail {
 func (t *tail) Write(p []byte) (int, error) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	if t.text = append(t.text, p...); len(t.text) > 2*maxLog {
+	t.text = append(t.text, p...)
+	if len(t.text) > 2*maxLog {
 		t.text, t.cut = append(t.text[:0], t.text[len(t.text)-maxLog:]...), true
 	}
 	return len(p), nil

@@ -63,7 +63,8 @@ func (s *supervisor) startTraced(command []string, container Container) (*trace,
 	go onOwnThread(func() {
 		defer close(t.done)
 		err := t.launch(command, container)
-		if started <- err; err == nil {
+		started <- err
+		if err == nil {
 			t.follow()
 			t.reapOrphans()
 		}
@@ -97,7 +98,8 @@ func (t *trace) launch(command []string, container Container) error {
 	}
 	defer stdin.Close()
 	defer stdout.Close()
-	if t.input, t.log = input, tailOf(output); !container.OpenInput {
+	t.input, t.log = input, tailOf(output)
+	if !container.OpenInput {
 		_ = input.Close()
 	}
 	t.runtime, err = syscall.ForkExec(command[0], command, &syscall.ProcAttr{
@@ -168,7 +170,8 @@ func (t *trace) stopped(tid int, status unix.WaitStatus) {
 	case t.killed:
 		_ = unix.Kill(tid, unix.SIGKILL)
 	case !current.attached: // the SIGSTOP with which a new thread begins
-		if current.attached = true; current.process == nil {
+		current.attached = true
+		if current.process == nil {
 			return // it waits until we know whose it is
 		}
 	case event == unix.PTRACE_EVENT_SECCOMP:
@@ -201,8 +204,10 @@ func (t *trace) forked(tid int, parent *thread) {
 	}
 	childID := int(message)
 	child := t.add(childID)
-	if child.process = parent.process; int(statusOf(childID).number("Tgid", 0)) != parent.process.pid {
-		if child.process = t.spawned(parent.process, childID); !child.process.filtered {
+	child.process = parent.process
+	if int(statusOf(childID).number("Tgid", 0)) != parent.process.pid {
+		child.process = t.spawned(parent.process, childID)
+		if !child.process.filtered {
 			t.started = append(t.started, childID)
 		}
 	}
@@ -253,7 +258,8 @@ func (t *trace) exited(tid int, status unix.WaitStatus) {
 			t.killLocked("")
 		}
 	default:
-		if t.ended(current.process, code); current.process == t.main {
+		t.ended(current.process, code)
+		if current.process == t.main {
 			close(t.mainEnded)
 		}
 	}
@@ -290,7 +296,8 @@ func (t *trace) killLocked(limit string) {
 func (t *trace) stop(signal syscall.Signal) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	if t.stopping, t.lastActive = true, time.Now(); t.main != nil && !t.main.ended {
+	t.stopping, t.lastActive = true, time.Now()
+	if t.main != nil && !t.main.ended {
 		_ = unix.Kill(t.main.pid, signal)
 	}
 }

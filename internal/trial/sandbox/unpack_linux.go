@@ -161,7 +161,8 @@ func (u unpacker) createFile(name string, header *tar.Header, content io.Reader)
 func setOwner(header *tar.Header, chown func(uid, gid int) error) error {
 	var err error
 	for _, owner := range [][2]int{{header.Uid, header.Gid}, {nobody, header.Gid}, {header.Uid, nobody}, {nobody, nobody}} {
-		if err = chown(owner[0], owner[1]); !errors.Is(err, unix.EINVAL) {
+		err = chown(owner[0], owner[1])
+		if !errors.Is(err, unix.EINVAL) {
 			break
 		}
 	}

@@ -98,7 +98,8 @@ func (t *taskRun) injected(steps, sidecars []workload.Container) []workload.Cont
 		if dir != "" && !path.IsAbs(dir) {
 			dir = path.Join("/workspace", dir)
 		}
-		if dir = path.Clean(dir); strings.HasPrefix(dir, "/workspace/") && !slices.Contains(t.facts.WorkingDirs, dir) {
+		dir = path.Clean(dir)
+		if strings.HasPrefix(dir, "/workspace/") && !slices.Contains(t.facts.WorkingDirs, dir) {
 			t.facts.WorkingDirs = append(t.facts.WorkingDirs, dir)
 		}
 	}

@@ -70,11 +70,13 @@ func (s *scope) lookup(expression string) *manifest.Node {
 	value := s.params[name]
 	if index, isIndex := strings.CutPrefix(selector, "["); isIndex && index != "*]" {
 		i, err := strconv.Atoi(strings.TrimSuffix(index, "]"))
-		if value = value.Index(i); err != nil {
+		value = value.Index(i)
+		if err != nil {
 			return nil
 		}
 	} else if key, isKey := strings.CutPrefix(selector, "."); isKey {
-		if value = value.Get(key); value == nil {
+		value = value.Get(key)
+		if value == nil {
 			value = s.params[name+selector] // old releases allowed a dot in a name
 		}
 	}

@@ -45,7 +45,8 @@ func (t *taskRun) containers(ctx context.Context) ([]workload.Container, error) 
 func (t *taskRun) ownContainers(ctx context.Context, spec *manifest.Node) (steps, sidecars []workload.Container, err error) {
 	soFar := t.output
 	count := func(container workload.Container) error {
-		if soFar.add(container.Tree, container); soFar.excess(t.Position()) != nil {
+		soFar.add(container.Tree, container)
+		if soFar.excess(t.Position()) != nil {
 			t.output = soFar
 		}
 		return t.output.excess(t.Position())

@@ -23,7 +23,8 @@ const byteOrderMark = "\ufeff"
 func (f *File) format() ([]byte, error) {
 	var values map[string]any
 	asJSON, err := json.Marshal(f.fields)
-	if err = errors.Join(err, json.Unmarshal(asJSON, &values)); err != nil {
+	err = errors.Join(err, json.Unmarshal(asJSON, &values))
+	if err != nil {
 		return nil, err
 	}
 	f.restoreClaims(values)
