@@ -194,6 +194,7 @@ func (p *Process) prepare(ctx context.Context) {
 	p.setCommand()
 	p.setMounts()
 	p.checkNonRoot()
+	p.forgetUnknowns()
 	p.checkStart(ctx)
 }
 

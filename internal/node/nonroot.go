@@ -10,7 +10,7 @@ import (
 // checkNonRoot is the kubelet's verifyRunAsNonRoot, which never opens /etc/passwd.
 func (p *Process) checkNonRoot() {
 	demand, required := p.runAsNonRoot()
-	if !required {
+	if !required || p.lacks(RunAsUser, "runAsNonRoot") {
 		return
 	}
 	f := finding.Finding{Rule: finding.RootForbidden, Message: "will not start: it must not be root, and it is"}

@@ -58,6 +58,8 @@ func (c *container) followed(last round) Followed {
 // whyNotCreated is for a container that has no task.
 func (c *container) whyNotCreated() string {
 	switch {
+	case len(c.Container.Unknowns) > 0:
+		return "its " + c.Container.Unknowns[0] + " is not known"
 	case c.Image == nil:
 		return "its image was not read"
 	case !c.User.Known:

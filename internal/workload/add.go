@@ -16,7 +16,8 @@ import (
 // is no valid pod, Add records why and returns false.
 func (r *Result) Add(pod *Pod, options Options) bool {
 	pod.Manifest = &corev1.Pod{}
-	if err := pod.Tree.Decode(pod.Manifest); err != nil {
+	tree, blanks := withoutBlanks(pod.Tree)
+	if err := tree.Decode(pod.Manifest); err != nil {
 		r.invalid(pod, err)
 		return false
 	}
@@ -28,6 +29,7 @@ func (r *Result) Add(pod *Pod, options Options) bool {
 		pod.Containers = containersOf(pod.Tree)
 	}
 	options.addClaims(pod)
+	r.noteBlanks(pod, blanks)
 	r.noteInjectors(pod)
 	r.Pods = append(r.Pods, pod)
 	return true
@@ -70,7 +72,7 @@ func (r *Result) invalid(pod *Pod, err error) {
 		problem = manifest.Errorf(pod.At(), "%w", err)
 	}
 	bare := pod.Tree.Rewrite(func(node *manifest.Node) *manifest.Node {
-		if node.Is(manifest.String) && IsPlaceholder(node.Text) {
+		if isUnfilled(node) {
 			return nil
 		}
 		return node

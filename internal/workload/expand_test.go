@@ -102,7 +102,7 @@ func TestWhatIsWrongAndWhatIsUnknown(t *testing.T) {
 	const pod = "apiVersion: v1\nkind: Pod\nmetadata: {name: x, labels: {%s}}\nspec:\n  containers:\n  - securityContext: {runAsUser: %s}\n"
 	for _, test := range []struct{ text, want string }{
 		{fmt.Sprintf(pod, "", "root"), "error at 6: the API server will refuse the object: spec.containers"},
-		{fmt.Sprintf(pod, "", `"${UID}"`), "unchecked at 6: it holds a placeholder"},
+		{fmt.Sprintf(pod, "", `"${UID}"`), "unchecked at 6: its runAsUser is filled in later"},
 		{fmt.Sprintf(pod, `sidecar.istio.io/inject: "true"`, "1"), "unchecked at 3: the containers that the webhook of Istio"},
 		{fmt.Sprintf(pod, `sidecar.istio.io/inject: "false"`, "1"), ""},
 		{"{apiVersion: apps/v1, kind: Deployment, spec: {replicas: 2}}", "unchecked at 1: it has no containers"},

@@ -81,6 +81,8 @@ type Container struct {
 	// ImageUnknown says why the image cannot be known before the run, such as a
 	// parameter with no value. It is empty when the image is known.
 	ImageUnknown string
+	// Unknowns names the fields that decide what its process may do, and that hold a placeholder.
+	Unknowns []string
 }
 
 // Container returns the facts of the container with that name in the pod, or

@@ -6,6 +6,7 @@ import (
 	"io/fs"
 	"path"
 	"path/filepath"
+	"strings"
 
 	"landfall/internal/manifest"
 	"landfall/internal/plan"
@@ -19,7 +20,7 @@ type chartSource struct {
 	// owner holds spec, which is that of a HelmChart. Without one, reference names the chart's source.
 	owner           manifest.Object
 	spec, reference *manifest.Node
-	// image is the spec of an OCIRepository that is written in the release.
+	// image is the spec of an OCIRepository that is written in the release, as helm-controller 1.7 allows.
 	image *manifest.Node
 	// from is set for a chart in a folder. If that is in the working copy, root is its top and dir the chart.
 	from      *artifact
@@ -108,6 +109,9 @@ func (c chartSource) loadFolder(site *plan.Site, recipe *render.Recipe) (root st
 	root = c.root
 	if root == "" {
 		name := c.spec.Get("chart").String()
+		if workload.IsPlaceholder(name) || isUnknownVersion(c.from.Revision) {
+			return "", plan.Unknownf("the place of its chart has a variable whose value is not known")
+		}
 		if ref := c.from.object.Get("spec", "ref"); c.from.Revision != "" && c.from.Revision == ref.Get("semver").String() {
 			return "", plan.Unknownf("its GitRepository follows a range of tags")
 		}
@@ -126,7 +130,7 @@ func (c chartSource) pull(site *plan.Site, recipe *render.Recipe) error {
 	if err != nil {
 		return err
 	}
-	if workload.IsPlaceholder(reference.String()) || workload.IsPlaceholder(reference.Version) {
+	if workload.IsPlaceholder(reference.Repository) || workload.IsPlaceholder(reference.Name) || isUnknownVersion(reference.Version) {
 		return plan.Unknownf("the address of its chart has a variable whose value is not known")
 	}
 	recipe.Path = reference.String()
@@ -134,9 +138,14 @@ func (c chartSource) pull(site *plan.Site, recipe *render.Recipe) error {
 	return err
 }
 
+// isUnknownVersion tells a placeholder from a range such as <2.0.0.
+func isUnknownVersion(version string) bool {
+	return workload.IsPlaceholder(strings.TrimLeft(version, "<"))
+}
+
 func (c chartSource) address(site *plan.Site) (helm.Reference, error) {
 	if c.image != nil {
-		return imageAddress(c.image), nil
+		return imageAddress(site, c.image), nil
 	}
 	if c.reference == nil && c.spec.Get("chart").String() == "" {
 		return helm.Reference{}, plan.Unknownf("it names no chart")
@@ -145,18 +154,20 @@ func (c chartSource) address(site *plan.Site) (helm.Reference, error) {
 	holder, err := need(site, id)
 	switch {
 	case id.Kind != "OCIRepository" && id.Kind != "HelmRepository" && id.Kind != "HelmChart":
-		return helm.Reference{}, plan.Unknownf("its chart is in a %s", cmp.Or(id.Kind, "source that it does not name"))
+		return helm.Reference{}, plan.Unknownf("its chart is in a source of the kind %q, which is not followed", id.Kind)
 	case err != nil:
 		return helm.Reference{}, err
 	case id.Kind == "OCIRepository":
-		return imageAddress(holder.Get("spec")), nil
+		return imageAddress(site, holder.Get("spec")), nil
 	}
 	return helm.Reference{Repository: holder.Get("spec", "url").String(), Name: c.spec.Get("chart").String(), Version: c.spec.Get("version").String()}, nil
 }
 
 // imageAddress reads the spec of an OCIRepository.
-func imageAddress(spec *manifest.Node) helm.Reference {
+func imageAddress(site *plan.Site, spec *manifest.Node) helm.Reference {
 	repository, name := path.Split(spec.Get("url").String())
 	ref := spec.Get("ref")
-	return helm.Reference{Repository: repository, Name: name, Version: cmp.Or(ref.Get("digest").String(), ref.Get("semver").String(), ref.Get("tag").String(), "latest")}
+	site.LeaveOthers(ref, "digest semver tag")
+	tag := strings.ReplaceAll(ref.Get("tag").String(), "_", "+") // as Helm spells it
+	return helm.Reference{Repository: repository, Name: name, Version: cmp.Or(ref.Get("digest").String(), ref.Get("semver").String(), tag, "latest")}
 }

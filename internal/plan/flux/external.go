@@ -25,13 +25,15 @@ func originOf(site *plan.Site, id manifest.ID, folder string) (artifact, string)
 	generated := spec.Get("artifacts").Index(slices.IndexFunc(spec.Get("artifacts").Items(), isNamed))
 	// The working copy can stand in for an artifact that is one of its folders, or some of that folder's own.
 	var top string
+	var folders []string
 	for _, operation := range generated.Get("copy").Items() {
 		own, plain := topOfCopy(operation)
 		if !plain || top != "" && own != top {
 			site.Abandon(operation.At, "its ArtifactGenerator does more than copy the folders of one folder")
 			return artifact{}, ""
 		}
-		top = own
+		_, copied, _ := strings.Cut(operation.Get("from").String(), "/")
+		top, folders = own, append(folders, path.Dir(copied))
 	}
 	alias, top, _ := strings.Cut(strings.TrimPrefix(top, "@"), "/")
 	i := slices.IndexFunc(spec.Get("sources").Items(), func(source *manifest.Node) bool { return source.Get("alias").String() == alias })
@@ -39,7 +41,9 @@ func originOf(site *plan.Site, id manifest.ID, folder string) (artifact, string)
 		site.Abandon(generated.At, "its ArtifactGenerator copies from no source of its own")
 		return artifact{}, ""
 	}
-	return artifactOf(site, generators[0], spec.Get("sources").Index(i)), path.Join(".", top, folder)
+	from := artifactOf(site, generators[0], spec.Get("sources").Index(i))
+	from.folders = folders
+	return from, path.Join(".", top, folder)
 }
 
 // topOfCopy returns the folder, as @alias/path/, that a copy puts at the top of the artifact, if it copies a whole folder and keeps its name.

@@ -6,6 +6,10 @@ import (
 	"path/filepath"
 	"slices"
 
+	"sigs.k8s.io/kustomize/api/types"
+	"sigs.k8s.io/yaml"
+
+	"landfall/internal/finding"
 	"landfall/internal/manifest"
 	"landfall/internal/plan"
 	"landfall/internal/render"
@@ -21,12 +25,21 @@ func generate(site *plan.Site, spec *manifest.Node, dir string, ignorer *ignorer
 	if entry, _ := site.Files.Resolve(dir); !entry.IsDir() {
 		return nil, nil, manifest.Errorf(at, "its path is a file, and Flux needs a folder").WithHint("name the file's folder")
 	}
-	own, err := site.Kustomization(dir)
-	if err != nil {
-		return nil, nil, nil //nolint:nilerr // the build reports it, for the unit that it belongs to
-	}
+	own, refusal := site.Kustomization(dir)
 	tree = own
-	if own == nil {
+	switch file := kustomizationFile(site, dir); {
+	case file != "" && ignorer.ignores(file):
+		tree = nil
+	case refusal != nil:
+		tree = readLoosely(site, file)
+		if tree == nil {
+			return nil, nil, nil // the build reports it, for the unit that it belongs to
+		}
+	}
+	if tree != nil && tree.Get("resources").IsEmpty() { // Flux's way to keep it from being empty
+		tree = tree.With(manifest.NewList(tree.At, manifest.NewString(types.OriginAnnotations, tree.At)), "buildMetadata")
+	}
+	if tree == nil {
 		resources := manifest.NewList(at)
 		resources.Children, excluded, err = scan(site, dir, ignorer)
 		if err != nil {
@@ -54,6 +67,49 @@ func generate(site *plan.Site, spec *manifest.Node, dir string, ignorer *ignorer
 	return tree, excluded, nil
 }
 
+// kustomizationFile returns "" for a folder that has none.
+func kustomizationFile(site *plan.Site, dir string) string {
+	for _, name := range kustomize.FileNames() {
+		if file := filepath.Join(dir, name); site.Files.Exists(file) {
+			return file
+		}
+	}
+	return ""
+}
+
+// readLoosely returns a kustomization that kustomize refuses as Flux rewrites it, which drops unknown
+// fields and allows an empty one. It returns nil if Flux fails on it too.
+func readLoosely(site *plan.Site, path string) *manifest.Node {
+	entry, err := site.Files.Resolve(path)
+	if err != nil || entry.Path != path {
+		return nil
+	}
+	file, err := site.Files.Open(path)
+	if err != nil {
+		return nil
+	}
+	documents, err := file.Documents()
+	if err != nil {
+		return nil
+	}
+	written := append(slices.Clip(documents), manifest.NewMap(file.Source.At(1, 0)))[0]
+	var known types.Kustomization
+	if yaml.Unmarshal(written.AsYAML11().JSON(), &known) != nil || len(known.EnforceFields()) > 0 {
+		return nil
+	}
+	tree, err := manifest.FromValue(known, written.At)
+	fault := kustomize.CheckShape(written)
+	if err != nil || fault == nil && !tree.Without("apiVersion").Without("kind").IsEmpty() {
+		return nil
+	}
+	if fault != nil {
+		found := finding.FromError(finding.SilentLoss, fault, written.At)
+		found.Severity, found.Key, found.Message = finding.Warning, "kustomization", "kustomize refuses what Flux passes over: "+found.Message
+		site.Report(found)
+	}
+	return tree.PlacedLike(written)
+}
+
 // scan lists every YAML file under a folder. A subfolder that has a kustomization is one entry.
 func scan(site *plan.Site, dir string, ignorer *ignorer) (resources []*manifest.Node, excluded []string, err error) {
 	add := func(path string) {
@@ -61,8 +117,12 @@ func scan(site *plan.Site, dir string, ignorer *ignorer) (resources []*manifest.
 	}
 	err = site.Files.Walk(dir, func(entry source.Entry) error {
 		switch extension := filepath.Ext(entry.Path); {
+		case !ignorer.takes(entry.Path):
+			if entry.IsDir() {
+				return fs.SkipDir
+			}
 		case entry.IsDir() && site.KindOf(entry.Path) == render.Kustomization:
-			if !ignorer.ignores(filepath.Join(entry.Path, kustomize.FileNames()[0])) {
+			if !ignorer.ignores(kustomizationFile(site, entry.Path)) {
 				add(entry.Path)
 				return fs.SkipDir
 			}

@@ -3,6 +3,7 @@ package flux
 import (
 	"cmp"
 	"fmt"
+	"path/filepath"
 	"slices"
 
 	"landfall/internal/finding"
@@ -11,7 +12,6 @@ import (
 	"landfall/internal/render"
 	"landfall/internal/render/versions"
 	"landfall/internal/secret"
-	"landfall/internal/source"
 )
 
 // kustomizationFields are those that are followed, and then those that cannot change what is deployed.
@@ -55,11 +55,17 @@ func declareKustomization(site *plan.Site, object manifest.Object) []plan.Order 
 	}
 	order.Excluded = excluded
 	order.Recipe = render.Recipe{Kind: render.Kustomization, Path: place.Path, Certainty: render.Deployed, Kustomization: tree, Reach: place.Root}
-	if ignorer.hasPatterns(place.Path) {
-		reportIgnoredInput(site, written, site.Inputs(order.Recipe), ignorer)
+	needed := site.Inputs(order.Recipe).Files
+	if tree != nil { // it may take the place of one that is ignored
+		needed = slices.DeleteFunc(slices.Clone(needed), func(file string) bool { return slices.Contains(excluded, file) })
 	}
+	if inside := filepath.Join(place.Path, "*"); len(needed) == 0 && (!ignorer.takes(inside) || ignorer.ignores(inside)) {
+		needed = []string{inside}
+	}
+	ignorer.reportLacking(site, written, needed)
 	order.Finish = func(site *plan.Site, unit *plan.Unit) error {
 		refuseCharts(site, unit, written)
+		requireVersions(site, unit)
 		unit.Objects = withCommonMetadata(postBuild(site, unit), spec.Get("commonMetadata"))
 		return nil
 	}
@@ -84,20 +90,6 @@ func courierOf(site *plan.Site, object manifest.Object) secret.Courier {
 	return courier
 }
 
-// reportIgnoredInput tells of a file that a kustomization lists, and that the artifact lacks.
-func reportIgnoredInput(site *plan.Site, path *manifest.Node, inputs render.Inputs, ignorer *ignorer) {
-	i := slices.IndexFunc(inputs.Files, func(file string) bool { return source.Within(ignorer.root, file) && ignorer.ignores(file) })
-	if i < 0 {
-		return
-	}
-	name := source.Relative(ignorer.root, inputs.Files[i])
-	site.Report(finding.Finding{
-		Rule: finding.SourceMissing, Key: name, At: path.At, Label: "its kustomization needs that file",
-		Message: fmt.Sprintf("Flux will not find %s: its source is told to ignore it", name),
-		Fix:     "let it through in .sourceignore or in the source's spec.ignore, or take it out of the kustomization",
-	})
-}
-
 // refuseCharts tells of helmCharts, which Flux builds with every plugin off.
 func refuseCharts(site *plan.Site, unit *plan.Unit, path *manifest.Node) {
 	if unit.HasCharts() {
@@ -109,22 +101,15 @@ func refuseCharts(site *plan.Site, unit *plan.Unit, path *manifest.Node) {
 	}
 }
 
-// declareInstance follows the Kustomization that the Flux Operator makes of spec.sync.
-func declareInstance(site *plan.Site, instance manifest.Object) []plan.Order {
-	sync := instance.Get("spec", "sync")
-	if sync == nil {
-		return nil
+// requireVersions tells of an object with no apiVersion, which kustomize lets through.
+func requireVersions(site *plan.Site, unit *plan.Unit) {
+	for _, object := range unit.Objects {
+		if object.APIVersion() == "" {
+			site.Report(finding.Finding{
+				Rule: finding.BuildFailed, Object: object.Ref(), Key: "apiVersion", At: object.At, Label: "this has none",
+				Message: fmt.Sprintf("Flux will not deploy %s: %s has no apiVersion", unit.By.Name(), object.Ref()),
+				Symptom: "failed to decode Kubernetes apiVersion, kind and name", Fix: "add one, or correct its spelling",
+			})
+		}
 	}
-	text := func(value string) *manifest.Node { return manifest.NewString(value, sync.At) }
-	namespace := cmp.Or(site.NamespaceOf(instance), bootstrapName)
-	objects := []manifest.Object{{Node: manifest.NewMap(sync.At).With(text(kustomizeGroup+"/v1"), "apiVersion").With(text("Kustomization"), "kind").
-		With(text(cmp.Or(sync.Get("name").String(), namespace)), "metadata", "name").With(text(namespace), "metadata", "namespace").
-		With(sync.Only("path").With(cmp.Or(sync.Get("kind"), text("GitRepository")), "sourceRef", "kind").With(text(bootstrapName), "sourceRef", "name"), "spec")}}
-	patches := slices.DeleteFunc(patchesIn(instance.Get("spec", "kustomize")), func(patch *manifest.Node) bool { return patch.Get("target") == nil })
-	objects, err := site.Patch(site.Context(), objects, manifest.NewMap(sync.At).WithItems("patches", patches...))
-	if err != nil || len(objects) == 0 {
-		site.Fail(err)
-		return nil
-	}
-	return declareKustomization(site, objects[0])
 }

@@ -20,7 +20,7 @@ import (
 )
 
 // releaseFields are those that are followed, and then those that cannot change what is deployed.
-const releaseFields = `chart chartRef releaseName targetNamespace values valuesFrom postRenderers commonMetadata install test kubeConfig
+const releaseFields = `chart chartRef releaseName targetNamespace values valuesFrom postRenderers postRenderStrategy commonMetadata install test kubeConfig
 	serviceAccountName dependsOn
 	interval timeout suspend storageNamespace maxHistory persistentClient driftDetection upgrade rollback uninstall waitStrategy healthCheckExprs`
 
@@ -29,6 +29,12 @@ func declareRelease(site *plan.Site, object manifest.Object) []plan.Order {
 	site.LeaveOthers(spec, releaseFields)
 	if preserves := spec.Get("upgrade", "preserveValues"); preserves.True() {
 		site.Leave(preserves.At, "its field upgrade.preserveValues is not followed")
+	}
+	if strategy := spec.Get("postRenderStrategy"); strategy.String() == "nohooks" && !spec.Get("postRenderers").IsEmpty() {
+		site.Leave(strategy.At, "its field postRenderStrategy is not followed, so its hooks are patched too")
+	}
+	if filters := spec.Get("test", "filters"); !filters.IsEmpty() && spec.Get("test", "enable").True() {
+		site.Leave(filters.At, "its field test.filters is not followed")
 	}
 	chart, found := chartOf(site, object)
 	if !found {
@@ -108,6 +114,7 @@ func (a absent) Unwrap() error { return a.error }
 func addValuesFrom(site *plan.Site, release *helm.Release, owner manifest.Object, reference *manifest.Node) error {
 	value, err := valueOf(site, owner, reference)
 	if _, isAbsent := errors.AsType[absent](err); isAbsent && reference.Get("optional").True() {
+		site.Leave(reference.At, "it is judged without these optional values: %v", err)
 		return nil
 	}
 	if _, isFault := errors.AsType[*manifest.Error](err); isFault {
@@ -121,7 +128,9 @@ func addValuesFrom(site *plan.Site, release *helm.Release, owner manifest.Object
 		return cmp.Or(err, plan.AddInlineValues(release, value))
 	}
 	text, quoted := secret.Placeholder, false
-	if err == nil {
+	if err != nil {
+		site.Leave(reference.At, "the value of %s is not known: %v", target, err)
+	} else {
 		text, quoted = unquoted(value.Text)
 		if reference.Get("literal").True() {
 			text, quoted = value.Text, true
@@ -136,7 +145,7 @@ func addValuesFrom(site *plan.Site, release *helm.Release, owner manifest.Object
 
 func unquoted(text string) (string, bool) {
 	if len(text) >= 2 && text[0] == text[len(text)-1] && strings.ContainsAny(text[:1], `"'`) {
-		return text[1 : len(text)-1], true
+		return strings.Trim(text, `"'`), true
 	}
 	return text, false
 }

@@ -26,7 +26,7 @@ func postBuild(site *plan.Site, unit *plan.Unit) []manifest.Object {
 		return unit.Objects
 	}
 	s := &substitution{site: site, unit: unit, variables: variablesOf(site, unit.By)}
-	if len(s.values) == 0 && s.unread == nil && settings.Get("substituteStrategy").String() != "Always" || !s.checkNames() {
+	if len(s.values) == 0 && s.unread == nil && settings.Get("substituteStrategy").String() != "Always" {
 		return unit.Objects
 	}
 	s.mode = sync.OnceValue(func() mode { return modeOf(site, unit) })
@@ -62,22 +62,6 @@ type substitution struct {
 	written int // bytes
 }
 
-var validName = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`^[_[:alpha:]][_[:alnum:]]*$`) })
-
-func (s *substitution) checkNames() bool {
-	for _, name := range s.names() {
-		if !validName().MatchString(name) {
-			s.site.Report(finding.Finding{
-				Rule: finding.VariableUnset, Key: name, At: s.values[name].At, Label: "every key of a source is a variable",
-				Message: fmt.Sprintf("Flux will not deploy %s: %s is no name for a variable", s.unit.By.Name(), name),
-				Symptom: fmt.Sprintf("'%s' var name is invalid", name), Fix: "use only letters, digits and _, or move the key elsewhere",
-			})
-			return false
-		}
-	}
-	return true
-}
-
 // fill goes through the object's text, as Flux does, so that a value can become a number or a map.
 func (s *substitution) fill(object manifest.Object) manifest.Object {
 	text, err := object.AppendYAML(nil)
@@ -104,7 +88,7 @@ func (s *substitution) fill(object manifest.Object) manifest.Object {
 		return manifest.Object{Node: result[0].PlacedLike(object.Node)}
 	case errors.Is(err, errTooLarge):
 		s.site.Report(finding.FromError(finding.BuildFailed, manifest.Errorf(at, "%w", err).WithHint("use fewer or shorter values"), at))
-	case len(s.unknown) == known && len(unset) == 0: // the parser's words may quote a value
+	case len(s.unknown) == known && (len(unset) == 0 || s.mode() == lenient): // the parser's words may quote a value
 		s.site.Report(finding.Finding{
 			Rule: finding.VariableUnset, Object: object.Ref(), Key: "not YAML", At: at, Label: "a value goes into the YAML as it is, with no quotes",
 			Message: fmt.Sprintf("Flux will not deploy %s: with its variables filled in, it is not YAML", object.Ref()),

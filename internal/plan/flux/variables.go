@@ -1,12 +1,16 @@
 package flux
 
 import (
+	"cmp"
+	"fmt"
 	"maps"
+	"regexp"
 	"slices"
+	"strconv"
 	"strings"
+	"sync"
 
-	"github.com/Masterminds/semver/v3"
-
+	"landfall/internal/finding"
 	"landfall/internal/manifest"
 	"landfall/internal/plan"
 	"landfall/internal/secret"
@@ -48,6 +52,28 @@ func variablesOf(site *plan.Site, object manifest.Object) variables {
 
 func (v variables) names() []string { return slices.Sorted(maps.Keys(v.values)) }
 
+var validName = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`^[_[:alpha:]][_[:alnum:]]*$`) })
+
+// checkVariables reports those that stop a Kustomization whether or not an object uses them.
+func checkVariables(d plan.Declaration) {
+	v := variablesOf(d.Site, d.Object)
+	for _, name := range v.names() {
+		found := finding.Finding{Rule: finding.VariableUnset, Key: name, At: v.values[name].At}
+		switch value := v.values[name]; {
+		case !validName().MatchString(name) && !workload.IsPlaceholder(name):
+			found.Message, found.Label = fmt.Sprintf("Flux will not deploy %s: %s is no name for a variable", d.Object.Name(), name), "every key of a source is a variable"
+			found.Symptom, found.Fix = fmt.Sprintf("'%s' var name is invalid", name), "use only letters, digits and _, or move the key elsewhere"
+		case !value.Is(manifest.String) && !value.Is(manifest.Timestamp) && !value.IsNull():
+			found.Message, found.Label = fmt.Sprintf("the API server will refuse %s: the variable %s is not a string", d.Object.Name(), name), "a variable is always text"
+			found.Rule, found.Symptom, found.Fix = finding.Refused, "spec.postBuild.substitute."+name+" in body must be of type string", "put it in quotes"
+		default:
+			continue
+		}
+		d.Report(found)
+		return
+	}
+}
+
 // A mode says what Flux does with a variable that has no value and no default.
 type mode int
 
@@ -63,26 +89,36 @@ const (
 	firstStrict = 9
 )
 
-// modeOf goes by the settings, and then by Flux's own manifests.
+// minorRelease also reads a range that stays within one, such as 2.7.x.
+var minorRelease = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`^[v~]?(\d+)\.(\d+)(\.|$)`) })
+
+// modeOf goes by the controller's feature gate, and then by the version in the settings or in Flux's own manifests.
 func modeOf(site *plan.Site, unit *plan.Unit) mode {
-	version := unit.Flags.FluxVersion
+	tag, container := site.ImageTag("kustomize-controller")
+	version, options := unit.Flags.FluxVersion, container.Get("args")
+	if all := instances(site); len(all) == 1 {
+		version, options = cmp.Or(version, all[0].Get("spec", "distribution", "version").String()), all[0].Get("spec", "kustomize")
+	}
+	has := func(gate string) bool {
+		return options.Find(func(node *manifest.Node) bool { return strings.Contains(node.Text, gate) }) != nil
+	}
+	ownMajor := 2 // that of the releases whose minor number decides
 	if version == "" {
-		var container *manifest.Node
-		version, container = site.ImageTag("kustomize-controller")
-		arguments := strings.Join(container.Get("args").Strings(), " ")
-		if strings.Contains(arguments, strictGate+"=true") {
+		version, ownMajor = tag, 1
+	}
+	switch numbers := minorRelease().FindStringSubmatch(version); {
+	case has(strictGate + "=true"):
+		return strict
+	case has(strictGate + "=false"):
+		return lenient
+	case numbers == nil:
+		return modeUnknown
+	default:
+		major, _ := strconv.Atoi(numbers[1])
+		minor, _ := strconv.Atoi(numbers[2])
+		if major > ownMajor || major == ownMajor && minor >= firstStrict {
 			return strict
 		}
-		if strings.Contains(arguments, strictGate+"=false") {
-			return lenient
-		}
+		return lenient
 	}
-	release, err := semver.NewVersion(version)
-	switch {
-	case err != nil:
-		return modeUnknown
-	case release.Major() > 0 && release.Minor() >= firstStrict:
-		return strict
-	}
-	return lenient
 }

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"sync"
 
 	"landfall/internal/finding"
 	"landfall/internal/manifest"
@@ -13,7 +14,7 @@ import (
 
 // Verify implements plan.Deployer.
 func (Deployer) Verify(declarations []plan.Declaration) {
-	used := map[manifest.ID]bool{}
+	used, made := map[manifest.ID]bool{}, sync.OnceValue(func() map[string]bool { return madeNames(declarations) })
 	references := make([][]plan.Reference, len(declarations))
 	for i, d := range declarations {
 		references[i] = needsOf(d)
@@ -24,15 +25,20 @@ func (Deployer) Verify(declarations []plan.Declaration) {
 	for i, d := range declarations {
 		for _, reference := range references[i] {
 			reference.Used = func(id manifest.ID) bool { return used[id] }
-			d.Require(reference)
+			object, _ := d.Get(reference.ID)
+			if reference.InTree || object.Node != nil || !made()[reference.ID.Name] {
+				d.Require(reference)
+			}
 		}
+		requireNamespaces(d)
+		checkVariables(d)
 		dependencies := dependenciesOf(d)
 		for _, reference := range dependencies {
 			// That others wait for an object is no sign that this one does not.
 			reference.Used = func(id manifest.ID) bool {
 				return slices.ContainsFunc(dependencies, func(other plan.Reference) bool { return other.ID == id })
 			}
-			if reference.ID.Name != bootstrapName {
+			if !isBootstrap(d.Site, reference.ID.Name) {
 				d.Require(reference)
 			}
 		}
@@ -53,7 +59,7 @@ func needsOf(d plan.Declaration) []plan.Reference {
 	) {
 		id := referent(d.Site, d.Object, written)
 		isSource := id.Group == sourceGroup
-		if written == nil || written.Get("optional").True() || isSource && id.Name == bootstrapName || id.Kind == "ExternalArtifact" {
+		if written == nil || written.Get("optional").True() || isSource && isBootstrap(d.Site, id.Name) || id.Kind == externalArtifact {
 			continue
 		}
 		needs = append(needs, plan.Reference{
@@ -93,6 +99,9 @@ func reportCycles(declarations []plan.Declaration) {
 		path = append(path, d.Object.Name())
 		state[i] = len(path)
 		for _, reference := range dependenciesOf(d) {
+			if hasOwnTest(d, reference) {
+				continue
+			}
 			object, _ := d.Get(reference.ID)
 			next, known := index[object.Node]
 			switch {
@@ -110,6 +119,13 @@ func reportCycles(declarations []plan.Declaration) {
 			visit(i)
 		}
 	}
+}
+
+// hasOwnTest is true of a dependency with a readyExpr, which may hold before that is deployed.
+func hasOwnTest(d plan.Declaration, dependency plan.Reference) bool {
+	return slices.ContainsFunc(d.Object.Get("spec", "dependsOn").Items(), func(entry *manifest.Node) bool {
+		return entry.Get("name").String() == dependency.ID.Name && entry.Get("readyExpr").String() != ""
+	})
 }
 
 func cycle(closing plan.Reference, names []string) finding.Finding {

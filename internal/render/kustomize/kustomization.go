@@ -53,7 +53,8 @@ func (b *Builder) kustomizationAs(dir string, written *manifest.Node) (*kustomiz
 		return b.kustomizationIn(dir)
 	}
 	node, err := conform[types.Kustomization](written, kustomizationRules)
-	return &kustomization{Node: node, dir: dir, fileName: FileNames()[0]}, err
+	own := slices.IndexFunc(FileNames(), func(name string) bool { return b.options.Files.Exists(filepath.Join(dir, name)) })
+	return &kustomization{Node: node, dir: dir, fileName: FileNames()[max(own, 0)]}, err
 }
 
 func (k *kustomization) isComponent() bool { return k.Get("kind").String() == types.ComponentKind }
