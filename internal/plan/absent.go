@@ -42,7 +42,10 @@ func (s *Site) Require(ref Reference) {
 		found.Because = []manifest.Note{{At: meant.Nearest("metadata", "name"), Text: "the input has " + meant.Ref()}}
 		found.Fix, found.Edits = "name "+meant.Name(), s.retyped(ref.At, id.Name, meant.Name())
 		if meant.Name() == id.Name {
-			found.Fix, found.Edits = "give the reference the namespace "+meant.Namespace()+", or move one of the two", nil
+			found.Fix, found.Edits = "put both in one namespace", nil
+			if id.Group != "" { // a reference to a ConfigMap or a Secret has no namespace of its own
+				found.Fix = "give the reference the namespace " + meant.Namespace() + ", or move one of the two"
+			}
 		}
 		if home.gaps && meant.Name() == id.Name {
 			found = found.Doubted(manifest.Note{Text: "a root of its cluster was not followed, and may hold another"})
