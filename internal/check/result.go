@@ -63,12 +63,7 @@ type Pod struct {
 }
 
 // Task returns the name of the pod's Tekton task, or "".
-func (p *Pod) Task() string {
-	if p.Workload.Task == nil {
-		return ""
-	}
-	return p.Workload.Task.Name
-}
+func (p *Pod) Task() string { return p.Workload.TaskName() }
 
 // Processes returns those of the user's own containers, without the ones that Tekton injects.
 func (p *Pod) Processes() []*node.Process {

@@ -70,14 +70,14 @@ could not be read.`,
 
 // nextStep names the command that takes a result further, if one does.
 func nextStep(result *check.Result, paths []string) string {
-	var podFails, runMayFail bool
+	var mayBeCured, runMayFail bool
 	for _, found := range result.Findings {
 		manual, _ := finding.Lookup(found.Rule)
-		podFails = podFails || found.Pod != nil && found.Severity == finding.Error
+		mayBeCured = mayBeCured || (found.Pod != nil || len(found.Edits) > 0) && found.Severity == finding.Error
 		runMayFail = runMayFail || manual.Stage == finding.StageRun && found.Severity == finding.Warning
 	}
 	switch {
-	case podFails && !slices.Contains(paths, render.StdinPath):
+	case mayBeCured && !slices.Contains(paths, render.StdinPath):
 		return "`landfall fix` writes the smallest cure that it finds; --diff only shows it."
 	case runMayFail && runtime.GOOS == "linux":
 		return "`landfall try` runs the containers, to see whether they do fail."

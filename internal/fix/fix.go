@@ -85,16 +85,21 @@ type failure struct {
 	advice   Remedy
 }
 
+func newFixer(checker *check.Checker, paths []string, before *check.Result, options Options) *fixer {
+	f := &fixer{Options: options, checker: checker, paths: paths, disk: newDisk(checker.Files(), slices.Concat(paths, options.Values), before.Units), hopeless: map[goal]failure{}}
+	if len(before.Findings) > 0 || f.Prove != nil {
+		f.indexFiles(before)
+	}
+	return f
+}
+
 // Make plans the edits that clear the findings under paths.
 func Make(ctx context.Context, checker *check.Checker, paths []string, options Options) (*Plan, error) {
 	before, err := checker.Paths(ctx, paths)
 	if err != nil {
 		return nil, err
 	}
-	f := &fixer{Options: options, checker: checker, paths: paths, disk: newDisk(checker.Files(), slices.Concat(paths, options.Values), before.Units), hopeless: map[goal]failure{}}
-	if len(before.Findings) > 0 || f.Prove != nil {
-		f.indexFiles(before)
-	}
+	f := newFixer(checker, paths, before, options)
 	plan := &Plan{Before: before, After: before, Tried: f.Prove != nil}
 	e, result, err := f.correctObjects(ctx, plan)
 	if err != nil {
