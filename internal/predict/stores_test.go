@@ -65,6 +65,13 @@ func TestMosquittoNeedsItsFolderOnlyWithPersistence(t *testing.T) {
 	})
 }
 
+func TestMemcachedWritesItsMemoryFile(t *testing.T) {
+	expect(t, []scenario{
+		{security: asApp, script: `memcached --memory-file=/run/m`, want: "error write-denied /run/m"},
+		{security: asApp, script: `memcached -e /data/m`},
+	})
+}
+
 func TestNoProgramIsASubcommandOfItself(t *testing.T) {
 	expect(t, []scenario{
 		{security: asApp, script: `set -- traefik --entryPoints.web.address=:80; if traefik "$1" --help; then set -- traefik "$@"; fi; exec "$@"`, want: "error port-denied 80"},

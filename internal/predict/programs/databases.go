@@ -13,11 +13,15 @@ func databases() []definition {
 		redis(),
 		{
 			names: "memcached", stepsDownWhole: true, idle: "-h -V -i",
-			options:  table{"-p": "port", "--port": "port", "-u": "user", "--user": "user", "-s": "socket", "--unix-socket": "socket", "-P": "pid", "--pidfile": "pid"},
+			options: table{
+				"-p": "port", "--port": "port", "-u": "user", "--user": "user", "-s": "socket", "--unix-socket": "socket", "-P": "pid", "--pidfile": "pid",
+				"-e": "memory", "--memory-file": "memory",
+			},
 			defaults: table{"port": "11211"},
 			needs: []need{
 				refusesRoot().unless("user").says("can't run as root without the -u switch"),
 				becomes("${user}").asRoot().says("failed to assume identity of user"),
+				writes("${memory}").says("failed to open file for mmap: {error}"),
 				creates("${socket}").says("failed to listen on UNIX socket: {error}"),
 				binds("${port}").unless("socket").says("failed to listen on TCP port {port}: {error}"),
 			},
