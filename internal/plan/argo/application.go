@@ -173,7 +173,7 @@ func (s folderSource) fill(order *plan.Order) (bool, error) {
 		s.fillPulledChart(order)
 		return true, err
 	}
-	written := cmp.Or(s.Get("path"), manifest.NewString(".", s.Node.At))
+	written := cmp.Or(s.Get("path"), manifest.NewString(".", s.At))
 	if isOpen(written.Text) {
 		s.Abandon(written.At, "its path is filled in later")
 		return false, nil
@@ -246,7 +246,7 @@ func (s folderSource) isSet(tool string) bool {
 
 // withOverrides merges the .argocd-source files of the folder, as Argo CD's Image Updater writes them.
 func (s folderSource) withOverrides() (*manifest.Node, error) {
-	merged, name := s.Node, s.Object.Name()
+	merged, name := s.Node, s.Name()
 	for _, file := range []string{"", "-" + name, "-" + s.NamespaceOf(s.written) + "_" + name} {
 		override, err := readOverride(s.Files, s.place.Root, filepath.Join(s.place.Path, overridePrefix+file+".yaml"))
 		if err != nil {
@@ -288,7 +288,7 @@ func (s folderSource) expand(text string) string {
 		}
 		return map[string]string{
 			"$":                                 "$",
-			"ARGOCD_APP_NAME":                   s.Object.Name(),
+			"ARGOCD_APP_NAME":                   s.Name(),
 			"ARGOCD_APP_NAMESPACE":              s.application.Get("spec", "destination", "namespace").String(),
 			"ARGOCD_APP_PROJECT_NAME":           projectOf(s.Object),
 			"ARGOCD_APP_SOURCE_REPO_URL":        s.from.URL,

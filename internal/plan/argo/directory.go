@@ -49,7 +49,7 @@ func (s folderSource) fillDirectory(order *plan.Order) error {
 	})
 	if len(order.Recipe.Files)+len(order.Excluded) == 0 && !hasJsonnet && subfolder != "" && !s.row.listed && !s.isSet("plugin") {
 		s.report(finding.Finding{
-			Rule: finding.SourceMissing, Severity: finding.Warning, Key: s.Get("path").String(), At: s.Node.Nearest("path"), Label: "only folders lie here",
+			Rule: finding.SourceMissing, Severity: finding.Warning, Key: s.Get("path").String(), At: s.Nearest("path"), Label: "only folders lie here",
 			Message: fmt.Sprintf("%s may deploy nothing: %s has no manifest of its own", s.written.Name(), s.Get("path")),
 			Fix:     fmt.Sprintf("name a folder in it, such as %s, or set directory.recurse", subfolder),
 		})
@@ -86,7 +86,7 @@ func (s folderSource) refuseKustomizations(files []string) {
 		}
 		if tree, _ := s.Kustomization(filepath.Dir(path)); tree.Get("kind") != nil && tree.Get("apiVersion") != nil {
 			s.report(finding.Finding{
-				Rule: finding.BuildFailed, Severity: finding.Error, Key: "directory", At: s.Node.Nearest("directory"), Label: "with this set, kustomize is not run",
+				Rule: finding.BuildFailed, Severity: finding.Error, Key: "directory", At: s.Nearest("directory"), Label: "with this set, kustomize is not run",
 				Message: s.written.Name() + " will not sync: Argo CD takes a kustomization for an object to apply",
 				Because: []manifest.Note{{At: tree.Nearest("kind"), Text: "no cluster serves this kind"}},
 				Fix:     "remove `directory`, or exclude the file",

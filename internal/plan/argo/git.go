@@ -11,6 +11,7 @@ import (
 
 	"github.com/bmatcuk/doublestar/v4"
 
+	"landfall/internal/finding"
 	"landfall/internal/manifest"
 	"landfall/internal/plan"
 	"landfall/internal/source"
@@ -39,6 +40,7 @@ func (s *applicationSet) git(generator *manifest.Node) ([]row, error) {
 		case isOpen(pattern):
 			return s.unknown(generator, "the path of its git generator is filled in later"), nil
 		case place.Where == plan.Lacking: // git keeps no empty folder
+			s.noteSlip(place, entry)
 			continue
 		case place.Where != plan.Here:
 			return s.unknown(generator, "its git generator reads another repository"), nil
@@ -61,6 +63,16 @@ func (s *applicationSet) git(generator *manifest.Node) ([]row, error) {
 		}
 	}
 	return rows, nil
+}
+
+func (s *applicationSet) noteSlip(place plan.Place, entry *manifest.Node) {
+	if near, isSlip := s.NearestPath(place.Root, place.Path); isSlip {
+		folder := source.Relative(place.Root, place.Path)
+		s.slip = &finding.Finding{
+			Rule: finding.SourceMissing, Severity: finding.Warning, Key: folder, At: entry.Nearest("path"), Label: "not in this repository",
+			Message: fmt.Sprintf("%s gives no Application: %s does not exist", s.object.Name(), folder), Fix: "did you mean " + source.Relative(place.Root, near) + "?",
+		}
+	}
 }
 
 // patternOf returns an entry's path. Git cleans that of files; that of folders is matched as it is written.

@@ -64,7 +64,7 @@ func (s folderSource) fillRelease(order *plan.Order, load func(*folderSource, *r
 	settings := s.Get("helm")
 	s.LeaveOthers(settings, helmFields)
 	order.Recipe = render.Recipe{Kind: render.Release, Path: s.place.Path, Certainty: render.Deployed, Release: helm.Release{
-		At: s.written.Nearest("metadata", "name"), Name: cmp.Or(settings.Get("releaseName").String(), s.Object.Name()),
+		At: s.written.Nearest("metadata", "name"), Name: cmp.Or(settings.Get("releaseName").String(), s.Name()),
 		Namespace:   cmp.Or(settings.Get("namespace").String(), order.Namespace),
 		KubeVersion: settings.Get("kubeVersion").String(), APIVersions: settings.Get("apiVersions").Strings(),
 		SkipTests: true, SkipSchema: settings.Get("skipSchemaValidation").True(), IncludeCRDs: !settings.Get("skipCrds").True(),

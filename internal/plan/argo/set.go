@@ -13,6 +13,7 @@ import (
 
 	"k8s.io/apimachinery/pkg/util/validation"
 
+	"landfall/internal/finding"
 	"landfall/internal/manifest"
 	"landfall/internal/plan"
 	"landfall/internal/render/helm"
@@ -41,6 +42,8 @@ type applicationSet struct {
 	written  int // bytes
 	// told has the reasons for which generators have been listed as unchecked.
 	told []string
+	// slip tells of a git generator's folder that is absent, beside one of a like name.
+	slip *finding.Finding
 }
 
 // generate returns the Applications of an ApplicationSet.
@@ -74,7 +77,11 @@ func generate(site *plan.Site, object manifest.Object) ([]application, error) {
 			applications = append(applications, application{Site: site, Object: app, written: object, row: r})
 		}
 	}
-	if count == 0 && len(set.told) == 0 {
+	switch {
+	case count > 0 || len(set.told) > 0:
+	case set.slip != nil:
+		site.Report(*set.slip)
+	default:
 		site.Leave(spec.Nearest("generators"), "its generators give no Application")
 	}
 	return applications, checkNames(applications)
@@ -158,7 +165,7 @@ func (s *applicationSet) checkFilled(app manifest.Object, r row) error {
 func checkNames(applications []application) error {
 	seen := map[string]bool{}
 	for _, app := range applications {
-		name := app.Object.Name()
+		name := app.Name()
 		if name == "" || app.row.guess != nil || isOpen(name) {
 			continue
 		}
