@@ -6,7 +6,6 @@ import (
 	"math/rand/v2"
 	"net/http"
 	"net/http/httptest"
-	"os"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -23,6 +22,7 @@ import (
 	"landfall/internal/render"
 	"landfall/internal/settings"
 	"landfall/internal/source"
+	"landfall/internal/testenv"
 )
 
 // A repository is files by path. A text "-> PATH" is a link.
@@ -30,21 +30,8 @@ type repository map[string]string
 
 func (r repository) write(t *testing.T) string {
 	t.Helper()
-	dir := source.Resolved(t.TempDir())
 	r[".git/HEAD"] = ""
-	for name, text := range r {
-		path := filepath.Join(dir, name)
-		err := os.MkdirAll(filepath.Dir(path), 0o700)
-		if target, isLink := strings.CutPrefix(text, "-> "); isLink {
-			err = errors.Join(err, os.Symlink(target, path))
-		} else {
-			err = errors.Join(err, os.WriteFile(path, []byte(text), 0o600))
-		}
-		if err != nil {
-			t.Fatal(err)
-		}
-	}
-	return dir
+	return testenv.Write(t, source.Resolved(t.TempDir()), r)
 }
 
 func checkIn(t *testing.T, dir, path string) *check.Result {

@@ -16,27 +16,9 @@ import (
 	"landfall/internal/testenv"
 )
 
-// write makes files under a folder. A text "-> PATH" makes a link.
-func write(t *testing.T, dir string, files map[string]string) string {
-	t.Helper()
-	for name, text := range files {
-		path := filepath.Join(dir, name)
-		err := os.MkdirAll(filepath.Dir(path), 0o700)
-		if target, isLink := strings.CutPrefix(text, "-> "); isLink {
-			err = errors.Join(err, os.Symlink(target, path))
-		} else {
-			err = errors.Join(err, os.WriteFile(path, []byte(text), 0o600))
-		}
-		if err != nil {
-			t.Fatal(err)
-		}
-	}
-	return dir
-}
-
 func sample(t *testing.T) string {
 	t.Helper()
-	return filepath.Join(write(t, Resolved(t.TempDir()), map[string]string{
+	return filepath.Join(testenv.Write(t, Resolved(t.TempDir()), map[string]string{
 		"outside.yaml": "a: outside", "repo/a.yaml": "a: 1", "repo/a/b.yaml": "b: 1", "repo/a/deep/ü c.yaml": "c: 1", "repo/empty": "",
 		"repo/file": "-> a.yaml", "repo/folder": "-> a/deep", "repo/chain": "-> ./file", "repo/up": "-> folder/../b.yaml",
 		"repo/out": "-> ../outside.yaml", "repo/nowhere": "-> gone", "repo/loop": "-> loop", "repo/slash": "-> a/",
@@ -113,7 +95,7 @@ func TestLinksLeadWhereTheSystemsDo(t *testing.T) {
 func TestAFileStaysAsItWasFirstRead(t *testing.T) {
 	dir, files := sample(t), Disk(nil)
 	before := view(t, files, dir)
-	write(t, dir, map[string]string{"a.yaml": "a: 2", "new": ""})
+	testenv.Write(t, dir, map[string]string{"a.yaml": "a: 2", "new": ""})
 	if diff := cmp.Diff(before, view(t, files, dir)); diff != "" {
 		t.Error(diff)
 	}
@@ -128,7 +110,7 @@ func TestEditsLookLikeWrittenFiles(t *testing.T) {
 	if diff := cmp.Diff(before, view(t, disk, dir)); diff != "" {
 		t.Errorf("the edits show without them: %s", diff)
 	}
-	write(t, dir, map[string]string{"a.yaml": "a: 2", "a/c.yaml": "new"})
+	testenv.Write(t, dir, map[string]string{"a.yaml": "a: 2", "a/c.yaml": "new"})
 	if diff := cmp.Diff(view(t, Disk(nil), dir), got); diff != "" {
 		t.Error(diff)
 	}
@@ -145,7 +127,7 @@ func TestACommitLooksAsTheDiskDid(t *testing.T) {
 	if err := os.RemoveAll(filepath.Join(dir, "a")); err != nil {
 		t.Fatal(err)
 	}
-	write(t, dir, map[string]string{"a.yaml": "a: 2", "new.yaml": "", "var/cache/chart": "kept"})
+	testenv.Write(t, dir, map[string]string{"a.yaml": "a: 2", "new.yaml": "", "var/cache/chart": "kept"})
 	files := atCommit(t, dir, id, filepath.Join(dir, "var", "cache"))
 	if diff := cmp.Diff(before, view(t, files, dir)); diff != "" {
 		t.Error(diff)
@@ -161,7 +143,7 @@ func TestACommitLooksAsTheDiskDid(t *testing.T) {
 func TestForkPoint(t *testing.T) {
 	dir := sample(t)
 	first := commitAll(t, dir)
-	later := commitAll(t, write(t, dir, map[string]string{"later": ""}))
+	later := commitAll(t, testenv.Write(t, dir, map[string]string{"later": ""}))
 	if _, err := git(t.Context(), dir, "checkout", "-q", first); err != nil {
 		t.Fatal(err)
 	}
@@ -174,7 +156,7 @@ func TestForkPoint(t *testing.T) {
 }
 
 func TestCopiesHaveTheirOwnPositions(t *testing.T) {
-	dir, files := write(t, Resolved(t.TempDir()), map[string]string{"a": "k: v", "b": "k: v", "c": "k: [", "d": "k: ["}), Disk(nil)
+	dir, files := testenv.Write(t, Resolved(t.TempDir()), map[string]string{"a": "k: v", "b": "k: v", "c": "k: [", "d": "k: ["}), Disk(nil)
 	for _, name := range []string{"a", "b", "c", "d"} {
 		file, err := files.Open(filepath.Join(dir, name))
 		if err != nil {
