@@ -90,7 +90,7 @@ func (f *facts) value(v reflect.Value) {
 	case reflect.Interface:
 		f.value(v.Elem())
 	case reflect.Struct:
-		for i := range v.NumField() {
+		for i := range v.NumField() { //nolint:modernize // Fields also describes each field, which is not needed
 			if field := v.Field(i); field.CanInterface() {
 				f.value(field)
 			}

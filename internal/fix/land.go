@@ -31,11 +31,12 @@ func (f *fixer) land(ctx context.Context, from *state, e edits, changes []change
 	before := e
 	for i, c := range changes {
 		next, err := e, spots[i].err
-		if c.verb == rename && err != nil { // patches and values know no such change
+		switch {
+		case c.verb == rename && err != nil: // patches and values know no such change
 			next, _, err = f.land(ctx, from, e, []change{c.up().at(fmt.Sprint(c.value)).set(c.node().Value()), c.unset()}, patches)
-		} else if err == nil {
+		case err == nil:
 			next, err = f.editInPlace(e, c, spots[i])
-		} else if !patches && c.chartOf() != nil {
+		case !patches && c.chartOf() != nil:
 			next, err = f.editValues(ctx, from, e, c)
 		}
 		if err != nil && c.units[0].Kind == render.Kustomization && c.verb != switchOff && c.verb != rename {

@@ -29,8 +29,8 @@ spec:
 func TestSlipsInDeployersAreCorrected(t *testing.T) {
 	for name, slips := range map[string][]string{
 		"path":      {"production", "prodution"},
-		"reference": {`"platform"`, `"platfrom"`},
-		"both":      {"production", "prodution", `"platform"`, `"platfrom"`},
+		"reference": {`"platform"`, `"platforn"`},
+		"both":      {"production", "prodution", `"platform"`, `"platforn"`},
 	} {
 		files := map[string]string{".git/HEAD": "", "flux/apps.yaml": strings.NewReplacer(slips...).Replace(fluxEntry), "apps/production/pod.yaml": failingPod}
 		dir, planned := planFor(t, Options{}, files)

@@ -6,8 +6,11 @@ import (
 	"fmt"
 	"io"
 	"sync"
+	"time"
 
 	v1 "github.com/google/go-containerregistry/pkg/v1"
+
+	"landfall/internal/retry"
 )
 
 // Kinds of cache entry. The number changes with the format, or with what is kept.
@@ -170,18 +173,26 @@ func (l *Layer) key(name part) string {
 
 // scan reads the whole layer, and returns its index and the files worth keeping, or only one file.
 func (l *Layer) scan(ctx context.Context, only *Entry) (index, *stage, error) {
-	for attempt := 1; l.failed[l] == nil; attempt++ {
-		found := &stage{}
-		files, err := l.scanOnce(ctx, scanner{only: only, keep: found.add})
-		if err == nil {
-			return files, found, nil
-		}
-		found.close()
-		if !errors.Is(err, errDropped) || attempt == maxAttempts {
-			l.failed[l] = fmt.Errorf("layer %s: %w", short(l.stored.Digest), damaged(err))
-		}
+	if l.failed[l] != nil {
+		return nil, nil, l.failed[l]
 	}
-	return nil, nil, l.failed[l]
+	var found *stage
+	files, err := retry.Do(ctx, func(attempt int) (index, time.Duration, error) {
+		found = &stage{}
+		files, err := l.scanOnce(ctx, scanner{only: only, keep: found.add})
+		if err != nil {
+			found.close()
+		}
+		if errors.Is(err, errDropped) && attempt < maxAttempts {
+			return nil, 0, err
+		}
+		return files, retry.Stop, err
+	})
+	if err != nil {
+		l.failed[l] = fmt.Errorf("layer %s: %w", short(l.stored.Digest), damaged(err))
+		return nil, nil, l.failed[l]
+	}
+	return files, found, nil
 }
 
 func (l *Layer) scanOnce(ctx context.Context, pass scanner) (index, error) {
