@@ -65,7 +65,8 @@ func listArchive(location string) (map[string]archiveMember, error) {
 		if header.Typeflag == tar.TypeSymlink {
 			member.link = path.Join(path.Dir(name), header.Linkname)
 		}
-		if member.offset, err = file.Seek(0, io.SeekCurrent); err != nil {
+		member.offset, err = file.Seek(0, io.SeekCurrent)
+		if err != nil {
 			return nil, err
 		}
 		members[name] = member

@@ -305,7 +305,8 @@ func FuzzOverlay(f *testing.F) {
 			for word := range strings.FieldsSeq(line) {
 				var entry file
 				word, entry.Link, _ = strings.Cut(word, ">")
-				if entry.Name, entry.HardLink, _ = strings.Cut(word, "="); entry.Link+entry.HardLink == "" && !strings.HasSuffix(entry.Name, "/") {
+				entry.Name, entry.HardLink, _ = strings.Cut(word, "=")
+				if entry.Link+entry.HardLink == "" && !strings.HasSuffix(entry.Name, "/") {
 					entry.Text = word
 				}
 				files = append(files, entry)

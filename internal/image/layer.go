@@ -73,7 +73,8 @@ func (l *Layer) Open(ctx context.Context) (io.ReadCloser, error) {
 // indexWithin is index for one layer of many. It adds to the size of those above, which is bounded too.
 func (l *Layer) indexWithin(ctx context.Context, size *int) (index, error) {
 	files, err := l.index(ctx)
-	if *size += len(files); *size > maxImageIndex {
+	*size += len(files)
+	if *size > maxImageIndex {
 		return nil, fmt.Errorf("%w: the limit is %d MiB of names in an image", ErrTooLarge, maxImageIndex>>20)
 	}
 	return files, err

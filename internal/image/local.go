@@ -40,7 +40,8 @@ func openLocal(location string) (*local, error) {
 	}
 	l := &local{images: map[string][]v1.Descriptor{}, open: func(name string) (io.ReadCloser, error) { return os.OpenInRoot(location, name) }}
 	if !info.IsDir() {
-		if l.open, err = openArchive(location); err != nil {
+		l.open, err = openArchive(location)
+		if err != nil {
 			return nil, err
 		}
 	}
@@ -152,7 +153,8 @@ func (l *local) addManifest(configFile string, layerFiles []string) (v1.Hash, er
 		return v1.Hash{}, fmt.Errorf("%s is corrupt", configFile)
 	}
 	manifest := v1.Manifest{SchemaVersion: 2}
-	if manifest.Config.Digest, err = digestOf(document); err != nil {
+	manifest.Config.Digest, err = digestOf(document)
+	if err != nil {
 		return v1.Hash{}, err
 	}
 	l.files[manifest.Config.Digest] = configFile
@@ -166,7 +168,8 @@ func (l *local) addManifest(configFile string, layerFiles []string) (v1.Hash, er
 		l.files[digest] = file
 		manifest.Layers = append(manifest.Layers, v1.Descriptor{Digest: digest})
 	}
-	if document, err = json.Marshal(manifest); err != nil {
+	document, err = json.Marshal(manifest)
+	if err != nil {
 		return v1.Hash{}, err
 	}
 	digest, err := digestOf(document)

@@ -72,7 +72,8 @@ func (r *registry) resolve(ctx context.Context, ref name.Reference) (v1.Descript
 	if err != nil {
 		return v1.Descriptor{}, err
 	}
-	if stored, err = json.Marshal(resolvedTag{Digest: digest, Time: r.Now()}); err == nil {
+	stored, err = json.Marshal(resolvedTag{Digest: digest, Time: r.Now()})
+	if err == nil {
 		r.Cache.Put(tagKind, ref.Name(), stored)
 	}
 	return v1.Descriptor{Digest: digest}, nil

@@ -259,7 +259,8 @@ func TestALayerThatNeverEndsIsCutOffAtItsSize(t *testing.T) {
 func TestAPasswordGoesOnlyToItsRegistry(t *testing.T) {
 	var asked, told atomic.Int32
 	other := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		if asked.Add(1); r.Header.Get("Authorization") != "" {
+		asked.Add(1)
+		if r.Header.Get("Authorization") != "" {
 			told.Add(1)
 		}
 		w.Header().Set("WWW-Authenticate", `Basic realm="other"`)

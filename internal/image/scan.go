@@ -65,7 +65,8 @@ func (s *scanner) scan(stream io.Reader) (index, error) {
 		if ordinal >= maxEntries || len(s.offsets) > maxEntries || len(s.records) > maxLayerIndex {
 			return nil, fmt.Errorf("%w: the limit is %d files in a layer, with %d MiB of names", ErrTooLarge, maxEntries, maxLayerIndex>>20)
 		}
-		if s.unpacked += storedSize(header); s.unpacked > maxLayerSize {
+		s.unpacked += storedSize(header)
+		if s.unpacked > maxLayerSize {
 			return nil, errLayerSize()
 		}
 		if err := s.add(header, ordinal, archive); err != nil {
@@ -246,7 +247,8 @@ func (s *scanner) flush() {
 	if len(s.chunk) == 0 {
 		return
 	}
-	if s.chunks++; s.only != nil {
+	s.chunks++
+	if s.only != nil {
 		s.keep(s.only.content.part(), s.chunk)
 	} else {
 		s.keep(part{chunk: s.chunks}, s.chunk)

@@ -176,7 +176,8 @@ func (s *Store) assemble(ctx context.Context, from source, described v1.Descript
 		if len(list.Manifests) == 0 {
 			return s.fromManifest(ctx, from, described, document)
 		}
-		if described, err = choose(list.Manifests, platform); err != nil {
+		described, err = choose(list.Manifests, platform)
+		if err != nil {
 			return nil, err
 		}
 	}
@@ -195,7 +196,8 @@ func (s *Store) fromManifest(ctx context.Context, from source, described v1.Desc
 	case len(manifest.Layers) > maxLayers:
 		return nil, fmt.Errorf("%w: it has %d layers, and the limit is %d", ErrTooLarge, len(manifest.Layers), maxLayers)
 	}
-	if document, err = from.document(ctx, manifest.Config.Digest, false); err != nil {
+	document, err = from.document(ctx, manifest.Config.Digest, false)
+	if err != nil {
 		return nil, err
 	}
 	config, err := v1.ParseConfigFile(bytes.NewReader(document))

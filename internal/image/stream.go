@@ -45,7 +45,8 @@ func (v *verifier) Read(p []byte) (int, error) {
 	n, err := v.blob.Read(p)
 	v.sum.Write(p[:n])
 	v.progress.Add(n)
-	if v.left -= int64(n); v.left < 0 || errors.Is(err, io.EOF) && hex.EncodeToString(v.sum.Sum(nil)) != v.want.Hex {
+	v.left -= int64(n)
+	if v.left < 0 || errors.Is(err, io.EOF) && hex.EncodeToString(v.sum.Sum(nil)) != v.want.Hex {
 		err = errors.New("it is corrupt or truncated: its content does not match its digest and size")
 	}
 	return n, err
@@ -77,7 +78,8 @@ func decompress(ctx context.Context, blob io.ReadCloser, want v1.Descriptor, pro
 		stream.plain, err = gzip.NewReader(stored)
 	case isZstd(magic):
 		var decoder *zstd.Decoder
-		if decoder, err = zstd.NewReader(stored, zstd.WithDecoderConcurrency(1), zstd.WithDecoderMaxWindow(maxZstdWindow)); err == nil {
+		decoder, err = zstd.NewReader(stored, zstd.WithDecoderConcurrency(1), zstd.WithDecoderMaxWindow(maxZstdWindow))
+		if err == nil {
 			stream.plain = decoder
 			stream.closed = func() { decoder.Close(); release() }
 		}
@@ -96,7 +98,8 @@ func isZstd(magic []byte) bool {
 
 func (s *tarStream) Read(p []byte) (int, error) {
 	n, err := s.plain.Read(p)
-	if s.size += int64(n); s.size > maxLayerSize {
+	s.size += int64(n)
+	if s.size > maxLayerSize {
 		return n, errLayerSize()
 	}
 	if errors.Is(err, io.EOF) {

@@ -41,7 +41,8 @@ func (t *watchedTransport) RoundTrip(request *http.Request) (*http.Response, err
 	body.timer.Stop()
 	if err != nil {
 		defer cancel(nil)
-		if err = body.cause(err); errors.Is(err, silence) {
+		err = body.cause(err)
+		if errors.Is(err, silence) {
 			t.silent.Store(server, true)
 		}
 		return nil, err
@@ -67,7 +68,8 @@ func (b *watchedBody) Read(p []byte) (int, error) {
 	n, err := b.inner.Read(p)
 	b.timer.Stop()
 	b.waited += time.Since(start)
-	if b.received += n; b.received >= leastProgress {
+	b.received += n
+	if b.received >= leastProgress {
 		b.waited, b.received = 0, 0
 	}
 	if err != nil && !errors.Is(err, io.EOF) {

@@ -62,11 +62,13 @@ func (s *Sandbox) mount(ctx context.Context, fs *kernel.FS, p *Process, mount Mo
 	}
 	// What is mounted here was only guessed to be a folder, or a file. Take the user to be right.
 	other := files.Top()
-	if other.Kind, other.Unknown = image.File, "what is mounted at "+mount.Path+" is not known"; denial.Blocker.IsDir() {
+	other.Kind, other.Unknown = image.File, "what is mounted at "+mount.Path+" is not known"
+	if denial.Blocker.IsDir() {
 		other.Kind, other.Unlisted = image.Dir, other.Unknown
 	}
 	placed.Volume, placed.SubPath = kernel.NewVolume(other, kernel.Content{Unknown: true}), ""
-	if _, denial = fs.Mount(placed); mount.Implicit {
+	_, denial = fs.Mount(placed)
+	if mount.Implicit {
 		return nil
 	}
 	return denial

@@ -46,7 +46,8 @@ func (p *Process) blameImage(f *finding.Finding, demand []manifest.Note) bool {
 			f.Fix = fmt.Sprintf("set runAsUser: %d, which is %s in the image, or build the image with USER %[1]d", p.User.Value, name)
 		}
 	case uid == 0:
-		if f.Label = "USER is 0"; name == "" {
+		f.Label = "USER is 0"
+		if name == "" {
 			f.Label = "the image has no USER, so it runs as root"
 		}
 		f.Symptom = "container has runAsNonRoot and image will run as root"

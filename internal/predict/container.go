@@ -45,7 +45,8 @@ func (c *container) create() {
 
 // run follows the container and adds what it finds to result.
 func (c *container) run(result *Result) {
-	if c.create(); c.task == nil {
+	c.create()
+	if c.task == nil {
 		c.leaveUnfollowed(result, c.whyNotCreated())
 		return
 	}

@@ -25,7 +25,8 @@ func launch(p *dryrun.Process) dryrun.Status {
 	plainText := false
 	executed := p.Try(finding.OpExecute, file, func(t *kernel.Task) (denial *kernel.Denial) {
 		p.Program, denial = t.Exec(file)
-		if plainText = denial.Is(kernel.ENOEXEC); plainText {
+		plainText = denial.Is(kernel.ENOEXEC)
+		if plainText {
 			return nil
 		}
 		return denial

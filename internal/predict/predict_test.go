@@ -279,7 +279,8 @@ func TestDamagedLayerLeavesOnlyThatContainerUnchecked(t *testing.T) {
 		}
 		file := filepath.Join(dir, "blobs", "sha256", described.Layers[1].Digest.Hex)
 		blob, err := os.ReadFile(file)
-		if err = cmp.Or(err, os.WriteFile(file, damage(blob), 0o600)); err != nil {
+		err = cmp.Or(err, os.WriteFile(file, damage(blob), 0o600))
+		if err != nil {
 			t.Fatal(err)
 		}
 		s := scenario{security: asApp, script: `mkdir /b`, pod: `initContainers: [{name: other, image: "localhost/sound:1", command: [mkdir, /a], securityContext: {runAsUser: 1000}}]`}

@@ -44,7 +44,8 @@ type search struct {
 func (c *container) followToEnd() (last round, failures map[string]string) {
 	s := &search{container: c, restore: c.task.FS.Checkpoint()}
 	failures = map[string]string{}
-	if last = s.cure(failures, nil); last.stuck() {
+	last = s.cure(failures, nil)
+	if last.stuck() {
 		last = s.findCause(last, failures)
 	}
 	final := last

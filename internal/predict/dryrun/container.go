@@ -125,7 +125,8 @@ func Follow(body func()) (err error) {
 
 // Spend uses up steps of the budget.
 func (c *Container) Spend(steps int) {
-	if c.steps += steps; c.steps > MaxSteps {
+	c.steps += steps
+	if c.steps > MaxSteps {
 		Abort("its script does not end within the limit of %d steps", MaxSteps)
 	}
 }
@@ -138,7 +139,8 @@ func (c *Container) SpendText(size int) { c.Spend(1 + size/bytesPerStep) }
 
 // Descend enters one more level of nesting, and returns the function that leaves it.
 func (c *Container) Descend() func() {
-	if c.depth++; c.depth > MaxDepth {
+	c.depth++
+	if c.depth > MaxDepth {
 		Abort("its script nests or calls itself deeper than the limit of %d levels", MaxDepth)
 	}
 	return func() { c.depth-- }

@@ -216,7 +216,8 @@ func (p *Process) HoldsWritable(name string) bool {
 	var search func(name string, depth int) bool
 	search = func(name string, depth int) bool {
 		p.Spend(1)
-		if seen++; seen > mostEntries || p.Task.Access(name, kernel.Write) == nil {
+		seen++
+		if seen > mostEntries || p.Task.Access(name, kernel.Write) == nil {
 			return true
 		}
 		if info, _ := p.Task.Forced().Lstat(name); depth == deepEnough || !info.IsDir() {

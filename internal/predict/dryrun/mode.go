@@ -21,7 +21,8 @@ func ApplyMode(text string, mode uint32, folder bool) (uint32, bool) {
 		for actions != "" {
 			operator, rest := actions[0], strings.TrimLeft(actions[1:], "rwxXstugo")
 			bits := permissions(actions[1:len(actions)-len(rest)], mode, folder) & whom & free
-			switch actions = rest; operator {
+			actions = rest
+			switch operator {
 			case '+':
 				mode |= bits
 			case '-':

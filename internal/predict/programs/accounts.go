@@ -18,7 +18,8 @@ func id(p *process) status {
 	var found status
 	uid, groups := p.Task.UID, append([]int64{p.Task.GID}, p.Task.Groups...)
 	if who := args.operand(0); who != "" {
-		if account, found = p.User(who); found.Failed() {
+		account, found = p.User(who)
+		if found.Failed() {
 			return found
 		} else if found.Unsure() {
 			return answers(p)
@@ -28,7 +29,8 @@ func id(p *process) status {
 	switch {
 	case args.has("u user") && args.has("n name"):
 		if args.operand(0) == "" {
-			if found = whoami(p); found.Failed() {
+			found = whoami(p)
+			if found.Failed() {
 				p.Print(fmt.Sprintln(uid))
 			}
 			return found
@@ -226,7 +228,8 @@ func modifyUser(p *process) status {
 		}
 	}
 	if uid := args.get("u uid"); uid != "" && uid != fmt.Sprint(account.UID) {
-		if set(2, "", uid); account.Home != "/" && result.Succeeded() {
+		set(2, "", uid)
+		if account.Home != "/" && result.Succeeded() {
 			giveHome(p, cmp.Or(args.get("d home"), account.Home), account.UID, uid)
 		}
 	}

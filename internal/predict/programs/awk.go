@@ -44,7 +44,8 @@ func awk(p *process) status {
 		if line != dryrun.Unknown && form[1] != "" && (len(fields) == 0 || fields[0] != key) {
 			continue
 		}
-		if p.Print(awkField(line, fields, column, form[2] == "") + "\n"); form[3] != "" {
+		p.Print(awkField(line, fields, column, form[2] == "") + "\n")
+		if form[3] != "" {
 			break
 		}
 	}

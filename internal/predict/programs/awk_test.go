@@ -17,7 +17,8 @@ func TestAwkSelectionTakesOnlyWhatIsModelled(t *testing.T) {
 		`$1 != "a" { print $2 }`: nil, `{ print $1 > "file" }`: nil, `{ print $1 } END { exit 1 }`: nil,
 	} {
 		got := selection.FindStringSubmatch(program)
-		if got = got[min(1, len(got)):]; !slices.Equal(got, want) {
+		got = got[min(1, len(got)):]
+		if !slices.Equal(got, want) {
 			t.Errorf("%s: got %q, want %q", program, got, want)
 		}
 	}

@@ -103,7 +103,8 @@ func (o *osixiaStart) copyServices() status {
 		return dryrun.Success
 	}
 	source := o.services
-	if o.services = osixiaRun + "/service"; o.Exists(o.services) {
+	o.services = osixiaRun + "/service"
+	if o.Exists(o.services) {
 		o.services = source
 		return dryrun.Success
 	}
@@ -169,7 +170,8 @@ func (o *osixiaStart) readVariableFile(file string) {
 		if _, set := o.Env[name]; set {
 			continue
 		}
-		if o.Env[name] = pythonText(value); o.MayHaveVariable(name) { // an earlier file, or the pod, may have set it
+		o.Env[name] = pythonText(value)
+		if o.MayHaveVariable(name) { // an earlier file, or the pod, may have set it
 			o.Env[name] = dryrun.Unknown
 		}
 	}

@@ -116,7 +116,8 @@ func (d definition) run(p *process) status {
 	for i := 0; i < len(in.needs) && !result.Failed(); i++ {
 		result = in.needs[i].meet(in)
 	}
-	if in.announce(started.UID(), result); result.Failed() {
+	in.announce(started.UID(), result)
+	if result.Failed() {
 		return result
 	}
 	if in.incomplete && in.genuine {
@@ -164,7 +165,8 @@ func (in *instance) readArgument(arg string, rest []string) []string {
 	if !strings.HasPrefix(arg, "-") {
 		in.incomplete = in.incomplete || arg == dryrun.Unknown
 		if in.verb == "" {
-			if in.verb = arg; in.operand != "" {
+			in.verb = arg
+			if in.operand != "" {
 				in.given.add(in.operand, arg)
 			}
 		}
@@ -232,7 +234,8 @@ func (in *instance) get(name string) string { return last(in.all(name)) }
 func (in *instance) choose(alternatives string) string {
 	choices := strings.Split(alternatives, "|")
 	for _, choice := range choices[:len(choices)-1] {
-		if choice = in.expand(choice); in.Exists(choice) || path.Ext(choice) != "" && !strings.HasPrefix(choice, "/etc") && in.Exists(path.Dir(choice)) {
+		choice = in.expand(choice)
+		if in.Exists(choice) || path.Ext(choice) != "" && !strings.HasPrefix(choice, "/etc") && in.Exists(path.Dir(choice)) {
 			return choice
 		}
 	}

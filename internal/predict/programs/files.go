@@ -53,7 +53,8 @@ func touch(p *process) status {
 			p.Wording.Action = "set the times of " + info.Path // which takes the same right as its mode
 			return p.Chmod(name, info.Mode)
 		} else if !exists {
-			if operation = finding.OpCreate; args.has("c no-create") {
+			operation = finding.OpCreate
+			if args.has("c no-create") {
 				return dryrun.Success
 			}
 		}

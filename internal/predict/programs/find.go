@@ -90,7 +90,8 @@ func (f *finder) visit(name string, depth int, test predicate) {
 	if depth == 0 {
 		f.mount, f.top = info.Mount, name
 	}
-	if f.pruned = false; depth >= f.minDepth {
+	f.pruned = false
+	if depth >= f.minDepth {
 		test(entry{name: name, Info: info})
 	}
 	if !info.IsDir() || depth >= f.maxDepth || f.pruned || f.quit || f.stays && info.Mount != f.mount {

@@ -56,7 +56,8 @@ func (g gitCommand) configure() status {
 	if g.args.has("system") {
 		file = "/etc/gitconfig"
 	}
-	if file = cmp.Or(g.args.get("f file"), file); len(g.args.operands) < 2 || g.args.has("get get-all get-regexp") || g.args.operand(0) == "get" {
+	file = cmp.Or(g.args.get("f file"), file)
+	if len(g.args.operands) < 2 || g.args.has("get get-all get-regexp") || g.args.operand(0) == "get" {
 		return answers(g.process)
 	}
 	// The file is replaced by way of a lock file beside it.

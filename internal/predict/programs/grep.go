@@ -106,15 +106,18 @@ func grepFiles(p *process, args commandLine, compiled *dryrun.Expression, tops [
 	for _, top := range tops {
 		walk(p, strings.TrimSuffix(top, "/"), args.has("r R"), func(name string, info kernel.Info) status {
 			matches := dryrun.Unsure("what grep finds")
-			switch searched++; {
+			searched++
+			switch {
 			case info.IsDir() && !p.MayHold(info):
 				return dryrun.Success
 			case !info.IsDir() && searched <= mostFiles:
-				if matches = p.Open(name); !matches.Failed() {
+				matches = p.Open(name)
+				if !matches.Failed() {
 					matches = grepText(&silent, args, compiled, p.Peek(name))
 				}
 			}
-			if found = found.Or(matches); matches.Unsure() || !args.has("l") {
+			found = found.Or(matches)
+			if matches.Unsure() || !args.has("l") {
 				name = dryrun.Unknown
 			}
 			if !matches.Failed() && !args.has("q quiet silent") {
@@ -134,7 +137,8 @@ func grepText(p *process, args commandLine, compiled *dryrun.Expression, text st
 		if inverts {
 			selected = selected.Not()
 		}
-		switch found = found.Or(selected); {
+		found = found.Or(selected)
+		switch {
 		case selected.Failed():
 		case selected.Unsure():
 			output = append(output, dryrun.Unknown)
@@ -144,7 +148,8 @@ func grepText(p *process, args commandLine, compiled *dryrun.Expression, text st
 			output = append(output, line)
 		}
 	}
-	switch text = joinLines(output); {
+	text = joinLines(output)
+	switch {
 	case args.has("q quiet silent"):
 	case !args.has("c"):
 		p.Print(text)

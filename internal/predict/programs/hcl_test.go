@@ -19,7 +19,8 @@ func TestAnyHCLIsReadOrCountsAsUnread(t *testing.T) {
 		}
 		text := strings.Join(parts, "")
 		in := &instance{process: &process{Container: &dryrun.Container{}}, file: settings{}}
-		if hclTree(in, "a.hcl", text); !in.incomplete && last(in.file["first"]) != "1" {
+		hclTree(in, "a.hcl", text)
+		if !in.incomplete && last(in.file["first"]) != "1" {
 			t.Fatalf("%q gave %v", text, in.file)
 		}
 	}

@@ -27,7 +27,8 @@ func parse(args []string, valued string, anywhere bool) commandLine {
 	}
 	for len(args) > 0 {
 		arg := args[0]
-		switch args = args[1:]; {
+		args = args[1:]
+		switch {
 		case arg == "--":
 			line.operands, args = append(line.operands, args...), nil
 		case strings.HasPrefix(arg, "--"):

@@ -122,7 +122,8 @@ func each(operands []string, act func(string) status) status {
 func inOrder(steps ...func() status) status {
 	result := dryrun.Success
 	for _, step := range steps {
-		if result = result.And(step()); result.Failed() {
+		result = result.And(step())
+		if result.Failed() {
 			break
 		}
 	}

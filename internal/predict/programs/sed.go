@@ -27,7 +27,8 @@ type sedCommand struct {
 func sed(p *process) status {
 	line := make([]string, len(p.Args)-1)
 	for i, arg := range p.Args[1:] {
-		if line[i] = arg; strings.HasPrefix(arg, "-i.") {
+		line[i] = arg
+		if strings.HasPrefix(arg, "-i.") {
 			line[i] = "-i"
 		}
 	}
@@ -69,7 +70,8 @@ func editInPlace(p *process, name string, edit func(string) string) status {
 			return replaced
 		}
 	}
-	if text = edit(text); p.Doubt != "" {
+	text = edit(text)
+	if p.Doubt != "" {
 		text = dryrun.Unknown
 	}
 	admin := p.Task.Forced()
@@ -93,7 +95,8 @@ func runSed(p *process, commands []sedCommand, input []string, silent bool) stri
 			case selected.Failed():
 			case c.verb == 's':
 				var replaced bool
-				if line, replaced = c.replace(p, line); replaced && strings.Contains(c.flags, "p") {
+				line, replaced = c.replace(p, line)
+				if replaced && strings.Contains(c.flags, "p") {
 					output = append(output, line)
 				}
 			case c.verb == 'p':
@@ -192,7 +195,8 @@ func (s *sedParser) address(c *sedCommand) bool {
 	if rest, isPattern := strings.CutPrefix(s.rest, "/"); isPattern {
 		s.rest = rest
 		source, _ := s.upTo('/', "/")
-		if c.address = expression(s.process, goSyntax(source, s.extended)); c.address == nil || source == "" {
+		c.address = expression(s.process, goSyntax(source, s.extended))
+		if c.address == nil || source == "" {
 			return false
 		}
 	} else if s.take("$") != "" {
@@ -205,7 +209,8 @@ func (s *sedParser) address(c *sedCommand) bool {
 }
 
 func (s *sedParser) action(c *sedCommand) bool {
-	switch c.verb, s.rest = s.rest[0], s.rest[1:]; c.verb {
+	c.verb, s.rest = s.rest[0], s.rest[1:]
+	switch c.verb {
 	case 'd', 'p':
 		return true
 	case 'a', 'i', 'c':
@@ -224,10 +229,12 @@ func (s *sedParser) substitution(c *sedCommand) bool {
 	s.rest = s.rest[1:]
 	source, _ := s.upTo(delimiter[0], "["+delimiter+"]")
 	replacement, closed := s.upTo(delimiter[0], `\`+delimiter)
-	if c.flags = s.take("gpIi"); !closed || source == "" || s.Regexp(`\\[ULul]`).MatchString(replacement) {
+	c.flags = s.take("gpIi")
+	if !closed || source == "" || s.Regexp(`\\[ULul]`).MatchString(replacement) {
 		return false
 	}
-	if source = goSyntax(source, s.extended); strings.ContainsAny(c.flags, "Ii") {
+	source = goSyntax(source, s.extended)
+	if strings.ContainsAny(c.flags, "Ii") {
 		source = "(?i)" + source
 	}
 	pairs := []string{"$", "$$", `\$`, "$$", `\&`, "&", "&", "${0}", `\n`, "\n", `\t`, "\t", `\\`, `\`}

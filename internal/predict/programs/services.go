@@ -50,7 +50,8 @@ func brokers() []definition {
 			},
 			syntax: directives("include"),
 			adjust: func(in *instance) {
-				if in.set("store_dir", strings.Trim(in.get("store_dir"), `",`)); in.genuine && in.get("store_dir")+in.get("config") == "" {
+				in.set("store_dir", strings.Trim(in.get("store_dir"), `",`))
+				if in.genuine && in.get("store_dir")+in.get("config") == "" {
 					in.set("store_dir", cmp.Or(in.Getenv("TMPDIR"), "/tmp")+"/nats")
 				}
 			},

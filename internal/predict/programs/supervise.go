@@ -56,7 +56,8 @@ func supervise(p *process, services []service) status {
 		runs[i] = s.run(p)
 	}
 	for i, s := range services {
-		if p.Site = site.Step(i); runs[i].ended.Failed() && i < len(services)-1 { // a later one may have prepared what it lacked
+		p.Site = site.Step(i)
+		if runs[i].ended.Failed() && i < len(services)-1 { // a later one may have prepared what it lacked
 			runs[i] = s.run(p)
 		}
 		if runs[i].works {

@@ -17,7 +17,8 @@ import (
 func identity(p *process, spec string) (account dryrun.Account, groups []int64, known bool) {
 	user, group, _ := strings.Cut(spec, ":")
 	account, found := p.User(user)
-	if known = found.Succeeded(); known {
+	known = found.Succeeded()
+	if known {
 		groups = p.GroupsOf(account)
 	} else {
 		account.UID, known = p.UserID(user)
@@ -84,7 +85,8 @@ func chroot(p *process) status {
 	if allowed := p.Require(kernel.SysChroot); allowed.Failed() {
 		return allowed
 	}
-	switch p.Wording = (dryrun.Wording{}); {
+	p.Wording = (dryrun.Wording{})
+	switch {
 	case args.operand(0) != "/":
 		return answers(p)
 	case args.has("userspec"):

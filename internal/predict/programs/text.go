@@ -111,7 +111,8 @@ func headOrTail(p *process) status {
 		return filter(p, args.operands, nil)
 	}
 	return filter(p, args.operands, func(lines []string) []string {
-		if count = min(count, len(lines)); p.Name() == "head" {
+		count = min(count, len(lines))
+		if p.Name() == "head" {
 			return lines[:count]
 		}
 		return lines[len(lines)-count:]

@@ -78,8 +78,11 @@ func pack(p *process, args commandLine, archive, folder string) status {
 	}
 	if archive == "-" {
 		p.Print(content)
-	} else if result = p.WriteFile(archive, content); result.Failed() {
-		return result
+	} else {
+		result = p.WriteFile(archive, content)
+		if result.Failed() {
+			return result
+		}
 	}
 	if p.Task.Effective.Has(kernel.DACOverride) || !args.only("c create f file C directory z gzip j J v verbose p owner group") {
 		return result // it can read everything, or may leave some out

@@ -42,7 +42,8 @@ func env(p *process) status {
 	if folder := args.get("C chdir"); folder != "" {
 		p.Task.Dir = p.Abs(folder)
 	}
-	if command = takeVariables(p, command); len(command) > 0 {
+	command = takeVariables(p, command)
+	if len(command) > 0 {
 		return p.Start(command...)
 	}
 	for _, name := range slices.Sorted(maps.Keys(p.Env)) {

@@ -59,7 +59,8 @@ func (sh *shell) arithmetic(expression syntax.ArithmExpr) number {
 // operand reads a number, the variable that holds one, or text that is itself an expression.
 func (sh *shell) operand(text string) number {
 	const longestExpression = 256
-	if text = strings.TrimSpace(text); dryrun.Known(text) && syntax.ValidName(text) {
+	text = strings.TrimSpace(text)
+	if dryrun.Known(text) && syntax.ValidName(text) {
 		text = strings.TrimSpace(sh.lookup(text).text())
 	}
 	if text == "" {

@@ -97,7 +97,8 @@ func (sh *shell) key(v variable, index syntax.ArithmExpr) string {
 // element reads "name" or "name[subscript]", as unset and test -v take it.
 func (sh *shell) element(text string) (v variable, key string) {
 	name, key, subscripted := strings.Cut(strings.TrimSuffix(text, "]"), "[")
-	switch v = sh.lookup(name); {
+	v = sh.lookup(name)
+	switch {
 	case !subscripted:
 		return v, "0"
 	case v.associative || key == "@":

@@ -50,7 +50,8 @@ func (sh *shell) builtin(name string, args []string) bool {
 	case "kill":
 		status = sh.process().Kill(args)
 	case "wait":
-		if status.Opaque = sh.lastJob.Opaque; len(args) > 0 {
+		status.Opaque = sh.lastJob.Opaque
+		if len(args) > 0 {
 			status = sh.lastJob
 		}
 	default:
@@ -72,7 +73,8 @@ func (sh *shell) variableBuiltin(name string, args []string) bool {
 		if len(args) > 0 {
 			n = int(sh.operand(args[0]).value)
 		}
-		if sh.status = dryrun.Truth(n >= 0 && n <= len(sh.args)); sh.status.Succeeded() {
+		sh.status = dryrun.Truth(n >= 0 && n <= len(sh.args))
+		if sh.status.Succeeded() {
 			sh.args = sh.args[n:]
 		}
 	case "unset":
@@ -128,7 +130,8 @@ func (sh *shell) controlBuiltin(name string, args []string) bool {
 func leadingFlags(args []string) (flags string, rest []string) {
 	for len(args) > 0 && len(args[0]) > 1 && args[0][0] == '-' {
 		flag := args[0]
-		if args = args[1:]; flag == "--" {
+		args = args[1:]
+		if flag == "--" {
 			break
 		}
 		flags += flag[1:]
@@ -157,7 +160,8 @@ func (sh *shell) leave(how flow, args []string) {
 }
 
 func (sh *shell) leaveRound(name string, args []string) {
-	if sh.status = dryrun.Success; sh.loops == 0 {
+	sh.status = dryrun.Success
+	if sh.loops == 0 {
 		return
 	}
 	sh.flow, sh.levels = breaking, 1
@@ -174,7 +178,8 @@ func (sh *shell) exec(args []string) {
 	if strings.HasSuffix(flags, "a") && len(args) > 0 {
 		args = args[1:]
 	}
-	if sh.status = dryrun.Success; len(args) > 0 {
+	sh.status = dryrun.Success
+	if len(args) > 0 {
 		sh.traps = traps{}
 		sh.status, sh.flow = sh.start(args), exiting
 	}
@@ -194,7 +199,8 @@ func (sh *shell) sourceFile(args []string) {
 		name = found
 	}
 	if source, status := sh.process().ReadScript(name); source == nil {
-		if sh.status = status; !status.Failed() {
+		sh.status = status
+		if !status.Failed() {
 			sh.passOverSourced(name)
 		} else if sh.isStrict() {
 			sh.flow = exiting
@@ -234,7 +240,8 @@ func (sh *shell) describeCommand(args []string) dryrun.Status {
 		if exists.Unsure() {
 			found = dryrun.Unknown
 		}
-		if status = status.And(exists); !exists.Failed() {
+		status = status.And(exists)
+		if !exists.Failed() {
 			sh.print(found + "\n")
 		}
 	}

@@ -45,7 +45,8 @@ func (sh *shell) conditional(expression syntax.TestExpr) dryrun.Status {
 	earlier, current := dryrun.Failure, dryrun.Success
 	for _, t := range terms(nil, term{test: expression}) {
 		if t.afterOr {
-			if earlier, current = earlier.Or(current), dryrun.Success; earlier.Succeeded() {
+			earlier, current = earlier.Or(current), dryrun.Success
+			if earlier.Succeeded() {
 				return earlier
 			}
 		}

@@ -32,7 +32,8 @@ func (sh *shell) forLoop(c *syntax.ForClause) {
 		next := loop.Init
 		sh.loop(c.Do, func() dryrun.Status {
 			sh.arithmetic(next)
-			if next = loop.Post; loop.Cond == nil {
+			next = loop.Post
+			if loop.Cond == nil {
 				return dryrun.Success
 			}
 			return sh.nonZero(sh.arithmetic(loop.Cond))

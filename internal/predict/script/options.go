@@ -9,7 +9,8 @@ import (
 )
 
 func (sh *shell) setUmask(args []string) {
-	if _, args = leadingFlags(args); len(args) == 0 {
+	_, args = leadingFlags(args)
+	if len(args) == 0 {
 		sh.print(fmt.Sprintf("%04o\n", sh.umask))
 	} else if mask, err := strconv.ParseUint(args[0], 8, 32); err == nil {
 		sh.umask = uint32(mask) & 0o777

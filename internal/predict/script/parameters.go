@@ -67,7 +67,8 @@ func (sh *shell) selectValues(e *syntax.ParamExp) selection {
 		key = sh.key(v, e.Index)
 	}
 	if e.Excl {
-		if s.name = v.text(); !dryrun.Known(s.name) {
+		s.name = v.text()
+		if !dryrun.Known(s.name) {
 			return selection{values: []string{dryrun.Unknown}}
 		}
 		if array, whole := strings.CutSuffix(s.name, "[@]"); whole {
@@ -160,7 +161,8 @@ func (sh *shell) slice(s selection, e *syntax.Slice) []string {
 		return []string{dryrun.Unknown}
 	}
 	bounds := func(size int) (from, to int) {
-		if from, to = int(offset.value), size; from < 0 {
+		from, to = int(offset.value), size
+		if from < 0 {
 			from += size
 		}
 		if from < 0 || from > size {

@@ -26,7 +26,8 @@ func (sh *shell) guarded(condition []*syntax.Stmt, body []*syntax.Stmt) {
 		return
 	}
 	operation, p := finding.OpRequireRoot, sh.process()
-	if p.Site = site; p.UID() == 0 {
+	p.Site = site
+	if p.UID() == 0 {
 		operation = finding.OpRefuseRoot
 	}
 	sh.status.Causes = p.Inspect(operation, kernel.Info{})

@@ -197,7 +197,8 @@ func (sh *shell) arrive(mark int, kind flow) {
 			s.flow, s.levels = onward, 0
 		}
 	}
-	if land(&sh.state); len(sh.departed) <= mark {
+	land(&sh.state)
+	if len(sh.departed) <= mark {
 		return
 	}
 	paths := slices.Clone(sh.departed[mark:])

@@ -268,7 +268,8 @@ func (sh *shell) pipeline(c *syntax.BinaryCmd) {
 			child.in, child.out = input, output
 			child.statement(stage)
 		})
-		if input = dryrun.NewInput(output.String()); sh.options.pipefail {
+		input = dryrun.NewInput(output.String())
+		if sh.options.pipefail {
 			result = status.And(result)
 		} else {
 			if sh.testing == 0 {

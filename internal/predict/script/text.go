@@ -67,7 +67,8 @@ func (sh *shell) format(text *strings.Builder, format string, values []string) [
 			return values
 		}
 		flags, verb, value := directive[:end], directive[end], ""
-		if format = directive[end+1:]; verb != '%' && len(values) > 0 {
+		format = directive[end+1:]
+		if verb != '%' && len(values) > 0 {
 			value, values = values[0], values[1:]
 		}
 		switch n, err := strconv.ParseInt(cmp.Or(strings.TrimSpace(value), "0"), 0, 64); {
@@ -101,7 +102,8 @@ func readOptions(args []string, valued string) (options map[rune]string, names [
 			if !strings.ContainsRune(valued, letter) {
 				continue
 			}
-			if options[letter] = letters[i+1:]; i == len(letters)-1 && len(args) > 0 {
+			options[letter] = letters[i+1:]
+			if i == len(letters)-1 && len(args) > 0 {
 				options[letter], args = args[0], args[1:]
 			}
 			break

@@ -10,7 +10,8 @@ import (
 type traps struct{ onError, onExit string }
 
 func (sh *shell) setTrap(args []string) {
-	if _, args = leadingFlags(args); len(args) < 2 {
+	_, args = leadingFlags(args)
+	if len(args) < 2 {
 		return
 	}
 	action := strings.TrimPrefix(args[0], "-") // which alone removes the trap

@@ -56,7 +56,8 @@ func (sh *shell) find(name string) (v variable, resolved string, depth int, decl
 	for range maxReferences {
 		for i, s := range slices.Backward(sh.scopes) {
 			depth = i
-			if v, declared = (*s.variables)[name]; declared {
+			v, declared = (*s.variables)[name]
+			if declared {
 				break
 			}
 		}

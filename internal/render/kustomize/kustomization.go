@@ -100,7 +100,8 @@ func (b *Builder) readKustomization(path string) (*manifest.Node, error) {
 	}
 	var node *manifest.Node
 	if len(documents) > 0 {
-		if node, err = conform[types.Kustomization](documents[0].AsYAML11(), kustomizationRules); err != nil {
+		node, err = conform[types.Kustomization](documents[0].AsYAML11(), kustomizationRules)
+		if err != nil {
 			return nil, err
 		}
 	}
