@@ -64,13 +64,10 @@ func sourceOf(kind, name, spec string) string {
 func configMap(name, data string) string { return object("v1", "ConfigMap", name, "data: {"+data+"}") }
 
 // encrypted is a Secret as SOPS leaves it. No test opens it.
-func encrypted(name string, keys ...string) string {
+func encrypted(name, key string) string {
 	const value = "ENC[AES256_GCM,data:YWJj,iv:YWJjYWJjYWJjYWJjYWJjYWJjYWJjYWJjYWJjYWJjYWI=,tag:YWJjYWJjYWJjYWJjYWJjYQ==,type:str]"
 	text := "apiVersion: v1\nkind: Secret\nmetadata: {name: " + name + ", namespace: flux-system}\nstringData:\n"
-	for _, key := range keys {
-		text += "  " + key + ": " + value + "\n"
-	}
-	return text + "sops:\n  age: [{recipient: age12ff67u8aq5k9gsuxntkzah2z48098zwgsagk9qz8m2pkxtw4yp3qx0984l, enc: x}]\n" +
+	return text + "  " + key + ": " + value + "\nsops:\n  age: [{recipient: age12ff67u8aq5k9gsuxntkzah2z48098zwgsagk9qz8m2pkxtw4yp3qx0984l, enc: x}]\n" +
 		"  lastmodified: \"2026-01-01T00:00:00Z\"\n  mac: " + value + "\n  encrypted_regex: ^(data|stringData)$\n  version: 3.9.0\n"
 }
 

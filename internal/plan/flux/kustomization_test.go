@@ -65,8 +65,8 @@ func TestAKustomizationsChangesAreApplied(t *testing.T) {
 			says: []string{"^error refused Pod/shop/web"},
 		},
 		"a field that is not followed": {
-			files: files{entry: app("pathces: [{}], postBuild: {newThing: 1}"), "app/pod.yaml": userPod},
-			says:  []string{"^unchecked.*spec.pathces is not followed; did you mean patches", "^unchecked.*postBuild.newThing is not followed"},
+			files: files{entry: app("patchs: [{}], postBuild: {newThing: 1}"), "app/pod.yaml": userPod},
+			says:  []string{"^unchecked.*spec.patchs is not followed; did you mean patches", "^unchecked.*postBuild.newThing is not followed"},
 		},
 		"no namespace": {
 			files: files{entry: app("prune: true"), "app/a.yaml": "{apiVersion: v1, kind: ConfigMap, metadata: {name: a}}"},
@@ -90,6 +90,11 @@ func TestWhatAPathHolds(t *testing.T) {
 			},
 			deploys: []string{`"one"`, `"three"`}, omits: []string{`"two"`, `"four"`},
 		},
+		"as editors save files": {
+			files:   files{entry: "\ufeff# apps\r\n---\r\n" + app + "\r\n---\r\n", "app/one.yml": "\ufeff" + one + "\r\n", "app/old.yaml": rootPod, ".sourceignore": "# old\r\n\r\nold.yaml\r\n"},
+			deploys: []string{`"one"`}, omits: []string{"Pod"},
+		},
+		"a merge key":            {files: files{entry: app, "app/pod.yaml": pod("securityContext: {runAsNonRoot: true, <<: {runAsUser: 0}}")}, says: []string{isRoot}},
 		"a values file":          {files: files{entry: app, "app/one.yaml": one, "app/values.yaml": "replicas: 1"}, says: []string{"^error build-failed"}},
 		"a misspelt apiVersion":  {files: files{entry: app, "app/one.yaml": strings.Replace(one, "apiVersion", "apiversion", 1)}, says: []string{"^error.*apiVersion"}},
 		"an empty folder":        {files: files{entry: kustomization("app", "path: ./empty")}},
@@ -97,6 +102,17 @@ func TestWhatAPathHolds(t *testing.T) {
 		"an unknown field": {
 			files: files{entry: app, "app/kustomization.yaml": "{resources: [pod.yaml], patchs: []}", "app/pod.yaml": rootPod},
 			says:  []string{"^warning silent-loss.*patchs", isRoot},
+		},
+		"helmCharts": {
+			files: files{
+				entry: app, "app/kustomization.yaml": "helmCharts: [{name: c, releaseName: r}]",
+				"app/charts/c/Chart.yaml": "{apiVersion: v2, name: c, version: 1.0.0}", "app/charts/c/values.yaml": "{}", "app/charts/c/templates/one.yaml": one,
+			},
+			says: []string{"^error build-failed.*does not render a kustomization's charts"},
+		},
+		"an old fault hides no other": {
+			files: files{entry: app, "app/kustomization.yaml": "resources: [gone.yaml, one.yaml]", "app/one.yaml": "data: ["},
+			says:  []string{"^error build-failed.*gone.yaml", "^error build-failed.*YAML"},
 		},
 		"a file":     {files: files{entry: kustomization("app", "path: ./app/one.yaml"), "app/one.yaml": one}, says: []string{"^error.*needs a folder"}},
 		"a slip":     {files: files{entry: kustomization("app", "path: ./ap"), "app/one.yaml": one}, says: []string{"^error source-missing.*did you mean app"}},

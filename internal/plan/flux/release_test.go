@@ -83,7 +83,14 @@ func TestAReleaseGetsItsValues(t *testing.T) {
 			files: released(release(local + "valuesFrom: [{kind: Secret, name: absent}]")),
 			says:  []string{"^unchecked.*not rendered: Secret absent is not in the input", "^unchecked.*must already have"},
 		},
-		"a wrong key":      {files: released(values, release(local+"valuesFrom: [{kind: ConfigMap, name: values, valuesKey: two}]")), says: []string{"^error.*has no key two"}},
+		"a wrong key": {files: released(values, release(local+"valuesFrom: [{kind: ConfigMap, name: values, valuesKey: two}]")), says: []string{"^error.*has no key two"}},
+		"rival values": {
+			files: files{
+				"a/values.yaml": configMap("twice", `values.yaml: "a: 1"`), "b/values.yaml": configMap("twice", `values.yaml: "a: 2"`),
+				"app/release.yaml": release(local + "valuesFrom: [{kind: ConfigMap, name: twice}]"), "charts/app/Chart.yaml": chart("")["Chart.yaml"],
+			},
+			says: []string{"^unchecked.*more than one ConfigMap twice"},
+		},
 		"encrypted values": {files: sealed(release(local + "valuesFrom: [{kind: Secret, name: sealed}]")), says: []string{"^unchecked.*are encrypted"}},
 		"one encrypted number": {
 			files: sealed(release(local + "valuesFrom: [{kind: Secret, name: sealed, targetPath: context.runAsUser}]")),

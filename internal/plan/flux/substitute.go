@@ -68,7 +68,7 @@ func (s *substitution) fill(object manifest.Object) manifest.Object {
 	if err != nil {
 		return object
 	}
-	template, err := envsubst.Parse(string(text))
+	template, err := envsubst.Parse(s.withoutEditsOfUnknowns(string(text)))
 	if err != nil {
 		s.reportSyntax(object, err)
 		return object
@@ -96,6 +96,20 @@ func (s *substitution) fill(object manifest.Object) manifest.Object {
 		})
 	}
 	return object
+}
+
+// edit matches an escaped $, or an expression that cuts or changes a variable's value.
+var edit = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`\$\$|\$\{(?:#(\w+)|(\w+)(?:[#%/^,]|:\d)[^{}]*)\}`) })
+
+// withoutEditsOfUnknowns keeps an expression such as ${NAME:0:3} from cutting up what stands for an unknown value.
+func (s *substitution) withoutEditsOfUnknowns(text string) string {
+	return edit().ReplaceAllStringFunc(text, func(expression string) string {
+		name := strings.Join(edit().FindStringSubmatch(expression)[1:], "")
+		if name != "" && (s.sealed[name] || s.values[name] == nil && s.unread != nil) {
+			return "${" + name + "}"
+		}
+		return expression
+	})
 }
 
 var (

@@ -129,8 +129,20 @@ func TestAValueThatCannotBeKnownLeavesTheRestToBeJudged(t *testing.T) {
 		"a whole part":        {files: sealed(restricted, pod("securityContext: '${X}'")), says: []string{unknown, "^unchecked Pod/shop/web: it holds a placeholder"}},
 		"beside a real fault": {files: sealed(pod("securityContext: {runAsUser: '${X}', runAsGroup: staff}")), says: []string{unknown, "^error refused.*runAsGroup"}},
 		"in a command":        {files: sealed(pod("command: ['${X}']")), says: []string{unknown}, deploys: []string{"__known_at_run_time__"}},
-		"in a Secret":         {files: sealed(object("v1", "Secret", "s", "data: {a: '${X}'}")), says: []string{unknown}},
-		"in a child's path":   {files: sealed(kustomization("child", "path: './${X}'")), says: []string{unknown, "^unchecked.*path is filled in later"}},
+		"cut or changed": {
+			files: sealed(object("v1", "Service", "s", "spec: {externalName: '${X:0:3} ${#X} ${X,,} $${X%a}', type: ExternalName}")),
+			says:  []string{unknown}, deploys: []string{`"\$\{X\} \$\{X\} \$\{X\} \$\{X%a\}"`},
+		},
+		"through a child's variable": {
+			files: func() files {
+				tree := sealed(kustomization("child", "path: ./child, postBuild: {substitute: {INNER: '${X}'}}"))
+				tree["child/pod.yaml"] = pod("command: ['${INNER}'], securityContext: {runAsUser: '${INNER}'}")
+				return tree
+			}(),
+			says: []string{unknown, blank("runAsUser")}, deploys: []string{`"command":\["__known_at_run_time__"`},
+		},
+		"in a Secret":       {files: sealed(object("v1", "Secret", "s", "data: {a: '${X}'}")), says: []string{unknown}},
+		"in a child's path": {files: sealed(kustomization("child", "path: './${X}'")), says: []string{unknown, "^unchecked.*path is filled in later"}},
 		"a source that the input lacks": {
 			files: substituted("substituteFrom: [{kind: Secret, name: vars}]", configMap("c", "a: '${X}'"), nil),
 			says:  []string{`^unchecked.*\$\{X\} is not in the input`, "^unchecked.*must already have Secret/flux-system/vars"},
