@@ -44,15 +44,19 @@ func (r *Result) With(findings []finding.Finding, unchecked []finding.Unchecked)
 func (r *Result) WithAbsent(isAbsent func(*plan.Unit, manifest.ID) bool, why manifest.Note) *Result {
 	next, _ := r.forked()
 	for _, v := range next.verdicts {
-		v.unchecked = slices.DeleteFunc(slices.Clone(v.unchecked), func(item finding.Unchecked) bool {
-			if item.Needs == nil || !isAbsent(v.unit, item.Needs.ID) {
+		var certain []finding.Finding
+		settles := func(need *finding.Need) bool {
+			if need == nil || !isAbsent(v.unit, need.ID) {
 				return false
 			}
-			found := item.Needs.IfAbsent
+			found := need.IfAbsent
 			found.Because = append(slices.Clip(found.Because), why)
-			v.findings = append(v.findings, Finding{Finding: found})
+			certain = append(certain, found)
 			return true
-		})
+		}
+		v.findings = slices.DeleteFunc(slices.Clone(v.findings), func(found Finding) bool { return settles(found.Needs) })
+		v.unchecked = slices.DeleteFunc(slices.Clone(v.unchecked), func(item finding.Unchecked) bool { return settles(item.Needs) })
+		v.add(certain, nil)
 	}
 	return next.collected()
 }

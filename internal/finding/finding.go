@@ -77,6 +77,8 @@ type Finding struct {
 
 	// Unknown is what decides a warning that would otherwise be an error. It is among Because too.
 	Unknown *manifest.Note
+	// Needs is set if that unknown is whether the cluster has some object.
+	Needs *Need
 
 	Denials []Denial // the refused calls behind a run-stage finding
 }

@@ -55,7 +55,9 @@ func (s *Site) Require(ref Reference) {
 		found.Because = []manifest.Note{{Text: "neither the input nor the cluster's snapshot has it"}}
 		s.Report(found)
 	case ref.InTree && !home.gaps && (!home.open || len(s.graph.clusters) == 1):
-		s.Report(found.Doubted(manifest.Note{Text: "no root of its cluster has it, so only one that was made by hand would do"}))
+		doubted := found.Doubted(manifest.Note{Text: "no root of its cluster has it, so only one that was made by hand would do"})
+		doubted.Needs = &finding.Need{ID: id, IfAbsent: found}
+		s.Report(doubted)
 	default:
 		s.unchecked = append(s.unchecked, finding.Unchecked{
 			Object: s.about.Ref(), At: ref.At, Reason: "the cluster must already have " + id.Ref(), Needs: &finding.Need{ID: id, IfAbsent: found},

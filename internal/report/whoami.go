@@ -155,6 +155,9 @@ func identityTable(rows []row) [][]string {
 		cells := []string{name, marked(r.User, r.User.String()), marked(r.Group, r.Group.String()), groupList(r.Process), r.User.From}
 		if !r.User.Known && r.Image == nil {
 			cells[4] = "unread image"
+			if slices.Contains(r.Container.Unknowns, "runAsUser") {
+				cells[4] = "a variable"
+			}
 		}
 		if isTekton {
 			cells = append([]string{r.task}, cells...)
