@@ -84,7 +84,7 @@ func (c *Checker) Paths(ctx context.Context, paths []string) (*Result, error) {
 		return shard.holds(numbers[unit.Path])
 	})
 	if err == nil && shard.Count <= 1 && c.options.StopAfter == Prediction {
-		result.Notices = result.unusedAcceptances(paths)
+		result.Notices = result.unusedSettings(paths)
 	}
 	return result, err
 }

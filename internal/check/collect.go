@@ -206,9 +206,9 @@ func appendUnit(units []*plan.Unit, unit *plan.Unit) []*plan.Unit {
 	return append(units, unit)
 }
 
-// unusedAcceptances tells of the entries that accept nothing. Only a check
+// unusedSettings tells of the entries that accept nothing, or name no cluster. Only a check
 // of all that a settings file covers can know that.
-func (r *Result) unusedAcceptances(paths []string) (notices []manifest.Note) {
+func (r *Result) unusedSettings(paths []string) (notices []manifest.Note) {
 	used := map[*settings.Acceptance]bool{}
 	for _, found := range r.Accepted {
 		used[found.Acceptance] = true
@@ -221,6 +221,12 @@ func (r *Result) unusedAcceptances(paths []string) (notices []manifest.Note) {
 		}
 		done[file] = true
 		covered := slices.ContainsFunc(paths, func(path string) bool { return source.Within(source.Resolved(path), file.Dir) })
+		for _, entry := range file.Clusters {
+			isKnown := slices.ContainsFunc(r.Plan.Clusters, func(known *plan.Cluster) bool { return known.Name == entry.Name })
+			if covered && !isKnown && entry.Server == "" && entry.Labels == nil {
+				notices = append(notices, manifest.Note{At: file.PositionOf(entry.Name), Text: "nothing is deployed to a cluster named " + entry.Name})
+			}
+		}
 		for i, entry := range file.Accept {
 			if covered && !used[&file.Accept[i]] {
 				notices = append(notices, manifest.Note{At: entry.At, Text: fmt.Sprintf("this acceptance of %s matches no finding", entry.Rule)})

@@ -104,7 +104,7 @@ func (b building) render(ctx context.Context, path string) (render.Result, error
 	}
 	var recipe render.Recipe
 	switch kind := renderer.KindOf(entry.Path); {
-	case b.asChart || b.forArgo && kind == render.Chart:
+	case b.asChart || (b.asKustomize || b.forArgo) && kind == render.Chart:
 		recipe = render.Recipe{Kind: render.Chart, Path: entry.Path, Certainty: render.Deployed, Options: renderer.Chart}
 	case entry.IsDir() && kind == render.Manifests && (b.asKustomize || b.forArgo):
 		recipe = render.Recipe{Kind: render.Kustomization, Path: entry.Path} // whose build says what is missing

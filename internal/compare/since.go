@@ -157,11 +157,25 @@ func unexamined(result *check.Result, now, then *source.FS) (items []check.Unche
 		if !failed || len(unit.Judged) > 0 || told[unit] {
 			continue
 		}
-		if i := slices.IndexFunc(unit.Inputs().Files, isChanged); i >= 0 {
+		files := possibleInputs(unit, now)
+		if i := slices.IndexFunc(files, isChanged); i >= 0 {
 			items = append(items, check.Unchecked{Units: []*plan.Unit{unit}, Unchecked: finding.Unchecked{
-				At: manifest.WholeFile(unit.Inputs().Files[i]), Reason: "this file has changed, and its root still does not build", Blocking: true,
+				At: manifest.WholeFile(files[i]), Reason: "this file has changed, and its root still does not build", Blocking: true,
 			}})
 		}
 	}
 	return items
+}
+
+// possibleInputs has the files beside each kustomization too, since one that cannot be read names none.
+func possibleInputs(unit *plan.Unit, files *source.FS) []string {
+	paths := slices.Clone(unit.Inputs().Files)
+	for _, dir := range unit.Inputs().Kustomizations {
+		for _, name := range files.Names(dir) {
+			if render.IsManifestName(name) {
+				paths = append(paths, filepath.Join(dir, name))
+			}
+		}
+	}
+	return paths
 }

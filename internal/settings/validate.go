@@ -1,10 +1,13 @@
 package settings
 
 import (
+	"cmp"
 	"path/filepath"
 	"slices"
 	"strconv"
 	"strings"
+
+	"github.com/Masterminds/semver/v3"
 
 	"landfall/internal/manifest"
 	"landfall/internal/source"
@@ -41,6 +44,9 @@ func (f *File) validate() error {
 		if entry.Name == "" {
 			return manifest.Errorf(node.At, "an entry of clusters needs a name").WithHint("add name: prod")
 		}
+		if field := cmp.Or(node.Get("values"), node.Get("set")); field != nil {
+			return manifest.Errorf(field.At, "%s is for a chart that no deployer installs", field.Key).WithHint("move it to an entry of paths")
+		}
 		if err := f.resolvePart(&entry.Flags, node); err != nil {
 			return err
 		}
@@ -67,6 +73,9 @@ func item(parent *manifest.Node, key string, i int) *manifest.Node {
 }
 
 func (f *File) resolve(flags *Flags, node *manifest.Node) error {
+	if _, err := semver.NewVersion(flags.FluxVersion); err != nil && flags.FluxVersion != "" {
+		return manifest.Errorf(node.Nearest("fluxVersion"), "%q is no version of Flux", flags.FluxVersion).WithHint("write one such as 2.9")
+	}
 	if !slices.Contains([]string{"", RootOnly, NoRestrictions}, flags.LoadRestrictor) {
 		return manifest.Errorf(node.Nearest("loadRestrictor"), "unknown load restrictor %q", flags.LoadRestrictor).
 			WithHint("write %s or %s", RootOnly, NoRestrictions)
