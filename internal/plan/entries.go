@@ -46,6 +46,9 @@ func (g *graph) followEntries() error {
 			return err
 		}
 		unit.wanted, unit.home, unit.dormant = true, e.home, !e.home.Sure && sure[e.live[0].deployer]
+		if unit.dormant {
+			home.Name = "" // nothing is deployed there
+		}
 		unit.superseded = map[manifest.ID]bool{}
 		for _, o := range e.superseded {
 			unit.superseded[o.id] = true

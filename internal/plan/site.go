@@ -55,6 +55,9 @@ func (s *Site) Holder() *Unit { return s.holder }
 // IsWholeChain reports whether the tree shows all that deploys the object, so that no parent can patch it unseen.
 func (s *Site) IsWholeChain() bool { return !s.holder.Cluster.open && s.holder.doubt() == nil }
 
+// IsDormant reports whether the tree shows what is deployed, and the object is not among that.
+func (s *Site) IsDormant() bool { return s.holder.dormant }
+
 // NamespaceOf returns the namespace that an object of the holder is in, or "" if that is not known.
 func (s *Site) NamespaceOf(object manifest.Object) string {
 	return cmp.Or(object.Namespace(), s.holder.member.Namespace)

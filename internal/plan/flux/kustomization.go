@@ -43,7 +43,7 @@ func declareKustomization(site *plan.Site, object manifest.Object) []plan.Order 
 	}
 	site.NoteRevision(from.Source, written.At)
 	order := newOrder(site, object, "kustomize-controller")
-	order.Namespace, order.Repository, order.Courier = spec.Get("targetNamespace").String(), from.URL, courierOf(site, object)
+	order.Namespace, order.Repository, order.Courier = spec.Get("targetNamespace").String(), from.URL, courierOf(site, object, from)
 	if site.FlagsFor(place.Path, order.Destination).Namespace != "" { // the user's wins
 		spec = spec.Without("targetNamespace")
 	}
@@ -76,8 +76,8 @@ func declareKustomization(site *plan.Site, object manifest.Object) []plan.Order 
 	return []plan.Order{order}
 }
 
-func courierOf(site *plan.Site, object manifest.Object) secret.Courier {
-	if object.Get("spec", "decryption", "provider") != nil {
+func courierOf(site *plan.Site, object manifest.Object, from artifact) secret.Courier {
+	if object.Get("spec", "decryption", "provider") != nil || site.IsDormant() {
 		return secret.Courier{OpensObjects: true}
 	}
 	courier := secret.Courier{
@@ -86,6 +86,8 @@ func courierOf(site *plan.Site, object manifest.Object) secret.Courier {
 	}
 	if !site.IsWholeChain() {
 		courier.Unless = &manifest.Note{Text: "the tree does not show what deploys that Kustomization, which may patch it in"}
+	} else if !from.Ours && from.object.Node == nil {
+		courier.Unless = &manifest.Note{At: object.Nearest("spec", "sourceRef"), Text: "its source is not in the input, and may be another repository"}
 	}
 	return courier
 }
