@@ -29,7 +29,7 @@ func standIns(t *testing.T) string {
 		{Name: "etc/app/app.ini", UID: 1000},
 		{Name: "entry.sh", Mode: 0o755, Text: "#!/bin/sh\nset -e\ngrep -q '^shop:' /etc/group || addgroup shop\nexec \"$@\"\n"},
 	}
-	for name := range strings.FieldsSeq("sh mkdir chown sleep grep addgroup httpd server") {
+	for name := range strings.FieldsSeq("sh mkdir chown sleep grep addgroup gosu httpd server") {
 		files = append(files, imagetest.File{Name: "bin/" + name, Text: imagetest.ELF, Mode: 0o755})
 	}
 	return imagetest.Layout(t, map[string]v1.Image{
@@ -259,9 +259,22 @@ func TestEveryValueOfAChartComesFirst(t *testing.T) {
 				`- {{ with .Values.container }}{{ merge (dict "name" "c" "image" "localhost/x:volume") .merge | toJson }}{{ end }}`, restricted),
 		},
 		story{
+			name: "a key that only a helper names", options: anything, unwanted: generous, want: list("podSecurityContext:\n  fsGroup: 1000", "errors: 0"),
+			files: chart("a: 1\n", `{{- include "pod" . }}`+"\n"+strings.Replace(writer, ":plain", ":volume", 1), dataClaim,
+				`{{ define "pod" }}{{ with .Values.podSecurityContext }}`+"\n      securityContext: {{ toJson . }}{{ end }}{{ end }}"),
+		},
+		story{
 			name: "a nested map", options: anything, unwanted: generous, want: list("    securityContext:\n      allowPrivilegeEscalation: false", "errors: 0"),
 			files: chart("containers:\n  app:\n    image: localhost/x:volume\n", "securityContext: {runAsNonRoot: true, seccompProfile: {type: RuntimeDefault}}\ncontainers:\n"+
 				"{{- range $name, $c := .Values.containers }}\n- name: main-{{ $name }}\n  image: {{ $c.image }}\n  {{- with $c.securityContext }}\n  securityContext: {{ toJson . }}\n  {{- end }}\n{{- end }}", restricted),
 		},
+	)
+}
+
+func TestAStepDownThatCannotBeSkippedAsksForRoot(t *testing.T) {
+	pod := onePod("plain", script("exec gosu app sleep 9")+"securityContext: {runAsUser: 1001}", "")
+	tell(t,
+		story{name: "without the flag", files: pod, want: list("left: run as root"), unwanted: list("edited")},
+		story{name: "with it", files: pod, options: anything, want: list("fixed: run as root", "errors: 0")},
 	)
 }

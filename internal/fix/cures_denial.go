@@ -24,8 +24,6 @@ func (t *target) denialCures() []cure {
 	switch d.Operation {
 	case finding.OpBind:
 		return append(cures, t.lowerPortStart())
-	case finding.OpSetUser, finding.OpSetGroups:
-		return cures
 	case finding.OpEscalate:
 		return append(cures, cure{
 			text: "set allowPrivilegeEscalation to true", cost: costEscalation,
@@ -36,7 +34,7 @@ func (t *target) denialCures() []cure {
 			return append(t.asSomeoneElse(), t.asRoot()...)
 		}
 		return t.asUser(d.Wanted, costUser)
-	case finding.OpRequireRoot:
+	case finding.OpRequireRoot, finding.OpSetUser, finding.OpSetGroups:
 		return append(cures, t.asRoot()...)
 	case finding.OpLookUpUser, finding.OpRefuseRoot:
 		return t.asSomeoneElse()

@@ -53,7 +53,9 @@ func probesFor(c change, chart *manifest.ChartOrigin) []probe {
 	if c.verb == switchOff {
 		return p.switches()
 	}
-	p.keys = distinctKeys(append(p.keys, p.nestedKeys()...))
+	// A library chart reads its parent's values, which need not list them. These are the names that `helm create` gives.
+	customary := []yamledit.Path{{"podSecurityContext"}, {"securityContext"}}
+	p.keys = distinctKeys(slices.Concat(p.keys, p.nestedKeys(), customary))
 	return p.guesses()
 }
 
