@@ -67,9 +67,37 @@ require (
 )
 
 require (
+	github.com/antlr4-go/antlr/v4 v4.13.1 // indirect
+	github.com/beorn7/perks v1.0.1 // indirect
+	github.com/cenkalti/backoff/v5 v5.0.3 // indirect
+	github.com/coreos/go-semver v0.3.1 // indirect
+	github.com/coreos/go-systemd/v22 v22.7.0 // indirect
+	github.com/distribution/reference v0.6.0 // indirect
 	github.com/evanphx/json-patch/v5 v5.9.11 // indirect
 	github.com/fluxcd/pkg/apis/kustomize v1.21.0 // indirect
+	github.com/fsnotify/fsnotify v1.10.1 // indirect
+	github.com/golang/protobuf v1.5.4 // indirect
+	github.com/google/cel-go v0.29.2 // indirect
+	github.com/grpc-ecosystem/go-grpc-middleware/providers/prometheus v1.1.0 // indirect
+	github.com/grpc-ecosystem/go-grpc-middleware/v2 v2.3.3 // indirect
+	github.com/grpc-ecosystem/grpc-gateway/v2 v2.29.0 // indirect
+	github.com/mxk/go-flowrate v0.0.0-20140419014527-cca7078d478f // indirect
 	github.com/pmezard/go-difflib v1.0.1-0.20181226105442-5d4384ee4fb2 // indirect
+	github.com/prometheus/client_golang v1.24.1 // indirect
+	github.com/prometheus/client_model v0.6.3 // indirect
+	github.com/prometheus/common v0.71.0 // indirect
+	github.com/prometheus/procfs v0.22.0 // indirect
+	github.com/robfig/cron/v3 v3.0.1 // indirect
+	go.etcd.io/etcd/api/v3 v3.7.0 // indirect
+	go.etcd.io/etcd/client/pkg/v3 v3.7.0 // indirect
+	go.etcd.io/etcd/client/v3 v3.7.0 // indirect
+	go.opentelemetry.io/otel/exporters/otlp/otlptrace v1.44.0 // indirect
+	go.opentelemetry.io/otel/exporters/otlp/otlptrace/otlptracegrpc v1.44.0 // indirect
+	go.opentelemetry.io/proto/otlp v1.10.0 // indirect
+	go.uber.org/multierr v1.11.0 // indirect
+	go.uber.org/zap v1.27.1 // indirect
+	golang.org/x/exp v0.0.0-20260410095643-746e56fc9e2f // indirect
+	sigs.k8s.io/apiserver-network-proxy/konnectivity-client v0.36.0 // indirect
 	sigs.k8s.io/controller-runtime v0.25.0 // indirect
 )
 
@@ -217,10 +245,81 @@ require (
 	gopkg.in/evanphx/json-patch.v4 v4.13.0 // indirect
 	gopkg.in/inf.v0 v0.9.1 // indirect
 	gotest.tools/v3 v3.5.2 // indirect
-	k8s.io/apiextensions-apiserver v0.37.0 // indirect
+	k8s.io/apiextensions-apiserver v0.37.2
+	k8s.io/apiserver v0.37.2
 	k8s.io/component-base v0.37.2 // indirect
-	k8s.io/klog/v2 v2.140.0 // indirect
+	k8s.io/component-helpers v0.37.2 // indirect
+	k8s.io/controller-manager v0.37.2 // indirect
+	k8s.io/dynamic-resource-allocation v0.37.2 // indirect
+	k8s.io/klog/v2 v2.140.0
+	k8s.io/kube-aggregator v0.37.2
+	k8s.io/kube-scheduler v0.37.2 // indirect
+	k8s.io/kubelet v0.37.2 // indirect
+	k8s.io/kubernetes v1.37.2
+	k8s.io/streaming v0.37.2 // indirect
 	k8s.io/utils v0.0.0-20260707023825-cf1189d6abe3 // indirect
 	sigs.k8s.io/randfill v1.0.0 // indirect
 	sigs.k8s.io/structured-merge-diff/v6 v6.4.2 // indirect
 )
+
+exclude k8s.io/api v0.0.0
+
+exclude k8s.io/apiextensions-apiserver v0.0.0
+
+exclude k8s.io/apimachinery v0.0.0
+
+exclude k8s.io/apiserver v0.0.0
+
+exclude k8s.io/cli-runtime v0.0.0
+
+exclude k8s.io/client-go v0.0.0
+
+exclude k8s.io/cloud-provider v0.0.0
+
+exclude k8s.io/cluster-bootstrap v0.0.0
+
+exclude k8s.io/code-generator v0.0.0
+
+exclude k8s.io/component-base v0.0.0
+
+exclude k8s.io/component-helpers v0.0.0
+
+exclude k8s.io/controller-manager v0.0.0
+
+exclude k8s.io/cri-api v0.0.0
+
+exclude k8s.io/cri-client v0.0.0
+
+exclude k8s.io/cri-streaming v0.0.0
+
+exclude k8s.io/csi-translation-lib v0.0.0
+
+exclude k8s.io/dynamic-resource-allocation v0.0.0
+
+exclude k8s.io/endpointslice v0.0.0
+
+exclude k8s.io/externaljwt v0.0.0
+
+exclude k8s.io/kms v0.0.0
+
+exclude k8s.io/kube-aggregator v0.0.0
+
+exclude k8s.io/kube-controller-manager v0.0.0
+
+exclude k8s.io/kube-proxy v0.0.0
+
+exclude k8s.io/kube-scheduler v0.0.0
+
+exclude k8s.io/kubectl v0.0.0
+
+exclude k8s.io/kubelet v0.0.0
+
+exclude k8s.io/metrics v0.0.0
+
+exclude k8s.io/mount-utils v0.0.0
+
+exclude k8s.io/pod-security-admission v0.0.0
+
+exclude k8s.io/sample-apiserver v0.0.0
+
+exclude k8s.io/streaming v0.0.0
