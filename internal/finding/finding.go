@@ -21,6 +21,11 @@ const (
 
 	Refused Rule = "refused"
 
+	LimitExceeded Rule = "limit-exceeded"
+	QuotaExceeded Rule = "quota-exceeded"
+	ClassRefused  Rule = "class-refused"
+	PolicyDenied  Rule = "policy-denied"
+
 	RootForbidden    Rule = "root-forbidden"
 	UserUnverifiable Rule = "user-unverifiable"
 	UserUnknown      Rule = "user-unknown"
