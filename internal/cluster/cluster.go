@@ -31,7 +31,7 @@ type View struct {
 	layers [OwnRoot + 1]*layer
 	// withTekton is true if anything implies that Tekton is installed.
 	withTekton bool
-	roles      sync.Map // key to [][]useRule
+	roles      sync.Map // key to [][]rule
 }
 
 // Find returns an object. The namespace is ignored for a cluster-scoped kind.

@@ -20,6 +20,8 @@ type header struct{ manifest.Object }
 
 func isHeader(object manifest.Object) bool { return object.Group() == headerGroup }
 
+func (h header) isFirstFormat() bool { return h.APIVersion() == headerVersion }
+
 func (h header) profile() (Profile, error) {
 	if h.APIVersion() != headerVersion {
 		return Profile{}, manifest.Errorf(h.Nearest("apiVersion"), "the snapshot has format %s, and this landfall reads only %s", h.APIVersion(), headerVersion).

@@ -125,3 +125,11 @@ func (s Scopes) Namespaced(object manifest.Object) (namespaced, known bool) {
 	}
 	return namespaced, known
 }
+
+// IsBuiltInGroup reports whether an API group is one of Kubernetes' own, in any release.
+func IsBuiltInGroup(group string) bool {
+	return group == "extensions" || slices.ContainsFunc(servedAPIs, func(api servedAPI) bool {
+		own, _ := manifest.SplitAPIVersion(api.apiVersion)
+		return own == group
+	})
+}

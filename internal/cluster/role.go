@@ -4,47 +4,88 @@ import (
 	"cmp"
 	"slices"
 
+	rbacv1 "k8s.io/api/rbac/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/labels"
 
 	"landfall/internal/manifest"
 )
 
-// A useRule is a rule of a role that allows the verb "use" on a kind of policy.
-type useRule struct {
-	kind  string
-	names []string // none means all
+// A rule is a rule of a role, with the way by which a bound role came to have it.
+type rule struct {
+	rbacv1.PolicyRule
 	at    manifest.Position
 	roles []manifest.Object
 	doubt *Doubt
 }
 
-func (r useRule) covers(kind, name string) bool {
-	return r.kind == kind && (len(r.names) == 0 || slices.Contains(r.names, name))
+// RulesOf reads the rules that a role states itself.
+func RulesOf(role manifest.Object) []rbacv1.PolicyRule {
+	var rules []rbacv1.PolicyRule
+	for _, item := range role.Get("rules").Items() {
+		rules = append(rules, policyRule(item))
+	}
+	return rules
+}
+
+func policyRule(item *manifest.Node) rbacv1.PolicyRule {
+	return rbacv1.PolicyRule{
+		Verbs: item.Get("verbs").Strings(), APIGroups: item.Get("apiGroups").Strings(), Resources: item.Get("resources").Strings(),
+		ResourceNames: item.Get("resourceNames").Strings(), NonResourceURLs: item.Get("nonResourceURLs").Strings(),
+	}
+}
+
+// BoundRules returns the rules that a binding in a namespace hands out, aggregated ones too.
+// It is false unless one definition of the role is in sight, with all of its rules.
+func (c *View) BoundRules(binding manifest.Object, namespace string) ([]rbacv1.PolicyRule, bool) {
+	role, found := c.roleOf(binding, namespace)
+	if !found || len(role.Rivals) > 0 || c.isTrimmed(role) {
+		return nil, false
+	}
+	var rules []rbacv1.PolicyRule
+	for _, r := range c.rules(role, namespace)[0] {
+		if r.doubt == nil {
+			rules = append(rules, r.PolicyRule)
+		}
+	}
+	return rules, true
+}
+
+// isTrimmed reports whether a role may come from a snapshot that kept only its rules for policies.
+func (c *View) isTrimmed(role Entry) bool {
+	return role.From == Stored && slices.ContainsFunc(c.given.snapshots, header.isFirstFormat)
+}
+
+// roleKindOf returns the kind of a binding's role, or "" if the server would refuse it.
+func roleKindOf(binding manifest.Object) string {
+	ref := binding.Get("roleRef")
+	kind := ref.Get("kind").String()
+	switch {
+	case kind == roleKind || kind == clusterRoleKind:
+		return kind
+	case kind != "" || binding.Group() == rbacGroup:
+		return ""
+	case ref.Get("namespace").String() != "": // OpenShift's older form
+		return roleKind
+	}
+	return clusterRoleKind
 }
 
 func (c *View) roleOf(binding manifest.Object, namespace string) (Entry, bool) {
-	ref := binding.Get("roleRef")
-	kind := ref.Get("kind").String()
-	if kind == "" && binding.Group() != rbacGroup { // OpenShift's older form
-		kind = clusterRoleKind
-		if ref.Get("namespace").String() != "" {
-			kind = roleKind
-		}
-	}
-	if kind != roleKind && kind != clusterRoleKind {
+	kind := roleKindOf(binding)
+	if kind == "" {
 		return Entry{}, false
 	}
-	return c.Find(kind, namespace, ref.Get("name").String())
+	return c.Find(kind, namespace, binding.Get("roleRef", "name").String())
 }
 
-// useRules returns the rules of each definition of a role.
-func (c *View) useRules(role Entry, namespace string) [][]useRule {
+// rules returns the rules of each definition of a role.
+func (c *View) rules(role Entry, namespace string) [][]rule {
 	k := keyOf(role.Object, namespace)
 	if cached, ok := c.roles.Load(k); ok {
-		return cached.([][]useRule)
+		return cached.([][]rule)
 	}
-	var all [][]useRule
+	var all [][]rule
 	for _, definition := range role.Variants() {
 		all = append(all, c.collectRules(Entry{Object: definition, From: role.From}, nil, map[string]bool{}))
 	}
@@ -54,11 +95,11 @@ func (c *View) useRules(role Entry, namespace string) [][]useRule {
 
 // collectRules follows aggregation as its controller does, which overwrites the
 // rules that a manifest gives an aggregated role. A stored role keeps its own.
-func (c *View) collectRules(role Entry, through []manifest.Object, seen map[string]bool) []useRule {
+func (c *View) collectRules(role Entry, through []manifest.Object, seen map[string]bool) []rule {
 	seen[role.Name()] = true
 	through = append(slices.Clip(through), role.Object)
 	selectors := aggregationSelectors(role.Object)
-	var rules []useRule
+	var rules []rule
 	if len(selectors) > 0 {
 		for _, part := range c.List(clusterRoleKind, "") {
 			for _, definition := range part.Variants() {
@@ -75,8 +116,8 @@ func (c *View) collectRules(role Entry, through []manifest.Object, seen map[stri
 	return rules
 }
 
-func (c *View) partRules(part Entry, through []manifest.Object, seen map[string]bool) []useRule {
-	var rules []useRule
+func (c *View) partRules(part Entry, through []manifest.Object, seen map[string]bool) []rule {
+	var rules []rule
 	for _, definition := range part.Variants() {
 		rules = append(rules, c.collectRules(Entry{Object: definition, From: part.From}, through, seen)...)
 	}
@@ -109,27 +150,12 @@ func Selector(node *manifest.Node) labels.Selector {
 }
 
 // ownRules reads the last role of a chain.
-func ownRules(chain []manifest.Object) []useRule {
-	var rules []useRule
-	for _, rule := range chain[len(chain)-1].Get("rules").Items() {
-		for _, kind := range []string{SCC, PSP} {
-			if allowsUse(rule, kind) {
-				rules = append(rules, useRule{kind: kind, names: rule.Get("resourceNames").Strings(), at: rule.At, roles: chain})
-			}
-		}
+func ownRules(chain []manifest.Object) []rule {
+	var rules []rule
+	for _, item := range chain[len(chain)-1].Get("rules").Items() {
+		rules = append(rules, rule{PolicyRule: policyRule(item), at: item.At, roles: chain})
 	}
 	return rules
-}
-
-func allowsUse(rule *manifest.Node, kind string) bool {
-	if !Covers(rule.Get("verbs"), "use") {
-		return false
-	}
-	groups, resources := rule.Get("apiGroups"), rule.Get("resources")
-	if kind == SCC {
-		return Covers(groups, "security.openshift.io") && Covers(resources, "securitycontextconstraints")
-	}
-	return (Covers(groups, "policy") || Covers(groups, "extensions")) && Covers(resources, "podsecuritypolicies")
 }
 
 // Covers reports whether a list of a rule has a word, or the wildcard.

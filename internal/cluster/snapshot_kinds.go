@@ -96,7 +96,9 @@ func within(object *manifest.Node, field string, change func(*manifest.Node) *ma
 
 func keepUseRules(role *manifest.Node) *manifest.Node {
 	return keeping("rules", "aggregationRule")(within(role, "rules", func(rules *manifest.Node) *manifest.Node {
-		return filter(rules, func(rule *manifest.Node) bool { return allowsUse(rule, SCC) || allowsUse(rule, PSP) })
+		return filter(rules, func(rule *manifest.Node) bool {
+			return Covers(rule.Get("verbs"), "use") && (Covers(rule.Get("resources"), "securitycontextconstraints") || Covers(rule.Get("resources"), "podsecuritypolicies"))
+		})
 	}))
 }
 

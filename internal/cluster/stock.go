@@ -56,26 +56,6 @@ func (g *Given) stock(profile Profile, tekton bool) *layer {
 	return l
 }
 
-// stockRBAC has the roles through which a grant of a policy can pass.
-func stockRBAC() []manifest.Object {
-	everything := []string{"*"}
-	aggregate := func(name string, labels fields) manifest.Object {
-		selector := fields{"matchLabels": fields{rbacGroup + "/aggregate-to-" + name: "true"}}
-		return stockObject(rbacGroup+"/v1", clusterRoleKind, name, fields{
-			"metadata": fields{"labels": labels}, "aggregationRule": fields{"clusterRoleSelectors": []fields{selector}},
-		})
-	}
-	return []manifest.Object{
-		stockObject(rbacGroup+"/v1", clusterRoleKind, "cluster-admin", fields{
-			"rules": []fields{{"apiGroups": everything, "resources": everything, "verbs": everything}},
-		}),
-		stockBinding(clusterBindingKind, "cluster-admin", "cluster-admin", group(mastersGroup)),
-		aggregate("admin", nil),
-		aggregate("edit", fields{rbacGroup + "/aggregate-to-admin": "true"}),
-		aggregate("view", fields{rbacGroup + "/aggregate-to-edit": "true"}),
-	}
-}
-
 func group(name string) fields { return fields{"kind": "Group", "name": name} }
 
 func stockBinding(kind, name, clusterRole string, subjects ...fields) manifest.Object {
