@@ -20,6 +20,10 @@ import (
 
 // Server judges objects as the API server of one cluster would. It is safe for concurrent use.
 type Server struct {
+	// These say what a Request holds of an object. They may be replaced before the first one is judged.
+	StandingOf func(manifest.Object) Standing
+	OldOf      func(manifest.Object) manifest.Object
+
 	cluster *cluster.View
 	steps   [phases][]Step
 	// kind is cluster.SCC or cluster.PSP, or "" if the cluster has neither.
@@ -43,6 +47,8 @@ type candidate struct {
 // New returns the server of a cluster.
 func New(c *cluster.View, plugins ...Plugin) *Server {
 	s := &Server{cluster: c, kind: c.PolicyKind(), webhooks: podWebhooks(c), accountsInUse: sync.OnceValue(c.AccountsInUse)}
+	s.StandingOf = func(manifest.Object) Standing { return Standing{} }
+	s.OldOf = func(manifest.Object) manifest.Object { return manifest.Object{} }
 	for _, plugin := range plugins {
 		for _, step := range plugin(c) {
 			s.steps[step.Phase] = append(s.steps[step.Phase], step)

@@ -54,11 +54,29 @@ type Request struct {
 	// Loose is true if nothing is known to deploy the object, which may then be a patch or a sample.
 	Loose bool
 
+	Standing
+
 	// Source is set for a pod, after Decoding. Pod is that pod as the earlier steps have left it, and must not be changed.
 	Source *workload.Pod
 	Pod    *corev1.Pod
 
 	object manifest.Object
+}
+
+// Standing is what is known of how an object gets to the server.
+type Standing struct {
+	// Partial is set if something else may complete the object, and Sample if it may be only for show. Each says why.
+	Partial, Sample *manifest.Note
+	// ServerSide is true if it is known to be sent by server-side apply, and ByHelm if it is part of a release.
+	ServerSide, ByHelm bool
+}
+
+// Written is Object, but for a pod it has only what the user or a policy has set.
+func (r *Request) Written() manifest.Object {
+	if r.Source != nil {
+		return manifest.Object{Node: r.Source.Tree}
+	}
+	return r.object
 }
 
 // Object returns the object as the earlier steps have left it. Each field has the position of the line that set it, or of its nearest parent.
@@ -107,7 +125,7 @@ type Stored struct {
 
 // Store takes an object that the user wrote through all phases. A Pod is only decoded: the rest is for Admit.
 func (s *Server) Store(object manifest.Object, request Request) Stored {
-	request.object = object
+	request.object, request.Standing, request.Old = object, s.StandingOf(object), s.OldOf(object)
 	var stored Stored
 	for phase := Decoding; phase < phases && (phase == Decoding || !object.Is("", "Pod")); phase++ {
 		for _, step := range s.steps[phase] {
@@ -142,6 +160,10 @@ func (r Response) about(ref, task string) Response {
 // runPhase takes the pod through the steps of one phase, and reports whether they changed it.
 func (r *review) runPhase(phase Phase) (changed bool) {
 	request := &Request{Ref: r.source.Ref, Namespace: r.namespace.name, User: r.source.Requester, Loose: r.source.MayBePatch, Source: r.source, Pod: r.Pod}
+	request.Standing = r.StandingOf(r.source.Owner)
+	if r.source.Owner.Is("", "Pod") {
+		request.Old = r.OldOf(r.source.Owner)
+	}
 	for _, step := range r.steps[phase] {
 		response := step.Run(request).about(r.source.Ref, r.source.TaskName())
 		r.Verdict.Findings, r.Verdict.Unchecked = append(r.Verdict.Findings, response.Findings...), append(r.Verdict.Unchecked, response.Unchecked...)

@@ -19,7 +19,10 @@ const (
 	VariableUnset    Rule = "variable-unset"
 	TwoOwners        Rule = "two-owners"
 
-	Refused Rule = "refused"
+	Refused      Rule = "refused"
+	Invalid      Rule = "invalid"
+	UnknownField Rule = "unknown-field"
+	Immutable    Rule = "immutable"
 
 	LimitExceeded Rule = "limit-exceeded"
 	QuotaExceeded Rule = "quota-exceeded"

@@ -1,0 +1,209 @@
+package fault
+
+import (
+	"cmp"
+	"fmt"
+	"reflect"
+	"regexp"
+	"slices"
+	"strings"
+	"sync"
+
+	"k8s.io/apimachinery/pkg/util/validation/field"
+
+	"landfall/internal/finding"
+	"landfall/internal/manifest"
+)
+
+// Invalid returns the faults behind the server's errors. Those that only follow from some strays, which are returned by Strays, are left out.
+func Invalid(object manifest.Object, errs field.ErrorList, strays ...Fault) []Fault {
+	var faults []Fault
+	for _, err := range errs {
+		f := faultOf(object, err)
+		follows := slices.ContainsFunc(strays, func(stray Fault) bool { return f.followsFrom(stray, err) })
+		if !follows && !strings.HasPrefix(err.Detail, "some validation rules were not checked") {
+			faults = append(faults, f)
+		}
+	}
+	return faults
+}
+
+// Merged returns strays and the faults of validation, without an Unmergeable one where validation has refused that item.
+func Merged(strays, invalid []Fault) []Fault {
+	return append(slices.DeleteFunc(slices.Clone(strays), func(stray Fault) bool {
+		return stray.Class == Unmergeable && slices.ContainsFunc(invalid, func(f Fault) bool { return startsWith(f.Path, stray.Path) })
+	}), invalid...)
+}
+
+// Refused returns the faults of an update that a create of the object does not have.
+func Refused(object manifest.Object, ofUpdate field.ErrorList, ofCreate []Fault) []Fault {
+	faults := slices.DeleteFunc(Invalid(object, ofUpdate), func(f Fault) bool {
+		return slices.ContainsFunc(ofCreate, func(known Fault) bool { return slices.Equal(known.Path, f.Path) })
+	})
+	for i, f := range faults {
+		if f.Class != Unfilled {
+			faults[i].Class, faults[i].Edits = Immutable, nil
+			faults[i].Fix = "undo the change, give the object a new name, or have it deleted and made anew: " +
+				"force: true in Flux, Force=true,Replace=true in Argo CD's sync options"
+		}
+	}
+	return faults
+}
+
+func (f Fault) followsFrom(stray Fault, err *field.Error) bool {
+	switch {
+	case stray.Class == Unmergeable:
+		return false
+	case startsWith(f.Path, stray.Path) || startsWith(stray.Path, f.Path) && len(f.Path) > 0:
+		return true
+	}
+	// The value that was dropped may be the one that is missed. Labels are what a selector misses.
+	dropped := len(stray.Edits) != 1
+	return dropped && (f.Class == Lacking && stray.Class != Unfilled || err.Type == field.ErrorTypeNotFound || strings.Contains(err.Detail, "selector"))
+}
+
+func startsWith(path, start []string) bool {
+	return len(path) >= len(start) && slices.Equal(path[:len(start)], start)
+}
+
+func faultOf(object manifest.Object, err *field.Error) Fault {
+	path, rest := locate(object, err.Field)
+	value, isText := textOf(err.BadValue)
+	if isText && value != "" {
+		path, rest = narrowed(object.Node, path, rest, value)
+	}
+	node := object.Get(path...)
+	shown := *err
+	if !isText || isSecret(object, path) || len(value) > longestQuoted {
+		shown.BadValue, value = field.OmitValueType{}, ""
+	}
+	f := Fault{Path: path, Entry: shown.Error(), Fix: "correct it"}
+	name, detail := nameOf(slices.Concat(path, rest)), plain(err.Detail)
+	subject := strings.TrimSpace(name + " " + value)
+	if isText && value != "" && (node.Key == value && node.Text != value || err.Type == field.ErrorTypeInvalid && strings.ContainsAny(value, " \t\n")) {
+		subject = fmt.Sprintf("%s %q", nameOf(path[:len(path)-min(len(path), 1)]), value)
+		if node.Key != value {
+			subject = fmt.Sprintf("%s %q", name, value)
+		}
+	}
+	switch err.Type { //nolint:exhaustive // the rest are worded alike
+	case field.ErrorTypeRequired:
+		f.Class, f.Text, f.Fix = Lacking, strings.TrimSuffix(name+" is required: "+detail, ": "), "add it"
+	case field.ErrorTypeDuplicate:
+		f.Text, f.Fix = subject+" is there twice", "rename or remove one of them"
+	case field.ErrorTypeNotFound:
+		f.Text = subject + " is not defined"
+	case field.ErrorTypeNotSupported:
+		f.Text = subject + " is not allowed"
+		f.chooseAmong(err.Detail, value)
+	default:
+		f.Text = subject + ": " + cmp.Or(detail, strings.ToLower(err.Type.String()))
+	}
+	if len(rest) > 0 && (value == "" || value == "0") || node.IsNull() {
+		f.Class = Lacking
+	}
+	if dependsOnUnfilled(object, f, err) {
+		f.Class = Unfilled
+	}
+	return f
+}
+
+func dependsOnUnfilled(object manifest.Object, f Fault, err *field.Error) bool {
+	holds := func(tree *manifest.Node) bool {
+		return tree.Find(func(node *manifest.Node) bool { return IsUnfilled(node) || isPlaceholder(node.Key) }) != nil
+	}
+	node := object.Get(f.Path...)
+	value, _ := textOf(err.BadValue)
+	switch {
+	case IsUnfilled(node) || isPlaceholder(node.Key) || isPlaceholder(value):
+		return true
+	case err.Type == field.ErrorTypeNotFound: // it may be the name of what is looked for
+		return object.Find(func(node *manifest.Node) bool { return node.Key == "name" && IsUnfilled(node) }) != nil
+	case strings.Contains(err.Detail, "selector"):
+		return holds(node) || holds(object.Get("spec", "selector"))
+	}
+	return f.Class != Lacking && value == "" && holds(node)
+}
+
+// chooseAmong offers the allowed value that is nearest.
+func (f *Fault) chooseAmong(detail, value string) {
+	list := strings.TrimPrefix(detail, "supported values: ")
+	var allowed []string
+	for word := range strings.SplitSeq(list, ", ") {
+		allowed = append(allowed, strings.Trim(word, `"`))
+	}
+	f.Fix = "write one of " + some(allowed)
+	if near, ok := manifest.Closest(value, allowed); ok {
+		f.Fix, f.Edits = "did you mean "+near+"?", []finding.Edit{{Path: f.Path, Action: finding.Set, Value: near}}
+	}
+}
+
+var patterns = sync.OnceValue(func() (p struct{ step, aside *regexp.Regexp }) {
+	p.step = regexp.MustCompile(`\[[^\]]*\]|[^.\[]+`)
+	p.aside = regexp.MustCompile(` \((e\.g\. |regex used).*|^\S+ in body `)
+	return p
+})
+
+// plain drops the examples and patterns from a detail.
+func plain(detail string) string { return patterns().aside.ReplaceAllString(detail, "") }
+
+func textOf(value any) (string, bool) {
+	switch value.(type) {
+	case nil, field.OmitValueType:
+		return "", false
+	}
+	reflected := reflect.Indirect(reflect.ValueOf(value))
+	if kind := reflected.Kind(); kind == reflect.String || kind >= reflect.Bool && kind <= reflect.Float64 {
+		return fmt.Sprint(reflected.Interface()), true
+	}
+	return "", false
+}
+
+// locate follows one of the server's paths for as long as the object has it, and returns that part and the rest.
+func locate(object manifest.Object, text string) (path, rest []string) {
+	for _, step := range patterns().step.FindAllString(text, -1) {
+		rest = append(rest, strings.Trim(step, "[]"))
+	}
+	node := object.Node
+	for len(rest) > 0 {
+		keys, used := nextSteps(node, rest)
+		if used == 0 {
+			break
+		}
+		node, path, rest = node.Get(keys...), append(path, keys...), rest[used:]
+	}
+	return path, rest
+}
+
+// nextSteps allows for keys with dots, and for the paths that the server has of its own form of an object.
+func nextSteps(node *manifest.Node, steps []string) (keys []string, used int) {
+	if steps[0] == "data" && len(steps) > 1 && node.Get("stringData", steps[1]) != nil {
+		return []string{"stringData"}, 1
+	}
+	for n := 1; n <= len(steps); n++ {
+		if key := strings.Join(steps[:n], "."); node.Get(key) != nil {
+			return []string{key}, n
+		}
+	}
+	switch {
+	case node.Get("requests", steps[0]) != nil:
+		return []string{"requests", steps[0]}, 1
+	case steps[0] == "labels" && node.Get("metadata", "labels") != nil, steps[0] == "annotations" && node.Get("metadata", "annotations") != nil:
+		return []string{"metadata", steps[0]}, 1
+	case steps[0] == "clusterIPs" && node.Get("clusterIP") != nil:
+		return []string{"clusterIP"}, len(steps)
+	}
+	return nil, 0
+}
+
+// narrowed goes on to the one field under a path that has a value, as its key or its text.
+func narrowed(tree *manifest.Node, path, rest []string, value string) (longer, left []string) {
+	node := tree.Get(path...)
+	if node.IsScalar() || len(path) == 0 || len(rest) > 0 && value == "0" {
+		return path, rest
+	}
+	if inner, ok := node.PathTo(func(n *manifest.Node) bool { return n != node && (n.Key == value || n.IsScalar() && n.Text == value) }); ok {
+		return slices.Concat(path, inner), nil
+	}
+	return path, rest
+}
