@@ -1,0 +1,186 @@
+package celpolicy
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+
+	"github.com/google/cel-go/common/types"
+	"github.com/google/cel-go/common/types/ref"
+	"k8s.io/apimachinery/pkg/api/meta"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+
+	"landfall/internal/admit"
+	"landfall/internal/cluster"
+	"landfall/internal/manifest"
+	"landfall/internal/secret"
+	"landfall/internal/workload"
+)
+
+// An Input is what expressions see. Its values are those of ValueOf, or nil for null. One serves many programs.
+type Input struct {
+	Old, Params, Namespace any
+	Request                map[string]any
+	// Extra has the variables that a Dialect declares.
+	Extra map[string]any
+
+	object manifest.Object
+	value  any
+}
+
+// NewInput returns a request as policies see it. The object is the request's, with its defaults.
+func NewInput(view *cluster.View, request *admit.Request, object manifest.Object) Input {
+	resource, namespaced := ResourceOf(view, object)
+	namespace := ""
+	if namespaced {
+		namespace = request.Namespace
+		object.Node = object.With(manifest.NewString(namespace, object.Nearest("metadata", "namespace")), "metadata", "namespace")
+	}
+	kind := map[string]any{"group": resource.Group, "version": resource.Version, "kind": object.Kind()}
+	plural := map[string]any{"group": resource.Group, "version": resource.Version, "resource": resource.Resource}
+	in := Input{Request: map[string]any{
+		"kind": kind, "requestKind": kind, "resource": plural, "requestResource": plural,
+		"operation": "CREATE", "dryRun": false, "userInfo": userInfo(request.User), "options": Unknown("the request's options"),
+	}}
+	// The server leaves out what is empty.
+	if object.Name() != "" {
+		in.Request["name"] = object.Name()
+	}
+	if request.Old.Node != nil {
+		in.Old, in.Request["operation"] = ValueOf(request.Old), "UPDATE"
+	}
+	if namespaced {
+		in.Request["namespace"], in.Namespace = namespace, namespaceValue(view, namespace)
+	} else if object.Is("", "Namespace") {
+		in.Request["namespace"] = object.Name()
+	}
+	return in.With(object)
+}
+
+// With returns the input with another object.
+func (in Input) With(object manifest.Object) Input {
+	in.object, in.value = object, ValueOf(object)
+	return in
+}
+
+// Object returns the object that is judged.
+func (in Input) Object() manifest.Object { return in.object }
+
+// ResourceOf returns the plural name of an object's kind, and whether it has a namespace. Both are guessed for a kind that nothing defines.
+func ResourceOf(view *cluster.View, object manifest.Object) (resource schema.GroupVersionResource, namespaced bool) {
+	resource, _ = meta.UnsafeGuessKindToResource(schema.FromAPIVersionAndKind(object.APIVersion(), object.Kind()))
+	// That guess makes "gatewaies".
+	if stem, found := strings.CutSuffix(resource.Resource, "ies"); found && stem != "" && strings.ContainsAny(stem[len(stem)-1:], "aeiou") {
+		resource.Resource = stem + "ys"
+	}
+	if strings.Contains(resource.Group, ".") {
+		for _, definition := range view.State().All("apiextensions.k8s.io", "CustomResourceDefinition") {
+			if spec := definition.Get("spec"); spec.Get("group").String() == resource.Group && spec.Get("names", "kind").String() == object.Kind() {
+				resource.Resource = cmp.Or(spec.Get("names", "plural").String(), resource.Resource)
+			}
+		}
+	}
+	namespaced, known := view.State().Scopes().Namespaced(object)
+	return resource, namespaced || !known && (object.Namespace() != "" || !strings.HasPrefix(object.Kind(), "Cluster"))
+}
+
+func userInfo(user workload.Requester) any {
+	if user.Assumed || user.User == "" {
+		return Unknown("the requester, which --as names")
+	}
+	groups := slices.Clone(user.Groups)
+	if !slices.Contains(groups, "system:authenticated") {
+		groups = append(groups, "system:authenticated")
+	}
+	return map[string]any{"username": user.User, "groups": groups, "uid": Unknown("the requester's uid"), "extra": Unknown("the requester's extra fields")}
+}
+
+const nameLabel = "kubernetes.io/metadata.name"
+
+// NamespaceOf returns a namespace with the label that the server adds, and false if no more than that is known of it.
+func NamespaceOf(view *cluster.View, name string) (namespace manifest.Object, known bool) {
+	entry := view.Namespace(name).Entry
+	if entry.Node != nil {
+		// Find takes definitions for one that differ only in labels.
+		all, _ := view.Get(manifest.ID{Kind: "Namespace", Name: name})
+		known = len(entry.Rivals) == 0 && !view.IsForeign(entry) && !slices.ContainsFunc(all.Copies, func(other manifest.Object) bool {
+			return !other.Get("metadata", "labels").Equal(all.Get("metadata", "labels"))
+		})
+	}
+	if known {
+		namespace = entry.Object
+	}
+	text := manifest.NewString(name, namespace.Position())
+	return manifest.Object{Node: namespace.With(text, "metadata", "name").With(text, "metadata", "labels", nameLabel)}, known
+}
+
+func namespaceValue(view *cluster.View, name string) any {
+	if namespace, known := NamespaceOf(view, name); known {
+		return ValueOf(manifest.Object{Node: namespace.With(manifest.NewString("Active", namespace.At), "status", "phase")})
+	}
+	unknown := Unknown("Namespace " + name + ", which is not in sight")
+	return map[string]any{"spec": unknown, "status": unknown, "metadata": map[string]any{"name": name, "labels": unknown, "annotations": unknown}}
+}
+
+// Unknown returns a value that cannot be known offline. Its name follows "it needs".
+func Unknown(name string) ref.Val { return types.NewUnknown(0, types.NewAttributeTrail(name)) }
+
+func nameOf(unknown *types.Unknown) string {
+	trails, _ := unknown.GetAttributeTrails(0)
+	if len(trails) == 0 {
+		return "what only the cluster knows"
+	}
+	return trails[0].Variable()
+}
+
+// ValueOf returns an object as expressions see it: a Secret's values, encrypted ones and unfilled variables are Unknown.
+func ValueOf(object manifest.Object) any { return valueOf(concealed(object).Node) }
+
+func valueOf(node *manifest.Node) any {
+	switch {
+	case node == nil:
+		return nil
+	case node.Kind == manifest.Map:
+		fields := make(map[string]any, len(node.Children))
+		for _, field := range node.Children {
+			if field.Key == secret.Placeholder {
+				return Unknown("the keys of an encrypted file")
+			}
+			if !field.IsNull() {
+				fields[field.Key] = valueOf(field)
+			}
+		}
+		return fields
+	case node.Kind == manifest.List:
+		items := make([]any, len(node.Children))
+		for i, item := range node.Children {
+			items[i] = valueOf(item)
+			if unknown, is := items[i].(*types.Unknown); is { // the operator "in" would pass over it
+				return unknown
+			}
+		}
+		return items
+	case node.Kind == manifest.String && secret.IsMasked(node.Text):
+		return Unknown("a secret value")
+	case node.Kind == manifest.String && workload.IsPlaceholder(node.Text):
+		return Unknown("a value that is filled in later")
+	}
+	return node.Value()
+}
+
+// secretParts are the maps of a Secret that hold its values. kubectl copies those into an annotation.
+var secretParts = []string{"data", "stringData"}
+
+// concealed returns a Secret with placeholders for its values.
+func concealed(object manifest.Object) manifest.Object {
+	if object.Node == nil || object.Kind() != "Secret" {
+		return object
+	}
+	node := object.Without("metadata", "annotations", "kubectl.kubernetes.io/last-applied-configuration")
+	for _, part := range secretParts {
+		if values := node.Get(part); values != nil {
+			node = node.With(values.MapChildren(func(value *manifest.Node) *manifest.Node { return manifest.NewString(secret.Placeholder, value.At) }), part)
+		}
+	}
+	return manifest.Object{Node: node}
+}
