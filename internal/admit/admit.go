@@ -143,7 +143,7 @@ func (s *Server) review(pod *workload.Pod, n *namespace) *review {
 	r := &review{Server: s, source: pod, namespace: n}
 	r.Outcome, r.Pod = Admitted, withDefaults(pod.Manifest)
 	r.take(r.checkOwner, r.findNamespace, r.setDefaults, r.addServiceAccount, r.applyPolicies, r.mutate, r.noteWebhooks,
-		r.prepareForStorage, r.validate, r.validateAPI, r.checkPodSecurity, r.checkAutopilot, r.enforce)
+		r.prepareForStorage, r.validate, r.checkPodSecurity, r.checkAutopilot, r.enforce)
 	return r
 }
 

@@ -242,22 +242,13 @@ func TestAbsence(t *testing.T) {
 	})
 }
 
-func TestValidationAutopilotAndWebhooks(t *testing.T) {
+func TestPodSecurityAutopilotAndWebhooks(t *testing.T) {
 	hook := func(scope string) string {
 		return doc("admissionregistration.k8s.io/v1", "MutatingWebhookConfiguration", "name: w",
 			"webhooks: [{name: inject.example, rules: [{operations: [CREATE], apiGroups: [''], resources: [pods]}], "+scope+"}]")
 	}
 	logs := "volumes: [{name: l, hostPath: {path: /var/log/pods}}]"
 	play(t, []scene{
-		{name: "privileged without escalation", context: "privileged: true, allowPrivilegeEscalation: false", outcome: Refused, want: list("is invalid", "error: 9")},
-		{name: "a mount without its volume", spec: "initContainers: [{name: i, volumeMounts: [{name: data, mountPath: /d}]}]", outcome: Refused,
-			want: list(`spec.initContainers[0].volumeMounts[0].name: Not found: "data"`, "fix: correct volumeMounts[0].name")},
-		{name: "two mounts at one path", outcome: Refused, want: list("must be unique"),
-			spec: "volumes: [{name: d}], initContainers: [{name: i, volumeMounts: [{name: d, mountPath: /d}, {name: d, mountPath: /d}]}]"},
-		{name: "two containers of one name", spec: "initContainers: [{name: web}]", outcome: Refused, want: list(`spec.containers[0].name: Duplicate value: "web"`)},
-		{name: "a negative id", spec: "securityContext: {fsGroup: -1}", outcome: Refused, want: list("spec.securityContext.fsGroup: Invalid value: -1: must be between 0 and 2147483647")},
-		{name: "an older server drops hostUsers", profile: "kubernetes-1.30", spec: "hostUsers: false, hostPID: true", outcome: Admitted},
-		{name: "a newer one refuses it", profile: "kubernetes-1.34", spec: "hostUsers: false, hostPID: true", outcome: Refused},
 		{name: "latest is the cluster's version", profile: "kubernetes-1.28", own: enforcing("baseline"), outcome: Refused,
 			spec: "securityContext: {sysctls: [{name: net.ipv4.tcp_keepalive_time, value: '1'}]}", want: list(`"baseline:latest"`)},
 		{name: "an added capability is located", own: enforcing("baseline"), context: "capabilities: {add: [CHOWN,\n          NET_ADMIN]}", outcome: Refused,

@@ -27,3 +27,6 @@ func objectsOf(t testing.TB, text string) []manifest.Object {
 	check(t, err)
 	return objects
 }
+
+// Validators is filled from outside the package, since the plugins import it.
+var Validators []Plugin

@@ -76,7 +76,7 @@ func (l lab) snapshot() *Server {
 		return &cluster.Connection{Config: l.config, Namespace: "default"}, nil
 	}})
 	check(l, err)
-	return New(given.With(nil, ""))
+	return New(given.With(nil, ""), Validators...)
 }
 
 // An answer is what must agree between the server and us.

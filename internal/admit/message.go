@@ -12,8 +12,8 @@ import (
 const noRestrictedEntry = "no access to scc/restricted: Forbidden: the pod fails to validate against the `restricted-v2` " +
 	"security context constraint, but would validate successfully against the `restricted` security context constraint"
 
-// aggregate joins errors as the server does.
-func aggregate(entries []string) string {
+// Aggregate joins errors as the server does.
+func Aggregate(entries []string) string {
 	entries = once.DropRepeats(entries)
 	if len(entries) == 1 {
 		return entries[0]
@@ -48,7 +48,7 @@ func (r *review) sccRefusal(c choice) string {
 	if i := named("restricted"); i >= 0 && named("restricted-v2") >= 0 && c.tried[i].grant == nil && len(c.tried[i].Apply(r.Pod).Violations) == 0 {
 		entries = append(entries, noRestrictedEntry)
 	}
-	return r.forbidden(opening+"%s", aggregate(entries))
+	return r.forbidden(opening+"%s", Aggregate(entries))
 }
 
 func (r *review) pspRefusal(c choice) string {

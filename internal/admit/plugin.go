@@ -67,8 +67,12 @@ type Request struct {
 type Standing struct {
 	// Partial is set if something else may complete the object, and Sample if it may be only for show. Each says why.
 	Partial, Sample *manifest.Note
-	// ServerSide is true if it is known to be sent by server-side apply, and ByHelm if it is part of a release.
-	ServerSide, ByHelm bool
+	// Fleeting is set if the old object may be gone by the time that this one comes.
+	Fleeting *manifest.Note
+	// ServerSide is true if it is known to be sent by server-side apply, and ClientSide if its deployer may well use another way.
+	ServerSide, ClientSide bool
+	// ByHelm is true if it is part of a release.
+	ByHelm bool
 }
 
 // Written is Object, but for a pod it has only what the user or a policy has set.
@@ -214,5 +218,5 @@ func (r *review) isOverruled(d policy.Default) bool {
 }
 
 func (r *review) setDefaults() { r.runPhase(Defaulting) }
-func (r *review) validateAPI() { r.runPhase(Validation) }
+func (r *review) validate()    { r.runPhase(Validation) }
 func (r *review) enforce()     { r.runPhase(Enforcement) }

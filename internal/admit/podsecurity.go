@@ -186,3 +186,11 @@ func (l *locator) inContainer(c *policy.Container) {
 		l.inSharedField(c)
 	}
 }
+
+// ownField leads to a field of a container's own security context, or of the pod's for nil.
+func ownField(c *policy.Container, keys ...string) []string {
+	if c == nil {
+		return append([]string{"spec", "securityContext"}, keys...)
+	}
+	return append(c.Path("securityContext"), keys...)
+}

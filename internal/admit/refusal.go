@@ -58,7 +58,7 @@ func (r *review) canProvide(providers []provider, allocation policy.Allocation) 
 		r.undecided(conflict.Note)
 		return false
 	}
-	r.refuse(r.forbidden("%s", aggregate(faults)), finding.Finding{
+	r.refuse(r.forbidden("%s", Aggregate(faults)), finding.Finding{
 		Message: "the pod will be refused: " + first.Title() + " cannot be set up in namespace " + r.namespace.name,
 		At:      r.source.Owner.Nearest("metadata", "name"),
 		Because: []manifest.Note{

@@ -52,6 +52,8 @@ type Checker struct {
 	options Options
 	planner *plan.Planner
 	stores  *once.Map[string, *image.Store]
+	// earlier, if it is set, is taken to be deployed.
+	earlier *plan.Plan
 }
 
 // New returns a Checker.
@@ -66,12 +68,17 @@ func (c *Checker) Files() *source.FS { return c.planner.Files() }
 
 // WithEdits returns a Checker that sees other contents, by absolute path, in place of some manifests or beside them.
 func (c *Checker) WithEdits(contents map[string][]byte) *Checker {
-	return &Checker{c.options, c.planner.WithEdits(contents), c.stores}
+	return &Checker{c.options, c.planner.WithEdits(contents), c.stores, c.earlier}
 }
 
 // At returns a Checker for the files of an earlier commit.
 func (c *Checker) At(commit *source.FS) *Checker {
-	return &Checker{c.options, c.planner.At(commit), c.stores}
+	return &Checker{c.options, c.planner.At(commit), c.stores, nil}
+}
+
+// Updating returns a Checker that judges each object also as an update of what an earlier plan deploys.
+func (c *Checker) Updating(earlier *plan.Plan) *Checker {
+	return &Checker{c.options, c.planner, c.stores, earlier}
 }
 
 // Paths checks the units that paths bear on, or those of its shard.
@@ -95,6 +102,16 @@ func (c *Checker) Only(ctx context.Context, paths []string, wanted func(*plan.Un
 	if err != nil {
 		return nil, err
 	}
+	return c.Planned(ctx, made, wanted)
+}
+
+// Plan returns what paths bear on, without judging it.
+func (c *Checker) Plan(ctx context.Context, paths []string) (*plan.Plan, error) {
+	return c.planner.Make(ctx, paths)
+}
+
+// Planned is Only for a plan that is made already.
+func (c *Checker) Planned(ctx context.Context, made *plan.Plan, wanted func(*plan.Unit) bool) (*Result, error) {
 	return c.run(ctx, made, slices.DeleteFunc(slices.Clone(made.Units), func(unit *plan.Unit) bool { return !wanted(unit) }))
 }
 

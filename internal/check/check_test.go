@@ -350,28 +350,6 @@ func TestAChartSeesTheKindOfPolicyThatIsServed(t *testing.T) {
 	}
 }
 
-func TestALoosePatchIsRefusedOnlyIfItIsNamed(t *testing.T) {
-	const mount, whole = "volumeMounts: [{name: data, mountPath: /data}]", "selector: {matchLabels: {a: b}}, "
-	for _, test := range []struct {
-		version, spec, container string
-		isPatch                  bool
-	}{
-		{"apps/v1", whole, mount, true},
-		{"apps/v1", "", "image: localhost/app, " + mount, true},
-		{"extensions/v1beta1", "", "image: localhost/app", true},
-		{"apps/v1", whole, "image: localhost/app, " + mount, false},
-	} {
-		text := fmt.Sprintf("apiVersion: %s\nkind: Deployment\nmetadata: {name: web}\nspec: {%stemplate: {spec: {containers: [{name: main, %s}]}}}\n",
-			test.version, test.spec, test.container)
-		dir := tree(t, map[string]string{"web.yaml": text})
-		found, named := checked(t, offline(dir), dir), checked(t, offline(dir), filepath.Join(dir, "web.yaml"))
-		listed := slices.ContainsFunc(found.Unchecked, func(item Unchecked) bool { return strings.Contains(item.Reason, "taken for a patch") })
-		if listed != test.isPatch || listed == (len(found.Findings) > 0) || len(named.Findings) != 1 {
-			t.Errorf("%sa search gives %v and %v, and its name %v", text, found.Findings, found.Unchecked, named.Findings)
-		}
-	}
-}
-
 func TestADeployerWritesIntoTheRootsKustomization(t *testing.T) {
 	const own = "{resources: [pod.yaml], namePrefix: prod-, namespace: shop, images: [{name: localhost/app, newName: localhost/shop, newTag: v1}]}"
 	for additions, want := range map[string]string{

@@ -66,7 +66,7 @@ func (r *Result) forked() (*Result, map[*plan.Unit]*verdict) {
 	next, byUnit := new(*r), map[*plan.Unit]*verdict{}
 	next.verdicts = make([]*verdict, len(r.verdicts))
 	for i, v := range r.verdicts {
-		next.verdicts[i] = &verdict{v.unit, v.images, slices.Clip(v.findings), slices.Clip(v.unchecked)}
+		next.verdicts[i] = &verdict{unit: v.unit, images: v.images, findings: slices.Clip(v.findings), unchecked: slices.Clip(v.unchecked)}
 		byUnit[v.unit] = next.verdicts[i]
 	}
 	return next, byUnit
@@ -241,11 +241,24 @@ func (r *Result) unusedSettings(paths []string) (notices []manifest.Note) {
 func (r *Result) WithPodlessUnchecked() *Result {
 	next := new(*r)
 	for _, found := range slices.Concat(r.Findings, r.Accepted) {
-		if found.Pod == nil && found.Severity == finding.Error && found.Rule != finding.CiphertextInOutput && found.Rule != finding.TwoOwners {
+		if found.Pod == nil && found.Severity == finding.Error && r.hidesPods(found) {
 			next.Unchecked = append(slices.Clip(next.Unchecked), Unchecked{finding.Unchecked{
 				Object: found.Object, Task: found.Task, At: found.At, Reason: found.Message, Blocking: found.Acceptance == nil,
 			}, found.Units})
 		}
 	}
 	return next
+}
+
+// hidesPods reports whether an error that is about no pod may have kept some from being known.
+func (r *Result) hidesPods(found Finding) bool {
+	manual, _ := finding.Lookup(found.Rule)
+	if manual.Stage == finding.StageRender || manual.Stage == finding.StageDeploy {
+		return found.Rule != finding.CiphertextInOutput && found.Rule != finding.TwoOwners
+	}
+	holdsPods := slices.ContainsFunc(found.Units[0].Judged, func(object manifest.Object) bool {
+		return strings.HasPrefix(found.Object, object.Kind()+"/") && (object.Group() == "tekton.dev" || object.Group() == "triggers.tekton.dev" ||
+			object.Find(func(node *manifest.Node) bool { return node.Key == "containers" }) != nil)
+	})
+	return holdsPods && !slices.ContainsFunc(r.Pods, func(pod *Pod) bool { return pod.Workload.Ref == found.Object && pod.Workload.Run == nil })
 }

@@ -4,6 +4,7 @@ import (
 	"cmp"
 
 	"landfall/internal/admit"
+	"landfall/internal/finding"
 	"landfall/internal/manifest"
 	"landfall/internal/plan"
 	"landfall/internal/workload"
@@ -14,6 +15,7 @@ import (
 func (v *verdict) store(server *admit.Server) []manifest.Object {
 	unit := v.unit
 	stored, scopes := make([]manifest.Object, len(unit.Judged)), unit.View.State().Scopes()
+	v.refused, v.faulted = map[string]bool{}, map[positionKey]bool{}
 	for i, object := range unit.Judged {
 		request := admit.Request{Ref: object.Ref(), Namespace: cmp.Or(object.Namespace(), unit.Namespace), User: requesterOf(unit), Loose: unit.IsLoose()}
 		if namespaced, _ := scopes.Namespaced(object); namespaced {
@@ -21,9 +23,24 @@ func (v *verdict) store(server *admit.Server) []manifest.Object {
 		}
 		fate := server.Store(object, request)
 		v.add(fate.Findings, fate.Unchecked)
-		stored[i] = fate.Object
+		for _, found := range fate.Findings {
+			v.faulted[positionKeyOf(found.At)] = v.faulted[positionKeyOf(found.At)] || found.Severity == finding.Error
+		}
+		stored[i], v.refused[request.Ref] = fate.Object, v.refused[request.Ref] || fate.Refused
 	}
 	return stored
+}
+
+// repeatsOwner reports whether a finding about a pod says what has been said of the object that holds it.
+func (v *verdict) repeatsOwner(found finding.Finding) bool {
+	isError, told := v.faulted[positionKeyOf(found.At)]
+	return found.Rule == finding.Refused && told && (isError || found.Severity != finding.Error)
+}
+
+// isUndecodable is repeatsOwner for a pod that could not be made, whose finding may have no exact place.
+func (v *verdict) isUndecodable(found finding.Finding) bool {
+	_, told := v.faulted[positionKeyOf(found.At)]
+	return found.Rule == finding.Refused && found.Task == "" && (told || v.refused[found.Object])
 }
 
 // requesterOf returns who applies a unit's objects.

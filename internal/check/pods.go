@@ -73,6 +73,8 @@ func (c *Checker) expand(ctx context.Context, v *verdict, runs tekton.Options) [
 		return nil
 	}
 	server := admit.New(unit.View, c.options.Admission...)
+	server.StandingOf = func(object manifest.Object) admit.Standing { return c.standingOf(unit, object) }
+	server.OldOf = func(object manifest.Object) manifest.Object { return c.oldOf(unit, object) }
 	v.add(server.Findings(), server.Unchecked())
 	v.add(secret.Ciphertext(unit.Judged, unit.Courier), nil)
 	host := node.Options{Cluster: unit.View, Images: v.images, Objects: unit.Objects}
@@ -83,7 +85,7 @@ func (c *Checker) expand(ctx context.Context, v *verdict, runs tekton.Options) [
 	var batches []*batch
 	var run *workload.Run
 	for _, expanded := range c.podsOf(ctx, v, v.store(server), runs) {
-		v.add(expanded.Findings, expanded.Unchecked)
+		v.add(slices.DeleteFunc(expanded.Findings, v.isUndecodable), expanded.Unchecked)
 		for _, pod := range expanded.Pods {
 			if pod.Run == nil || pod.Run != run {
 				batches, run = append(batches, &batch{verdict: v, server: server, node: worker}), pod.Run
@@ -191,7 +193,11 @@ func (b *batch) admit() {
 		if pod.Verdict.Mutated != nil {
 			*pod.Workload = *pod.Verdict.Mutated // in place, since the other pods of its run point at it
 		}
-		b.record(pod, pod.Verdict.Findings, pod.Verdict.Unchecked)
+		findings := pod.Verdict.Findings
+		if pod.Verdict.Policy == nil && !pod.Verdict.LacksGrant {
+			findings = slices.DeleteFunc(slices.Clone(findings), b.verdict.repeatsOwner)
+		}
+		b.record(pod, findings, pod.Verdict.Unchecked)
 	}
 }
 

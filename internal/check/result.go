@@ -41,6 +41,10 @@ type verdict struct {
 	images    *image.Store
 	findings  []Finding
 	unchecked []finding.Unchecked
+	// refused has the objects that admission has refused, by their Ref.
+	refused map[string]bool
+	// faulted has the places at which admission has found fault with the unit's objects.
+	faulted map[positionKey]bool
 }
 
 func (v *verdict) add(findings []finding.Finding, unchecked []finding.Unchecked) {

@@ -66,6 +66,16 @@ func (c *View) Get(id manifest.ID) (Entry, Presence) {
 	return entry, presence
 }
 
+// Held returns an object that a cluster file holds in full, which a snapshot does not.
+func (c *View) Held(id manifest.ID) (manifest.Object, bool) {
+	if len(c.given.files) == 0 {
+		return manifest.Object{}, false
+	}
+	entry, presence := NewState().Get(id, &Member{Given: c.given})
+	inSnapshot := slices.ContainsFunc(c.given.snapshots, func(h header) bool { return h.At.Source == entry.Position().Source })
+	return entry.Object, presence == Present && !inSnapshot
+}
+
 func (c *View) record(k key) (*record, Origin) {
 	for from := OwnRoot; from >= Stock; from-- {
 		r := c.layers[from].records[k]

@@ -27,10 +27,6 @@ func Since(ctx context.Context, checker *check.Checker, paths []string, ref, cac
 	if err != nil {
 		return nil, err
 	}
-	after, err := checker.Paths(ctx, paths)
-	if err != nil {
-		return nil, err
-	}
 	if cache != "" {
 		cache = source.Resolved(cache)
 	}
@@ -39,7 +35,16 @@ func Since(ctx context.Context, checker *check.Checker, paths []string, ref, cac
 		return nil, err
 	}
 	defer done()
-	before, err := checkEarlier(ctx, checker.At(commit), paths, after)
+	then := checker.At(commit)
+	earlier, err := planEarlier(ctx, then, paths)
+	if err != nil {
+		return nil, err
+	}
+	after, err := checker.Updating(earlier).Paths(ctx, paths)
+	if err != nil {
+		return nil, err
+	}
+	before, err := then.Planned(ctx, earlier, inShardOf(after))
 	if err != nil {
 		return nil, err
 	}
@@ -60,8 +65,18 @@ func commonRepository(paths []string) (string, error) {
 	return top, nil
 }
 
-// checkEarlier checks a commit as the paths were checked. What did not exist or did not render then had no findings.
-func checkEarlier(ctx context.Context, checker *check.Checker, paths []string, after *check.Result) (*check.Result, error) {
+// planEarlier plans the paths of a commit. What did not exist or did not render then deployed nothing.
+func planEarlier(ctx context.Context, checker *check.Checker, paths []string) (*plan.Plan, error) {
+	existing := slices.DeleteFunc(slices.Clone(paths), func(path string) bool { return !checker.Files().Exists(source.Resolved(path)) })
+	made, err := checker.Plan(ctx, existing)
+	if errors.Is(err, plan.ErrNoObjects) {
+		return &plan.Plan{}, nil
+	}
+	return made, err
+}
+
+// inShardOf tells the earlier units that a result did not leave to another shard.
+func inShardOf(after *check.Result) func(*plan.Unit) bool {
 	inOtherShard := map[string]bool{}
 	for _, unit := range after.Plan.Units {
 		inOtherShard[unit.Path] = true
@@ -69,12 +84,7 @@ func checkEarlier(ctx context.Context, checker *check.Checker, paths []string, a
 	for _, unit := range after.Units {
 		delete(inOtherShard, unit.Path)
 	}
-	existing := slices.DeleteFunc(slices.Clone(paths), func(path string) bool { return !checker.Files().Exists(source.Resolved(path)) })
-	before, err := checker.Only(ctx, existing, func(unit *plan.Unit) bool { return !inOtherShard[unit.Path] })
-	if errors.Is(err, plan.ErrNoObjects) {
-		return &check.Result{Plan: &plan.Plan{}}, nil
-	}
-	return before, err
+	return func(unit *plan.Unit) bool { return !inOtherShard[unit.Path] }
 }
 
 // A lastingKey is equal for a finding before and after a change that moves its lines or its folder.

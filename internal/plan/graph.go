@@ -68,6 +68,9 @@ func (p *Planner) newGraph(ctx context.Context, found *survey) *graph {
 func (g *graph) start(c *candidate, recipe render.Recipe, home *Cluster) (*Unit, error) {
 	unit := g.newUnit(Order{Recipe: recipe}, nil, home)
 	unit.candidate, unit.top, g.started[c] = c, c.top, true
+	unit.IsBase = c.named() && slices.ContainsFunc(g.candidates, func(other *candidate) bool {
+		return other != c && slices.Contains(other.inputs().Kustomizations, recipe.Path)
+	})
 	if c.own { // it is rendered as if it were named
 		unit.Recipe.Certainty = render.Deployed
 	}

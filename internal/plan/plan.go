@@ -14,6 +14,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"sync"
 
 	"landfall/internal/cluster"
 	"landfall/internal/manifest"
@@ -95,6 +96,9 @@ type Plan struct {
 	Clusters []*Cluster
 	// context has Units, and the others that were rendered for their clusters.
 	context []*Unit
+
+	indexed      sync.Once
+	counterparts counterparts
 }
 
 // ErrNoObjects is the cause of the error for paths that hold nothing to check.

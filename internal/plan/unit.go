@@ -10,6 +10,7 @@ import (
 	"landfall/internal/render/versions"
 	"landfall/internal/secret"
 	"landfall/internal/settings"
+	"landfall/internal/source"
 	"landfall/internal/workload"
 )
 
@@ -31,6 +32,8 @@ type Unit struct {
 	Settings *settings.File
 	Flags    settings.Flags
 
+	// IsBase is true for a kustomization that the user named, and that another includes.
+	IsBase bool
 	// Assumed is true where the user named no profile for it, and no snapshot gave one. View.Why then gives the reason.
 	Assumed bool
 	// Inputs returns the files that it is made from.
@@ -139,6 +142,9 @@ func (u *Unit) Entry() manifest.Position {
 	}
 	return manifest.WholeFile(u.Path)
 }
+
+// InRepository returns a path from the top of the unit's repository, or without one from the path that it was found under.
+func (u *Unit) InRepository(path string) string { return source.Relative(u.top, path) }
 
 // IsLoose reports whether the unit is plain files that a search found, and that nothing is known to deploy.
 func (u *Unit) IsLoose() bool {

@@ -50,6 +50,8 @@ const (
 	Lacking
 	// Immutable is a change that an update may not make.
 	Immutable
+	// Retained is a field that server-side apply keeps of the stored object, and that a change contradicts.
+	Retained
 	// Unmergeable is refused only by server-side apply.
 	Unmergeable
 	// Unfilled is a placeholder that another tool fills in, where the field takes no such text.
@@ -75,7 +77,7 @@ func Respond(request *admit.Request, faults []Fault) admit.Response {
 			if !isSealed(object.Get(f.Path...)) && request.Source == nil {
 				response.Unchecked = append(response.Unchecked, finding.Unchecked{At: at, Reason: "a value is filled in later, so the object is judged without it"})
 			}
-		case request.Partial != nil && lacks && (f.Class == Lacking || f.Class == Wrong && !object.Get(f.Path...).IsScalar()):
+		case request.Partial != nil && lacks && (f.Class == Lacking || f.Class == Wrong):
 			response.Unchecked = append(response.Unchecked, finding.Unchecked{At: object.At, Reason: "it is incomplete, but " + request.Partial.Text})
 		default:
 			found := weighed(request, f, f.finding(object, kind, at))
@@ -100,7 +102,7 @@ func (f Fault) finding(object manifest.Object, kind string, at manifest.Position
 	switch f.Class {
 	case Unknown:
 		found.Rule, found.Label, found.Symptom = finding.UnknownField, "no such field here", "strict decoding error: "+f.Entry
-	case Immutable:
+	case Immutable, Retained:
 		found.Rule, found.Label = finding.Immutable, "this cannot be changed in place"
 		found.Message = fmt.Sprintf("the API server will refuse the change to the %s: %s", kind, f.Text)
 	case Unmergeable:
@@ -118,9 +120,13 @@ func weighed(request *admit.Request, f Fault, found finding.Finding) finding.Fin
 		doubt = &manifest.Note{Text: "only server-side apply refuses it; other ways keep one of the items, or fail at the next change"}
 	case f.Class == Unknown && request.ByHelm && found.At.Known() && found.At.Source.Chart != nil && found.At.Source.Origin != "":
 		doubt = &manifest.Note{Text: "Helm 3 only warns of it, and the field is dropped"}
+	case f.Class == Retained && request.ClientSide:
+		doubt = &manifest.Note{Text: "only server-side apply keeps that field"}
 	case f.Class == Immutable && request.Old.Node != nil:
-		old := request.Old.Nearest(f.Path...)
-		found.Because = append(found.Because, manifest.Note{Text: fmt.Sprintf("the object as it is now: %s", old)})
+		doubt = cmp.Or(doubt, request.Fleeting)
+		if old := request.Old.Get(f.Path...); old.IsScalar() && !isSecret(request.Old, f.Path) && len(old.Text) <= longestQuoted {
+			found.Because = append(found.Because, manifest.Note{Text: fmt.Sprintf("it was %q", old.Text)})
+		}
 	}
 	if doubt != nil {
 		return found.Doubted(*doubt)

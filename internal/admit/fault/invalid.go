@@ -21,7 +21,7 @@ func Invalid(object manifest.Object, errs field.ErrorList, strays ...Fault) []Fa
 	for _, err := range errs {
 		f := faultOf(object, err)
 		follows := slices.ContainsFunc(strays, func(stray Fault) bool { return f.followsFrom(stray, err) })
-		if !follows && !strings.HasPrefix(err.Detail, "some validation rules were not checked") {
+		if !follows && err.Type != field.ErrorTypeInternal && !strings.HasPrefix(err.Detail, "some validation rules were not checked") {
 			faults = append(faults, f)
 		}
 	}
@@ -41,7 +41,11 @@ func Refused(object manifest.Object, ofUpdate field.ErrorList, ofCreate []Fault)
 		return slices.ContainsFunc(ofCreate, func(known Fault) bool { return slices.Equal(known.Path, f.Path) })
 	})
 	for i, f := range faults {
-		if f.Class != Unfilled {
+		switch {
+		case f.Class == Unfilled:
+		case strings.Contains(f.Entry, "may not be specified when"):
+			faults[i].Class, faults[i].Fix = Retained, "the stored object has it, so set it to null"
+		default:
 			faults[i].Class, faults[i].Edits = Immutable, nil
 			faults[i].Fix = "undo the change, give the object a new name, or have it deleted and made anew: " +
 				"force: true in Flux, Force=true,Replace=true in Argo CD's sync options"
@@ -122,7 +126,7 @@ func dependsOnUnfilled(object manifest.Object, f Fault, err *field.Error) bool {
 	case strings.Contains(err.Detail, "selector"):
 		return holds(node) || holds(object.Get("spec", "selector"))
 	}
-	return f.Class != Lacking && value == "" && holds(node)
+	return f.Class != Lacking && value == "" && err.Type != field.ErrorTypeTooLong && holds(node)
 }
 
 // chooseAmong offers the allowed value that is nearest.
@@ -150,6 +154,9 @@ func plain(detail string) string { return patterns().aside.ReplaceAllString(deta
 func textOf(value any) (string, bool) {
 	switch value.(type) {
 	case nil, field.OmitValueType:
+		return "", false
+	}
+	if value == any("<secret contents redacted>") {
 		return "", false
 	}
 	reflected := reflect.Indirect(reflect.ValueOf(value))
@@ -184,6 +191,9 @@ func nextSteps(node *manifest.Node, steps []string) (keys []string, used int) {
 		if key := strings.Join(steps[:n], "."); node.Get(key) != nil {
 			return []string{key}, n
 		}
+	}
+	if i := slices.IndexFunc(node.Keys(), func(key string) bool { return strings.EqualFold(key, steps[0]) }); i >= 0 {
+		return node.Keys()[i : i+1], 1
 	}
 	switch {
 	case node.Get("requests", steps[0]) != nil:

@@ -1,0 +1,103 @@
+package check
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+	"unicode"
+
+	"landfall/internal/admit"
+	"landfall/internal/manifest"
+	"landfall/internal/plan"
+	"landfall/internal/render"
+)
+
+// Names of folders and files, as words in lower case.
+var (
+	sampleWords  = []string{"sample", "samples", "example", "examples", "test", "tests", "testdata", "docs", "hack", "template", "templates"}
+	partialWords = []string{"patch", "patches", "base", "bases", "overlay", "overlays", "components"}
+)
+
+// standingOf says how sure it is that a unit's object reaches the server as it stands.
+func (c *Checker) standingOf(unit *plan.Unit, object manifest.Object) admit.Standing {
+	standing := admit.Standing{ByHelm: unit.Kind == render.Release || unit.Kind == render.Chart, ServerSide: isServerSide(unit, object)}
+	standing.ClientSide = !standing.ServerSide && (standing.ByHelm || unit.By.Node != nil)
+	if limit := object.Get("spec", "ttlSecondsAfterFinished"); limit != nil && c.earlier != nil {
+		standing.Fleeting = &manifest.Note{At: limit.At, Text: "the old one may have been deleted by then"}
+	}
+	switch {
+	case unit.Guess != nil && unit.Kind == render.Release:
+		standing.Sample = unit.Guess
+	case unit.By.Node != nil:
+	case unit.Kind == render.Chart && unit.Recipe.Certainty == render.Found:
+		standing.Sample = &manifest.Note{Text: "the chart has only its default values here"}
+	case unit.Kind == render.Component:
+		standing.Partial = &manifest.Note{Text: "it is in a component"}
+	case unit.IsBase:
+		standing.Partial = &manifest.Note{Text: "an overlay may complete it"}
+	case unit.Recipe.Certainty == render.Found:
+		path := unit.Path
+		if unit.Kind == render.Manifests {
+			path = object.At.File()
+		}
+		words := strings.FieldsFunc(strings.ToLower(unit.InRepository(path)), func(r rune) bool { return !unicode.IsLetter(r) })
+		if slices.ContainsFunc(words, func(word string) bool { return slices.Contains(partialWords, word) }) || unit.IsLoose() && lacksOutline(object) {
+			standing.Partial = &manifest.Note{Text: "nothing deploys it, so it is taken for a patch or a base"}
+		}
+		if i := slices.IndexFunc(words, func(word string) bool { return slices.Contains(sampleWords, word) }); i >= 0 {
+			standing.Sample = &manifest.Note{Text: fmt.Sprintf("nothing is known to deploy it, and its path has the word %q", words[i])}
+		}
+	}
+	return standing
+}
+
+// lacksOutline is true of a workload that lacks more than one of its main parts, as a patch does and a slip does not.
+func lacksOutline(object manifest.Object) bool {
+	spec := cmp.Or(object.Get("spec", "jobTemplate", "spec"), object.Get("spec"))
+	pod := spec.Get("template", "spec")
+	lacks := []bool{pod.Get("containers") == nil || slices.ContainsFunc(pod.Get("containers").Items(), func(c *manifest.Node) bool { return c.Get("image") == nil })}
+	switch object.Group() {
+	case "apps", "extensions":
+		lacks = append(lacks, spec.Get("selector") == nil, spec.Get("template", "metadata", "labels") == nil)
+	case "batch":
+		lacks = append(lacks, pod.Get("restartPolicy") == nil, object.Kind() == "CronJob" && object.Get("spec", "schedule") == nil)
+	}
+	return len(slices.DeleteFunc(lacks, func(lacking bool) bool { return !lacking })) > 1 && (pod != nil || spec.Get("selector") == nil && spec.Get("template") == nil && object.Kind() != "Job")
+}
+
+// syncOptions returns those of Argo CD for an object.
+func syncOptions(unit *plan.Unit, object manifest.Object) []string {
+	own := strings.Split(strings.ReplaceAll(object.Annotation("argocd.argoproj.io/sync-options"), " ", ""), ",")
+	return append(own, unit.By.Get("spec", "syncPolicy", "syncOptions").Strings()...)
+}
+
+func isServerSide(unit *plan.Unit, object manifest.Object) bool {
+	options := syncOptions(unit, object)
+	return unit.By.Kind() == "Kustomization" || slices.Contains(options, "ServerSideApply=true") && !slices.Contains(options, "ServerSideApply=false")
+}
+
+// isMadeAnew reports whether an object is deleted where it cannot be changed, or never changed at all.
+func isMadeAnew(unit *plan.Unit, object manifest.Object) bool {
+	options, spec := syncOptions(unit, object), unit.By.Get("spec")
+	marked := func(key string) string {
+		return strings.ToLower(cmp.Or(object.Annotation(key), object.Get("metadata", "labels", key).String()))
+	}
+	return object.Name() == "" || slices.Contains(options, "Force=true") || slices.Contains(options, "Replace=true") ||
+		spec.Get("force").True() || spec.Get("upgrade", "force").True() || marked("kustomize.toolkit.fluxcd.io/force") == "enabled" ||
+		marked("kustomize.toolkit.fluxcd.io/ssa") == "ifnotpresent" || marked("argocd.argoproj.io/hook") != "" ||
+		marked("helm.sh/hook") != "" && (unit.By.Node != nil || unit.Kind != render.Manifests)
+}
+
+// oldOf returns what an object of a unit will update: what a cluster file holds, or else what the earlier commit deployed.
+func (c *Checker) oldOf(unit *plan.Unit, object manifest.Object) manifest.Object {
+	id := object.ID(unit.Namespace)
+	old, held := unit.View.Held(id)
+	if !held && c.earlier != nil {
+		old = c.earlier.Counterpart(unit, id)
+	}
+	if old.Node == nil || isMadeAnew(unit, object) {
+		return manifest.Object{}
+	}
+	return old
+}
