@@ -302,16 +302,9 @@ func judgeFirst(t *testing.T, profile, text string, options workload.Options) st
 
 func TestObjectsThatTheServerWillNotStore(t *testing.T) {
 	const pod = "spec: {containers: [{name: c}]}"
-	cronJob := doc("batch/v1beta1", "CronJob", "name: x", "spec: {jobTemplate: {spec: {template: {"+pod+"}}}}")
 	for _, test := range []struct{ profile, text, outcome, want string }{
 		{"", doc("v1", "Pod", "", pod), "refused", "it has no name"},
 		{"", doc("v1", "Pod", "generateName: x-", pod), "admitted", ""},
-		{"", doc("extensions/v1beta1", "Deployment", "name: x", "spec: {template: {"+pod+"}}"), "refused", "removed in Kubernetes 1.16"},
-		{"", doc("v1", "Deployment", "name: x", "spec: {template: {"+pod+"}}"), "refused", `no matches for kind "Deployment" in version "v1"`},
-		{"kubernetes-1.25", cronJob, "refused", "fix: use batch/v1"},
-		{"kubernetes-1.24", cronJob, "admitted", ""},
-		{"openshift-4.12", cronJob, "refused", "removed in Kubernetes 1.25"},
-		{"", cronJob, "admitted", "warning: 2 the API server may refuse"},
 	} {
 		if got := judgeFirst(t, test.profile, test.text, workload.Options{}); !strings.HasPrefix(got, test.outcome) || !strings.Contains(got, test.want) {
 			t.Errorf("%s %s: want %s and %q, got %s", test.profile, test.text, test.outcome, test.want, got)

@@ -17,8 +17,9 @@ func (a *app) snapshotCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "snapshot",
 		Short: "Save a live cluster's policies for offline use",
-		Long: `Save what prediction needs of the current cluster: its version and runtime, policies, RBAC, namespaces,
-service accounts, storage classes, CSI drivers, the scopes of its webhooks, and Tekton's settings.
+		Long: `Save what prediction needs of the current cluster: its version, runtime and served kinds, CRDs, RBAC, namespaces,
+service accounts, limits, quotas, classes, admission policies (Kyverno's and Gatekeeper's too), the scopes of its
+webhooks, and Tekton's settings.
 No Secret is read. What you may not list is recorded as unknown. Give the file to --cluster.`,
 		Example: `  landfall snapshot --context prod -o prod.snapshot.yaml
   landfall check --cluster prod.snapshot.yaml overlays/prod`,

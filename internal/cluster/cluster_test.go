@@ -116,7 +116,8 @@ func TestBadSources(t *testing.T) {
 		saved(t, "# nothing\n"):                                "holds no object",
 		saved(t, "apiVersion: landfall/v1\nkind: snapshot\n"):  "cluster.yaml:2:1: the snapshot's kind is not valid",
 		saved(t, "a: [\n"):                                     "cluster.yaml:",
-		saved(t, head+"apiVersion: landfall/v2\n"):             "cluster.yaml:4:1: the snapshot has format landfall/v2",
+		saved(t, head+"apiVersion: landfall/v3\n"):             "cluster.yaml:4:1: the snapshot has format landfall/v3",
+		saved(t, head+"apiVersion: landfall/v2\nserved: []\n"): "cluster.yaml:5:1: the snapshot's served is not valid",
 		saved(t, head+"apiVersion: landfall/v1\nobjects: 3\n"): "cluster.yaml:5:1: the snapshot is cut short",
 		saved(t, head+"apiVersion: landfall/v1\nruntime: x\n"): "cluster.yaml:5:1: the snapshot's runtime is not valid",
 	} {

@@ -12,7 +12,9 @@ import (
 const (
 	headerKind    = "Snapshot"
 	headerGroup   = "landfall"
-	headerVersion = headerGroup + "/v1"
+	headerVersion = headerGroup + "/v2"
+	// firstVersion has no served kinds, few kinds of object, and of a role only the rules that allow the use of a policy.
+	firstVersion = headerGroup + "/v1"
 )
 
 // A header says what a snapshot is of, and how much of the cluster it covers.
@@ -20,11 +22,11 @@ type header struct{ manifest.Object }
 
 func isHeader(object manifest.Object) bool { return object.Group() == headerGroup }
 
-func (h header) isFirstFormat() bool { return h.APIVersion() == headerVersion }
+func (h header) isFirstFormat() bool { return h.APIVersion() == firstVersion }
 
 func (h header) profile() (Profile, error) {
-	if h.APIVersion() != headerVersion {
-		return Profile{}, manifest.Errorf(h.Nearest("apiVersion"), "the snapshot has format %s, and this landfall reads only %s", h.APIVersion(), headerVersion).
+	if h.APIVersion() != headerVersion && !h.isFirstFormat() {
+		return Profile{}, manifest.Errorf(h.Nearest("apiVersion"), "the snapshot has format %s, and this landfall reads only %s and %s", h.APIVersion(), firstVersion, headerVersion).
 			WithHint("use a newer landfall, or take the snapshot again with this one")
 	}
 	if h.Kind() != headerKind {
@@ -49,6 +51,12 @@ func (h header) profile() (Profile, error) {
 	if runtime != "" {
 		profile.Runtime = runtime
 	}
+	if served := h.Get("served"); served != nil {
+		if !served.Is(manifest.Map) || served.IsEmpty() {
+			return Profile{}, h.damaged("served")
+		}
+		profile.discovered = h.served()
+	}
 	return profile, nil
 }
 
@@ -64,6 +72,14 @@ func (h header) checkLength(following int) error {
 			WithHint("take it again with `landfall snapshot`; if you removed objects on purpose, remove this line too")
 	}
 	return nil
+}
+
+// listedName is how the header names a kind: with its group, unless it is Kubernetes' own or the first format knew it.
+func listedName(group, kind string) string {
+	if IsBuiltInGroup(group) || kind == SCC || kind == "TektonConfig" {
+		return kind
+	}
+	return kind + "." + group
 }
 
 // lists reports whether the snapshot has every object of a kind in a namespace.

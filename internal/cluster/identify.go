@@ -7,18 +7,31 @@ import (
 	"slices"
 	"strings"
 
+	"golang.org/x/sync/errgroup"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/runtime/schema"
 
+	"landfall/internal/cluster/kube"
 	"landfall/internal/manifest"
 )
 
 // serverFacts say what kind of cluster a server belongs to.
 type serverFacts struct {
-	platform       Platform
-	minor          int
-	runtime        Runtime
-	groups         []string
+	platform Platform
+	minor    int
+	runtime  Runtime
+	groups   []string
+	versions []schema.GroupVersion
+	// resources has the kinds of each version, and none for one that did not answer.
+	resources      [][]kube.Resource
 	nodesForbidden bool
+}
+
+// isClusterWide reports whether a kind has no namespace.
+func (f serverFacts) isClusterWide(r resource) bool {
+	return clusterScoped(r.kind) || slices.ContainsFunc(slices.Concat(f.resources...), func(served kube.Resource) bool {
+		return served.GroupVersionKind == r.in("").GroupVersionKind && !served.Namespaced
+	})
 }
 
 // serves goes by discovery, as a request for an absent kind may be forbidden rather than not found.
@@ -42,6 +55,11 @@ func (a api) identify(ctx context.Context) (serverFacts, error) {
 	for _, version := range versions {
 		facts.groups = append(facts.groups, version.Group)
 	}
+	facts.versions = versions
+	facts.resources, err = a.discover(ctx, versions)
+	if err != nil {
+		return facts, err
+	}
 	// Nodes are large, and the first few tell the runtime.
 	page, _, err := a.Page(ctx, resource{apiVersion: "v1", kind: "Node", plural: "nodes"}.in(""), 20)
 	facts.nodesForbidden = apierrors.IsForbidden(err)
@@ -59,6 +77,23 @@ func (a api) identify(ctx context.Context) (serverFacts, error) {
 	nodes, err := trees(page...)
 	facts.runtime = runtimeOf(nodes)
 	return facts, err
+}
+
+// discover goes on without an add-on's version that fails, as that of a metrics server often does.
+func (a api) discover(ctx context.Context, versions []schema.GroupVersion) ([][]kube.Resource, error) {
+	resources := make([][]kube.Resource, len(versions))
+	readers, ctx := errgroup.WithContext(ctx)
+	readers.SetLimit(16)
+	for i, version := range versions {
+		readers.Go(func() (err error) {
+			resources[i], err = a.Resources(ctx, version)
+			if err != nil && !apierrors.IsForbidden(err) && (IsBuiltInGroup(version.Group) || ctx.Err() != nil) {
+				return a.failed("the kinds of "+version.String(), err)
+			}
+			return nil
+		})
+	}
+	return resources, readers.Wait()
 }
 
 func (a api) version(ctx context.Context) (release string, minor int, err error) {

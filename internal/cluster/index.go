@@ -20,6 +20,10 @@ const (
 	bindingKind        = "RoleBinding"
 	clusterBindingKind = "ClusterRoleBinding"
 
+	crdKind = "CustomResourceDefinition"
+
+	crdGroup        = "apiextensions.k8s.io"
+	admissionGroup  = "admissionregistration.k8s.io"
 	rbacGroup       = "rbac.authorization.k8s.io"
 	legacyRBACGroup = "authorization.openshift.io"
 )
@@ -189,5 +193,6 @@ func bearsOnAdmission(name string) bool {
 	return slices.ContainsFunc([]string{
 		"pod-security.kubernetes.io/enforce", "openshift.io/sa.scc.", "openshift.io/run-level", tektonSCCAnnotation,
 		"seccomp.security.", "apparmor.security.", rbacGroup + "/aggregate-to-", "storageclass.", "pv.beta.",
+		"ingressclass.kubernetes.io/", "pod-policies.kyverno.io/",
 	}, func(prefix string) bool { return strings.HasPrefix(name, prefix) })
 }

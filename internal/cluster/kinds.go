@@ -8,61 +8,60 @@ import (
 	"landfall/internal/manifest"
 )
 
-// A servedAPI is a version of a group, with the kinds that came to it in Kubernetes 1.since and left in 1.until.
-type servedAPI struct {
-	apiVersion   string
-	since, until int
-	// A kind that has no namespace ends in "!".
-	kinds string
+// An API is one kind in one version of its group.
+type API struct {
+	APIVersion, Kind string
+	// It came in Kubernetes 1.Since and left in 1.Until. Either is 0 if that lies outside the releases that have profiles.
+	Since, Until int
+	Namespaced   bool
 }
 
-// From https://kubernetes.io/docs/reference/using-api/deprecation-guide/ and the API reference of each release.
-var servedAPIs = []servedAPI{
-	{"v1", 0, 0, "ConfigMap Endpoints Event LimitRange Namespace! Node! PersistentVolume! PersistentVolumeClaim Pod PodTemplate ReplicationController ResourceQuota Secret Service ServiceAccount"},
-	{"admissionregistration.k8s.io/v1", 0, 0, "MutatingWebhookConfiguration! ValidatingWebhookConfiguration!"},
-	{"admissionregistration.k8s.io/v1", 30, 0, "ValidatingAdmissionPolicy! ValidatingAdmissionPolicyBinding!"},
-	{"admissionregistration.k8s.io/v1", 36, 0, "MutatingAdmissionPolicy! MutatingAdmissionPolicyBinding!"},
-	{"apiextensions.k8s.io/v1", 0, 0, "CustomResourceDefinition!"},
-	{"apiregistration.k8s.io/v1", 0, 0, "APIService!"},
-	{"apps/v1", 0, 0, "ControllerRevision DaemonSet Deployment ReplicaSet StatefulSet"},
-	{"authentication.k8s.io/v1", 0, 0, "TokenReview!"},
-	{"authorization.k8s.io/v1", 0, 0, "SubjectAccessReview!"},
-	{"autoscaling/v1", 0, 0, "HorizontalPodAutoscaler"},
-	{"autoscaling/v2", 23, 0, "HorizontalPodAutoscaler"},
-	{"autoscaling/v2beta1", 0, 25, "HorizontalPodAutoscaler"},
-	{"autoscaling/v2beta2", 0, 26, "HorizontalPodAutoscaler"},
-	{"batch/v1", 0, 0, "Job"},
-	{"batch/v1", 21, 0, "CronJob"},
-	{"batch/v1beta1", 0, 25, "CronJob"},
-	{"certificates.k8s.io/v1", 0, 0, "CertificateSigningRequest!"},
-	{"coordination.k8s.io/v1", 0, 0, "Lease"},
-	{"discovery.k8s.io/v1", 21, 0, "EndpointSlice"},
-	{"events.k8s.io/v1", 0, 0, "Event"},
-	{"flowcontrol.apiserver.k8s.io/v1", 29, 0, "FlowSchema! PriorityLevelConfiguration!"},
-	{"flowcontrol.apiserver.k8s.io/v1beta2", 23, 29, "FlowSchema! PriorityLevelConfiguration!"},
-	{"flowcontrol.apiserver.k8s.io/v1beta3", 26, 32, "FlowSchema! PriorityLevelConfiguration!"},
-	{"networking.k8s.io/v1", 0, 0, "Ingress IngressClass! NetworkPolicy"},
-	{"networking.k8s.io/v1", 33, 0, "IPAddress! ServiceCIDR!"},
-	{"networking.k8s.io/v1beta1", 0, 22, "Ingress IngressClass!"},
-	{"node.k8s.io/v1", 0, 0, "RuntimeClass!"},
-	{"policy/v1", 21, 0, "PodDisruptionBudget"},
-	{"policy/v1beta1", 0, 25, "PodDisruptionBudget PodSecurityPolicy!"},
-	{"rbac.authorization.k8s.io/v1", 0, 0, "ClusterRole! ClusterRoleBinding! Role RoleBinding"},
-	{"resource.k8s.io/v1", 34, 0, "DeviceClass! ResourceClaim ResourceClaimTemplate ResourceSlice!"},
-	{"scheduling.k8s.io/v1", 0, 0, "PriorityClass!"},
-	{"storage.k8s.io/v1", 0, 0, "CSIDriver! CSINode! StorageClass! VolumeAttachment!"},
-	{"storage.k8s.io/v1", 24, 0, "CSIStorageCapacity"},
-	{"storage.k8s.io/v1", 34, 0, "VolumeAttributesClass!"},
+// Group returns its API group.
+func (a API) Group() string {
+	group, _ := manifest.SplitAPIVersion(a.APIVersion)
+	return group
 }
 
-var openShiftAPIs = []servedAPI{
-	{"route.openshift.io/v1", 0, 0, "Route"},
-	{"security.openshift.io/v1", 0, 0, "SecurityContextConstraints!"},
+// In reports whether Kubernetes 1.minor has it, if only behind a switch.
+func (a API) In(minor int) bool { return minor >= a.Since && (a.Until == 0 || minor < a.Until) }
+
+// IsOptIn reports whether a server must be told to serve it. From 1.24 that goes for new betas too, but for those of flow control.
+func (a API) IsOptIn() bool {
+	return strings.Contains(a.APIVersion, "alpha") ||
+		strings.Contains(a.APIVersion, "beta") && a.Since >= 24 && a.Group() != "flowcontrol.apiserver.k8s.io"
 }
+
+func expand(rows []kindRow) (apis []API) {
+	for _, row := range rows {
+		for word := range strings.FieldsSeq(row.kinds) {
+			kind, clusterWide := strings.CutSuffix(word, "!")
+			apis = append(apis, API{row.apiVersion, kind, row.since, row.until, !clusterWide})
+		}
+	}
+	return apis
+}
+
+// BuiltInAPIs returns Kubernetes' own kinds, of all releases. Of a kind's versions, the one to prefer comes first. Nobody may change the list.
+var BuiltInAPIs = sync.OnceValue(func() []API { return expand(kindRows) })
+
+var builtInGroups = sync.OnceValue(func() map[string]bool {
+	groups := map[string]bool{}
+	for _, api := range BuiltInAPIs() {
+		groups[api.Group()] = true
+	}
+	return groups
+})
+
+// IsBuiltInGroup reports whether an API group is one of Kubernetes' own, in any release.
+func IsBuiltInGroup(group string) bool { return builtInGroups()[group] }
 
 // APIs lists what the cluster serves as charts ask for it: each version of a group, and each VERSION/KIND.
 func (p Profile) APIs() []string {
-	return append(names(servedAPIs, p.Kubernetes), p.OpenShiftAPIs()...)
+	if p.discovered != nil {
+		return names(p.discovered.apis)
+	}
+	served := slices.DeleteFunc(slices.Clone(BuiltInAPIs()), func(api API) bool { return !api.In(p.Kubernetes) || api.IsOptIn() })
+	return append(names(served), p.OpenShiftAPIs()...)
 }
 
 // OpenShiftAPIs is the part of APIs that charts tell OpenShift by.
@@ -70,49 +69,70 @@ func (p Profile) OpenShiftAPIs() []string {
 	if p.Platform != OpenShift {
 		return nil
 	}
-	return names(openShiftAPIs, p.Kubernetes)
+	return names(expand(openShiftRows))
 }
 
-func names(apis []servedAPI, minor int) []string {
+func names(apis []API) []string {
 	var all []string
+	seen := map[string]bool{}
 	for _, api := range apis {
-		if minor < api.since || api.until > 0 && minor >= api.until {
-			continue
+		if !seen[api.APIVersion] {
+			all, seen[api.APIVersion] = append(all, api.APIVersion), true
 		}
-		if !slices.Contains(all, api.apiVersion) {
-			all = append(all, api.apiVersion)
-		}
-		for kind := range strings.FieldsSeq(api.kinds) {
-			all = append(all, api.apiVersion+"/"+strings.TrimSuffix(kind, "!"))
-		}
+		all = append(all, api.APIVersion+"/"+api.Kind)
 	}
 	return all
 }
 
-var builtInScopes = sync.OnceValue(func() map[[2]string]bool {
-	namespaced := map[[2]string]bool{}
-	for _, api := range slices.Concat(servedAPIs, openShiftAPIs) {
-		group, _ := manifest.SplitAPIVersion(api.apiVersion)
-		for kind := range strings.FieldsSeq(api.kinds) {
-			name, clusterWide := strings.CutSuffix(kind, "!")
-			namespaced[[2]string{group, name}] = !clusterWide
-		}
+// Serves says whether a snapshot saw the cluster serve a kind. It is Unknown without one that records the served kinds.
+// A CustomResourceDefinition of the input may add what is Absent.
+func (p Profile) Serves(apiVersion, kind string) Presence {
+	switch {
+	case p.discovered == nil || p.discovered.silent[apiVersion]:
+		return Unknown
+	case p.discovered.has[[2]string{apiVersion, kind}]:
+		return Present
 	}
-	return namespaced
-})
+	return Absent
+}
+
+var builtInScopes = sync.OnceValue(func() Scopes { return Scopes{}.with(slices.Concat(BuiltInAPIs(), expand(openShiftRows))) })
 
 // Scopes says which kinds have a namespace.
 type Scopes map[[2]string]bool
 
-// Scopes reads the CustomResourceDefinitions of the members that have been added by its first call.
+func (s Scopes) with(apis []API) Scopes {
+	for _, api := range apis {
+		s[[2]string{api.Group(), api.Kind}] = api.Namespaced
+	}
+	return s
+}
+
+func (s Scopes) define(objects []manifest.Object) {
+	for _, definition := range objects {
+		if spec := definition.Get("spec"); definition.Is(crdGroup, crdKind) {
+			s[[2]string{spec.Get("group").String(), spec.Get("names", "kind").String()}] = spec.Get("scope").String() != "Cluster"
+		}
+	}
+}
+
+// Scopes reads the CustomResourceDefinitions of the members that have been added by its first call, and their cluster files.
 func (s *State) Scopes() Scopes { return s.scopes() }
 
 func (s *State) readScopes() Scopes {
-	scopes := Scopes{}
-	for _, definition := range s.All("apiextensions.k8s.io", "CustomResourceDefinition") {
-		spec := definition.Get("spec")
-		scopes[[2]string{spec.Get("group").String(), spec.Get("names", "kind").String()}] = spec.Get("scope").String() != "Cluster"
+	scopes, seen := Scopes{}, map[*Given]bool{nil: true}
+	for _, member := range s.members {
+		if given := member.Given; !seen[given] {
+			seen[given] = true
+			for _, snapshot := range given.snapshots {
+				scopes.with(snapshot.served().apis)
+			}
+			for _, file := range given.files {
+				scopes.define(file.Objects)
+			}
+		}
 	}
+	scopes.define(s.All(crdGroup, crdKind))
 	return scopes
 }
 
@@ -124,12 +144,4 @@ func (s Scopes) Namespaced(object manifest.Object) (namespaced, known bool) {
 		namespaced, known = s[k]
 	}
 	return namespaced, known
-}
-
-// IsBuiltInGroup reports whether an API group is one of Kubernetes' own, in any release.
-func IsBuiltInGroup(group string) bool {
-	return group == "extensions" || slices.ContainsFunc(servedAPIs, func(api servedAPI) bool {
-		own, _ := manifest.SplitAPIVersion(api.apiVersion)
-		return own == group
-	})
 }

@@ -44,6 +44,9 @@ const (
 	openShiftOffset = 13
 )
 
+// OldestKubernetes is N of the oldest 1.N that has a profile.
+const OldestKubernetes = oldestOpenShift + openShiftOffset
+
 // Profile is a kind of cluster, as it is when newly installed.
 type Profile struct {
 	Name     string
@@ -53,6 +56,8 @@ type Profile struct {
 	// OpenShift is N of OpenShift 4.N, and 0 on other platforms.
 	OpenShift int
 	Runtime   Runtime
+	// discovered is set if the profile is that of a snapshot which lists the served kinds.
+	discovered *discovered
 }
 
 // PolicyKind returns SCC or PSP, or "" if the cluster has neither. A PSP is enforced once there is one.
@@ -69,9 +74,9 @@ func (p Profile) PolicyKind() string {
 // newProfile takes the minor version that the platform's users go by.
 func newProfile(platform Platform, minor int) Profile {
 	if platform == OpenShift {
-		return Profile{fmt.Sprintf("openshift-4.%d", minor), platform, minor + openShiftOffset, minor, CRIO}
+		return Profile{fmt.Sprintf("openshift-4.%d", minor), platform, minor + openShiftOffset, minor, CRIO, nil}
 	}
-	profile := Profile{fmt.Sprintf("%s-1.%d", platform, minor), platform, minor, 0, Containerd1}
+	profile := Profile{fmt.Sprintf("%s-1.%d", platform, minor), platform, minor, 0, Containerd1, nil}
 	if minor >= firstContainerd2 {
 		profile.Runtime = Containerd2
 	}

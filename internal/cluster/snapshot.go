@@ -45,12 +45,15 @@ func TakeSnapshot(ctx context.Context, connection *Connection) (*Snapshot, error
 		return nil, err
 	}
 	resources := slices.DeleteFunc(snapshotResources(), func(r resource) bool { return !facts.serves(r) })
+	for _, family := range snapshotFamilies() {
+		resources = append(resources, facts.members(family)...)
+	}
 	readings := make([]reading, len(resources))
 	readers, ctx := errgroup.WithContext(ctx)
 	readers.SetLimit(4)
 	for i, r := range resources {
 		readers.Go(func() (err error) {
-			readings[i], err = server.read(ctx, r, connection.Namespace)
+			readings[i], err = server.read(ctx, facts, r, connection.Namespace)
 			return err
 		})
 	}
@@ -60,14 +63,14 @@ func TakeSnapshot(ctx context.Context, connection *Connection) (*Snapshot, error
 	return assemble(facts, resources, readings)
 }
 
-func (a api) read(ctx context.Context, r resource, namespace string) (reading, error) {
+func (a api) read(ctx context.Context, facts serverFacts, r resource, namespace string) (reading, error) {
 	if r.only != nil {
 		return a.readNamed(ctx, r, r.only)
 	}
 	items, err := a.list(ctx, r.in(""))
 	switch {
 	case err == nil || apierrors.IsNotFound(err):
-		return reading{items: items, listed: r.kind}, nil
+		return reading{items: items, listed: r.name()}, nil
 	case !apierrors.IsForbidden(err):
 		return reading{}, err
 	case r.kind == namespaceKind:
@@ -77,7 +80,7 @@ func (a api) read(ctx context.Context, r resource, namespace string) (reading, e
 		}
 		own.forbidden = true
 		return own, err
-	case clusterScoped(r.kind):
+	case facts.isClusterWide(r):
 		return reading{forbidden: true}, nil
 	}
 	// A user with few rights can often still read their own namespace.
@@ -85,7 +88,7 @@ func (a api) read(ctx context.Context, r resource, namespace string) (reading, e
 	if apierrors.IsForbidden(err) {
 		return reading{forbidden: true}, nil
 	}
-	return reading{items, r.kind + "/" + namespace, true}, err
+	return reading{items, r.name() + "/" + namespace, true}, err
 }
 
 func (a api) readNamed(ctx context.Context, r resource, names []key) (reading, error) {
@@ -117,12 +120,12 @@ func assemble(facts serverFacts, resources []resource, readings []reading) (*Sna
 			listed = append(listed, readings[i].listed)
 		}
 		if readings[i].forbidden {
-			unknown[r.kind] = forbidden
+			unknown[r.name()] = forbidden
 		}
 	}
 	head := fields{
 		"apiVersion": headerVersion, "kind": headerKind, "platform": facts.platform,
-		"kubernetes": fmt.Sprintf("1.%d", facts.minor), "listed": listed, "objects": len(objects) - 1,
+		"kubernetes": fmt.Sprintf("1.%d", facts.minor), "listed": listed, "objects": len(objects) - 1, "served": facts.servedField(),
 	}
 	if facts.runtime != "" {
 		head["runtime"] = facts.runtime

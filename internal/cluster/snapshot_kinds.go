@@ -34,16 +34,22 @@ func snapshotResources() []resource {
 		{"policy/v1beta1", PSP, "podsecuritypolicies", "policy", nil, keeping("spec")},
 		{"v1", namespaceKind, "namespaces", "", nil, keeping()},
 		{"v1", accountKind, "serviceaccounts", "", nil, keeping("automountServiceAccountToken")},
-		{rbac, clusterRoleKind, "clusterroles", "", nil, keepUseRules},
+		{rbac, clusterRoleKind, "clusterroles", "", nil, keeping("rules", "aggregationRule")},
 		{rbac, clusterBindingKind, "clusterrolebindings", "", nil, keeping("roleRef", "subjects")},
-		{rbac, roleKind, "roles", "", nil, keepUseRules},
+		{rbac, roleKind, "roles", "", nil, keeping("rules", "aggregationRule")},
 		{rbac, bindingKind, "rolebindings", "", nil, keeping("roleRef", "subjects")},
 		{storage, "StorageClass", "storageclasses", "", nil, keepStorageClass},
 		{storage, "CSIDriver", "csidrivers", "", nil, keeping("spec")},
 		{"admissionregistration.k8s.io/v1", "MutatingWebhookConfiguration", "mutatingwebhookconfigurations", "", nil, keepWebhookScopes},
 		{"operator.tekton.dev/v1alpha1", "TektonConfig", "tektonconfigs", "operator.tekton.dev", nil, keepTektonConfig},
-		{"v1", "ConfigMap", "configmaps", "tekton.dev", tektonSettings, keepTektonSettings},
+		{"v1", "ConfigMap", "configmaps", "tekton.dev", tektonSettings, keepSettings},
+		{"v1", "ConfigMap", "configmaps", "kyverno.io", []key{{namespace: "kyverno", name: "kyverno"}}, keepSettings},
 	}
+}
+
+func (r resource) name() string {
+	group, _ := manifest.SplitAPIVersion(r.apiVersion)
+	return listedName(group, r.kind)
 }
 
 func (r resource) in(namespace string) kube.Collection {
@@ -54,10 +60,7 @@ func (r resource) in(namespace string) kube.Collection {
 // essence leaves out all that changes from day to day, and all that could hold
 // a credential, such as the annotation in which kubectl keeps the last apply.
 func (r resource) essence(item *manifest.Node) manifest.Object {
-	metadata := keeping("name", "namespace")(item.Get("metadata"))
-	if labels := item.Get("metadata", "labels"); !labels.IsEmpty() && (r.kind == namespaceKind || r.kind == clusterRoleKind) {
-		metadata = metadata.With(labels, "labels")
-	}
+	metadata := keeping("name", "namespace", "labels")(item.Get("metadata"))
 	for _, annotation := range item.Get("metadata", "annotations").Fields() {
 		if bearsOnAdmission(annotation.Key) {
 			metadata = metadata.With(annotation, "annotations", annotation.Key)
@@ -94,14 +97,6 @@ func within(object *manifest.Node, field string, change func(*manifest.Node) *ma
 	return object.With(change(object.Get(field)), field)
 }
 
-func keepUseRules(role *manifest.Node) *manifest.Node {
-	return keeping("rules", "aggregationRule")(within(role, "rules", func(rules *manifest.Node) *manifest.Node {
-		return filter(rules, func(rule *manifest.Node) bool {
-			return Covers(rule.Get("verbs"), "use") && (Covers(rule.Get("resources"), "securitycontextconstraints") || Covers(rule.Get("resources"), "podsecuritypolicies"))
-		})
-	}))
-}
-
 // keepStorageClass keeps only the settings that bear on who may write: some
 // drivers take a password as a parameter or a mount option.
 func keepStorageClass(class *manifest.Node) *manifest.Node {
@@ -118,12 +113,12 @@ func keepStorageClass(class *manifest.Node) *manifest.Node {
 				func(suffix string) bool { return strings.HasSuffix(strings.ToLower(name), suffix) })
 		})
 	}
-	return keeping("provisioner", "parameters", "mountOptions")(within(within(class, "parameters", harmless), "mountOptions", harmless))
+	return keeping("provisioner", "parameters", "mountOptions", "allowVolumeExpansion", "volumeBindingMode")(within(within(class, "parameters", harmless), "mountOptions", harmless))
 }
 
 func keepWebhookScopes(configuration *manifest.Node) *manifest.Node {
 	return keeping("webhooks")(within(configuration, "webhooks", func(webhooks *manifest.Node) *manifest.Node {
-		return webhooks.MapChildren(keeping("name", "rules", "namespaceSelector", "objectSelector"))
+		return webhooks.MapChildren(keeping("name", "rules", "namespaceSelector", "objectSelector", "matchConditions"))
 	}))
 }
 
@@ -136,6 +131,6 @@ func keepTektonConfig(config *manifest.Node) *manifest.Node {
 	}))
 }
 
-func keepTektonSettings(configMap *manifest.Node) *manifest.Node {
+func keepSettings(configMap *manifest.Node) *manifest.Node {
 	return keeping("data")(configMap.Without("data", "_example"))
 }

@@ -149,7 +149,7 @@ func (s *State) Get(id manifest.ID, own *Member) (Entry, Presence) {
 			return Entry{Object: variants[0], From: found.from, Rivals: variants[1:], Copies: copies}, Present
 		}
 	}
-	if slices.ContainsFunc(own.Given.snapshots, func(h header) bool { return h.lists(id.Kind, id.Namespace) }) {
+	if slices.ContainsFunc(own.Given.snapshots, func(h header) bool { return h.lists(listedName(id.Group, id.Kind), id.Namespace) }) {
 		return Entry{}, Absent
 	}
 	return Entry{}, Unknown

@@ -13,12 +13,18 @@ func renderManuals() []Manual {
 			"accumulating resources: accumulation err='accumulating resources from 'app.yaml': no such file or directory'",
 			"no matches for Id Deployment.v1.apps/web.[noNs]; failed to find unique target for patch",
 			"id resid.ResId{Name:\"app\"} does not exist; cannot merge or replace",
+			`parse error at (web/templates/app.yaml:12): function "toYml" not defined`,
+			`execution error at (web/templates/app.yaml:9:14): image.tag is required`,
+			`template: no template "web.labels" associated with template "gotpl"`,
 		},
 		signs: []string{
 			`accumulating (resources|components)`, `failed to find unique target`, `cannot merge or replace`,
 			`may not add resource with an already registered id`, `manifest generation error`,
 			`no resource matches strategic merge patch`, `unable to find one of 'kustomization`,
 			`kustomize build failed`, `error converting yaml to json`, `is not in or below`,
+			`(parse|execution) error at \(`, `yaml parse error on `, `no template "\S+" associated with`, `template "\S+" not defined`, `executing "\S+" at <`,
+			`nil pointer evaluating`, `values don't meet the specifications of the schema`, `but missing in charts/ directory`, `chart requires kubeversion`,
+			`chart\.yaml file is missing`, `mapping key "[^"]*" already defined`,
 		},
 	}, {
 		Rule:    CiphertextInOutput,
@@ -50,8 +56,7 @@ func admissionManuals() []Manual {
 		Stage:   StageAdmission,
 		Summary: "The API server refuses to create the pod",
 		Cause: "No SecurityContextConstraints or PodSecurityPolicy that the pod may use allows it, it breaks the " +
-			"namespace's Pod Security level, or its fields are invalid. The same rule covers a workload in an API " +
-			"version that the cluster no longer serves.\n\n" +
+			"namespace's Pod Security level, or its fields are invalid.\n\n" +
 			"Policies judge only pods. A Deployment whose pods are refused applies cleanly and then stays at zero " +
 			"replicas; the message is in the events of its ReplicaSet.",
 		Remedy: "Remove or change the fields that the finding lists. If the pod needs them, grant its service " +
@@ -61,13 +66,12 @@ func admissionManuals() []Manual {
 			`pods "web-" is forbidden: unable to validate against any security context constraint`,
 			`pods "web-" is forbidden: violates PodSecurity "restricted:latest"`,
 			`pods "web-" is forbidden: PodSecurityPolicy: unable to admit pod`,
-			`no matches for kind "CronJob" in version "batch/v1beta1"`,
 		},
 		signs: []string{
 			`unable to validate against any (security context constraint|pod security policy)`, `violates? podsecurity`,
 			`unable to admit pod`, `no providers available to validate pod request`, `failed to retrieve the required scc`,
 			`not usable by user or serviceaccount`, `cannot set .allowprivilegeescalation. to false and`,
-			`no matches for kind "\w+" in version "(apps|batch|extensions|policy)/v\d(alpha|beta)`, `gke warden rejected`,
+			`gke warden rejected`,
 		},
 	}}
 }

@@ -15,6 +15,7 @@ func objectManuals() []Manual {
 			},
 			signs: []string{
 				`into go struct field`, `declared merge key`, `failed to create typed patch object`, `quantities must match the regular expression`, `illegal base64 data`,
+				`validationerror\(\S+\): (missing required field|invalid type|invalid value)`,
 			},
 			hints: []string{`" is invalid: `},
 		},
@@ -24,7 +25,7 @@ func objectManuals() []Manual {
 				"Other clients have the field dropped, so that it does nothing.",
 			Remedy:   "Rename or move the field. `landfall fix` does so where it has just one likely name or place.",
 			Symptoms: []string{`strict decoding error: unknown field "spec.template.spec.containers[0].readinesProbe"`, ".spec.replica: field not declared in schema"},
-			signs:    []string{`strict decoding error`, `field not declared in schema`},
+			signs:    []string{`strict decoding error`, `field not declared in schema`, `(warning:|validationerror\(\S+\):) unknown field`},
 		},
 		{
 			Rule: Immutable, Stage: StageAdmission, Summary: "A change is one that the server cannot make in place",

@@ -20,6 +20,7 @@ const (
 	TwoOwners        Rule = "two-owners"
 
 	Refused      Rule = "refused"
+	NotServed    Rule = "not-served"
 	Invalid      Rule = "invalid"
 	UnknownField Rule = "unknown-field"
 	Immutable    Rule = "immutable"

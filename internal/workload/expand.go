@@ -53,7 +53,6 @@ func Expand(objects []manifest.Object, options Options) Result {
 	for _, object := range objects {
 		c, ok := controllerOf(object)
 		if !ok {
-			result.refuseMisspeltKind(object, options)
 			if reason := operatorNote(object); reason != "" {
 				result.note(object.Ref(), object.Nearest("kind"), reason)
 			}

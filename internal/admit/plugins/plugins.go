@@ -4,7 +4,8 @@ package plugins
 import (
 	"landfall/internal/admit"
 	"landfall/internal/admit/builtin"
+	"landfall/internal/admit/served"
 )
 
 // All returns them in the API server's order.
-func All() []admit.Plugin { return []admit.Plugin{builtin.Plugin} }
+func All() []admit.Plugin { return []admit.Plugin{served.Plugin, builtin.Plugin} }
