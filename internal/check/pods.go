@@ -178,6 +178,8 @@ func (b *batch) weighed(pod *Pod, found finding.Finding) finding.Finding {
 	case found.Severity != finding.Error:
 	case lacks && unit.Partial:
 		return found.Doubted(manifest.Note{Text: "a part of its root was not rendered, and may hold what it lacks"})
+	case found.Rule == finding.Refused && pod.Verdict.Doubt(pod.Workload) != nil:
+		return found.Doubted(*pod.Verdict.Doubt(pod.Workload))
 	case found.Rule == finding.Refused && policy != nil && unit.View.IsForeign(policy.Entry):
 		return found.Doubted(manifest.Note{At: policy.Entry.Nearest("metadata", "name"), Text: "nothing says which cluster " + policy.Entry.Ref() + " is for"})
 	}

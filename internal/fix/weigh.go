@@ -8,6 +8,7 @@ import (
 	"landfall/internal/finding"
 	"landfall/internal/manifest"
 	"landfall/internal/render"
+	"landfall/internal/workload"
 )
 
 // What each kind of cure gives away. Only the order and the rough ratios matter.
@@ -164,7 +165,7 @@ func (s *search) sideEffects(before, after *check.Pod, meant bool) (cost int, ok
 		was, wasKnown := userOf(before, container.Name)
 		is, isKnown := userOf(after, container.Name)
 		switch {
-		case !wasKnown || was == is && isKnown:
+		case !wasKnown || was == is && isKnown || container.Role == workload.Injected:
 		case (is == 0 || !isKnown) && was != 0 && (!s.allowRoot || !meant):
 			return 0, false
 		case !meant || after.Task() != s.goal.task || s.goal.container != "" && container.OwnName != s.goal.container:

@@ -49,6 +49,9 @@ func (p *Process) setUser() *user.User {
 	var account *user.User
 	if id, set := p.runAsUser(); set || p.Image == nil {
 		p.User = id
+		if own := p.Container.ImageUser; own != nil && !set {
+			p.User = ID{Value: *own, Known: true, From: "image USER"}
+		}
 	} else if name, uid, numeric := p.imageUser(); name == "" {
 		p.User = ID{Known: true, From: "default", Why: []manifest.Note{
 			remark("neither the pod, a policy nor image %s names a user, so it is root", p.Spec.Image),

@@ -5,6 +5,7 @@ import (
 
 	"landfall/internal/finding"
 	"landfall/internal/manifest"
+	"landfall/internal/workload"
 )
 
 // checkNonRoot is the kubelet's verifyRunAsNonRoot, which never opens /etc/passwd.
@@ -21,6 +22,12 @@ func (p *Process) checkNonRoot() {
 		f.At, f.Label, f.Because = id.Why[0].At, "asks for root", demand
 		f.Symptom = "container's runAsUser breaks non-root policy"
 		f.Fix = "give runAsUser another uid or, if the container needs root, set runAsNonRoot: false on it"
+		if p.Container.Role == workload.Injected {
+			f.Label, f.Fix = "asks for root, also in the containers that its controller adds", "set runAsUser: 0 on the containers that need it, and not on the whole pod"
+			if p != p.Pod.Processes[0] {
+				return // the first one says it for all
+			}
+		}
 	} else if !p.blameImage(&f, demand) {
 		return
 	}

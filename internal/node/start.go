@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"path"
+	"slices"
 	"strings"
 
 	"landfall/internal/finding"
@@ -15,7 +16,7 @@ import (
 
 // checkStart creates the container on new volumes and executes its command, to see what the runtime would refuse.
 func (p *Process) checkStart(ctx context.Context) {
-	if p.Image == nil || !p.User.Known {
+	if p.Image == nil || !p.User.Known || p.refuseRelativeDir() {
 		return
 	}
 	sandbox := NewDisks().Mount(p.Pod, false)
@@ -43,12 +44,36 @@ func (p *Process) checkStart(ctx context.Context) {
 // allowForOthers marks the volumes in which another container or pod may have left something by the time this one starts.
 func (s *Sandbox) allowForOthers() {
 	for volume, attachment := range s.Attached {
-		if volume.Kind != Projected && (volume.ID != "" || len(s.Pod.Workload.Containers) > 1) {
+		if volume.Kind != Projected && (volume.ID != "" || s.Pod.hasOtherWriter(volume)) {
 			attachment.Files.Walk(func(_ string, entry *kernel.Attributes, _ kernel.Content) {
 				entry.Unlisted, entry.Unknown = "another container may write here first", "another container may change this first"
 			})
 		}
 	}
+}
+
+// hasOtherWriter is false for a lone container beside injected ones that do not mount the volume.
+func (p *Pod) hasOtherWriter(volume *Volume) bool {
+	writers := 0
+	for _, container := range p.Workload.Containers {
+		mounts := slices.ContainsFunc(container.Tree.Get("volumeMounts").Items(), func(mount *manifest.Node) bool { return mount.Get("name").String() == volume.Name })
+		if mounts || container.Role != workload.Injected {
+			writers++
+		}
+	}
+	return writers > 1
+}
+
+func (p *Process) refuseRelativeDir() bool {
+	dir := p.Spec.WorkingDir
+	if dir == "" || path.IsAbs(dir) || workload.IsPlaceholder(dir) || strings.Contains(dir, "$(") {
+		return false
+	}
+	p.report(finding.Finding{
+		Rule: finding.WorkdirDenied, Message: "will not start: its working directory is not an absolute path", At: p.workDirAt(),
+		Symptom: "StartError: Cwd must be an absolute path", Fix: "begin workingDir with a /",
+	})
+	return true
 }
 
 func (p *Process) execute(task *kernel.Task) *kernel.Denial {

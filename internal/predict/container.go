@@ -23,6 +23,7 @@ type container struct {
 
 	task    *kernel.Task // nil until it is created, and if it cannot be
 	sources sources
+	absent  []string // the credentials that could not be copied into its HOME
 }
 
 func (c *container) create() {
@@ -50,6 +51,7 @@ func (c *container) run(result *Result) {
 		c.leaveUnfollowed(result, c.whyNotCreated())
 		return
 	}
+	c.absent = c.Enter(c.task)
 	var last round
 	var failures map[string]string
 	err := dryrun.Follow(func() { last, failures = c.followToEnd() })
@@ -98,6 +100,9 @@ func (c *container) follow(failures map[string]string, watched *dryrun.Site) rou
 		Launch: launch, Act: act, Source: c.source, Mounts: c.mounts(), History: c.history.Clone(), Cured: map[string]bool{},
 		UnknownVariables: c.EnvOpen, MayPrepare: c.Container.Role != workload.Step, Watched: watched,
 	}
+	if c.Container.Role == workload.Step {
+		run.Absent = c.whyAbsent
+	}
 	c.task.FS.OnLookup = run.SpendLookup
 	defer func() { c.task.FS.OnLookup = nil }()
 	for command := range failures {
@@ -123,7 +128,7 @@ func (c *container) follow(failures map[string]string, watched *dryrun.Site) rou
 			status = status.And(hook)
 		}
 	}
-	return round{run, status}
+	return round{run, c.readResults(run, status)}
 }
 
 // isGiven reports whether a variable is taken from a Secret or a field. Such a

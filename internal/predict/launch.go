@@ -19,7 +19,7 @@ func launch(p *dryrun.Process) dryrun.Status {
 		file = forbidden(p) // and the exec says why
 	}
 	if file == "" {
-		return p.Opaque() // something that is not modelled may have installed it
+		return p.NotFound()
 	}
 	p.Wording.Symptom = "{path}: {error}"
 	plainText := false

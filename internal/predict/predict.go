@@ -34,7 +34,7 @@ type Result struct {
 func Run(ctx context.Context, pods []*node.Pod) []Result {
 	t := &timeline{
 		ctx: ctx, disks: node.NewDisks(), history: &dryrun.History{},
-		users: map[string][]*node.Pod{}, shared: map[*kernel.Volume]bool{},
+		users: map[string][]*node.Pod{}, shared: map[*kernel.Volume]bool{}, lost: map[string]string{},
 	}
 	results := make([]Result, len(pods))
 	for i, pod := range pods {
@@ -58,6 +58,8 @@ type timeline struct {
 	// users has, for each volume that pods may share, those that no later user waited for.
 	users  map[string][]*node.Pod
 	shared map[*kernel.Volume]bool
+	// lost names the task that wrote each file of a workspace that is no claim.
+	lost map[string]string
 	// gap says that an earlier pod was not followed, so that shared volumes may hold anything.
 	gap bool
 }
@@ -95,9 +97,19 @@ func (t *timeline) runPod(pod *node.Pod, again bool) Result {
 		}
 	}
 	var result Result
-	for _, c := range containers {
-		c.run(&result)
+	// The steps wait for a sidecar until it is ready.
+	for _, awaited := range []bool{true, false} {
+		for _, c := range containers {
+			if awaited == (pod.Workload.Task != nil && c.Container.Role == workload.Sidecar && c.Spec.ReadinessProbe != nil) {
+				c.run(&result)
+			}
+		}
 	}
+	slices.SortFunc(result.Followed, func(a, b Followed) int {
+		return slices.Index(pod.Processes, a.Process) - slices.Index(pod.Processes, b.Process)
+	})
+	t.noteLost(sandbox)
+	result.Findings = append(result.Findings, unwrittenResults(pod, result)...)
 	return result
 }
 

@@ -71,6 +71,9 @@ func (u *podGroup) predicted(ctx context.Context, process *node.Process) (findin
 }
 
 func (u *podGroup) causes(ctx context.Context, run *containerRun) []*dryrun.Denial {
+	if run.unreadResult != nil {
+		return []*dryrun.Denial{run.unreadResult}
+	}
 	log := lastLines(run.state.Log, logLines)
 	if len(run.limping) > 0 {
 		return ranked(run.suspects(run.limping), log)

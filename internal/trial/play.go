@@ -7,6 +7,7 @@ import (
 
 	"landfall/internal/node"
 	"landfall/internal/node/kernel"
+	"landfall/internal/predict/dryrun"
 	"landfall/internal/trial/sandbox"
 	"landfall/internal/workload"
 )
@@ -44,6 +45,8 @@ type containerRun struct {
 	detail string
 	// limping has the denials that keep a server from its job, though it is up.
 	limping []sandbox.Event
+	// unreadResult is set for a step that failed only over a result of an earlier one.
+	unreadResult *dryrun.Denial
 	// named describes the paths that the end of the log speaks of, after a failure.
 	named [][]sandbox.Entry
 	// For a server: who ran once it was ready, and whether it then ended when asked.
@@ -174,12 +177,15 @@ func (p *play) runContainers(ctx context.Context, runs []*containerRun) (started
 			p.start(run)
 			started = append(started, run)
 		}
-		goOn := true
 		for _, run := range group {
 			p.await(ctx, run)
-			goOn = goOn && (run.letsOthersRun() || run.role() == workload.Sidecar && !run.state.Ended)
 		}
 		p.volumes.pull(group)
+		goOn := true
+		for _, run := range group {
+			run.readResults()
+			goOn = goOn && (run.letsOthersRun() || run.role() == workload.Sidecar && !run.state.Ended)
+		}
 		if !goOn {
 			break
 		}
@@ -231,6 +237,8 @@ func (p *play) start(run *containerRun) {
 	if p.Starting != nil {
 		p.Starting(process.Pod.Workload.Ref + " " + process.Title())
 	}
+	process.Enter(run.task)
+	p.volumes.push(run.task.FS, run.mounted)
 	container := sandbox.Container{
 		Image: process.Image.Digest, Argv: process.Argv, Dir: run.task.Dir, Hostname: process.Pod.Hostname(),
 		Credentials: process.Credentials, ReadOnly: process.ReadOnlyRoot, OpenInput: process.Spec.Stdin || process.Spec.TTY,

@@ -162,6 +162,7 @@ func (u *podGroup) try(ctx context.Context) error {
 			u.outcomes = append(u.outcomes, u.conclude(ctx, process, played, err))
 		}
 	}
+	u.findings = append(u.findings, u.unwrittenResults(ctx)...)
 	if u.Minimize && err == nil {
 		u.minimize(ctx, played)
 	}

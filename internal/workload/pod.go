@@ -78,6 +78,10 @@ type Container struct {
 	Script *Script
 	// ContinueOnError is a step's "onError: continue".
 	ContinueOnError bool
+	// ImageUser is the USER of an injected container's image, which is never pulled.
+	ImageUser *int64
+	// Doubt is set where a setting that is not known decides the securityContext of an injected container.
+	Doubt *manifest.Note
 	// ImageUnknown says why the image cannot be known before the run, such as a
 	// parameter with no value. It is empty when the image is known.
 	ImageUnknown string

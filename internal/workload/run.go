@@ -35,16 +35,29 @@ type Task struct {
 	// WorkingDirs lists the folders that Tekton's working-dir-initializer makes
 	// (0755, as its own user) in the /workspace emptyDir, with no workspace mounted.
 	WorkingDirs []string
+	// Scratch names the volumes of workspaces that end with the pod.
+	Scratch []string
+	// HomeFiles are the credentials that each step's entry point copies into its HOME, by their paths there.
+	HomeFiles []string
+	// Results are the files that each step's entry point reads once its command has ended.
+	Results []string
+	// Needed lists the results without which a later task fails the run.
+	Needed []NeededResult
+}
+
+// A NeededResult is a file that task By takes a value from, at a place in the manifests.
+type NeededResult struct {
+	Path, By string
+	At       manifest.Position
 }
 
 // A Script is the text that a Tekton step or sidecar runs.
 type Script struct {
 	// Path is where the container finds it, with mode 0755.
 	Path string
-	// Text is the whole file, with parameters filled in. It starts with "#!".
+	// Text is the whole file, with parameters filled in.
 	Text string
-	// Preamble counts the lines that Tekton put before the user's text. It is
-	// negative where blank lines before a "#!" were dropped.
+	// Preamble counts the lines that Tekton put before the user's text.
 	Preamble int
 	// At is the position of the script's value in the manifest.
 	At manifest.Position

@@ -83,6 +83,9 @@ func (p *Process) Try(operation finding.Operation, name string, call func(*kerne
 	if denial.Is(kernel.ENOENT) && p.conjure(denial, operation) {
 		denial = call(&p.Task)
 	}
+	if status, missed := p.missed(operation, denial); missed {
+		return status
+	}
 	status := p.judge(finding.Denial{Operation: operation}, denial, call)
 	if denial == nil || denial.Refused() && status.Succeeded() {
 		p.did(operation, name)

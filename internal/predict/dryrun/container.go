@@ -34,6 +34,8 @@ type Container struct {
 	UnknownVariables bool
 	// MayPrepare says that an unknown program may be there to put owners and modes right.
 	MayPrepare bool
+	// Absent is set for a step. It returns the remedy for a file that is missing for a known reason, or "".
+	Absent func(file string, mount *kernel.Mount) string
 	// Watched is a command at which an earlier round gave up, or nil.
 	Watched *Site
 

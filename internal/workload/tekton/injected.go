@@ -6,14 +6,20 @@ import (
 	"strconv"
 	"strings"
 
+	"landfall/internal/finding"
 	"landfall/internal/manifest"
 	"landfall/internal/workload"
 )
 
 const (
-	internalPrefix = "tekton-internal-"
-	credsPrefix    = "tekton-creds-init-home-"
-	downwardVolume = internalPrefix + "downward"
+	internalPrefix  = "tekton-internal-"
+	credsPrefix     = "tekton-creds-init-home-"
+	downwardVolume  = internalPrefix + "downward"
+	resultsFolder   = "/tekton/results/"
+	assistantName   = "affinity-assistant"
+	initializerName = "working-dir-initializer"
+	// nonRoot is the user of Tekton's own images.
+	nonRoot = 65532
 )
 
 func hasScript(containers ...[]workload.Container) bool {
@@ -104,7 +110,7 @@ func (t *taskRun) injected(steps, sidecars []workload.Container) []workload.Cont
 		}
 	}
 	if len(t.facts.WorkingDirs) > 0 {
-		names = append(names, "working-dir-initializer")
+		names = append(names, initializerName)
 	}
 	containers := make([]workload.Container, len(names))
 	for i, name := range names {
@@ -116,27 +122,53 @@ func (t *taskRun) injected(steps, sidecars []workload.Container) []workload.Cont
 // injectedContainer has a stand-in for an image: the real one belongs to the installation.
 func (r *run) injectedContainer(name string, at manifest.Position) workload.Container {
 	tree := mapping(at, "name", name, "image", "tekton-"+name)
-	const flag = "set-security-context"
-	if r.Installation.has(securityContextFlag) && r.Installation.flag(flag, false) {
-		at = r.Installation.FeatureFlags.Nearest(flag)
-		tree = tree.With(mapping(at, "runAsNonRoot", true, "allowPrivilegeEscalation", false,
+	secures, doubt := r.Installation.securesInjected()
+	if secures {
+		if flag := r.Installation.FeatureFlags.Get(securityContextSetting); flag != nil {
+			at = flag.At
+		}
+		context := mapping(at, "runAsNonRoot", true, "allowPrivilegeEscalation", false,
 			"capabilities", mapping(at, "drop", manifest.NewList(at, manifest.NewString("ALL", at))),
-			"seccompProfile", mapping(at, "type", "RuntimeDefault")), "securityContext")
+			"seccompProfile", mapping(at, "type", "RuntimeDefault"))
+		if r.Installation.flag(securityContextSetting+"-read-only-root-filesystem", false) {
+			context = overlay(context, mapping(at, "readOnlyRootFilesystem", true))
+		}
+		tree = tree.With(context, "securityContext")
 	}
-	return workload.Container{Name: name, OwnName: name, Role: workload.Injected, Tree: tree}
+	container := workload.Container{Name: name, OwnName: name, Role: workload.Injected, Tree: tree, Doubt: doubt, ImageUser: new(int64)}
+	if r.Installation.has(nonRootInitializer) {
+		*container.ImageUser = nonRoot
+	}
+	if fills := map[string]string{"prepare": "/tekton/bin", "place-tools": "/tekton/bin", "place-scripts": "/tekton/scripts", initializerName: "/workspace"}[name]; fills != "" {
+		mount := mapping(tree.At, "name", internalPrefix+path.Base(fills), "mountPath", fills)
+		container.Tree = tree.With(manifest.NewList(tree.At, mount), "volumeMounts")
+	}
+	return container
+}
+
+// warnOfRoot is for a pod template that asks for root, where it is not known whether Tekton's own containers forbid that.
+func (t *taskRun) warnOfRoot() {
+	_, doubt := t.Installation.securesInjected()
+	if user := t.podTemplate.Get("securityContext", "runAsUser"); doubt != nil && user.String() == "0" {
+		t.result.Findings = append(t.result.Findings, finding.Finding{
+			Rule: finding.RootForbidden, Severity: finding.Error, Object: t.ref, Task: t.facts.Name, Container: "prepare",
+			Message: "container prepare will not start: it must not be root, and it is", At: user.At, Label: "asks for root, also in the containers that Tekton adds",
+			Symptom: "CreateContainerConfigError: container's runAsUser breaks non-root policy", Fix: "set runAsUser: 0 in the stepTemplate, and not in the pod template",
+		}.Doubted(*doubt))
+	}
 }
 
 // addAssistant adds the affinity assistant of a run that has claims, before the
 // run's other pods, which start at firstPod in the result. Tekton makes one for
 // each claim, but they are alike to admission, so one stands for all.
 func (r *run) addAssistant(firstPod int) error {
-	const name = "affinity-assistant"
+	const name = assistantName
 	pod := &workload.Pod{
 		Owner: r.owner, Ref: r.ref, Run: r.out, Requester: workload.ServiceAccount("kube-system", "statefulset-controller"),
 	}
 	var volumes []*manifest.Node
 	for _, binding := range r.Get("spec", "workspaces").Items() {
-		if volume, claim := r.volumeOf(binding, "ws-"+binding.Get("name").String()); claim != nil {
+		if volume, claim := r.volumeOf(binding, workload.AsName("ws-"+binding.Get("name").String())); claim != nil {
 			volumes, pod.Claims = append(volumes, volume), append(pod.Claims, *claim)
 		}
 	}
@@ -157,7 +189,7 @@ func (r *run) addAssistant(firstPod int) error {
 	if account := first(template.Get("serviceAccountName"), r.runAccount()); r.Installation.has(assistantTakesAccount) {
 		spec = spec.With(account, "serviceAccountName")
 	}
-	pod.Tree = workload.NewTree(mapping(at, "spec", spec), name+"-0", r.namespace, at)
+	pod.Tree = workload.NewTree(mapping(at, "metadata", r.assistantMetadata(at), "spec", spec), name+"-0", r.namespace, at)
 	if r.result.Add(pod, r.Options.Options) {
 		r.result.Pods = slices.Insert(r.result.Pods[:len(r.result.Pods)-1], firstPod, pod)
 		r.out.Pods = slices.Insert(r.out.Pods, 0, pod)

@@ -23,16 +23,18 @@ type release int
 
 // The first release with each behaviour, from tektoncd/pipeline at its tags.
 const (
-	imageHomeByDefault      release = 24   // pkg/apis/config/feature_flags.go
-	quietScripts            release = 32   // pkg/pod/script.go: "set -e" in place of "set -xe"
-	stepInitContainer       release = 32   // pkg/pod/pod.go
-	imageHomeAlways         release = 33   // pkg/pod/pod.go: the two flags are gone
-	prepareContainer        release = 36   // pkg/pod/pod.go
-	securityContextFlag     release = 49   // pkg/pod/pod.go
-	mergedPodTemplates      release = 50   // pkg/apis/pipeline/v1/pipelinerun_types.go
-	assistantTakesContext   release = 63   // pkg/reconciler/pipelinerun/affinity_assistant.go
-	assistantTakesAccount   release = 1009 // the same file
-	assistantOnForOpenShift release = 1009 // tektoncd/operator turned it off up to at least its v0.76
+	imageHomeByDefault       release = 24   // pkg/apis/config/feature_flags.go
+	quietScripts             release = 32   // pkg/pod/script.go: "set -e" in place of "set -xe"
+	stepInitContainer        release = 32   // pkg/pod/pod.go
+	imageHomeAlways          release = 33   // pkg/pod/pod.go: the two flags are gone
+	nonRootInitializer       release = 33   // cmd/workingdirinit, in place of a shell
+	prepareContainer         release = 36   // pkg/pod/pod.go
+	securityContextFlag      release = 49   // pkg/pod/pod.go
+	mergedPodTemplates       release = 50   // pkg/apis/pipeline/v1/pipelinerun_types.go
+	assistantTakesContext    release = 63   // pkg/reconciler/pipelinerun/affinity_assistant.go
+	assistantTakesAccount    release = 1009 // the same file
+	assistantOnForOpenShift  release = 1009 // tektoncd/operator turned it off up to at least its v0.76
+	securityContextByDefault release = 1016 // config/config-feature-flags.yaml
 )
 
 func (i Installation) has(first release) bool {
@@ -48,6 +50,18 @@ func (i Installation) flag(name string, byDefault bool) bool {
 		return value
 	}
 	return byDefault
+}
+
+const securityContextSetting = "set-security-context"
+
+// securesInjected reports whether Tekton gives its own containers a securityContext. Releases that are in use differ,
+// so with neither the flag nor a version it is taken not to, and the doubt is returned. OpenShift ships the older kind.
+func (i Installation) securesInjected() (secures bool, doubt *manifest.Note) {
+	if i.Version == "" && i.FeatureFlags.Get(securityContextSetting) == nil && !i.OpenShift {
+		doubt = &manifest.Note{Text: "it depends on Tekton's feature flag " + securityContextSetting +
+			", which is on by default from v1.16; give the ConfigMap feature-flags or pipelines-info with --cluster"}
+	}
+	return i.has(securityContextFlag) && i.flag(securityContextSetting, i.Version != "" && i.has(securityContextByDefault)), doubt
 }
 
 // overwrites reports whether Tekton sets HOME or workingDir, which the named flag turns off.

@@ -16,6 +16,10 @@ type stage struct {
 	finally bool
 	waits   []*stage
 
+	// definition has no node if the task was skipped, or could not be read.
+	definition manifest.Object
+	skipped    bool
+
 	// after holds the pods that the stage's own pods wait for.
 	after []*workload.Pod
 	// pods holds what later stages wait for: its own pods, or else after.
@@ -35,6 +39,14 @@ func (s *stage) begin() {
 			}
 		}
 	}
+}
+
+// usesSkipped reports whether the stage needs a result of a task that is skipped, which skips it too.
+func (s *stage) usesSkipped() bool {
+	uses := s.resultUses()
+	return slices.ContainsFunc(s.waits, func(earlier *stage) bool {
+		return earlier.skipped && slices.ContainsFunc(uses, func(use resultUse) bool { return use.task == earlier.name })
+	})
 }
 
 func (s *stage) end(unreadWriter bool) {
@@ -114,14 +126,8 @@ func (g *graph) visit(s *stage) error {
 func dependencies(task *manifest.Node) []*manifest.Node {
 	names := slices.Clone(task.Get("runAfter").Items())
 	users := pick(task, "params", "matrix", "when").Appended(pick(task.Get("taskSpec"), "steps", "sidecars").Children...)
-	users.Rewrite(func(node *manifest.Node) *manifest.Node {
-		replaceBetween(node.Text, "$(tasks.", ")", func(expression string) (string, bool) {
-			if name, rest, _ := strings.Cut(expression, "."); strings.HasPrefix(rest, "results") {
-				names = append(names, manifest.NewString(name, node.At))
-			}
-			return "", false
-		})
-		return node
-	})
+	for _, use := range resultUses(users) {
+		names = append(names, manifest.NewString(use.task, use.at))
+	}
 	return names
 }

@@ -49,6 +49,9 @@ func (r *run) expandPipeline(ctx context.Context) error {
 	if unset != nil && r.written {
 		return unsetParam(r.Nearest("spec", "params"), unset)
 	}
+	if err := checkValues(spec.Get("params"), own.params, r.Get("spec", "params")); err != nil {
+		return err
+	}
 	for _, declared := range spec.Get("workspaces").Items() {
 		name := declared.Get("name").String()
 		if r.written && !declared.Get("optional").True() && named(r.Get("spec", "workspaces"), name) == nil {
@@ -72,6 +75,7 @@ func (r *run) expandPipeline(ctx context.Context) error {
 		stage.end(err != nil && stage.task.Get("workspaces") != nil)
 		r.report(stage.name, err)
 	}
+	r.checkResults(stages, pipeline)
 	return r.addAssistant(firstPod)
 }
 
@@ -104,19 +108,28 @@ func (r *run) expandStage(ctx context.Context, stage *stage, pipeline manifest.O
 		return unknowable(nested.At, "a pipeline inside a pipeline is not followed")
 	}
 	skipped, uncertain := judgeWhen(outer.fill(holder.Get("when")))
-	if skipped && r.written {
+	stage.skipped = r.written && (skipped || stage.usesSkipped())
+	if stage.skipped {
 		return nil
+	}
+	onlyOnFailure := false
+	if stage.finally && uncertain {
+		onlyOnFailure, _ = judgeWhen(afterSuccess(outer, stage).fill(holder.Get("when")))
+	}
+	if onlyOnFailure {
+		r.report(stage.name, unknowable(holder.Nearest("when"), "it runs only after a failure, so its steps are admitted, but not followed"))
 	}
 	definition, err := r.definition(ctx, holder, kindTask, outer)
 	if err != nil {
 		return err
 	}
+	stage.definition = definition
 	rows, err := combinations(outer.fill(holder.Get("matrix")))
 	if err != nil {
 		return err
 	}
 	for _, row := range rows {
-		task := &taskRun{run: r, holder: holder, definition: definition, pipeline: pipeline, outer: outer, facts: workload.Task{
+		task := &taskRun{run: r, holder: holder, definition: definition, pipeline: pipeline, outer: outer, onlyOnFailure: onlyOnFailure, facts: workload.Task{
 			Name: stage.name, Combination: row.String(), At: holder.At, Finally: stage.finally,
 			Conditional: skipped || uncertain || holder.Get("conditions") != nil, AfterUnread: stage.blind,
 		}}
@@ -131,6 +144,21 @@ func (r *run) expandStage(ctx context.Context, stage *stage, pipeline manifest.O
 		stage.pods = append(stage.pods, pod)
 	}
 	return nil
+}
+
+// afterSuccess returns the scope of a finally task in a run whose other tasks have not failed.
+func afterSuccess(outer *scope, final *stage) *scope {
+	inner := *outer
+	inner.variable = func(expression string) *manifest.Node {
+		concerned := slices.DeleteFunc(slices.Clone(final.waits), func(s *stage) bool {
+			return expression != "tasks.status" && expression != "tasks."+s.name+".status"
+		})
+		if len(concerned) == 0 || slices.ContainsFunc(concerned, func(s *stage) bool { return s.skipped || s.task.Get("when") != nil }) {
+			return outer.variable(expression)
+		}
+		return text("Succeeded")
+	}
+	return &inner
 }
 
 // judgeWhen reports whether a task's guards are sure to skip it, and whether

@@ -12,13 +12,15 @@ import (
 type fault struct {
 	rule  finding.Rule
 	cause *manifest.Error
+	// doubt names the unknown that makes it a warning, if there is one.
+	doubt string
 }
 
 func (f fault) Error() string { return f.cause.Error() }
 
-func invalid(cause *manifest.Error) error { return fault{finding.Refused, cause} }
+func invalid(cause *manifest.Error) error { return fault{rule: finding.Refused, cause: cause} }
 
-func missing(cause *manifest.Error) error { return fault{finding.MissingReference, cause} }
+func missing(cause *manifest.Error) error { return fault{rule: finding.MissingReference, cause: cause} }
 
 // An unknown keeps a run, or one of its tasks, from being examined.
 type unknown struct {
@@ -51,6 +53,9 @@ func (r *run) report(task string, err error) {
 		if r.borrowed {
 			found.Severity, found.Message = finding.Warning, "the run may fail: "+f.cause.Message
 			found.Because = append(found.Because, manifest.Note{Text: "the definitions come from another root; the cluster may hold other versions"})
+		}
+		if f.doubt != "" {
+			found = found.Doubted(manifest.Note{Text: f.doubt})
 		}
 		r.result.Findings = append(r.result.Findings, found)
 		return

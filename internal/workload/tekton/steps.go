@@ -74,7 +74,7 @@ func (t *taskRun) ownContainers(ctx context.Context, spec *manifest.Node) (steps
 // fillContainer returns the fields of a container that matter to its process,
 // with variables replaced. Tekton replaces none in a securityContext.
 func fillContainer(s *scope, node *manifest.Node) *manifest.Node {
-	filled := s.fill(pick(node, "image", "command", "args", "script", "workingDir", "env", "envFrom", "volumeMounts", "onError"))
+	filled := s.fill(pick(node, "image", "command", "args", "script", "workingDir", "env", "envFrom", "volumeMounts", "onError", "imagePullPolicy"))
 	return filled.Appended(pick(node, "securityContext", "ports", "volumeDevices", "readinessProbe", "livenessProbe", "startupProbe").Children...)
 }
 
@@ -90,7 +90,11 @@ func (t *taskRun) step(ctx context.Context, index int, node *manifest.Node) (wor
 		if err != nil {
 			return workload.Container{}, err
 		}
-		params, unset := bind(action.Get("spec", "params"), s.given(node.Get("params")), nil)
+		declared, given := action.Get("spec", "params"), s.given(node.Get("params"))
+		if err := cmp.Or(requireDeclared(node.Get("params"), declared, "StepAction", "parameter"), checkValues(declared, given, node.Get("params"))); err != nil {
+			return workload.Container{}, err
+		}
+		params, unset := bind(declared, given, nil)
 		if unset != nil {
 			return workload.Container{}, unsetParam(node.Nearest("params"), unset)
 		}
@@ -100,7 +104,7 @@ func (t *taskRun) step(ctx context.Context, index int, node *manifest.Node) (wor
 		step = overlay(fillContainer(&inner, action.Get("spec")), step.Without("securityContext"))
 	}
 	step = underStep(fillContainer(s, t.definition.Get("spec", "stepTemplate")), step)
-	if skipped, _ := judgeWhen(s.fill(node.Get("when"))); skipped {
+	if skipped, _ := judgeWhen(s.fill(node.Get("when"))); skipped || t.onlyOnFailure {
 		// Its container is still admitted and created, but there is nothing to follow.
 		step = step.Without("script").With(manifest.NewList(node.At, manifest.NewString(workload.Unknown, node.At)), "command")
 	}
@@ -120,12 +124,19 @@ func (t *taskRun) step(ctx context.Context, index int, node *manifest.Node) (wor
 
 // container names a step or sidecar, mounts its workspaces and turns its script into its command.
 func (t *taskRun) container(role workload.Role, index int, written, filled *manifest.Node) workload.Container {
-	c := workload.Container{Role: role, Written: written, ContinueOnError: filled.Get("onError").String() == "continue"}
+	c := workload.Container{Role: role, Written: written}
+	c.ContinueOnError = filled.Get("onError").String() == "continue" || t.outer.fill(t.holder.Get("onError")).String() == "continue"
 	c.OwnName = cmp.Or(written.Get("name").String(), fmt.Sprintf("unnamed-%d", index))
-	c.Name = string(role) + "-" + c.OwnName
+	c.Name = workload.AsName(string(role) + "-" + c.OwnName)
+	if role == workload.Sidecar && written.Get("name").String() == "" {
+		c.Name = string(role)
+	}
 	c.Tree = mapping(written.At, "name", manifest.NewString(c.Name, written.Nearest("name"))).
 		Appended(filled.Without("script").Without("onError").Children...)
 	c.Tree = withItems(c.Tree, "volumeMounts", "mountPath", t.workspaceMounts(written))
+	if resources := t.resources(role, written); resources != nil {
+		c.Tree = c.Tree.With(resources, "resources")
+	}
 	if script := filled.Get("script"); script.String() != "" {
 		c.Script = t.script(script, fmt.Sprintf("/tekton/scripts/%s-%d", role, index))
 		c.Tree = c.Tree.With(manifest.NewList(script.At, manifest.NewString(c.Script.Path, script.At)), "command")
@@ -136,17 +147,15 @@ func (t *taskRun) container(role workload.Role, index int, written, filled *mani
 	return c
 }
 
+// script follows Tekton, which looks for a #! after blank lines, and leaves those in.
 func (t *taskRun) script(node *manifest.Node, file string) *workload.Script {
-	script := &workload.Script{Path: file, At: node.At}
-	trimmed := strings.TrimLeft(node.Text, " \t\r\n")
+	var preamble string
 	switch {
-	case strings.HasPrefix(trimmed, "#!"):
-		script.Text = trimmed
+	case strings.HasPrefix(strings.TrimSpace(node.Text), "#!"):
 	case t.Installation.has(quietScripts):
-		script.Text = "#!/bin/sh\nset -e\n" + node.Text
+		preamble = "#!/bin/sh\nset -e\n"
 	default:
-		script.Text = "#!/bin/sh\nset -xe\n" + node.Text
+		preamble = "#!/bin/sh\nset -xe\n"
 	}
-	script.Preamble = strings.Count(script.Text, "\n") - strings.Count(node.Text, "\n")
-	return script
+	return &workload.Script{Path: file, At: node.At, Text: preamble + node.Text, Preamble: strings.Count(preamble, "\n")}
 }

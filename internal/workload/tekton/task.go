@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"slices"
-	"strings"
 
 	"landfall/internal/manifest"
 	"landfall/internal/workload"
@@ -28,6 +27,10 @@ type taskRun struct {
 	isolated map[string]bool
 	// current is the step or sidecar whose variables are being filled in.
 	current *manifest.Node
+	// onlyOnFailure marks a finally task that is skipped when all others succeed.
+	onlyOnFailure bool
+	// standIns are the claims for volumes that only a run would have.
+	standIns []workload.Claim
 }
 
 func (t *taskRun) inPipeline() bool { return t.pipeline.Node != nil }
@@ -46,6 +49,9 @@ func (t *taskRun) add(ctx context.Context, given values, stage *stage) (*workloa
 	if err := t.output.excess(t.Position()); err != nil {
 		return nil, err
 	}
+	if err := t.checkAgainstTask(given); err != nil {
+		return nil, err
+	}
 	if err := t.bindAll(given); err != nil {
 		return nil, err
 	}
@@ -57,10 +63,19 @@ func (t *taskRun) add(ctx context.Context, given values, stage *stage) (*workloa
 	if workload.IsPlaceholder(account.Text) {
 		return nil, unknowable(account.At, "its service account is known only at run time")
 	}
+	volumes, err := t.withMountedVolumes(t.volumes(containers), containers)
+	if err != nil {
+		return nil, err
+	}
+	t.warnOfRoot()
+	t.facts.HomeFiles = t.homeFiles(account.Text)
+	for _, name := range namesIn(t.definition.Get("spec", "results")) {
+		t.facts.Results = append(t.facts.Results, resultsFolder+name)
+	}
 	pod := &workload.Pod{
 		Owner: t.owner, Ref: t.ref, Job: true, Task: &t.facts, Run: t.out, Containers: containers,
 		Requester: workload.ServiceAccount(cmp.Or(t.Installation.Namespace, "tekton-pipelines"), "tekton-pipelines-controller"),
-		Tree:      t.tree(containers, account),
+		Tree:      t.tree(containers, volumes, account), Claims: t.standIns,
 	}
 	t.output.add(pod.Tree, containers...)
 	if t.budget.exhausted() {
@@ -69,6 +84,8 @@ func (t *taskRun) add(ctx context.Context, given values, stage *stage) (*workloa
 	for _, w := range t.workspaces {
 		if w.claim != nil {
 			pod.Claims = append(pod.Claims, *w.claim)
+		} else if w.volume.Get("emptyDir") != nil {
+			t.facts.Scratch = append(t.facts.Scratch, w.volume.Get("name").Text)
 		}
 	}
 	if stage != nil {
@@ -139,7 +156,7 @@ func (r *run) runAccount() *manifest.Node {
 	return first(r.Get(r.runLevel("serviceAccountName")...), r.Installation.defaultAccount())
 }
 
-func (t *taskRun) tree(containers []workload.Container, account *manifest.Node) *manifest.Node {
+func (t *taskRun) tree(containers []workload.Container, volumes []*manifest.Node, account *manifest.Node) *manifest.Node {
 	at := t.holder.At
 	var initContainers, others []*manifest.Node
 	for _, container := range containers {
@@ -150,20 +167,13 @@ func (t *taskRun) tree(containers []workload.Container, account *manifest.Node) 
 		}
 	}
 	spec := pick(t.podTemplate, "securityContext", "hostNetwork", "hostUsers", "runtimeClassName", "automountServiceAccountToken",
-		"imagePullSecrets", "nodeSelector", "hostAliases", "priorityClassName")
+		"imagePullSecrets", "nodeSelector", "hostAliases", "priorityClassName", "tolerations", "affinity", "topologySpreadConstraints",
+		"schedulerName", "dnsPolicy", "dnsConfig", "enableServiceLinks")
 	spec = overlay(spec, mapping(at, "restartPolicy", "Never", "serviceAccountName", account,
 		"initContainers", manifest.NewList(at, initContainers...), "containers", manifest.NewList(at, others...),
-		"volumes", manifest.NewList(at, t.volumes(containers)...)))
+		"volumes", manifest.NewList(at, volumes...)))
 
-	var metadata *manifest.Node
-	for _, level := range []*manifest.Node{t.definition.Node, t.pipeline.Node, t.Node, t.override()} {
-		metadata = overlay(metadata, pick(level.Get("metadata"), "labels", "annotations"))
-	}
-	name := t.facts.Name + "-pod"
-	if t.inPipeline() {
-		name = t.ref[strings.LastIndex(t.ref, "/")+1:] + "-" + name
-	}
-	return workload.NewTree(mapping(at, "metadata", metadata.Rewrite(asString), "spec", spec), name, t.namespace, at)
+	return workload.NewTree(mapping(at, "metadata", t.metadata(), "spec", spec), t.name()+"-pod", t.namespace, at)
 }
 
 func (t *taskRun) volumes(containers []workload.Container) []*manifest.Node {

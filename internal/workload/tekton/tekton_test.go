@@ -63,7 +63,7 @@ const oneStep = "{steps: [{name: s, image: i}]}"
 
 func TestParameters(t *testing.T) {
 	pod := podsOf(t, Options{}, object("Task", "build", `{
-  params: [{name: image, default: builder}, {name: flags, default: [-a, -b]}, {name: repo}, {name: sha}, {name: num, default: 3}],
+  params: [{name: image, default: builder}, {name: flags, default: [-a, -b]}, {name: repo, type: object}, {name: sha}, {name: num, default: 3}],
   workspaces: [{name: src}, {name: cache, optional: true}],
   steps: [{name: s, image: $(params.image), args: [x, "$(params.flags[*])", "$(params.flags[1])", '$(params["num"])',
     $(inputs.params.num), $(params.repo.url)@$(params.repo.ref), $(params.sha), $(date), $(cat $(results.out.path)),
@@ -71,7 +71,7 @@ func TestParameters(t *testing.T) {
 		object("Pipeline", "p", `{params: [{name: url, default: a}], workspaces: [{name: src}], tasks: [
   {name: b, taskRef: {name: build}, workspaces: [{name: src}],
    params: [{name: repo, value: {url: $(params.url), ref: main}}, {name: sha, value: $(tasks.a.results.sha)}]},
-  {name: a, taskSpec: `+oneStep+`}]}`)+
+  {name: a, taskSpec: {results: [{name: sha}], steps: [{image: i}]}}]}`)+
 		object("PipelineRun", "r", "{pipelineRef: {name: p}, params: [{name: url, value: b}], workspaces: [{name: src, emptyDir: {}}]}"))[1]
 	step := pod.Manifest.Spec.Containers[0]
 	same(t, []string{
@@ -91,15 +91,16 @@ func TestTemplatesAndAccounts(t *testing.T) {
   serviceAccountName: all, podTemplate: {hostNetwork: true, securityContext: {fsGroup: 5}},
   taskRunSpecs: [{pipelineTaskName: b, taskServiceAccountName: own, taskPodTemplate: {securityContext: {runAsUser: 0}}}]}`), "/v1", "/v1beta1", 1)
 	bare := object("PipelineRun", "r", "{"+pipeline+"}")
-	var old, openShift, configured Installation
+	var newest, old, openShift, configured Installation
+	newest.Version = "v1.16.0"
 	old.Version, openShift.ServiceAccount = "v0.49.0", "pipeline"
 	configured.Defaults = mapping(manifest.Position{}, "default-service-account", "ci", "default-pod-template", "securityContext: {runAsUser: 7}")
 	for _, test := range []struct {
 		installation Installation
 		text, want   string
 	}{
-		{Installation{}, v1, "all {fsGroup:5} true; own {runAsUser:0} true; "},
-		{Installation{}, beta, "all {fsGroup:5} true; own {runAsUser:0} true; "},
+		{newest, v1, "all {fsGroup:5} true; own {runAsUser:0} true; "},
+		{newest, beta, "all {fsGroup:5} true; own {runAsUser:0} true; "},
 		{old, beta, "all {fsGroup:5} true; own {runAsUser:0} false; "},
 		{openShift, bare, "pipeline null false; pipeline null false; "},
 		{configured, bare, "ci {runAsUser:7} false; ci {runAsUser:7} false; "},
@@ -188,7 +189,7 @@ func TestWorkspaces(t *testing.T) {
 }
 
 func TestOrderAndMatrix(t *testing.T) {
-	pods := podsOf(t, Options{}, object("Task", "t", oneStep)+object("PipelineRun", "r", `{pipelineSpec: {tasks: [
+	pods := podsOf(t, Options{}, object("Task", "t", "{results: [{name: go}], steps: [{image: i}]}")+object("PipelineRun", "r", `{pipelineSpec: {tasks: [
   {name: late, taskRef: {name: t}, runAfter: [skipped]},
   {name: skipped, taskRef: {name: t}, runAfter: [guarded], when: [{input: a, operator: in, values: [b]}]},
   {name: guarded, taskRef: {name: t}, when: [{input: $(tasks.early.results.go), operator: in, values: [b]}]},
@@ -297,7 +298,7 @@ func badInputs() []struct{ text, want string } {
 		{pipeline("{name: a, taskRef: {name: git-clone}}"), "unchecked (blocking true) at 3: Task git-clone is not in the input"},
 		{task + pipeline("{name: a, taskRef: {name: build}}"), "error missing-reference at 5: the run will fail: workspace source is not bound; add source"},
 		{task + pipeline("{name: a, taskRef: {name: build}, workspaces: [{name: source}]}"), "error missing-reference at 5: the run will fail: the pipeline has no workspace source"},
-		{task + object("TaskRun", "r", "{taskRef: {name: build}, workspaces: [\n{name: sorce, emptyDir: {}}]}"), "error missing-reference at 5: the run will fail: workspace source is not bound; did you mean source?"},
+		{task + object("TaskRun", "r", "{taskRef: {name: build}, workspaces: [\n{name: sorce, emptyDir: {}}]}"), "error missing-reference at 5: the run will fail: the task has no workspace sorce; did you mean source?"},
 		{pipeline("{name: a, runAfter: [b]},\n{name: b, params: [{name: x, value: $(tasks.a.results.r)}]}"), "error refused at 4: the run will fail: its tasks form a cycle: a waits for b waits for a"},
 		{pipeline("{name: clone},\n{name: b, runAfter: [clon]}"), "error missing-reference at 4: the run will fail: task b waits for clon, which the pipeline does not have; did you mean clone?"},
 		{pipeline("{name: a},\n{name: a}"), "error refused at 4: the run will fail: two tasks are named a"},
@@ -305,6 +306,17 @@ func badInputs() []struct{ text, want string } {
 		{object("Task", "t", "{steps: [{image: i,\nsecurityContext: {runAsUser: $(params.UID)}}]}"), "error refused at 3: the API server will refuse the object"},
 		{object("Task", "t", "{steps: [{image: i, script: id, command: [sh]}]}"), "error refused at 2: the run will fail: a step or sidecar may not have both"},
 		{object("Task", "t", "{steps: [{ref: {name: a}, image: i}]}"), "error refused at 2: the run will fail: a step with a ref may not have its own image"},
+		{task + object("TaskRun", "r", "{taskRef: {name: build}, params: [{name: x, value: [a]}]}"), "error refused at 4: the run will fail: parameter x has type string, and its value has type array"},
+		{task + object("TaskRun", "r", "{taskRef: {name: build}, workspaces: [{name: source}, {name: more}]}"), "error missing-reference at 4: the run will fail: the task has no workspace more"},
+		{task + object("TaskRun", "r", "{taskRef: {name: build}, stepSpecs: [{name: s}]}"), "error missing-reference at 4: the run will fail: the task has no step s"},
+		{object("TaskRun", "r", "{params: [{name: x, value: {a: b}}], taskSpec: {params: [{name: x, properties: {a: {}, c: {}}}]}}"), "error refused at 2: the run will fail: the value of parameter x lacks the key c"},
+		{object("TaskRun", "r", "{params: [{name: x, value: c}], taskSpec: {params: [{name: x, enum: [a, b]}]}}"), "error refused at 2: the run will fail: parameter x may not be c"},
+		{object("TaskRun", "r", "{taskSpec: {steps: [{image: i, volumeMounts: [{name: v, mountPath: /v}]}]}}"), "error missing-reference at 2: the run will fail: step unnamed-0 mounts volume v"},
+		{object("TaskRun", "r", "{taskSpec: "+oneStep+", podTemplate: {securityContext: {runAsUser: 0}}}"), "warning root-forbidden at 2: container prepare may not start"},
+		{object("TaskRun", "r", "{taskSpec: {workspaces: [{name: a}, {name: b}], steps: [{image: i}]}, workspaces: [{name: a, volumeClaimTemplate: {}}, {name: b, volumeClaimTemplate: {}}]}"),
+			"warning refused at 2: the run may fail: the task binds two claims"},
+		{pipeline("{name: a, taskSpec: {results: [{name: digest}], steps: [{image: i}]}},\n{name: b, params: [{name: x, value: $(tasks.a.results.digset)}], taskSpec: " + oneStep + "}"),
+			"error missing-reference at 4: the run will fail: task a has no result digset; did you mean digest?"},
 		{object("Task", "t", "{steps: [build]}"), "error refused at 2: the run will fail: a step or sidecar must be a map"},
 		{pipeline("{name: a, taskRef: {apiVersion: example.com/v1, kind: Wait}}"), "unchecked (blocking false) at 3: Wait is a custom task"},
 		{pipeline("{name: a, taskRef: {resolver: hub}}"), "unchecked (blocking true) at 3: the Task comes from the hub resolver"},
@@ -345,6 +357,31 @@ func TestAResultInAnInlineStepOrdersTasks(t *testing.T) {
   {name: use, taskSpec: {steps: [{image: i, script: "echo $(tasks.make.results.r)"}]}}, {name: make, taskSpec: `+oneStep+`}]}`))
 	same(t, "use", pods[1].TaskName())
 	same(t, true, pods[1].Follows(pods[0]))
+}
+
+func TestLabelsAndResources(t *testing.T) {
+	pod := podsOf(t, Options{}, object("Task", "t", "{steps: [{name: a, image: i}, {name: b, image: i}]}")+object("PipelineRun", "r, labels: {team: x}", `{
+  pipelineSpec: {tasks: [{name: build, taskRef: {name: t}}]},
+  taskRunSpecs: [{pipelineTaskName: build, computeResources: {requests: {cpu: 1}, limits: {cpu: 2}}}]}`))[0]
+	same(t, map[string]string{
+		"team": "x", "app.kubernetes.io/managed-by": "tekton-pipelines", "tekton.dev/memberOf": "tasks", "tekton.dev/task": "t",
+		"tekton.dev/pipeline": "r", "tekton.dev/pipelineRun": "r", "tekton.dev/pipelineTask": "build", "tekton.dev/taskRun": "r-build",
+		"tekton.dev/pipelineRunUID": standInUID, "tekton.dev/taskRunUID": standInUID,
+	}, pod.Manifest.Labels)
+	same(t, "{limits:{cpu:2},requests:{cpu:500m}}", asJSON(pod.Container("step-b").Tree.Get("resources")))
+}
+
+func TestTheSecurityContextIsOnByDefaultFromOneRelease(t *testing.T) {
+	for version, want := range map[string]string{"v1.15.8": "off", "v1.16.0": "on", "": "off, in doubt"} {
+		var installation Installation
+		installation.Version = version
+		prepare := podsOf(t, Options{Installation: installation}, object("Task", "t", oneStep))[0].Containers[0]
+		got := map[bool]string{true: "on", false: "off"}[prepare.Tree.Get("securityContext") != nil]
+		if prepare.Doubt != nil {
+			got += ", in doubt"
+		}
+		same(t, want, got)
+	}
 }
 
 func TestAPodTemplateCannotSetAForbiddenVariable(t *testing.T) {

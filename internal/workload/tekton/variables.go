@@ -42,7 +42,7 @@ func (t *taskRun) variable(step int, expression string) *manifest.Node {
 	case family == "workspaces":
 		return t.workspaceVariable(rest)
 	case family == "results" && isPath:
-		return text("/tekton/results/" + subject)
+		return text(resultsFolder + subject)
 	case family == "step" && isPath:
 		// The real path is in /tekton/steps, whose entries link to this volume.
 		return text(runFolder(step) + "/" + subject)
@@ -70,7 +70,7 @@ func (t *taskRun) workspaceVariable(expression string) *manifest.Node {
 	case bound == nil:
 		return text("")
 	case field == "path":
-		return text(cmp.Or(named(t.current.Get("workspaces"), name).Get("mountPath").String(), bound.mountPath))
+		return text(cmp.Or(askedPath(named(t.current.Get("workspaces"), name)), bound.mountPath))
 	case field == "volume":
 		return bound.volume.Get("name")
 	case field == "claim" && bound.claim == nil:

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"landfall/internal/finding"
 	"landfall/internal/manifest"
 	"landfall/internal/workload"
 )
@@ -66,25 +67,31 @@ func (t *taskRun) bindWorkspace(declared, binding *manifest.Node, subPath string
 	bound := workspace{name: name, declaration: declared}
 	bound.mountPath = cmp.Or(t.scope(0).fill(declared.Get("mountPath")).String(), "/workspace/"+name)
 	bound.subPath = t.outer.fill(text(path.Join(binding.Get("subPath").String(), subPath))).String()
-	bound.volume, bound.claim = t.volumeOf(t.outer.fill(binding), "ws-"+name)
+	bound.volume, bound.claim = t.volumeOf(t.outer.fill(binding), workload.AsName("ws-"+name))
 	t.workspaces = append(t.workspaces, bound)
 }
 
-// requireOneClaim is Tekton's rule where each claim has its own affinity assistant.
-// Installations often change that default, so it applies only where the flag is written.
+// requireOneClaim is Tekton's rule where each claim has its own affinity assistant, which is the default.
 func (t *taskRun) requireOneClaim() error {
 	flag := t.Installation.FeatureFlags.Get("coschedule")
-	if flag.String() != "workspaces" || !t.Installation.hasAssistant() || !t.written {
+	if cmp.Or(flag.String(), "workspaces") != "workspaces" || !t.Installation.hasAssistant() || !t.written {
 		return nil
 	}
 	var claim *workload.Claim
 	for _, w := range t.workspaces {
-		if claim != nil && w.claim != nil && w.claim.ID != claim.ID {
-			return invalid(manifest.Errorf(t.holder.Nearest("workspaces"), "the task binds two claims, %s and %s", claim.Workspace, w.claim.Workspace).
-				WithNote(flag.At, "coschedule: workspaces allows one").
-				WithHint("use one claim with two subPaths, or set coschedule to pipelineruns"))
+		if claim == nil || w.claim == nil || w.claim.ID == claim.ID {
+			claim = cmp.Or(claim, w.claim)
+			continue
 		}
-		claim = cmp.Or(claim, w.claim)
+		problem := fault{rule: finding.Refused, cause: manifest.Errorf(t.holder.Nearest("workspaces"), "the task binds two claims, %s and %s", claim.Workspace, w.claim.Workspace).
+			WithNote(flag.Position(), "coschedule: workspaces, Tekton's default, allows one").
+			WithHint("use one claim with two subPaths, or set coschedule to pipelineruns")}
+		if flag != nil || t.Installation.Version != "" && !t.Installation.OpenShift {
+			return problem
+		}
+		problem.doubt = "it depends on Tekton's feature flag coschedule; give the ConfigMap feature-flags with --cluster"
+		t.report(t.facts.Name, problem)
+		break
 	}
 	return nil
 }
@@ -118,10 +125,7 @@ func (t *taskRun) binding(name string, mapped *manifest.Node, optional bool) (*m
 	if t.inPipeline() {
 		declared = named(t.pipeline.Get("spec", "workspaces"), name)
 		if declared == nil && bound == nil && mapped != nil {
-			var names []string
-			for _, item := range t.pipeline.Get("spec", "workspaces").Items() {
-				names = append(names, item.Get("name").String())
-			}
+			names := namesIn(t.pipeline.Get("spec", "workspaces"))
 			return nil, missing(manifest.Errorf(mapped.Nearest("workspace"), "the pipeline has no workspace %s", name).
 				WithHint("add %s to the pipeline's workspaces", name).Suggest(name, names))
 		}
@@ -153,7 +157,7 @@ func (r *run) volumeOf(binding *manifest.Node, name string) (*manifest.Node, *wo
 		With(manifest.NewString(name, binding.At), "name")
 	var claim workload.Claim
 	if template := binding.Get("volumeClaimTemplate"); template != nil {
-		volume = workload.ClaimVolume(name, "pvc-"+runName, binding.At)
+		volume = workload.ClaimVolume(name, workload.AsName("pvc-"+runName), binding.At)
 		claim = workload.NewClaim(name, r.ref+"@"+r.Position().String()+"/"+runName, template)
 	} else if claimName := binding.Get("persistentVolumeClaim", "claimName"); claimName != nil {
 		claim = r.ClaimNamed(name, r.namespace, claimName)
@@ -162,6 +166,11 @@ func (r *run) volumeOf(binding *manifest.Node, name string) (*manifest.Node, *wo
 	}
 	claim.Workspace = runName
 	return volume, &claim
+}
+
+// askedPath is where a step wants a workspace. Tekton reads the key in any case, and one of its own examples has "mountpath".
+func askedPath(usage *manifest.Node) string {
+	return first(usage.Get("mountPath"), usage.Get("mountpath")).String()
 }
 
 // workspaceMounts returns the mounts of a step or sidecar. A workspace that
@@ -174,7 +183,7 @@ func (t *taskRun) workspaceMounts(container *manifest.Node) []*manifest.Node {
 			continue
 		}
 		mount := mapping(w.declaration.At, "name", w.volume.Get("name").Text,
-			"mountPath", cmp.Or(asked.Get("mountPath").String(), w.mountPath), "readOnly", w.declaration.Get("readOnly"))
+			"mountPath", cmp.Or(askedPath(asked), w.mountPath), "readOnly", w.declaration.Get("readOnly"))
 		if w.subPath != "" {
 			mount = mount.With(manifest.NewString(w.subPath, mount.At), "subPath")
 		}
