@@ -177,6 +177,15 @@ func nameOf(path []string) string {
 	return "the object"
 }
 
+// describe is nameOf, but an item of a list goes by its own name.
+func describe(tree *manifest.Node, path []string) string {
+	list, isItem := strings.CutPrefix(nameOf(path), "an item of ")
+	if name := tree.Get(path...).Get("name").String(); isItem && name != "" && len(name) <= longestQuoted {
+		return strings.TrimSuffix(list, "s") + " " + name
+	}
+	return nameOf(path)
+}
+
 func isSealed(node *manifest.Node) bool {
 	return secret.IsMasked(node.String()) || strings.Contains(node.String(), sops.Marker)
 }

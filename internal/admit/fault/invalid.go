@@ -20,7 +20,7 @@ func Invalid(object manifest.Object, errs field.ErrorList, strays ...Fault) []Fa
 	var faults []Fault
 	for _, err := range errs {
 		f := faultOf(object, err)
-		follows := slices.ContainsFunc(strays, func(stray Fault) bool { return f.followsFrom(stray, err) })
+		follows := slices.ContainsFunc(strays, func(stray Fault) bool { return f.followsFrom(object, stray, err) })
 		if !follows && err.Type != field.ErrorTypeInternal && !strings.HasPrefix(err.Detail, "some validation rules were not checked") {
 			faults = append(faults, f)
 		}
@@ -54,16 +54,29 @@ func Refused(object manifest.Object, ofUpdate field.ErrorList, ofCreate []Fault)
 	return faults
 }
 
-func (f Fault) followsFrom(stray Fault, err *field.Error) bool {
-	switch {
+func (f Fault) followsFrom(object manifest.Object, stray Fault, err *field.Error) bool {
+	const near = 2 // a list and its item
+	// speaksOf reports whether a key is on the way to the stray, or under it.
+	speaksOf := func(keys ...string) bool {
+		isKey := func(key string) bool { return slices.Contains(keys, key) }
+		return slices.ContainsFunc(stray.Path, isKey) || object.Get(stray.Path...).Find(func(node *manifest.Node) bool { return isKey(node.Key) }) != nil
+	}
+	switch steps := patterns().step.FindAllString(err.Field, -1); {
 	case stray.Class == Unmergeable:
 		return false
-	case startsWith(f.Path, stray.Path) || startsWith(stray.Path, f.Path) && len(f.Path) > 0:
+	case startsWith(f.Path, stray.Path):
 		return true
+	case startsWith(stray.Path, f.Path) && (f.Class != Lacking && len(f.Path) > 0 || len(stray.Path) <= len(f.Path)+near):
+		return true
+	case len(stray.Edits) == 1: // it was mended, and not dropped
+		return false
+	case strings.Contains(err.Detail, "selector"):
+		return speaksOf("selector", "labels", "matchLabels")
+	case err.Type == field.ErrorTypeNotFound:
+		return speaksOf("volumes", "volumeClaimTemplates", "resourceClaims") || stray.Class == Unknown && !stray.Sure
+	default:
+		return f.Class == Lacking && len(steps) > 0 && speaksOf(steps[len(steps)-1])
 	}
-	// The value that was dropped may be the one that is missed. Labels are what a selector misses.
-	dropped := len(stray.Edits) != 1
-	return dropped && (f.Class == Lacking && stray.Class != Unfilled || err.Type == field.ErrorTypeNotFound || strings.Contains(err.Detail, "selector"))
 }
 
 func startsWith(path, start []string) bool {
@@ -81,7 +94,7 @@ func faultOf(object manifest.Object, err *field.Error) Fault {
 	if !isText || isSecret(object, path) || len(value) > longestQuoted {
 		shown.BadValue, value = field.OmitValueType{}, ""
 	}
-	f := Fault{Path: path, Entry: shown.Error(), Fix: "correct it"}
+	f := Fault{Path: path, Entry: shown.Error(), Fix: "change it to meet that rule"}
 	name, detail := nameOf(slices.Concat(path, rest)), plain(err.Detail)
 	subject := strings.TrimSpace(name + " " + value)
 	if isText && value != "" && (node.Key == value && node.Text != value || err.Type == field.ErrorTypeInvalid && strings.ContainsAny(value, " \t\n")) {
@@ -92,7 +105,9 @@ func faultOf(object manifest.Object, err *field.Error) Fault {
 	}
 	switch err.Type { //nolint:exhaustive // the rest are worded alike
 	case field.ErrorTypeRequired:
-		f.Class, f.Text, f.Fix = Lacking, strings.TrimSuffix(name+" is required: "+detail, ": "), "add it"
+		whole := slices.Concat(path, rest)
+		holder := describe(object.Node, whole[:max(len(whole)-1, 0)])
+		f.Class, f.Text, f.Fix = Lacking, strings.TrimSuffix(fmt.Sprintf("%s needs %s: %s", holder, name, detail), ": "), "add it"
 	case field.ErrorTypeDuplicate:
 		f.Text, f.Fix = subject+" is there twice", "rename or remove one of them"
 	case field.ErrorTypeNotFound:
@@ -102,6 +117,9 @@ func faultOf(object manifest.Object, err *field.Error) Fault {
 		f.chooseAmong(err.Detail, value)
 	default:
 		f.Text = subject + ": " + cmp.Or(detail, strings.ToLower(err.Type.String()))
+		if name := strings.Trim(patterns().notInNames.ReplaceAllString(strings.ToLower(value), "-"), "-"); name != value && name != "" && strings.Contains(detail, "lower case") {
+			f.Fix = "write " + name + ", here and wherever it is referred to"
+		}
 	}
 	if len(rest) > 0 && (value == "" || value == "0") || node.IsNull() {
 		f.Class = Lacking
@@ -142,9 +160,10 @@ func (f *Fault) chooseAmong(detail, value string) {
 	}
 }
 
-var patterns = sync.OnceValue(func() (p struct{ step, aside *regexp.Regexp }) {
+var patterns = sync.OnceValue(func() (p struct{ step, aside, notInNames *regexp.Regexp }) {
 	p.step = regexp.MustCompile(`\[[^\]]*\]|[^.\[]+`)
 	p.aside = regexp.MustCompile(` \((e\.g\. |regex used).*|^\S+ in body `)
+	p.notInNames = regexp.MustCompile(`[^a-z0-9]+`)
 	return p
 })
 

@@ -20,7 +20,7 @@ func (w *walk) field(node *manifest.Node, holder Shape) *manifest.Node {
 		return nil
 	}
 	f := Fault{
-		Class: Unknown, Text: fmt.Sprintf("%s has no field %s", nameOf(w.path[:len(w.path)-1]), node.Key),
+		Class: Unknown, Text: fmt.Sprintf("%s has no field %s", describe(w.object.Node, w.path[:len(w.path)-1]), node.Key),
 		Entry: fmt.Sprintf("unknown field %q", ServerPath(w.path)), Fix: "remove it, or correct its indentation",
 	}
 	siblings := w.above[len(w.above)-1].node
@@ -43,12 +43,29 @@ func (w *walk) field(node *manifest.Node, holder Shape) *manifest.Node {
 		if len(homes[0]) == 0 {
 			f.Fix = "move it to the top of the object"
 		}
-		if len(homes) == 1 && !node.IsNull() && !isSecret(w.object, w.path) {
+		if len(homes) == 1 && !node.IsNull() && !mayHoldComment(node) && !isSecret(w.object, w.path) {
 			f.Edits = append(w.edit(finding.Remove, nil), finding.Edit{Path: append(homes[0], node.Key), Action: finding.Set, Value: node.Value()})
 		}
 	}
 	w.add(f)
 	return nil
+}
+
+// mayHoldComment reports whether a field's lines have what writing its value anew would lose.
+func mayHoldComment(field *manifest.Node) bool {
+	last := field.At.Line
+	field.Find(func(node *manifest.Node) bool {
+		if node.At.Source == field.At.Source {
+			last = max(last, node.At.Line)
+		}
+		return false
+	})
+	for line := field.At.Line; line <= last; line++ {
+		if strings.Contains(field.At.Source.Line(line), "#") {
+			return true
+		}
+	}
+	return false
 }
 
 // homesOf returns the paths of the maps nearby that could have a field, and lack it: those one level further in, and else one or two further out.
