@@ -2,6 +2,7 @@ package fix
 
 import (
 	"context"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"slices"
@@ -193,7 +194,11 @@ func (c correction) remedy(files []string) Remedy {
 	for _, edit := range first.Edits {
 		text := string(edit.Action) + " " + strings.Join(edit.Path, ".")
 		if edit.Action != finding.Remove {
-			text += fmt.Sprint(" to ", edit.Value)
+			value, _ := json.Marshal(edit.Value) // it was read from YAML
+			if word, isText := edit.Value.(string); isText && !manifest.AmbiguousUnquoted(word) {
+				value = []byte(word)
+			}
+			text += " to " + string(value)
 		}
 		remedy.Steps = append(remedy.Steps, Step{Text: text, Files: files})
 	}

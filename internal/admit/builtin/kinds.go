@@ -4,6 +4,8 @@ import (
 	"sync"
 	_ "time/tzdata" // a CronJob's timeZone must not depend on the host
 
+	"k8s.io/kubernetes/pkg/registry/admissionregistration/resolver"
+
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apiserver/pkg/registry/rest"
 	aggregator "k8s.io/kube-aggregator/pkg/apis/apiregistration/install"
@@ -81,6 +83,8 @@ func init() { aggregator.Install(legacyscheme.Scheme) }
 
 // strategies has the server's own way with each kind that people write. Of any other built-in kind only the fields are judged.
 var strategies = sync.OnceValue(func() map[schema.GroupKind]rest.RESTCreateUpdateStrategy {
+	// Only the check of the requester's rights would call it, and that is off with no authorizer.
+	nobody := resolver.ResourceResolverFunc(nil)
 	return map[schema.GroupKind]rest.RESTCreateUpdateStrategy{
 		{Kind: "ConfigMap"}:                                     configmap.Strategy,
 		{Kind: "Endpoints"}:                                     endpoint.Strategy,
@@ -105,10 +109,10 @@ var strategies = sync.OnceValue(func() map[schema.GroupKind]rest.RESTCreateUpdat
 		{Group: "batch", Kind: "CronJob"}:                       cronjob.Strategy,
 		{Group: "batch", Kind: "Job"}:                           job.Strategy,
 		{Group: "admissionregistration.k8s.io", Kind: "MutatingAdmissionPolicy"}:          mutatingadmissionpolicy.NewStrategy(nil, nil),
-		{Group: "admissionregistration.k8s.io", Kind: "MutatingAdmissionPolicyBinding"}:   mutatingadmissionpolicybinding.NewStrategy(nil, nil, nil),
+		{Group: "admissionregistration.k8s.io", Kind: "MutatingAdmissionPolicyBinding"}:   mutatingadmissionpolicybinding.NewStrategy(nil, nil, nobody),
 		{Group: "admissionregistration.k8s.io", Kind: "MutatingWebhookConfiguration"}:     mutatingwebhookconfiguration.Strategy,
 		{Group: "admissionregistration.k8s.io", Kind: "ValidatingAdmissionPolicy"}:        validatingadmissionpolicy.NewStrategy(nil, nil),
-		{Group: "admissionregistration.k8s.io", Kind: "ValidatingAdmissionPolicyBinding"}: validatingadmissionpolicybinding.NewStrategy(nil, nil, nil),
+		{Group: "admissionregistration.k8s.io", Kind: "ValidatingAdmissionPolicyBinding"}: validatingadmissionpolicybinding.NewStrategy(nil, nil, nobody),
 		{Group: "admissionregistration.k8s.io", Kind: "ValidatingWebhookConfiguration"}:   validatingwebhookconfiguration.Strategy,
 		{Group: "certificates.k8s.io", Kind: "ClusterTrustBundle"}:                        clustertrustbundle.Strategy,
 		{Group: "coordination.k8s.io", Kind: "Lease"}:                                     lease.Strategy,
