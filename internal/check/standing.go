@@ -11,6 +11,7 @@ import (
 	"landfall/internal/manifest"
 	"landfall/internal/plan"
 	"landfall/internal/render"
+	"landfall/internal/workload"
 )
 
 // Names of folders and files, as words in lower case.
@@ -42,7 +43,7 @@ func (c *Checker) standingOf(unit *plan.Unit, object manifest.Object) admit.Stan
 			path = object.At.File()
 		}
 		words := strings.FieldsFunc(strings.ToLower(unit.InRepository(path)), func(r rune) bool { return !unicode.IsLetter(r) })
-		if slices.ContainsFunc(words, func(word string) bool { return slices.Contains(partialWords, word) }) || unit.IsLoose() && lacksOutline(object) {
+		if slices.ContainsFunc(words, func(word string) bool { return slices.Contains(partialWords, word) }) || unit.IsLoose() && workload.HoldsPod(object) && lacksOutline(object) {
 			standing.Partial = &manifest.Note{Text: "nothing deploys it, so it is taken for a patch or a base"}
 		}
 		if i := slices.IndexFunc(words, func(word string) bool { return slices.Contains(sampleWords, word) }); i >= 0 {

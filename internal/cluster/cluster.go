@@ -34,7 +34,8 @@ type View struct {
 	roles      sync.Map // key to [][]rule
 }
 
-// Find returns an object. The namespace is ignored for a cluster-scoped kind.
+// Find returns an object. The namespace is ignored for a cluster-scoped kind. An add-on's
+// kind that has the name of a built-in one is KIND.GROUP.
 func (c *View) Find(kind, namespace, name string) (Entry, bool) {
 	k := newKey(kind, namespace, name)
 	if r, from := c.record(k); r != nil {

@@ -148,6 +148,8 @@ func TestLookups(t *testing.T) {
 	c := viewOfFirst(load(t, saved(t, "{apiVersion: v1, kind: List, items: [{apiVersion: v1, kind: Secret, metadata: {name: a, namespace: demo}}]}")),
 		&Member{Namespace: "demo", Objects: rootOf(t,
 			"{apiVersion: v1, kind: Secret, metadata: {name: b}}",
+			"{apiVersion: crd.projectcalico.org/v1, kind: NetworkPolicy, metadata: {name: foreign}}",
+			"{apiVersion: networking.k8s.io/v1, kind: IngressClass, metadata: {name: edge}}",
 			"{apiVersion: iam.example/v1, kind: ServiceAccount, metadata: {name: foreign}}",
 			"{apiVersion: storage.k8s.io/v1, kind: StorageClass, metadata: {name: s, namespace: stray}}").Objects},
 		rootOf(t, "{apiVersion: v1, kind: Secret, metadata: {name: c, namespace: demo}}"),
@@ -161,6 +163,12 @@ func TestLookups(t *testing.T) {
 	}
 	if _, found := c.Find(accountKind, "demo", "foreign"); found {
 		t.Error("another group's kind passed for a service account")
+	}
+	if _, found := c.Find("NetworkPolicy.crd.projectcalico.org", "demo", "foreign"); !found || len(c.List("NetworkPolicy", "demo")) > 0 {
+		t.Error("another group's kind is not kept apart")
+	}
+	if _, found := c.Find("IngressClass", "other", "edge"); !found {
+		t.Error("a cluster-scoped object took its root's namespace")
 	}
 	if _, found := c.Find("StorageClass", "", "s"); !found {
 		t.Error("a stray namespace hid a cluster-scoped object")

@@ -56,35 +56,36 @@ func (e Entry) Variants() []manifest.Object { return append([]manifest.Object{e.
 
 type key struct{ kind, namespace, name string }
 
-// homeGroups returns the API groups in which a kind has its usual meaning, or
-// nil for a kind that is taken from any group.
-func homeGroups(kind string) []string {
-	switch kind {
-	case namespaceKind, accountKind, "Secret", "ConfigMap", "PersistentVolume", "PersistentVolumeClaim", "Service":
-		return []string{""}
-	case roleKind, clusterRoleKind, bindingKind, clusterBindingKind:
-		return []string{rbacGroup, legacyRBACGroup, ""}
-	case SCC:
-		return []string{"security.openshift.io", ""}
-	case PSP:
-		return []string{"policy", "extensions"}
-	case "StorageClass", "CSIDriver":
-		return []string{"storage.k8s.io"}
-	case "Task", "ClusterTask", "Pipeline", "StepAction":
-		return []string{"tekton.dev"}
-	}
-	return nil
+// A home is where a kind has its usual meaning, and so goes by its bare name.
+type home struct {
+	groups      []string
+	clusterWide bool
 }
 
-func clusterScoped(kind string) bool {
-	switch kind {
-	case namespaceKind, clusterRoleKind, clusterBindingKind, SCC, PSP, "PersistentVolume", "StorageClass", "CSIDriver",
-		"ClusterTask", "TektonConfig", "RuntimeClass", "PriorityClass", "CustomResourceDefinition",
-		"MutatingWebhookConfiguration", "ValidatingWebhookConfiguration", "ClusterTriggerBinding":
-		return true
+// homes has Kubernetes' own kinds, and those of add-ons that prediction reads. Any other kind is taken from any group.
+var homes = sync.OnceValue(func() map[string]home {
+	all := map[string]home{
+		SCC:          {[]string{"security.openshift.io", ""}, true},
+		"Task":       {[]string{"tekton.dev"}, false},
+		"Pipeline":   {[]string{"tekton.dev"}, false},
+		"StepAction": {[]string{"tekton.dev"}, false},
+
+		"ClusterTask":           {[]string{"tekton.dev"}, true},
+		"TektonConfig":          {[]string{"operator.tekton.dev"}, true},
+		"ClusterTriggerBinding": {[]string{"triggers.tekton.dev"}, true},
 	}
-	return false
-}
+	for _, kind := range []string{roleKind, clusterRoleKind, bindingKind, clusterBindingKind} {
+		all[kind] = home{groups: []string{legacyRBACGroup, ""}}
+	}
+	for _, api := range BuiltInAPIs() {
+		if !api.IsOptIn() { // a name such as Workload is more often an add-on's
+			all[api.Kind] = home{append(all[api.Kind].groups, api.Group()), !api.Namespaced}
+		}
+	}
+	return all
+})
+
+func clusterScoped(kind string) bool { return homes()[kind].clusterWide }
 
 func newKey(kind, namespace, name string) key {
 	if clusterScoped(kind) {
@@ -97,7 +98,7 @@ func keyOf(object manifest.Object, defaultNamespace string) key {
 	kind, group := object.Kind(), object.Group()
 	if group == "project.openshift.io" && (kind == "Project" || kind == "ProjectRequest") {
 		kind = namespaceKind
-	} else if home := homeGroups(kind); home != nil && !slices.Contains(home, group) {
+	} else if own, known := homes()[kind]; known && !slices.Contains(own.groups, group) {
 		kind += "." + group
 	}
 	namespace := object.Namespace()

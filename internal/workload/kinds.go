@@ -46,3 +46,9 @@ func controllerOf(object manifest.Object) (controller, bool) {
 	c, ok := controllers()[object.Kind()]
 	return c, ok && c.owns(object.Group())
 }
+
+// HoldsPod reports whether an object is a Pod, or of a kind that has a pod template.
+func HoldsPod(object manifest.Object) bool {
+	_, holds := controllerOf(object)
+	return holds
+}

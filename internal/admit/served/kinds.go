@@ -97,6 +97,7 @@ func (s server) outOfRelease(object manifest.Object, api cluster.API) *miss {
 		m.label, m.fix = "the snapshot does not list it as served", "have it switched on with the API server's --runtime-config"
 	case api.IsOptIn():
 		m.label, m.fix = "off by default in "+s.release(s.Kubernetes), "have it switched on with the API server's --runtime-config"
+		m.text = fmt.Sprintf("it serves %s in %s only if told to", api.Kind, api.APIVersion)
 		m.doubt = "the cluster may have switched it on; a snapshot would tell"
 	default:
 		return nil

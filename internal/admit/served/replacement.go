@@ -33,7 +33,9 @@ func (s server) inOtherVersion(object manifest.Object, m *miss) *miss {
 	m.edits = []finding.Edit{set(next.APIVersion, "apiVersion")}
 	if labels := object.Get("spec", "template", "metadata", "labels"); lacksSelector(object, next) {
 		m.fix += ", and give it the pod's labels as spec.selector.matchLabels"
-		m.edits = append(m.edits, set(map[string]any{"matchLabels": labels.Value()}, "spec", "selector"))
+		for _, label := range labels.Fields() {
+			m.edits = append(m.edits, set(label.Text, "spec", "selector", "matchLabels", label.Key))
+		}
 	}
 	return m
 }

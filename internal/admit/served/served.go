@@ -57,7 +57,7 @@ func (s server) decode(request *admit.Request) admit.Response {
 		found = found.Doubted(manifest.Note{Text: m.doubt})
 	case request.Sample != nil:
 		found = found.Doubted(*request.Sample)
-	case request.Partial != nil && request.Loose:
+	case request.Partial != nil && request.Loose && !workload.HoldsPod(object): // an old workload is whole without a selector
 		found = found.Doubted(*request.Partial)
 	default:
 		return admit.Response{Refusal: found.Symptom, Findings: []finding.Finding{found}}

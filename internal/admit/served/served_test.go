@@ -73,7 +73,7 @@ func TestVersions(t *testing.T) {
 		{"openshift-4.11", cronJob, ""},
 		{"openshift-4.12", cronJob, "error...removed in OpenShift 4.12 (Kubernetes 1.25)"},
 		{"", cronJob, "warning...may refuse"},
-		{"", object("extensions/v1beta1", "Deployment", "spec: {"+template+"}"), "error...removed in Kubernetes 1.16...{[spec selector] set map[matchLabels:map[app:a]]}"},
+		{"", object("extensions/v1beta1", "Deployment", "spec: {"+template+"}"), "error...removed in Kubernetes 1.16...{[spec selector matchLabels app] set a}"},
 		{"kubernetes-1.24", object("extensions/v1beta1", "Ingress", ""), "error...use networking.k8s.io/v1, and give each path a pathType...| []"},
 		{"kubernetes-1.25", object("policy/v1beta1", "PodSecurityPolicy", ""), "error...pod-security.kubernetes.io/enforce | []"},
 		{"kubernetes-1.25", object("policy/v1beta1", "PodDisruptionBudget", "spec: {selector: {}}"), "error...selects every pod...| []"},
