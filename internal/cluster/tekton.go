@@ -3,6 +3,7 @@ package cluster
 import (
 	"cmp"
 	"slices"
+	"strconv"
 	"strings"
 
 	"landfall/internal/manifest"
@@ -27,6 +28,18 @@ type Tekton struct {
 	// Defaults and FeatureFlags are the data of the ConfigMaps config-defaults
 	// and feature-flags, with TektonConfig's settings over them. Either may be nil.
 	Defaults, FeatureFlags *manifest.Node
+}
+
+// A TektonRelease is a minor version of Tekton Pipelines, in order: v0.22 is 22 and v1.9 is 1009.
+type TektonRelease int
+
+// Has reports whether the version is that release or a later one. A version that is not known is the newest.
+func (t Tekton) Has(first TektonRelease) bool {
+	majorText, rest, _ := strings.Cut(strings.TrimPrefix(t.Version, "v"), ".")
+	minorText, _, _ := strings.Cut(rest, ".")
+	major, majorErr := strconv.Atoi(majorText)
+	minor, minorErr := strconv.Atoi(minorText)
+	return majorErr != nil || minorErr != nil || TektonRelease(major*1000+minor) >= first
 }
 
 // Tekton returns the settings that Tekton has, or would have once installed.

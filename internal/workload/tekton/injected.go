@@ -90,9 +90,9 @@ func (t *taskRun) implicitVolumes(containers []workload.Container) []*manifest.N
 // injected returns Tekton's own init containers, and notes the folders that one of them makes.
 func (t *taskRun) injected(steps, sidecars []workload.Container) []workload.Container {
 	names := []string{"prepare"}
-	if !t.Installation.has(prepareContainer) {
+	if !t.Installation.Has(prepareContainer) {
 		names = []string{"place-tools"}
-		if t.Installation.has(stepInitContainer) {
+		if t.Installation.Has(stepInitContainer) {
 			names = append(names, "step-init")
 		}
 	}
@@ -136,7 +136,7 @@ func (r *run) injectedContainer(name string, at manifest.Position) workload.Cont
 		tree = tree.With(context, "securityContext")
 	}
 	container := workload.Container{Name: name, OwnName: name, Role: workload.Injected, Tree: tree, Doubt: doubt, ImageUser: new(int64)}
-	if r.Installation.has(nonRootInitializer) {
+	if r.Installation.Has(nonRootInitializer) {
 		*container.ImageUser = nonRoot
 	}
 	if fills := map[string]string{"prepare": "/tekton/bin", "place-tools": "/tekton/bin", "place-scripts": "/tekton/scripts", initializerName: "/workspace"}[name]; fills != "" {
@@ -183,10 +183,10 @@ func (r *run) addAssistant(firstPod int) error {
 	pod.Task = &workload.Task{Name: name, At: at, Assistant: true}
 	pod.Containers = []workload.Container{r.injectedContainer(name, at)}
 	spec := mapping(at, "containers", manifest.NewList(at, pod.Containers[0].Tree), "volumes", manifest.NewList(at, volumes...))
-	if r.Installation.has(assistantTakesContext) {
+	if r.Installation.Has(assistantTakesContext) {
 		spec = overlay(pick(underPodTemplate(template, r.Get(r.out.PodTemplatePath...)), "securityContext"), spec)
 	}
-	if account := first(template.Get("serviceAccountName"), r.runAccount()); r.Installation.has(assistantTakesAccount) {
+	if account := first(template.Get("serviceAccountName"), r.runAccount()); r.Installation.Has(assistantTakesAccount) {
 		spec = spec.With(account, "serviceAccountName")
 	}
 	pod.Tree = workload.NewTree(mapping(at, "metadata", r.assistantMetadata(at), "spec", spec), name+"-0", r.namespace, at)

@@ -18,8 +18,7 @@ type Installation struct {
 	OpenShift bool
 }
 
-// A release is a minor version, in order: v0.22 is 22 and v1.9 is 1009.
-type release int
+type release = cluster.TektonRelease
 
 // The first release with each behaviour, from tektoncd/pipeline at its tags.
 const (
@@ -37,14 +36,6 @@ const (
 	securityContextByDefault release = 1016 // config/config-feature-flags.yaml
 )
 
-func (i Installation) has(first release) bool {
-	majorText, rest, _ := strings.Cut(strings.TrimPrefix(i.Version, "v"), ".")
-	minorText, _, _ := strings.Cut(rest, ".")
-	major, majorErr := strconv.Atoi(majorText)
-	minor, minorErr := strconv.Atoi(minorText)
-	return majorErr != nil || minorErr != nil || release(major*1000+minor) >= first
-}
-
 func (i Installation) flag(name string, byDefault bool) bool {
 	if value, err := strconv.ParseBool(i.FeatureFlags.Get(name).String()); err == nil {
 		return value
@@ -61,17 +52,17 @@ func (i Installation) securesInjected() (secures bool, doubt *manifest.Note) {
 		doubt = &manifest.Note{Text: "it depends on Tekton's feature flag " + securityContextSetting +
 			", which is on by default from v1.16; give the ConfigMap feature-flags or pipelines-info with --cluster"}
 	}
-	return i.has(securityContextFlag) && i.flag(securityContextSetting, i.Version != "" && i.has(securityContextByDefault)), doubt
+	return i.Has(securityContextFlag) && i.flag(securityContextSetting, i.Version != "" && i.Has(securityContextByDefault)), doubt
 }
 
 // overwrites reports whether Tekton sets HOME or workingDir, which the named flag turns off.
 func (i Installation) overwrites(flag string) bool {
-	return !i.has(imageHomeAlways) && !i.flag(flag, i.has(imageHomeByDefault))
+	return !i.Has(imageHomeAlways) && !i.flag(flag, i.Has(imageHomeByDefault))
 }
 
 func (i Installation) hasAssistant() bool {
 	return i.FeatureFlags.Get("coschedule").String() != "disabled" &&
-		!i.flag("disable-affinity-assistant", i.OpenShift && !i.has(assistantOnForOpenShift))
+		!i.flag("disable-affinity-assistant", i.OpenShift && !i.Has(assistantOnForOpenShift))
 }
 
 // defaultAccount returns the service account of a run that names none. The

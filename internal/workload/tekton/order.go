@@ -62,9 +62,8 @@ func inOrder(pipeline *manifest.Node) ([]*stage, error) {
 	var stages []*stage
 	for _, task := range pipeline.Get("tasks").Items() {
 		s := &stage{name: task.Get("name").String(), task: task}
-		if twin := g.byName[s.name]; twin != nil {
-			return nil, invalid(manifest.Errorf(task.At, "two tasks are named %s", s.name).
-				WithNote(twin.task.At, "the other one").WithHint("rename one"))
+		if g.byName[s.name] != nil {
+			return nil, unknowable(task.At, "two tasks are named %s, so their order is not known", s.name)
 		}
 		g.byName[s.name] = s
 		stages = append(stages, s)

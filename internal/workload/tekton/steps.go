@@ -19,8 +19,8 @@ func (t *taskRun) containers(ctx context.Context) ([]workload.Container, error) 
 	}
 	t.isolated = map[string]bool{}
 	for _, container := range slices.Concat(spec.Get("steps").Items(), spec.Get("sidecars").Items()) {
-		if err := validateContainer(container); err != nil {
-			return nil, invalid(err)
+		if !container.Is(manifest.Map) {
+			return nil, unknowable(container.At, "a step or sidecar is no map, so the task has no pod")
 		}
 		for _, asked := range container.Get("workspaces").Items() {
 			t.isolated[asked.Get("name").String()] = true
@@ -79,9 +79,6 @@ func fillContainer(s *scope, node *manifest.Node) *manifest.Node {
 }
 
 func (t *taskRun) step(ctx context.Context, index int, node *manifest.Node) (workload.Container, error) {
-	if err := validateMounts(node); err != nil {
-		return workload.Container{}, invalid(err)
-	}
 	t.current = node
 	s := t.scope(index)
 	step, written := fillContainer(s, node), node
@@ -152,7 +149,7 @@ func (t *taskRun) script(node *manifest.Node, file string) *workload.Script {
 	var preamble string
 	switch {
 	case strings.HasPrefix(strings.TrimSpace(node.Text), "#!"):
-	case t.Installation.has(quietScripts):
+	case t.Installation.Has(quietScripts):
 		preamble = "#!/bin/sh\nset -e\n"
 	default:
 		preamble = "#!/bin/sh\nset -xe\n"

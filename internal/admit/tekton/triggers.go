@@ -1,0 +1,202 @@
+package tekton
+
+import (
+	"fmt"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+	"sync"
+
+	"k8s.io/apimachinery/pkg/util/validation"
+
+	"landfall/internal/admit/fault"
+	"landfall/internal/manifest"
+)
+
+// The rules of tektoncd/triggers, pkg/apis/triggers/v1beta1/*_validation.go, that its releases have in common.
+
+func triggerKinds() []string {
+	return []string{"EventListener", "Trigger", "TriggerTemplate", "TriggerBinding", "ClusterTriggerBinding"}
+}
+
+// A triggerCheck gathers the faults of one object.
+type triggerCheck struct {
+	*webhook
+	object manifest.Object
+	faults []fault.Fault
+}
+
+// A place is a node, which may be absent, and its path.
+type place struct {
+	*manifest.Node
+	path []string
+}
+
+func (p place) in(keys ...string) place { return place{p.Get(keys...), slices.Concat(p.path, keys)} }
+
+func (p place) each(key string) (items []place) {
+	for i := range p.Get(key).Items() {
+		items = append(items, p.in(key, strconv.Itoa(i)))
+	}
+	return items
+}
+
+func (p place) has(key string) bool { return !p.Get(key).IsNull() }
+
+func (c *triggerCheck) refuse(at place, text, fix string) {
+	if !isLeftOpen(at.String()) {
+		c.faults = append(c.faults, wrong(at.path, text, fix))
+	}
+}
+
+func (c *triggerCheck) require(at place, what string) {
+	f := wrong(at.path, what+" is required", "add it")
+	f.Class = fault.Lacking
+	c.faults = append(c.faults, f)
+}
+
+func (w *webhook) triggerFaults(object manifest.Object) []fault.Fault {
+	c, top := &triggerCheck{webhook: w, object: object}, place{Node: object.Node}
+	spec := top.in("spec")
+	if _, version := manifest.SplitAPIVersion(object.APIVersion()); version != "v1beta1" && version != "v1alpha1" {
+		c.refuse(top.in("apiVersion"), object.APIVersion()+" is not served", "use "+triggersGroup+"/v1beta1")
+	}
+	switch object.Kind() {
+	case "TriggerBinding", "ClusterTriggerBinding":
+		seen := map[string]bool{}
+		for _, param := range spec.each("params") {
+			name := param.in("name")
+			if seen[name.String()] {
+				c.refuse(name, "parameter "+name.String()+" is there twice", "rename or remove one of them")
+			}
+			seen[name.String()] = true
+			c.text(param.in("value"))
+		}
+	case "TriggerTemplate":
+		c.template(spec)
+	case "Trigger":
+		c.trigger(spec)
+	case "EventListener":
+		c.listener(top)
+	}
+	return c.faults
+}
+
+func (c *triggerCheck) text(value place) {
+	if !value.IsNull() && !value.Is(manifest.String) && !value.Is(manifest.Timestamp) && !fault.IsUnfilled(value.Node) {
+		c.refuse(value, fmt.Sprintf("%s must be a string, not %s", value.Key, value.Kind), "put the value in quotes")
+	}
+}
+
+func (c *triggerCheck) listener(top place) {
+	const longestName = 60 // its Service is named el-NAME
+	spec := top.in("spec")
+	if len(c.object.Name()) > longestName {
+		c.refuse(top.in("metadata", "name"), fmt.Sprintf("its name has more than %d characters", longestName), "shorten it")
+	}
+	if !slices.ContainsFunc([]string{"triggers", "triggerGroups", "labelSelector", "namespaceSelector"}, spec.has) {
+		c.require(spec, "one of triggers, triggerGroups, labelSelector and namespaceSelector")
+	}
+	if resources := spec.in("resources"); resources.has("kubernetesResource") && resources.has("customResource") {
+		c.refuse(resources, "it has both kubernetesResource and customResource", "remove one")
+	}
+	for _, trigger := range spec.each("triggers") {
+		if name := trigger.in("name"); len(validation.IsValidLabelValue(name.String())) > 0 {
+			c.refuse(name, "a trigger's name must be a valid label value", "use at most 63 letters, digits, dots, dashes and underscores")
+		}
+		if !trigger.has("triggerRef") {
+			c.trigger(trigger)
+		} else if slices.ContainsFunc([]string{"template", "bindings", "interceptors"}, trigger.has) {
+			c.refuse(trigger.in("triggerRef"), "a trigger with a triggerRef may have no template, bindings or interceptors", "move them to the Trigger")
+		}
+	}
+}
+
+func (c *triggerCheck) trigger(trigger place) {
+	for _, binding := range trigger.each("bindings") {
+		switch kind := binding.in("kind"); {
+		case binding.has("ref") && binding.has("name"):
+			c.refuse(binding.in("name"), "a binding has both ref and name", "keep ref to name a TriggerBinding, or name and value for one parameter")
+		case binding.has("ref") && kind.String() != "" && kind.Text != "TriggerBinding" && kind.Text != "ClusterTriggerBinding":
+			c.refuse(kind, "a binding may not be of kind "+kind.Text, "write TriggerBinding or ClusterTriggerBinding")
+		case !binding.has("ref") && (!binding.has("name") || !binding.has("value")) && c.Has(firstStable):
+			c.require(binding, "a binding's ref, or else its name and value,")
+		}
+		c.text(binding.in("value"))
+	}
+	switch template := trigger.in("template"); {
+	case template.has("ref") && template.has("spec"):
+		c.refuse(template, "a template has both ref and spec", "remove one")
+	case template.has("spec"):
+		c.template(template.in("spec"))
+	case template.Get("ref").String() == "" && c.Has(firstStable):
+		c.require(template, "the template's ref or spec")
+	}
+}
+
+var templateParam = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`\$\(tt\.params\.([A-Za-z_][\w.-]*)\)`) })
+
+func (c *triggerCheck) template(spec place) {
+	var declared []string
+	for _, param := range spec.each("params") {
+		declared = append(declared, param.Get("name").String())
+		c.text(param.in("default"))
+	}
+	key := "resourcetemplates"
+	for _, written := range spec.Keys() {
+		if strings.EqualFold(written, key) {
+			key = written
+		}
+	}
+	if len(spec.each(key)) == 0 {
+		c.require(spec, key)
+	}
+	for _, resource := range spec.each(key) {
+		c.undeclared(resource, declared)
+		c.created(resource)
+	}
+}
+
+func (c *triggerCheck) undeclared(at place, declared []string) {
+	for _, match := range templateParam().FindAllStringSubmatch(at.Text, -1) {
+		if !slices.Contains(declared, match[1]) {
+			f := wrong(at.path, "it uses "+match[0]+", which it does not declare", "add "+match[1]+" to the template's params")
+			if near, ok := manifest.Closest(match[1], declared); ok {
+				f.Fix = "did you mean " + near + "?"
+			}
+			c.faults = append(c.faults, f)
+		}
+	}
+	for i, child := range at.Children {
+		step := child.Key
+		if at.Is(manifest.List) {
+			step = strconv.Itoa(i)
+		}
+		c.undeclared(place{child, append(slices.Clip(at.path), step)}, declared)
+	}
+}
+
+// created judges an object that each event will create.
+func (c *triggerCheck) created(resource place) {
+	object := manifest.Object{Node: resource.Node}
+	if object.APIVersion() == "" || object.Kind() == "" {
+		c.require(resource, "the apiVersion and kind of a resource template")
+	}
+	if object.Group() != pipelinesGroup {
+		return
+	}
+	for _, f := range c.pipelineFaults(object) {
+		if f.Class == fault.Unfilled {
+			continue
+		}
+		f.Path, f.Text = slices.Concat(resource.path, f.Path), "in the "+object.Kind()+" that it creates, "+f.Text
+		for i, edit := range f.Edits {
+			f.Edits[i].Path = slices.Concat(resource.path, edit.Path)
+		}
+		if f.Class == fault.Unknown {
+			f.Doubt = &manifest.Note{Text: "a newer Tekton drops the field from what a trigger creates, and an older one refuses the run"}
+		}
+		c.faults = append(c.faults, f)
+	}
+}
