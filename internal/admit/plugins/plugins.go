@@ -5,7 +5,8 @@ import (
 	"landfall/internal/admit"
 	"landfall/internal/admit/builtin"
 	"landfall/internal/admit/served"
+	"landfall/internal/admit/tekton"
 )
 
 // All returns them in the API server's order.
-func All() []admit.Plugin { return []admit.Plugin{served.Plugin, builtin.Plugin} }
+func All() []admit.Plugin { return []admit.Plugin{served.Plugin, builtin.Plugin, tekton.Plugin} }

@@ -22,11 +22,6 @@ var patterns = sync.OnceValue(func() (p struct{ step, quoted, variable *regexp.R
 	return p
 })
 
-// isLeftOpen reports whether another tool, or a trigger, fills in a part of text.
-func isLeftOpen(text string) bool {
-	return workload.IsPlaceholder(text) || strings.Contains(text, "$(tt.") || strings.Contains(text, "$(uid)")
-}
-
 // faultsOf words one of Tekton's errors. It joins the places that have the same message, unless they are parts of one choice.
 func faultsOf(object manifest.Object, err *apis.FieldError) (faults []fault.Fault) {
 	groups := slices.Collect(slices.Chunk(err.Paths, 1))
@@ -53,7 +48,7 @@ func faultsOf(object manifest.Object, err *apis.FieldError) (faults []fault.Faul
 		case strings.HasPrefix(message, "non-existent variable"):
 			nameVariable(&f, object, err.Message)
 		case strings.Contains(message, "variable"), strings.Contains(message, "substitution"):
-		case isLeftOpen(message), node.Key != "script" && isLeftOpen(node.String()), path[0] == "metadata" && isLeftOpen(object.Get("metadata", "generateName").String()):
+		case workload.IsPlaceholder(message), node.Key != "script" && workload.IsPlaceholder(node.String()), path[0] == "metadata" && workload.IsPlaceholder(object.Get("metadata", "generateName").String()):
 			f.Class = fault.Unfilled
 		case !found && (strings.HasPrefix(message, "missing field") || strings.Contains(message, "got n")):
 			f.Class, f.Fix = fault.Lacking, "add it"

@@ -53,11 +53,7 @@ func (w *webhook) pipelineFaults(object manifest.Object) []fault.Fault {
 	whole := !slices.ContainsFunc(strays, func(f fault.Fault) bool { return len(f.Edits) != 1 && f.Class != fault.Unmergeable })
 	faults := w.weighStrays(object, strays)
 	if object.Kind() == "ClusterTask" && w.Has(withoutClusterTasks) {
-		gone := wrong([]string{"kind"}, "ClusterTask was removed in Tekton v1.0", "make it a Task, and refer to it with the cluster resolver")
-		if w.Version == "" {
-			gone.Doubt = &versionUnknown
-		}
-		faults = append(faults, gone)
+		faults = append(faults, w.clusterTaskFault([]string{"kind"}))
 	}
 	if err := tree.Decode(typed); err != nil {
 		return append(faults, fault.Fault{Class: fault.Mistyped, Path: []string{"spec"}, Text: "it cannot be decoded", Entry: "cannot decode incoming new object", Fix: "check the types of its values"})
@@ -102,6 +98,14 @@ func (w *webhook) unserved(object manifest.Object, version string) []fault.Fault
 	return []fault.Fault{wrong([]string{"apiVersion"}, kind+" is not served in "+object.APIVersion(), "use "+pipelinesGroup+"/"+newest)}
 }
 
+func (w *webhook) clusterTaskFault(path []string) fault.Fault {
+	gone := wrong(path, "ClusterTask was removed in Tekton v1.0", "make it a Task, and refer to it with the cluster resolver")
+	if w.Version == "" {
+		gone.Doubt = &versionUnknown
+	}
+	return gone
+}
+
 func wrong(path []string, text, fix string) fault.Fault {
 	return fault.Fault{Path: path, Text: text, Entry: text, Fix: fix}
 }
@@ -127,9 +131,15 @@ func (w *webhook) validate(object manifest.Object, typed resource, whole bool) (
 			continue
 		}
 		for _, f := range faultsOf(object, err) {
-			if !w.Has(firstStable) {
+			switch {
+			case says("custom task ref must specify") && object.Get(f.Path...).Get("kind").String() == "ClusterTask":
+				if !w.Has(withoutClusterTasks) {
+					continue
+				}
+				f = w.clusterTaskFault(append(f.Path, "kind"))
+			case !w.Has(firstStable):
 				f.Doubt = w.olderRules()
-			} else if !always {
+			case !always:
 				f.Doubt = &manifest.Note{Text: "it depends on Tekton's settings; give the ConfigMaps feature-flags and config-defaults with --cluster"}
 			}
 			faults = append(faults, f)

@@ -65,6 +65,8 @@ func TestWebhook(t *testing.T) {
 		{"v0.22.0", "", object("tekton.dev/v1alpha1", "Task", step), ""},
 		{"", "", object(beta, "ClusterTask", step), "warning at 1: ClusterTask was removed"},
 		{"", "", template("pipelineRef: {name: $(tt.params.url)}, timeouts: {pipeline: $(tt.params.url)}"), ""},
+		{"", "", template("pipelineSpec: {tasks: [{name: a, taskRef: {name: t}, params: [{name: p, value: $(uid)-$(tt.params.url)}]}]}"), ""},
+		{"", "", object(beta, "Pipeline", "tasks: [{name: a, taskRef: {name: t, kind: ClusterTask}}]"), "warning at 1: ClusterTask was removed"},
 		{"", "", template("pipelineRef: {name: $(tt.params.ur)}"), "error at 2: it uses $(tt.params.ur), which it does not declare"},
 		{"", "", template(ref + ", workspaces: [{name: w}]"), "error at 2: in the PipelineRun that it creates, expected exactly one, got neither"},
 		{"", "", object(triggers, "TriggerBinding", "params: [{name: a, value: b},\n{name: a, value: c}]"), "error at 2: parameter a is there twice"},

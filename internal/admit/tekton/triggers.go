@@ -12,6 +12,7 @@ import (
 
 	"landfall/internal/admit/fault"
 	"landfall/internal/manifest"
+	"landfall/internal/workload"
 )
 
 // The rules of tektoncd/triggers, pkg/apis/triggers/v1beta1/*_validation.go, that its releases have in common.
@@ -45,7 +46,7 @@ func (p place) each(key string) (items []place) {
 func (p place) has(key string) bool { return !p.Get(key).IsNull() }
 
 func (c *triggerCheck) refuse(at place, text, fix string) {
-	if !isLeftOpen(at.String()) {
+	if !workload.IsPlaceholder(at.String()) {
 		c.faults = append(c.faults, wrong(at.path, text, fix))
 	}
 }
@@ -177,9 +178,19 @@ func (c *triggerCheck) undeclared(at place, declared []string) {
 	}
 }
 
+// asPlaceholders respells a trigger's variables, so that Tekton does not take them for its own.
+func asPlaceholders(node *manifest.Node) *manifest.Node {
+	if !strings.Contains(node.Text, "$(") {
+		return node
+	}
+	respelt := *node
+	respelt.Text = templateParam().ReplaceAllString(strings.ReplaceAll(node.Text, "$(uid)", "${uid}"), "$${$1}")
+	return &respelt
+}
+
 // created judges an object that each event will create.
 func (c *triggerCheck) created(resource place) {
-	object := manifest.Object{Node: resource.Node}
+	object := manifest.Object{Node: resource.Rewrite(asPlaceholders)}
 	if object.APIVersion() == "" || object.Kind() == "" {
 		c.require(resource, "the apiVersion and kind of a resource template")
 	}
