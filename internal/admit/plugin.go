@@ -73,6 +73,8 @@ type Standing struct {
 	ServerSide, ClientSide bool
 	// ByHelm is true if it is part of a release.
 	ByHelm bool
+	// IsSecret, which is nil if nothing has been decrypted, knows a text that holds a decrypted value.
+	IsSecret func(string) bool
 }
 
 // Written is Object, but for a pod it has only what the user or a policy has set.
@@ -108,6 +110,10 @@ type Response struct {
 	// The server fills in the subject of these, if they have none.
 	Findings  []finding.Finding
 	Unchecked []finding.Unchecked
+	// Notices are what a policy says of an object that it admits.
+	Notices []manifest.Note
+	// Doubt is set if the step may have changed the object in a way that is not known. Later errors are then warnings.
+	Doubt *manifest.Note
 }
 
 // A Change is a field that a policy has set or removed.
@@ -125,6 +131,8 @@ type Stored struct {
 	Refused   bool
 	Findings  []finding.Finding
 	Unchecked []finding.Unchecked
+	Notices   []manifest.Note
+	Doubt     *manifest.Note
 }
 
 // Store takes an object that the user wrote through all phases. A Pod is only decoded: the rest is for Admit.
@@ -135,6 +143,8 @@ func (s *Server) Store(object manifest.Object, request Request) Stored {
 		for _, step := range s.steps[phase] {
 			response := step.Run(&request).about(request.Ref, "")
 			stored.Findings, stored.Unchecked = append(stored.Findings, response.Findings...), append(stored.Unchecked, response.Unchecked...)
+			stored.Notices, stored.Doubt = append(stored.Notices, response.Notices...), cmp.Or(stored.Doubt, response.Doubt)
+			request.Partial = cmp.Or(request.Partial, response.Doubt)
 			stored.Refused = stored.Refused || response.Refusal != ""
 			request.object.Node = cmp.Or(response.Object, request.object.Node)
 		}
@@ -171,6 +181,7 @@ func (r *review) runPhase(phase Phase) (changed bool) {
 	for _, step := range r.steps[phase] {
 		response := step.Run(request).about(r.source.Ref, r.source.TaskName())
 		r.Verdict.Findings, r.Verdict.Unchecked = append(r.Verdict.Findings, response.Findings...), append(r.Verdict.Unchecked, response.Unchecked...)
+		r.Notices, r.UnknownChange = append(r.Notices, response.Notices...), cmp.Or(r.UnknownChange, response.Doubt)
 		r.Changes, r.Violations = append(r.Changes, response.Changes...), append(r.Violations, response.Violations...)
 		if response.Refusal != "" && r.Runs() {
 			r.Outcome, r.Message, r.Policy = Refused, response.Refusal, nil

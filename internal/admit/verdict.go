@@ -53,6 +53,8 @@ type Verdict struct {
 	// Mutated is set if a plugin has changed the pod: it is the workload's pod with the new tree. Changes say who did.
 	Mutated *workload.Pod
 	Changes []Change
+	// UnknownChange is set if a policy may have changed the pod in a way that is not known.
+	UnknownChange *manifest.Note
 	// Violations are the fields that Policy, or the API server itself, refused.
 	Violations []policy.Violation
 	// StandIn is true if the namespace's id range and SELinux level are made up.
@@ -60,6 +62,7 @@ type Verdict struct {
 
 	Findings  []finding.Finding
 	Unchecked []finding.Unchecked
+	Notices   []manifest.Note
 }
 
 // Runs reports whether the pod goes on to a node.

@@ -23,6 +23,7 @@ func (v *verdict) store(server *admit.Server) []manifest.Object {
 		}
 		fate := server.Store(object, request)
 		v.add(fate.Findings, fate.Unchecked)
+		v.notices = append(v.notices, fate.Notices...)
 		for _, found := range fate.Findings {
 			v.faulted[positionKeyOf(found.At)] = v.faulted[positionKeyOf(found.At)] || found.Severity == finding.Error
 		}

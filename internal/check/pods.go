@@ -73,7 +73,13 @@ func (c *Checker) expand(ctx context.Context, v *verdict, runs tekton.Options) [
 		return nil
 	}
 	server := admit.New(unit.View, c.options.Admission...)
-	server.StandingOf = func(object manifest.Object) admit.Standing { return c.standingOf(unit, object) }
+	server.StandingOf = func(object manifest.Object) admit.Standing {
+		standing := c.standingOf(unit, object)
+		if secrets := c.options.Plan.Render.Secrets; secrets.Used() {
+			standing.IsSecret = secrets.HasDecrypted
+		}
+		return standing
+	}
 	server.OldOf = func(object manifest.Object) manifest.Object { return c.oldOf(unit, object) }
 	v.add(server.Findings(), server.Unchecked())
 	v.add(secret.Ciphertext(unit.Judged, unit.Courier), nil)
@@ -147,6 +153,9 @@ func (b *batch) handOver() {
 	for _, pod := range b.twin.pods {
 		pod.Units = appendUnit(pod.Units, v.unit)
 	}
+	for _, pod := range b.pods {
+		v.notices = append(v.notices, pod.Verdict.Notices...)
+	}
 	for _, found := range b.findings {
 		found.Pod = b.twin.pods[slices.Index(b.pods, found.Pod)]
 		v.findings = append(v.findings, found)
@@ -176,6 +185,8 @@ func (b *batch) weighed(pod *Pod, found finding.Finding) finding.Finding {
 	lacks := found.Rule == finding.MissingReference || found.Rule == finding.Refused && pod.Verdict.LacksGrant
 	switch policy := pod.Verdict.Policy; {
 	case found.Severity != finding.Error:
+	case pod.Verdict.UnknownChange != nil:
+		return found.Doubted(*pod.Verdict.UnknownChange)
 	case lacks && unit.Partial:
 		return found.Doubted(manifest.Note{Text: "a part of its root was not rendered, and may hold what it lacks"})
 	case found.Rule == finding.Refused && pod.Verdict.Doubt(pod.Workload) != nil:
@@ -220,6 +231,9 @@ func (b *batch) predict(ctx context.Context) {
 	for i, result := range predict.Run(ctx, prepared) {
 		b.pods[i].Followed = result.Followed
 		for _, found := range result.Findings {
+			if doubt := b.pods[i].Verdict.UnknownChange; doubt != nil && found.Severity == finding.Error {
+				found = found.Doubted(*doubt)
+			}
 			b.predicted = append(b.predicted, Finding{Finding: found, Pod: b.pods[i]})
 		}
 		b.unpredicted = append(b.unpredicted, result.Unchecked...)

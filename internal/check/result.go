@@ -41,6 +41,7 @@ type verdict struct {
 	images    *image.Store
 	findings  []Finding
 	unchecked []finding.Unchecked
+	notices   []manifest.Note
 	// refused has the objects that admission has refused, by their Ref.
 	refused map[string]bool
 	// faulted has the places at which admission has found fault with the unit's objects.

@@ -109,7 +109,7 @@ func (c *View) List(kind, namespace string) []Entry {
 // Complete reports whether a snapshot lists every object of a kind in a
 // namespace, so that one which Find does not return is known to be absent.
 func (c *View) Complete(kind, namespace string) bool {
-	return slices.ContainsFunc(c.given.snapshots, func(s header) bool { return s.lists(kind, namespace) })
+	return slices.ContainsFunc(c.given.snapshots, func(s header) bool { return s.lists(kind, namespace) }) && !c.isGenerated(kind)
 }
 
 // Unread says why a snapshot lacks the objects of a kind in a namespace,

@@ -115,6 +115,7 @@ type layer struct {
 	// scopes lists the records of each kind and namespace; its keys have no name.
 	scopes   map[key][]*record
 	bindings func() map[subjectKey][]*record
+	groups   func() byGroup
 	// promised has the namespaces that a deployer makes.
 	promised map[string]bool
 }
@@ -128,7 +129,7 @@ type record struct {
 
 func newLayer(from Origin) *layer {
 	l := &layer{from: from, records: map[key]*record{}, scopes: map[key][]*record{}, promised: map[string]bool{}}
-	l.bindings = sync.OnceValue(l.indexBindings)
+	l.bindings, l.groups = sync.OnceValue(l.indexBindings), sync.OnceValue(l.indexGroups)
 	return l
 }
 

@@ -1,6 +1,7 @@
 package report
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -9,6 +10,7 @@ import (
 	"landfall/internal/check"
 	"landfall/internal/manifest"
 	"landfall/internal/node"
+	"landfall/internal/once"
 )
 
 // legend explains what the table leaves open, and says each thing once.
@@ -144,6 +146,28 @@ func admissionChain(verdict *admit.Verdict) []manifest.Note {
 	return slices.DeleteFunc(notes, func(note manifest.Note) bool { return note.Text == "" })
 }
 
+// changesOf names the rule behind each field that a policy has set or removed.
+func changesOf(pod *check.Pod) []manifest.Note {
+	var notes []manifest.Note
+	for _, change := range pod.Verdict.Changes {
+		field, value := "", pod.Workload.Tree
+		for _, step := range change.Path {
+			if value.Is(manifest.List) {
+				field += "[" + cmp.Or(value.Get(step, "name").String(), step) + "]"
+			} else {
+				field += "." + step
+			}
+			value = value.Get(step)
+		}
+		verb := " sets "
+		if value == nil {
+			verb = " removes "
+		}
+		notes = append(notes, manifest.Note{At: change.By.At, Text: change.By.Text + verb + strings.TrimPrefix(field, ".")})
+	}
+	return once.DropRepeats(notes)
+}
+
 func chainsOf(process *node.Process) []chain {
 	user := chain{"uid", process.User.String(), process.User.Why}
 	if policy := process.Pod.Verdict.Policy; policy != nil && policy.UserRule.Text != "" && !slices.ContainsFunc(user.notes, func(note manifest.Note) bool {
@@ -177,6 +201,11 @@ func (p *printer) chains(pod *check.Pod, rows []row) {
 	if notes := admissionChain(pod.Verdict); len(notes) > 0 {
 		p.gap()
 		p.line(p.paint(bold, "Why this policy"))
+		p.links("  ", notes)
+	}
+	if notes := changesOf(pod); len(notes) > 0 {
+		p.gap()
+		p.line(p.paint(bold, "What policies changed"))
 		p.links("  ", notes)
 	}
 	for _, r := range rows {
