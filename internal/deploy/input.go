@@ -62,7 +62,7 @@ func renderPaths(ctx context.Context, planner *plan.Planner, paths []string) (al
 		}
 		all.Objects, all.Notices = append(all.Objects, result.Objects...), append(all.Notices, result.Notices...)
 		all.Findings, all.Unchecked = append(all.Findings, result.Findings...), append(all.Unchecked, result.Unchecked...)
-		all.PassedOver = append(all.PassedOver, result.PassedOver...)
+		all.PassedOver = slices.Concat(all.PassedOver, result.PassedOver, planner.Renderer().BlankResources(recipe))
 	}
 	return all, nil
 }

@@ -95,3 +95,13 @@ func TestChartGetsTheValuesOfTheSettings(t *testing.T) {
 	holds(t, rendered(t, files, "repo/charts/shop"), "objects: prod-large.")
 	holds(t, rendered(t, files, "repo/charts"), "objects: prod-large.")
 }
+
+func TestABlankResourceOfAKustomizationIsPassedOver(t *testing.T) {
+	t.Chdir(writeFiles(t, map[string]string{
+		"app/kustomization.yaml": "resources: [a.yaml, b.yaml, c.yaml]", "app/a.yaml": configMap("a", ""), "app/b.yaml": "\n", "app/c.yaml": "# none yet",
+	}))
+	input, _, err := Render(t.Context(), startFake(t).client(), render.Options{}, []string{"app"})
+	if err != nil || len(input.PassedOver) != 1 || !strings.HasSuffix(input.PassedOver[0], "b.yaml") {
+		t.Errorf("passed over %v, %v", input.PassedOver, err)
+	}
+}

@@ -68,6 +68,17 @@ func (i Inputs) MayRead(file string) bool {
 	return slices.ContainsFunc(i.All(), func(input string) bool { return source.Within(input, file) })
 }
 
+// BlankResources returns the manifests that a kustomization reads and that hold nothing at all, as a failed redirection leaves them.
+func (r *Renderer) BlankResources(recipe Recipe) []string {
+	if recipe.Kind != Kustomization {
+		return nil
+	}
+	return slices.DeleteFunc(r.Inputs(recipe).Files, func(path string) bool {
+		file, err := r.read(path)
+		return err != nil || !IsManifestName(path) || !isBlank(file)
+	})
+}
+
 var errMentioned = errors.New("mentioned")
 
 // Mention reports whether a word is in any of the files. It is a cheap test of whether rendering them can give some object.
