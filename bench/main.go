@@ -19,21 +19,22 @@ import (
 )
 
 var suites = map[string]func(*session) error{
-	"admission":  admissionSuite,
-	"apply":      applySuite,
-	"build":      buildSuite,
-	"build-all":  buildAllSuite,
-	"charts":     chartsSuite,
-	"check":      checkSuite,
-	"cores":      coresSuite,
-	"fleet":      fleetSuite,
-	"images":     imagesSuite,
-	"secrets":    secretsSuite,
-	"slow-roots": slowRootsSuite,
-	"start":      startSuite,
-	"tenfold":    tenfoldSuite,
-	"try":        trySuite,
-	"try-lab":    tryLabSuite,
+	"admission":   admissionSuite,
+	"apply":       applySuite,
+	"build":       buildSuite,
+	"build-all":   buildAllSuite,
+	"charts":      chartsSuite,
+	"check":       checkSuite,
+	"cores":       coresSuite,
+	"fleet":       fleetSuite,
+	"images":      imagesSuite,
+	"kubeconform": kubeconformSuite,
+	"secrets":     secretsSuite,
+	"slow-roots":  slowRootsSuite,
+	"start":       startSuite,
+	"tenfold":     tenfoldSuite,
+	"try":         trySuite,
+	"try-lab":     tryLabSuite,
 }
 
 func main() {

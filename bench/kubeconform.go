@@ -1,0 +1,96 @@
+package main
+
+import (
+	"encoding/json"
+	"fmt"
+	"maps"
+	"math"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"slices"
+	"strings"
+)
+
+// kubeconformSuite validates whole repositories. Both sides have the schemas of Kubernetes' own kinds; landfall also has the CRDs of the tree.
+func kubeconformSuite(s *session) error {
+	schemas := filepath.Join(s.scratch, "schemas")
+	if err := s.writeSchemas(schemas); err != nil {
+		return err
+	}
+	repositories, err := s.repositories()
+	if err != nil {
+		return err
+	}
+	product := 1.0
+	for _, r := range repositories {
+		pipes := r.builds()
+		for i := range pipes {
+			pipes[i].argv = slices.Concat([]string{"sh", "-c", `"$@" | kubeconform -strict -ignore-missing-schemas -schema-location "$0"`,
+				schemas + "/{{.ResourceKind}}{{.KindSuffix}}.json"}, pipes[i].argv)
+		}
+		ratio, err := s.compare("`check` "+r.name, r.peerName()+", into kubeconform 0.8.0", s.commands(pipes...), s.commands(s.checkOf(r.dir)))
+		if err != nil {
+			return err
+		}
+		product *= ratio
+	}
+	fmt.Printf("| geometric mean of those | | | %.2fx | | | |\n", math.Pow(product, 1/float64(len(repositories))))
+	return nil
+}
+
+type schema = map[string]any
+
+// writeSchemas gives each built-in kind a strict schema that stands alone, as kubeconform's own catalogue has them.
+func (s *session) writeSchemas(dir string) error {
+	module, err := exec.CommandContext(s.ctx, "go", "list", "-m", "-f", "{{.Dir}}", "k8s.io/kubernetes").Output()
+	if err != nil {
+		return err
+	}
+	text, err := os.ReadFile(filepath.Join(strings.TrimSpace(string(module)), "api", "openapi-spec", "swagger.json"))
+	if err != nil {
+		return err
+	}
+	var api struct{ Definitions map[string]schema }
+	if err := json.Unmarshal(text, &api); err != nil {
+		return err
+	}
+	files := map[string]string{}
+	for name, definition := range api.Definitions {
+		kinds, _ := definition["x-kubernetes-group-version-kind"].([]any)
+		if len(kinds) != 1 || strings.Contains(name, "apiextensions") { // those refer to themselves
+			continue
+		}
+		kind := kinds[0].(schema)
+		group, _, _ := strings.Cut(kind["group"].(string), ".")
+		text, err := json.Marshal(inlined(definition, api.Definitions))
+		if err != nil {
+			return err
+		}
+		files[strings.ToLower(strings.ReplaceAll(fmt.Sprintf("%s-%s-%s.json", kind["kind"], group, kind["version"]), "--", "-"))] = string(text)
+	}
+	return writeTree(dir, files)
+}
+
+func inlined(part schema, definitions map[string]schema) schema {
+	if reference, ok := part["$ref"].(string); ok {
+		if strings.HasSuffix(reference, "IntOrString") || strings.HasSuffix(reference, "Quantity") {
+			return schema{"type": []string{"string", "number"}}
+		}
+		return inlined(definitions[strings.TrimPrefix(reference, "#/definitions/")], definitions)
+	}
+	part = maps.Clone(part)
+	for _, key := range []string{"items", "additionalProperties"} {
+		if inner, ok := part[key].(schema); ok {
+			part[key] = inlined(inner, definitions)
+		}
+	}
+	if properties, ok := part["properties"].(schema); ok {
+		own := schema{}
+		for name, property := range properties {
+			own[name] = inlined(property.(schema), definitions)
+		}
+		part["properties"], part["additionalProperties"] = own, false
+	}
+	return part
+}
