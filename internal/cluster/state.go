@@ -128,6 +128,7 @@ type Presence int
 const (
 	// Unknown is for an object that the input lacks, and that the cluster may well have.
 	Unknown Presence = iota
+	// Present is for one that is in sight.
 	Present
 	// Absent is for an object that a snapshot would list.
 	Absent

@@ -39,7 +39,10 @@ func (s server) missOf(object manifest.Object, loose bool) *miss {
 	group := object.Group()
 	isOwnGroup := cluster.IsBuiltInGroup(group) && (group != "" || looksLikeVersion().MatchString(apiVersion))
 	isMeant := len(versions) > 0 && (isOwnGroup || !strings.Contains(group, ".") || slices.ContainsFunc(versions, func(api cluster.API) bool { return isSlipOfGroup(group, api.Group()) }))
-	if !isMeant && !isOwnGroup || s.isDefined(group, kind) {
+	if !isMeant && !isOwnGroup {
+		return s.notInstalled(object)
+	}
+	if s.isDefined(group, kind) {
 		return nil
 	}
 	m := &miss{field: "apiVersion", text: fmt.Sprintf("it has no %s in %s", kind, apiVersion)}
@@ -74,11 +77,27 @@ func isSlipOfGroup(written, group string) bool {
 		strings.HasSuffix(group, suffix) && !strings.Contains(written, "x-k8s") && levenshtein.ComputeDistance(written, group) <= 2
 }
 
-// isDefined reports whether a CustomResourceDefinition in sight adds a kind.
+// isDefined reports whether a CustomResourceDefinition in sight adds a kind, or a template of Gatekeeper's does.
 func (s server) isDefined(group, kind string) bool {
+	if group == "constraints.gatekeeper.sh" && slices.ContainsFunc(s.OfKind("templates.gatekeeper.sh", "ConstraintTemplate"), func(template cluster.Entry) bool {
+		return template.Get("spec", "crd", "spec", "names", "kind").String() == kind
+	}) {
+		return true
+	}
 	return slices.ContainsFunc(s.List("CustomResourceDefinition", ""), func(definition cluster.Entry) bool {
 		return definition.Get("spec", "group").String() == group && definition.Get("spec", "names", "kind").String() == kind
 	})
+}
+
+// notInstalled judges an add-on's kind by a snapshot. It is never sure, since an operator may make definitions as it starts.
+func (s server) notInstalled(object manifest.Object) *miss {
+	if s.Serves(object.APIVersion(), object.Kind()) != cluster.Absent || s.isDefined(object.Group(), object.Kind()) {
+		return nil
+	}
+	return &miss{
+		field: "apiVersion", text: fmt.Sprintf("it has no %s in %s", object.Kind(), object.APIVersion()), label: "the snapshot does not list it as served",
+		doubt: "something must install its CustomResourceDefinition first, and the input has none", fix: "install the add-on that defines it, or correct the name",
+	}
 }
 
 // outOfRelease judges a version that some release has.

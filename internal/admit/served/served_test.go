@@ -158,6 +158,11 @@ func TestASnapshotWinsOverTheTables(t *testing.T) {
 		{snapshot, object("resource.k8s.io/v1", "DeviceClass", ""), "error...the snapshot does not list it"},
 		{snapshot, object("apps/v1", "Deployment", ""), ""},
 		{snapshot, object("batch/v1", "Novelty", ""), ""},
+		{snapshot, object("example.com/v1", "Cache", ""), "warning...the snapshot does not list it"},
+		{snapshot, object("example.com/v1", "Cache", "") + "\n---\n" +
+			object("apiextensions.k8s.io/v1", "CustomResourceDefinition", "spec: {group: example.com, names: {kind: Cache}}"), ""},
+		{snapshot, object("constraints.gatekeeper.sh/v1beta1", "Owner", "") + "\n---\n" +
+			object("templates.gatekeeper.sh/v1", "ConstraintTemplate", "spec: {crd: {spec: {names: {kind: Owner}}}}"), ""},
 		{snapshot + " kubernetes-1.36", object("admissionregistration.k8s.io/v1", "MutatingAdmissionPolicy", ""), ""},
 	})
 }
