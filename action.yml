@@ -17,6 +17,9 @@ inputs:
   sarif-file:
     description: Also write all findings, new or not, to this SARIF file
     default: ""
+  review-file:
+    description: Also write what the change does to each cluster to this Markdown file, for a pull-request comment. It needs since
+    default: ""
 
 runs:
   using: composite
@@ -53,4 +56,5 @@ runs:
         INPUT_SINCE: ${{ inputs.since }}
         INPUT_ARGS: ${{ inputs.args }}
         INPUT_SARIF_FILE: ${{ inputs.sarif-file }}
+        INPUT_REVIEW_FILE: ${{ inputs.review-file }}
       run: PATH="$RUNNER_TEMP/landfall-bin:$PATH" bash "$GITHUB_ACTION_PATH/integrations/github/check.sh"

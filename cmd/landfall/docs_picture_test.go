@@ -4,9 +4,12 @@ import (
 	"fmt"
 	"html"
 	"os"
+	"path/filepath"
 	"regexp"
 	"strings"
 	"testing"
+
+	"github.com/rogpeppe/go-internal/txtar"
 
 	"landfall/internal/testenv"
 )
@@ -18,7 +21,32 @@ func TestThePictureIsCurrent(t *testing.T) {
 	if status != 1 {
 		t.Fatalf("%s: exit status %d, want 1:\n%s", line, status, output)
 	}
-	path, drawn := testenv.Repository("docs", "finding.svg"), drawTerminal("$ "+line+"\n"+output)
+	requirePicture(t, "finding.svg", "$ "+line+"\n"+output)
+}
+
+// The picture of a review is that of the change from before/ to after/ in an archive.
+func TestThePictureOfAReviewIsCurrent(t *testing.T) {
+	testenv.Tool(t, "git")
+	dir := t.TempDir()
+	archive, err := txtar.ParseFile(filepath.Join("testdata", "manual", "review.txtar"))
+	if err == nil {
+		err = txtar.Write(archive, dir)
+	}
+	if err != nil {
+		t.Fatal(err)
+	}
+	const line = "landfall diff --offline --since origin/main"
+	output, status := runShown(t, filepath.Join(dir, "before"), "git init -q && git add . && git -c user.name=a -c user.email=a commit -qm a && "+
+		"git update-ref refs/remotes/origin/main HEAD && cp -R ../after/. . && "+line+" --color always")
+	if status != 1 {
+		t.Fatalf("exit status %d, want 1:\n%s", status, output)
+	}
+	requirePicture(t, "review.svg", "$ "+line+"\n"+output)
+}
+
+func requirePicture(t *testing.T, name, text string) {
+	t.Helper()
+	path, drawn := testenv.Repository("docs", name), drawTerminal(text)
 	if os.Getenv("UPDATE") != "" {
 		if err := os.WriteFile(path, []byte(drawn), 0o644); err != nil {
 			t.Fatal(err)
@@ -34,6 +62,7 @@ func drawTerminal(text string) string {
 	const width, lineHeight, margin = 900, 18, 16
 	styles := map[string]string{
 		"1": `fill="#ffffff" font-weight="bold"`, "2": `fill="#8b949e"`, "36": `fill="#76e3ea"`,
+		"31": `fill="#ff7b72"`, "32": `fill="#7ee787"`, "1;32": `fill="#7ee787" font-weight="bold"`,
 		"1;31": `fill="#ff7b72" font-weight="bold"`, "1;33": `fill="#e3b341" font-weight="bold"`, "1;34": `fill="#79c0ff" font-weight="bold"`,
 	}
 	painted := regexp.MustCompile("\x1b\\[([0-9;]+)m(.*?)\x1b\\[0m")

@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# The GitHub Action's step: annotations, a job summary and, if asked for, a SARIF file.
+# The GitHub Action's step: annotations, a job summary and, if asked for, a SARIF file and a review.
 # It exits as `landfall check` does.
 set -euo pipefail
 
@@ -30,5 +30,13 @@ again --format=markdown ${since:+"--since=$since"} >>"$GITHUB_STEP_SUMMARY"
 if [[ -n ${INPUT_SARIF_FILE:-} ]]; then
   # Code scanning closes every alert that a file lacks, so this one has the old findings too.
   again --format=sarif >"$INPUT_SARIF_FILE"
+fi
+if [[ -n ${INPUT_REVIEW_FILE:-} && -n $since ]]; then
+  # A review is of all shards.
+  whole=()
+  for argument in "${arguments[@]}"; do
+    [[ $argument == --shard=* ]] || whole+=("$argument")
+  done
+  landfall diff --format=markdown "--since=$since" "${whole[@]}" >"$INPUT_REVIEW_FILE" || [[ $? != 2 ]]
 fi
 exit "$status"

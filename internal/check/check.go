@@ -83,8 +83,17 @@ func (c *Checker) Updating(earlier *plan.Plan) *Checker {
 
 // Paths checks the units that paths bear on, or those of its shard.
 func (c *Checker) Paths(ctx context.Context, paths []string) (*Result, error) {
+	made, err := c.planner.Make(ctx, paths)
+	if err != nil {
+		return nil, err
+	}
+	return c.Whole(ctx, made, paths)
+}
+
+// Whole is Paths for a plan that is made already.
+func (c *Checker) Whole(ctx context.Context, made *plan.Plan, paths []string) (*Result, error) {
 	shard, numbers := c.options.Shard, map[string]int{}
-	result, err := c.Only(ctx, paths, func(unit *plan.Unit) bool {
+	result, err := c.Planned(ctx, made, func(unit *plan.Unit) bool {
 		if _, ok := numbers[unit.Path]; !ok {
 			numbers[unit.Path] = len(numbers)
 		}

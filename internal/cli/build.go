@@ -13,6 +13,7 @@ import (
 	"landfall/internal/once"
 	"landfall/internal/output"
 	"landfall/internal/plan"
+	"landfall/internal/plan/deployers"
 	"landfall/internal/render"
 )
 
@@ -34,7 +35,8 @@ func (a *app) buildCommand() *cobra.Command {
 		Use:   "build [PATH]",
 		Short: "Print the rendered objects, as kustomize build does",
 		Long: `Print the objects of a kustomization, a chart, or a file or folder of manifests, in the bytes that kustomize gives.
-A chart gets the values of .landfall.yaml. Flux's and Argo CD's objects are printed, and not followed.
+A chart gets the values of .landfall.yaml. Flux's and Argo CD's objects are printed, and not followed;
+--all also writes what they deploy to each cluster, with releases expanded, under _clusters.
 Charts are rendered and secrets are decrypted in memory. Exit status 1 means that the build failed, and nothing was printed.`,
 		Example: `  landfall build overlays/prod
   landfall build --secrets mask overlays/prod   # needs no key
@@ -72,7 +74,11 @@ func (a *app) build(ctx context.Context, flags *buildFlags, path string) error {
 	}
 	options.KeepOrder = flags.reorder == "none"
 	options.ManagedByLabel = flags.managedBy || os.Getenv("KUSTOMIZE_ENABLE_MANAGEDBY_LABEL") == "on"
-	planner := plan.New(plan.Options{Render: options})
+	planning := plan.Options{Render: options}
+	if flags.all {
+		planning.Deployers, planning.Dir = deployers.All(), workingDir()
+	}
+	planner := plan.New(planning)
 	b := building{
 		app: a, planner: planner, asChart: flags.asChart, forArgo: flags.forArgo, asKustomize: flags.charts.asKustomize,
 		ciphertext: ciphertextWatch{secrets: options.Secrets, refuse: runByArgo() && !flags.secrets.keepsOnPurpose()},

@@ -21,16 +21,30 @@ const (
 
 func (a *app) diffCommand() *cobra.Command {
 	var flags deployFlags
+	var since string
 	cmd := &cobra.Command{
 		Use:   "diff [PATH...]",
-		Short: "Show what apply would change in a live cluster",
-		Long: `Show how each live object would change, and which containers would run as
-someone else. Secret and decrypted values are masked wherever they appear.
+		Short: "Show what a change does to each cluster, or what apply would change in a live one",
+		Long: `With --since, show what the working tree changes in each cluster, as Flux or Argo CD
+would deploy it: what is deleted or restarted, the new findings, and each field
+with the line that caused it. That needs no cluster and no key.
 
-Exit status: 0 no difference, 1 some difference, 2 trouble.`,
-		Example: `  landfall diff overlays/prod
+Without it, show how each live object would change, and which containers would run
+as someone else. Secret and decrypted values are masked wherever they appear.
+
+Exit status: 0 no difference, 1 some difference, 2 trouble, 3 a root could not be
+compared.`,
+		Example: `  landfall diff --since origin/main
+  landfall diff --since origin/main --format markdown   # a pull-request comment
+  landfall diff overlays/prod
   landfall diff overlays/prod --prune --applyset shop   # and what would be deleted`,
 		RunE: func(cmd *cobra.Command, args []string) error {
+			if cmd.Flags().Changed("since") {
+				return a.diffSince(cmd, &flags.check, orCurrentFolder(args), since)
+			}
+			if err := refuseFlags(cmd, sinceDiffFlags, "needs --since"); err != nil {
+				return err
+			}
 			if err := flags.validate(); err != nil {
 				return err
 			}
@@ -51,6 +65,7 @@ Exit status: 0 no difference, 1 some difference, 2 trouble.`,
 		},
 	}
 	flags.register(cmd, "do not compare who the containers run as")
+	flags.check.registerSince(cmd, &since)
 	return cmd
 }
 

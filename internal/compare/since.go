@@ -1,4 +1,5 @@
-// Package compare sets two results side by side: which findings are new, and which containers have another identity.
+// Package compare sets two results side by side: which findings are new, which containers have another
+// identity and, for a Review, how each object differs and what follows from that.
 package compare
 
 import (
@@ -18,41 +19,58 @@ import (
 
 // Since checks paths, and keeps only the findings that they did not have where HEAD forked from a git ref.
 // The folder cache may lie in the repository.
-func Since(ctx context.Context, checker *check.Checker, paths []string, ref, cache string) (*check.Result, error) {
+func Since(ctx context.Context, checker *check.Checker, paths []string, ref, cache string) (result *check.Result, err error) {
+	err = withSides(ctx, checker, paths, ref, cache, func(s sides) { result = s.result })
+	return result, err
+}
+
+// sides are the checks of a commit and of the working tree, with their files. result has what is new.
+type sides struct {
+	before, after, result *check.Result
+	then, now             *source.FS
+}
+
+// withSides checks both sides, and calls use while the commit can still be read.
+func withSides(ctx context.Context, checker *check.Checker, paths []string, ref, cache string, use func(sides)) error {
 	top, err := commonRepository(paths)
 	if err != nil {
-		return nil, err
+		return err
 	}
 	id, err := source.ForkPoint(ctx, top, ref)
 	if err != nil {
-		return nil, err
+		return err
+	}
+	made, err := checker.Plan(ctx, paths) // first, so that the commit can take over its renderings
+	if err != nil {
+		return err
 	}
 	if cache != "" {
 		cache = source.Resolved(cache)
 	}
 	commit, done, err := checker.Files().AtCommit(ctx, top, id, cache)
 	if err != nil {
-		return nil, err
+		return err
 	}
 	defer done()
 	then := checker.At(commit)
 	earlier, err := planEarlier(ctx, then, paths)
 	if err != nil {
-		return nil, err
+		return err
 	}
-	after, err := checker.Updating(earlier).Paths(ctx, paths)
+	after, err := checker.Updating(earlier).Whole(ctx, made, paths)
 	if err != nil {
-		return nil, err
+		return err
 	}
 	before, err := then.Planned(ctx, earlier, inShardOf(after))
 	if err != nil {
-		return nil, err
+		return err
 	}
 	removed := func(unit *plan.Unit, id manifest.ID) bool { return before.Plan.Has(unit.Cluster.Name, id) }
 	result := onlyNew(before, after.WithAbsent(removed, manifest.Note{Text: "this change removes it"}))
 	result.Since.Ref, result.Since.Changes = ref, Identities(before, after)
 	result.Unchecked = append(result.Unchecked, unexamined(result, checker.Files(), commit)...)
-	return result, nil
+	use(sides{before, after, result, commit, checker.Files()})
+	return nil
 }
 
 func commonRepository(paths []string) (string, error) {
@@ -113,18 +131,10 @@ func topic(found check.Finding) finding.Identity {
 // onlyNew returns a result without the findings that were there before. One that affects more units than it did is new.
 func onlyNew(before, after *check.Result) *check.Result {
 	result := new(*after)
-	result.Since = &check.Comparison{}
-	remaining := map[finding.Identity]bool{}
-	for _, found := range slices.Concat(after.Findings, after.Accepted) {
-		remaining[topic(found)] = true
-	}
+	result.Since = &check.Comparison{Cleared: len(cleared(before, after))}
 	known := map[lastingKey]int{}
 	for _, found := range before.Findings {
 		known[lasting(found)] += len(found.Units)
-		// A shard cannot tell a finding that is gone from one that moved to another shard.
-		if !remaining[topic(found)] && len(after.Units) == len(after.Plan.Units) {
-			result.Since.Cleared++
-		}
 	}
 	result.Findings = slices.DeleteFunc(slices.Clone(after.Findings), func(found check.Finding) bool {
 		key := lasting(found)

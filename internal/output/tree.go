@@ -26,6 +26,7 @@ type Tree struct {
 }
 
 // WriteTree renders each unit under a folder. One that fails gets no file, and the others go on.
+// If any holds an object of the planner's deployers, it also writes what those deploy.
 func (o Target) WriteTree(ctx context.Context, planner *plan.Planner, dir string) (Tree, error) {
 	recipes, err := planner.Roots(ctx, dir)
 	if err != nil {
@@ -39,13 +40,14 @@ func (o Target) WriteTree(ctx context.Context, planner *plan.Planner, dir string
 		return Tree{}, fmt.Errorf("no kustomization, chart or manifest under %s", dir)
 	}
 	failures, written := make([]error, len(recipes)), make([]string, len(recipes))
+	declares := make([]bool, len(recipes))
 	err = parallel.NewPool(runtime.GOMAXPROCS(0)).Each(ctx, len(recipes), func(i int) error {
 		file := filepath.Join(o.Path, source.Relative(top, recipes[i].Path), RenderedFile)
 		result, err := planner.Renderer().Render(ctx, recipes[i])
 		if err == nil {
 			err = o.writeUnit(file, result.Objects)
 		}
-		failures[i] = err
+		failures[i], declares[i] = err, slices.ContainsFunc(result.Objects, planner.Follows)
 		if err == nil {
 			written[i] = file
 		}
@@ -54,5 +56,11 @@ func (o Target) WriteTree(ctx context.Context, planner *plan.Planner, dir string
 	if err != nil {
 		return Tree{}, err
 	}
-	return Tree{len(recipes), slices.DeleteFunc(failures, func(err error) bool { return err == nil }), o.otherUnits(written)}, nil
+	var deployed []string
+	var notices []manifest.Note
+	if slices.Contains(declares, true) {
+		deployed, notices, err = o.writeClusters(ctx, planner, dir)
+	}
+	failures = slices.DeleteFunc(failures, func(err error) bool { return err == nil })
+	return Tree{len(recipes), failures, append(notices, o.otherUnits(append(written, deployed...))...)}, err
 }

@@ -15,11 +15,13 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"sync/atomic"
 
 	"landfall/internal/cluster"
 	"landfall/internal/manifest"
 	"landfall/internal/once"
 	"landfall/internal/render"
+	"landfall/internal/secret"
 	"landfall/internal/settings"
 	"landfall/internal/source"
 )
@@ -37,6 +39,8 @@ type Options struct {
 	Deployers []Deployer
 	// Hide, if set, is given each text that was made of a secret value, and that a report must not show.
 	Hide func(texts ...string)
+	// HidesPlainSecrets also gives Hide what deployers make of Secrets that are not encrypted. That may cost a second render.
+	HidesPlainSecrets bool
 }
 
 // A Planner keeps what it has read and rendered for later plans. It is safe for concurrent use.
@@ -47,6 +51,9 @@ type Planner struct {
 	*lasting
 	// present is set in the planner of an earlier commit.
 	present *Planner
+	// isTwin is true in the result of Masked. secretKeys are the places of the values that it masks in releases.
+	isTwin     bool
+	secretKeys map[string]bool
 }
 
 // lasting is what edits to manifests do not change.
@@ -54,6 +61,8 @@ type lasting struct {
 	settings *settings.Finder
 	givens   once.Map[string, *cluster.Given]
 	surveys  once.Map[string, *survey]
+	// readsPlainSecret is true once a deployer has looked one up.
+	readsPlainSecret atomic.Bool
 }
 
 // New returns a Planner.
@@ -85,6 +94,10 @@ func (p *Planner) At(commit *source.FS) *Planner {
 	options.Render.Chart.ValuesFiles = slices.DeleteFunc(slices.Clone(options.Render.Chart.ValuesFiles), func(path string) bool { return !existed(path) })
 	earlier := New(options)
 	earlier.present = p
+	// A plugin, and the ciphertext that stands behind a path, are inputs that no recipe names.
+	if !options.Render.Plugins.Enabled && options.Render.Secrets.Mode() != secret.Decrypt {
+		earlier.memo.inherit(p.memo, p.renderer)
+	}
 	return earlier
 }
 
@@ -153,6 +166,9 @@ func (p *Planner) Of(ctx context.Context, objects []manifest.Object) (*Plan, err
 	unit.see(unit.Cluster.state)
 	return &Plan{Units: []*Unit{unit}}, nil
 }
+
+// Rendered returns Units, and the others that were rendered for their clusters.
+func (p *Plan) Rendered() []*Unit { return p.context }
 
 // Has reports whether the cluster of that name has an object.
 func (p *Plan) Has(clusterName string, id manifest.ID) bool {

@@ -83,6 +83,7 @@ func (g *graph) produce(site *Site, unit *Unit) error {
 			return err
 		}
 	}
+	unit.Recipe.Release.Values = g.withoutSecretKeys(unit.Recipe.Release.Values)
 	if !g.mayRenderCharts(unit) { // it then shares its bases with the units of all other clusters
 		unit.Recipe.Setting = render.Setting{Versions: unit.Recipe.Versions}
 	}

@@ -3,6 +3,7 @@ package plan
 import (
 	"context"
 	"fmt"
+	"slices"
 	"strings"
 
 	"landfall/internal/manifest"
@@ -36,6 +37,11 @@ func (p *Planner) Roots(ctx context.Context, dir string) ([]render.Recipe, error
 		recipes[i], err = p.withSettings(recipes[i])
 	}
 	return recipes, err
+}
+
+// Follows reports whether an object is one of the planner's deployers'.
+func (p *Planner) Follows(object manifest.Object) bool {
+	return slices.ContainsFunc(p.options.Deployers, func(deployer Deployer) bool { return deployer.Role(object) != Foreign })
 }
 
 // Renderer renders the recipes of Root and Roots.

@@ -15,17 +15,26 @@ func (p *Planner) Masked() *Planner {
 	options := p.options
 	options.Render.Secrets = options.Render.Secrets.Masked()
 	masked := New(options)
-	masked.lasting, masked.present = p.lasting, p.present
+	masked.lasting, masked.present, masked.isTwin = p.lasting, p.present, true
+	if p.options.Render.Secrets.Mode() == secret.Mask { // only look-ups differ
+		masked.renderer, masked.memo = p.renderer, p.memo
+	}
 	return masked
 }
 
-// hideDerived tells Options.Hide of the texts that were made of decrypted values.
+// hideDerived tells Options.Hide of the texts that were made of secret values.
 func (p *Planner) hideDerived(ctx context.Context, paths []string, plan *Plan) error {
 	secrets := p.options.Render.Secrets
-	if p.options.Hide == nil || secrets.Mode() == secret.Mask || !secrets.Used() {
+	var keys map[string]bool
+	if p.options.HidesPlainSecrets {
+		keys = plan.secretKeys()
+	}
+	if p.options.Hide == nil || !secrets.Used() && !p.readsPlainSecret.Load() && len(keys) == 0 {
 		return nil
 	}
-	twin, err := p.Masked().make(ctx, paths)
+	masked := p.Masked()
+	masked.secretKeys = keys
+	twin, err := masked.make(ctx, paths)
 	if err != nil {
 		return fmt.Errorf("cannot tell which values are secret, since the render fails with them masked: %w", err)
 	}

@@ -101,7 +101,7 @@ func (s *Site) Get(id manifest.ID) (manifest.Object, cluster.Presence) {
 	if len(entry.Rivals) > 0 {
 		return manifest.Object{}, presence
 	}
-	return entry.Object, presence
+	return s.graph.lookedUp(entry.Object), presence
 }
 
 // All returns the cluster's objects of a kind, or without any those that are nearby, that pass a test. A file that holds one has a word.

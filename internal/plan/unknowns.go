@@ -34,7 +34,7 @@ func (g *graph) markUnknowns(objects []manifest.Object, names []string) []manife
 	}
 	marked := slices.Clone(objects)
 	for i, object := range objects {
-		if !slices.ContainsFunc(g.options.Deployers, func(deployer Deployer) bool { return deployer.Role(object) != Foreign }) {
+		if !g.Follows(object) {
 			marked[i].Node = mark(object.Node, false)
 		}
 	}
