@@ -15,7 +15,7 @@ builds:
     main: ./cmd/landfall
     env: [CGO_ENABLED=0]
     flags: [-trimpath]
-    ldflags: ["-s -w -X landfall/internal/cli.release=v{{ .Version }}"]
+    ldflags: ["-s -w -X landfall/internal/cli/console.release=v{{ .Version }}"]
     mod_timestamp: "{{ .CommitTimestamp }}"
     hooks:
       post:

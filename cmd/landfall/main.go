@@ -2,17 +2,8 @@
 package main
 
 import (
-	"context"
-	"os"
-
 	"landfall/internal/cli"
+	"landfall/internal/cli/console"
 )
 
-func main() {
-	if os.Getenv("GOGC") == "" {
-		paceCollector(struct{}{})
-	}
-	ctx, stop := cli.UntilSignal(context.Background())
-	context.AfterFunc(ctx, stop) // the first signal asks for a clean end; a second one ends the process
-	os.Exit(cli.Main(ctx, os.Args, os.Stdin, os.Stdout, os.Stderr))
-}
+func main() { console.Program(cli.Landfall).Main() }

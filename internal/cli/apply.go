@@ -12,8 +12,10 @@ import (
 	"github.com/spf13/cobra"
 
 	"landfall/internal/check"
+	"landfall/internal/cli/console"
 	"landfall/internal/manifest"
 	"landfall/internal/report"
+	"landfall/internal/report/page"
 )
 
 func (a *app) applyCommand() *cobra.Command {
@@ -46,11 +48,11 @@ Exit status: 0 deployed, 1 not deployed or not healthy, 2 wrong usage.`,
 				return errors.New("--timeout must be above zero; --wait=false does not wait")
 			}
 			signal.Ignore(syscall.SIGPIPE) // a reader that goes away must not stop a rollout half-way
-			rollout := &report.Rollout{Out: a.stdout, Progress: a.stderr, Redraw: terminalWidth(a.stderr) > 0}
+			rollout := &report.Rollout{Out: a.Stdout, Progress: a.Stderr, Redraw: console.TerminalWidth(a.Stderr) > 0}
 			flags.options.Observer = rollout
-			run, err := flags.prepare(cmd.Context(), a, orCurrentFolder(args))
+			run, err := flags.prepare(cmd.Context(), a, console.OrCurrentFolder(args))
 			if err != nil {
-				return exitError{exitFailed, err}
+				return console.Failed(err)
 			}
 			rollout.Style = run.style
 			return run.apply(cmd.Context(), dryRun)
@@ -65,7 +67,7 @@ Exit status: 0 deployed, 1 not deployed or not healthy, 2 wrong usage.`,
 }
 
 func (d *deployment) apply(ctx context.Context, dryRun bool) error {
-	fmt.Fprintln(d.stderr, "Applying to", report.Inert(d.clusterName))
+	fmt.Fprintln(d.Stderr, "Applying to", page.Inert(d.clusterName))
 	err := d.rehearse(ctx)
 	suffix := ""
 	switch {
@@ -73,11 +75,11 @@ func (d *deployment) apply(ctx context.Context, dryRun bool) error {
 	case dryRun:
 		suffix = " (dry run)"
 		if waiting := d.plan.Unverified(); waiting > 0 {
-			d.printNotices([]manifest.Note{{Text: fmt.Sprintf("%d of the objects cannot be dry-run until others, such as their namespace, are applied", waiting)}})
+			d.PrintNotices([]manifest.Note{{Text: fmt.Sprintf("%d of the objects cannot be dry-run until others, such as their namespace, are applied", waiting)}})
 		}
 		err = d.plan.FindStale(ctx)
 		if err == nil {
-			err = report.Actions(d.stdout, d.plan.Changes(), suffix, d.style)
+			err = report.Actions(d.Stdout, d.plan.Changes(), suffix, d.style)
 		}
 	default:
 		err = d.plan.Apply(ctx)
@@ -85,10 +87,10 @@ func (d *deployment) apply(ctx context.Context, dryRun bool) error {
 	d.printWarnings()
 	if err != nil {
 		d.printFailure(err)
-		_ = report.Stopped(d.stderr, d.plan.Changes(), d.stderrStyle()) // nowhere is left to report a failure
-		return exitError{status: exitFailed}
+		_ = report.Stopped(d.Stderr, d.plan.Changes(), d.stderrStyle()) // nowhere is left to report a failure
+		return console.ExitError{Status: console.ExitFailed}
 	}
-	fmt.Fprintf(d.stdout, "%s%s\n", report.Tally(d.plan.Changes()), suffix)
+	fmt.Fprintf(d.Stdout, "%s%s\n", report.Tally(d.plan.Changes()), suffix)
 	return nil
 }
 
@@ -108,5 +110,5 @@ func (d *deployment) printFindings(result *check.Result) {
 	}
 	var text bytes.Buffer
 	_ = report.Findings(&text, result, d.messageStyle()) // a buffer takes every write
-	fmt.Fprintln(d.stderr, d.plan.HideDecrypted(text.String()))
+	fmt.Fprintln(d.Stderr, d.plan.HideDecrypted(text.String()))
 }

@@ -5,20 +5,17 @@ import (
 	"context"
 	"fmt"
 	"os"
-	"slices"
 
 	"golang.org/x/oauth2/google"
 	"k8s.io/client-go/rest"
 	"k8s.io/client-go/tools/clientcmd"
 
+	"landfall/internal/cli/build"
 	"landfall/internal/cluster"
 	"landfall/internal/deploy/gke"
 	"landfall/internal/manifest"
 	"landfall/internal/secret/kms"
 )
-
-// clusterVariable marks a step that was written for Cloud Build's community kustomize builder.
-const clusterVariable = "CLOUDSDK_CONTAINER_CLUSTER"
 
 // connectGKE reaches the cluster that the builder's variables name.
 func (a *app) connectGKE(ctx context.Context, flags *kubeFlags, internalIP, dnsEndpoint bool) (connection *cluster.Connection, name string, err error) {
@@ -46,7 +43,7 @@ func (a *app) connectGKE(ctx context.Context, flags *kubeFlags, internalIP, dnsE
 		return nil, "", err
 	}
 	if status != "RUNNING" {
-		a.printNotices([]manifest.Note{{Text: fmt.Sprintf("cluster %s is %s, and may not answer", target.Name, status)}})
+		a.PrintNotices([]manifest.Note{{Text: fmt.Sprintf("cluster %s is %s, and may not answer", target.Name, status)}})
 	}
 	user := flags.overrides.AuthInfo
 	config.Impersonate = rest.ImpersonationConfig{UserName: user.Impersonate, Groups: user.ImpersonateGroups}
@@ -57,7 +54,7 @@ func (a *app) connectGKE(ctx context.Context, flags *kubeFlags, internalIP, dnsE
 // gkeCluster reads the builder's variables. ownProject gives the project of the credentials.
 func gkeCluster(getenv func(string) string, ownProject func() string) (gke.Cluster, error) {
 	target := gke.Cluster{
-		Name:     getenv(clusterVariable),
+		Name:     getenv(build.ClusterVariable),
 		Location: cmp.Or(getenv("CLOUDSDK_COMPUTE_REGION"), getenv("CLOUDSDK_COMPUTE_ZONE")),
 		Project:  getenv("CLOUDSDK_CORE_PROJECT"),
 		API:      getenv("CLOUDSDK_API_ENDPOINT_OVERRIDES_CONTAINER"),
@@ -66,7 +63,7 @@ func gkeCluster(getenv func(string) string, ownProject func() string) (gke.Clust
 		return gke.Cluster{}, &manifest.Error{Message: fmt.Sprintf(format, args...), Hint: hint}
 	}
 	if target.Location == "" {
-		return refuse("set CLOUDSDK_COMPUTE_REGION or CLOUDSDK_COMPUTE_ZONE", "%s is set, but not the cluster's location", clusterVariable)
+		return refuse("set CLOUDSDK_COMPUTE_REGION or CLOUDSDK_COMPUTE_ZONE", "%s is set, but not the cluster's location", build.ClusterVariable)
 	}
 	if target.Project == "" {
 		target.Project = ownProject()
@@ -76,30 +73,10 @@ func gkeCluster(getenv func(string) string, ownProject func() string) (gke.Clust
 	target.Project = cmp.Or(target.Project, legacy)
 	switch {
 	case target.Project == "":
-		return refuse("set CLOUDSDK_CORE_PROJECT", "%s is set, but not the cluster's project", clusterVariable)
+		return refuse("set CLOUDSDK_CORE_PROJECT", "%s is set, but not the cluster's project", build.ClusterVariable)
 	case legacy != "" && legacy != target.Project:
 		return refuse("set CLOUDSDK_CORE_PROJECT to the cluster's project, and remove GCLOUD_PROJECT",
 			"the project is %s, but GCLOUD_PROJECT names %s", target.Project, legacy)
 	}
 	return target, nil
-}
-
-// refuseSecretsInBuildLog stops `build` from printing objects where the
-// builder's variables say that its output is a build log. With APPLY=true the
-// step was meant to deploy, so it must not pass by merely printing.
-func refuseSecretsInBuildLog(objects []manifest.Object, decrypted bool) error {
-	if os.Getenv(clusterVariable) == "" {
-		return nil
-	}
-	const remedy = "to deploy, change this step's `build` to `apply`"
-	if os.Getenv("APPLY") == "true" {
-		return &manifest.Error{Message: "APPLY=true is set, but `landfall build` only prints: use `landfall apply`", Hint: remedy}
-	}
-	if decrypted || slices.ContainsFunc(objects, func(o manifest.Object) bool { return o.Kind() == "Secret" && o.Group() == "" }) {
-		return &manifest.Error{
-			Message: clusterVariable + " is set, so secrets would be printed to a build log: use `landfall apply`",
-			Hint:    remedy + "; to see what would change, to `diff`; to keep the objects, write them to a file with -o",
-		}
-	}
-	return nil
 }

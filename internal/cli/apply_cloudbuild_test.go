@@ -3,6 +3,8 @@ package cli
 import (
 	"strings"
 	"testing"
+
+	"landfall/internal/cli/build"
 )
 
 func TestBuilderVariables(t *testing.T) {
@@ -14,7 +16,7 @@ func TestBuilderVariables(t *testing.T) {
 		{"CLOUDSDK_COMPUTE_ZONE=z", "", "not the cluster's project"},
 		{"CLOUDSDK_CORE_PROJECT=p", "own", "not the cluster's location"},
 	} {
-		env := map[string]string{clusterVariable: "c"}
+		env := map[string]string{build.ClusterVariable: "c"}
 		for pair := range strings.FieldsSeq(c.variables) {
 			name, value, _ := strings.Cut(pair, "=")
 			env[name] = value

@@ -8,6 +8,7 @@ import (
 	"github.com/spf13/pflag"
 	"k8s.io/apimachinery/pkg/util/validation"
 
+	"landfall/internal/cli/console"
 	"landfall/internal/deploy"
 	"landfall/internal/manifest"
 	"landfall/internal/secret"
@@ -40,8 +41,8 @@ func (f *deployFlags) register(cmd *cobra.Command, skipCheckHelp string) {
 	flags.BoolVar(&f.inCluster, "in-cluster", false, "use the cluster that this pod runs in")
 	flags.BoolVar(&f.internalIP, "internal-ip", false, "reach a GKE cluster by its private address")
 	flags.BoolVar(&f.dnsEndpoint, "dns-endpoint", false, "reach a GKE cluster by its DNS name")
-	complete(cmd, "hooks", hookPolicies)
-	complete(cmd, "prune-also", guardNames)
+	console.Complete(cmd, "hooks", hookPolicies)
+	console.Complete(cmd, "prune-also", guardNames)
 
 	// Here the cluster is the live one, the output is text, and --as is kubectl's.
 	var checking cobra.Command
@@ -51,8 +52,7 @@ func (f *deployFlags) register(cmd *cobra.Command, skipCheckHelp string) {
 			flags.AddFlag(flag)
 		}
 	})
-	f.check.render.charts.all = flags
-	f.check.render.charts.target.IncludeCRDs, flags.Lookup("include-crds").DefValue = true, "true" // as helm install does
+	f.check.render.Deploying(flags)
 	f.check.kube.registerImpersonation(flags)
 	flags.Lookup("offline").Usage = "use no network but the cluster"
 	flags.Lookup("verbose").Usage = "list unchanged objects too, and every finding and failure"
@@ -72,18 +72,18 @@ func (f *deployFlags) validate() error {
 		return errors.New("--internal-ip and --dns-endpoint name different endpoints: give one")
 	case len(f.guards) > 0 && !f.options.Prune:
 		return errors.New("--prune-also needs --prune")
-	case f.check.render.secrets.mode == string(secret.Mask):
+	case f.check.render.Secrets.Mode == string(secret.Mask):
 		return errors.New("--secrets mask would put placeholders where the cluster has the real values")
 	}
 	for _, guard := range f.guards {
-		if err := oneOf("prune-also", guard, guardNames()); err != nil {
+		if err := console.OneOf("prune-also", guard, guardNames()); err != nil {
 			return err
 		}
 		f.options.PruneAlso = append(f.options.PruneAlso, deploy.Guard(guard))
 	}
 	f.options.Hooks = deploy.HookPolicy(f.hooks)
 	if f.hooks != "" {
-		return oneOf("hooks", f.hooks, hookPolicies())
+		return console.OneOf("hooks", f.hooks, hookPolicies())
 	}
 	return nil
 }

@@ -10,6 +10,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"landfall/internal/check"
+	"landfall/internal/cli/console"
 	"landfall/internal/compare"
 	"landfall/internal/finding"
 	"landfall/internal/render"
@@ -40,7 +41,7 @@ could not be read.`,
   landfall check --since origin/main --format github
   helm template shop charts/shop | landfall check -`,
 		RunE: func(cmd *cobra.Command, args []string) error {
-			paths := orCurrentFolder(args)
+			paths := console.OrCurrentFolder(args)
 			options, err := flags.options(a, paths)
 			if err != nil {
 				return err
@@ -51,7 +52,7 @@ could not be read.`,
 			}
 			var result *check.Result
 			if cmd.Flags().Changed("since") {
-				result, err = compare.Since(cmd.Context(), check.New(options), paths, since, a.cache().Folder())
+				result, err = compare.Since(cmd.Context(), check.New(options), paths, since, a.Cache().Folder())
 			} else {
 				result, err = check.New(options).Paths(cmd.Context(), paths)
 			}

@@ -9,6 +9,8 @@ import (
 
 	"landfall/internal/admit/plugins"
 	"landfall/internal/check"
+	"landfall/internal/cli/build"
+	"landfall/internal/cli/console"
 	"landfall/internal/cluster"
 	"landfall/internal/image"
 	"landfall/internal/manifest"
@@ -21,7 +23,7 @@ import (
 
 // checkFlags are the flags of every command that checks, and that prints findings.
 type checkFlags struct {
-	render renderFlags
+	render build.RenderFlags
 	kube   kubeFlags
 	outputFlags
 	// shared are the flags that a settings file can give too.
@@ -55,16 +57,16 @@ func (f *checkFlags) register(cmd *cobra.Command, defaultSecrets string) {
 	f.outputFlags.register(cmd, formats...)
 	flags.BoolVarP(&f.verbose, "verbose", "v", false, "show every finding and everything unchecked in full")
 	f.kube.register(flags)
-	f.render.register(flags, defaultSecrets)
+	f.render.Register(flags, defaultSecrets)
 }
 
 // options returns the options for checking paths.
 func (f *checkFlags) options(a *app, paths []string) (check.Options, error) {
-	options := check.Options{Admission: plugins.All(), Plan: plan.Options{Dir: workingDir(), Connect: f.kube.connect, Hide: a.secrets.redactor.Add}}
+	options := check.Options{Admission: plugins.All(), Plan: plan.Options{Dir: console.WorkingDir(), Connect: f.kube.connect, Hide: a.Redactor.Add}}
 	if err := f.apply(a); err != nil {
 		return options, err
 	}
-	if slices.Contains(f.shared.Cluster, cluster.Live) && f.render.offline {
+	if slices.Contains(f.shared.Cluster, cluster.Live) && f.render.Offline {
 		return options, fmt.Errorf("--cluster %s needs the network, which --offline forbids", cluster.Live)
 	}
 	f.repository = options.Plan.Dir
@@ -81,27 +83,27 @@ func (f *checkFlags) options(a *app, paths []string) (check.Options, error) {
 	var mirrors settings.Mirrors
 	if file != nil {
 		mirrors = file.Mirrors
-		f.render.offline = f.render.offline || file.Offline
+		f.render.Offline = f.render.Offline || file.Offline
 		f.shared.AllowUnchecked = f.shared.AllowUnchecked || file.AllowUnchecked
 	}
-	f.shared.Namespace, f.shared.Offline = f.kube.namespace, f.render.offline
+	f.shared.Namespace, f.shared.Offline = f.kube.namespace, f.render.Offline
 	options.Plan.Flags = f.shared
-	options.Images = image.Options{Offline: f.render.offline, Mirrors: mirrors, Cache: a.cache(), Progress: a.imageProgress()}
-	options.Plan.Render, err = f.render.options(a, paths)
+	options.Images = image.Options{Offline: f.render.Offline, Mirrors: mirrors, Cache: a.Cache(), Progress: a.imageProgress()}
+	options.Plan.Render, err = f.render.Options(a.Console, paths)
 	return options, err
 }
 
 // style says how to print on standard output.
 func (f *checkFlags) style(a *app) report.Style {
 	style := f.outputFlags.style(a)
-	style.Dir, style.Repository = workingDir(), f.repository
-	style.Verbose, style.Version, style.Advice, style.Redact = f.verbose, version(), f.advice, a.secrets.redactor.Redact
+	style.Dir, style.Repository = console.WorkingDir(), f.repository
+	style.Verbose, style.Version, style.Advice, style.Redact = f.verbose, console.Version(), f.advice, a.Redactor.Redact
 	return style
 }
 
 // finish prints a result, and returns the exit status that goes with it.
 func (f *checkFlags) finish(a *app, result *check.Result) error {
-	if err := report.Findings(a.stdout, result, f.style(a)); err != nil {
+	if err := report.Findings(a.Stdout, result, f.style(a)); err != nil {
 		return err
 	}
 	return f.status(result)
@@ -109,14 +111,14 @@ func (f *checkFlags) finish(a *app, result *check.Result) error {
 
 func (f *checkFlags) status(result *check.Result) error {
 	if result.Failed() {
-		return exitError{status: exitFailed}
+		return console.ExitError{Status: console.ExitFailed}
 	}
 	return f.uncheckedStatus(result)
 }
 
 func (f *checkFlags) uncheckedStatus(result *check.Result) error {
 	if result.Incomplete() && !f.shared.AllowUnchecked {
-		return exitError{status: exitUnchecked}
+		return console.ExitError{Status: console.ExitUnchecked}
 	}
 	return nil
 }

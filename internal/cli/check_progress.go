@@ -7,6 +7,7 @@ import (
 	"sync"
 	"time"
 
+	"landfall/internal/cli/console"
 	"landfall/internal/image"
 )
 
@@ -15,11 +16,11 @@ const redrawEvery = 150 * time.Millisecond
 
 // imageProgress returns what shows the reading of layers, or nil if standard error is no terminal.
 func (a *app) imageProgress() func(label string, total int64) image.Progress {
-	columns := terminalWidth(a.stderr)
+	columns := console.TerminalWidth(a.Stderr)
 	if columns == 0 {
 		return nil
 	}
-	return (&progressLine{out: a.stderr, columns: columns, now: time.Now}).start
+	return (&progressLine{out: a.Stderr, columns: columns, now: time.Now}).start
 }
 
 // A progressLine is one line for all the layers that are being read. It is gone when none is.

@@ -8,28 +8,25 @@ import (
 	"github.com/spf13/cobra"
 	"k8s.io/client-go/tools/clientcmd"
 
+	"landfall/internal/cli/console"
 	"landfall/internal/cluster"
 	"landfall/internal/secret"
 	"landfall/internal/settings"
 )
 
-// completeSharedFlags completes the flags that mean the same in every command that has them.
+// completeSharedFlags completes the flags that mean the same in every command that has them, from a command down.
 func completeSharedFlags(cmd *cobra.Command) {
 	// Registering fails only where the command lacks the flag.
 	_ = cmd.RegisterFlagCompletionFunc("cluster", completeCluster)
 	_ = cmd.RegisterFlagCompletionFunc("context", completeContext)
-	complete(cmd, "color", colorNames)
-	complete(cmd, "platform", func() []string { return []string{"linux/amd64", "linux/arm64"} })
-	complete(cmd, "runtime", cluster.RuntimeNames)
-	complete(cmd, "secrets", func() []string { return []string{string(secret.Decrypt), string(secret.Keep), string(secret.Mask)} })
-	complete(cmd, "load-restrictor", func() []string { return []string{settings.RootOnly, settings.NoRestrictions} })
-}
-
-// complete offers a flag's values to the shell, if the command has that flag. They are listed only when it asks.
-func complete(cmd *cobra.Command, flag string, values func() []string) {
-	_ = cmd.RegisterFlagCompletionFunc(flag, func(*cobra.Command, []string, string) ([]cobra.Completion, cobra.ShellCompDirective) {
-		return values(), cobra.ShellCompDirectiveNoFileComp
-	})
+	console.Complete(cmd, "color", console.ColorNames)
+	console.Complete(cmd, "platform", func() []string { return []string{"linux/amd64", "linux/arm64"} })
+	console.Complete(cmd, "runtime", cluster.RuntimeNames)
+	console.Complete(cmd, "secrets", func() []string { return []string{string(secret.Decrypt), string(secret.Keep), string(secret.Mask)} })
+	console.Complete(cmd, "load-restrictor", func() []string { return []string{settings.RootOnly, settings.NoRestrictions} })
+	for _, sub := range cmd.Commands() {
+		completeSharedFlags(sub)
+	}
 }
 
 // completeCluster offers the profiles. Where none fits, the shell offers files.
@@ -47,17 +44,4 @@ func completeContext(cmd *cobra.Command, _ []string, _ string) ([]cobra.Completi
 		return nil, cobra.ShellCompDirectiveError
 	}
 	return slices.Sorted(maps.Keys(config.Contexts)), cobra.ShellCompDirectiveNoFileComp
-}
-
-// addCompletionCommand adds cobra's own, once the root has its streams, and gives it examples.
-func addCompletionCommand(root *cobra.Command, args []string) {
-	root.InitDefaultCompletionCmd(args...)
-	if cmd, _, err := root.Find([]string{"completion"}); err == nil && cmd != root {
-		cmd.Short = "Print the script that completes commands, rules, profiles and contexts"
-		finishCommands(cmd)
-		cmd.Example = "  source <(" + cmd.CommandPath() + " bash)"
-		for _, shell := range cmd.Commands() {
-			shell.Example = "  " + shell.CommandPath()
-		}
-	}
 }

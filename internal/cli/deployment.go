@@ -9,6 +9,7 @@ import (
 	"k8s.io/client-go/rest"
 
 	"landfall/internal/check"
+	"landfall/internal/cli/build"
 	"landfall/internal/cluster"
 	"landfall/internal/cluster/kube"
 	"landfall/internal/deploy"
@@ -58,7 +59,7 @@ func (f *deployFlags) prepare(ctx context.Context, a *app, paths []string) (*dep
 	if err != nil {
 		return nil, err
 	}
-	a.printNotices(notices)
+	a.PrintNotices(notices)
 	return &deployment{a, name, deploy.NewPlan(client, input, f.options), options, f.skipCheck, f.check.style(a)}, nil
 }
 
@@ -85,7 +86,7 @@ func namespaceInSettings(paths []string) (first string, err error) {
 // connect returns the cluster that the user chose, and a name for it.
 func (f *deployFlags) connect(ctx context.Context, a *app) (connection *cluster.Connection, name string, err error) {
 	flags := &f.check.kube
-	if os.Getenv(clusterVariable) != "" && flags.kubeconfig == "" && flags.overrides.CurrentContext == "" && !f.inCluster {
+	if os.Getenv(build.ClusterVariable) != "" && flags.kubeconfig == "" && flags.overrides.CurrentContext == "" && !f.inCluster {
 		return a.connectGKE(ctx, flags, f.internalIP, f.dnsEndpoint)
 	}
 	connection, err = flags.connect()
@@ -110,11 +111,11 @@ func (d *deployment) messageStyle() report.Style {
 }
 
 func (d *deployment) printFailure(err error) {
-	_ = report.DeployFailure(d.stderr, d.plan.Changes(), err, d.messageStyle()) // nowhere is left to report a failure
+	_ = report.DeployFailure(d.Stderr, d.plan.Changes(), err, d.messageStyle()) // nowhere is left to report a failure
 }
 
 func (d *deployment) printWarnings() {
 	for _, warning := range d.plan.Warnings() {
-		d.printNotices([]manifest.Note{{Text: "the cluster warns: " + warning}})
+		d.PrintNotices([]manifest.Note{{Text: "the cluster warns: " + warning}})
 	}
 }

@@ -8,6 +8,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"landfall/internal/check"
+	"landfall/internal/cli/console"
 	"landfall/internal/deploy"
 	"landfall/internal/manifest"
 	"landfall/internal/report"
@@ -40,7 +41,7 @@ compared.`,
   landfall diff overlays/prod --prune --applyset shop   # and what would be deleted`,
 		RunE: func(cmd *cobra.Command, args []string) error {
 			if cmd.Flags().Changed("since") {
-				return a.diffSince(cmd, &flags.check, orCurrentFolder(args), since)
+				return a.diffSince(cmd, &flags.check, console.OrCurrentFolder(args), since)
 			}
 			if err := refuseFlags(cmd, sinceDiffFlags, "needs --since"); err != nil {
 				return err
@@ -48,18 +49,18 @@ compared.`,
 			if err := flags.validate(); err != nil {
 				return err
 			}
-			run, err := flags.prepare(cmd.Context(), a, orCurrentFolder(args))
+			run, err := flags.prepare(cmd.Context(), a, console.OrCurrentFolder(args))
 			if err != nil {
-				return exitError{exitTrouble, err}
+				return console.ExitError{Status: exitTrouble, Err: err}
 			}
 			different, err := run.diff(cmd.Context())
 			run.printWarnings()
 			switch {
 			case err != nil:
 				run.printFailure(err)
-				return exitError{status: exitTrouble}
+				return console.ExitError{Status: exitTrouble}
 			case different:
-				return exitError{status: exitDifferent}
+				return console.ExitError{Status: exitDifferent}
 			}
 			return nil
 		},
@@ -88,11 +89,11 @@ func (d *deployment) diff(ctx context.Context) (different bool, err error) {
 			return false, &manifest.Error{Message: "cannot compare identities: " + d.plan.Redact(err.Error()), Hint: "--skip-check leaves them out"}
 		}
 		if !complete {
-			d.printNotices([]manifest.Note{{Text: "some images could not be read, so a change of identity may be missing; `landfall whoami` lists them"}})
+			d.PrintNotices([]manifest.Note{{Text: "some images could not be read, so a change of identity may be missing; `landfall whoami` lists them"}})
 		}
 	}
 	remarks := slices.DeleteFunc(d.plan.Changes(), func(change deploy.Change) bool { return change.Remark == "" })
 	return len(differences) > 0, errors.Join(
-		report.Differences(d.stdout, differences, identities, d.style),
-		report.Actions(d.stderr, remarks, "", d.stderrStyle()))
+		report.Differences(d.Stdout, differences, identities, d.style),
+		report.Actions(d.Stderr, remarks, "", d.stderrStyle()))
 }

@@ -6,6 +6,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"landfall/internal/cli/console"
 	"landfall/internal/compare"
 	"landfall/internal/report"
 	"landfall/internal/secret"
@@ -26,7 +27,7 @@ func (f *checkFlags) registerSince(cmd *cobra.Command, since *string) {
 	flags.StringArrayVar(&f.shared.Cluster, "cluster", nil, "with --since, a `profile` or a file of cluster objects, as for check (repeatable)")
 	flags.BoolVar(&f.shared.AllowUnchecked, "allow-unchecked", false, "with --since, exit 0 or 1 in place of 3 when a root could not be compared")
 	flags.Lookup("secrets").Usage = "what to do with encrypted inputs: decrypt or keep; with --since also mask, which is then the default"
-	complete(cmd, "format", func() []string { return f.formats })
+	console.Complete(cmd, "format", func() []string { return f.formats })
 }
 
 // refuseFlags returns an error for the first of some flags that was given.
@@ -41,27 +42,27 @@ func (a *app) diffSince(cmd *cobra.Command, flags *checkFlags, paths []string, r
 	if err := refuseFlags(cmd, liveDiffFlags, "is for a live cluster, and --since compares two commits"); err != nil {
 		return err
 	}
-	flags.render.secrets.defaultMode = string(secret.Mask)
+	flags.render.Secrets.DefaultMode = string(secret.Mask)
 	if !cmd.Flags().Changed("secrets") {
-		flags.render.secrets.mode = string(secret.Mask)
+		flags.render.Secrets.Mode = string(secret.Mask)
 	}
 	flags.shared.As, flags.shared.AsGroups = flags.kube.overrides.AuthInfo.Impersonate, flags.kube.overrides.AuthInfo.ImpersonateGroups
 	options, err := flags.options(a, paths)
 	if err != nil {
 		return err
 	}
-	review, err := compare.Diff(cmd.Context(), options, paths, ref, a.cache().Folder())
+	review, err := compare.Diff(cmd.Context(), options, paths, ref, a.Cache().Folder())
 	if err != nil {
 		return err
 	}
-	if err := report.Review(a.stdout, review, flags.style(a)); err != nil {
+	if err := report.Review(a.Stdout, review, flags.style(a)); err != nil {
 		return err
 	}
 	switch {
 	case review.IsPartial() && !flags.shared.AllowUnchecked:
-		return exitError{status: exitUnchecked}
+		return console.ExitError{Status: console.ExitUnchecked}
 	case review.Differs():
-		return exitError{status: exitDifferent}
+		return console.ExitError{Status: exitDifferent}
 	}
 	return nil
 }

@@ -5,6 +5,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"landfall/internal/cli/console"
 	"landfall/internal/finding"
 	"landfall/internal/manifest"
 	"landfall/internal/render"
@@ -29,15 +30,15 @@ Exit status: 0 explained, 1 no rule knows the message, 2 wrong usage.`,
 				return err
 			}
 			style := output.style(a)
-			style.Width = min(style.Width, widestProse)
+			style.Width = min(style.Width, console.WidestProse)
 			if len(args) == 0 {
-				return report.Rules(a.stdout, style)
+				return report.Rules(a.Stdout, style)
 			}
 			manuals, err := a.manualsFor(strings.Join(args, " "))
 			if err != nil {
 				return err
 			}
-			return report.Explain(a.stdout, manuals, style)
+			return report.Explain(a.Stdout, manuals, style)
 		},
 	}
 	output.register(cmd, report.Text, report.Markdown)
@@ -54,7 +55,7 @@ func (a *app) manualsFor(text string) ([]finding.Manual, error) {
 	}
 	isWord := text != render.StdinPath && !strings.ContainsAny(text, " \n")
 	if text == render.StdinPath {
-		source, err := manifest.Read("<stdin>", a.stdin)
+		source, err := manifest.Read("<stdin>", a.Stdin)
 		if err != nil {
 			return nil, err
 		}
@@ -67,7 +68,7 @@ func (a *app) manualsFor(text string) ([]finding.Manual, error) {
 		return nil, manifest.Errorf(manifest.Position{}, "no rule is named %q", text).
 			WithHint("landfall explain lists the rules").Suggest(text, finding.RuleNames())
 	}
-	return nil, exitError{exitFailed, manifest.Errorf(manifest.Position{}, "no rule knows that message").
+	return nil, console.ExitError{console.ExitFailed, manifest.Errorf(manifest.Position{}, "no rule knows that message").
 		WithHint("give the first error of the container's log or of the pod's events, or run landfall check on its manifests")}
 }
 

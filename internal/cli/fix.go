@@ -8,6 +8,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"landfall/internal/check"
+	"landfall/internal/cli/console"
 	"landfall/internal/fix"
 	"landfall/internal/render"
 	"landfall/internal/report"
@@ -37,7 +38,9 @@ on the files as they are afterwards.`,
 		Example: `  landfall fix --diff overlays/prod
   landfall fix --edit-policy --try .
   landfall fix charts/shop --values prod.yaml`,
-		RunE: func(cmd *cobra.Command, args []string) error { return a.fix(cmd, &flags, orCurrentFolder(args)) },
+		RunE: func(cmd *cobra.Command, args []string) error {
+			return a.fix(cmd, &flags, console.OrCurrentFolder(args))
+		},
 	}
 	cmd.Flags().BoolVar(&flags.diff, "diff", false, "print the edits as a patch, and write nothing")
 	cmd.Flags().BoolVar(&flags.EditPolicy, "edit-policy", false, "also edit policies, Pod Security labels and RBAC")
@@ -75,19 +78,19 @@ func (a *app) fix(cmd *cobra.Command, flags *fixFlags, paths []string) error {
 		if err := plan.Write(); err != nil {
 			return err
 		}
-		if err := report.Remedies(a.stderr, plan, true, a.stderrStyle()); err != nil {
+		if err := report.Remedies(a.Stderr, plan, true, a.stderrStyle()); err != nil {
 			return err
 		}
 		return flags.finish(a, plan.After)
 	}
-	if err := errors.Join(report.Patch(a.stdout, plan, flags.style(a)), report.Remedies(a.stderr, plan, false, a.stderrStyle())); err != nil {
+	if err := errors.Join(report.Patch(a.Stdout, plan, flags.style(a)), report.Remedies(a.Stderr, plan, false, a.stderrStyle())); err != nil {
 		return err
 	}
 	if plan.After.Failed() {
-		fmt.Fprintln(a.stderr, "Some errors would remain; `landfall check` shows them.")
+		fmt.Fprintln(a.Stderr, "Some errors would remain; `landfall check` shows them.")
 	}
 	if plan.Before.Failed() || plan.After.Failed() {
-		return exitError{status: exitFailed}
+		return console.ExitError{Status: console.ExitFailed}
 	}
 	return flags.uncheckedStatus(plan.Before)
 }

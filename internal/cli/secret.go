@@ -12,6 +12,8 @@ import (
 	"github.com/spf13/cobra"
 
 	"landfall/internal/atomicfile"
+	"landfall/internal/cli/build"
+	"landfall/internal/cli/console"
 	"landfall/internal/manifest"
 	"landfall/internal/render"
 	"landfall/internal/secret/kms"
@@ -22,7 +24,7 @@ import (
 
 // upkeepFlags are the flags of every secret command.
 type upkeepFlags struct {
-	keyFlags
+	build.KeyFlags
 	rulesFile  string
 	allowPlain []string
 }
@@ -43,7 +45,7 @@ files their mapping in .landfall.yaml. Each file is replaced in one step.
 
 Exit status: 0 done, 1 failed or problems found, 2 wrong usage.`,
 	}
-	flags.register(cmd.PersistentFlags())
+	flags.Register(cmd.PersistentFlags())
 	cmd.PersistentFlags().StringVar(&flags.rulesFile, "config", "", "the `file` of creation rules, in place of $SOPS_CONFIG or the nearest "+sops.RulesName)
 	cmd.AddCommand(a.encryptCommand(&flags), a.decryptCommand(&flags), a.editCommand(&flags), a.resealCommand(&flags), a.rekeyCommand(&flags), a.auditCommand(&flags))
 	return cmd
@@ -56,8 +58,8 @@ func (f *upkeepFlags) keeper(a *app, paths ...string) (*upkeep.Keeper, []string,
 	for _, path := range paths {
 		absolute = append(absolute, keeperPath(path))
 	}
-	mappings, err := f.readMappings()
-	keeper := &upkeep.Keeper{Keys: kms.New(f.options(a)), Mappings: mappings, Redactor: a.secrets.redactor, WorkingDir: workingDir(), Notices: a.printNotices}
+	mappings, err := f.Mappings()
+	keeper := &upkeep.Keeper{Keys: kms.New(f.Options(a.Console)), Mappings: mappings, Redactor: a.Redactor, WorkingDir: console.WorkingDir(), Notices: a.PrintNotices}
 	keeper.Fallback, keeper.AllowPlain = sops.RuleOfEnvironment(os.Getenv), f.allowPlain
 	if rules := cmp.Or(f.rulesFile, os.Getenv("SOPS_CONFIG")); rules != "" {
 		keeper.RulesFile = source.Resolved(rules)
@@ -74,14 +76,6 @@ func keeperPath(path string) string {
 	return filepath.Join(source.Resolved(filepath.Dir(path)), filepath.Base(path))
 }
 
-// failed gives an error the status of a command that could not do its job.
-func failed(err error) error {
-	if err == nil {
-		return nil
-	}
-	return exitError{exitFailed, err}
-}
-
 func (a *app) decryptCommand(flags *upkeepFlags) *cobra.Command {
 	return &cobra.Command{
 		Use:     "decrypt FILE",
@@ -96,15 +90,15 @@ func (a *app) decryptCommand(flags *upkeepFlags) *cobra.Command {
 			}
 			plaintext, err := a.decrypt(cmd.Context(), keeper, args[0], paths[0])
 			if err == nil {
-				_, err = a.stdout.Write(plaintext)
+				_, err = a.Stdout.Write(plaintext)
 			}
-			return failed(err)
+			return console.Failed(err)
 		},
 	}
 }
 
 func (a *app) decrypt(ctx context.Context, keeper *upkeep.Keeper, arg, path string) ([]byte, error) {
-	if !isStream(arg) {
+	if !console.IsStream(arg) {
 		return keeper.Decrypt(ctx, path) // a raw KMS file may be named by a path that does not exist
 	}
 	source, err := a.readArgument(arg, path)
@@ -116,8 +110,8 @@ func (a *app) decrypt(ctx context.Context, keeper *upkeep.Keeper, arg, path stri
 
 // readArgument reads standard input, a pipe, or the file at the argument's absolute path.
 func (a *app) readArgument(arg, path string) (*manifest.Source, error) {
-	if isStream(arg) {
-		return a.readStream(arg, stdinName)
+	if console.IsStream(arg) {
+		return a.ReadStream(arg, console.StdinName)
 	}
 	return manifest.ReadFile(path)
 }
@@ -137,7 +131,7 @@ func (a *app) encryptCommand(flags *upkeepFlags) *cobra.Command {
 				return fmt.Errorf("--format takes yaml, json, dotenv, ini or binary, not %q", format)
 			case output != "" && len(args) > 1:
 				return errors.New("-o names one file, so give one FILE")
-			case slices.ContainsFunc(args, isStream) && (output == "" || output == render.StdinPath):
+			case slices.ContainsFunc(args, console.IsStream) && (output == "" || output == render.StdinPath):
 				return errors.New("standard input or a pipe needs -o FILE, whose name picks the rule and the format")
 			}
 			return a.encryptFiles(cmd.Context(), flags, args, output, sops.Format(format))
@@ -163,24 +157,24 @@ func (a *app) encryptFiles(ctx context.Context, flags *upkeepFlags, args []strin
 		}
 		files[i].Source, err = a.readArgument(arg, paths[i])
 		if err != nil {
-			return failed(err)
+			return console.Failed(err)
 		}
 	}
 	changes, err := keeper.Encrypt(ctx, files)
 	if err != nil {
-		return failed(err)
+		return console.Failed(err)
 	}
 	if output == render.StdinPath {
-		_, err := a.stdout.Write(changes[0].New)
-		return failed(err)
+		_, err := a.Stdout.Write(changes[0].New)
+		return console.Failed(err)
 	}
 	if err := atomicfile.Update(changes...); err != nil {
-		return failed(err)
+		return console.Failed(err)
 	}
 	for i, change := range changes {
-		fmt.Fprintln(a.stderr, "encrypted", shownPath(change.Path))
-		if !isStream(args[i]) && change.Path != paths[i] {
-			fmt.Fprintf(a.stderr, "notice: %s is still plain; remove it before you commit\n", shownPath(paths[i]))
+		fmt.Fprintln(a.Stderr, "encrypted", shownPath(change.Path))
+		if !console.IsStream(args[i]) && change.Path != paths[i] {
+			fmt.Fprintf(a.Stderr, "notice: %s is still plain; remove it before you commit\n", shownPath(paths[i]))
 		}
 	}
 	return nil

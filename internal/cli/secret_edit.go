@@ -6,6 +6,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"landfall/internal/cli/console"
 	"landfall/internal/secret/upkeep"
 	"landfall/internal/source"
 )
@@ -31,18 +32,18 @@ ciphertext. An edit that cannot be saved is kept encrypted, and the error says w
 			}
 			// No signal may end the process while there is plaintext to remove, or an edit to keep.
 			// That goes for Ctrl-C, which belongs to the editor, and for a closing terminal's second SIGHUP.
-			_, stop := UntilSignal(context.Background())
+			_, stop := console.UntilSignal(context.Background())
 			defer stop()
 			editor := upkeep.Editor{Change: user.change, Retry: user.retry, Dir: source.Resolved(user.dir), Resume: resume}
 			changed, err := keeper.Edit(cmd.Context(), paths[0], editor)
 			if err != nil {
-				return failed(err)
+				return console.Failed(err)
 			}
 			outcome := "unchanged"
 			if changed {
 				outcome = "saved"
 			}
-			fmt.Fprintln(a.stderr, outcome, shownPath(paths[0]))
+			fmt.Fprintln(a.Stderr, outcome, shownPath(paths[0]))
 			return nil
 		},
 	}

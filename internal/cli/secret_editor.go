@@ -20,6 +20,7 @@ import (
 	"golang.org/x/term"
 
 	"landfall/internal/atomicfile"
+	"landfall/internal/cli/console"
 	"landfall/internal/secret/upkeep"
 )
 
@@ -65,7 +66,7 @@ func (a *app) newEditor(dir string) (userEditor, error) {
 
 // change has the plaintext in a file for as long as the editor runs. A signal ends the editor.
 func (e userEditor) change(name string, text []byte) ([]byte, error) {
-	ctx, stop := signal.NotifyContext(context.Background(), endingSignals()...)
+	ctx, stop := signal.NotifyContext(context.Background(), console.EndingSignals()...)
 	defer stop()
 
 	file, err := atomicfile.NewTemp(e.dir, editPrefix, name, text)
@@ -73,7 +74,7 @@ func (e userEditor) change(name string, text []byte) ([]byte, error) {
 		return text, fmt.Errorf("making a file for the editor: %w", err)
 	}
 	cmd := exec.CommandContext(ctx, e.argv[0], slices.Concat(e.argv[1:], []string{file.Path})...)
-	cmd.Stdin, cmd.Stdout, cmd.Stderr = e.stdin, e.stdout, e.secrets.terminal
+	cmd.Stdin, cmd.Stdout, cmd.Stderr = e.Stdin, e.Stdout, e.Terminal
 	cmd.Cancel, cmd.WaitDelay = func() error { return cmd.Process.Signal(syscall.SIGTERM) }, editorGrace
 	err = cmd.Run()
 	if ctx.Err() != nil {
@@ -93,10 +94,10 @@ func (e userEditor) change(name string, text []byte) ([]byte, error) {
 
 // retry returns the problem, unless the user wants to mend it.
 func (e userEditor) retry(problem error) error {
-	if in, ok := e.stdin.(*os.File); !ok || !term.IsTerminal(int(in.Fd())) {
+	if in, ok := e.Stdin.(*os.File); !ok || !term.IsTerminal(int(in.Fd())) {
 		return problem
 	}
-	e.printError(problem)
+	e.PrintError(problem)
 	answer, err := e.ask("Edit again? [Y/n] ")
 	switch {
 	case errors.Is(err, upkeep.ErrInterrupted):
@@ -109,12 +110,12 @@ func (e userEditor) retry(problem error) error {
 
 // ask returns the next line of standard input, in lower case.
 func (a *app) ask(question string) (string, error) {
-	ctx, stop := UntilSignal(context.Background())
+	ctx, stop := console.UntilSignal(context.Background())
 	defer stop()
-	fmt.Fprint(a.secrets.terminal, question)
+	fmt.Fprint(a.Terminal, question)
 	answers := make(chan string, 1)
 	go func() {
-		line, _ := bufio.NewReader(a.stdin).ReadString('\n')
+		line, _ := bufio.NewReader(a.Stdin).ReadString('\n')
 		answers <- line
 	}()
 	select {
@@ -122,7 +123,7 @@ func (a *app) ask(question string) (string, error) {
 		return "", upkeep.ErrInterrupted
 	case line := <-answers:
 		if line == "" {
-			fmt.Fprintln(a.secrets.terminal)
+			fmt.Fprintln(a.Terminal)
 			return "", io.EOF
 		}
 		return strings.ToLower(strings.TrimSpace(line)), nil

@@ -8,7 +8,8 @@ import (
 	"github.com/spf13/cobra"
 
 	"landfall/internal/atomicfile"
-	"landfall/internal/report"
+	"landfall/internal/cli/console"
+	"landfall/internal/report/page"
 	"landfall/internal/secret/upkeep"
 )
 
@@ -31,17 +32,17 @@ A MAC also fails when somebody has tampered with the file, so read before you ac
 			}
 			resealing, err := keeper.PrepareReseal(cmd.Context(), paths[0])
 			if err != nil {
-				return failed(err)
+				return console.Failed(err)
 			}
 			if resealing == nil {
-				fmt.Fprintln(a.stderr, "intact", shownPath(paths[0]))
+				fmt.Fprintln(a.Stderr, "intact", shownPath(paths[0]))
 				return nil
 			}
 			// A CI job may have a terminal too, but nobody there is asked.
-			if _, err := fmt.Fprint(a.stdout, describeResealing(resealing, show || !yes && terminalWidth(a.stdout) > 0)); err != nil {
-				return failed(err)
+			if _, err := fmt.Fprint(a.Stdout, describeResealing(resealing, show || !yes && console.TerminalWidth(a.Stdout) > 0)); err != nil {
+				return console.Failed(err)
 			}
-			return failed(a.acceptResealing(resealing, yes))
+			return console.Failed(a.acceptResealing(resealing, yes))
 		},
 	}
 	flags.registerAllowPlain(cmd)
@@ -59,7 +60,7 @@ func (a *app) acceptResealing(resealing *upkeep.Resealing, yes bool) error {
 	if err := atomicfile.Update(resealing.Change); err != nil {
 		return err
 	}
-	fmt.Fprintln(a.stderr, "resealed", shownPath(resealing.Change.Path))
+	fmt.Fprintln(a.Stderr, "resealed", shownPath(resealing.Change.Path))
 	return nil
 }
 
@@ -77,11 +78,11 @@ func describeResealing(resealing *upkeep.Resealing, showSecrets bool) string {
 		if entry.Secret && !showSecrets {
 			text, hidden = "***", true
 		}
-		fmt.Fprintf(&out, "  %-10s  %s\n", state, report.Inert(entry.Name+": "+text))
+		fmt.Fprintf(&out, "  %-10s  %s\n", state, page.Inert(entry.Name+": "+text))
 	}
 	for _, group := range resealing.Policy.Groups {
 		for _, key := range group {
-			fmt.Fprintf(&out, "  %-10s  %s\n", "reader", report.Inert(key.String()))
+			fmt.Fprintf(&out, "  %-10s  %s\n", "reader", page.Inert(key.String()))
 		}
 	}
 	if hidden {

@@ -12,8 +12,9 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"landfall/internal/cli/console"
 	"landfall/internal/once"
-	"landfall/internal/report"
+	"landfall/internal/report/page"
 	"landfall/internal/secret/upkeep"
 )
 
@@ -27,15 +28,15 @@ func (a *app) rekeyCommand(flags *upkeepFlags) *cobra.Command {
 		Long: `Give each SOPS file the keys and settings of its rule. A file that loses a reader
 also gets a new data key. Files that are in line are not touched, and need no key.`,
 		RunE: func(cmd *cobra.Command, args []string) error {
-			keeper, paths, err := flags.keeper(a, orCurrentFolder(args)...)
+			keeper, paths, err := flags.keeper(a, console.OrCurrentFolder(args)...)
 			if err != nil {
 				return err
 			}
 			files, err := keeper.Rekey(cmd.Context(), paths, options)
 			if len(files) == 0 {
-				return failed(cmp.Or(err, fmt.Errorf("no encrypted file in %s", strings.Join(orCurrentFolder(args), ", "))))
+				return console.Failed(cmp.Or(err, fmt.Errorf("no encrypted file in %s", strings.Join(console.OrCurrentFolder(args), ", "))))
 			}
-			return cmp.Or(failed(err), a.printRekeyed(files, options.DryRun))
+			return cmp.Or(console.Failed(err), a.printRekeyed(files, options.DryRun))
 		},
 	}
 	flags.registerAllowPlain(cmd)
@@ -54,7 +55,7 @@ func (a *app) printRekeyed(files []upkeep.Rekeyed, dryRun bool) error {
 			failures = append(failures, file.Err)
 		case len(file.Changes) > 0:
 			changed++
-			fmt.Fprintf(&out, "%s: %s\n", shownPath(file.Path), report.Inert(strings.Join(file.Changes, "; ")))
+			fmt.Fprintf(&out, "%s: %s\n", shownPath(file.Path), page.Inert(strings.Join(file.Changes, "; ")))
 		}
 	}
 	verb := "rekeyed"
@@ -64,10 +65,10 @@ func (a *app) printRekeyed(files []upkeep.Rekeyed, dryRun bool) error {
 	fmt.Fprintf(&out, "%d %s, %d in line, %d failed\n", changed, verb, len(files)-changed-len(failures), len(failures))
 	// A fault in a rule is the same for every file under it.
 	for _, failure := range once.DropRepeatsBy(failures, error.Error) {
-		a.printError(failure)
+		a.PrintError(failure)
 	}
-	if _, err := io.WriteString(a.stdout, out.String()); err != nil || len(failures) > 0 {
-		return exitError{exitFailed, err}
+	if _, err := io.WriteString(a.Stdout, out.String()); err != nil || len(failures) > 0 {
+		return console.Failed(err)
 	}
 	return nil
 }
@@ -83,7 +84,7 @@ func (a *app) auditCommand(flags *upkeepFlags) *cobra.Command {
 			if format != "text" && format != "json" {
 				return fmt.Errorf("--format takes text or json, not %q", format)
 			}
-			keeper, paths, err := flags.keeper(a, orCurrentFolder(args)...)
+			keeper, paths, err := flags.keeper(a, console.OrCurrentFolder(args)...)
 			if err != nil {
 				return err
 			}
@@ -116,14 +117,14 @@ func (a *app) printAudit(files []upkeep.Audited, format string, decrypted bool) 
 	}
 	var err error
 	if format == "json" {
-		encoder := json.NewEncoder(a.stdout)
+		encoder := json.NewEncoder(a.Stdout)
 		encoder.SetIndent("", "  ")
 		err = encoder.Encode(map[string]any{"files": append([]upkeep.Audited{}, files...)})
 	} else {
-		_, err = fmt.Fprintf(a.stdout, "%sfiles: %d, with problems: %d\n", &out, len(files), troubled)
+		_, err = fmt.Fprintf(a.Stdout, "%sfiles: %d, with problems: %d\n", &out, len(files), troubled)
 	}
 	if err == nil && troubled > 0 {
-		return exitError{status: exitFailed}
+		return console.ExitError{Status: console.ExitFailed}
 	}
 	return err
 }
@@ -139,18 +140,18 @@ func describeAudited(out *strings.Builder, file upkeep.Audited) {
 			label = "group " + strconv.Itoa(g+1)
 		}
 		for _, key := range group {
-			fmt.Fprintf(out, "  %s: %s\n", label, report.Inert(key))
+			fmt.Fprintf(out, "  %s: %s\n", label, page.Inert(key))
 		}
 	}
 	for _, problem := range file.Problems {
-		fmt.Fprintf(out, "  problem: %s\n", report.Inert(problem))
+		fmt.Fprintf(out, "  problem: %s\n", page.Inert(problem))
 	}
 }
 
 // shownPath returns an absolute path as the user would type it.
 func shownPath(path string) string {
-	if relative, err := filepath.Rel(workingDir(), path); err == nil && filepath.IsLocal(relative) {
+	if relative, err := filepath.Rel(console.WorkingDir(), path); err == nil && filepath.IsLocal(relative) {
 		path = relative
 	}
-	return report.Inert(path)
+	return page.Inert(path)
 }

@@ -43,15 +43,15 @@ func (a *app) snapshot(ctx context.Context, kube *kubeFlags, output string) erro
 		return err
 	}
 	if len(snapshot.Unknown) > 0 {
-		fmt.Fprintf(a.stderr, "note: recorded as unknown, since you may not list them all: %s\n", strings.Join(snapshot.Unknown, ", "))
+		fmt.Fprintf(a.Stderr, "note: recorded as unknown, since you may not list them all: %s\n", strings.Join(snapshot.Unknown, ", "))
 	}
 	if output == "" {
-		_, err = a.stdout.Write(snapshot.Text)
+		_, err = a.Stdout.Write(snapshot.Text)
 		return err
 	}
 	if err := atomicfile.Write(output, snapshot.Text); err != nil {
 		return err
 	}
-	fmt.Fprintf(a.stderr, "saved %d objects to %s\n", snapshot.Objects, output)
+	fmt.Fprintf(a.Stderr, "saved %d objects to %s\n", snapshot.Objects, output)
 	return nil
 }

@@ -12,8 +12,10 @@ import (
 	"k8s.io/apimachinery/pkg/api/resource"
 
 	"landfall/internal/check"
+	"landfall/internal/cli/console"
 	"landfall/internal/manifest"
 	"landfall/internal/report"
+	"landfall/internal/report/page"
 	"landfall/internal/secret"
 	"landfall/internal/trial"
 	"landfall/internal/trial/sandbox"
@@ -44,10 +46,10 @@ func (f *trialFlags) options(a *app, cmd *cobra.Command) (trial.Options, error) 
 	if options.Timeout <= 0 || limits.Processes <= 0 {
 		return options, errors.New("--timeout and --max-processes must be above zero")
 	}
-	options.Sandbox.ImageDir = a.cache().Place("unpacked")
+	options.Sandbox.ImageDir = a.Cache().Place("unpacked")
 	options.RevealSecrets = cmd.Flag("secrets").Value.String() == string(secret.Decrypt)
-	if terminalWidth(a.secrets.terminal) > 0 {
-		options.Starting = func(title string) { fmt.Fprintln(a.stderr, "running", report.Inert(title)) }
+	if console.TerminalWidth(a.Terminal) > 0 {
+		options.Starting = func(title string) { fmt.Fprintln(a.Stderr, "running", page.Inert(title)) }
 	}
 	return options, errors.Join(memoryErr, diskErr)
 }
@@ -100,7 +102,7 @@ could not be run, or there was none to run.`,
 			if prune {
 				return explainUnavailable(trial.Prune(cmd.Context(), options))
 			}
-			return a.try(cmd.Context(), &flags, options, orCurrentFolder(args))
+			return a.try(cmd.Context(), &flags, options, console.OrCurrentFolder(args))
 		},
 	}
 	cmd.Flags().BoolVar(&running.Minimize, "minimize", false, "also find the fewest capabilities and writable folders that each container works with")
@@ -124,14 +126,14 @@ func (a *app) try(ctx context.Context, flags *checkFlags, running trial.Options,
 	if err != nil {
 		return explainUnavailable(err)
 	}
-	if err := report.Trials(a.stdout, outcomes, result, flags.style(a)); err != nil {
+	if err := report.Trials(a.Stdout, outcomes, result, flags.style(a)); err != nil {
 		return err
 	}
 	if result.Failed() || slices.ContainsFunc(outcomes, func(o trial.Outcome) bool { return o.Verdict != trial.NotRun }) {
 		return flags.status(result)
 	}
-	fmt.Fprintln(a.stderr, "No container was run, so nothing was proved.")
-	return exitError{status: exitUnchecked}
+	fmt.Fprintln(a.Stderr, "No container was run, so nothing was proved.")
+	return console.ExitError{Status: console.ExitUnchecked}
 }
 
 // prover returns a function that runs a result's pods, and returns the result with what it saw.

@@ -1,28 +1,16 @@
 package cli
 
 import (
-	"cmp"
 	"fmt"
-	"runtime/debug"
 
 	"github.com/spf13/cobra"
 
+	"landfall/internal/cli/console"
 	"landfall/internal/render/versions"
 )
 
-// release is set by the linker in a released binary.
-var release string
-
-// version returns the release, or else what the Go toolchain recorded.
-func version() string {
-	if info, ok := debug.ReadBuildInfo(); ok && release == "" {
-		return info.Main.Version
-	}
-	return cmp.Or(release, "(devel)")
-}
-
 func versionLine() string {
-	return fmt.Sprintf("landfall %s (builds as kustomize v%s)\n", version(), versions.Kustomize.Default)
+	return fmt.Sprintf("landfall %s (builds as kustomize v%s)\n", console.Version(), versions.Kustomize.Default)
 }
 
 func (a *app) versionCommand() *cobra.Command {
@@ -34,7 +22,7 @@ func (a *app) versionCommand() *cobra.Command {
 
 		ValidArgsFunction: cobra.NoFileCompletions,
 		RunE: func(*cobra.Command, []string) error {
-			_, err := fmt.Fprint(a.stdout, versionLine())
+			_, err := fmt.Fprint(a.Stdout, versionLine())
 			return err
 		},
 	}

@@ -4,6 +4,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"landfall/internal/check"
+	"landfall/internal/cli/console"
 	"landfall/internal/report"
 	"landfall/internal/secret"
 )
@@ -25,7 +26,7 @@ root or a task could not be read.`,
   landfall whoami --why --cluster openshift-4.20 pipeline/
   landfall whoami --format json . | jq '.pods[].containers[] | select(.uid == 0)'`,
 		RunE: func(cmd *cobra.Command, args []string) error {
-			paths := orCurrentFolder(args)
+			paths := console.OrCurrentFolder(args)
 			options, err := flags.options(a, paths)
 			if err != nil {
 				return err
@@ -36,7 +37,7 @@ root or a task could not be read.`,
 				return err
 			}
 			result = result.WithPodlessUnchecked()
-			if err := report.Whoami(a.stdout, result, why, flags.style(a)); err != nil {
+			if err := report.Whoami(a.Stdout, result, why, flags.style(a)); err != nil {
 				return err
 			}
 			return flags.uncheckedStatus(result)

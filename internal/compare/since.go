@@ -13,6 +13,7 @@ import (
 	"landfall/internal/finding"
 	"landfall/internal/manifest"
 	"landfall/internal/plan"
+	"landfall/internal/plan/roots"
 	"landfall/internal/render"
 	"landfall/internal/source"
 )
@@ -87,7 +88,7 @@ func commonRepository(paths []string) (string, error) {
 func planEarlier(ctx context.Context, checker *check.Checker, paths []string) (*plan.Plan, error) {
 	existing := slices.DeleteFunc(slices.Clone(paths), func(path string) bool { return !checker.Files().Exists(source.Resolved(path)) })
 	made, err := checker.Plan(ctx, existing)
-	if errors.Is(err, plan.ErrNoObjects) {
+	if errors.Is(err, roots.ErrNoObjects) {
 		return &plan.Plan{}, nil
 	}
 	return made, err

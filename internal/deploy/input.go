@@ -9,6 +9,7 @@ import (
 	"landfall/internal/cluster/kube"
 	"landfall/internal/manifest"
 	"landfall/internal/plan"
+	"landfall/internal/plan/roots"
 	"landfall/internal/render"
 )
 
@@ -58,7 +59,7 @@ func renderPaths(ctx context.Context, planner *plan.Planner, paths []string) (al
 			return render.Result{}, err
 		}
 		if _, isStream := planner.Renderer().Streams[recipe.Path]; len(result.Objects) == 0 && (isStream || recipe.Kind == render.Manifests && recipe.Certainty != render.Listed) {
-			return render.Result{}, plan.NoObjects(path) // the command that feeds it has most likely failed
+			return render.Result{}, roots.NoObjects(path) // the command that feeds it has most likely failed
 		}
 		all.Objects, all.Notices = append(all.Objects, result.Objects...), append(all.Notices, result.Notices...)
 		all.Findings, all.Unchecked = append(all.Findings, result.Findings...), append(all.Unchecked, result.Unchecked...)

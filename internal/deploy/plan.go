@@ -8,7 +8,7 @@ import (
 
 	"landfall/internal/cluster/kube"
 	"landfall/internal/manifest"
-	"landfall/internal/plan"
+	"landfall/internal/plan/roots"
 	"landfall/internal/secret"
 )
 
@@ -90,7 +90,7 @@ func (p *Plan) Objects() []manifest.Object {
 // such as its namespace, has its dry run during Apply.
 func (p *Plan) DryRun(ctx context.Context) error {
 	if len(p.items) == 0 {
-		return plan.NoObjects("the input")
+		return roots.NoObjects("the input")
 	}
 	return p.run(ctx, p.resolve, p.readLive, p.skipMarked, p.succeedHelm, p.scheduleHooks, p.joinApplySet,
 		p.keepGenerated, p.keepSecretFields, p.fillRecords, p.verifyAll, p.spareRecords, p.vetPruning)

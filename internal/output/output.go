@@ -2,7 +2,6 @@
 package output
 
 import (
-	"io/fs"
 	"os"
 	"path/filepath"
 	"slices"
@@ -56,14 +55,14 @@ func (o Target) WriteEach(objects []manifest.Object) ([]manifest.Note, error) {
 	entries, err := os.ReadDir(o.Path)
 	for _, entry := range entries {
 		if isObjects, _ := filepath.Match("*_*_*.yaml", entry.Name()); isObjects && !current[entry.Name()] {
-			notices = append(notices, leftOver(filepath.Join(o.Path, entry.Name()), "no object of this build has this file"))
+			notices = append(notices, LeftOver(filepath.Join(o.Path, entry.Name()), "no object of this build has this file"))
 		}
 	}
 	return notices, err
 }
 
-// writeUnit writes one unit of a tree to the file at path.
-func (o Target) writeUnit(path string, objects []manifest.Object) error {
+// WriteUnit writes one unit of a tree to the file at path.
+func (o Target) WriteUnit(path string, objects []manifest.Object) error {
 	// Another unit may well include this file, so it does not count that it has been read.
 	resolved := source.Resolved(path)
 	if slices.ContainsFunc(objects, func(object manifest.Object) bool { return object.At.File() == resolved }) {
@@ -79,21 +78,8 @@ func (o Target) writeUnit(path string, objects []manifest.Object) error {
 	return o.write(path, text)
 }
 
-// otherUnits returns notices of the units' files that are not among those just written.
-func (o Target) otherUnits(written []string) []manifest.Note {
-	slices.Sort(written)
-	var notices []manifest.Note
-	_ = filepath.WalkDir(o.Path+string(filepath.Separator), func(path string, entry fs.DirEntry, err error) error {
-		if _, current := slices.BinarySearch(written, path); err == nil && !current && entry.Name() == RenderedFile {
-			notices = append(notices, leftOver(path, "this file's root is gone, or did not build"))
-		}
-		return nil
-	})
-	return notices
-}
-
-// leftOver only tells of a file. It may be another build's, so it is not ours to remove.
-func leftOver(path, why string) manifest.Note {
+// LeftOver only tells of a file. It may be another build's, so it is not ours to remove.
+func LeftOver(path, why string) manifest.Note {
 	return manifest.Note{At: manifest.WholeFile(source.Resolved(path)), Text: why + "; remove it, unless it should still be deployed"}
 }
 

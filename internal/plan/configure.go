@@ -1,7 +1,6 @@
 package plan
 
 import (
-	"cmp"
 	"context"
 	"fmt"
 	"path/filepath"
@@ -11,7 +10,6 @@ import (
 	"landfall/internal/cluster"
 	"landfall/internal/manifest"
 	"landfall/internal/render"
-	"landfall/internal/render/helm"
 	"landfall/internal/render/versions"
 	"landfall/internal/settings"
 )
@@ -137,21 +135,4 @@ func (p *Planner) wholeObjects(ctx context.Context, dir string) ([]manifest.Obje
 
 func (p *Planner) isReadOnce(clusterSource string) bool {
 	return clusterSource == cluster.Live || manifest.IsPipe(clusterSource)
-}
-
-// chartOptions returns those of a chart that no controller installs: the settings' values, and then the
-// command line's, which are only for a chart that it names.
-func (p *Planner) chartOptions(file *settings.File, recipe render.Recipe) render.ChartOptions {
-	options := p.options.Render.Chart
-	if recipe.Certainty == render.Found {
-		options.ValuesFiles, options.Set = nil, nil
-	}
-	flags := file.For(recipe.Path)
-	var set []helm.Setting
-	for _, text := range flags.Set {
-		set = append(set, helm.Setting{Text: text, At: file.PositionOf(text)})
-	}
-	options.ValuesFiles, options.Set = slices.Concat(flags.Values, options.ValuesFiles), append(set, options.Set...)
-	options.Namespace = cmp.Or(options.Namespace, flags.Namespace)
-	return options
 }

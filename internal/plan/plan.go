@@ -10,7 +10,6 @@ package plan
 
 import (
 	"context"
-	"errors"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -20,6 +19,7 @@ import (
 	"landfall/internal/cluster"
 	"landfall/internal/manifest"
 	"landfall/internal/once"
+	"landfall/internal/plan/roots"
 	"landfall/internal/render"
 	"landfall/internal/secret"
 	"landfall/internal/settings"
@@ -114,9 +114,6 @@ type Plan struct {
 	counterparts counterparts
 }
 
-// ErrNoObjects is the cause of the error for paths that hold nothing to check.
-var ErrNoObjects = errors.New("found no Kubernetes object")
-
 // Make returns the units that paths bear on, as they are in the whole of their repositories. A unit
 // that the user named and that does not render is an error. Of any other that is a finding.
 func (p *Planner) Make(ctx context.Context, paths []string) (*Plan, error) {
@@ -140,18 +137,10 @@ func (p *Planner) make(ctx context.Context, paths []string) (*Plan, error) {
 	}
 	plan := g.plan()
 	if len(plan.Units) == 0 {
-		return nil, manifest.Errorf(manifest.Position{}, "%w in %s", ErrNoObjects, placeNames(paths)).
+		return nil, manifest.Errorf(manifest.Position{}, "%w in %s", roots.ErrNoObjects, roots.Names(paths)).
 			WithHint("name a kustomization, a chart, a manifest file, or a folder that holds some")
 	}
 	return plan, nil
-}
-
-func placeNames(paths []string) string {
-	names := slices.Clone(paths)
-	if i := slices.Index(names, render.StdinPath); i >= 0 {
-		names[i] = "standard input"
-	}
-	return strings.Join(names, ", ")
 }
 
 // Of returns a plan whose one unit is objects that are rendered already.

@@ -9,6 +9,7 @@ import (
 
 	"landfall/internal/once"
 	"landfall/internal/parallel"
+	"landfall/internal/plan/roots"
 	"landfall/internal/render"
 	"landfall/internal/source"
 )
@@ -115,7 +116,7 @@ func (p *Planner) addCandidates(found *survey, recipes []render.Recipe, dir stri
 		}
 		c := &candidate{recipe: recipe, asked: asked, top: found.topOf(p.Files(), recipe.Path)}
 		if recipe.Kind == render.Chart {
-			c.recipe.Options = p.chartOptions(file, recipe)
+			c.recipe.Options = roots.ChartOptions(p.options.Render.Chart, file, recipe)
 			c.own = len(c.recipe.Options.ValuesFiles)+len(c.recipe.Options.Set) > 0 || c.recipe.Options.ReleaseName != ""
 		}
 		c.inputs = sync.OnceValue(func() render.Inputs { return p.renderer.Inputs(c.recipe) })

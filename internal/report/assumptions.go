@@ -8,6 +8,7 @@ import (
 	"landfall/internal/check"
 	"landfall/internal/cluster"
 	"landfall/internal/plan"
+	"landfall/internal/report/page"
 )
 
 type rootJSON struct {
@@ -23,11 +24,11 @@ type rootJSON struct {
 
 func (p *printer) rootJSON(unit *plan.Unit) rootJSON {
 	item := rootJSON{
-		Path: p.path(unit.Path), Kind: string(unit.Kind), Cluster: unit.View.Name, Runtime: unit.View.Runtime,
+		Path: p.Path(unit.Path), Kind: string(unit.Kind), Cluster: unit.View.Name, Runtime: unit.View.Runtime,
 		Namespace: unit.Namespace, DeployedBy: unit.DeployedBy.Text, Destination: unit.Cluster.Name,
 	}
 	if unit.Assumed {
-		item.Assumed = p.cause(unit.View.Why)
+		item.Assumed = p.Cause(unit.View.Why)
 	}
 	return item
 }
@@ -65,13 +66,13 @@ func (p *printer) assumptions(result *check.Result) {
 		}
 		text := "Cluster: " + what + "."
 		if why := first.View.Why; first.Assumed {
-			text = fmt.Sprintf("Assumed %s: %s%s. Name yours with --cluster.", what, why.Text, inParentheses(p.place(why.At)))
+			text = fmt.Sprintf("Assumed %s: %s%s. Name yours with --cluster.", what, why.Text, page.InParentheses(p.Place(why.At)))
 		}
-		p.hang("", "", faint, text)
+		p.Hang("", "", page.Faint, text)
 	}
 	if len(result.Units) == 1 && len(result.Pods) > 0 && result.Units[0].HasDeployersNamespace() {
 		unit := result.Units[0]
-		p.hang("", "", faint, fmt.Sprintf("Namespace: %s, from %s%s.", unit.Namespace, unit.DeployedBy.Text, inParentheses(p.place(unit.DeployedBy.At))))
+		p.Hang("", "", page.Faint, fmt.Sprintf("Namespace: %s, from %s%s.", unit.Namespace, unit.DeployedBy.Text, page.InParentheses(p.Place(unit.DeployedBy.At))))
 	}
 }
 
@@ -89,5 +90,5 @@ func (p *printer) destinations(result *check.Result) {
 	if loose := counts[""]; loose > 0 {
 		text += "; no cluster is known for " + count(loose, "root")
 	}
-	p.hang("", "", faint, text+".")
+	p.Hang("", "", page.Faint, text+".")
 }

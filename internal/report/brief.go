@@ -8,6 +8,7 @@ import (
 	"landfall/internal/check"
 	"landfall/internal/finding"
 	"landfall/internal/once"
+	"landfall/internal/report/page"
 )
 
 // A long report starts with an overview, and gives only its first findings in full.
@@ -76,11 +77,11 @@ func (p *printer) brief(findings []check.Finding) {
 	if len(findings) == 0 {
 		return
 	}
-	p.gap()
-	p.hang("", "", bold, fmt.Sprintf("%d more, in brief (--verbose shows each in full):", len(findings)))
+	p.Gap()
+	p.Hang("", "", page.Bold, fmt.Sprintf("%d more, in brief (--verbose shows each in full):", len(findings)))
 	places := map[headline][]string{}
 	for _, found := range findings {
-		places[headlineOf(found)] = append(places[headlineOf(found)], cmp.Or(p.place(found.At), found.Object))
+		places[headlineOf(found)] = append(places[headlineOf(found)], cmp.Or(p.Place(found.At), found.Object))
 	}
 	listed, leftOut := map[kind]int{}, 0
 	for _, found := range once.DropRepeatsBy(findings, headlineOf) {
@@ -89,20 +90,20 @@ func (p *printer) brief(findings []check.Finding) {
 			leftOut += len(places[headlineOf(found)])
 			continue
 		}
-		p.hang(p.title(found)+" ", "    ", plain, p.prose(found.Message))
+		p.Hang(p.title(found)+" ", "    ", page.Plain, p.Prose(found.Message))
 		p.places(places[headlineOf(found)])
 	}
 	if leftOut > 0 {
-		p.line("And ", count(leftOut, "other finding"), " of these rules.")
+		p.Line("And ", count(leftOut, "other finding"), " of these rules.")
 	}
 }
 
 func (p *printer) places(places []string) {
 	for i, place := range places {
 		if i == mostPlaces && len(places) > mostPlaces+1 {
-			p.line("      and ", count(len(places)-i, "other place"))
+			p.Line("      and ", count(len(places)-i, "other place"))
 			return
 		}
-		p.line("  ", p.paint(blue, "-->"), " ", Inert(place))
+		p.Line("  ", p.Paint(page.Blue, "-->"), " ", page.Inert(place))
 	}
 }

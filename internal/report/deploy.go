@@ -12,6 +12,7 @@ import (
 	"landfall/internal/check"
 	"landfall/internal/deploy"
 	"landfall/internal/finding"
+	"landfall/internal/report/page"
 )
 
 const (
@@ -41,7 +42,7 @@ func (r *Rollout) Changed(changes []deploy.Change) {
 func (r *Rollout) Waiting(pending []deploy.Health, total int) {
 	line := ""
 	if len(pending) > 0 {
-		line = Inert(fmt.Sprintf("waiting for %d of %s: %s (%s)", len(pending), count(total, "object"), pending[0].Object, pending[0].Status))
+		line = page.Inert(fmt.Sprintf("waiting for %d of %s: %s (%s)", len(pending), count(total, "object"), pending[0].Object, pending[0].Status))
 	}
 	switch {
 	case r.Redraw: // with wrapping off, so that the next line can replace this one
@@ -59,13 +60,13 @@ func (r *Rollout) Waiting(pending []deploy.Health, total int) {
 // Actions prints a line for each object that something is to be said of, with a suffix after its action.
 func Actions(w io.Writer, changes []deploy.Change, suffix string, style Style) error {
 	p := newPrinter(style)
-	colors := map[deploy.Action]ink{deploy.Create: green, deploy.Configure: yellow, deploy.Run: green, deploy.Prune: red}
+	colors := map[deploy.Action]page.Ink{deploy.Create: page.Green, deploy.Configure: page.Yellow, deploy.Run: page.Green, deploy.Prune: page.Red}
 	for _, change := range changes {
 		if change.Action != deploy.Unchanged || change.Remark != "" || style.Verbose {
-			p.line(Inert(change.Object), " ", p.paint(colors[change.Action], string(change.Action)), inParentheses(Inert(change.Remark)), suffix)
+			p.Line(page.Inert(change.Object), " ", p.Paint(colors[change.Action], string(change.Action)), page.InParentheses(page.Inert(change.Remark)), suffix)
 		}
 	}
-	return p.flush(w)
+	return p.Flush(w)
 }
 
 // Tally counts changes by their action, as in "2 created, 5 unchanged".
@@ -87,21 +88,21 @@ func Tally(changes []deploy.Change) string {
 func DeployFailure(w io.Writer, changes []deploy.Change, cause error, style Style) error {
 	p := newPrinter(style)
 	failed := slices.DeleteFunc(slices.Clone(changes), func(change deploy.Change) bool { return change.State != deploy.Failed })
-	p.firstFailures(len(failed), "refused", func(i int) { p.failure(failed[i].Err) })
+	p.firstFailures(len(failed), "refused", func(i int) { p.Failure(failed[i].Err) })
 	if rollout, ok := errors.AsType[*deploy.RolloutError](cause); ok {
 		p.firstFailures(len(rollout.Unhealthy), "not healthy", func(i int) { p.unhealthy(rollout.Unhealthy[i], rollout.TimedOut) })
 	} else if !errors.Is(cause, deploy.ErrRefused) {
-		p.gap()
-		p.failure(cause)
+		p.Gap()
+		p.Failure(cause)
 	}
-	return p.flush(w)
+	return p.Flush(w)
 }
 
 func (p *printer) firstFailures(total int, state string, show func(i int)) {
 	for i := range total {
-		p.gap()
+		p.Gap()
 		if i == mostFailures && !p.Verbose {
-			p.paragraph(fmt.Sprintf("%d more were %s; --verbose shows them.", total-i, state))
+			p.Paragraph(fmt.Sprintf("%d more were %s; --verbose shows them.", total-i, state))
 			return
 		}
 		show(i)
@@ -109,31 +110,31 @@ func (p *printer) firstFailures(total int, state string, show func(i int)) {
 }
 
 func (p *printer) unhealthy(health deploy.Health, timedOut bool) {
-	color, label, outcome := red, "error", "failed"
+	color, label, outcome := page.Red, "error", "failed"
 	switch {
 	case timedOut:
 		outcome = "was not healthy in time"
 	case !health.Failed:
-		color, label, outcome = yellow, "warning", "is not healthy yet"
+		color, label, outcome = page.Yellow, "warning", "is not healthy yet"
 	}
-	p.labelled("", color, label, fmt.Sprintf("%s %s (%s)", health.Object, outcome, health.Status))
+	p.Labelled("", color, label, fmt.Sprintf("%s %s (%s)", health.Object, outcome, health.Status))
 	if health.Container != "" {
-		p.labelled("  ", bold, "pod", fmt.Sprintf("%s, container %s: %s", health.Pod, health.Container, health.Trouble))
+		p.Labelled("  ", page.Bold, "pod", fmt.Sprintf("%s, container %s: %s", health.Pod, health.Container, health.Trouble))
 	} else if health.Pod != "" {
-		p.labelled("  ", bold, "pod", health.Pod)
+		p.Labelled("  ", page.Bold, "pod", health.Pod)
 	}
 	for _, event := range health.Events {
-		p.labelled("  ", bold, "event", event)
+		p.Labelled("  ", page.Bold, "event", event)
 	}
 	for _, line := range health.Log {
-		p.line("  ", p.paint(blue, "log |"), " ", Inert(line))
+		p.Line("  ", p.Paint(page.Blue, "log |"), " ", page.Inert(line))
 	}
 	if health.Withheld != "" {
-		p.labelled("  ", bold, "log", "left out, as it may hold a secret: "+health.Withheld+". --show-logs shows it.")
+		p.Labelled("  ", page.Bold, "log", "left out, as it may hold a secret: "+health.Withheld+". --show-logs shows it.")
 	}
 	for _, rule := range health.Rules {
 		manual, _ := finding.Lookup(rule)
-		p.labelled("  ", bold, "rule", fmt.Sprintf("%s: %s. See `landfall explain %s`.", rule, manual.Summary, rule))
+		p.Labelled("  ", page.Bold, "rule", fmt.Sprintf("%s: %s. See `landfall explain %s`.", rule, manual.Summary, rule))
 	}
 }
 
@@ -157,40 +158,40 @@ func Stopped(w io.Writer, changes []deploy.Change, style Style) error {
 			undone = append(undone, change.Object+" not applied")
 		}
 	}
-	p.line()
+	p.Line()
 	if !touched {
-		p.paragraph("Nothing was applied or deleted.")
-		return p.flush(w)
+		p.Paragraph("Nothing was applied or deleted.")
+		return p.Flush(w)
 	}
 	for _, line := range undone {
-		p.line(Inert(line))
+		p.Line(page.Inert(line))
 	}
 	summary := cmp.Or(Tally(done), "0 applied")
 	if len(undone) > 0 {
 		summary += fmt.Sprintf(", %d not done", len(undone))
 	}
-	p.paragraph(summary + ". Nothing was rolled back.")
-	return p.flush(w)
+	p.Paragraph(summary + ". Nothing was rolled back.")
+	return p.Flush(w)
 }
 
 // Differences prints unified diffs, and then the containers whose identity would change.
 func Differences(w io.Writer, differences []deploy.Difference, identities []check.Change, style Style) error {
 	p := newPrinter(style)
-	colors := map[byte]ink{'+': "32", '-': "31", '@': cyan}
+	colors := map[byte]page.Ink{'+': "32", '-': "31", '@': page.Cyan}
 	for _, difference := range differences {
 		for i, line := range strings.Split(strings.TrimSuffix(difference.Text, "\n"), "\n") {
-			color := bold
+			color := page.Bold
 			if i >= 2 && line != "" { // past the two lines that name the object
 				color = colors[line[0]]
 			}
-			p.out.WriteString(noCommand(p.paint(color, Inert(line))) + "\n")
+			p.Out.WriteString(page.NoCommand(p.Paint(color, page.Inert(line))) + "\n")
 		}
 	}
 	if len(identities) > 0 {
-		p.gap()
+		p.Gap()
 	}
 	for _, change := range identities {
-		p.labelled("", yellow, "identity", changeText(change))
+		p.Labelled("", page.Yellow, "identity", changeText(change))
 	}
-	return p.flush(w)
+	return p.Flush(w)
 }

@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"landfall/internal/finding"
+	"landfall/internal/report/page"
 )
 
 // Rules lists every rule with its summary. As Markdown it gives every page.
@@ -13,21 +14,21 @@ func Rules(w io.Writer, style Style) error {
 	p := newPrinter(style)
 	if style.Format == Markdown {
 		p.rulesPage()
-		return p.flush(w)
+		return p.Flush(w)
 	}
 	var stage finding.Stage
 	for _, manual := range finding.Catalogue() {
 		if manual.Stage != stage {
 			stage = manual.Stage
-			p.gap()
-			p.line(p.paint(bold, string(stage)))
+			p.Gap()
+			p.Line(p.Paint(page.Bold, string(stage)))
 		}
 		prefix := fmt.Sprintf("  %-22s", manual.Rule)
-		p.hang(p.paint(cyan, prefix), spaces(len(prefix)), plain, manual.Summary)
+		p.Hang(p.Paint(page.Cyan, prefix), page.Spaces(len(prefix)), page.Plain, manual.Summary)
 	}
-	p.gap()
-	p.paragraph("`landfall explain RULE` gives the cause and the remedy. It also takes an error message.")
-	return p.flush(w)
+	p.Gap()
+	p.Paragraph("`landfall explain RULE` gives the cause and the remedy. It also takes an error message.")
+	return p.Flush(w)
 }
 
 // Explain prints the pages of rules.
@@ -35,51 +36,51 @@ func Explain(w io.Writer, manuals []finding.Manual, style Style) error {
 	p := newPrinter(style)
 	if style.Format == Markdown {
 		p.sections(manuals)
-		return p.flush(w)
+		return p.Flush(w)
 	}
 	if len(manuals) > 1 {
-		p.paragraph(fmt.Sprintf("That message can come from %d rules. `landfall check` tells which applies to your manifests.", len(manuals)))
+		p.Paragraph(fmt.Sprintf("That message can come from %d rules. `landfall check` tells which applies to your manifests.", len(manuals)))
 	}
 	for _, manual := range manuals {
-		p.gap()
-		p.hang(p.paint(red, string(manual.Rule)+":")+" ", "    ", bold, manual.Summary)
-		p.gap()
-		p.paragraph(manual.Cause)
+		p.Gap()
+		p.Hang(p.Paint(page.Red, string(manual.Rule)+":")+" ", "    ", page.Bold, manual.Summary)
+		p.Gap()
+		p.Paragraph(manual.Cause)
 		if len(manual.Symptoms) > 0 {
-			p.gap()
-			p.line(p.paint(bold, "What you would see"))
+			p.Gap()
+			p.Line(p.Paint(page.Bold, "What you would see"))
 		}
 		for _, symptom := range manual.Symptoms {
-			p.hang("  ", "      ", cyan, symptom)
+			p.Hang("  ", "      ", page.Cyan, symptom)
 		}
-		p.gap()
-		p.line(p.paint(bold, "What to do"))
-		p.hang("  ", "  ", plain, manual.Remedy)
-		p.gap()
+		p.Gap()
+		p.Line(p.Paint(page.Bold, "What to do"))
+		p.Hang("  ", "  ", page.Plain, manual.Remedy)
+		p.Gap()
 		for line := range strings.Lines(manual.Example) {
-			p.line("    ", p.paint(cyan, strings.TrimSuffix(line, "\n")))
+			p.Line("    ", p.Paint(page.Cyan, strings.TrimSuffix(line, "\n")))
 		}
 	}
-	return p.flush(w)
+	return p.Flush(w)
 }
 
 // rulesPage prints docs/rules.md.
 func (p *printer) rulesPage() {
-	p.line("# Rules\n")
-	p.line("<!-- Made by `landfall explain --format markdown` from internal/finding. Edit the text there. -->\n")
-	p.line("An **error** says that this will fail. A **warning** says that it may, and names the unknown that decides it.")
-	p.line("`landfall explain RULE` prints the same text, and `landfall explain 'MESSAGE'` finds the rule behind an error message.\n")
-	p.line("| stage | rule | meaning |\n| --- | --- | --- |")
+	p.Line("# Rules\n")
+	p.Line("<!-- Made by `landfall explain --format markdown` from internal/finding. Edit the text there. -->\n")
+	p.Line("An **error** says that this will fail. A **warning** says that it may, and names the unknown that decides it.")
+	p.Line("`landfall explain RULE` prints the same text, and `landfall explain 'MESSAGE'` finds the rule behind an error message.\n")
+	p.Line("| stage | rule | meaning |\n| --- | --- | --- |")
 	for _, manual := range finding.Catalogue() {
-		p.line(fmt.Sprintf("| %s | [`%s`](#%[2]s) | %s |", manual.Stage, manual.Rule, manual.Summary))
+		p.Line(fmt.Sprintf("| %s | [`%s`](#%[2]s) | %s |", manual.Stage, manual.Rule, manual.Summary))
 	}
 	p.sections(finding.Catalogue())
 }
 
 func (p *printer) sections(manuals []finding.Manual) {
 	for _, manual := range manuals {
-		p.gap()
-		p.line("## ", string(manual.Rule), "\n\n", strings.TrimSuffix(manualMarkdown(manual), "\n"))
+		p.Gap()
+		p.Line("## ", string(manual.Rule), "\n\n", strings.TrimSuffix(manualMarkdown(manual), "\n"))
 	}
 }
 

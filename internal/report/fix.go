@@ -8,6 +8,7 @@ import (
 	"github.com/aymanbagabas/go-udiff"
 
 	"landfall/internal/fix"
+	"landfall/internal/report/page"
 )
 
 // Patch prints a plan's edits for `patch -p1` or `git apply`. The bytes are
@@ -15,14 +16,14 @@ import (
 func Patch(w io.Writer, plan *fix.Plan, style Style) error {
 	p := newPrinter(style)
 	for _, file := range plan.Files {
-		before := "a/" + Inert(p.path(file.Path))
+		before := "a/" + page.Inert(p.Path(file.Path))
 		if file.Before == nil {
 			before = "/dev/null"
 		}
-		text := udiff.Unified(before, "b/"+Inert(p.path(file.Path)), string(file.Before), string(file.After))
-		p.out.WriteString(text)
+		text := udiff.Unified(before, "b/"+page.Inert(p.Path(file.Path)), string(file.Before), string(file.After))
+		p.Out.WriteString(text)
 	}
-	return p.flush(w)
+	return p.Flush(w)
 }
 
 // Remedies prints what a plan changes, and what would help where it changes nothing.
@@ -35,35 +36,35 @@ func Remedies(w io.Writer, plan *fix.Plan, written bool, style Style) error {
 	manyRoots := len(plan.Before.Units) > 1
 	for _, remedy := range plan.Cured {
 		if remedy.Unproven == "" {
-			p.remedy(green, proven, remedy, manyRoots)
+			p.remedy(page.Green, proven, remedy, manyRoots)
 		} else {
-			p.remedy(yellow, unproven, remedy, manyRoots)
-			p.labelled("  ", blue, "note", remedy.Unproven)
-			p.labelled("  ", blue, "note", howToProve(plan))
+			p.remedy(page.Yellow, unproven, remedy, manyRoots)
+			p.Labelled("  ", page.Blue, "note", remedy.Unproven)
+			p.Labelled("  ", page.Blue, "note", howToProve(plan))
 		}
 		p.obstacles(remedy)
 	}
 	for _, remedy := range plan.Left {
-		p.remedy(yellow, "not fixed", remedy, manyRoots)
+		p.remedy(page.Yellow, "not fixed", remedy, manyRoots)
 		p.whatIsNeeded(remedy)
 	}
 	if len(plan.Files) == 0 {
-		p.paragraph("No file was changed.")
+		p.Paragraph("No file was changed.")
 	}
 	if written {
-		p.gap()
+		p.Gap()
 	}
-	return p.flush(w)
+	return p.Flush(w)
 }
 
-func (p *printer) remedy(color ink, label string, remedy fix.Remedy, nameRoot bool) {
+func (p *printer) remedy(color page.Ink, label string, remedy fix.Remedy, nameRoot bool) {
 	title := subject(remedy.Object, remedy.Task, remedy.Container)
 	if nameRoot {
-		title += " (root " + p.path(remedy.UnitPath) + ")"
+		title += " (root " + p.Path(remedy.UnitPath) + ")"
 	}
-	p.labelled("", color, label, title)
+	p.Labelled("", color, label, title)
 	for _, step := range remedy.Steps {
-		p.hang("  - ", "    ", plain, step.Text+inParentheses(strings.Join(each(step.Files, p.path), ", ")))
+		p.Hang("  - ", "    ", page.Plain, step.Text+page.InParentheses(strings.Join(each(step.Files, p.Path), ", ")))
 	}
 }
 
@@ -76,7 +77,7 @@ func howToProve(plan *fix.Plan) string {
 
 func (p *printer) obstacles(remedy fix.Remedy) {
 	for _, obstacle := range remedy.Obstacles {
-		p.labelled("  ", blue, "note", p.place(obstacle.At)+": "+obstacle.Message)
+		p.Labelled("  ", page.Blue, "note", p.Place(obstacle.At)+": "+obstacle.Message)
 	}
 }
 
@@ -84,18 +85,18 @@ func (p *printer) whatIsNeeded(remedy fix.Remedy) {
 	needs := func(test func(fix.Step) bool) bool { return slices.ContainsFunc(remedy.Steps, test) }
 	switch {
 	case needs(func(s fix.Step) bool { return s.Policy && s.Files == nil }):
-		p.labelled("  ", blue, "note", "the policy is not in these files: ask the cluster's owner for that change, or give its file as a PATH with --edit-policy")
+		p.Labelled("  ", page.Blue, "note", "the policy is not in these files: ask the cluster's owner for that change, or give its file as a PATH with --edit-policy")
 	case needs(func(s fix.Step) bool { return s.Policy }):
-		p.labelled("  ", blue, "note", "that changes a policy: ask the cluster's owner for it, or make the edits with --edit-policy")
+		p.Labelled("  ", page.Blue, "note", "that changes a policy: ask the cluster's owner for it, or make the edits with --edit-policy")
 	}
 	if needs(func(s fix.Step) bool { return s.Root }) {
-		p.labelled("  ", blue, "note", "that lets the container be root, and fix found nothing else that works: agree to it with --allow-root")
+		p.Labelled("  ", page.Blue, "note", "that lets the container be root, and fix found nothing else that works: agree to it with --allow-root")
 	}
 	p.obstacles(remedy)
 	if len(remedy.Dockerfile) > 0 {
-		p.labelled("  ", blue, "note", "to cure the image, add to its Dockerfile (any RUN before its USER line):")
+		p.Labelled("  ", page.Blue, "note", "to cure the image, add to its Dockerfile (any RUN before its USER line):")
 	}
 	for _, line := range remedy.Dockerfile {
-		p.line("    ", Inert(line))
+		p.Line("    ", page.Inert(line))
 	}
 }

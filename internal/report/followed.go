@@ -6,6 +6,7 @@ import (
 
 	"landfall/internal/check"
 	"landfall/internal/predict"
+	"landfall/internal/report/page"
 	"landfall/internal/workload"
 )
 
@@ -28,7 +29,7 @@ func (p *printer) followed(result *check.Result) []followedJSON {
 		roots := p.rootNames(pod.Units)
 		for _, f := range pod.Followed {
 			items = append(items, followedJSON{
-				subjectJSON{pod.Workload.Ref, pod.Task(), f.Process.Container.OwnName}, f.Extent, p.redacted(f.Program), each(f.PassedOver, p.redacted), p.prose(f.Reason), roots,
+				subjectJSON{pod.Workload.Ref, pod.Task(), f.Process.Container.OwnName}, f.Extent, p.Redacted(f.Program), each(f.PassedOver, p.Redacted), p.Prose(f.Reason), roots,
 			})
 		}
 		if len(pod.Followed) > 0 || pod.Workload == nil {
@@ -89,7 +90,7 @@ func (p *printer) howFar(result *check.Result) {
 	if len(items) == 0 {
 		return
 	}
-	p.hang("", "", plain, followedLine(items))
+	p.Hang("", "", page.Plain, followedLine(items))
 	if !p.Verbose {
 		return
 	}
@@ -98,11 +99,11 @@ func (p *printer) howFar(result *check.Result) {
 			if e.extent != item.Followed {
 				continue
 			}
-			text := subject(item.Object, item.Task, item.Container) + ": " + e.words + inParentheses(item.Program+item.Reason)
+			text := subject(item.Object, item.Task, item.Container) + ": " + e.words + page.InParentheses(item.Program+item.Reason)
 			if len(item.PassedOver) > 0 {
 				text += ", passing over " + strings.Join(item.PassedOver, ", ")
 			}
-			p.hang("  - ", "    ", plain, text)
+			p.Hang("  - ", "    ", page.Plain, text)
 		}
 	}
 }

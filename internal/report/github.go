@@ -7,6 +7,7 @@ import (
 
 	"landfall/internal/check"
 	"landfall/internal/manifest"
+	"landfall/internal/report/page"
 )
 
 // github prints workflow commands. A step shows only ten annotations of each
@@ -35,22 +36,22 @@ func (p *printer) github(result *check.Result) {
 		p.annotate(level, group[0].At, "unchecked", text)
 	}
 	if line := followedLine(p.followed(result)); line != "" {
-		p.line(line)
+		p.Line(line)
 	}
-	p.line(summary(result))
+	p.Line(summary(result))
 }
 
 var propertyEscapes = strings.NewReplacer("%", "%25", ":", "%3A", ",", "%2C")
 
 func (p *printer) annotate(level string, at manifest.Position, title, text string) {
 	var properties []string
-	if isLocal(at) {
-		properties = append(properties, "file="+propertyEscapes.Replace(Inert(p.file(at))))
+	if page.IsLocal(at) {
+		properties = append(properties, "file="+propertyEscapes.Replace(page.Inert(p.File(at))))
 		if at.Line > 0 {
 			properties = append(properties, fmt.Sprintf("line=%d,col=%d", at.Line, max(at.Column, 1)))
 		}
 	}
 	properties = append(properties, "title="+propertyEscapes.Replace(title))
-	message := strings.Join(wrap(strings.ReplaceAll(text, "%", "%25"), 0, 0), "%0A")
-	fmt.Fprintf(&p.out, "::%s %s::%s\n", level, strings.Join(properties, ","), message)
+	message := strings.Join(page.Wrap(strings.ReplaceAll(text, "%", "%25"), 0, 0), "%0A")
+	fmt.Fprintf(&p.Out, "::%s %s::%s\n", level, strings.Join(properties, ","), message)
 }

@@ -8,6 +8,7 @@ import (
 	"landfall/internal/check"
 	"landfall/internal/finding"
 	"landfall/internal/manifest"
+	"landfall/internal/report/page"
 )
 
 func writeJSON(w io.Writer, value any) error {
@@ -18,7 +19,7 @@ func writeJSON(w io.Writer, value any) error {
 	if err := encoder.Encode(value); err != nil {
 		return err
 	}
-	_, err := w.Write(inlineCommand().ReplaceAll(out.Bytes(), []byte(`$1\u005b`))) // which can only be in a string
+	_, err := w.Write(page.InertJSON(out.Bytes()))
 	return err
 }
 
@@ -86,7 +87,7 @@ func (p *printer) findingsJSON(result *check.Result) findingsJSON {
 		Unchecked:  each(result.Unchecked, p.uncheckedJSON),
 		Containers: p.followed(result),
 		Accepted:   each(result.Accepted, p.findingJSON),
-		Notices:    each(result.Notices, p.cause),
+		Notices:    each(result.Notices, p.Cause),
 		Roots:      each(result.Units, p.rootJSON),
 	}
 	if since := result.Since; since != nil {
@@ -98,7 +99,7 @@ func (p *printer) findingsJSON(result *check.Result) findingsJSON {
 }
 
 func (p *printer) placeJSON(at manifest.Position) placeJSON {
-	return placeJSON{p.file(at), at.Line, at.Column}
+	return placeJSON{p.File(at), at.Line, at.Column}
 }
 
 func (p *printer) findingJSON(found check.Finding) findingJSON {
@@ -110,7 +111,7 @@ func (p *printer) findingJSON(found check.Finding) findingJSON {
 		Rule: found.Rule, Severity: found.Severity,
 		subjectJSON: subjectJSON{found.Object, found.Task, found.Container},
 		placeJSON:   p.placeJSON(found.At),
-		Message:     p.prose(found.Message), Because: each(causes, p.cause), Symptom: p.redacted(found.Symptom), Fix: p.prose(found.Fix),
+		Message:     p.Prose(found.Message), Because: each(causes, p.Cause), Symptom: p.Redacted(found.Symptom), Fix: p.Prose(found.Fix),
 		Roots: p.rootNames(found.Units), Clusters: clusterNames(found.Units), Also: found.Also,
 	}
 	if found.Acceptance != nil {
@@ -123,6 +124,6 @@ func (p *printer) uncheckedJSON(item check.Unchecked) uncheckedJSON {
 	return uncheckedJSON{
 		subjectJSON: subjectJSON{item.Object, item.Task, item.Container},
 		placeJSON:   p.placeJSON(item.At),
-		Reason:      p.prose(item.Reason), Blocking: item.Blocking, Roots: p.rootNames(item.Units),
+		Reason:      p.Prose(item.Reason), Blocking: item.Blocking, Roots: p.rootNames(item.Units),
 	}
 }

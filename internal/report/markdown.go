@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"landfall/internal/check"
+	"landfall/internal/report/page"
 )
 
 // A comment on GitHub holds 65,536 characters. The findings may fill most of that.
@@ -15,12 +16,12 @@ const (
 )
 
 func (p *printer) markdown(result *check.Result) {
-	p.line("### landfall: ", summary(result))
+	p.Line("### landfall: ", summary(result))
 	findings, naming := slices.Concat(p.choose(result.Findings)), namingFor(result)
 	for i, found := range findings {
 		shown := p.within(roomForFindings, count(len(findings)-i, "more finding"), func() {
-			p.gap()
-			p.line(fmt.Sprintf("**%s** `%s` in %s", found.Severity, found.Rule, code(strings.TrimSpace(p.place(localPlace(found))+" "+found.Object))))
+			p.Gap()
+			p.Line(fmt.Sprintf("**%s** `%s` in %s", found.Severity, found.Rule, code(strings.TrimSpace(p.Place(localPlace(found))+" "+found.Object))))
 			p.fenced(func(inner *printer) { inner.finding(found, naming) })
 		})
 		if !shown {
@@ -30,7 +31,7 @@ func (p *printer) markdown(result *check.Result) {
 	if since := result.Since; since != nil {
 		p.within(roomForAll, count(len(since.Changes), "changed container"), func() { p.fenced(func(inner *printer) { inner.changes(since) }) })
 	}
-	p.within(roomForAll, count(len(result.Notices), "notice"), func() { p.fenced(func(inner *printer) { inner.notices(result.Notices) }) })
+	p.within(roomForAll, count(len(result.Notices), "notice"), func() { p.fenced(func(inner *printer) { inner.Notices(result.Notices) }) })
 	p.folded(len(result.Accepted), "accepted", func(inner *printer) { inner.accepted(result.Accepted) })
 	p.folded(len(result.Unchecked), "unchecked", func(inner *printer) { inner.unchecked(result.Unchecked) })
 	p.within(roomForAll, "the cluster", func() { p.fenced(func(inner *printer) { inner.assumptions(result); inner.howFar(result) }) })
@@ -38,14 +39,14 @@ func (p *printer) markdown(result *check.Result) {
 
 // within prints a part if the report then still fits the room, and else says what it leaves out.
 func (p *printer) within(room int, what string, part func()) bool {
-	before := p.out.Len()
+	before := p.Out.Len()
 	part()
-	if p.Verbose || p.out.Len() <= max(room, before) {
+	if p.Verbose || p.Out.Len() <= max(room, before) {
 		return true
 	}
-	p.out.Truncate(before)
-	p.gap()
-	p.line("Left out for length: ", what, ". `--verbose` shows everything.")
+	p.Out.Truncate(before)
+	p.Gap()
+	p.Line("Left out for length: ", what, ". `--verbose` shows everything.")
 	return false
 }
 
@@ -55,29 +56,34 @@ func (p *printer) folded(items int, what string, body func(*printer)) {
 	}
 	title := fmt.Sprint(items, " ", what)
 	p.within(roomForAll, title, func() {
-		p.gap()
-		p.line("<details><summary>", title, "</summary>")
+		p.Gap()
+		p.Line("<details><summary>", title, "</summary>")
 		p.fenced(body)
-		p.gap()
-		p.line("</details>")
+		p.Gap()
+		p.Line("</details>")
 	})
 }
 
 // fenced prints text, if there is any, as a code block. There, names make no links, mentions or HTML.
 func (p *printer) fenced(body func(*printer)) {
-	inner := &printer{Style: p.Style, masks: p.masks, tried: p.tried}
-	inner.Width, inner.Color = 100, false
+	inner := p.forCodeBlock(100)
 	body(inner)
-	if inner.out.Len() > 0 {
-		fence := backticks(inner.out.String(), 3)
-		p.gap()
-		p.line(fence, "text\n", inner.out.String(), fence)
+	if inner.Out.Len() > 0 {
+		fence := backticks(inner.Out.String(), 3)
+		p.Gap()
+		p.Line(fence, "text\n", inner.Out.String(), fence)
 	}
+}
+
+func (p *printer) forCodeBlock(columns int) *printer {
+	style := p.Style
+	style.Width, style.Color = columns, false
+	return p.another(style)
 }
 
 // code returns untrusted text as a code span.
 func code(text string) string {
-	text = Inert(text)
+	text = page.Inert(text)
 	if strings.Contains(text, "`") {
 		text = " " + text + " "
 	}

@@ -10,6 +10,7 @@ import (
 	"landfall/internal/check"
 	"landfall/internal/finding"
 	"landfall/internal/plan"
+	"landfall/internal/report/page"
 	"landfall/internal/settings"
 )
 
@@ -21,14 +22,14 @@ func (p *printer) overview(result *check.Result) {
 		counts[kindOf(found)]++
 		longest = max(longest, len(found.Severity)+len(found.Rule))
 	}
-	p.hang("", "", bold, tally(result)+":")
+	p.Hang("", "", page.Bold, tally(result)+":")
 	for _, k := range slices.SortedFunc(maps.Keys(counts), func(a, b kind) int {
 		return cmp.Or(cmp.Compare(a.severity, b.severity), cmp.Compare(counts[b], counts[a]), cmp.Compare(a.rule, b.rule))
 	}) {
 		manual, _ := finding.Lookup(k.rule)
-		prefix := fmt.Sprintf("%5d %s%s", counts[k], p.paint(inkOf(k.severity), fmt.Sprintf("%s[%s]", k.severity, k.rule)),
-			spaces(longest-len(k.severity)-len(k.rule)+2))
-		p.hang(prefix, spaces(width(prefix)), plain, manual.Summary)
+		prefix := fmt.Sprintf("%5d %s%s", counts[k], p.Paint(inkOf(k.severity), fmt.Sprintf("%s[%s]", k.severity, k.rule)),
+			page.Spaces(longest-len(k.severity)-len(k.rule)+2))
+		p.Hang(prefix, page.Spaces(page.Width(prefix)), page.Plain, manual.Summary)
 	}
 }
 
@@ -50,8 +51,8 @@ func (p *printer) suggestIgnoring(result *check.Result) {
 		}
 	}
 	if worst != "" {
-		p.paragraph(fmt.Sprintf("%d of the %d roots under %s do not build. If nothing there is deployed, list that folder under `ignore` in %s.",
-			broken[worst], all[worst], p.path(worst), settings.Name))
+		p.Paragraph(fmt.Sprintf("%d of the %d roots under %s do not build. If nothing there is deployed, list that folder under `ignore` in %s.",
+			broken[worst], all[worst], p.Path(worst), settings.Name))
 	}
 }
 

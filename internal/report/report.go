@@ -6,12 +6,10 @@
 package report
 
 import (
-	"bytes"
 	"io"
-	"strings"
 
 	"landfall/internal/check"
-	"landfall/internal/manifest"
+	"landfall/internal/report/page"
 )
 
 // Format is a value of --format.
@@ -45,6 +43,10 @@ type Style struct {
 	Redact func(string) string
 }
 
+func (s Style) layout() page.Layout {
+	return page.Layout{Color: s.Color, Width: s.Width, Dir: s.Dir, Redact: s.Redact}
+}
+
 // Findings prints what a check found.
 func Findings(w io.Writer, result *check.Result, style Style) error {
 	p := newPrinter(style)
@@ -60,14 +62,13 @@ func Findings(w io.Writer, result *check.Result, style Style) error {
 	default:
 		p.text(result)
 	}
-	return p.flush(w)
+	return p.Flush(w)
 }
 
 // printer collects one report, so that it is written whole or not at all.
 type printer struct {
 	Style
-	out   bytes.Buffer
-	masks map[*manifest.Source]*mask
+	*page.Page
 	tried bool // the containers were run, so one may be unchecked for that reason too
 }
 
@@ -75,29 +76,10 @@ func newPrinter(style Style) *printer {
 	if style.Format == SARIF || style.Format == GitHub || style.Format == Markdown {
 		style.Dir = style.Repository
 	}
-	return &printer{Style: style, masks: map[*manifest.Source]*mask{}}
+	return &printer{Style: style, Page: page.New(style.layout())}
 }
 
-func (p *printer) flush(w io.Writer) error {
-	_, err := w.Write(p.out.Bytes())
-	return err
-}
-
-func (p *printer) line(parts ...string) {
-	p.out.WriteString(noCommand(strings.TrimRight(strings.Join(parts, ""), " ")))
-	p.out.WriteByte('\n')
-}
-
-// gap parts what follows from what came before, if anything did.
-func (p *printer) gap() {
-	if p.out.Len() > 0 && !bytes.HasSuffix(p.out.Bytes(), []byte("\n\n")) {
-		p.out.WriteByte('\n')
-	}
-}
-
-func (p *printer) redacted(text string) string {
-	if p.Redact == nil {
-		return text
-	}
-	return p.Redact(text)
+// another returns an empty printer for a part of the same report.
+func (p *printer) another(style Style) *printer {
+	return &printer{Style: style, Page: p.Another(style.layout()), tried: p.tried}
 }

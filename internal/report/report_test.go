@@ -20,6 +20,7 @@ import (
 	"landfall/internal/manifest"
 	"landfall/internal/plan"
 	"landfall/internal/render"
+	"landfall/internal/report/page"
 	"landfall/internal/settings"
 	"landfall/internal/testenv"
 )
@@ -120,7 +121,7 @@ func TestColourChangesNothingElse(t *testing.T) {
 func TestTextFitsItsWidth(t *testing.T) {
 	for columns := 60; columns <= 120; columns++ {
 		for line := range strings.Lines(printed(t, sample(), Style{Width: columns})) {
-			if width(strings.TrimSuffix(line, "\n")) > columns {
+			if page.Width(strings.TrimSuffix(line, "\n")) > columns {
 				t.Errorf("wider than %d: %s", columns, line)
 			}
 		}

@@ -12,6 +12,7 @@ import (
 	"landfall/internal/finding"
 	"landfall/internal/once"
 	"landfall/internal/plan"
+	"landfall/internal/report/page"
 )
 
 // Unless Verbose, a review shows this much of each thing.
@@ -37,14 +38,14 @@ func Review(w io.Writer, review *compare.Review, style Style) error {
 		p.gaps(review)
 		p.reviewFindings(review)
 		for _, section := range p.reviewSections(review) {
-			p.gap()
-			p.hang("", "  ", blue, section.title)
+			p.Gap()
+			p.Hang("", "  ", page.Blue, section.title)
 			p.objectChanges(section.changes)
 		}
-		p.gap()
-		p.hang("", "", bold, reviewSummary(review))
+		p.Gap()
+		p.Hang("", "", page.Bold, reviewSummary(review))
 	}
-	return p.flush(w)
+	return p.Flush(w)
 }
 
 // reviewSummary is the review in a sentence or two. It holds no text from the input.
@@ -75,39 +76,39 @@ func reviewSummary(review *compare.Review) string {
 	return cmp.Or(strings.Join(parts, ", "), "No difference") + "."
 }
 
-func effectTitle(effect compare.Effect) (string, ink) {
+func effectTitle(effect compare.Effect) (string, page.Ink) {
 	switch effect {
 	case compare.DataLost:
-		return "Data is lost", red
+		return "Data is lost", page.Red
 	case compare.Deleted:
-		return "Deleted", red
+		return "Deleted", page.Red
 	case compare.LeftOver:
-		return "Removed here, but not pruned", yellow
+		return "Removed here, but not pruned", page.Yellow
 	case compare.Recreated:
-		return "Must be recreated", red
+		return "Must be recreated", page.Red
 	case compare.Stopped:
-		return "Stopped", red
+		return "Stopped", page.Red
 	case compare.Restarted:
-		return "Restarted", yellow
+		return "Restarted", page.Yellow
 	case compare.Image:
-		return "Images", bold
+		return "Images", page.Bold
 	}
-	return "Rights", bold
+	return "Rights", page.Bold
 }
 
 // list prints a title and its first items, if there are any.
-func (p *printer) list(title string, color ink, items []string) {
+func (p *printer) list(title string, color page.Ink, items []string) {
 	if len(items) == 0 {
 		return
 	}
-	p.gap()
-	p.line(p.paint(color, title+":"))
+	p.Gap()
+	p.Line(p.Paint(color, title+":"))
 	for i, item := range items {
 		if i == mostOfEffect && len(items) > i+1 && !p.Verbose {
-			p.line(fmt.Sprintf("  and %d more; --verbose lists them", len(items)-i))
+			p.Line(fmt.Sprintf("  and %d more; --verbose lists them", len(items)-i))
 			return
 		}
-		p.hang("  ", "      ", plain, strings.ReplaceAll(item, "\n", " "))
+		p.Hang("  ", "      ", page.Plain, strings.ReplaceAll(item, "\n", " "))
 	}
 }
 
@@ -116,14 +117,14 @@ func (p *printer) consequences(review *compare.Review) {
 		var items []string
 		for _, consequence := range review.Consequences {
 			if consequence.Kind == effect {
-				items = append(items, p.objectNames(consequence.Places)+" in "+p.whereabouts(compare.Units(consequence.Places))+": "+p.prose(consequence.Text))
+				items = append(items, p.objectNames(consequence.Places)+" in "+p.whereabouts(compare.Units(consequence.Places))+": "+p.Prose(consequence.Text))
 			}
 		}
 		title, color := effectTitle(effect)
 		p.list(title, color, once.DropRepeats(items))
 	}
-	p.list("Identities", yellow, each(review.Since.Changes, changeText))
-	p.list("Ciphertext changed; the values may be the same", yellow, each(review.Resealed, p.path))
+	p.list("Identities", page.Yellow, each(review.Since.Changes, changeText))
+	p.list("Ciphertext changed; the values may be the same", page.Yellow, each(review.Resealed, p.Path))
 }
 
 func (p *printer) gaps(review *compare.Review) {
@@ -136,46 +137,46 @@ func (p *printer) gaps(review *compare.Review) {
 			untouched = append(untouched, name)
 			continue
 		}
-		reason := sides[gap.When] + ": " + p.hiding(review).prose(gap.Reason)
+		reason := sides[gap.When] + ": " + p.hiding(review).Prose(gap.Reason)
 		reasons, names[reason] = append(reasons, reason), append(names[reason], name)
 	}
 	items := each(once.DropRepeats(reasons), func(reason string) string { return p.few(names[reason]) + reason })
 	if untouched != nil {
 		items = append(items, p.few(untouched)+": rendered on neither side, and made of nothing that is known to have changed")
 	}
-	p.list("Not compared", yellow, items)
+	p.list("Not compared", page.Yellow, items)
 }
 
 // hiding returns a printer that also hides the values of a review's Secrets. That is for texts which may quote
 // a value. Names are spared it, since a Secret may well hold a user name such as grafana.
 func (p *printer) hiding(review *compare.Review) *printer {
-	strict := &printer{Style: p.Style, masks: p.masks}
-	strict.Redact = func(text string) string { return review.Redact(p.redacted(text)) }
-	return strict
+	strict := p.Style
+	strict.Redact = func(text string) string { return review.Redact(p.Redacted(text)) }
+	return p.another(strict)
 }
 
 func (p *printer) reviewFindings(review *compare.Review) {
 	strict := p.hiding(review)
 	strict.newAndCleared(review)
-	if strict.out.Len() > 0 {
-		p.gap()
-		p.out.Write(strict.out.Bytes())
+	if strict.Out.Len() > 0 {
+		p.Gap()
+		p.Out.Write(strict.Out.Bytes())
 	}
 }
 
 func (p *printer) newAndCleared(review *compare.Review) {
 	framed, brief := p.choose(review.Findings)
 	for _, found := range framed {
-		p.gap()
+		p.Gap()
 		p.finding(found, namingFor(review.Result))
 	}
 	p.brief(brief)
-	p.list("Cleared", green, once.DropRepeats(each(review.Cleared, func(found check.Finding) string {
-		return fmt.Sprintf("%s[%s]: %s%s", found.Severity, found.Rule, p.prose(found.Message), inParentheses(found.Object))
+	p.list("Cleared", page.Green, once.DropRepeats(each(review.Cleared, func(found check.Finding) string {
+		return fmt.Sprintf("%s[%s]: %s%s", found.Severity, found.Rule, p.Prose(found.Message), page.InParentheses(found.Object))
 	})))
 	if review.Incomplete() {
-		p.gap()
-		p.paragraph("Some images, charts or bases could not be read, so findings may be missing; `landfall check` lists them.")
+		p.Gap()
+		p.Paragraph("Some images, charts or bases could not be read, so findings may be missing; `landfall check` lists them.")
 	}
 }
 
@@ -187,14 +188,14 @@ func (p *printer) objectNames(places []compare.Place) string {
 
 func (p *printer) unitName(unit *plan.Unit) string {
 	if unit.By.Node == nil {
-		return p.path(unit.Path)
+		return p.Path(unit.Path)
 	}
 	return unit.By.Ref()
 }
 
 // whereabouts names the clusters of some units, or the units themselves where those are not known.
 func (p *printer) whereabouts(units []*plan.Unit) string {
-	return p.few(each(units, func(unit *plan.Unit) string { return cmp.Or(unit.Cluster.Name, p.path(unit.Path)) }))
+	return p.few(each(units, func(unit *plan.Unit) string { return cmp.Or(unit.Cluster.Name, p.Path(unit.Path)) }))
 }
 
 // A section has the changes that reach the same units.
@@ -223,35 +224,35 @@ func (p *printer) reviewSections(review *compare.Review) (all []section) {
 // objectChanges keeps the first column for the signs of a diff, which code hosts colour.
 func (p *printer) objectChanges(changes []compare.Change) {
 	marks := map[compare.Action]string{compare.Added: "+ ", compare.Changed: "~ ", compare.Removed: "- "}
-	colors := map[compare.Action]ink{compare.Added: green, compare.Changed: yellow, compare.Removed: red}
+	colors := map[compare.Action]page.Ink{compare.Added: page.Green, compare.Changed: page.Yellow, compare.Removed: page.Red}
 	var quiet []compare.Place
 	for _, change := range changes {
 		if change.IsQuiet() && !p.Verbose {
 			quiet = append(quiet, change.Places...)
 			continue
 		}
-		p.line(p.paint(colors[change.Action], marks[change.Action]+p.value(p.objectNames(change.Places))), "  ", p.paint(faint, Inert(p.place(change.At))))
+		p.Line(p.Paint(colors[change.Action], marks[change.Action]+p.value(p.objectNames(change.Places))), "  ", p.Paint(page.Faint, page.Inert(p.Place(change.At))))
 		fields := slices.DeleteFunc(slices.Clone(change.Fields), func(field compare.Field) bool { return field.Noise && !p.Verbose })
 		for i, field := range fields {
 			if i == mostFields && !p.Verbose {
-				p.line("    and ", count(len(fields)-i, "more field"))
+				p.Line("    and ", count(len(fields)-i, "more field"))
 				break
 			}
 			p.changedField(p.safeField(field))
 		}
 	}
 	if quiet != nil {
-		p.hang("~ ", "    ", faint, p.objectNames(quiet)+": only version labels, checksums or generated names")
+		p.Hang("~ ", "    ", page.Faint, p.objectNames(quiet)+": only version labels, checksums or generated names")
 	}
 }
 
 // value returns untrusted text for one line, cut short unless Verbose.
 func (p *printer) value(text string) string {
-	text = p.redacted(text)
+	text = p.Redacted(text)
 	if runes := []rune(text); len(runes) > mostColumns && !p.Verbose {
 		text = string(runes[:mostColumns]) + "…"
 	}
-	return Inert(text)
+	return page.Inert(text)
 }
 
 func (p *printer) changedField(field compare.Field) {
@@ -261,26 +262,26 @@ func (p *printer) changedField(field compare.Field) {
 	case field.Path == "":
 		most = mostNewLines
 	case field.Note != "":
-		title += ": " + Inert(field.Note)
+		title += ": " + page.Inert(field.Note)
 	case lines != nil:
 	case field.Action == compare.Added:
-		title += ": " + p.paint("32", p.value(field.After)) + " (added)"
+		title += ": " + p.Paint("32", p.value(field.After)) + " (added)"
 	case field.Action == compare.Removed:
-		title += ": " + p.paint("31", p.value(field.Before)) + " (removed)"
+		title += ": " + p.Paint("31", p.value(field.Before)) + " (removed)"
 	case len(field.Before)+len(field.After) <= fitsInLine:
-		title += ": " + p.paint("31", p.value(field.Before)) + " → " + p.paint("32", p.value(field.After))
+		title += ": " + p.Paint("31", p.value(field.Before)) + " → " + p.Paint("32", p.value(field.After))
 	default:
 		lines = fromFirstDifference(field.Before, field.After)
 	}
 	if title != "" {
-		p.line("    ", title, "  ", p.paint(faint, Inert(p.place(field.At))))
+		p.Line("    ", title, "  ", p.Paint(page.Faint, page.Inert(p.Place(field.At))))
 	}
 	for i, line := range lines {
 		if i == most && len(lines) > most+1 && !p.Verbose {
-			p.line("      and ", count(len(lines)-i, "more line"))
+			p.Line("      and ", count(len(lines)-i, "more line"))
 			break
 		}
-		p.line(p.paint(map[byte]ink{'+': "32", '-': "31"}[line[0]], line[:1]+"     "+p.value(line[1:])))
+		p.Line(p.Paint(map[byte]page.Ink{'+': "32", '-': "31"}[line[0]], line[:1]+"     "+p.value(line[1:])))
 	}
 }
 
@@ -298,27 +299,22 @@ func fromFirstDifference(before, after string) []string {
 
 // safeField also hides what is in no Secret and is named like a credential, as source frames do.
 func (p *printer) safeField(field compare.Field) compare.Field {
-	isCredential := func(key string) bool {
-		return patterns().credential.MatchString(key) && !patterns().reference.MatchString(key)
-	}
-	safe := func(text string) string {
-		return patterns().login.ReplaceAllString(p.redacted(text), "$1$2"+hidden+"@")
-	}
+	safe := func(text string) string { return page.HideLogins(p.Redacted(text)) }
 	name := strings.TrimSuffix(strings.TrimSuffix(field.Path, ".value"), "]")
-	if isCredential(name[strings.LastIndexAny(name, ".[")+1:]) && field.Note == "" && field.Lines == nil && !slices.Contains([]string{"true", "false"}, field.After) {
+	if page.IsCredential(name[strings.LastIndexAny(name, ".[")+1:]) && field.Note == "" && field.Lines == nil && !slices.Contains([]string{"true", "false"}, field.After) {
 		field.Before, field.After, field.Note = "", "", string(field.Action)
 	}
-	field.Path, field.Before, field.After, field.Note = p.redacted(field.Path), safe(field.Before), safe(field.After), p.redacted(field.Note)
+	field.Path, field.Before, field.After, field.Note = p.Redacted(field.Path), safe(field.Before), safe(field.After), p.Redacted(field.Note)
 	field.Lines = slices.Clone(field.Lines)
 	variable := name
 	for i, line := range field.Lines {
 		text := safe(line[1:])
-		key, value := splitEntry(text)
+		key, value := page.SplitEntry(text)
 		if key == "name" {
 			variable = strings.Trim(text[value:], `"'`)
 		}
-		if isCredential(key) || key == "value" && isCredential(variable) {
-			text = hideFrom(text, value)
+		if page.IsCredential(key) || key == "value" && page.IsCredential(variable) {
+			text = page.HideFrom(text, value)
 		}
 		field.Lines[i] = line[:1] + text
 	}

@@ -61,12 +61,12 @@ func (p *printer) reviewJSON(review *compare.Review) reviewJSON {
 	checked := strict.findingsJSON(review.Result)
 	return reviewJSON{
 		Ref: review.Since.Ref, Identities: checked.Since.Changes, Findings: checked.Findings, Unchecked: checked.Unchecked,
-		Cleared: each(review.Cleared, strict.findingJSON), Ciphertext: each(review.Resealed, p.path),
+		Cleared: each(review.Cleared, strict.findingJSON), Ciphertext: each(review.Resealed, p.Path),
 		Consequences: each(review.Consequences, func(c compare.Consequence) consequenceJSON {
-			return consequenceJSON{c.Kind, p.prose(c.Text), each(c.Places, reached)}
+			return consequenceJSON{c.Kind, p.Prose(c.Text), each(c.Places, reached)}
 		}),
 		NotCompared: each(review.Gaps, func(gap compare.Gap) gapJSON {
-			return gapJSON{p.reachedJSON(gap.Unit, gap.Object), gap.When, strict.prose(gap.Reason), gap.Touched}
+			return gapJSON{p.reachedJSON(gap.Unit, gap.Object), gap.When, strict.Prose(gap.Reason), gap.Touched}
 		}),
 		Changes: each(review.Changes, func(c compare.Change) objectChangeJSON {
 			return objectChangeJSON{c.Action, each(c.Places, reached), p.placeJSON(c.At), each(c.Fields, func(field compare.Field) fieldJSON {
@@ -78,9 +78,9 @@ func (p *printer) reviewJSON(review *compare.Review) reviewJSON {
 }
 
 func (p *printer) reachedJSON(unit *plan.Unit, object string) reachedJSON {
-	item := reachedJSON{Cluster: unit.Cluster.Name, Root: p.path(unit.Path), Object: p.redacted(object)}
+	item := reachedJSON{Cluster: unit.Cluster.Name, Root: p.Path(unit.Path), Object: p.Redacted(object)}
 	if unit.By.Node != nil {
-		item.DeployedBy = p.redacted(unit.By.Ref())
+		item.DeployedBy = p.Redacted(unit.By.Ref())
 	}
 	return item
 }

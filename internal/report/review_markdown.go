@@ -14,8 +14,8 @@ const ReviewMark = "<!-- landfall diff -->"
 const roomForPart = 20_000
 
 func (p *printer) reviewMarkdown(review *compare.Review) {
-	p.line(ReviewMark)
-	p.line("### landfall: ", reviewSummary(review))
+	p.Line(ReviewMark)
+	p.Line("### landfall: ", reviewSummary(review))
 	p.cutBlock("text", roomForPart, func(inner *printer) { inner.consequences(review) })
 	p.cutBlock("text", roomForPart/4, func(inner *printer) { inner.gaps(review) })
 	p.cutBlock("text", roomForPart, func(inner *printer) { inner.reviewFindings(review) })
@@ -26,13 +26,13 @@ func (p *printer) reviewMarkdown(review *compare.Review) {
 			objects += len(change.Places)
 		}
 		// One large section must leave room for the others.
-		room := max((roomForAll-p.out.Len())/min(len(sections)-i, 4)-2000, 1000)
+		room := max((roomForAll-p.Out.Len())/min(len(sections)-i, 4)-2000, 1000)
 		shown := p.within(roomForAll, count(len(sections)-i, "more section"), func() {
-			p.gap()
-			p.line("<details><summary><code>", html.EscapeString(p.value(section.title)), "</code>: ", count(objects, "object"), "</summary>")
+			p.Gap()
+			p.Line("<details><summary><code>", html.EscapeString(p.value(section.title)), "</code>: ", count(objects, "object"), "</summary>")
 			p.cutBlock("diff", room, func(inner *printer) { inner.objectChanges(section.changes) })
-			p.gap()
-			p.line("</details>")
+			p.Gap()
+			p.Line("</details>")
 		})
 		if !shown {
 			return
@@ -42,10 +42,9 @@ func (p *printer) reviewMarkdown(review *compare.Review) {
 
 // cutBlock prints a code block of as many whole lines as fit the room.
 func (p *printer) cutBlock(language string, room int, body func(*printer)) {
-	inner := &printer{Style: p.Style, masks: p.masks}
-	inner.Width, inner.Color = 120, false
+	inner := p.forCodeBlock(120)
 	body(inner)
-	text := inner.out.String()
+	text := inner.Out.String()
 	if text == "" {
 		return
 	}
@@ -53,9 +52,9 @@ func (p *printer) cutBlock(language string, room int, body func(*printer)) {
 		for len(text)+2*len(backticks(text, 3)) > room {
 			text = text[:strings.LastIndexByte(text[:min(room, len(text)*9/10)], '\n')+1]
 		}
-		text += "Left out for length: " + count(strings.Count(inner.out.String()[len(text):], "\n"), "line") + ". --verbose shows everything.\n"
+		text += "Left out for length: " + count(strings.Count(inner.Out.String()[len(text):], "\n"), "line") + ". --verbose shows everything.\n"
 	}
 	fence := backticks(text, 3)
-	p.gap()
-	p.line(fence, language, "\n", text, fence)
+	p.Gap()
+	p.Line(fence, language, "\n", text, fence)
 }

@@ -11,6 +11,7 @@ import (
 	"landfall/internal/check"
 	"landfall/internal/finding"
 	"landfall/internal/manifest"
+	"landfall/internal/report/page"
 )
 
 // object is a part of a SARIF 2.1.0 log. A SARIF library would link a schema
@@ -72,12 +73,12 @@ func (p *printer) sarifResult(found check.Finding) object {
 	related := []object{}
 	for _, note := range found.Because {
 		for _, location := range p.sarifLocations(note.At) {
-			location["id"], location["message"] = len(related)+1, sarifText(p.prose(note.Text))
+			location["id"], location["message"] = len(related)+1, sarifText(p.Prose(note.Text))
 			related = append(related, location)
 		}
 	}
 	// Neither a line number nor our words are in it, so that an alert stays the same when they change.
-	identity := sha256.Sum256(fmt.Appendf(nil, "%q", []string{string(found.Rule), found.Object, found.Task, found.Container, p.file(at), p.prose(found.Identity().Key)}))
+	identity := sha256.Sum256(fmt.Appendf(nil, "%q", []string{string(found.Rule), found.Object, found.Task, found.Container, p.File(at), p.Prose(found.Identity().Key)}))
 	item := object{
 		"ruleId":              found.Rule,
 		"level":               found.Severity,
@@ -94,11 +95,11 @@ func (p *printer) sarifResult(found check.Finding) object {
 
 // sarifLocations returns the location of a place in a local file, and none for any other.
 func (p *printer) sarifLocations(at manifest.Position) []object {
-	if !isLocal(at) {
+	if !page.IsLocal(at) {
 		return []object{}
 	}
-	address := url.URL{Path: filepath.ToSlash(p.file(at))}
-	if filepath.IsAbs(p.file(at)) {
+	address := url.URL{Path: filepath.ToSlash(p.File(at))}
+	if filepath.IsAbs(p.File(at)) {
 		address = url.URL{Scheme: "file", Path: "/" + strings.TrimPrefix(address.Path, "/")}
 	}
 	return []object{{"physicalLocation": object{

@@ -1,13 +1,17 @@
 package report
 
-import "strings"
+import (
+	"strings"
+
+	"landfall/internal/report/page"
+)
 
 // tableWidths returns the width of each column, and of the table.
 func tableWidths(rows [][]string) (widths []int, total int) {
 	widths = make([]int, len(rows[0]))
 	for _, row := range rows {
 		for i, cell := range row {
-			widths[i] = max(widths[i], width(Inert(cell)))
+			widths[i] = max(widths[i], page.Width(page.Inert(cell)))
 		}
 	}
 	for _, size := range widths {
@@ -32,14 +36,14 @@ func (p *printer) table(rows [][]string) {
 	for i, row := range lines {
 		var line strings.Builder
 		for j, cell := range row {
-			cell = Inert(cell)
-			line.WriteString(cell + spaces(widths[j]-width(cell)+2))
+			cell = page.Inert(cell)
+			line.WriteString(cell + page.Spaces(widths[j]-page.Width(cell)+2))
 		}
-		color := plain
+		color := page.Plain
 		if i == 0 {
-			color = bold
+			color = page.Bold
 		}
-		p.line(p.paint(color, strings.TrimRight(line.String(), " ")))
+		p.Line(p.Paint(color, strings.TrimRight(line.String(), " ")))
 	}
 }
 
@@ -51,7 +55,7 @@ func foldLists(rows [][]string, widths []int, excess int) [][]string {
 		for column, cell := range row {
 			at := first
 			for item := range strings.SplitAfterSeq(cell, ",") {
-				if at < len(lines) && lines[at][column] != "" && width(lines[at][column]+item) > widths[column]-excess {
+				if at < len(lines) && lines[at][column] != "" && page.Width(lines[at][column]+item) > widths[column]-excess {
 					at++
 				}
 				if at == len(lines) {
@@ -70,9 +74,9 @@ func (p *printer) blocks(header []string, rows [][]string) {
 		size = max(size, len(name)+2)
 	}
 	for _, row := range rows {
-		p.gap()
+		p.Gap()
 		for i, cell := range row {
-			p.hang(p.paint(bold, header[i])+spaces(size-len(header[i])), spaces(size), plain, cell)
+			p.Hang(p.Paint(page.Bold, header[i])+page.Spaces(size-len(header[i])), page.Spaces(size), page.Plain, cell)
 		}
 	}
 }

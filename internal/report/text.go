@@ -8,6 +8,7 @@ import (
 	"landfall/internal/check"
 	"landfall/internal/finding"
 	"landfall/internal/plan"
+	"landfall/internal/report/page"
 )
 
 func (p *printer) text(result *check.Result) {
@@ -18,7 +19,7 @@ func (p *printer) text(result *check.Result) {
 	framed, brief := p.choose(result.Findings)
 	naming := namingFor(result)
 	for _, found := range framed {
-		p.gap()
+		p.Gap()
 		p.finding(found, naming)
 	}
 	p.brief(brief)
@@ -27,8 +28,8 @@ func (p *printer) text(result *check.Result) {
 		p.accepted(result.Accepted)
 	}
 	p.unchecked(result.Unchecked)
-	p.gap()
-	p.notices(result.Notices)
+	p.Gap()
+	p.Notices(result.Notices)
 	p.assumptions(result)
 	p.howFar(result)
 	p.verdict(result)
@@ -58,22 +59,22 @@ func isSpread(result *check.Result) bool {
 }
 
 func (p *printer) title(found check.Finding) string {
-	return p.paint(inkOf(found.Severity), fmt.Sprintf("%s[%s]", found.Severity, found.Rule)) + p.paint(bold, ":")
+	return p.Paint(inkOf(found.Severity), fmt.Sprintf("%s[%s]", found.Severity, found.Rule)) + p.Paint(page.Bold, ":")
 }
 
 func (p *printer) finding(found check.Finding, naming naming) {
-	p.hang(p.title(found)+" ", "    ", bold, p.prose(found.Message))
-	f := p.newFrame(found.At, found.Because)
-	f.primary(found.At, subject(found.Object, found.Task, ""), found.Label, inkOf(found.Severity))
-	f.causes(found.Because)
-	f.remark("symptom", p.abridged(found.Symptom))
-	if names := p.rootNames(found.Units); naming.roots && (len(names) != 1 || !isIn(p.file(found.At), names[0])) {
-		f.remark("affects", p.names(names, 3))
+	p.Hang(p.title(found)+" ", "    ", page.Bold, p.Prose(found.Message))
+	f := p.NewFrame(found.At, found.Because)
+	f.Primary(found.At, subject(found.Object, found.Task, ""), found.Label, inkOf(found.Severity))
+	f.Causes(found.Because)
+	f.Remark("symptom", p.abridged(found.Symptom))
+	if names := p.rootNames(found.Units); naming.roots && (len(names) != 1 || !isIn(p.File(found.At), names[0])) {
+		f.Remark("affects", p.names(names, 3))
 	}
 	if naming.clusters {
-		f.remark("cluster", p.names(clusterNames(found.Units), 3))
+		f.Remark("cluster", p.names(clusterNames(found.Units), 3))
 	}
-	f.remark("fix", found.Fix)
+	f.Remark("fix", found.Fix)
 }
 
 // isIn reports whether a file is the root, or lies directly in it.
@@ -85,10 +86,10 @@ func (p *printer) changes(since *check.Comparison) {
 	if since == nil || len(since.Changes) == 0 {
 		return
 	}
-	p.gap()
-	p.hang("", "", bold, "Identities that differ from "+since.Ref+":")
+	p.Gap()
+	p.Hang("", "", page.Bold, "Identities that differ from "+since.Ref+":")
 	for _, change := range since.Changes {
-		p.hang("  ", "    ", plain, changeText(change))
+		p.Hang("  ", "    ", page.Plain, changeText(change))
 	}
 }
 
@@ -96,24 +97,24 @@ func (p *printer) accepted(accepted []check.Finding) {
 	if len(accepted) == 0 {
 		return
 	}
-	p.gap()
-	p.line(p.paint(bold, "Accepted:"))
+	p.Gap()
+	p.Line(p.Paint(page.Bold, "Accepted:"))
 	for _, found := range accepted {
-		p.hang("  ", "    ", plain, fmt.Sprintf("%s%s: %s", found.Rule,
-			inParentheses(subject(found.Object, found.Task, found.Container)), found.Acceptance.Reason))
+		p.Hang("  ", "    ", page.Plain, fmt.Sprintf("%s%s: %s", found.Rule,
+			page.InParentheses(subject(found.Object, found.Task, found.Container)), found.Acceptance.Reason))
 	}
 }
 
 func (p *printer) verdict(result *check.Result) {
-	color := green
+	color := page.Green
 	if result.Failed() {
-		color = red
+		color = page.Red
 	} else if result.Incomplete() || len(result.Findings) > 0 {
-		color = yellow
+		color = page.Yellow
 	}
-	p.hang("", "", color, summary(result))
+	p.Hang("", "", color, summary(result))
 	if p.Advice != "" && slices.ContainsFunc(result.Findings, func(found check.Finding) bool { return found.Pod != nil }) {
-		p.paragraph(p.Advice)
+		p.Paragraph(p.Advice)
 	}
 }
 
@@ -155,4 +156,11 @@ func summary(result *check.Result) string {
 		return text + ", but not all was examined: this is not a pass."
 	}
 	return text + "."
+}
+
+func inkOf(severity finding.Severity) page.Ink {
+	if severity == finding.Error {
+		return page.Red
+	}
+	return page.Yellow
 }

@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"landfall/internal/check"
+	"landfall/internal/report/page"
 	"landfall/internal/trial"
 )
 
@@ -48,7 +49,7 @@ func Trials(w io.Writer, outcomes []trial.Outcome, result *check.Result, style S
 			p.trial(outcome)
 		}
 		p.text(result)
-		return p.flush(w)
+		return p.Flush(w)
 	default:
 		return Findings(w, result, style)
 	}
@@ -73,12 +74,12 @@ func newTrialJSON(outcome trial.Outcome) trialJSON {
 
 func (p *printer) trial(outcome trial.Outcome) {
 	const indent = "              "
-	color := map[trial.Verdict]ink{trial.Works: green, trial.Fails: red, trial.Inconclusive: yellow, trial.PassedOver: yellow, trial.NotRun: yellow}[outcome.Verdict]
-	label := p.paint(color, string(outcome.Verdict)) + indent[len(outcome.Verdict):]
-	p.hang(label, indent, plain, subject(outcome.Object, outcome.Task, outcome.Container)+": "+outcome.Detail)
+	color := map[trial.Verdict]page.Ink{trial.Works: page.Green, trial.Fails: page.Red, trial.Inconclusive: page.Yellow, trial.PassedOver: page.Yellow, trial.NotRun: page.Yellow}[outcome.Verdict]
+	label := p.Paint(color, string(outcome.Verdict)) + indent[len(outcome.Verdict):]
+	p.Hang(label, indent, page.Plain, subject(outcome.Object, outcome.Task, outcome.Container)+": "+outcome.Detail)
 	if outcome.Verdict == trial.Inconclusive || p.Verbose {
 		for _, line := range outcome.Log {
-			p.hang(indent+"| ", indent+"| ", plain, line)
+			p.Hang(indent+"| ", indent+"| ", page.Plain, line)
 		}
 	}
 	least := outcome.Minimum
@@ -92,6 +93,6 @@ func (p *printer) trial(outcome trial.Outcome) {
 	if len(least.Writable) > 0 {
 		writable = strings.Join(least.Writable, ", ")
 	}
-	p.hang(indent+"least capabilities: ", indent+"  ", plain, capabilities)
-	p.hang(indent+"must be writable:   ", indent+"  ", plain, writable)
+	p.Hang(indent+"least capabilities: ", indent+"  ", page.Plain, capabilities)
+	p.Hang(indent+"must be writable:   ", indent+"  ", page.Plain, writable)
 }

@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"landfall/internal/check"
+	"landfall/internal/report/page"
 )
 
 // Unchecked items are listed one by one only while they are few.
@@ -23,14 +24,14 @@ func (p *printer) unchecked(items []check.Unchecked) {
 		if len(part) == 0 {
 			continue
 		}
-		p.gap()
+		p.Gap()
 		switch {
 		case blocking && p.tried:
-			p.line(p.paint(yellow, fmt.Sprintf("Unchecked, because it could not be read or run (%d):", len(part))))
+			p.Line(p.Paint(page.Yellow, fmt.Sprintf("Unchecked, because it could not be read or run (%d):", len(part))))
 		case blocking:
-			p.line(p.paint(yellow, fmt.Sprintf("Unchecked, because it could not be read (%d):", len(part))))
+			p.Line(p.Paint(page.Yellow, fmt.Sprintf("Unchecked, because it could not be read (%d):", len(part))))
 		default:
-			p.line(p.paint(bold, fmt.Sprintf("Unchecked, because it cannot be known here (%d):", len(part))))
+			p.Line(p.Paint(page.Bold, fmt.Sprintf("Unchecked, because it cannot be known here (%d):", len(part))))
 		}
 		if !p.Verbose && len(part) > mostUnchecked {
 			p.uncheckedGroups(groupAlike(part))
@@ -38,11 +39,11 @@ func (p *printer) unchecked(items []check.Unchecked) {
 			continue
 		}
 		for _, item := range part {
-			p.hang("  - ", "    ", plain, p.uncheckedItem(item))
+			p.Hang("  - ", "    ", page.Plain, p.uncheckedItem(item))
 		}
 	}
 	if abridged {
-		p.line(p.paint(faint, "--verbose lists all that is unchecked."))
+		p.Line(p.Paint(page.Faint, "--verbose lists all that is unchecked."))
 	}
 }
 
@@ -53,25 +54,25 @@ func (p *printer) uncheckedGroups(groups [][]check.Unchecked) {
 		case i >= mostGroups && len(groups) > mostGroups+1:
 			rest += len(group)
 		case len(group) == 1:
-			p.hang("  - ", "    ", plain, p.uncheckedItem(group[0]))
+			p.Hang("  - ", "    ", page.Plain, p.uncheckedItem(group[0]))
 		default:
-			p.hang("  - ", "    ", plain, fmt.Sprintf("%d like %s", len(group), p.uncheckedItem(group[0])))
+			p.Hang("  - ", "    ", page.Plain, fmt.Sprintf("%d like %s", len(group), p.uncheckedItem(group[0])))
 		}
 	}
 	if rest > 0 {
-		p.line("  - ", count(rest, "other"))
+		p.Line("  - ", count(rest, "other"))
 	}
 }
 
 func (p *printer) uncheckedItem(item check.Unchecked) string {
 	what := subject(item.Object, item.Task, item.Container)
 	if what == "" || p.Verbose {
-		what = strings.Trim(p.place(item.At)+": "+what, ": ")
+		what = strings.Trim(p.Place(item.At)+": "+what, ": ")
 	}
 	if what == "" {
-		return p.prose(item.Reason)
+		return p.Prose(item.Reason)
 	}
-	return what + ": " + p.prose(item.Reason)
+	return what + ": " + p.Prose(item.Reason)
 }
 
 // groupAlike groups items whose reasons differ in a few words only, such as an

@@ -10,6 +10,7 @@ import (
 	"landfall/internal/check"
 	"landfall/internal/cluster"
 	"landfall/internal/node"
+	"landfall/internal/report/page"
 	"landfall/internal/workload"
 )
 
@@ -24,13 +25,13 @@ func Whoami(w io.Writer, result *check.Result, why bool, style Style) error {
 	default:
 		p.whoami(result, why)
 	}
-	return p.flush(w)
+	return p.Flush(w)
 }
 
 func (p *printer) whoami(result *check.Result, why bool) {
 	pods := shownPods(result)
 	if len(pods) == 0 {
-		p.line("No pods.")
+		p.Line("No pods.")
 	}
 	naming := namingFor(result)
 	for len(pods) > 0 {
@@ -46,7 +47,7 @@ func (p *printer) whoami(result *check.Result, why bool) {
 	p.marks(result.Pods)
 	p.unchecked(result.Unchecked)
 	if slices.ContainsFunc(result.Pods, func(pod *check.Pod) bool { return pod.Units[0].Assumed }) {
-		p.gap()
+		p.Gap()
 		p.assumptions(result)
 	}
 }
@@ -85,7 +86,7 @@ func admission(pod *check.Pod) string {
 	case policy == nil:
 		return "Admitted: no policy applies"
 	}
-	text := "Admitted by " + policyName(policy) + inParentheses(policy.Users)
+	text := "Admitted by " + policyName(policy) + page.InParentheses(policy.Users)
 	if grant := policy.Grant; grant != nil && grant.Binding.Node != nil {
 		return text + ", granted by " + grant.Binding.Kind() + "/" + grant.Binding.Name()
 	} else if grant != nil && grant.Subject != "" {
@@ -106,17 +107,17 @@ func taskName(pod *check.Pod) string {
 	if pod.Workload.Task == nil {
 		return ""
 	}
-	return pod.Task() + inParentheses(pod.Workload.Task.Combination)
+	return pod.Task() + page.InParentheses(pod.Workload.Task.Combination)
 }
 
 func (p *printer) podGroup(pods []*check.Pod, why bool, naming naming) {
 	first := pods[0]
-	p.gap()
-	p.hang("", "  ", bold, fmt.Sprintf("%s runs as service account %s", first.Workload.Ref, serviceAccount(first)))
+	p.Gap()
+	p.Hang("", "  ", page.Bold, fmt.Sprintf("%s runs as service account %s", first.Workload.Ref, serviceAccount(first)))
 	if clusters := clusterNames(first.Units); naming.clusters && len(clusters) > 0 {
-		p.hang("", "  ", faint, "In "+some(p.rootNames(first.Units), 3)+", for "+some(clusters, 3))
+		p.Hang("", "  ", page.Faint, "In "+some(p.rootNames(first.Units), 3)+", for "+some(clusters, 3))
 	} else if naming.roots {
-		p.hang("", "  ", faint, "In "+some(p.rootNames(first.Units), 3))
+		p.Hang("", "  ", page.Faint, "In "+some(p.rootNames(first.Units), 3))
 	}
 	var rows []row
 	for _, pod := range pods {
@@ -125,15 +126,15 @@ func (p *printer) podGroup(pods []*check.Pod, why bool, naming naming) {
 		}
 	}
 	if first.Verdict.Runs() {
-		p.hang("", "  ", plain, admission(first))
+		p.Hang("", "  ", page.Plain, admission(first))
 	} else {
 		tasks := strings.Join(each(pods, taskName), ", ")
-		p.hang("", "  ", red, p.abridged(admission(first))+inParentheses(subject("", tasks, "")))
+		p.Hang("", "  ", page.Red, p.abridged(admission(first))+page.InParentheses(subject("", tasks, "")))
 	}
 	if len(rows) > 0 {
-		p.gap()
+		p.Gap()
 		p.table(identityTable(rows))
-		p.gap()
+		p.Gap()
 		p.legend(rows, why)
 	}
 	if why {
@@ -150,7 +151,7 @@ func identityTable(rows []row) [][]string {
 	for _, r := range rows {
 		name := r.Container.OwnName
 		if role := r.Container.Role; role == workload.Init || role == workload.Sidecar {
-			name += inParentheses(string(role))
+			name += page.InParentheses(string(role))
 		}
 		cells := []string{name, marked(r.User, r.User.String()), marked(r.Group, r.Group.String()), groupList(r.Process), r.User.From}
 		if !r.User.Known && r.Image == nil {

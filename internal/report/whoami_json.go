@@ -70,7 +70,7 @@ func (p *printer) whoamiJSON(result *check.Result, why bool) whoamiJSON {
 }
 
 func (p *printer) linkJSON(note manifest.Note) linkJSON {
-	return linkJSON{p.prose(note.Text), p.placeJSON(note.At)}
+	return linkJSON{p.Prose(note.Text), p.placeJSON(note.At)}
 }
 
 func (p *printer) podJSON(pod *check.Pod, why bool) podJSON {
@@ -78,7 +78,7 @@ func (p *printer) podJSON(pod *check.Pod, why bool) podJSON {
 	item := podJSON{
 		subjectJSON: subjectJSON{Object: pod.Workload.Ref, Task: pod.Task()}, placeJSON: p.placeJSON(pod.Workload.Owner.At),
 		Roots: p.rootNames(pod.Units), ServiceAccount: serviceAccount(pod), Pod: verdict.Pod,
-		Admission:  admissionJSON{Outcome: verdict.Outcome, Message: verdict.Message, Reason: p.prose(verdict.Reason)},
+		Admission:  admissionJSON{Outcome: verdict.Outcome, Message: verdict.Message, Reason: p.Prose(verdict.Reason)},
 		Containers: each(pod.Processes(), func(process *node.Process) containerJSON { return p.containerJSON(process, why) }),
 	}
 	if task := pod.Workload.Task; task != nil {

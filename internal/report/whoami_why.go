@@ -11,6 +11,7 @@ import (
 	"landfall/internal/manifest"
 	"landfall/internal/node"
 	"landfall/internal/once"
+	"landfall/internal/report/page"
 )
 
 // legend explains what the table leaves open, and says each thing once.
@@ -19,7 +20,7 @@ func (p *printer) legend(rows []row, why bool) {
 	say := func(label, text string) {
 		if text != "" && !said[[2]string{label, text}] {
 			said[[2]string{label, text}] = true
-			p.hang(p.paint(bold, Inert(label)+":")+" ", "  ", plain, p.prose(text))
+			p.Hang(p.Paint(page.Bold, page.Inert(label)+":")+" ", "  ", page.Plain, p.Prose(text))
 		}
 	}
 	for _, r := range rows {
@@ -58,13 +59,13 @@ func (p *printer) marks(pods []*check.Pod) {
 		}
 	}
 	if standIn || unknown {
-		p.gap()
+		p.Gap()
 	}
 	if standIn {
-		p.labelled("", bold, "*", "a stand-in; the cluster gives each namespace its own range (--cluster NAMESPACE.yaml names it)")
+		p.Labelled("", page.Bold, "*", "a stand-in; the cluster gives each namespace its own range (--cluster NAMESPACE.yaml names it)")
 	}
 	if unknown {
-		p.labelled("", bold, "?", "it depends on the image, which was not read")
+		p.Labelled("", page.Bold, "?", "it depends on the image, which was not read")
 	}
 }
 
@@ -105,7 +106,7 @@ func (p *printer) shared(rows []row, label string, property func(*node.Process) 
 		if len(values) > 1 {
 			value += " (in " + strings.Join(holders[value], ", ") + ")"
 		}
-		p.hang(p.paint(bold, label+":")+" ", "  ", plain, value)
+		p.Hang(p.Paint(page.Bold, label+":")+" ", "  ", page.Plain, value)
 	}
 }
 
@@ -199,20 +200,20 @@ func chainsOf(process *node.Process) []chain {
 
 func (p *printer) chains(pod *check.Pod, rows []row) {
 	if notes := admissionChain(pod.Verdict); len(notes) > 0 {
-		p.gap()
-		p.line(p.paint(bold, "Why this policy"))
+		p.Gap()
+		p.Line(p.Paint(page.Bold, "Why this policy"))
 		p.links("  ", notes)
 	}
 	if notes := changesOf(pod); len(notes) > 0 {
-		p.gap()
-		p.line(p.paint(bold, "What policies changed"))
+		p.Gap()
+		p.Line(p.Paint(page.Bold, "What policies changed"))
 		p.links("  ", notes)
 	}
 	for _, r := range rows {
-		p.gap()
-		p.hang("", "  ", bold, fmt.Sprintf("Why %s (image %s)", r.title(), r.Spec.Image))
+		p.Gap()
+		p.Hang("", "  ", page.Bold, fmt.Sprintf("Why %s (image %s)", r.title(), r.Spec.Image))
 		for _, c := range chainsOf(r.Process) {
-			p.hang("  ", "      ", cyan, c.field+" "+c.value)
+			p.Hang("  ", "      ", page.Cyan, c.field+" "+c.value)
 			p.links("    ", c.notes)
 		}
 	}
@@ -220,6 +221,6 @@ func (p *printer) chains(pod *check.Pod, rows []row) {
 
 func (p *printer) links(indent string, notes []manifest.Note) {
 	for _, note := range notes {
-		p.hang(indent+"- ", indent+"  ", plain, p.prose(note.Text)+inParentheses(p.place(note.At)))
+		p.Hang(indent+"- ", indent+"  ", page.Plain, p.Prose(note.Text)+page.InParentheses(p.Place(note.At)))
 	}
 }

@@ -5,22 +5,23 @@ import (
 	"strings"
 
 	"landfall/internal/check"
+	"landfall/internal/report/page"
 )
 
 // unframed returns all that a finding says, a sentence a line, for the formats that have no frames.
 // It is kept short, since GitHub cuts an annotation at 4,096 characters and the fix comes last.
 func (p *printer) unframed(found check.Finding) string {
 	const mostCauses = 10
-	lines := []string{p.prose(found.Message) + inParentheses(subject(found.Object, found.Task, ""))}
+	lines := []string{p.Prose(found.Message) + page.InParentheses(subject(found.Object, found.Task, ""))}
 	if found.Label != "" {
-		lines = append(lines, p.prose(found.Label))
+		lines = append(lines, p.Prose(found.Label))
 	}
 	for i, note := range found.Because {
 		if i == mostCauses && !p.Verbose {
 			lines = append(lines, "and "+count(len(found.Because)-i, "more cause"))
 			break
 		}
-		lines = append(lines, p.cause(note))
+		lines = append(lines, p.Cause(note))
 	}
 	if found.Symptom != "" {
 		lines = append(lines, "symptom: "+p.abridged(found.Symptom))
@@ -29,7 +30,7 @@ func (p *printer) unframed(found check.Finding) string {
 		lines = append(lines, "affects: "+some(p.rootNames(found.Units), 5))
 	}
 	if found.Fix != "" {
-		lines = append(lines, "fix: "+p.prose(found.Fix))
+		lines = append(lines, "fix: "+p.Prose(found.Fix))
 	}
 	return strings.Join(lines, "\n")
 }
@@ -37,7 +38,7 @@ func (p *printer) unframed(found check.Finding) string {
 // abridged shortens a wall of text from the API server. The causes say the same in brief.
 func (p *printer) abridged(symptom string) string {
 	const most = 240
-	symptom = p.redacted(symptom)
+	symptom = p.Redacted(symptom)
 	if end := strings.LastIndexByte(symptom[:min(most, len(symptom))], ' '); !p.Verbose && len(symptom) > most+60 && end > 0 {
 		return symptom[:end] + " … (--verbose shows it all)"
 	}
@@ -56,13 +57,6 @@ func subject(object, task, container string) string {
 
 func changeText(change check.Change) string {
 	return subject(change.Object, change.Task, change.Container) + ": " + change.Text
-}
-
-func inParentheses(text string) string {
-	if text == "" {
-		return ""
-	}
-	return " (" + text + ")"
 }
 
 func count(n int, noun string) string {

@@ -1,0 +1,7 @@
+//go:build !unix
+
+package console
+
+import "os"
+
+func systemSignals() []os.Signal { return nil }
