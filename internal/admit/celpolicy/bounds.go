@@ -14,7 +14,9 @@ import (
 	"github.com/google/cel-go/common/types/traits"
 	"github.com/google/cel-go/interpreter"
 	celconfig "k8s.io/apiserver/pkg/apis/cel"
+	"k8s.io/apiserver/pkg/cel/common"
 	"k8s.io/apiserver/pkg/cel/mutation"
+	"k8s.io/apiserver/pkg/cel/mutation/dynamic"
 
 	"landfall/internal/manifest"
 	"landfall/internal/parallel"
@@ -98,7 +100,7 @@ func guardGrowth(env *cel.Env) (cel.ProgramOption, error) {
 		return interpreter.NewCall(call.ID(), name, call.OverloadID(), call.Args(), func(args ...ref.Val) ref.Val {
 			switch {
 			case resultWeight(name, args) > maxWeight:
-				return Unknown(fmt.Sprintf("a value of more than %d MiB", maxWeight>>20))
+				return tooLarge
 			case len(args) == 1 && binding.Unary != nil:
 				return binding.Unary(args[0])
 			case len(args) == 2 && binding.Binary != nil:
@@ -107,6 +109,29 @@ func guardGrowth(env *cel.Env) (cel.ProgramOption, error) {
 			return binding.Function(args...)
 		}), nil
 	}), nil
+}
+
+var tooLarge = Unknown(fmt.Sprintf("a value of more than %d MiB", maxWeight>>20))
+
+// patchTypes are the server's Object and JSONPatch, of which no value may be too large.
+type patchTypes struct{ mutation.DynamicTypeResolver }
+
+func (p *patchTypes) Resolve(name string) (common.ResolvedType, bool) {
+	resolved, found := p.DynamicTypeResolver.Resolve(name)
+	return boundedType{resolved}, found
+}
+
+type boundedType struct{ common.ResolvedType }
+
+func (t boundedType) Val(fields map[string]ref.Val) ref.Val {
+	weight := 0
+	for _, field := range fields {
+		weight += weigh(field, maxWeight-weight)
+		if weight > maxWeight {
+			return tooLarge
+		}
+	}
+	return t.ResolvedType.Val(fields)
 }
 
 var vastPrecision = regexp.MustCompile(`%\.\d{4}`)
@@ -147,6 +172,8 @@ func weigh(value ref.Val, limit int) int {
 		}
 	case *mutation.JSONPatchVal:
 		weight += len(value.Path) + len(value.From) + weigh(value.Val, limit)
+	case *dynamic.ObjectVal: // it was weighed when it was made, so it can be unfolded
+		weight += weigh(types.DefaultTypeAdapter.NativeToValue(value.Value()), limit)
 	case traits.Iterable:
 		fields, isMap := value.(traits.Mapper)
 		for items := value.Iterator(); weight <= limit && items.HasNext() == types.True; {

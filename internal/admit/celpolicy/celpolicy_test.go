@@ -117,12 +117,33 @@ func TestBothFormsOfPatchKeepPositionsAndSayWhatChanged(t *testing.T) {
 }
 
 func TestNoPolicySeesASecretsValue(t *testing.T) {
-	got := verdict(t, credentials, `validations: [{expression: "false", messageExpression: "'is ' + object.stringData.password"}]`)
+	got := verdict(t, credentials, `validations: [{expression: "false", messageExpression: "'is ' + object.data.password"}]`)
 	if got != "deny: failed expression: false" {
 		t.Error(got)
 	}
 	after, _ := mutated(t, credentials, `{patchType: JSONPatch, jsonPatch: {expression: "[JSONPatch{op: 'copy', from: '/stringData', path: '/metadata/labels'}]"}}`)
 	if strings.Contains(string(after.Get("metadata").JSON()), "hunter2") || after.Get("stringData", "password").String() != "hunter2" {
 		t.Errorf("got %s", after.JSON())
+	}
+}
+
+func TestNoPolicySeesWhatWasDecrypted(t *testing.T) {
+	in := Input{isSecret: func(text string) bool { return text == "hunter2" }}
+	in = in.With(manifest.Object{Node: tree(t, "{apiVersion: v1, kind: ConfigMap, data: {key: hunter2}}")})
+	program := Kubernetes.Compile(Read(tree(t, `{validations: [{expression: "object.data.key == 'hunter2'"}],
+  mutations: [{patchType: JSONPatch, jsonPatch: {expression: "[JSONPatch{op: 'copy', from: '/data/key', path: '/data/other'}]"}}]}`)))
+	if denials := program.Validate(in); len(denials) != 1 || denials[0].Text != "it needs a secret value" {
+		t.Errorf("got %v", denials)
+	}
+	if _, _, fault := program.Mutate(0, in, "p"); fault == nil || !fault.Unknown {
+		t.Errorf("got %v", fault)
+	}
+}
+
+func TestAPatchThatDoublesItselfIsNotMade(t *testing.T) {
+	expression := "[dyn('" + strings.Repeat("a", 9000) + "')]" + strings.Repeat(".map(o, dyn(Object{l: o, r: o}))", 25) + "[0]"
+	program := Kubernetes.Compile(Source{Mutations: []Mutation{{Expression: Expression{Text: expression}}}})
+	if _, _, fault := program.Mutate(0, inputOf(t, pod), "p"); fault == nil || fault.Message != "it needs a value of more than 3 MiB" {
+		t.Errorf("got %v", fault)
 	}
 }

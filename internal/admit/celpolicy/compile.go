@@ -16,7 +16,9 @@ import (
 	"k8s.io/apimachinery/pkg/util/version"
 	plugincel "k8s.io/apiserver/pkg/admission/plugin/cel"
 	"k8s.io/apiserver/pkg/admission/plugin/policy/mutating/patch"
+	"k8s.io/apiserver/pkg/cel/common"
 	"k8s.io/apiserver/pkg/cel/environment"
+	"k8s.io/apiserver/pkg/cel/library"
 
 	"landfall/internal/manifest"
 )
@@ -104,8 +106,9 @@ func NewDialect(options ...cel.EnvOption) Dialect {
 		if err != nil {
 			return nil, err
 		}
+		patching := []cel.EnvOption{common.ResolverEnvOption(&patchTypes{}), environment.UnversionedLib(library.JSONPatch)}
 		return base.Extend(environment.VersionedOptions{
-			IntroducedVersion: version.MajorMinor(1, 0), EnvOptions: options, ProgramOptions: []cel.ProgramOption{guard},
+			IntroducedVersion: version.MajorMinor(1, 0), EnvOptions: slices.Concat(options, patching), ProgramOptions: []cel.ProgramOption{guard},
 		})
 	})}
 }
@@ -180,7 +183,7 @@ func (d Dialect) compile(source Source) (*Program, *Fault) {
 	if err != nil {
 		return nil, unknownAt(manifest.Position{}, err.Error())
 	}
-	declared := plugincel.OptionalVariableDeclarations{HasParams: true, HasAuthorizer: true, HasPatchTypes: len(source.Mutations) > 0}
+	declared := plugincel.OptionalVariableDeclarations{HasParams: true, HasAuthorizer: true}
 	wrap := func(expression Expression, result plugincel.CompilationResult) compiled {
 		if result.Error != nil {
 			return compiled{Expression: expression, err: result.Error}

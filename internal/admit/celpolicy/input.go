@@ -5,15 +5,12 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/google/cel-go/common/types"
-	"github.com/google/cel-go/common/types/ref"
 	"k8s.io/apimachinery/pkg/api/meta"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	"landfall/internal/admit"
 	"landfall/internal/cluster"
 	"landfall/internal/manifest"
-	"landfall/internal/secret"
 	"landfall/internal/workload"
 )
 
@@ -26,6 +23,11 @@ type Input struct {
 
 	object manifest.Object
 	value  any
+	// written has the values that are filled in later, which an object with defaults may lack.
+	written *manifest.Node
+	// generated is true of a pod that a controller makes.
+	generated bool
+	isSecret  func(string) bool
 }
 
 // NewInput returns a request as policies see it. The object is the request's, with its defaults.
@@ -38,7 +40,7 @@ func NewInput(view *cluster.View, request *admit.Request, object manifest.Object
 	}
 	kind := map[string]any{"group": resource.Group, "version": resource.Version, "kind": object.Kind()}
 	plural := map[string]any{"group": resource.Group, "version": resource.Version, "resource": resource.Resource}
-	in := Input{Request: map[string]any{
+	in := Input{isSecret: request.IsSecret, Request: map[string]any{
 		"kind": kind, "requestKind": kind, "resource": plural, "requestResource": plural,
 		"operation": "CREATE", "dryRun": false, "userInfo": userInfo(request.User), "options": Unknown("the request's options"),
 	}}
@@ -47,19 +49,27 @@ func NewInput(view *cluster.View, request *admit.Request, object manifest.Object
 		in.Request["name"] = object.Name()
 	}
 	if request.Old.Node != nil {
-		in.Old, in.Request["operation"] = ValueOf(request.Old), "UPDATE"
+		in.Old, in.Request["operation"] = ValueOf(in.Hide(request.Old)), "UPDATE"
 	}
 	if namespaced {
-		in.Request["namespace"], in.Namespace = namespace, namespaceValue(view, namespace)
+		in.Request["namespace"], in.Namespace = namespace, in.namespaceValue(view, namespace)
 	} else if object.Is("", "Namespace") {
 		in.Request["namespace"] = object.Name()
+	}
+	in.written = request.Object().Node
+	if source := request.Source; source != nil {
+		in.written, in.generated = source.Tree, !source.Owner.Is("", "Pod")
 	}
 	return in.With(object)
 }
 
 // With returns the input with another object.
 func (in Input) With(object manifest.Object) Input {
-	in.object, in.value = object, ValueOf(object)
+	in.object = object
+	in.value = ValueOf(in.Hide(manifest.Object{Node: withBlanks(object.Node, in.written)}))
+	if fields, isMap := in.value.(map[string]any); isMap {
+		addServerFields(fields, object, in.generated)
+	}
 	return in
 }
 
@@ -73,7 +83,7 @@ func ResourceOf(view *cluster.View, object manifest.Object) (resource schema.Gro
 	if stem, found := strings.CutSuffix(resource.Resource, "ies"); found && stem != "" && strings.ContainsAny(stem[len(stem)-1:], "aeiou") {
 		resource.Resource = stem + "ys"
 	}
-	if strings.Contains(resource.Group, ".") {
+	if _, builtIn := cluster.Scopes(nil).Namespaced(object); !builtIn {
 		for _, definition := range view.State().All("apiextensions.k8s.io", "CustomResourceDefinition") {
 			if spec := definition.Get("spec"); spec.Get("group").String() == resource.Group && spec.Get("names", "kind").String() == object.Kind() {
 				resource.Resource = cmp.Or(spec.Get("names", "plural").String(), resource.Resource)
@@ -114,73 +124,15 @@ func NamespaceOf(view *cluster.View, name string) (namespace manifest.Object, kn
 	return manifest.Object{Node: namespace.With(text, "metadata", "name").With(text, "metadata", "labels", nameLabel)}, known
 }
 
-func namespaceValue(view *cluster.View, name string) any {
+func (in Input) namespaceValue(view *cluster.View, name string) any {
 	if namespace, known := NamespaceOf(view, name); known {
-		return ValueOf(manifest.Object{Node: namespace.With(manifest.NewString("Active", namespace.At), "status", "phase")})
+		value := ValueOf(in.Hide(manifest.Object{Node: namespace.With(manifest.NewString("Active", namespace.At), "status", "phase")}))
+		fields, _ := value.(map[string]any)
+		if metadata, isMap := fields["metadata"].(map[string]any); isMap && view.Complete("Namespace", name) && view.Namespace(name).From == cluster.Stored {
+			metadata["annotations"] = Unknown("the annotations of namespace " + name + ", which a snapshot does not hold")
+		}
+		return value
 	}
 	unknown := Unknown("Namespace " + name + ", which is not in sight")
 	return map[string]any{"spec": unknown, "status": unknown, "metadata": map[string]any{"name": name, "labels": unknown, "annotations": unknown}}
-}
-
-// Unknown returns a value that cannot be known offline. Its name follows "it needs".
-func Unknown(name string) ref.Val { return types.NewUnknown(0, types.NewAttributeTrail(name)) }
-
-func nameOf(unknown *types.Unknown) string {
-	trails, _ := unknown.GetAttributeTrails(0)
-	if len(trails) == 0 {
-		return "what only the cluster knows"
-	}
-	return trails[0].Variable()
-}
-
-// ValueOf returns an object as expressions see it: a Secret's values, encrypted ones and unfilled variables are Unknown.
-func ValueOf(object manifest.Object) any { return valueOf(concealed(object).Node) }
-
-func valueOf(node *manifest.Node) any {
-	switch {
-	case node == nil:
-		return nil
-	case node.Kind == manifest.Map:
-		fields := make(map[string]any, len(node.Children))
-		for _, field := range node.Children {
-			if field.Key == secret.Placeholder {
-				return Unknown("the keys of an encrypted file")
-			}
-			if !field.IsNull() {
-				fields[field.Key] = valueOf(field)
-			}
-		}
-		return fields
-	case node.Kind == manifest.List:
-		items := make([]any, len(node.Children))
-		for i, item := range node.Children {
-			items[i] = valueOf(item)
-			if unknown, is := items[i].(*types.Unknown); is { // the operator "in" would pass over it
-				return unknown
-			}
-		}
-		return items
-	case node.Kind == manifest.String && secret.IsMasked(node.Text):
-		return Unknown("a secret value")
-	case node.Kind == manifest.String && workload.IsPlaceholder(node.Text):
-		return Unknown("a value that is filled in later")
-	}
-	return node.Value()
-}
-
-// secretParts are the maps of a Secret that hold its values. kubectl copies those into an annotation.
-var secretParts = []string{"data", "stringData"}
-
-// concealed returns a Secret with placeholders for its values.
-func concealed(object manifest.Object) manifest.Object {
-	if object.Node == nil || object.Kind() != "Secret" {
-		return object
-	}
-	node := object.Without("metadata", "annotations", "kubectl.kubernetes.io/last-applied-configuration")
-	for _, part := range secretParts {
-		if values := node.Get(part); values != nil {
-			node = node.With(values.MapChildren(func(value *manifest.Node) *manifest.Node { return manifest.NewString(secret.Placeholder, value.At) }), part)
-		}
-	}
-	return manifest.Object{Node: node}
 }

@@ -34,8 +34,8 @@ func (p *Program) Mutate(i int, in Input, title string) (manifest.Object, []admi
 		if fault != nil {
 			return nil, fault
 		}
-		if weighPatch(value, maxWeight) > maxWeight {
-			return nil, unknownAt(at, "its patch is larger than the API server takes")
+		if why := obstacle(value, in.Hide(before) != before); why != "" {
+			return nil, unknownAt(at, why)
 		}
 		return apply(e.ctx, p.Mutations[i], value, before)
 	})
@@ -64,18 +64,27 @@ func revealed(patched *manifest.Node, original manifest.Object) *manifest.Node {
 	return patched
 }
 
-// weighPatch is weigh for a result, in which each copy may double the object.
-func weighPatch(value ref.Val, limit int) int {
-	const maxCopies = 8
-	weight, copies := weigh(value, limit), 0
-	if list, isList := value.(traits.Lister); isList && weight <= limit {
+// obstacle says why a patch is not tried, or returns "".
+func obstacle(result ref.Val, holdsSecret bool) string {
+	const maxCopies = 8 // each may double the object
+	if weigh(result, maxWeight) > maxWeight {
+		return "its patch is larger than the API server takes"
+	}
+	operations := map[string]int{}
+	if list, isList := result.(traits.Lister); isList {
 		for items := list.Iterator(); items.HasNext() == types.True; {
-			if operation, is := items.Next().(*mutation.JSONPatchVal); is && operation.Op == "copy" {
-				copies++
+			if operation, is := items.Next().(*mutation.JSONPatchVal); is {
+				operations[operation.Op]++
 			}
 		}
 	}
-	return weight + copies/(maxCopies+1)*limit
+	switch {
+	case operations["copy"] > maxCopies:
+		return "its patch makes too many copies"
+	case operations["copy"]+operations["move"]+operations["test"] > 0 && holdsSecret:
+		return "its patch may read a secret value"
+	}
+	return ""
 }
 
 // builtInSchemas takes 60 ms.

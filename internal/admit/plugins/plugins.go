@@ -3,10 +3,25 @@ package plugins
 
 import (
 	"landfall/internal/admit"
+	"landfall/internal/admit/admissionpolicy"
 	"landfall/internal/admit/builtin"
+	"landfall/internal/admit/classes"
+	"landfall/internal/admit/limits"
+	"landfall/internal/admit/podsecurity"
 	"landfall/internal/admit/served"
 	"landfall/internal/admit/tekton"
 )
 
 // All returns them in the API server's order.
-func All() []admit.Plugin { return []admit.Plugin{served.Plugin, builtin.Plugin, tekton.Plugin} }
+func All() []admit.Plugin {
+	return []admit.Plugin{
+		served.Plugin,
+		builtin.Plugin,
+		limits.Ranges,
+		classes.Plugin,
+		podsecurity.Plugin,
+		admissionpolicy.Plugin,
+		tekton.Plugin,
+		limits.Quotas,
+	}
+}
