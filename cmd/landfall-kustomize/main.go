@@ -5,6 +5,7 @@ package main
 import (
 	"landfall/internal/cli/build"
 	"landfall/internal/cli/console"
+	_ "landfall/internal/collector" // paces the garbage collector from the start
 )
 
 func main() { console.Program(build.Kustomize).Main() }

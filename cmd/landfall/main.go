@@ -4,6 +4,7 @@ package main
 import (
 	"landfall/internal/cli"
 	"landfall/internal/cli/console"
+	_ "landfall/internal/collector" // paces the garbage collector from the start
 )
 
 func main() { console.Program(cli.Landfall).Main() }

@@ -53,9 +53,6 @@ type Program func(c *Console, name string) *cobra.Command
 
 // Main runs the process's own command line, and exits.
 func (p Program) Main() {
-	if os.Getenv("GOGC") == "" {
-		paceCollector(struct{}{})
-	}
 	ctx, stop := UntilSignal(context.Background())
 	context.AfterFunc(ctx, stop) // the first signal asks for a clean end; a second one ends the process
 	os.Exit(p.Run(ctx, os.Args, os.Stdin, os.Stdout, os.Stderr))
