@@ -19,27 +19,42 @@ builds:
     mod_timestamp: "{{ .CommitTimestamp }}"
     hooks:
       post:
-        - cmd: packaging/image "{{ .Path }}" {{ .Arch }} {{ .Version }} dist/landfall_{{ .Version }}_linux_{{ .Arch }}.oci.tar
+        # Builds run in no order, so the image's hook cannot count on the one below.
+        - cmd: >-
+            go build -trimpath -ldflags "-s -w -X landfall/internal/cli/console.release=v{{ .Version }}"
+            -o "{{ .Path }}-kustomize" ./cmd/landfall-kustomize
+          env: [CGO_ENABLED=0, GOOS=linux, "GOARCH={{ .Arch }}"]
+        - cmd: packaging/image "{{ dir .Path }}" {{ .Arch }} {{ .Version }} dist/landfall_{{ .Version }}_linux_{{ .Arch }}.oci.tar
           env: ["SOURCE_DATE_EPOCH={{ .CommitTimestamp }}"]
-  - <<: *linux
+  - &linux_arm64
+    <<: *linux
     id: linux_arm64
     targets: [linux_arm64]
     skip: '{{ not (contains (envOrDefault "TARGETS" "linux_arm64") "linux_arm64") }}'
-  - <<: *linux
+  - &darwin_amd64
+    <<: *linux
     id: darwin_amd64
     targets: [darwin_amd64]
     skip: '{{ not (contains (envOrDefault "TARGETS" "darwin_amd64") "darwin_amd64") }}'
     hooks: {}
-  - <<: *linux
+  - &darwin_arm64
+    <<: *linux
     id: darwin_arm64
     targets: [darwin_arm64]
     skip: '{{ not (contains (envOrDefault "TARGETS" "darwin_arm64") "darwin_arm64") }}'
     hooks: {}
-  - <<: *linux
+  - &windows_amd64
+    <<: *linux
     id: windows_amd64
     targets: [windows_amd64]
     skip: '{{ not (contains (envOrDefault "TARGETS" "windows_amd64") "windows_amd64") }}'
     hooks: {}
+  - <<: [&lean {main: ./cmd/landfall-kustomize, binary: landfall-kustomize, hooks: {}}, *linux]
+    id: kustomize_linux_amd64
+  - {<<: [*lean, *linux_arm64], id: kustomize_linux_arm64}
+  - {<<: [*lean, *darwin_amd64], id: kustomize_darwin_amd64}
+  - {<<: [*lean, *darwin_arm64], id: kustomize_darwin_arm64}
+  - {<<: [*lean, *windows_amd64], id: kustomize_windows_amd64}
 
 archives:
   - formats: [tar.gz]

@@ -33,3 +33,5 @@ spec:
               git submodule update --init
               echo 'resources: ["file:///tmp/base"]' >/tmp/app/kustomization.yaml
               landfall build /tmp/app
+              landfall-kustomize argocd install /tmp/kustomize
+              /tmp/kustomize build /tmp/app

@@ -12,7 +12,7 @@ repoServer:
   initContainers:
     - name: landfall
       image: landfall # your copy of the image
-      args: [argocd, install, /landfall/kustomize]
+      command: [landfall-kustomize, argocd, install, /landfall/kustomize]
       securityContext:
         allowPrivilegeEscalation: false
         capabilities: {drop: [ALL]}

@@ -36,7 +36,7 @@ func runByArgo() bool { return os.Getenv("ARGOCD_APP_NAME") != "" }
 func argoInstallCommand() *cobra.Command {
 	return &cobra.Command{
 		Use:     "install FILE",
-		Short:   "Copy this binary to a file, for an init container that has no shell",
+		Short:   "Copy this executable to a file, for an init container that has no shell",
 		Example: "  landfall argocd install /custom-tools/kustomize",
 		Args:    cobra.ExactArgs(1),
 		RunE:    func(_ *cobra.Command, args []string) error { return copySelf(args[0]) },

@@ -24,7 +24,7 @@ spec:
       initContainers:
         - name: landfall
           image: landfall # set your copy under images
-          args: [argocd, install, /landfall/kustomize]
+          command: [landfall-kustomize, argocd, install, /landfall/kustomize]
           securityContext:
             allowPrivilegeEscalation: false
             capabilities: {drop: [ALL]}

@@ -6,9 +6,9 @@ metadata:
 spec:
   discover:
     find:
-      command: [landfall, argocd, discover]
+      command: [landfall-kustomize, argocd, discover]
   generate:
-    command: [landfall, argocd, generate]
+    command: [landfall-kustomize, argocd, generate]
   parameters:
     static:
       - {name: values-files, title: Values files, tooltip: Paths from the chart; they may be encrypted, collectionType: array}
