@@ -16,6 +16,7 @@ import (
 	"landfall/internal/predict"
 	"landfall/internal/secret"
 	"landfall/internal/workload"
+	"landfall/internal/workload/argo"
 	"landfall/internal/workload/tekton"
 )
 
@@ -103,7 +104,7 @@ func (c *Checker) expand(ctx context.Context, v *verdict, runs tekton.Options) [
 	return batches
 }
 
-// podsOf returns the pods of Kubernetes' own controllers, and those of Tekton.
+// podsOf returns the pods of Kubernetes' own controllers, and those of Tekton and Argo Workflows.
 func (c *Checker) podsOf(ctx context.Context, v *verdict, objects []manifest.Object, runs tekton.Options) []workload.Result {
 	unit := v.unit
 	options := workload.Options{Namespace: unit.Namespace, Requester: requesterOf(unit), Loose: unit.IsLoose(), Cluster: unit.View}
@@ -112,7 +113,7 @@ func (c *Checker) podsOf(ctx context.Context, v *verdict, objects []manifest.Obj
 	if remotes := c.options.Plan.Render.Remotes; remotes != nil {
 		runs.Remote = remotes
 	}
-	return []workload.Result{workload.Expand(objects, options), tekton.Expand(ctx, objects, runs)}
+	return []workload.Result{workload.Expand(objects, options), tekton.Expand(ctx, objects, runs), argo.Expand(objects, options)}
 }
 
 // examine takes each batch through the remaining stages, hands what it found to its unit, and returns the distinct pods.
@@ -187,6 +188,8 @@ func (b *batch) weighed(pod *Pod, found finding.Finding) finding.Finding {
 	case found.Severity != finding.Error:
 	case pod.Verdict.UnknownChange != nil:
 		return found.Doubted(*pod.Verdict.UnknownChange)
+	case lacks && b.verdict.templated[pod.Workload.Ref]:
+		return found.Doubted(manifest.Note{Text: "its Template, or the namespace in which that is processed, may hold what it lacks"})
 	case lacks && unit.Partial:
 		return found.Doubted(manifest.Note{Text: "a part of its root was not rendered, and may hold what it lacks"})
 	case found.Rule == finding.Refused && pod.Verdict.Doubt(pod.Workload) != nil:

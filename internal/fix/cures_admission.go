@@ -125,7 +125,7 @@ func (t *target) allowInPolicy() []cure {
 func (t *target) secureInjected() []cure {
 	c := t.cluster()
 	flags, _ := c.Find("ConfigMap", c.Tekton().Namespace, "feature-flags")
-	if !slices.ContainsFunc(t.pod.Verdict.Violations, func(v policy.Violation) bool {
+	if t.workload.Assembled || !slices.ContainsFunc(t.pod.Verdict.Violations, func(v policy.Violation) bool {
 		container := t.workload.Container(v.Container)
 		return container != nil && container.Role == workload.Injected
 	}) {

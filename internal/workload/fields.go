@@ -43,6 +43,9 @@ type ContainerFields struct {
 
 // Fields returns the map from the pod's fields to those that the user writes.
 func (p *Pod) Fields() FieldMap {
+	if p.Assembled {
+		return p.assembledFields()
+	}
 	if p.Run != nil {
 		return p.fieldsInRun()
 	}
@@ -52,6 +55,18 @@ func (p *Pod) Fields() FieldMap {
 	for _, list := range []string{"initContainers", "containers"} {
 		for i, item := range slices.Backward(p.Owner.Get(spec.at(list).Path...).Items()) {
 			fields.Containers[item.Get("name").String()] = ContainerFields{spec.at(list, strconv.Itoa(i)), []Field{spec.at("volumes")}}
+		}
+	}
+	return fields
+}
+
+// assembledFields has places only for the containers that were written, and for a securityContext that the pod has.
+func (p *Pod) assembledFields() FieldMap {
+	spec := Field{Anchor: p.Tree.Get("spec", "securityContext"), Up: 1}
+	fields := FieldMap{Spec: []Field{spec}, Containers: map[string]ContainerFields{}, Assembled: true}
+	for _, container := range p.Containers {
+		if container.Written != nil {
+			fields.Containers[container.Name] = ContainerFields{Field{Anchor: container.Written}, []Field{{Anchor: container.Written, Up: 1, Path: []string{"volumes"}}}}
 		}
 	}
 	return fields
@@ -88,7 +103,7 @@ func (p *Pod) Peers() []*Pod {
 
 // ScratchHome returns a folder that any user of the pod may take for a home.
 func (p *Pod) ScratchHome() string {
-	if p.Run == nil {
+	if p.Run == nil || p.Assembled {
 		return "/tmp"
 	}
 	return "/tekton/home"

@@ -2,7 +2,7 @@
 // create. Objects go in; out come pods that know who asks for them, which
 // claims they share, which pods ran before them, and where each field was set.
 //
-// Tekton's kinds are expanded by the subpackage tekton, into the same types.
+// The subpackages tekton and argo expand Tekton's runs and Argo's workflows into the same types.
 package workload
 
 import (
@@ -40,12 +40,25 @@ type Pod struct {
 	// Claims has one entry for each volume that a PersistentVolumeClaim backs.
 	Claims []Claim
 
-	// Task is nil unless Tekton creates the pod.
+	// Assembled is true if a controller other than Tekton puts the pod together from several places.
+	Assembled bool
+	// Partial is set for a pod of which an operator makes the rest.
+	Partial *Partial
+	// Injector is set for a pod that has Injected containers.
+	Injector Injector
+
+	// Task is nil unless the pod is part of a Run.
 	Task *Task
-	// Run is nil unless the pod is part of a Tekton run.
+	// Run is nil unless the pod is part of a Tekton run or an Argo workflow.
 	Run *Run
 	// After lists the pods of the same run that this one waits for directly.
 	After []*Pod
+}
+
+// An Injector is a controller that adds containers of its own.
+type Injector struct {
+	// Advice says how to give them a securityContext.
+	Name, Advice string
 }
 
 // A Role says when a container runs, and whose it is.
@@ -57,7 +70,7 @@ const (
 	Sidecar  Role = "sidecar"  // runs beside the main containers or the steps
 	Main     Role = "main"     // an ordinary container
 	Step     Role = "step"     // a Tekton step: created at pod start, run in list order
-	Injected Role = "injected" // added by Tekton: admitted, but never pulled or run
+	Injected Role = "injected" // added by the Injector: admitted, but never pulled or run
 )
 
 // A Container holds what the Kubernetes type does not say about a container.
@@ -80,7 +93,7 @@ type Container struct {
 	ContinueOnError bool
 	// ImageUser is the USER of an injected container's image, which is never pulled.
 	ImageUser *int64
-	// Doubt is set where a setting that is not known decides the securityContext of an injected container.
+	// Doubt is set where a setting that is not known decides the securityContext of the container.
 	Doubt *manifest.Note
 	// ImageUnknown says why the image cannot be known before the run, such as a
 	// parameter with no value. It is empty when the image is known.

@@ -2,7 +2,7 @@ package workload
 
 import "landfall/internal/manifest"
 
-// A Run is a Tekton PipelineRun or TaskRun: pods that run in a known order and
+// A Run is a Tekton PipelineRun or TaskRun, or an Argo workflow: pods that run in a known order and
 // may share volumes.
 type Run struct {
 	// Tree is the run as it was written. It is nil for a Pipeline or Task that
@@ -15,7 +15,7 @@ type Run struct {
 	Pods []*Pod
 }
 
-// A Task holds the facts of a pod that Tekton creates.
+// A Task holds the facts of a pod that is part of a Run.
 type Task struct {
 	// Name is the pipeline task's name, or the Task's own outside a pipeline.
 	Name string
@@ -27,6 +27,8 @@ type Task struct {
 	Finally bool
 	// Conditional is true where a "when" may skip the task.
 	Conditional bool
+	// Doubt is the unknown that decides whether a failure of the task fails the run, or "".
+	Doubt string
 	// AfterUnread is true where an earlier task, which could not be read, may have changed a workspace.
 	AfterUnread bool
 	// Assistant marks the affinity assistant, which holds a run's claims from

@@ -22,6 +22,10 @@ const (
 	nonRoot = 65532
 )
 
+func injector() workload.Injector {
+	return workload.Injector{Name: "Tekton", Advice: "set Tekton's feature flag " + securityContextSetting + ` to "true"`}
+}
+
 func hasScript(containers ...[]workload.Container) bool {
 	return slices.ContainsFunc(slices.Concat(containers...), func(c workload.Container) bool { return c.Script != nil })
 }
@@ -164,7 +168,7 @@ func (t *taskRun) warnOfRoot() {
 func (r *run) addAssistant(firstPod int) error {
 	const name = assistantName
 	pod := &workload.Pod{
-		Owner: r.owner, Ref: r.ref, Run: r.out, Requester: workload.ServiceAccount("kube-system", "statefulset-controller"),
+		Owner: r.owner, Ref: r.ref, Run: r.out, Injector: injector(), Requester: workload.ServiceAccount("kube-system", "statefulset-controller"),
 	}
 	var volumes []*manifest.Node
 	for _, binding := range r.Get("spec", "workspaces").Items() {

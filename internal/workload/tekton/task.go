@@ -73,7 +73,7 @@ func (t *taskRun) add(ctx context.Context, given values, stage *stage) (*workloa
 		t.facts.Results = append(t.facts.Results, resultsFolder+name)
 	}
 	pod := &workload.Pod{
-		Owner: t.owner, Ref: t.ref, Job: true, Task: &t.facts, Run: t.out, Containers: containers,
+		Owner: t.owner, Ref: t.ref, Job: true, Task: &t.facts, Run: t.out, Containers: containers, Injector: injector(),
 		Requester: workload.ServiceAccount(cmp.Or(t.Installation.Namespace, "tekton-pipelines"), "tekton-pipelines-controller"),
 		Tree:      t.tree(containers, volumes, account), Claims: t.standIns,
 	}
