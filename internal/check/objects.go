@@ -2,6 +2,7 @@ package check
 
 import (
 	"cmp"
+	"slices"
 
 	"landfall/internal/admit"
 	"landfall/internal/finding"
@@ -14,12 +15,19 @@ import (
 // refused is among them all the same, so that the faults of its pods come at once.
 func (v *verdict) store(server *admit.Server) []manifest.Object {
 	unit := v.unit
-	stored, scopes := make([]manifest.Object, len(unit.Judged)), unit.View.State().Scopes()
-	v.refused, v.faulted = map[string]bool{}, map[positionKey]bool{}
-	for i, object := range unit.Judged {
+	objects := slices.Clip(unit.Judged)
+	for _, object := range unit.Judged {
+		objects = append(objects, workload.Processed(object)...)
+	}
+	stored, scopes := make([]manifest.Object, len(objects)), unit.View.State().Scopes()
+	v.refused, v.faulted, v.templated = map[string]bool{}, map[positionKey]bool{}, map[string]bool{}
+	for i, object := range objects {
 		request := admit.Request{Ref: object.Ref(), Namespace: cmp.Or(object.Namespace(), unit.Namespace), User: requesterOf(unit), Loose: unit.IsLoose()}
 		if namespaced, _ := scopes.Namespaced(object); namespaced {
 			request.Ref = workload.Options{Namespace: unit.Namespace}.Ref(object)
+		}
+		if i >= len(unit.Judged) {
+			v.templated[request.Ref] = true
 		}
 		fate := server.Store(object, request)
 		v.add(fate.Findings, fate.Unchecked)

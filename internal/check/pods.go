@@ -4,10 +4,8 @@ import (
 	"cmp"
 	"context"
 	"slices"
-	"sync"
 
 	"landfall/internal/admit"
-	"landfall/internal/cluster"
 	"landfall/internal/finding"
 	"landfall/internal/manifest"
 	"landfall/internal/node"
@@ -16,11 +14,10 @@ import (
 	"landfall/internal/predict"
 	"landfall/internal/secret"
 	"landfall/internal/workload"
-	"landfall/internal/workload/argo"
-	"landfall/internal/workload/tekton"
+	"landfall/internal/workload/controllers"
 )
 
-// A batch is what is examined in one piece: the pods of a Tekton run, or else one pod.
+// A batch is what is examined in one piece: the pods of a run, or else one pod.
 type batch struct {
 	verdict *verdict
 	server  *admit.Server
@@ -36,12 +33,11 @@ type batch struct {
 // judge returns the verdict on each unit, and the distinct pods.
 func (c *Checker) judge(ctx context.Context, made *plan.Plan, units []*plan.Unit) ([]*verdict, []*Pod, error) {
 	verdicts, batches := make([]*verdict, len(units)), make([][]*batch, len(units))
-	judged := sync.OnceValue(func() *tekton.Usage {
-		var objects []manifest.Object
+	makers := controllers.New(func() (objects []manifest.Object) {
 		for _, unit := range made.Units {
 			objects = append(objects, unit.Judged...)
 		}
-		return tekton.NewUsage(objects)
+		return objects
 	})
 	err := parallel.Each(ctx, len(units), func(i int) (err error) {
 		v := &verdict{unit: units[i]}
@@ -52,7 +48,7 @@ func (c *Checker) judge(ctx context.Context, made *plan.Plan, units []*plan.Unit
 		}
 		v.add(v.unit.Findings, v.unit.Unchecked)
 		fault := parallel.Guard(func() error {
-			batches[i] = c.expand(ctx, v, tekton.Options{Judged: judged()})
+			batches[i] = c.expand(ctx, v, makers)
 			return nil
 		})
 		if fault != nil {
@@ -68,7 +64,7 @@ func (c *Checker) judge(ctx context.Context, made *plan.Plan, units []*plan.Unit
 }
 
 // expand turns the objects of a unit into pods.
-func (c *Checker) expand(ctx context.Context, v *verdict, runs tekton.Options) []*batch {
+func (c *Checker) expand(ctx context.Context, v *verdict, makers *controllers.Set) []*batch {
 	unit := v.unit
 	if len(unit.Judged) == 0 {
 		return nil
@@ -91,7 +87,7 @@ func (c *Checker) expand(ctx context.Context, v *verdict, runs tekton.Options) [
 	worker := node.New(host)
 	var batches []*batch
 	var run *workload.Run
-	for _, expanded := range c.podsOf(ctx, v, v.store(server), runs) {
+	for _, expanded := range c.podsOf(ctx, v, v.store(server), makers) {
 		v.add(slices.DeleteFunc(expanded.Findings, v.isUndecodable), expanded.Unchecked)
 		for _, pod := range expanded.Pods {
 			if pod.Run == nil || pod.Run != run {
@@ -104,16 +100,15 @@ func (c *Checker) expand(ctx context.Context, v *verdict, runs tekton.Options) [
 	return batches
 }
 
-// podsOf returns the pods of Kubernetes' own controllers, and those of Tekton and Argo Workflows.
-func (c *Checker) podsOf(ctx context.Context, v *verdict, objects []manifest.Object, runs tekton.Options) []workload.Result {
+// podsOf returns the pods that the controllers make of a unit's stored objects.
+func (c *Checker) podsOf(ctx context.Context, v *verdict, objects []manifest.Object, makers *controllers.Set) []workload.Result {
 	unit := v.unit
 	options := workload.Options{Namespace: unit.Namespace, Requester: requesterOf(unit), Loose: unit.IsLoose(), Cluster: unit.View}
-	runs.Options, runs.Bundles = options, bundles{v.images, c.options.Images.Cache}
-	runs.Installation = tekton.Installation{Tekton: unit.View.Tekton(), OpenShift: unit.View.Platform == cluster.OpenShift}
+	sources := controllers.Sources{Bundles: bundles{v.images, c.options.Images.Cache}}
 	if remotes := c.options.Plan.Render.Remotes; remotes != nil {
-		runs.Remote = remotes
+		sources.Remote = remotes
 	}
-	return []workload.Result{workload.Expand(objects, options), tekton.Expand(ctx, objects, runs), argo.Expand(objects, options)}
+	return makers.Expand(ctx, objects, options, sources)
 }
 
 // examine takes each batch through the remaining stages, hands what it found to its unit, and returns the distinct pods.

@@ -43,8 +43,8 @@ type ContainerFields struct {
 
 // Fields returns the map from the pod's fields to those that the user writes.
 func (p *Pod) Fields() FieldMap {
-	if p.Assembled {
-		return p.assembledFields()
+	if p.Partial != nil { // no edit could be shown to work
+		return FieldMap{}
 	}
 	if p.Run != nil {
 		return p.fieldsInRun()
@@ -60,32 +60,20 @@ func (p *Pod) Fields() FieldMap {
 	return fields
 }
 
-// assembledFields has places only for the containers that were written, and for a securityContext that the pod has.
-func (p *Pod) assembledFields() FieldMap {
-	spec := Field{Anchor: p.Tree.Get("spec", "securityContext"), Up: 1}
-	fields := FieldMap{Spec: []Field{spec}, Containers: map[string]ContainerFields{}, Assembled: true}
-	for _, container := range p.Containers {
-		if container.Written != nil {
-			fields.Containers[container.Name] = ContainerFields{Field{Anchor: container.Written}, []Field{{Anchor: container.Written, Up: 1, Path: []string{"volumes"}}}}
-		}
-	}
-	return fields
-}
-
 // fieldsInRun puts the pod's own fields in the run's pod template, or in the task's if the securityContext comes from there.
 func (p *Pod) fieldsInRun() FieldMap {
 	run, template := Field{Anchor: p.Run.Tree.Get("kind"), Up: 1}, p.Run.PodTemplatePath
 	fields := FieldMap{
 		Top: run, Spec: []Field{{Anchor: p.Tree.Get("spec", "securityContext"), Up: 1}, run.at(template...)},
-		Account:    run.at(template[:len(template)-1]...).at("serviceAccountName"),
+		Account:    run.at(p.Run.AccountPath...),
 		Containers: map[string]ContainerFields{}, Assembled: true,
 	}
 	for _, container := range p.Containers {
 		if container.Written == nil || container.Role == Injected {
 			continue
 		}
-		volumes := []Field{{Anchor: container.Written, Up: 2, Path: []string{"volumes"}}}
-		if container.Written.Key == "spec" { // a StepAction can have no volumes
+		volumes := []Field{{Anchor: container.Written, Up: container.VolumesUp, Path: []string{"volumes"}}}
+		if container.VolumesUp == 0 {
 			volumes = []Field{fields.Spec[0].at("volumes"), fields.Spec[1].at("volumes")}
 		}
 		fields.Containers[container.Name] = ContainerFields{Field{Anchor: container.Written}, volumes}
@@ -103,8 +91,8 @@ func (p *Pod) Peers() []*Pod {
 
 // ScratchHome returns a folder that any user of the pod may take for a home.
 func (p *Pod) ScratchHome() string {
-	if p.Run == nil || p.Assembled {
+	if p.Run == nil || p.Run.Home == "" {
 		return "/tmp"
 	}
-	return "/tekton/home"
+	return p.Run.Home
 }

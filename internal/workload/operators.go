@@ -26,16 +26,11 @@ func operatorNote(object manifest.Object) string {
 		"InferenceService.serving.kserve.io", "VirtualMachine.kubevirt.io", "EventListener.triggers.tekton.dev":
 		return operatorReason
 	}
-	if isCustom(group) && !IsWorkflow(object) && !describesMachines(group) && !strings.HasSuffix(group, "fluxcd.io") && object.Kind() != "Application" &&
+	if isCustom(group) && !DescribesRuns(object) && !describesMachines(group) && !strings.HasSuffix(group, "fluxcd.io") && object.Kind() != "Application" &&
 		object.Kind() != "ApplicationSet" && !strings.HasSuffix(group, "kyverno.io") && describesPods(object.Get("spec")) {
 		return operatorReason
 	}
 	return ""
-}
-
-// IsWorkflow reports whether the package argo expands an object.
-func IsWorkflow(object manifest.Object) bool {
-	return object.Group() == "argoproj.io" && slices.Contains([]string{"Workflow", "CronWorkflow", "WorkflowTemplate", "ClusterWorkflowTemplate"}, object.Kind())
 }
 
 // describesMachines is true of the groups in which an image is a machine's, and a container is a cloud's.
@@ -44,10 +39,9 @@ func describesMachines(group string) bool {
 		func(suffix string) bool { return strings.HasSuffix(group, suffix) })
 }
 
-// isCustom reports whether a group is neither Kubernetes' own nor Tekton's.
+// isCustom reports whether a group is not Kubernetes' own.
 func isCustom(group string) bool {
-	return strings.Contains(group, ".") && !strings.HasSuffix(group, ".k8s.io") &&
-		group != "tekton.dev" && group != "triggers.tekton.dev"
+	return strings.Contains(group, ".") && !strings.HasSuffix(group, ".k8s.io")
 }
 
 // describesPods reports whether a custom resource has a field that only makes

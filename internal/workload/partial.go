@@ -91,7 +91,7 @@ func (r *Result) addPartial(object manifest.Object, options Options) {
 		if spec == nil || spec.Decode(&corev1.PodSpec{}) != nil {
 			continue
 		}
-		pod := &Pod{Owner: object, Ref: options.Ref(object), Partial: partial, Assembled: true, Requester: ServiceAccount("kube-system", "statefulset-controller")}
+		pod := &Pod{Owner: object, Ref: options.Ref(object), Partial: partial, Requester: ServiceAccount("kube-system", "statefulset-controller")}
 		pod.Tree = NewTree(manifest.NewMap(spec.At).With(spec, "spec"), AsName(nameOf(object)), options.NamespaceOf(object), spec.At)
 		r.Add(pod, options)
 	}

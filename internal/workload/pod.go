@@ -27,7 +27,7 @@ type Pod struct {
 	// of the line that set them, through templates and parameters.
 	Tree *manifest.Node
 	// TemplatePath leads from Owner to the mapping that holds the pod's metadata
-	// and spec. It is empty for a bare Pod, and unused for a Tekton pod.
+	// and spec. It is empty for a bare Pod, and unused for the pod of a Run.
 	TemplatePath []string
 
 	Requester Requester
@@ -40,8 +40,6 @@ type Pod struct {
 	// Claims has one entry for each volume that a PersistentVolumeClaim backs.
 	Claims []Claim
 
-	// Assembled is true if a controller other than Tekton puts the pod together from several places.
-	Assembled bool
 	// Partial is set for a pod of which an operator makes the rest.
 	Partial *Partial
 	// Injector is set for a pod that has Injected containers.
@@ -59,6 +57,8 @@ type Pod struct {
 type Injector struct {
 	// Advice says how to give them a securityContext.
 	Name, Advice string
+	// Switch, if it has a key, is the entry of a ConfigMap that does so when it is "true".
+	Switch struct{ Namespace, ConfigMap, Key string }
 }
 
 // A Role says when a container runs, and whose it is.
@@ -69,7 +69,7 @@ const (
 	Init     Role = "init"     // runs to completion before the next one starts
 	Sidecar  Role = "sidecar"  // runs beside the main containers or the steps
 	Main     Role = "main"     // an ordinary container
-	Step     Role = "step"     // a Tekton step: created at pod start, run in list order
+	Step     Role = "step"     // created at pod start, run in list order
 	Injected Role = "injected" // added by the Injector: admitted, but never pulled or run
 )
 
@@ -82,12 +82,13 @@ type Container struct {
 	Role    Role
 	// Tree is the container's node in Pod.Tree.
 	Tree *manifest.Node
-	// Written is what the user wrote for a Tekton step or sidecar, before any
-	// template or parameter: its item in the Task, or the spec of its StepAction.
+	// Written is what the user wrote for a container of a Run, before any
+	// template or parameter, such as its item in the Task or the spec of its StepAction.
 	Written *manifest.Node
-	// Script is set for a Tekton step or sidecar that has one. The container's
-	// command is then Script.Path, and its args are the script's arguments.
-	// Tekton's own entrypoint wrapper is left out of every command.
+	// VolumesUp counts the levels from Written up to the mapping that may list volumes for it. It is 0 if none may.
+	VolumesUp int
+	// Script is set for a container of a Run that has one. Its command or its args then name Script.Path.
+	// The controller's own wrapper is left out of every command.
 	Script *Script
 	// ContinueOnError is a step's "onError: continue".
 	ContinueOnError bool

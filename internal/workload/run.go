@@ -8,9 +8,11 @@ type Run struct {
 	// Tree is the run as it was written. It is nil for a Pipeline or Task that
 	// has no run in the input and is judged as "tkn start" would run it.
 	Tree *manifest.Node
-	// PodTemplatePath leads from Tree to the pod template of the whole run,
-	// whether or not it has one.
-	PodTemplatePath []string
+	// PodTemplatePath and AccountPath lead from Tree to the pod fields and the
+	// service account of the whole run, whether or not it has them.
+	PodTemplatePath, AccountPath []string
+	// Home is a folder that the controller gives each pod and that any user may write, or "".
+	Home string
 	// Pods is ordered so that each pod comes after all that it follows.
 	Pods []*Pod
 }
@@ -53,7 +55,7 @@ type NeededResult struct {
 	At       manifest.Position
 }
 
-// A Script is the text that a Tekton step or sidecar runs.
+// A Script is the text that a container of a Run runs.
 type Script struct {
 	// Path is where the container finds it, with mode 0755.
 	Path string

@@ -9,6 +9,7 @@ import (
 
 	"landfall/internal/finding"
 	"landfall/internal/manifest"
+	"landfall/internal/once"
 	"landfall/internal/workload"
 )
 
@@ -20,26 +21,30 @@ const (
 
 // Expand returns the pods of every workflow among the objects.
 func Expand(objects []manifest.Object, options workload.Options) workload.Result {
-	e := &expander{Options: options, local: map[reference]manifest.Object{}}
+	e := &expander{Options: options, local: map[reference]manifest.Object{}, used: map[reference]bool{}, reached: map[*manifest.Node]bool{}}
 	var workflows []manifest.Object
-	used := map[reference]bool{}
 	for _, object := range objects {
 		if !workload.IsWorkflow(object) {
 			continue
 		}
 		workflows, e.local[reference{object.Kind(), object.Name()}] = append(workflows, object), object
 		object.Rewrite(func(node *manifest.Node) *manifest.Node {
-			if target := referenceOf(node); (node.Key == "templateRef" || node.Key == "workflowTemplateRef") && target.name != object.Name() {
-				used[target] = true
+			if target := referenceOf(node); (node.Key == "templateRef" || node.Key == "workflowTemplateRef") && target != (reference{object.Kind(), object.Name()}) {
+				e.used[target] = true
 			}
 			return node
 		})
 	}
-	for _, object := range workflows {
-		if !used[reference{object.Kind(), object.Name()}] {
-			e.expand(object)
+	// What others refer to comes last, for the templates that none of them has reached.
+	for _, used := range []bool{false, true} {
+		for _, object := range workflows {
+			if e.used[reference{object.Kind(), object.Name()}] == used {
+				e.expand(object, used)
+			}
 		}
 	}
+	e.result.Findings = once.DropRepeatsBy(e.result.Findings, func(f finding.Finding) string { return f.At.String() + f.Message })
+	e.result.Unchecked = once.DropRepeats(e.result.Unchecked)
 	return e.result
 }
 
@@ -55,8 +60,11 @@ func referenceOf(node *manifest.Node) reference {
 // An expander holds what all the workflows of one input share.
 type expander struct {
 	workload.Options
-	local  map[reference]manifest.Object
-	result workload.Result
+	local map[reference]manifest.Object
+	// used has what another object refers to, and reached the templates that have been called.
+	used    map[reference]bool
+	reached map[*manifest.Node]bool
+	result  workload.Result
 	// calls and bytes count toward the limits.
 	calls, bytes int
 	cut          bool
@@ -78,15 +86,16 @@ type workflow struct {
 	blind bool
 }
 
-func (e *expander) expand(object manifest.Object) {
-	w := &workflow{expander: e, owner: object, ref: e.Ref(object), namespace: e.NamespaceOf(object), out: &workload.Run{}}
+func (e *expander) expand(object manifest.Object, used bool) {
+	path := []string{"spec"}
+	if object.Kind() == "CronWorkflow" {
+		path = append(path, "workflowSpec")
+	}
+	w := &workflow{expander: e, owner: object, ref: e.Ref(object), namespace: e.NamespaceOf(object), spec: object.Get(path...)}
 	if object.Kind() == kindClusterTemplate {
 		w.ref = object.Ref()
 	}
-	if object.Kind() != kindTemplate && object.Kind() != kindClusterTemplate {
-		w.out.Tree = object.Node
-	}
-	w.spec, w.settings = cmp.Or(object.Get("spec", "workflowSpec"), object.Get("spec")), e.settingsFor(w.namespace)
+	w.settings = e.settingsFor(w.namespace)
 	if ref := w.spec.Get("workflowTemplateRef"); ref != nil {
 		base := w.library(ref)
 		if base == nil {
@@ -95,24 +104,37 @@ func (e *expander) expand(object manifest.Object) {
 		w.spec = patched(base, w.spec)
 	}
 	w.spec = patched(w.settings.defaults, w.spec)
+	w.validate(object.Get(path...))
 	w.globals = values{"workflow.namespace": w.namespace}
 	w.globals.declare("workflow.parameters.", w.spec.Get("arguments", "parameters"), nil)
 
 	entry, start := w.spec.Get("entrypoint"), call{scope: w.spec, given: w.arguments(w.spec, w.globals)}
 	switch {
-	case entry.String() != "":
+	case entry.String() != "" && !used:
+		w.out = &workload.Run{Tree: object.Node, PodTemplatePath: path, AccountPath: append(slices.Clip(path), "serviceAccountName")}
 		start.name = entry.Text
 		start.after = w.callNamed(entry, start)
-		if exit := w.spec.Get("onExit"); exit.String() != "" {
-			start.name, start.final = exit.Text, true
-			w.callNamed(exit, start)
-		}
-	case w.out.Tree != nil || w.spec.Get("templates") == nil:
+		w.callHooks(w.spec, w.globals, start)
+	case !w.isLibrary() || w.spec.Get("templates") == nil:
 		w.note(object.Nearest("spec"), "it has no entrypoint, so it is taken for a patch")
-	default: // a library, whose templates have nothing to do with each other
+	default:
+		w.callEach(start)
+	}
+}
+
+func (w *workflow) isLibrary() bool {
+	return w.owner.Kind() == kindTemplate || w.owner.Kind() == kindClusterTemplate
+}
+
+// callEach runs the templates of a library apart from each other. Those that call others go first, since they give the arguments.
+func (w *workflow) callEach(start call) {
+	for _, calling := range []bool{true, false} {
 		for _, template := range w.spec.Get("templates").Items() {
-			start.name, w.out = template.Get("name").String(), &workload.Run{}
-			w.callTemplate(template, start)
+			if !w.reached[template] && calling == (cmp.Or(template.Get("steps"), template.Get("dag")) != nil) {
+				// A caller from elsewhere has prepared the volumes.
+				start.name, w.out, w.blind = template.Get("name").String(), &workload.Run{}, true
+				w.callTemplate(template, start)
+			}
 		}
 	}
 }
@@ -120,6 +142,10 @@ func (e *expander) expand(object manifest.Object) {
 // library returns the spec of the WorkflowTemplate that a reference names, or notes that it is not known.
 func (w *workflow) library(ref *manifest.Node) *manifest.Node {
 	target := referenceOf(ref)
+	if workload.IsPlaceholder(target.name) {
+		w.note(ref.At, "which "+target.kind+" it names is known only at run time")
+		return nil
+	}
 	if own, ok := w.local[target]; ok {
 		return own.Get("spec")
 	}
@@ -132,6 +158,18 @@ func (w *workflow) library(ref *manifest.Node) *manifest.Node {
 			return entry.Get("spec")
 		}
 	}
+	var unused []string
+	for other := range w.local {
+		if other.kind == target.kind && !w.used[other] && other.name != w.owner.Name() {
+			unused = append(unused, other.name)
+		}
+	}
+	slices.Sort(unused)
+	if near, ok := manifest.Closest(target.name, unused); ok {
+		w.fail(finding.MissingReference, manifest.Errorf(ref.Nearest("name"), "there is no %s %s", target.kind, target.name).
+			WithNote(w.local[reference{target.kind, near}].Nearest("metadata", "name"), "nothing refers to %s %s", target.kind, near).WithHint("did you mean %s?", near), nil)
+		return nil
+	}
 	w.note(ref.At, target.kind+" "+target.name+" is not in the input; if the cluster has it, give its file with --cluster")
 	return nil
 }
@@ -140,20 +178,11 @@ func (w *workflow) note(at manifest.Position, reason string) {
 	w.result.Unchecked = append(w.result.Unchecked, finding.Unchecked{Object: w.ref, At: at, Reason: reason})
 }
 
-// refuseName reports a name that none of a list's items has.
-func (w *workflow) refuseName(name *manifest.Node, noun string, list *manifest.Node) {
-	var names []string
+func namesIn(list *manifest.Node) (names []string) {
 	for _, item := range list.Items() {
 		names = append(names, item.Get("name").String())
 	}
-	if workload.IsPlaceholder(name.Text) || slices.ContainsFunc(names, workload.IsPlaceholder) {
-		w.note(name.At, "which "+noun+" it names is known only at run time")
-		return
-	}
-	problem := manifest.Errorf(name.At, "the workflow will fail: there is no %s %s", noun, name.Text).WithHint("name a %s that exists", noun).Suggest(name.Text, names)
-	found := finding.FromError(finding.MissingReference, problem, name.At)
-	found.Object = w.ref
-	w.result.Findings = append(w.result.Findings, found)
+	return names
 }
 
 func itemWith(list *manifest.Node, key, value string) *manifest.Node {

@@ -35,9 +35,11 @@ type call struct {
 
 // callNamed and the other calls return the pods that what comes next waits for.
 func (w *workflow) callNamed(name *manifest.Node, c call) []*workload.Pod {
-	template := itemWith(c.scope.Get("templates"), "name", name.Text)
+	template := w.lookUp(name, "template", c.scope.Get("templates"))
 	if template == nil {
-		w.refuseName(name, "template", c.scope.Get("templates"))
+		if workload.IsPlaceholder(name.Text) {
+			w.note(name.At, "which template it names is known only at run time")
+		}
 		return w.unread(c)
 	}
 	return w.callTemplate(template, c)
@@ -65,6 +67,7 @@ func (w *workflow) callTemplate(template *manifest.Node, c call) []*workload.Pod
 	w.open = append(w.open, template)
 	defer func() { w.open = w.open[:len(w.open)-1] }()
 	in := maps.Clone(w.globals)
+	w.reached[template] = true
 	in.declare("inputs.parameters.", template.Get("inputs", "parameters"), c.given)
 	switch {
 	case template.Get("steps") != nil:
@@ -109,10 +112,12 @@ func (w *workflow) callStep(step *manifest.Node, in values, c call) (ends []*wor
 		inner, each := in.withItem(item), c
 		each.given = w.arguments(step, inner)
 		if item != nil {
-			each.row = string(item.JSON())
+			each.row = cmp.Or(item.String(), string(item.JSON()))
 		}
 		ends = append(ends, w.callTarget(w.fill(step.Only("template", "templateRef"), inner), step.Get("inline"), each)...)
 	}
+	c.after = ends
+	w.callHooks(step, in, c)
 	return ends
 }
 
@@ -130,40 +135,45 @@ func (w *workflow) callTarget(target, inline *manifest.Node, c call) []*workload
 	return w.callNamed(name, c)
 }
 
-// dependencies returns the names of the tasks that one waits for.
-func dependencies(task *manifest.Node) []*manifest.Node {
-	names := slices.Clone(task.Get("dependencies").Items())
-	for _, word := range strings.FieldsFunc(task.Get("depends").String(), func(r rune) bool { return strings.ContainsRune("&|!() \t\n", r) }) {
-		name, _, _ := strings.Cut(word, ".")
-		names = append(names, manifest.NewString(name, task.Nearest("depends")))
-	}
-	return names
-}
-
 func (w *workflow) callGraph(tasks *manifest.Node, in values, c call) (all []*workload.Pod) {
-	byName, ends := map[string]*manifest.Node{}, map[*manifest.Node][]*workload.Pod{}
-	for _, task := range tasks.Items() {
-		byName[task.Get("name").String()] = task
-	}
-	var visit func(task *manifest.Node) []*workload.Pod
-	visit = func(task *manifest.Node) []*workload.Pod {
-		if known, seen := ends[task]; seen {
-			return known
-		}
-		ends[task] = nil
+	ordered, _ := inOrder(tasks)
+	ends := map[string][]*workload.Pod{}
+	for _, task := range ordered {
 		own := c
 		for _, name := range dependencies(task) {
-			if earlier := byName[name.Text]; earlier != nil {
-				own.after = once.DropRepeats(slices.Concat(own.after, visit(earlier)))
-			} else if !strings.Contains(task.Get("depends").String(), "{{") {
-				w.refuseName(name, "task", tasks)
-			}
+			own.after = once.DropRepeats(slices.Concat(own.after, ends[name.Text]))
 		}
-		ends[task] = w.callStep(task, in, own)
-		return ends[task]
-	}
-	for _, task := range tasks.Items() {
-		all = append(all, visit(task)...)
+		own.doubt = cmp.Or(own.doubt, toleranceOf(task, tasks))
+		last := w.callStep(task, in, own)
+		ends[task.Get("name").String()], all = last, append(all, last...)
 	}
 	return once.DropRepeats(all)
+}
+
+// toleranceOf says why a task may fail without harm, if another one counts on that.
+func toleranceOf(task, tasks *manifest.Node) string {
+	name := task.Get("name").String()
+	if slices.ContainsFunc(tasks.Items(), func(other *manifest.Node) bool {
+		return strings.Contains(other.Get("depends").String(), name+".Failed")
+	}) {
+		return "whether anything needs " + name + ", since another task runs when it fails"
+	}
+	return ""
+}
+
+// callHooks calls the exit handler and the other hooks of a workflow or step. Nothing waits for them.
+func (w *workflow) callHooks(holder *manifest.Node, in values, c call) {
+	c.final = true
+	if exit := holder.Get("onExit"); exit.String() != "" {
+		c.name = exit.Text
+		w.callNamed(exit, c)
+	}
+	for _, hook := range holder.Get("hooks").Fields() {
+		each := c
+		each.name, each.given = c.name+"-"+hook.Key, w.arguments(hook, in)
+		if hook.Get("expression") != nil {
+			each.doubt = "whether the hook " + hook.Key + " runs, since it has a condition"
+		}
+		w.callTarget(hook, nil, each)
+	}
 }

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strconv"
 
+	"landfall/internal/finding"
 	"landfall/internal/manifest"
 	"landfall/internal/workload"
 )
@@ -50,7 +51,7 @@ func named(container *manifest.Node, name string, at manifest.Position) *manifes
 func (w *workflow) addPod(written *manifest.Node, in values, c call) *workload.Pod {
 	template, shared := w.fill(patched(w.spec.Get("templateDefaults").Without("script").Without("container"), written), in), w.fill(w.spec.Without("templates"), in)
 	pod := &workload.Pod{
-		Owner: w.owner, Ref: w.ref, Job: true, Run: w.out, After: c.after, Assembled: true, Requester: workload.ServiceAccount("argo", "argo"),
+		Owner: w.owner, Ref: w.ref, Job: !template.Get("daemon").True(), Run: w.out, After: c.after, Requester: workload.ServiceAccount("argo", "argo"),
 		Task:     &workload.Task{Name: c.name, Combination: c.row, At: written.At, Finally: c.final, Conditional: c.doubt != "", Doubt: c.doubt, AfterUnread: w.blind},
 		Injector: workload.Injector{Name: "Argo Workflows", Advice: "give the executor a securityContext in the workflow controller's ConfigMap"},
 	}
@@ -85,7 +86,7 @@ func (w *workflow) addPod(written *manifest.Node, in values, c call) *workload.P
 // containers returns a pod's spec with the user's containers, and the executor's two.
 func (w *workflow) containers(template *manifest.Node) *manifest.Node {
 	at := template.At
-	mains := slices.Clone(template.Get("containerSet", "containers").Items())
+	mains, _ := inOrder(template.Get("containerSet", "containers"))
 	for i, member := range mains {
 		mains[i] = member.Without("dependencies").WithItems("volumeMounts", template.Get("containerSet", "volumeMounts").Items()...)
 	}
@@ -137,6 +138,7 @@ func (w *workflow) withVolumes(pod *workload.Pod, spec, offered *manifest.Node) 
 				claim := templates.Index(slices.IndexFunc(templates.Items(), func(t *manifest.Node) bool { return t.Get("metadata", "name").String() == name }))
 				id := w.ref + "/" + name
 				if claim == nil {
+					w.lackVolume(mount, offered)
 					claim, id = manifest.NewMap(mount.At), id+"/"+strconv.Itoa(w.calls)
 				}
 				volume, pod.Claims = workload.ClaimVolume(name, workload.AsName("pvc-"+name), mount.At), append(pod.Claims, workload.NewClaim(name, id, claim))
@@ -147,8 +149,30 @@ func (w *workflow) withVolumes(pod *workload.Pod, spec, offered *manifest.Node) 
 	return spec
 }
 
+// lackVolume reports a mount of no volume. Who calls a library may bring it, and so may the controller's workflowDefaults.
+func (w *workflow) lackVolume(mount, offered *manifest.Node) {
+	name, names := mount.Get("name").String(), namesIn(offered.Get("volumes"))
+	for _, claim := range offered.Get("volumeClaimTemplates").Items() {
+		names = append(names, claim.Get("metadata", "name").String())
+	}
+	if w.isLibrary() || slices.ContainsFunc(append(names, name), workload.IsPlaceholder) || slices.Contains(executorVolumes(), name) {
+		return
+	}
+	var doubt *manifest.Note
+	if _, near := manifest.Closest(name, names); !near && w.settings.doubt != nil {
+		doubt = &manifest.Note{Text: "workflowDefaults in the controller's ConfigMap may add it; give that with --cluster"}
+	}
+	w.fail(finding.MissingReference, manifest.Errorf(mount.Nearest("name"), "there is no volume %s", name).WithHint("add %s to volumes", name).Suggest(name, names), doubt)
+}
+
+// executorVolumes are those that the controller adds itself.
+func executorVolumes() []string {
+	return []string{"input-artifacts", "var-run-argo", "tmp-dir-argo", "argo-staging"}
+}
+
 // describe adds what a pod's tree does not say of its containers.
 func (w *workflow) describe(pod *workload.Pod, written, template *manifest.Node) {
+	members := written.Get("containerSet", "containers")
 	for i := range pod.Containers {
 		container := &pod.Containers[i]
 		container.Doubt = w.settings.doubt
@@ -156,9 +180,16 @@ func (w *workflow) describe(pod *workload.Pod, written, template *manifest.Node)
 		case name == "init" || name == "wait":
 			container.Role = workload.Injected
 		case itemWith(template.Get("sidecars"), "name", name) != nil:
-			container.Role, container.Written = workload.Sidecar, itemWith(written.Get("sidecars"), "name", name)
-		case container.Role == workload.Main:
-			container.Written = cmp.Or(written.Get("container"), written.Get("script"), itemWith(written.Get("containerSet", "containers"), "name", name))
+			container.Role, container.Written, container.VolumesUp = workload.Sidecar, itemWith(written.Get("sidecars"), "name", name), 2
+		case container.Role != workload.Main:
+			container.Written, container.VolumesUp = itemWith(written.Get("initContainers"), "name", name), 2
+		case members != nil:
+			container.Written, container.VolumesUp = itemWith(members, "name", name), 3
+			if slices.ContainsFunc(members.Items(), func(member *manifest.Node) bool { return member.Get("dependencies") != nil }) {
+				container.Role = workload.Step
+			}
+		case name == "main":
+			container.Written, container.VolumesUp = cmp.Or(written.Get("container"), written.Get("script")), 1
 			if source := template.Get("script", "source"); source != nil {
 				container.Script = &workload.Script{Path: scriptPath, Text: source.Text, At: source.At}
 			}

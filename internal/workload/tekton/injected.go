@@ -1,6 +1,7 @@
 package tekton
 
 import (
+	"cmp"
 	"path"
 	"slices"
 	"strconv"
@@ -22,8 +23,13 @@ const (
 	nonRoot = 65532
 )
 
-func injector() workload.Injector {
-	return workload.Injector{Name: "Tekton", Advice: "set Tekton's feature flag " + securityContextSetting + ` to "true"`}
+// namespace is where the controller runs.
+func (i Installation) namespace() string { return cmp.Or(i.Namespace, "tekton-pipelines") }
+
+func (i Installation) injector() workload.Injector {
+	injector := workload.Injector{Name: "Tekton", Advice: "set Tekton's feature flag " + securityContextSetting + ` to "true"`}
+	injector.Switch.Namespace, injector.Switch.ConfigMap, injector.Switch.Key = i.namespace(), "feature-flags", securityContextSetting
+	return injector
 }
 
 func hasScript(containers ...[]workload.Container) bool {
@@ -168,7 +174,7 @@ func (t *taskRun) warnOfRoot() {
 func (r *run) addAssistant(firstPod int) error {
 	const name = assistantName
 	pod := &workload.Pod{
-		Owner: r.owner, Ref: r.ref, Run: r.out, Injector: injector(), Requester: workload.ServiceAccount("kube-system", "statefulset-controller"),
+		Owner: r.owner, Ref: r.ref, Run: r.out, Injector: r.Installation.injector(), Requester: workload.ServiceAccount("kube-system", "statefulset-controller"),
 	}
 	var volumes []*manifest.Node
 	for _, binding := range r.Get("spec", "workspaces").Items() {

@@ -18,6 +18,11 @@ type Installation struct {
 	OpenShift bool
 }
 
+// InstalledIn returns the Tekton that a cluster has, or would have.
+func InstalledIn(view *cluster.View) Installation {
+	return Installation{Tekton: view.Tekton(), OpenShift: view.Platform == cluster.OpenShift}
+}
+
 type release = cluster.TektonRelease
 
 // The first release with each behaviour, from tektoncd/pipeline at its tags.

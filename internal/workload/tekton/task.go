@@ -1,7 +1,6 @@
 package tekton
 
 import (
-	"cmp"
 	"context"
 	"slices"
 
@@ -73,8 +72,8 @@ func (t *taskRun) add(ctx context.Context, given values, stage *stage) (*workloa
 		t.facts.Results = append(t.facts.Results, resultsFolder+name)
 	}
 	pod := &workload.Pod{
-		Owner: t.owner, Ref: t.ref, Job: true, Task: &t.facts, Run: t.out, Containers: containers, Injector: injector(),
-		Requester: workload.ServiceAccount(cmp.Or(t.Installation.Namespace, "tekton-pipelines"), "tekton-pipelines-controller"),
+		Owner: t.owner, Ref: t.ref, Job: true, Task: &t.facts, Run: t.out, Containers: containers, Injector: t.Installation.injector(),
+		Requester: workload.ServiceAccount(t.Installation.namespace(), "tekton-pipelines-controller"),
 		Tree:      t.tree(containers, volumes, account), Claims: t.standIns,
 	}
 	t.output.add(pod.Tree, containers...)

@@ -93,7 +93,7 @@ func (e *expander) expand(ctx context.Context, owner, object manifest.Object, wr
 	if r.namespace == "" || workload.IsPlaceholder(r.namespace) {
 		r.namespace = e.NamespaceOf(owner)
 	}
-	r.out = &workload.Run{PodTemplatePath: r.runLevel("podTemplate")}
+	r.out = &workload.Run{PodTemplatePath: r.runLevel("podTemplate"), AccountPath: r.runLevel("serviceAccountName"), Home: "/tekton/home"}
 	if written {
 		r.out.Tree = object.Node
 	}
