@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"landfall/internal/cluster"
 	"landfall/internal/manifest"
 	"landfall/internal/workload"
 )
@@ -151,7 +152,7 @@ func (t *taskRun) script(node *manifest.Node, file string) *workload.Script {
 	var preamble string
 	switch {
 	case strings.HasPrefix(strings.TrimSpace(node.Text), "#!"):
-	case t.Installation.Has(quietScripts):
+	case t.Installation.Has(cluster.TektonQuietScripts):
 		preamble = "#!/bin/sh\nset -e\n"
 	default:
 		preamble = "#!/bin/sh\nset -xe\n"

@@ -4,6 +4,7 @@ import (
 	"context"
 	"slices"
 
+	"landfall/internal/cluster"
 	"landfall/internal/manifest"
 	"landfall/internal/workload"
 )
@@ -124,7 +125,7 @@ func (t *taskRun) bindAll(given values) error {
 	byDefault, err := t.Installation.template("default-pod-template")
 	ofRun := t.Get(t.runLevel("podTemplate")...)
 	ofTask := first(t.override().Get("podTemplate"), t.override().Get("taskPodTemplate"))
-	if ofTask != nil && !t.Installation.Has(mergedPodTemplates) {
+	if ofTask != nil && !t.Installation.Has(cluster.TektonMergedPodTemplates) {
 		ofRun = nil
 	}
 	t.podTemplate = underPodTemplate(underPodTemplate(byDefault, ofRun), ofTask)

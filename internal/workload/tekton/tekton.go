@@ -44,6 +44,7 @@ func Expand(ctx context.Context, objects []manifest.Object, options Options) wor
 				e.expand(ctx, object, startedByHand(object), false)
 			}
 		default:
+			e.checkTriggers(object)
 			for _, embedded := range local.triggeredRuns(object) {
 				e.expand(ctx, object, embedded, true)
 			}
