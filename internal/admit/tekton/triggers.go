@@ -88,7 +88,7 @@ func (c *triggerCheck) strays() {
 	_, strays := fault.Strays(c.object, builtin.ShapeOf(triggerType(c.object.Kind())))
 	for _, f := range strays {
 		isUnknown := f.Class == fault.Unknown
-		if f.Class == fault.Unmergeable || isUnknown && (!c.strict || isMiscased(f)) {
+		if f.Class == fault.Unmergeable || isUnknown && (!c.strict || isMiscased(f) || slices.Equal(f.Path[max(len(f.Path)-2, 0):], []string{"template", "name"})) {
 			continue
 		}
 		if isUnknown && !f.Sure {
@@ -140,6 +140,8 @@ func (c *triggerCheck) trigger(trigger place) {
 		c.refuse(template, "a template has both ref and spec", "remove one")
 	case template.has("spec"):
 		c.template(template.in("spec"))
+	case template.has("name") && c.strict:
+		c.refuse(template.in("name"), "a template is named by ref, and no longer by name", "write ref")
 	case template.Get("ref").String() == "" && c.Has(cluster.TektonStable):
 		c.require(template, "the template's ref or spec")
 	}
