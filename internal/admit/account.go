@@ -1,6 +1,7 @@
 package admit
 
 import (
+	"cmp"
 	"slices"
 	"strings"
 
@@ -17,6 +18,13 @@ const (
 	accountKind = "ServiceAccount"
 	tokenPath   = "/var/run/secrets/kubernetes.io/serviceaccount"
 )
+
+// withAccountName returns a copy of a pod that names the account it runs as.
+func withAccountName(pod *corev1.Pod) *corev1.Pod {
+	pod = policy.Copy(pod)
+	pod.Spec.ServiceAccountName = cmp.Or(pod.Spec.ServiceAccountName, pod.Spec.DeprecatedServiceAccount, "default")
+	return pod
+}
 
 func (r *review) accountAt() manifest.Position {
 	if spec := r.source.Tree.Get("spec"); spec.Get("serviceAccountName") == nil {

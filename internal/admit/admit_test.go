@@ -47,7 +47,7 @@ spec:
 	for _, other := range s.others {
 		state.Add(&cluster.Member{Given: own.Given, Objects: objectsOf(t, other)})
 	}
-	server := New(state.View(own))
+	server := New(state.View(own), Defaults)
 	return server, server.Admit(workload.Expand(own.Objects, workload.Options{}).Pods[0])
 }
 
@@ -295,7 +295,7 @@ func TestPoliciesThatTheServerWillNotUse(t *testing.T) {
 func judgeFirst(t *testing.T, profile, text string, options workload.Options) string {
 	t.Helper()
 	objects := objectsOf(t, text)
-	server := New(load(t, strings.Fields(profile)...).With(objects, ""))
+	server := New(load(t, strings.Fields(profile)...).With(objects, ""), Defaults)
 	verdict := server.Admit(workload.Expand(objects, options).Pods[0])
 	return string(verdict.Outcome) + "\n" + account(server, verdict)
 }

@@ -1,6 +1,7 @@
 package admit
 
 import (
+	"slices"
 	"testing"
 
 	"landfall/internal/cluster"
@@ -30,3 +31,8 @@ func objectsOf(t testing.TB, text string) []manifest.Object {
 
 // Validators is filled from outside the package, since the plugins import it.
 var Validators []Plugin
+
+// Defaults has only those of their steps that fill in a pod.
+func Defaults(view *cluster.View) []Step {
+	return slices.DeleteFunc(Validators[0](view), func(step Step) bool { return step.Phase != Defaulting })
+}

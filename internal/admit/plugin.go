@@ -67,7 +67,9 @@ type Request struct {
 type Standing struct {
 	// Partial is set if something else may complete the object, and Sample if it may be only for show. Each says why.
 	Partial, Sample *manifest.Note
-	// Fleeting is set if the old object may be gone by the time that this one comes.
+	// Unclaimed is true if a search found the object, and nothing is known to deploy it.
+	Unclaimed bool
+	// Fleeting is set if the old object may be gone by the time that this one comes, or may be another cluster's.
 	Fleeting *manifest.Note
 	// ServerSide is true if it is known to be sent by server-side apply, and ClientSide if its deployer may well use another way.
 	ServerSide, ClientSide bool
@@ -217,7 +219,7 @@ func (r *review) mutate() {
 		return
 	}
 	earlier := r.Defaults
-	r.Pod, r.Chain, r.Defaults = withDefaults(r.Pod), nil, nil
+	r.Pod, r.Chain, r.Defaults = withAccountName(r.Pod), nil, nil
 	r.take(r.setDefaults, r.addServiceAccount, r.applyPolicies)
 	r.Defaults = append(r.Defaults, slices.DeleteFunc(slices.Clone(earlier), r.isOverruled)...)
 }

@@ -74,7 +74,7 @@ func TestAnswersOfTheSCCPlugin(t *testing.T) {
 	}
 	for _, c := range cases {
 		if worlds[c.World] == nil {
-			worlds[c.World] = New(load(t, testenv.Shared(t, "truth", "scc", "worlds", c.World+".yaml")).With(nil, ""))
+			worlds[c.World] = New(load(t, testenv.Shared(t, "truth", "scc", "worlds", c.World+".yaml")).With(nil, ""), Defaults)
 		}
 		pods := workload.Expand(objectsOf(t, string(c.Pod)), workload.Options{Requester: workload.Requester{User: c.User, Groups: c.Groups}}).Pods
 		if diff := cmp.Diff(c.Result, asRecorded(worlds[c.World].Admit(pods[0])), cmpopts.EquateEmpty()); diff != "" {

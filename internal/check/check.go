@@ -38,6 +38,9 @@ type Options struct {
 	// Images configures the image stores. Their paths and platform come from each unit's flags.
 	Images image.Options
 
+	// DryRun is true if the live cluster itself will judge each update.
+	DryRun bool
+
 	StopAfter Stage
 	Shard     Shard
 }

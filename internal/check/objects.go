@@ -2,7 +2,6 @@ package check
 
 import (
 	"cmp"
-	"slices"
 
 	"landfall/internal/admit"
 	"landfall/internal/finding"
@@ -15,20 +14,10 @@ import (
 // refused is among them all the same, so that the faults of its pods come at once.
 func (v *verdict) store(server *admit.Server) []manifest.Object {
 	unit := v.unit
-	objects := slices.Clip(unit.Judged)
-	for _, object := range unit.Judged {
-		objects = append(objects, workload.Processed(object)...)
-	}
-	stored, scopes := make([]manifest.Object, len(objects)), unit.View.State().Scopes()
-	v.refused, v.faulted, v.templated = map[string]bool{}, map[positionKey]bool{}, map[string]bool{}
-	for i, object := range objects {
-		request := admit.Request{Ref: object.Ref(), Namespace: cmp.Or(object.Namespace(), unit.Namespace), User: requesterOf(unit), Loose: unit.IsLoose()}
-		if namespaced, _ := scopes.Namespaced(object); namespaced {
-			request.Ref = workload.Options{Namespace: unit.Namespace}.Ref(object)
-		}
-		if i >= len(unit.Judged) {
-			v.templated[request.Ref] = true
-		}
+	stored := make([]manifest.Object, len(unit.Judged))
+	v.refused, v.faulted = map[string]bool{}, map[positionKey]bool{}
+	for i, object := range unit.Judged {
+		request := admit.Request{Ref: v.refOf(object), Namespace: cmp.Or(object.Namespace(), unit.Namespace), User: requesterOf(unit), Loose: unit.IsLoose()}
 		fate := server.Store(object, request)
 		v.add(fate.Findings, fate.Unchecked)
 		v.notices = append(v.notices, fate.Notices...)
@@ -38,6 +27,14 @@ func (v *verdict) store(server *admit.Server) []manifest.Object {
 		stored[i], v.refused[request.Ref] = fate.Object, v.refused[request.Ref] || fate.Refused
 	}
 	return stored
+}
+
+// refOf names an object in reports.
+func (v *verdict) refOf(object manifest.Object) string {
+	if namespaced, _ := v.unit.View.State().Scopes().Namespaced(object); namespaced {
+		return workload.Options{Namespace: v.unit.Namespace}.Ref(object)
+	}
+	return object.Ref()
 }
 
 // repeatsOwner reports whether a finding about a pod says what has been said of the object that holds it.

@@ -4,8 +4,10 @@ import (
 	"cmp"
 	"context"
 	"slices"
+	"sync"
 
 	"landfall/internal/admit"
+	"landfall/internal/cluster"
 	"landfall/internal/finding"
 	"landfall/internal/manifest"
 	"landfall/internal/node"
@@ -14,10 +16,10 @@ import (
 	"landfall/internal/predict"
 	"landfall/internal/secret"
 	"landfall/internal/workload"
-	"landfall/internal/workload/controllers"
+	"landfall/internal/workload/tekton"
 )
 
-// A batch is what is examined in one piece: the pods of a run, or else one pod.
+// A batch is what is examined in one piece: the pods of a Tekton run, or else one pod.
 type batch struct {
 	verdict *verdict
 	server  *admit.Server
@@ -32,12 +34,14 @@ type batch struct {
 
 // judge returns the verdict on each unit, and the distinct pods.
 func (c *Checker) judge(ctx context.Context, made *plan.Plan, units []*plan.Unit) ([]*verdict, []*Pod, error) {
+	namesakes := namesakesIn(made.Units)
 	verdicts, batches := make([]*verdict, len(units)), make([][]*batch, len(units))
-	makers := controllers.New(func() (objects []manifest.Object) {
+	judged := sync.OnceValue(func() *tekton.Usage {
+		var objects []manifest.Object
 		for _, unit := range made.Units {
 			objects = append(objects, unit.Judged...)
 		}
-		return objects
+		return tekton.NewUsage(objects)
 	})
 	err := parallel.Each(ctx, len(units), func(i int) (err error) {
 		v := &verdict{unit: units[i]}
@@ -47,8 +51,9 @@ func (c *Checker) judge(ctx context.Context, made *plan.Plan, units []*plan.Unit
 			return err
 		}
 		v.add(v.unit.Findings, v.unit.Unchecked)
+		v.updates = c.updatesOf(ctx, v, namesakes)
 		fault := parallel.Guard(func() error {
-			batches[i] = c.expand(ctx, v, makers)
+			batches[i] = c.expand(ctx, v, tekton.Options{Judged: judged()})
 			return nil
 		})
 		if fault != nil {
@@ -64,20 +69,21 @@ func (c *Checker) judge(ctx context.Context, made *plan.Plan, units []*plan.Unit
 }
 
 // expand turns the objects of a unit into pods.
-func (c *Checker) expand(ctx context.Context, v *verdict, makers *controllers.Set) []*batch {
+func (c *Checker) expand(ctx context.Context, v *verdict, runs tekton.Options) []*batch {
 	unit := v.unit
 	if len(unit.Judged) == 0 {
 		return nil
 	}
 	server := admit.New(unit.View, c.options.Admission...)
 	server.StandingOf = func(object manifest.Object) admit.Standing {
-		standing := c.standingOf(unit, object)
+		standing := standingOf(unit, object)
+		standing.Fleeting = v.updates.doubtOf(object)
 		if secrets := c.options.Plan.Render.Secrets; secrets.Used() {
 			standing.IsSecret = secrets.HasDecrypted
 		}
 		return standing
 	}
-	server.OldOf = func(object manifest.Object) manifest.Object { return c.oldOf(unit, object) }
+	server.OldOf = v.updates.oldOf
 	v.add(server.Findings(), server.Unchecked())
 	v.add(secret.Ciphertext(unit.Judged, unit.Courier), nil)
 	host := node.Options{Cluster: unit.View, Images: v.images, Objects: unit.Objects}
@@ -87,7 +93,7 @@ func (c *Checker) expand(ctx context.Context, v *verdict, makers *controllers.Se
 	worker := node.New(host)
 	var batches []*batch
 	var run *workload.Run
-	for _, expanded := range c.podsOf(ctx, v, v.store(server), makers) {
+	for _, expanded := range c.podsOf(ctx, v, v.store(server), runs) {
 		v.add(slices.DeleteFunc(expanded.Findings, v.isUndecodable), expanded.Unchecked)
 		for _, pod := range expanded.Pods {
 			if pod.Run == nil || pod.Run != run {
@@ -100,15 +106,16 @@ func (c *Checker) expand(ctx context.Context, v *verdict, makers *controllers.Se
 	return batches
 }
 
-// podsOf returns the pods that the controllers make of a unit's stored objects.
-func (c *Checker) podsOf(ctx context.Context, v *verdict, objects []manifest.Object, makers *controllers.Set) []workload.Result {
+// podsOf returns the pods of Kubernetes' own controllers, and those of Tekton.
+func (c *Checker) podsOf(ctx context.Context, v *verdict, objects []manifest.Object, runs tekton.Options) []workload.Result {
 	unit := v.unit
 	options := workload.Options{Namespace: unit.Namespace, Requester: requesterOf(unit), Loose: unit.IsLoose(), Cluster: unit.View}
-	sources := controllers.Sources{Bundles: bundles{v.images, c.options.Images.Cache}}
+	runs.Options, runs.Bundles = options, bundles{v.images, c.options.Images.Cache}
+	runs.Installation = tekton.Installation{Tekton: unit.View.Tekton(), OpenShift: unit.View.Platform == cluster.OpenShift}
 	if remotes := c.options.Plan.Render.Remotes; remotes != nil {
-		sources.Remote = remotes
+		runs.Remote = remotes
 	}
-	return makers.Expand(ctx, objects, options, sources)
+	return []workload.Result{workload.Expand(objects, options), tekton.Expand(ctx, objects, runs)}
 }
 
 // examine takes each batch through the remaining stages, hands what it found to its unit, and returns the distinct pods.
@@ -183,8 +190,6 @@ func (b *batch) weighed(pod *Pod, found finding.Finding) finding.Finding {
 	case found.Severity != finding.Error:
 	case pod.Verdict.UnknownChange != nil:
 		return found.Doubted(*pod.Verdict.UnknownChange)
-	case lacks && b.verdict.templated[pod.Workload.Ref]:
-		return found.Doubted(manifest.Note{Text: "its Template, or the namespace in which that is processed, may hold what it lacks"})
 	case lacks && unit.Partial:
 		return found.Doubted(manifest.Note{Text: "a part of its root was not rendered, and may hold what it lacks"})
 	case found.Rule == finding.Refused && pod.Verdict.Doubt(pod.Workload) != nil:

@@ -37,6 +37,7 @@ type Result struct {
 
 // A verdict is all that was found of one unit, before it is merged with that of the others.
 type verdict struct {
+	updates   updates
 	unit      *plan.Unit
 	images    *image.Store
 	findings  []Finding
@@ -46,8 +47,6 @@ type verdict struct {
 	refused map[string]bool
 	// faulted has the places at which admission has found fault with the unit's objects.
 	faulted map[positionKey]bool
-	// templated has the objects that only processing an OpenShift Template gives, by their Ref.
-	templated map[string]bool
 }
 
 func (v *verdict) add(findings []finding.Finding, unchecked []finding.Unchecked) {

@@ -21,12 +21,9 @@ var (
 )
 
 // standingOf says how sure it is that a unit's object reaches the server as it stands.
-func (c *Checker) standingOf(unit *plan.Unit, object manifest.Object) admit.Standing {
+func standingOf(unit *plan.Unit, object manifest.Object) admit.Standing {
 	standing := admit.Standing{ByHelm: unit.Kind == render.Release || unit.Kind == render.Chart, ServerSide: isServerSide(unit, object)}
 	standing.ClientSide = !standing.ServerSide && (standing.ByHelm || unit.By.Node != nil)
-	if limit := object.Get("spec", "ttlSecondsAfterFinished"); limit != nil && c.earlier != nil {
-		standing.Fleeting = &manifest.Note{At: limit.At, Text: "the old one may have been deleted by then"}
-	}
 	switch {
 	case unit.Guess != nil && unit.Kind == render.Release:
 		standing.Sample = unit.Guess
@@ -38,6 +35,7 @@ func (c *Checker) standingOf(unit *plan.Unit, object manifest.Object) admit.Stan
 	case unit.IsBase:
 		standing.Partial = &manifest.Note{Text: "an overlay may complete it"}
 	case unit.Recipe.Certainty == render.Found:
+		standing.Unclaimed = true
 		path := unit.Path
 		if unit.Kind == render.Manifests {
 			path = object.At.File()
@@ -76,29 +74,4 @@ func syncOptions(unit *plan.Unit, object manifest.Object) []string {
 func isServerSide(unit *plan.Unit, object manifest.Object) bool {
 	options := syncOptions(unit, object)
 	return unit.By.Kind() == "Kustomization" || slices.Contains(options, "ServerSideApply=true") && !slices.Contains(options, "ServerSideApply=false")
-}
-
-// isMadeAnew reports whether an object is deleted where it cannot be changed, or never changed at all.
-func isMadeAnew(unit *plan.Unit, object manifest.Object) bool {
-	options, spec := syncOptions(unit, object), unit.By.Get("spec")
-	marked := func(key string) string {
-		return strings.ToLower(cmp.Or(object.Annotation(key), object.Get("metadata", "labels", key).String()))
-	}
-	return object.Name() == "" || slices.Contains(options, "Force=true") || slices.Contains(options, "Replace=true") ||
-		spec.Get("force").True() || spec.Get("upgrade", "force").True() || marked("kustomize.toolkit.fluxcd.io/force") == "enabled" ||
-		marked("kustomize.toolkit.fluxcd.io/ssa") == "ifnotpresent" || marked("argocd.argoproj.io/hook") != "" ||
-		marked("helm.sh/hook") != "" && (unit.By.Node != nil || unit.Kind != render.Manifests)
-}
-
-// oldOf returns what an object of a unit will update: what a cluster file holds, or else what the earlier commit deployed.
-func (c *Checker) oldOf(unit *plan.Unit, object manifest.Object) manifest.Object {
-	id := object.ID(unit.Namespace)
-	old, held := unit.View.Held(id)
-	if !held && c.earlier != nil {
-		old = c.earlier.Counterpart(unit, id)
-	}
-	if old.Node == nil || isMadeAnew(unit, object) {
-		return manifest.Object{}
-	}
-	return old
 }

@@ -52,7 +52,7 @@ func (f *deployFlags) prepare(ctx context.Context, a *app, paths []string) (*dep
 	if err != nil {
 		return nil, err
 	}
-	options.Plan.Flags.Cluster = []string{cluster.Live}
+	options.Plan.Flags.Cluster, options.DryRun = []string{cluster.Live}, true
 	options.Plan.Flags.As, options.Plan.Flags.AsGroups = connection.Config.Impersonate.UserName, connection.Config.Impersonate.Groups
 	options.Plan.Connect = func() (*cluster.Connection, error) { return connection, nil }
 	input, notices, err := deploy.Render(ctx, client, options.Plan.Render, paths)

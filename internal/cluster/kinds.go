@@ -108,32 +108,53 @@ func (s Scopes) with(apis []API) Scopes {
 	return s
 }
 
-func (s Scopes) define(objects []manifest.Object) {
-	for _, definition := range objects {
-		if spec := definition.Get("spec"); definition.Is(crdGroup, crdKind) {
-			s[[2]string{spec.Get("group").String(), spec.Get("names", "kind").String()}] = spec.Get("scope").String() != "Cluster"
-		}
-	}
-}
-
 // Scopes reads the CustomResourceDefinitions of the members that have been added by its first call, and their cluster files.
 func (s *State) Scopes() Scopes { return s.scopes() }
 
 func (s *State) readScopes() Scopes {
-	scopes, seen := Scopes{}, map[*Given]bool{nil: true}
-	for _, member := range s.members {
-		if given := member.Given; !seen[given] {
-			seen[given] = true
-			for _, snapshot := range given.snapshots {
-				scopes.with(snapshot.served().apis)
-			}
-			for _, file := range given.files {
-				scopes.define(file.Objects)
-			}
+	scopes := Scopes{}
+	for _, given := range s.givens() {
+		for _, snapshot := range given.snapshots {
+			scopes.with(snapshot.served().apis)
 		}
 	}
-	scopes.define(s.All(crdGroup, crdKind))
+	for _, definition := range s.definitions() {
+		spec := definition.Get("spec")
+		scopes[[2]string{spec.Get("group").String(), spec.Get("names", "kind").String()}] = spec.Get("scope").String() != "Cluster"
+	}
 	return scopes
+}
+
+func (s *State) givens() []*Given {
+	var givens []*Given
+	for _, member := range s.members {
+		if member.Given != nil && !slices.Contains(givens, member.Given) {
+			givens = append(givens, member.Given)
+		}
+	}
+	return givens
+}
+
+// definitions returns the CustomResourceDefinitions of the cluster files, and then those of the members.
+func (s *State) definitions() []placed {
+	id := manifest.ID{Group: crdGroup, Kind: crdKind}
+	var all []placed
+	for _, given := range s.givens() {
+		all = append(all, given.names.of(given.files, id).all...)
+	}
+	return append(all, s.names.of(s.members, id).all...)
+}
+
+// Plural returns the name of a kind in requests, or "" if none of the CustomResourceDefinitions that Scopes reads is for it.
+func (s *State) Plural(group, kind string) string { return s.plurals()[[2]string{group, kind}] }
+
+func (s *State) readPlurals() map[[2]string]string {
+	plurals := map[[2]string]string{}
+	for _, definition := range s.definitions() {
+		spec := definition.Get("spec")
+		plurals[[2]string{spec.Get("group").String(), spec.Get("names", "kind").String()}] = spec.Get("names", "plural").String()
+	}
+	return plurals
 }
 
 // Namespaced reports whether an object has a namespace, if its kind is built in or defined.

@@ -9,6 +9,7 @@ import (
 	"strings"
 	"sync"
 
+	"landfall/internal/cluster/kube"
 	"landfall/internal/manifest"
 	"landfall/internal/source"
 )
@@ -36,6 +37,7 @@ type Given struct {
 	why       manifest.Note
 	runtime   Runtime
 	namespace string // of the live context
+	live      *liveObjects
 	stored    *layer
 	files     []*Member
 	names     nameIndex
@@ -97,8 +99,12 @@ func (g *Given) read(ctx context.Context, name string, options Options) (*manife
 	if err != nil {
 		return nil, err
 	}
-	g.namespace = connection.Namespace
-	snapshot, err := TakeSnapshot(ctx, connection)
+	client, err := kube.New(connection.Config)
+	if err != nil {
+		return nil, err
+	}
+	g.namespace, g.live = connection.Namespace, &liveObjects{server: api{client}}
+	snapshot, err := g.live.server.snapshot(ctx, connection.Namespace)
 	if err != nil {
 		return nil, err
 	}

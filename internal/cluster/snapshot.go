@@ -39,8 +39,11 @@ func TakeSnapshot(ctx context.Context, connection *Connection) (*Snapshot, error
 	if err != nil {
 		return nil, err
 	}
-	server := api{client}
-	facts, err := server.identify(ctx)
+	return api{client}.snapshot(ctx, connection.Namespace)
+}
+
+func (a api) snapshot(ctx context.Context, namespace string) (*Snapshot, error) {
+	facts, err := a.identify(ctx)
 	if err != nil {
 		return nil, err
 	}
@@ -53,7 +56,7 @@ func TakeSnapshot(ctx context.Context, connection *Connection) (*Snapshot, error
 	readers.SetLimit(4)
 	for i, r := range resources {
 		readers.Go(func() (err error) {
-			readings[i], err = server.read(ctx, facts, r, connection.Namespace)
+			readings[i], err = a.read(ctx, facts, r, namespace)
 			return err
 		})
 	}

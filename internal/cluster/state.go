@@ -23,6 +23,7 @@ type State struct {
 	clues   func() clues
 	layer   func() *layer
 	scopes  func() Scopes
+	plurals func() map[[2]string]string
 }
 
 // A Member is the objects of one unit.
@@ -33,8 +34,6 @@ type Member struct {
 	// Namespace is for objects that name none. If it is empty, the cluster chooses.
 	Namespace string
 	Given     *Given
-	// TektonVersion is what the settings say, or "".
-	TektonVersion string
 
 	names    nameIndex
 	surveyed sync.Once
@@ -51,7 +50,7 @@ func NewState() *State {
 		}
 		return all
 	})
-	s.layer, s.scopes = sync.OnceValue(s.index), sync.OnceValue(s.readScopes)
+	s.layer, s.scopes, s.plurals = sync.OnceValue(s.index), sync.OnceValue(s.readScopes), sync.OnceValue(s.readPlurals)
 	return s
 }
 

@@ -30,7 +30,7 @@ func objectManuals() []Manual {
 		{
 			Rule: Immutable, Stage: StageAdmission, Summary: "A change is one that the server cannot make in place",
 			Cause: "Some fields are fixed once an object exists, such as a workload's selector, a Job's template and a binding's role. " +
-				"The old object is known from `--since` or a cluster file.",
+				"The old object is known from `--since`, a cluster file or `--cluster live`.",
 			Remedy: "Undo the change, give the object a new name, or have the deployer delete it and make it anew.",
 			Example: `metadata:
   annotations:

@@ -43,9 +43,6 @@ type ContainerFields struct {
 
 // Fields returns the map from the pod's fields to those that the user writes.
 func (p *Pod) Fields() FieldMap {
-	if p.Partial != nil { // no edit could be shown to work
-		return FieldMap{}
-	}
 	if p.Run != nil {
 		return p.fieldsInRun()
 	}
@@ -65,15 +62,15 @@ func (p *Pod) fieldsInRun() FieldMap {
 	run, template := Field{Anchor: p.Run.Tree.Get("kind"), Up: 1}, p.Run.PodTemplatePath
 	fields := FieldMap{
 		Top: run, Spec: []Field{{Anchor: p.Tree.Get("spec", "securityContext"), Up: 1}, run.at(template...)},
-		Account:    run.at(p.Run.AccountPath...),
+		Account:    run.at(template[:len(template)-1]...).at("serviceAccountName"),
 		Containers: map[string]ContainerFields{}, Assembled: true,
 	}
 	for _, container := range p.Containers {
 		if container.Written == nil || container.Role == Injected {
 			continue
 		}
-		volumes := []Field{{Anchor: container.Written, Up: container.VolumesUp, Path: []string{"volumes"}}}
-		if container.VolumesUp == 0 {
+		volumes := []Field{{Anchor: container.Written, Up: 2, Path: []string{"volumes"}}}
+		if container.Written.Key == "spec" { // a StepAction can have no volumes
 			volumes = []Field{fields.Spec[0].at("volumes"), fields.Spec[1].at("volumes")}
 		}
 		fields.Containers[container.Name] = ContainerFields{Field{Anchor: container.Written}, volumes}
@@ -91,8 +88,8 @@ func (p *Pod) Peers() []*Pod {
 
 // ScratchHome returns a folder that any user of the pod may take for a home.
 func (p *Pod) ScratchHome() string {
-	if p.Run == nil || p.Run.Home == "" {
+	if p.Run == nil {
 		return "/tmp"
 	}
-	return p.Run.Home
+	return "/tekton/home"
 }

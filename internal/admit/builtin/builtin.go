@@ -4,8 +4,8 @@ package builtin
 
 import (
 	"cmp"
-	"crypto/sha256"
 	"reflect"
+	"slices"
 	"strings"
 
 	"k8s.io/apimachinery/pkg/runtime"
@@ -34,6 +34,8 @@ type reading struct {
 	// typed has no defaults, and is nil if the object cannot be decoded. Nobody may change it.
 	typed  runtime.Object
 	strays []fault.Fault
+	// blanks are the values of a Secret that typed has a stand-in for.
+	blanks []fault.Fault
 	// invalid has the faults of a create, for each release and namespace.
 	invalid once.Map[place, []fault.Fault]
 }
@@ -44,7 +46,7 @@ type place struct {
 }
 
 // readings goes by content, since overlays repeat most of their objects.
-var readings once.Map[[sha256.Size]byte, *reading]
+var readings once.Map[manifest.Digest, *reading]
 
 func kindOf(object manifest.Object) schema.GroupVersionKind {
 	return schema.FromAPIVersionAndKind(object.APIVersion(), object.Kind())
@@ -56,32 +58,38 @@ func read(object manifest.Object) *reading {
 	if kind.Version == runtime.APIVersionInternal || !legacyscheme.Scheme.Recognizes(kind) {
 		return nil
 	}
-	r, _ := readings.Do(sha256.Sum256(object.JSON()), func() (*reading, error) {
-		r := &reading{}
-		typed, _ := legacyscheme.Scheme.New(kind) // it is recognised
-		var tree *manifest.Node
-		tree, r.strays = fault.Strays(manifest.Object{Node: withStandIns(object)}, ShapeOf(reflect.TypeOf(typed)))
-		if err := tree.Decode(typed); err != nil {
-			r.strays = append(r.strays, fault.Fault{Class: fault.Mistyped, Text: "it cannot be decoded", Entry: "cannot unmarshal a value", Fix: "check the types of its values"})
-			return r, nil //nolint:nilerr // the message may quote a secret
-		}
+	r, _ := readings.Do(object.Digest(), func() (*reading, error) { return newReading(object, kind), nil })
+	if slices.ContainsFunc(r.strays, func(f fault.Fault) bool { return f.Class == fault.Unknown || f.Class == fault.Mistyped }) {
+		return newReading(object, kind) // how such a fault is mended depends on how it was written
+	}
+	return r
+}
+
+func newReading(object manifest.Object, kind schema.GroupVersionKind) *reading {
+	r := &reading{}
+	typed, _ := legacyscheme.Scheme.New(kind) // it is recognised
+	tree := r.withStandIns(object)
+	tree, r.strays = fault.Strays(manifest.Object{Node: tree}, ShapeOf(reflect.TypeOf(typed)))
+	if tree.Decode(typed) == nil {
 		r.typed = typed
-		return r, nil
-	})
+	} else { // its message may quote a secret
+		r.strays = append(r.strays, fault.Fault{Class: fault.Mistyped, Text: "it cannot be decoded", Entry: "cannot unmarshal a value", Fix: "check the types of its values"})
+	}
 	return r
 }
 
 // withStandIns gives a Secret's unknown values one that every type of Secret takes.
-func withStandIns(object manifest.Object) *manifest.Node {
+func (r *reading) withStandIns(object manifest.Object) *manifest.Node {
 	data := object.Get("data")
 	if object.Kind() != "Secret" || !data.Is(manifest.Map) {
 		return object.Node
 	}
 	return object.With(data.MapChildren(func(value *manifest.Node) *manifest.Node {
-		if fault.IsUnfilled(value) || strings.ContainsAny(value.Text, "$<") || strings.Contains(value.Text, "REPLACE") {
-			return manifest.NewString("e30=", value.At).Named(value.Key) // {}
+		if !fault.IsUnfilled(value) && !strings.ContainsAny(value.Text, "$<") {
+			return value
 		}
-		return value
+		r.blanks = append(r.blanks, fault.Fault{Class: fault.Unfilled, Path: []string{"data", value.Key}})
+		return manifest.NewString("e30=", value.At).Named(value.Key) // {}
 	}), "data")
 }
 
@@ -153,5 +161,5 @@ func (s server) faultsOf(request *admit.Request, r *reading) []fault.Fault {
 	if len(r.strays) == 0 {
 		faults = append(faults, s.faultsOfUpdate(request, r.typed, invalid)...)
 	}
-	return faults
+	return append(faults, r.blanks...)
 }

@@ -11,6 +11,7 @@ import (
 	"landfall/internal/admit"
 	"landfall/internal/admit/builtin"
 	"landfall/internal/check"
+	"landfall/internal/cluster"
 	"landfall/internal/plan"
 	"landfall/internal/settings"
 )
@@ -18,6 +19,10 @@ import (
 type scene struct {
 	// file is the object's path in the tree, and old what a cluster file holds.
 	cluster, file, object, old string
+	// live, if it is set, is the cluster.
+	live *cluster.Connection
+	// beside is a second root.
+	beside string
 	// want has one line for each finding, and for each unchecked item that is about no image. A line of the report must hold its parts, which "…" parts.
 	want string
 }
@@ -39,7 +44,14 @@ func (s scene) report(t *testing.T) []string {
 	if s.old != "" {
 		flags.Cluster = append(flags.Cluster, write(filepath.Join(t.TempDir(), "old.yaml"), s.old))
 	}
-	result, err := check.New(check.Options{Admission: []admit.Plugin{builtin.Plugin}, Plan: plan.Options{Dir: dir, Flags: flags}}).Paths(t.Context(), []string{dir})
+	if s.beside != "" {
+		write(filepath.Join(dir, "other/a.yaml"), s.beside)
+	}
+	options := plan.Options{Dir: dir, Flags: flags}
+	if s.live != nil {
+		options.Flags.Cluster, options.Connect = []string{cluster.Live}, func() (*cluster.Connection, error) { return s.live, nil }
+	}
+	result, err := check.New(check.Options{Admission: []admit.Plugin{builtin.Plugin}, Plan: options}).Paths(t.Context(), []string{dir})
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -114,6 +126,7 @@ func TestFieldsAndValues(t *testing.T) {
 		"a Secret's value":          {object: object("v1", "Secret", "data: {a: hunter2!}"), want: "error invalid 4…data.a is not base64"},
 		"a Secret's JSON":           {object: object("v1", "Secret", "type: kubernetes.io/dockerconfigjson\nstringData: {.dockerconfigjson: hunter2}"), want: "error invalid 5"},
 		"an allocated port":         {object: service("type: LoadBalancer, externalTrafficPolicy: Local")},
+		"too much data":             {object: object("v1", "ConfigMap", "data: {a: "+strings.Repeat("a", 1<<20+1)+"}"), want: "error invalid…may not be more than 1048576 bytes"},
 		"a headless Service":        {object: service("clusterIP: None")},
 		"a generated name":          {object: strings.Replace(pod("", ""), "name: web", "generateName: web-", 1)},
 	})
@@ -136,6 +149,8 @@ func TestNoFlood(t *testing.T) {
 	play(t, map[string]scene{
 		"a variable in a number": {object: deployment("imagePullPolicy: Sometimes", "replicas: '${N}'"), want: "error invalid 6\nunchecked: a value is filled in later"},
 		"a variable in a name":   {object: strings.Replace(service(""), "web", "'${NAME}'", 1), want: "unchecked: a value is filled in later"},
+		"a variable in a Secret": {object: object("v1", "Secret", "data: {a: '${KEY}'}"), want: "unchecked: a value is filled in later"},
+		"a word to replace":      {object: object("v1", "Secret", "data: {a: REPLACE_ME}"), want: "unchecked: a value is filled in later"},
 		"a patch by its shape":   {object: patch, want: "unchecked…taken for a patch"},
 		"a patch by its name":    {file: "app/patch-type.yaml", object: object("v1", "Service", "spec: {type: NodePort}"), want: "unchecked…taken for a patch"},
 		"no patch":               {object: object("v1", "Service", "spec: {type: NodePort}"), want: "error invalid 4…spec needs ports"},
@@ -149,13 +164,17 @@ func TestUpdates(t *testing.T) {
 	}
 	forced := strings.Replace(job("b"), "web}", "web, annotations: {argocd.argoproj.io/sync-options: 'Force=true,Replace=true'}}", 1)
 	play(t, map[string]scene{
-		"a change that is allowed":   {old: deployment("", ""), object: deployment("args: [a]", "replicas: 3")},
-		"a selector":                 {old: strings.ReplaceAll(deployment("", ""), "app: web", "app: old"), object: deployment("", ""), want: "error immutable 4…field is immutable"},
+		"a change that is allowed": {old: deployment("", ""), object: deployment("args: [a]", "replicas: 3")},
+		"a selector":               {old: strings.ReplaceAll(deployment("", ""), "app: web", "app: old"), object: deployment("", ""), want: "error immutable 4…field is immutable"},
+		"one of two environments": {
+			old: strings.ReplaceAll(deployment("", ""), "app: web", "app: old"), beside: strings.ReplaceAll(deployment("", ""), "app: web", "app: old"),
+			object: deployment("", ""), want: "warning immutable 4",
+		},
 		"a Job's template":           {old: job("a"), object: job("b"), want: "error immutable 5…give the object a new name"},
 		"a Job's generated selector": {old: job("a"), object: strings.Replace(job("a"), "web}", "web, labels: {a: b}}", 1)},
 		"a Job that is made anew":    {old: job("a"), object: forced},
 		"a Service made headless":    {old: service(""), object: service("clusterIP: None"), want: "error immutable 4"},
-		"an address that is pinned":  {old: service(""), object: service("clusterIP: 10.96.0.7")},
+		"an address that is pinned":  {old: service(""), object: service("clusterIP: 10.96.0.7"), want: "warning immutable 4"},
 		"a default that is kept":     {old: deployment("", ""), object: deployment("", "strategy: {type: Recreate}"), want: "error immutable 7…set it to null"},
 	})
 }

@@ -83,13 +83,7 @@ func ResourceOf(view *cluster.View, object manifest.Object) (resource schema.Gro
 	if stem, found := strings.CutSuffix(resource.Resource, "ies"); found && stem != "" && strings.ContainsAny(stem[len(stem)-1:], "aeiou") {
 		resource.Resource = stem + "ys"
 	}
-	if _, builtIn := cluster.Scopes(nil).Namespaced(object); !builtIn {
-		for _, definition := range view.State().All("apiextensions.k8s.io", "CustomResourceDefinition") {
-			if spec := definition.Get("spec"); spec.Get("group").String() == resource.Group && spec.Get("names", "kind").String() == object.Kind() {
-				resource.Resource = cmp.Or(spec.Get("names", "plural").String(), resource.Resource)
-			}
-		}
-	}
+	resource.Resource = cmp.Or(view.State().Plural(resource.Group, object.Kind()), resource.Resource)
 	namespaced, known := view.State().Scopes().Namespaced(object)
 	return resource, namespaced || !known && (object.Namespace() != "" || !strings.HasPrefix(object.Kind(), "Cluster"))
 }

@@ -73,8 +73,8 @@ func Respond(request *admit.Request, faults []Fault) admit.Response {
 	for _, f := range once.DropRepeatsBy(slices.Clone(faults), func(f Fault) string { return fmt.Sprint(f.Class, f.Path) }) {
 		at := object.Nearest(f.Path...)
 		switch {
-		case f.Class == Unfilled:
-			if !isSealed(object.Get(f.Path...)) && request.Source == nil {
+		case f.Class == Unfilled, request.Unclaimed && (f.Class == Wrong || f.Class == Mistyped) && isToBeReplaced(object.Get(f.Path...).String()):
+			if !isSealed(object.Get(f.Path...)) && (request.Source == nil || request.Source.Owner.Is("", "Pod")) {
 				response.Unchecked = append(response.Unchecked, finding.Unchecked{At: at, Reason: "a value is filled in later, so the object is judged without it"})
 			}
 		case request.Partial != nil && lacks && (f.Class == Lacking || f.Class == Wrong):
@@ -122,9 +122,11 @@ func weighed(request *admit.Request, f Fault, found finding.Finding) finding.Fin
 		doubt = &manifest.Note{Text: "Helm 3 only warns of it, and the field is dropped"}
 	case f.Class == Retained && request.ClientSide:
 		doubt = &manifest.Note{Text: "only server-side apply keeps that field"}
+	case f.Class == Retained:
+		doubt = cmp.Or(doubt, request.Fleeting)
 	case f.Class == Immutable && request.Old.Node != nil:
 		doubt = cmp.Or(doubt, request.Fleeting)
-		if old := request.Old.Get(f.Path...); old.IsScalar() && !isSecret(request.Old, f.Path) && len(old.Text) <= longestQuoted {
+		if old := request.Old.Get(f.Path...); old.IsScalar() && mayQuote(request.Old, f.Path) && len(old.Text) <= longestQuoted {
 			found.Because = append(found.Because, manifest.Note{Text: fmt.Sprintf("it was %q", old.Text)})
 		}
 	}
@@ -203,6 +205,21 @@ func isPlaceholder(text string) bool {
 	return workload.IsPlaceholder(text) || slices.ContainsFunc([]string{"$(", "ref+", "vault:", "%%", "#{", "(("}, func(mark string) bool {
 		return strings.Contains(text, mark)
 	}) || len(text) > 4 && strings.Count(text, "__") > 1
+}
+
+// isToBeReplaced knows the placeholders that are plain words. No deployer fills those in, but a script may.
+func isToBeReplaced(text string) bool {
+	return len(text) <= longestQuoted && slices.ContainsFunc([]string{"REPLACE", "CHANGEME", "CHANGE_ME", "CHANGE-ME", "PLACEHOLDER", "YOUR_", "YOUR-"}, func(word string) bool {
+		return strings.Contains(text, word)
+	})
+}
+
+// mayQuote reports whether a report may show an old value. One that the cluster holds may have come from a Secret, wherever it takes free text.
+func mayQuote(old manifest.Object, path []string) bool {
+	isFreeText := func(step string) bool {
+		return slices.Contains([]string{"data", "binaryData", "env", "args", "command", "annotations"}, step)
+	}
+	return !isSecret(old, path) && (old.Get("metadata", "uid") == nil || !slices.ContainsFunc(path, isFreeText))
 }
 
 // isSecret reports whether a path leads to a value that no report may quote.

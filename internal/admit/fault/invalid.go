@@ -175,10 +175,10 @@ func textOf(value any) (string, bool) {
 	case nil, field.OmitValueType:
 		return "", false
 	}
-	if value == any("<secret contents redacted>") {
+	reflected := reflect.Indirect(reflect.ValueOf(value))
+	if reflected.Kind() == reflect.String && (reflected.String() == "<secret contents redacted>" || reflected.String() == "<value omitted>") {
 		return "", false
 	}
-	reflected := reflect.Indirect(reflect.ValueOf(value))
 	if kind := reflected.Kind(); kind == reflect.String || kind >= reflect.Bool && kind <= reflect.Float64 {
 		return fmt.Sprint(reflected.Interface()), true
 	}

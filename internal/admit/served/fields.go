@@ -61,6 +61,43 @@ func addFields(fields map[string]field, of reflect.Type) {
 	}
 }
 
+// changes sum up how releases differ in a struct, at any depth.
+type changes struct {
+	// added is N of the last 1.N that added a field.
+	added   int
+	removed bool
+}
+
+var changed once.Map[reflect.Type, changes]
+
+// changesUnder spares the walk through a large value that every release takes, such as a definition's schema.
+func changesUnder(root reflect.Type) changes {
+	sum, _ := changed.Do(root, func() (sum changes, _ error) {
+		seen := map[reflect.Type]bool{root: true}
+		for queue := []reflect.Type{root}; len(queue) > 0 && !sum.removed; queue = queue[1:] {
+			for _, f := range fieldsOf(queue[0]) {
+				sum.added, sum.removed = max(sum.added, f.since), sum.removed || f.until > 0
+				if inner := structIn(f.of); inner != nil && !seen[inner] {
+					seen[inner], queue = true, append(queue, inner)
+				}
+			}
+		}
+		return sum, nil
+	})
+	return sum
+}
+
+// structIn returns the struct that a type is or holds, or nil.
+func structIn(of reflect.Type) reflect.Type {
+	switch {
+	case of == nil || of.Kind() == reflect.Struct:
+		return of
+	case of.Kind() == reflect.Pointer || of.Kind() == reflect.Slice || of.Kind() == reflect.Map:
+		return structIn(of.Elem())
+	}
+	return nil
+}
+
 // typeName is as in "core/v1.PodSpec".
 func typeName(of reflect.Type) string {
 	group, version := path.Split(of.PkgPath())
@@ -114,6 +151,9 @@ func (w *walk) visit(node *manifest.Node, of reflect.Type) {
 	}
 	var fields map[string]field
 	if isStruct {
+		if changed := changesUnder(of); !changed.removed && (w.Guessed() || w.Kubernetes >= changed.added) {
+			return
+		}
 		fields = fieldsOf(of)
 	}
 	for i, child := range node.Children {

@@ -2,7 +2,6 @@ package admit
 
 import (
 	"cmp"
-	"slices"
 
 	corev1 "k8s.io/api/core/v1"
 
@@ -17,29 +16,8 @@ const (
 	untilSeccompAnnotations = 26
 )
 
-// withDefaults returns a copy of the pod with those of the API's defaults that admission reads.
-func withDefaults(pod *corev1.Pod) *corev1.Pod {
-	pod = policy.Copy(pod)
-	pod.Spec.ServiceAccountName = cmp.Or(pod.Spec.ServiceAccountName, pod.Spec.DeprecatedServiceAccount, "default")
-	for i, volume := range pod.Spec.Volumes {
-		if volume.VolumeSource == (corev1.VolumeSource{}) {
-			pod.Spec.Volumes = slices.Clone(pod.Spec.Volumes)
-			pod.Spec.Volumes[i].EmptyDir = &corev1.EmptyDirVolumeSource{}
-		}
-	}
-	if pod.Spec.HostNetwork {
-		for _, c := range policy.Containers(pod) {
-			c.Ports = slices.Clone(c.Ports)
-			for i, port := range c.Ports {
-				c.Ports[i].HostPort = cmp.Or(port.HostPort, port.ContainerPort)
-			}
-		}
-	}
-	return pod
-}
-
 // prepareForStorage drops the fields that the cluster's version does not keep,
-// and fills fields from the annotations that came before them.
+// and fills fields from the annotations that came before them. The linked release has lost the gates and the code for most of that.
 func (r *review) prepareForStorage() {
 	version, spec := r.cluster.Kubernetes, &r.Pod.Spec
 	if version < sinceUserNamespaces {
