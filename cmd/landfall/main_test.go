@@ -6,6 +6,7 @@ import (
 	"os/exec"
 	"path/filepath"
 	"strconv"
+	"strings"
 	"testing"
 
 	"github.com/rogpeppe/go-internal/testscript"
@@ -16,6 +17,10 @@ import (
 // TestMain puts this binary on PATH as landfall, for the scripts and for tests that run it.
 // As kustomize it has an ending, so that it does not hide the real one.
 func TestMain(m *testing.M) {
+	// Each run of the program passes here too, so that none can ask the real catalogue.
+	if !strings.HasPrefix(os.Getenv("LANDFALL_CATALOGUE"), "http://127.0.0.1:") {
+		_ = os.Setenv("LANDFALL_CATALOGUE", "off") // the name is valid
+	}
 	testscript.Main(m, map[string]func(){"landfall": main, "kubectl-landfall": main, "kustomize.exe": main})
 }
 

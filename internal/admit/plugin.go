@@ -8,6 +8,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	"landfall/internal/admit/policy"
+	"landfall/internal/admit/schemas"
 	"landfall/internal/cluster"
 	"landfall/internal/finding"
 	"landfall/internal/manifest"
@@ -53,6 +54,8 @@ type Request struct {
 	Old manifest.Object
 	// Loose is true if nothing is known to deploy the object, which may then be a patch or a sample.
 	Loose bool
+	// Schemas has those of the kinds whose definitions are not in sight.
+	Schemas schemas.Sources
 
 	Standing
 

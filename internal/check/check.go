@@ -11,6 +11,7 @@ import (
 	"slices"
 
 	"landfall/internal/admit"
+	"landfall/internal/admit/schemas"
 	"landfall/internal/image"
 	"landfall/internal/manifest"
 	"landfall/internal/once"
@@ -35,6 +36,8 @@ type Options struct {
 	Plan plan.Options
 	// Admission has the plugins that every object goes through.
 	Admission []admit.Plugin
+	// Schemas, which may be nil, finds those of custom resources. Its folders and URLs come from each unit's flags.
+	Schemas *schemas.Library
 	// Images configures the image stores. Their paths and platform come from each unit's flags.
 	Images image.Options
 

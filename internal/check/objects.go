@@ -4,6 +4,7 @@ import (
 	"cmp"
 
 	"landfall/internal/admit"
+	"landfall/internal/admit/schemas"
 	"landfall/internal/finding"
 	"landfall/internal/manifest"
 	"landfall/internal/plan"
@@ -12,12 +13,12 @@ import (
 
 // store takes a unit's objects through admission, and returns them as their controllers see them. One that is
 // refused is among them all the same, so that the faults of its pods come at once.
-func (v *verdict) store(server *admit.Server) []manifest.Object {
+func (v *verdict) store(server *admit.Server, sources schemas.Sources) []manifest.Object {
 	unit := v.unit
 	stored := make([]manifest.Object, len(unit.Judged))
 	v.refused, v.faulted = map[string]bool{}, map[positionKey]bool{}
 	for i, object := range unit.Judged {
-		request := admit.Request{Ref: v.refOf(object), Namespace: cmp.Or(object.Namespace(), unit.Namespace), User: requesterOf(unit), Loose: unit.IsLoose()}
+		request := admit.Request{Ref: v.refOf(object), Namespace: cmp.Or(object.Namespace(), unit.Namespace), User: requesterOf(unit), Loose: unit.IsLoose(), Schemas: sources}
 		fate := server.Store(object, request)
 		v.add(fate.Findings, fate.Unchecked)
 		v.notices = append(v.notices, fate.Notices...)

@@ -93,7 +93,8 @@ func (c *Checker) expand(ctx context.Context, v *verdict, runs tekton.Options) [
 	worker := node.New(host)
 	var batches []*batch
 	var run *workload.Run
-	for _, expanded := range c.podsOf(ctx, v, v.store(server), runs) {
+	stored := v.store(server, c.options.Schemas.Sources(ctx, unit.Flags.Schemas, unit.Flags.Offline))
+	for _, expanded := range c.podsOf(ctx, v, stored, runs) {
 		v.add(slices.DeleteFunc(expanded.Findings, v.isUndecodable), expanded.Unchecked)
 		for _, pod := range expanded.Pods {
 			if pod.Run == nil || pod.Run != run {

@@ -1,13 +1,16 @@
 package cli
 
 import (
+	"cmp"
 	"fmt"
+	"os"
 	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
 
 	"landfall/internal/admit/plugins"
+	"landfall/internal/admit/schemas"
 	"landfall/internal/check"
 	"landfall/internal/cli/build"
 	"landfall/internal/cli/console"
@@ -50,6 +53,7 @@ func (f *checkFlags) register(cmd *cobra.Command, defaultSecrets string) {
 	flags.StringArrayVar(&f.shared.Cluster, "cluster", nil, "a `profile` such as openshift-4.20, a file of cluster objects, or live (repeatable)")
 	flags.StringVar(&f.shared.Runtime, "runtime", "", "the container `runtime`: "+strings.Join(cluster.RuntimeNames(), ", ")+" (default: the profile's)")
 	flags.StringArrayVar(&f.shared.Images, "images", nil, "an OCI layout or image archive at this `path`, searched before any registry (repeatable)")
+	flags.StringArrayVar(&f.shared.Schemas, "schemas", nil, "a `folder` or URL with the schemas of custom resources, as GROUP/kind_version.json (repeatable)")
 	flags.StringVar(&f.shared.Platform, "platform", "", "the nodes' `os/arch` (default linux/amd64)")
 	flags.StringVar(&f.shared.As, "as", "", "the `user` who creates bare Pods (default: an ordinary authenticated user)")
 	flags.StringArrayVar(&f.shared.AsGroups, "as-group", nil, "a `group` of that user; give all of them (repeatable)")
@@ -69,6 +73,12 @@ func (f *checkFlags) options(a *app, paths []string) (check.Options, error) {
 	if slices.Contains(f.shared.Cluster, cluster.Live) && f.render.Offline {
 		return options, fmt.Errorf("--cluster %s needs the network, which --offline forbids", cluster.Live)
 	}
+	for _, given := range f.shared.Schemas {
+		if err := schemas.Verify(given); err != nil {
+			return options, fmt.Errorf("--schemas: %w", err)
+		}
+	}
+	options.Schemas = schemas.New(schemas.Options{Catalogue: catalogue(), Cache: a.Cache()})
 	f.repository = options.Plan.Dir
 	if len(paths) > 0 && !slices.Contains(paths, render.StdinPath) && !manifest.IsPipe(paths[0]) {
 		options.Plan.Dir = source.Resolved(paths[0])
@@ -91,6 +101,15 @@ func (f *checkFlags) options(a *app, paths []string) (check.Options, error) {
 	options.Images = image.Options{Offline: f.render.Offline, Mirrors: mirrors, Cache: a.Cache(), Progress: a.imageProgress()}
 	options.Plan.Render, err = f.render.Options(a.Console, paths)
 	return options, err
+}
+
+// catalogue returns the address of the public catalogue of schemas or of a copy, or "" if none is to be asked.
+func catalogue() string {
+	address := os.Getenv("LANDFALL_CATALOGUE")
+	if address == "off" {
+		return ""
+	}
+	return cmp.Or(address, schemas.PublicCatalogue)
 }
 
 // style says how to print on standard output.

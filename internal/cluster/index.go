@@ -116,6 +116,8 @@ type layer struct {
 	scopes   map[key][]*record
 	bindings func() map[subjectKey][]*record
 	groups   func() byGroup
+	// definitions has those of custom resources.
+	definitions func() map[[2]string]*record
 	// promised has the namespaces that a deployer makes.
 	promised map[string]bool
 }
@@ -129,7 +131,7 @@ type record struct {
 
 func newLayer(from Origin) *layer {
 	l := &layer{from: from, records: map[key]*record{}, scopes: map[key][]*record{}, promised: map[string]bool{}}
-	l.bindings, l.groups = sync.OnceValue(l.indexBindings), sync.OnceValue(l.indexGroups)
+	l.bindings, l.groups, l.definitions = sync.OnceValue(l.indexBindings), sync.OnceValue(l.indexGroups), sync.OnceValue(l.indexDefinitions)
 	return l
 }
 

@@ -15,7 +15,7 @@ func Closest(word string, candidates []string) (string, bool) {
 		if candidate == word || max(len(candidate)-len(word), len(word)-len(candidate)) > limit {
 			continue
 		}
-		distance := slips(strings.ToLower(word), strings.ToLower(candidate))
+		distance := Slips(strings.ToLower(word), strings.ToLower(candidate))
 		if distance < len(word) && (distance < limit || distance == limit && candidate < best) {
 			best, limit = candidate, distance
 		}
@@ -23,8 +23,8 @@ func Closest(word string, candidates []string) (string, bool) {
 	return best, best != ""
 }
 
-// slips is the edit distance, except that two swapped letters are one slip.
-func slips(a, b string) int {
+// Slips is the edit distance, except that two swapped letters are one slip.
+func Slips(a, b string) int {
 	distance := levenshtein.ComputeDistance(a, b)
 	if distance == 2 && slices.Equal(slices.Sorted(slices.Values([]byte(a))), slices.Sorted(slices.Values([]byte(b)))) {
 		return 1
@@ -63,6 +63,6 @@ func isSlipOfWord(a, b string) bool {
 		return false
 	}
 	longest, distance := max(len(a), len(b)), levenshtein.ComputeDistance(a, b)
-	swapped := distance == 2 && slips(a, b) == 1
+	swapped := distance == 2 && Slips(a, b) == 1
 	return swapped || distance == 1 && len(a) != len(b) && longest >= 3 || longest >= 5 && distance <= min(2, longest/3)
 }

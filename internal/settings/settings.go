@@ -42,7 +42,8 @@ type Flags struct {
 	Cluster   []string `json:"cluster"` // profiles, and absolute paths of files
 	Runtime   string   `json:"runtime"`
 	Platform  string   `json:"platform"`
-	Images    []string `json:"images"` // absolute paths
+	Images    []string `json:"images"`  // absolute paths
+	Schemas   []string `json:"schemas"` // absolute paths, and from the command line URLs
 	Namespace string   `json:"namespace"`
 	As        string   `json:"as"`
 	AsGroups  []string `json:"asGroups"`
@@ -103,6 +104,7 @@ func (f Flags) Over(base Flags) Flags {
 		Runtime:          cmp.Or(f.Runtime, base.Runtime),
 		Platform:         cmp.Or(f.Platform, base.Platform),
 		Images:           slices.Concat(f.Images, base.Images), // a search path: more can only help
+		Schemas:          slices.Concat(f.Schemas, base.Schemas),
 		Namespace:        cmp.Or(f.Namespace, base.Namespace),
 		As:               cmp.Or(f.As, base.As),
 		AsGroups:         list(f.AsGroups, base.AsGroups),

@@ -87,7 +87,7 @@ func (f *File) resolve(flags *Flags, node *manifest.Node) error {
 	lists := []struct {
 		key   string
 		paths []string
-	}{{"cluster", flags.Cluster}, {"images", flags.Images}, {"values", flags.Values}}
+	}{{"cluster", flags.Cluster}, {"images", flags.Images}, {"schemas", flags.Schemas}, {"values", flags.Values}}
 	for _, list := range lists {
 		for i, name := range list.paths {
 			at := item(node, list.key, i).Position()

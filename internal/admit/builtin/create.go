@@ -18,6 +18,11 @@ import (
 // generatedSuffix stands for the random end of a generated name.
 const generatedSuffix = "xxxxx"
 
+// GeneratedName returns a name that the server could make of a generateName.
+func GeneratedName(prefix string) string {
+	return prefix[:min(len(prefix), 63-len(generatedSuffix))] + generatedSuffix
+}
+
 // An incoming is an object in the server's own form, with what its strategy needs.
 type incoming struct {
 	runtime.Object
@@ -39,7 +44,7 @@ func receive(typed runtime.Object, namespace string) (incoming, bool) {
 	}
 	metadata, _ := meta.Accessor(in.Object) // every stored kind has it
 	if prefix := metadata.GetGenerateName(); metadata.GetName() == "" && prefix != "" {
-		metadata.SetName(prefix[:min(len(prefix), 63-len(generatedSuffix))] + generatedSuffix)
+		metadata.SetName(GeneratedName(prefix))
 	}
 	if !in.strategy.NamespaceScoped() {
 		namespace = ""

@@ -80,6 +80,11 @@ func applied(typed runtime.Object, stored incoming, owned *manifest.Node) runtim
 	return defaulted(merged)
 }
 
+// Applied is applied for a kind that has no Go type.
+func Applied(tree *manifest.Node, old manifest.Object) *manifest.Node {
+	return withRetained(tree, old.Node, ownedOf(old))
+}
+
 // withRetained adds to a tree the fields of a stored one that its deployer does not own.
 func withRetained(tree, stored, owned *manifest.Node) *manifest.Node {
 	if tree.Is(manifest.List) && !owned.IsScalar() && stored.Index(0).Get("name") != nil {

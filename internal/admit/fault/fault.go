@@ -54,6 +54,8 @@ const (
 	Retained
 	// Unmergeable is refused only by server-side apply.
 	Unmergeable
+	// Dropped is a value that a plain create drops, and that server-side apply refuses.
+	Dropped
 	// Unfilled is a placeholder that another tool fills in, where the field takes no such text.
 	Unfilled
 )
@@ -107,7 +109,7 @@ func (f Fault) finding(object manifest.Object, kind string, at manifest.Position
 		found.Message = fmt.Sprintf("the API server will refuse the change to the %s: %s", kind, f.Text)
 	case Unmergeable:
 		found.Symptom = "failed to create typed patch object: " + f.Entry
-	case Wrong, Mistyped, Lacking, Unfilled:
+	case Wrong, Mistyped, Lacking, Dropped, Unfilled:
 	}
 	return found
 }
@@ -118,6 +120,8 @@ func weighed(request *admit.Request, f Fault, found finding.Finding) finding.Fin
 	switch {
 	case f.Class == Unmergeable && !request.ServerSide:
 		doubt = &manifest.Note{Text: "only server-side apply refuses it; other ways keep one of the items, or fail at the next change"}
+	case f.Class == Dropped && !request.ServerSide:
+		doubt = &manifest.Note{Text: "only server-side apply refuses it; other ways drop it"}
 	case f.Class == Unknown && request.ByHelm && found.At.Known() && found.At.Source.Chart != nil && found.At.Source.Origin != "":
 		doubt = &manifest.Note{Text: "Helm 3 only warns of it, and the field is dropped"}
 	case f.Class == Retained && request.ClientSide:
@@ -202,6 +206,9 @@ func IsUnfilled(node *manifest.Node) bool {
 
 // isPlaceholder also knows the marks of sed scripts and of tools that fetch secrets.
 func isPlaceholder(text string) bool {
+	if text == "$ref" || text == "$schema" { // of JSON Schema
+		return false
+	}
 	return workload.IsPlaceholder(text) || slices.ContainsFunc([]string{"$(", "ref+", "vault:", "%%", "#{", "(("}, func(mark string) bool {
 		return strings.Contains(text, mark)
 	}) || len(text) > 4 && strings.Count(text, "__") > 1

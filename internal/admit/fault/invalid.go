@@ -37,7 +37,12 @@ func Merged(strays, invalid []Fault) []Fault {
 
 // Refused returns the faults of an update that a create of the object does not have.
 func Refused(object manifest.Object, ofUpdate field.ErrorList, ofCreate []Fault) []Fault {
-	faults := slices.DeleteFunc(Invalid(object, ofUpdate), func(f Fault) bool {
+	return OnlyOfUpdate(Invalid(object, ofUpdate), ofCreate)
+}
+
+// OnlyOfUpdate is Refused for faults that are worded already.
+func OnlyOfUpdate(ofUpdate, ofCreate []Fault) []Fault {
+	faults := slices.DeleteFunc(ofUpdate, func(f Fault) bool {
 		return slices.ContainsFunc(ofCreate, func(known Fault) bool { return slices.Equal(known.Path, f.Path) })
 	})
 	for i, f := range faults {

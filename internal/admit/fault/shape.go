@@ -49,7 +49,8 @@ const (
 	Map          Type = "a map"
 )
 
-func (t Type) takes(node *manifest.Node) bool {
+// Takes reports whether a value is of the type.
+func (t Type) Takes(node *manifest.Node) bool {
 	kind := node.Kind
 	isText := kind == manifest.String || kind == manifest.Timestamp
 	isWhole := kind == manifest.Int || kind == manifest.Float && !strings.ContainsAny(string(node.JSON()), `.e"`)
@@ -65,7 +66,7 @@ func (t Type) takes(node *manifest.Node) bool {
 	case WholeOrText:
 		return isWhole || isText
 	case NumberOrText:
-		return isText || Number.takes(node)
+		return isText || Number.Takes(node)
 	case List:
 		return kind == manifest.List
 	case Map:
@@ -109,7 +110,7 @@ func (w *walk) visit(node *manifest.Node, shape Shape) *manifest.Node {
 	switch t := shape.Type(); {
 	case node.IsNull() || t == Any:
 		return node
-	case !t.takes(node):
+	case !t.Takes(node):
 		return w.mistyped(node, shape)
 	case node.IsScalar():
 		return w.checkFormat(node, shape)
@@ -180,7 +181,7 @@ func (w *walk) mistyped(node *manifest.Node, shape Shape) *manifest.Node {
 		if !isSecret(w.object, w.path) && strings.Contains(node.At.Source.Line(node.At.Line), node.Text) {
 			f.Edits = w.edit(finding.Set, node.Text)
 		}
-	case node.Kind == manifest.String && unquoted.IsScalar() && !unquoted.IsNull() && t.takes(unquoted):
+	case node.Kind == manifest.String && unquoted.IsScalar() && !unquoted.IsNull() && t.Takes(unquoted):
 		f.Fix, f.Edits, mended = "take the quotes away", w.edit(finding.Set, unquoted.Value()), unquoted
 	case t == List && node.Kind == manifest.Map:
 		f.Fix = "start each item with a dash"

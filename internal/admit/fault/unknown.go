@@ -25,7 +25,7 @@ func (w *walk) field(node *manifest.Node, holder Shape) *manifest.Node {
 	}
 	siblings := w.above[len(w.above)-1].node
 	near, isNear := manifest.Closest(node.Key, holder.Fields())
-	isNear = isNear && siblings.Get(near) == nil && holder.Field(near).Type().takes(node) || isNear && node.IsNull()
+	isNear = isNear && siblings.Get(near) == nil && holder.Field(near).Type().Takes(node) || isNear && node.IsNull()
 	homes := w.homesOf(node)
 	switch {
 	case strings.HasPrefix(node.Key, "$"):
@@ -72,7 +72,7 @@ func mayHoldComment(field *manifest.Node) bool {
 func (w *walk) homesOf(field *manifest.Node) (homes [][]string) {
 	fits := func(node *manifest.Node, shape Shape) bool {
 		return shape != nil && shape.Type() == Map && slices.Contains(shape.Fields(), field.Key) && node.Get(field.Key) == nil &&
-			(field.IsNull() || shape.Field(field.Key).Type().takes(field))
+			(field.IsNull() || shape.Field(field.Key).Type().Takes(field))
 	}
 	here, path := w.above[len(w.above)-1], w.path[:len(w.path)-1]
 	for _, sibling := range here.node.Children {

@@ -6,6 +6,7 @@ import (
 	"landfall/internal/admit/admissionpolicy"
 	"landfall/internal/admit/builtin"
 	"landfall/internal/admit/classes"
+	"landfall/internal/admit/custom"
 	"landfall/internal/admit/limits"
 	"landfall/internal/admit/podsecurity"
 	"landfall/internal/admit/served"
@@ -17,6 +18,7 @@ func All() []admit.Plugin {
 	return []admit.Plugin{
 		served.Plugin,
 		builtin.Plugin,
+		custom.Plugin,
 		limits.Ranges,
 		classes.Plugin,
 		podsecurity.Plugin,

@@ -68,7 +68,7 @@ func flagTopics() []flagTopic {
 	return []flagTopic{
 		{"Flags", ""},
 		{"Flags for the cluster", "cluster runtime platform as as-group namespace kubeconfig context request-timeout"},
-		{"Flags for the input", "offline images stdin-filename load-restrictor enable-alpha-plugins enable-exec"},
+		{"Flags for the input", "offline images schemas stdin-filename load-restrictor enable-alpha-plugins enable-exec"},
 		{"Flags for charts", "values set set-string release-name include-crds skip-tests helm-kube-version helm-api-versions kustomize-version helm-version"},
 		{"Flags for secrets", "secrets aws-profile key-timeout kms-file kms-var"},
 	}
