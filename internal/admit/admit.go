@@ -131,6 +131,9 @@ func (s *Server) Admit(pod *workload.Pod) *Verdict {
 			break
 		}
 	}
+	if pod.Partial != nil {
+		first.keepCertain()
+	}
 	return &first.Verdict
 }
 

@@ -32,9 +32,9 @@ func (r *review) summarize(outcome string) finding.Finding {
 	f := finding.Finding{Message: "the pod will be refused: " + outcome}
 	var rules []manifest.Note
 	var changes []string
-	// The user's own lines come before the containers that Tekton injects.
+	// The user's own lines come before the containers that a controller injects.
 	own := slices.DeleteFunc(slices.Clone(r.Violations), r.injected)
-	// Tekton's containers all lack the same, which is said once.
+	// Those all lack the same, which is said once.
 	for i, v := range once.DropRepeatsBy(append(own, r.Violations...), func(v policy.Violation) string { return r.at(v).String() + r.complaint(v) }) {
 		if i == 0 {
 			f.At, f.Label = r.at(v), r.complaint(v)
@@ -65,14 +65,14 @@ func (r *review) complaint(v policy.Violation) string {
 		subject = v.Value + " volume"
 	}
 	if r.injected(v) {
-		subject += " in the containers that Tekton adds"
+		subject += " in the containers that " + r.source.Injector.Name + " adds"
 	}
 	return subject + ": " + text
 }
 
 func (r *review) change(v policy.Violation) string {
 	if r.injected(v) {
-		return `set Tekton's feature flag set-security-context to "true"`
+		return r.source.Injector.Advice
 	}
 	switch v.Remedy {
 	case policy.Unset:

@@ -11,6 +11,7 @@ import (
 	"landfall/internal/plan"
 	"landfall/internal/settings"
 	"landfall/internal/source"
+	"landfall/internal/workload"
 )
 
 // With returns the result with what a later stage has found out about its pods.
@@ -257,7 +258,7 @@ func (r *Result) hidesPods(found Finding) bool {
 		return found.Rule != finding.CiphertextInOutput && found.Rule != finding.TwoOwners
 	}
 	holdsPods := slices.ContainsFunc(found.Units[0].Judged, func(object manifest.Object) bool {
-		return strings.HasPrefix(found.Object, object.Kind()+"/") && (object.Group() == "tekton.dev" || object.Group() == "triggers.tekton.dev" ||
+		return strings.HasPrefix(found.Object, object.Kind()+"/") && (workload.DescribesRuns(object) ||
 			object.Find(func(node *manifest.Node) bool { return node.Key == "containers" }) != nil)
 	})
 	return holdsPods && !slices.ContainsFunc(r.Pods, func(pod *Pod) bool { return pod.Workload.Ref == found.Object && pod.Workload.Run == nil })

@@ -2,6 +2,7 @@ package check
 
 import (
 	"cmp"
+	"slices"
 
 	"landfall/internal/admit"
 	"landfall/internal/admit/schemas"
@@ -15,10 +16,17 @@ import (
 // refused is among them all the same, so that the faults of its pods come at once.
 func (v *verdict) store(server *admit.Server, sources schemas.Sources) []manifest.Object {
 	unit := v.unit
-	stored := make([]manifest.Object, len(unit.Judged))
-	v.refused, v.faulted = map[string]bool{}, map[positionKey]bool{}
-	for i, object := range unit.Judged {
+	objects := slices.Clip(unit.Judged)
+	for _, object := range unit.Judged {
+		objects = append(objects, workload.Processed(object)...)
+	}
+	stored := make([]manifest.Object, len(objects))
+	v.refused, v.faulted, v.templated = map[string]bool{}, map[positionKey]bool{}, map[string]bool{}
+	for i, object := range objects {
 		request := admit.Request{Ref: v.refOf(object), Namespace: cmp.Or(object.Namespace(), unit.Namespace), User: requesterOf(unit), Loose: unit.IsLoose(), Schemas: sources}
+		if i >= len(unit.Judged) {
+			v.templated[request.Ref] = true
+		}
 		fate := server.Store(object, request)
 		v.add(fate.Findings, fate.Unchecked)
 		v.notices = append(v.notices, fate.Notices...)

@@ -4,10 +4,8 @@ import (
 	"cmp"
 	"context"
 	"slices"
-	"sync"
 
 	"landfall/internal/admit"
-	"landfall/internal/cluster"
 	"landfall/internal/finding"
 	"landfall/internal/manifest"
 	"landfall/internal/node"
@@ -16,10 +14,10 @@ import (
 	"landfall/internal/predict"
 	"landfall/internal/secret"
 	"landfall/internal/workload"
-	"landfall/internal/workload/tekton"
+	"landfall/internal/workload/controllers"
 )
 
-// A batch is what is examined in one piece: the pods of a Tekton run, or else one pod.
+// A batch is what is examined in one piece: the pods of a run, or else one pod.
 type batch struct {
 	verdict *verdict
 	server  *admit.Server
@@ -36,12 +34,11 @@ type batch struct {
 func (c *Checker) judge(ctx context.Context, made *plan.Plan, units []*plan.Unit) ([]*verdict, []*Pod, error) {
 	namesakes := namesakesIn(made.Units)
 	verdicts, batches := make([]*verdict, len(units)), make([][]*batch, len(units))
-	judged := sync.OnceValue(func() *tekton.Usage {
-		var objects []manifest.Object
+	makers := controllers.New(func() (objects []manifest.Object) {
 		for _, unit := range made.Units {
 			objects = append(objects, unit.Judged...)
 		}
-		return tekton.NewUsage(objects)
+		return objects
 	})
 	err := parallel.Each(ctx, len(units), func(i int) (err error) {
 		v := &verdict{unit: units[i]}
@@ -53,7 +50,7 @@ func (c *Checker) judge(ctx context.Context, made *plan.Plan, units []*plan.Unit
 		v.add(v.unit.Findings, v.unit.Unchecked)
 		v.updates = c.updatesOf(ctx, v, namesakes)
 		fault := parallel.Guard(func() error {
-			batches[i] = c.expand(ctx, v, tekton.Options{Judged: judged()})
+			batches[i] = c.expand(ctx, v, makers)
 			return nil
 		})
 		if fault != nil {
@@ -69,7 +66,7 @@ func (c *Checker) judge(ctx context.Context, made *plan.Plan, units []*plan.Unit
 }
 
 // expand turns the objects of a unit into pods.
-func (c *Checker) expand(ctx context.Context, v *verdict, runs tekton.Options) []*batch {
+func (c *Checker) expand(ctx context.Context, v *verdict, makers *controllers.Set) []*batch {
 	unit := v.unit
 	if len(unit.Judged) == 0 {
 		return nil
@@ -94,7 +91,7 @@ func (c *Checker) expand(ctx context.Context, v *verdict, runs tekton.Options) [
 	var batches []*batch
 	var run *workload.Run
 	stored := v.store(server, c.options.Schemas.Sources(ctx, unit.Flags.Schemas, unit.Flags.Offline))
-	for _, expanded := range c.podsOf(ctx, v, stored, runs) {
+	for _, expanded := range c.podsOf(ctx, v, stored, makers) {
 		v.add(slices.DeleteFunc(expanded.Findings, v.isUndecodable), expanded.Unchecked)
 		for _, pod := range expanded.Pods {
 			if pod.Run == nil || pod.Run != run {
@@ -107,16 +104,15 @@ func (c *Checker) expand(ctx context.Context, v *verdict, runs tekton.Options) [
 	return batches
 }
 
-// podsOf returns the pods of Kubernetes' own controllers, and those of Tekton.
-func (c *Checker) podsOf(ctx context.Context, v *verdict, objects []manifest.Object, runs tekton.Options) []workload.Result {
+// podsOf returns the pods that the controllers make of a unit's stored objects.
+func (c *Checker) podsOf(ctx context.Context, v *verdict, objects []manifest.Object, makers *controllers.Set) []workload.Result {
 	unit := v.unit
 	options := workload.Options{Namespace: unit.Namespace, Requester: requesterOf(unit), Loose: unit.IsLoose(), Cluster: unit.View}
-	runs.Options, runs.Bundles = options, bundles{v.images, c.options.Images.Cache}
-	runs.Installation = tekton.Installation{Tekton: unit.View.Tekton(), OpenShift: unit.View.Platform == cluster.OpenShift}
+	sources := controllers.Sources{Bundles: bundles{v.images, c.options.Images.Cache}}
 	if remotes := c.options.Plan.Render.Remotes; remotes != nil {
-		runs.Remote = remotes
+		sources.Remote = remotes
 	}
-	return []workload.Result{workload.Expand(objects, options), tekton.Expand(ctx, objects, runs)}
+	return makers.Expand(ctx, objects, options, sources)
 }
 
 // examine takes each batch through the remaining stages, hands what it found to its unit, and returns the distinct pods.
@@ -191,6 +187,8 @@ func (b *batch) weighed(pod *Pod, found finding.Finding) finding.Finding {
 	case found.Severity != finding.Error:
 	case pod.Verdict.UnknownChange != nil:
 		return found.Doubted(*pod.Verdict.UnknownChange)
+	case lacks && b.verdict.templated[pod.Workload.Ref]:
+		return found.Doubted(manifest.Note{Text: "its Template, or the namespace in which that is processed, may hold what it lacks"})
 	case lacks && unit.Partial:
 		return found.Doubted(manifest.Note{Text: "a part of its root was not rendered, and may hold what it lacks"})
 	case found.Rule == finding.Refused && pod.Verdict.Doubt(pod.Workload) != nil:

@@ -47,6 +47,8 @@ type verdict struct {
 	refused map[string]bool
 	// faulted has the places at which admission has found fault with the unit's objects.
 	faulted map[positionKey]bool
+	// templated has the objects that only processing an OpenShift Template gives, by their Ref.
+	templated map[string]bool
 }
 
 func (v *verdict) add(findings []finding.Finding, unchecked []finding.Unchecked) {

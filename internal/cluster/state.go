@@ -34,6 +34,8 @@ type Member struct {
 	// Namespace is for objects that name none. If it is empty, the cluster chooses.
 	Namespace string
 	Given     *Given
+	// TektonVersion is what the settings say, or "".
+	TektonVersion string
 
 	names    nameIndex
 	surveyed sync.Once

@@ -3,7 +3,6 @@ package cluster
 import (
 	"cmp"
 	"slices"
-	"strconv"
 	"strings"
 
 	"landfall/internal/manifest"
@@ -30,26 +29,11 @@ type Tekton struct {
 	Defaults, FeatureFlags *manifest.Node
 }
 
-// A TektonRelease is a minor version of Tekton Pipelines, in order: v0.22 is 22 and v1.9 is 1009.
-type TektonRelease int
-
-// Has reports whether the version is that release or a later one. A version that is not known is the newest.
-func (t Tekton) Has(first TektonRelease) bool {
-	majorText, rest, _ := strings.Cut(strings.TrimPrefix(t.Version, "v"), ".")
-	minorText, _, _ := strings.Cut(rest, ".")
-	major, majorErr := strconv.Atoi(majorText)
-	minor, minorErr := strconv.Atoi(minorText)
-	return majorErr != nil || minorErr != nil || TektonRelease(major*1000+minor) >= first
-}
-
 // Tekton returns the settings that Tekton has, or would have once installed.
 func (c *View) Tekton() Tekton {
 	t := Tekton{Namespace: tektonNamespace, ServiceAccount: "default"}
 	if c.Platform == OpenShift {
 		t.Namespace, t.ServiceAccount = pipelinesNamespace, pipelinesAccount
-	}
-	if c.OpenShift == oldestOpenShift {
-		t.Version = "v0.22.0" // OpenShift Pipelines 1.4
 	}
 	config := c.tektonConfig()
 	t.Namespace = cmp.Or(config.Get("targetNamespace").String(), t.Namespace)
@@ -68,7 +52,7 @@ func (c *View) Tekton() Tekton {
 			t.FeatureFlags = t.FeatureFlags.With(value, setting.Key)
 		}
 	}
-	t.Version = cmp.Or(data("pipelines-info").Get("version").String(), t.Version)
+	t.Version = cmp.Or(c.member.TektonVersion, data("pipelines-info").Get("version").String(), c.subscribedTekton(), tektonOfOpenShift(c.OpenShift))
 	t.ServiceAccount = cmp.Or(t.Defaults.Get("default-service-account").String(), t.ServiceAccount)
 	return t
 }

@@ -120,20 +120,20 @@ func (t *target) allowInPolicy() []cure {
 	return []cure{c}
 }
 
-// secureInjected turns on the flag that gives Tekton's own containers a securityContext.
+// secureInjected turns on the flag that gives a controller's own containers a securityContext.
 // Where no unit holds the flags, it becomes a request to the cluster's owner.
 func (t *target) secureInjected() []cure {
-	c := t.cluster()
-	flags, _ := c.Find("ConfigMap", c.Tekton().Namespace, "feature-flags")
-	if !slices.ContainsFunc(t.pod.Verdict.Violations, func(v policy.Violation) bool {
+	flag := t.workload.Injector.Switch
+	if flag.Key == "" || !slices.ContainsFunc(t.pod.Verdict.Violations, func(v policy.Violation) bool {
 		container := t.workload.Container(v.Container)
 		return container != nil && container.Role == workload.Injected
 	}) {
 		return nil
 	}
+	flags, _ := t.cluster().Find("ConfigMap", flag.Namespace, flag.ConfigMap)
 	return []cure{{
-		text: `set Tekton's feature flag set-security-context to "true"`, cost: costPolicy, policy: true,
-		changes: []change{t.placeOfEntry(flags).at("data", "set-security-context").set("true")},
+		text: t.workload.Injector.Advice, cost: costPolicy, policy: true,
+		changes: []change{t.placeOfEntry(flags).at("data", flag.Key).set("true")},
 	}}
 }
 

@@ -6,6 +6,7 @@ import (
 
 	"landfall/internal/finding"
 	"landfall/internal/manifest"
+	"landfall/internal/workload"
 )
 
 // checkAbsent reports an object that the input lacks, but only with evidence: the
@@ -124,7 +125,7 @@ func collectMentions(objects []manifest.Object) mentions {
 func mayCreateObjects(object manifest.Object) bool {
 	group := object.Group()
 	builtIn := !strings.Contains(group, ".") || strings.HasSuffix(group, ".k8s.io")
-	return !builtIn && !strings.HasSuffix(group, "tekton.dev") && object.Kind() != "DeploymentConfig" && object.Kind() != "Rollout"
+	return !builtIn && !workload.DescribesRuns(object) && !workload.HoldsPod(object)
 }
 
 func eachString(node *manifest.Node, visit func(text string)) {

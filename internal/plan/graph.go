@@ -148,7 +148,7 @@ func (g *graph) join(unit *Unit) {
 }
 
 func (u *Unit) asMember() *cluster.Member {
-	return &cluster.Member{Objects: append(slices.Clip(u.Objects), u.siblings...), Implied: u.Implied, Namespace: u.Namespace, Given: u.given}
+	return &cluster.Member{Objects: append(slices.Clip(u.Objects), u.siblings...), Implied: u.Implied, Namespace: u.Namespace, Given: u.given, TektonVersion: u.Flags.TektonVersion}
 }
 
 // isAnywhere reports whether a unit's objects may be in any cluster. A chart that nothing deploys has values that we do not know.

@@ -134,6 +134,8 @@ func (c *container) uncertainty(d *dryrun.Denial) string {
 		return "whether anything needs it later, since the script carries on"
 	case c.Container.ContinueOnError:
 		return "whether the later steps need it, since this one has onError: continue"
+	case c.Pod.Workload.Task != nil && c.Pod.Workload.Task.Doubt != "":
+		return c.Pod.Workload.Task.Doubt
 	case c.again && d.Operation != finding.OpRequireMode:
 		return "what the first pod really leaves on the volume"
 	case c.holder != nil && d.Errno == finding.EACCES && volume != nil && overlapMatters(c.Pod, volume):

@@ -144,8 +144,8 @@ func (p *printer) podGroup(pods []*check.Pod, why bool, naming naming) {
 
 func identityTable(rows []row) [][]string {
 	table := [][]string{{"CONTAINER", "UID", "GID", "GROUPS", "UID FROM"}}
-	isTekton := rows[0].task != ""
-	if isTekton {
+	inRun := rows[0].task != ""
+	if inRun {
 		table[0] = append([]string{"TASK", "STEP"}, table[0][1:]...)
 	}
 	for _, r := range rows {
@@ -160,7 +160,7 @@ func identityTable(rows []row) [][]string {
 				cells[4] = "a variable"
 			}
 		}
-		if isTekton {
+		if inRun {
 			cells = append([]string{r.task}, cells...)
 		}
 		table = append(table, cells)

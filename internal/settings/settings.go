@@ -57,6 +57,7 @@ type Flags struct {
 	KustomizeVersion string `json:"kustomizeVersion"`
 	HelmVersion      string `json:"helmVersion"`
 	FluxVersion      string `json:"fluxVersion"`
+	TektonVersion    string `json:"tektonVersion"`
 
 	Offline        bool `json:"offline"`
 	AllowUnchecked bool `json:"allowUnchecked"`
@@ -118,6 +119,7 @@ func (f Flags) Over(base Flags) Flags {
 		KustomizeVersion: cmp.Or(f.KustomizeVersion, base.KustomizeVersion),
 		HelmVersion:      cmp.Or(f.HelmVersion, base.HelmVersion),
 		FluxVersion:      cmp.Or(f.FluxVersion, base.FluxVersion),
+		TektonVersion:    cmp.Or(f.TektonVersion, base.TektonVersion),
 	}
 }
 

@@ -76,6 +76,9 @@ func (f *File) resolve(flags *Flags, node *manifest.Node) error {
 	if _, err := semver.NewVersion(flags.FluxVersion); err != nil && flags.FluxVersion != "" {
 		return manifest.Errorf(node.Nearest("fluxVersion"), "%q is no version of Flux", flags.FluxVersion).WithHint("write one such as 2.9")
 	}
+	if _, err := semver.NewVersion(flags.TektonVersion); flags.TektonVersion != "" && (err != nil || !strings.Contains(flags.TektonVersion, ".")) {
+		return manifest.Errorf(node.Nearest("tektonVersion"), "%q is no version of Tekton Pipelines", flags.TektonVersion).WithHint("write one such as 1.16")
+	}
 	if !slices.Contains([]string{"", RootOnly, NoRestrictions}, flags.LoadRestrictor) {
 		return manifest.Errorf(node.Nearest("loadRestrictor"), "unknown load restrictor %q", flags.LoadRestrictor).
 			WithHint("write %s or %s", RootOnly, NoRestrictions)

@@ -88,7 +88,7 @@ func (r *Result) invalid(pod *Pod, err error) {
 	})
 }
 
-// TaskName returns the name of the pod's Tekton task, or "" for any other pod.
+// TaskName returns the name of the pod's task in a Run, or "" for any other pod.
 func (p *Pod) TaskName() string {
 	if p.Task == nil {
 		return ""

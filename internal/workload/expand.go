@@ -2,7 +2,6 @@ package workload
 
 import (
 	"cmp"
-	"fmt"
 	"slices"
 
 	"landfall/internal/cluster"
@@ -47,7 +46,7 @@ type Result struct {
 }
 
 // Expand returns one pod for each object that holds a pod template. It leaves
-// Tekton's kinds to the package tekton.
+// the kinds of Tekton and Argo Workflows to their packages.
 func Expand(objects []manifest.Object, options Options) Result {
 	var result Result
 	for _, object := range objects {
@@ -55,6 +54,7 @@ func Expand(objects []manifest.Object, options Options) Result {
 		if !ok {
 			if reason := operatorNote(object); reason != "" {
 				result.note(object.Ref(), object.Nearest("kind"), reason)
+				result.addPartial(object, options)
 			}
 			continue
 		}
@@ -62,8 +62,11 @@ func Expand(objects []manifest.Object, options Options) Result {
 			continue // the Deployment that it names holds the pod
 		}
 		pod := c.draft(object, options)
+		unknownImages := options.withTriggeredImages(pod, objects)
 		if result.Add(pod, options) {
-			markTriggeredImages(pod)
+			for i, container := range pod.Containers {
+				pod.Containers[i].ImageUnknown = cmp.Or(unknownImages[container.Name], container.ImageUnknown)
+			}
 			pod.MayBePatch = options.Loose && c.isPartial(pod)
 			result.noteDeploymentHooks(pod)
 		}
@@ -119,19 +122,6 @@ func NewTree(template *manifest.Node, name, namespace string, at manifest.Positi
 		}
 	}
 	return tree
-}
-
-// markTriggeredImages marks the containers whose image OpenShift takes from an
-// ImageStream, whatever the template says.
-func markTriggeredImages(pod *Pod) {
-	for _, trigger := range pod.Owner.Get("spec", "triggers").Items() {
-		params := trigger.Get("imageChangeParams")
-		for _, name := range params.Get("containerNames").Strings() {
-			if container := pod.Container(name); container != nil {
-				container.ImageUnknown = fmt.Sprintf("OpenShift takes the image from ImageStreamTag %s", params.Get("from", "name").String())
-			}
-		}
-	}
 }
 
 func (r *Result) noteDeploymentHooks(pod *Pod) {

@@ -108,6 +108,8 @@ func TestWhatIsWrongAndWhatIsUnknown(t *testing.T) {
 		{"{apiVersion: apps/v1, kind: Deployment, spec: {replicas: 2}}", "unchecked at 1: it has no containers"},
 		{"{apiVersion: monitoring.coreos.com/v1, kind: Prometheus}", "unchecked at 1: an operator"},
 		{"{apiVersion: example.com/v1, kind: Deployment, spec: {node: {image: x}}}", "unchecked at 1: an operator"},
+		{"{apiVersion: example.com/v1, kind: App, spec: {appImage: x, securityContext: {}}}", "unchecked at 1: an operator"},
+		{"{apiVersion: infrastructure.cluster.x-k8s.io/v1beta1, kind: AzureMachineTemplate, spec: {image: {name: x}}}", ""},
 		{"{apiVersion: cert-manager.io/v1, kind: Certificate, spec: {secretName: x}}", ""},
 	} {
 		result, got := expand(t, test.text), ""

@@ -43,6 +43,9 @@ type ContainerFields struct {
 
 // Fields returns the map from the pod's fields to those that the user writes.
 func (p *Pod) Fields() FieldMap {
+	if p.Partial != nil { // no edit could be shown to work
+		return FieldMap{}
+	}
 	if p.Run != nil {
 		return p.fieldsInRun()
 	}
@@ -62,15 +65,15 @@ func (p *Pod) fieldsInRun() FieldMap {
 	run, template := Field{Anchor: p.Run.Tree.Get("kind"), Up: 1}, p.Run.PodTemplatePath
 	fields := FieldMap{
 		Top: run, Spec: []Field{{Anchor: p.Tree.Get("spec", "securityContext"), Up: 1}, run.at(template...)},
-		Account:    run.at(template[:len(template)-1]...).at("serviceAccountName"),
+		Account:    run.at(p.Run.AccountPath...),
 		Containers: map[string]ContainerFields{}, Assembled: true,
 	}
 	for _, container := range p.Containers {
 		if container.Written == nil || container.Role == Injected {
 			continue
 		}
-		volumes := []Field{{Anchor: container.Written, Up: 2, Path: []string{"volumes"}}}
-		if container.Written.Key == "spec" { // a StepAction can have no volumes
+		volumes := []Field{{Anchor: container.Written, Up: container.VolumesUp, Path: []string{"volumes"}}}
+		if container.VolumesUp == 0 {
 			volumes = []Field{fields.Spec[0].at("volumes"), fields.Spec[1].at("volumes")}
 		}
 		fields.Containers[container.Name] = ContainerFields{Field{Anchor: container.Written}, volumes}
@@ -88,8 +91,8 @@ func (p *Pod) Peers() []*Pod {
 
 // ScratchHome returns a folder that any user of the pod may take for a home.
 func (p *Pod) ScratchHome() string {
-	if p.Run == nil {
+	if p.Run == nil || p.Run.Home == "" {
 		return "/tmp"
 	}
-	return "/tekton/home"
+	return p.Run.Home
 }

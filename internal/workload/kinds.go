@@ -47,6 +47,16 @@ func controllerOf(object manifest.Object) (controller, bool) {
 	return c, ok && c.owns(object.Group())
 }
 
+// DescribesRuns reports whether an object is one from which Tekton or Argo Workflows makes runs.
+func DescribesRuns(object manifest.Object) bool {
+	return object.Group() == "tekton.dev" || object.Group() == "triggers.tekton.dev" || IsWorkflow(object)
+}
+
+// IsWorkflow reports whether the package argo expands an object.
+func IsWorkflow(object manifest.Object) bool {
+	return object.Group() == "argoproj.io" && slices.Contains([]string{"Workflow", "CronWorkflow", "WorkflowTemplate", "ClusterWorkflowTemplate"}, object.Kind())
+}
+
 // HoldsPod reports whether an object is a Pod, or of a kind that has a pod template.
 func HoldsPod(object manifest.Object) bool {
 	_, holds := controllerOf(object)

@@ -1,6 +1,7 @@
 package workload
 
 import (
+	"slices"
 	"strings"
 
 	"landfall/internal/manifest"
@@ -13,8 +14,6 @@ const operatorReason = "an operator makes its pods, so they are not known"
 func operatorNote(object manifest.Object) string {
 	group := object.Group()
 	switch object.Kind() + "." + group {
-	case "Template.template.openshift.io", "Template.":
-		return "it gives pods only once `oc process` has filled it in"
 	case "BuildConfig.build.openshift.io":
 		return "OpenShift makes the pods of its builds"
 	case "Subscription.operators.coreos.com":
@@ -27,17 +26,22 @@ func operatorNote(object manifest.Object) string {
 		"InferenceService.serving.kserve.io", "VirtualMachine.kubevirt.io", "EventListener.triggers.tekton.dev":
 		return operatorReason
 	}
-	if isCustom(group) && !strings.HasSuffix(group, "fluxcd.io") && object.Kind() != "Application" &&
+	if isCustom(group) && !DescribesRuns(object) && !describesMachines(group) && !strings.HasSuffix(group, "fluxcd.io") && object.Kind() != "Application" &&
 		object.Kind() != "ApplicationSet" && !strings.HasSuffix(group, "kyverno.io") && describesPods(object.Get("spec")) {
 		return operatorReason
 	}
 	return ""
 }
 
-// isCustom reports whether a group is neither Kubernetes' own nor Tekton's.
+// describesMachines is true of the groups in which an image is a machine's, and a container is a cloud's.
+func describesMachines(group string) bool {
+	return slices.ContainsFunc([]string{"cluster.x-k8s.io", "machine.openshift.io", "metal3.io", "cnrm.cloud.google.com", "upbound.io", "azure.com"},
+		func(suffix string) bool { return strings.HasSuffix(group, suffix) })
+}
+
+// isCustom reports whether a group is not Kubernetes' own.
 func isCustom(group string) bool {
-	return strings.Contains(group, ".") && !strings.HasSuffix(group, ".k8s.io") &&
-		group != "tekton.dev" && group != "triggers.tekton.dev"
+	return strings.Contains(group, ".") && !strings.HasSuffix(group, ".k8s.io")
 }
 
 // describesPods reports whether a custom resource has a field that only makes
@@ -48,7 +52,10 @@ func describesPods(node *manifest.Node) bool {
 	}
 	for _, child := range node.Children {
 		switch child.Key {
-		case "containers", "podTemplate", "podSpec", "image":
+		case "containers", "podTemplate", "podSpec", "securityContext", "podSecurityContext":
+			return true
+		}
+		if child.Key == "image" && (child.IsScalar() || len(child.Only("repository", "registry", "name", "tag").Fields()) > 0) {
 			return true
 		}
 		if describesPods(child) {

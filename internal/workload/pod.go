@@ -2,7 +2,7 @@
 // create. Objects go in; out come pods that know who asks for them, which
 // claims they share, which pods ran before them, and where each field was set.
 //
-// Tekton's kinds are expanded by the subpackage tekton, into the same types.
+// The subpackages tekton and argo expand Tekton's runs and Argo's workflows into the same types.
 package workload
 
 import (
@@ -27,7 +27,7 @@ type Pod struct {
 	// of the line that set them, through templates and parameters.
 	Tree *manifest.Node
 	// TemplatePath leads from Owner to the mapping that holds the pod's metadata
-	// and spec. It is empty for a bare Pod, and unused for a Tekton pod.
+	// and spec. It is empty for a bare Pod, and unused for the pod of a Run.
 	TemplatePath []string
 
 	Requester Requester
@@ -40,12 +40,25 @@ type Pod struct {
 	// Claims has one entry for each volume that a PersistentVolumeClaim backs.
 	Claims []Claim
 
-	// Task is nil unless Tekton creates the pod.
+	// Partial is set for a pod of which an operator makes the rest.
+	Partial *Partial
+	// Injector is set for a pod that has Injected containers.
+	Injector Injector
+
+	// Task is nil unless the pod is part of a Run.
 	Task *Task
-	// Run is nil unless the pod is part of a Tekton run.
+	// Run is nil unless the pod is part of a Tekton run or an Argo workflow.
 	Run *Run
 	// After lists the pods of the same run that this one waits for directly.
 	After []*Pod
+}
+
+// An Injector is a controller that adds containers of its own.
+type Injector struct {
+	// Advice says how to give them a securityContext.
+	Name, Advice string
+	// Switch, if it has a key, is the entry of a ConfigMap that does so when it is "true".
+	Switch struct{ Namespace, ConfigMap, Key string }
 }
 
 // A Role says when a container runs, and whose it is.
@@ -56,8 +69,8 @@ const (
 	Init     Role = "init"     // runs to completion before the next one starts
 	Sidecar  Role = "sidecar"  // runs beside the main containers or the steps
 	Main     Role = "main"     // an ordinary container
-	Step     Role = "step"     // a Tekton step: created at pod start, run in list order
-	Injected Role = "injected" // added by Tekton: admitted, but never pulled or run
+	Step     Role = "step"     // created at pod start, run in list order
+	Injected Role = "injected" // added by the Injector: admitted, but never pulled or run
 )
 
 // A Container holds what the Kubernetes type does not say about a container.
@@ -69,18 +82,19 @@ type Container struct {
 	Role    Role
 	// Tree is the container's node in Pod.Tree.
 	Tree *manifest.Node
-	// Written is what the user wrote for a Tekton step or sidecar, before any
-	// template or parameter: its item in the Task, or the spec of its StepAction.
+	// Written is what the user wrote for a container of a Run, before any
+	// template or parameter, such as its item in the Task or the spec of its StepAction.
 	Written *manifest.Node
-	// Script is set for a Tekton step or sidecar that has one. The container's
-	// command is then Script.Path, and its args are the script's arguments.
-	// Tekton's own entrypoint wrapper is left out of every command.
+	// VolumesUp counts the levels from Written up to the mapping that may list volumes for it. It is 0 if none may.
+	VolumesUp int
+	// Script is set for a container of a Run that has one. Its command or its args then name Script.Path.
+	// The controller's own wrapper is left out of every command.
 	Script *Script
 	// ContinueOnError is a step's "onError: continue".
 	ContinueOnError bool
 	// ImageUser is the USER of an injected container's image, which is never pulled.
 	ImageUser *int64
-	// Doubt is set where a setting that is not known decides the securityContext of an injected container.
+	// Doubt is set where a setting that is not known decides the securityContext of the container.
 	Doubt *manifest.Note
 	// ImageUnknown says why the image cannot be known before the run, such as a
 	// parameter with no value. It is empty when the image is known.

@@ -2,20 +2,22 @@ package workload
 
 import "landfall/internal/manifest"
 
-// A Run is a Tekton PipelineRun or TaskRun: pods that run in a known order and
+// A Run is a Tekton PipelineRun or TaskRun, or an Argo workflow: pods that run in a known order and
 // may share volumes.
 type Run struct {
 	// Tree is the run as it was written. It is nil for a Pipeline or Task that
 	// has no run in the input and is judged as "tkn start" would run it.
 	Tree *manifest.Node
-	// PodTemplatePath leads from Tree to the pod template of the whole run,
-	// whether or not it has one.
-	PodTemplatePath []string
+	// PodTemplatePath and AccountPath lead from Tree to the pod fields and the
+	// service account of the whole run, whether or not it has them.
+	PodTemplatePath, AccountPath []string
+	// Home is a folder that the controller gives each pod and that any user may write, or "".
+	Home string
 	// Pods is ordered so that each pod comes after all that it follows.
 	Pods []*Pod
 }
 
-// A Task holds the facts of a pod that Tekton creates.
+// A Task holds the facts of a pod that is part of a Run.
 type Task struct {
 	// Name is the pipeline task's name, or the Task's own outside a pipeline.
 	Name string
@@ -27,6 +29,8 @@ type Task struct {
 	Finally bool
 	// Conditional is true where a "when" may skip the task.
 	Conditional bool
+	// Doubt is the unknown that decides whether a failure of the task fails the run, or "".
+	Doubt string
 	// AfterUnread is true where an earlier task, which could not be read, may have changed a workspace.
 	AfterUnread bool
 	// Assistant marks the affinity assistant, which holds a run's claims from
@@ -51,7 +55,7 @@ type NeededResult struct {
 	At       manifest.Position
 }
 
-// A Script is the text that a Tekton step or sidecar runs.
+// A Script is the text that a container of a Run runs.
 type Script struct {
 	// Path is where the container finds it, with mode 0755.
 	Path string

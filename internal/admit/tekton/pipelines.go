@@ -40,7 +40,7 @@ func served() map[string]map[string]resource {
 	}
 }
 
-var versionUnknown = manifest.Note{Text: "it depends on Tekton's version; give the ConfigMap pipelines-info with --cluster"}
+var versionUnknown = manifest.Note{Text: "it depends on Tekton's version; set tektonVersion in the settings"}
 
 func (w *webhook) pipelineFaults(object manifest.Object) []fault.Fault {
 	_, version := manifest.SplitAPIVersion(object.APIVersion())
@@ -52,7 +52,7 @@ func (w *webhook) pipelineFaults(object manifest.Object) []fault.Fault {
 	// What is left of an object that has lost a field may break rules that the whole does not.
 	whole := !slices.ContainsFunc(strays, func(f fault.Fault) bool { return len(f.Edits) != 1 && f.Class != fault.Unmergeable })
 	faults := w.weighStrays(object, strays)
-	if object.Kind() == "ClusterTask" && w.Has(withoutClusterTasks) {
+	if object.Kind() == "ClusterTask" && w.Has(cluster.TektonWithoutClusterTasks) {
 		faults = append(faults, w.clusterTaskFault([]string{"kind"}))
 	}
 	if err := tree.Decode(typed); err != nil {
@@ -67,9 +67,9 @@ func (w *webhook) pipelineFaults(object manifest.Object) []fault.Fault {
 
 func (w *webhook) unserved(object manifest.Object, version string) []fault.Fault {
 	kind, versions := object.Kind(), served()[object.Kind()]
-	removedIn := map[string]cluster.TektonRelease{"Condition": withoutAlpha, "PipelineResource": withoutResources, "Run": firstStable}
+	removedIn := map[string]cluster.TektonRelease{"Condition": cluster.TektonWithoutAlpha, "PipelineResource": cluster.TektonWithoutResources, "Run": cluster.TektonStable}
 	switch release, removed := removedIn[kind]; {
-	case fault.IsUnfilled(object.Get("apiVersion")), version == "v1alpha1" && !w.Has(max(withoutAlpha, release)):
+	case fault.IsUnfilled(object.Get("apiVersion")), version == "v1alpha1" && !w.Has(max(cluster.TektonWithoutAlpha, release)):
 		return nil
 	case removed:
 		return []fault.Fault{wrong([]string{"kind"}, "the kind "+kind+" was removed", "use workspaces, results, when or a CustomRun in its place")}
@@ -127,17 +127,17 @@ func (w *webhook) validate(object manifest.Object, typed resource, whole bool) (
 			continue
 		case !whole && says("missing field", "got neither", "got none", "non-existent", "undefined"):
 			continue
-		case !w.Has(firstStable) && (!always || says("must not set")):
+		case !w.Has(cluster.TektonStable) && (!always || says("must not set")):
 			continue
 		}
 		for _, f := range faultsOf(object, err) {
 			switch {
 			case says("custom task ref must specify") && object.Get(f.Path...).Get("kind").String() == "ClusterTask":
-				if !w.Has(withoutClusterTasks) {
+				if !w.Has(cluster.TektonWithoutClusterTasks) {
 					continue
 				}
 				f = w.clusterTaskFault(append(f.Path, "kind"))
-			case !w.Has(firstStable):
+			case !w.Has(cluster.TektonStable) && !isAgeless(err.Message):
 				f.Doubt = w.olderRules()
 			case !always:
 				f.Doubt = &manifest.Note{Text: "it depends on Tekton's settings; give the ConfigMaps feature-flags and config-defaults with --cluster"}
@@ -148,6 +148,12 @@ func (w *webhook) validate(object manifest.Object, typed resource, whole bool) (
 	return faults
 }
 
+// isAgeless is true of the rules that Tekton has had since before v0.22.
+func isAgeless(message string) bool {
+	return strings.HasPrefix(message, "non-existent variable") && !strings.Contains(message, "results") && !strings.Contains(message, "$(workspaces") ||
+		strings.HasPrefix(message, "expected exactly one, got both") || message == "script cannot be used with command"
+}
+
 func (w *webhook) olderRules() *manifest.Note {
-	return &manifest.Note{Text: "this is a rule of Tekton v1, and the cluster has " + w.Version}
+	return &manifest.Note{Text: "this is a rule of Tekton v1, and the cluster is taken to have " + w.Version}
 }

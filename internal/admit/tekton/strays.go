@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"landfall/internal/admit/fault"
+	"landfall/internal/cluster"
 	"landfall/internal/finding"
 	"landfall/internal/manifest"
 	"landfall/internal/workload"
@@ -52,7 +53,7 @@ func (w *webhook) weighStrays(object manifest.Object, strays []fault.Fault) (kep
 				f = wrong(f.Path, fault.ServerPath(f.Path)+" cannot take a parameter", "write the value itself")
 			}
 		case fault.Unknown:
-			if isOnlyMiscased(f) || !w.Has(firstStable) && !f.Sure {
+			if isOnlyMiscased(f) || !w.Has(cluster.TektonStable) && !f.Sure {
 				continue
 			}
 			f = w.explainUnknown(object, f)
@@ -64,7 +65,11 @@ func (w *webhook) weighStrays(object manifest.Object, strays []fault.Fault) (kep
 
 // isOnlyMiscased allows for an embedded spec, which has no schema, and which the webhook reads in any case.
 func isOnlyMiscased(f fault.Fault) bool {
-	if len(f.Edits) != 1 || !slices.Contains(f.Path, "taskSpec") && !slices.Contains(f.Path, "pipelineSpec") {
+	return isMiscased(f) && (slices.Contains(f.Path, "taskSpec") || slices.Contains(f.Path, "pipelineSpec"))
+}
+
+func isMiscased(f fault.Fault) bool {
+	if len(f.Edits) != 1 {
 		return false
 	}
 	meant, _ := f.Edits[0].Value.(string)
@@ -82,10 +87,10 @@ func (w *webhook) explainUnknown(object manifest.Object, f fault.Fault) fault.Fa
 		}
 	case key == "taskRunTemplate":
 		f.Fix = "move its fields up to spec, or use " + pipelinesGroup + "/v1"
-	case !w.Has(firstStable):
+	case !w.Has(cluster.TektonStable):
 		f.Doubt = w.olderRules()
-	case !f.Sure && w.Has(afterLinked) && !slices.Contains(f.Path, "securityContext"):
-		f.Doubt = &manifest.Note{Text: "Tekton v1.16 has no such field, and a later release may; give the ConfigMap pipelines-info with --cluster"}
+	case !f.Sure && w.Has(cluster.TektonAfterLinked) && !slices.Contains(f.Path, "securityContext"):
+		f.Doubt = &manifest.Note{Text: "Tekton v1.16 has no such field, and a later release may; set tektonVersion in the settings"}
 	}
 	return f
 }

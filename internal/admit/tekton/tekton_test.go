@@ -43,6 +43,12 @@ func TestWebhook(t *testing.T) {
 	template := func(run string) string {
 		return object(triggers, "TriggerTemplate", "params: [{name: url}], resourcetemplates: [\n"+object(v1, "PipelineRun", run)+"]")
 	}
+	listener := func(trigger string) string {
+		return object(triggers, "EventListener", "triggers: [{template: {ref: t}, "+trigger+"}]")
+	}
+	listenerWith := func(pod string) string {
+		return object(triggers, "EventListener", "triggers: [{triggerRef: t}], resources: {kubernetesResource: {spec: {template: {spec: {"+pod+"}}}}}")
+	}
 	for _, test := range []struct{ version, flags, text, want string }{
 		{"", "", object(v1, "Task", step), ""},
 		{"", "", object(beta, "PipelineRun", ref+", podTemplate: {}"), ""},
@@ -71,7 +77,19 @@ func TestWebhook(t *testing.T) {
 		{"", "", template(ref + ", workspaces: [{name: w}]"), "error at 2: in the PipelineRun that it creates, expected exactly one, got neither"},
 		{"", "", object(triggers, "TriggerBinding", "params: [{name: a, value: b},\n{name: a, value: c}]"), "error at 2: parameter a is there twice"},
 		{"", "", object(triggers, "EventListener", "triggers: [{bindings: [{ref: b}], template: {ref: t}}]"), ""},
-		{"", "", object(triggers, "EventListener", "triggers: [{template: {name: t}}]"), "error at 1: the template's ref or spec is required"},
+		{"", "", object(triggers, "EventListener", "triggers: [{template: {name: t}}]"), "error at 1: a template is named by ref"},
+		{"", "", listener("bindings: [{ref: b, apiVersion: v1beta1}]"), ""},
+		{"", "", listener("bindngs: []"), "error at 1: an item of triggers has no field bindngs"},
+		{"", "", listener("interceptors: [{params: []}]"), "error at 1: an interceptor's ref or webhook is required"},
+		{"", "", listener("interceptors: [{webhook: {objectRef: {kind: Service, apiVersion: v1}, header: [{name: x-id, value: a}]}}]"), "error at 1: the name of a header must be in canonical form; write X-Id"},
+		{"", "", listenerWith("containers: [{name: '', resources: {}}], serviceAccountName: a"), ""},
+		{"", "", listenerWith("containers: [{env: [{name: A, value: b}]}]"), "error at 1: an EventListener may not set value here"},
+		{"", "", listenerWith("containers: [{env: [{name: TLS_KEY}]}]"), "error at 1: it has only one of TLS_CERT and TLS_KEY"},
+		{"", "", object(triggers, "TriggerBinding", "params: [{name: a, value: 1}]"), "error at 1: value must be a string"},
+		{"", "", object(triggers, "TriggerBinding", "params: [{name: a, value: '$(body.$(header.b))'}]"), "error at 1: its value has a $( inside another"},
+		{"", "", object(triggers, "TriggerBinding", "params: [{name: a, value: '$(body.a)-$(header.b)'}]"), ""},
+		{"v0.56.0", "", object(v1, "Task", "steps: [{image: i, script: $(params.a)}]"), "error at 1: it uses params.a"},
+		{"v0.56.0", "", object(v1, "Task", "steps: [{image: i, onError: ignore}]"), "warning at 1:"},
 	} {
 		got := verdict(t, test.version, test.flags, test.text)
 		if !strings.HasPrefix(got, test.want) || test.want == "" && got != "" || strings.Contains(got, "\n") {

@@ -1,21 +1,20 @@
 package tekton
 
 import (
-	"fmt"
 	"regexp"
 	"slices"
 	"strconv"
 	"strings"
 	"sync"
 
-	"k8s.io/apimachinery/pkg/util/validation"
-
+	"landfall/internal/admit/builtin"
 	"landfall/internal/admit/fault"
+	"landfall/internal/cluster"
 	"landfall/internal/manifest"
 	"landfall/internal/workload"
 )
 
-// The rules of tektoncd/triggers, pkg/apis/triggers/v1beta1/*_validation.go, that its releases have in common.
+// The rules of https://github.com/tektoncd/triggers, pkg/apis/triggers/v1beta1/*_validation.go.
 
 func triggerKinds() []string {
 	return []string{"EventListener", "Trigger", "TriggerTemplate", "TriggerBinding", "ClusterTriggerBinding"}
@@ -26,6 +25,8 @@ type triggerCheck struct {
 	*webhook
 	object manifest.Object
 	faults []fault.Fault
+	// strict is false for v1alpha1, whose fields changed from release to release.
+	strict bool
 }
 
 // A place is a node, which may be absent, and its path.
@@ -60,20 +61,18 @@ func (c *triggerCheck) require(at place, what string) {
 func (w *webhook) triggerFaults(object manifest.Object) []fault.Fault {
 	c, top := &triggerCheck{webhook: w, object: object}, place{Node: object.Node}
 	spec := top.in("spec")
-	if _, version := manifest.SplitAPIVersion(object.APIVersion()); version != "v1beta1" && version != "v1alpha1" {
+	_, version := manifest.SplitAPIVersion(object.APIVersion())
+	if version != "v1beta1" && version != "v1alpha1" {
 		c.refuse(top.in("apiVersion"), object.APIVersion()+" is not served", "use "+triggersGroup+"/v1beta1")
 	}
+	if triggerType(object.Kind()) == nil {
+		return c.faults
+	}
+	c.strict = version == "v1beta1"
+	c.strays()
 	switch object.Kind() {
 	case "TriggerBinding", "ClusterTriggerBinding":
-		seen := map[string]bool{}
-		for _, param := range spec.each("params") {
-			name := param.in("name")
-			if seen[name.String()] {
-				c.refuse(name, "parameter "+name.String()+" is there twice", "rename or remove one of them")
-			}
-			seen[name.String()] = true
-			c.text(param.in("value"))
-		}
+		c.binding(spec)
 	case "TriggerTemplate":
 		c.template(spec)
 	case "Trigger":
@@ -84,34 +83,42 @@ func (w *webhook) triggerFaults(object manifest.Object) []fault.Fault {
 	return c.faults
 }
 
-func (c *triggerCheck) text(value place) {
-	if !value.IsNull() && !value.Is(manifest.String) && !value.Is(manifest.Timestamp) && !fault.IsUnfilled(value.Node) {
-		c.refuse(value, fmt.Sprintf("%s must be a string, not %s", value.Key, value.Kind), "put the value in quotes")
+// strays holds the object against its fields, which the webhook reads in any case.
+func (c *triggerCheck) strays() {
+	_, strays := fault.Strays(c.object, builtin.ShapeOf(triggerType(c.object.Kind())))
+	for _, f := range strays {
+		isUnknown := f.Class == fault.Unknown
+		if f.Class == fault.Unmergeable || isUnknown && (!c.strict || isMiscased(f) || slices.Equal(f.Path[max(len(f.Path)-2, 0):], []string{"template", "name"})) {
+			continue
+		}
+		if isUnknown && !f.Sure {
+			f.Doubt = &manifest.Note{Text: "another release of Tekton Triggers may have the field"}
+		}
+		c.faults = append(c.faults, f)
 	}
 }
 
-func (c *triggerCheck) listener(top place) {
-	const longestName = 60 // its Service is named el-NAME
-	spec := top.in("spec")
-	if len(c.object.Name()) > longestName {
-		c.refuse(top.in("metadata", "name"), fmt.Sprintf("its name has more than %d characters", longestName), "shorten it")
+func (c *triggerCheck) binding(spec place) {
+	if c.strict && spec.Get("params") == nil {
+		c.require(spec, "params")
 	}
-	if !slices.ContainsFunc([]string{"triggers", "triggerGroups", "labelSelector", "namespaceSelector"}, spec.has) {
-		c.require(spec, "one of triggers, triggerGroups, labelSelector and namespaceSelector")
-	}
-	if resources := spec.in("resources"); resources.has("kubernetesResource") && resources.has("customResource") {
-		c.refuse(resources, "it has both kubernetesResource and customResource", "remove one")
-	}
-	for _, trigger := range spec.each("triggers") {
-		if name := trigger.in("name"); len(validation.IsValidLabelValue(name.String())) > 0 {
-			c.refuse(name, "a trigger's name must be a valid label value", "use at most 63 letters, digits, dots, dashes and underscores")
+	seen := map[string]bool{}
+	for _, param := range spec.each("params") {
+		name := param.in("name")
+		if seen[name.String()] {
+			c.refuse(name, "parameter "+name.String()+" is there twice", "rename or remove one of them")
 		}
-		if !trigger.has("triggerRef") {
-			c.trigger(trigger)
-		} else if slices.ContainsFunc([]string{"template", "bindings", "interceptors"}, trigger.has) {
-			c.refuse(trigger.in("triggerRef"), "a trigger with a triggerRef may have no template, bindings or interceptors", "move them to the Trigger")
+		seen[name.String()] = true
+		if value := param.in("value"); c.strict && nestsExpressions(value.String()) {
+			c.refuse(value, "its value has a $( inside another", "work the value out in a cel interceptor's overlays")
 		}
 	}
+}
+
+// nestsExpressions reports whether a $( opens before the one before it has closed.
+func nestsExpressions(value string) bool {
+	parts := strings.Split(value, "$(")
+	return len(parts) > 2 && slices.ContainsFunc(parts[1:len(parts)-1], func(part string) bool { return !strings.Contains(part, ")") })
 }
 
 func (c *triggerCheck) trigger(trigger place) {
@@ -121,17 +128,21 @@ func (c *triggerCheck) trigger(trigger place) {
 			c.refuse(binding.in("name"), "a binding has both ref and name", "keep ref to name a TriggerBinding, or name and value for one parameter")
 		case binding.has("ref") && kind.String() != "" && kind.Text != "TriggerBinding" && kind.Text != "ClusterTriggerBinding":
 			c.refuse(kind, "a binding may not be of kind "+kind.Text, "write TriggerBinding or ClusterTriggerBinding")
-		case !binding.has("ref") && (!binding.has("name") || !binding.has("value")) && c.Has(firstStable):
+		case !binding.has("ref") && (!binding.has("name") || !binding.has("value")) && c.Has(cluster.TektonStable):
 			c.require(binding, "a binding's ref, or else its name and value,")
 		}
-		c.text(binding.in("value"))
+	}
+	for _, interceptor := range trigger.each("interceptors") {
+		c.interceptor(interceptor)
 	}
 	switch template := trigger.in("template"); {
 	case template.has("ref") && template.has("spec"):
 		c.refuse(template, "a template has both ref and spec", "remove one")
 	case template.has("spec"):
 		c.template(template.in("spec"))
-	case template.Get("ref").String() == "" && c.Has(firstStable):
+	case template.has("name") && c.strict:
+		c.refuse(template.in("name"), "a template is named by ref, and no longer by name", "write ref")
+	case template.Get("ref").String() == "" && c.Has(cluster.TektonStable):
 		c.require(template, "the template's ref or spec")
 	}
 }
@@ -142,7 +153,6 @@ func (c *triggerCheck) template(spec place) {
 	var declared []string
 	for _, param := range spec.each("params") {
 		declared = append(declared, param.Get("name").String())
-		c.text(param.in("default"))
 	}
 	key := "resourcetemplates"
 	for _, written := range spec.Keys() {

@@ -13,16 +13,6 @@ import (
 	"landfall/internal/manifest"
 )
 
-// The releases of Tekton Pipelines that matter here.
-const (
-	withoutAlpha        cluster.TektonRelease = 39
-	withoutResources    cluster.TektonRelease = 46
-	withoutClusterTasks cluster.TektonRelease = 1000
-	// The linked code is taken to refuse what releases refuse from firstStable on.
-	firstStable cluster.TektonRelease = 1000
-	afterLinked cluster.TektonRelease = 1017
-)
-
 // A webhook is that of one installation.
 type webhook struct {
 	cluster.Tekton
@@ -35,7 +25,7 @@ func newWebhook(installed cluster.Tekton) *webhook {
 	flags, defaults := dataOf(installed.FeatureFlags), dataOf(installed.Defaults)
 	w := &webhook{Tekton: installed, configured: configOf(flags, defaults)}
 	w.identity = fmt.Append(nil, installed.Version, flags, defaults)
-	if installed.Version != "" && installed.Has(firstStable) {
+	if installed.Version != "" && installed.Has(cluster.TektonStable) {
 		return w
 	}
 	open := map[string]string{"enable-api-fields": config.AlphaAPIFields}

@@ -1,11 +1,13 @@
 package tekton
 
 import (
+	"cmp"
 	"path"
 	"slices"
 	"strconv"
 	"strings"
 
+	"landfall/internal/cluster"
 	"landfall/internal/finding"
 	"landfall/internal/manifest"
 	"landfall/internal/workload"
@@ -21,6 +23,15 @@ const (
 	// nonRoot is the user of Tekton's own images.
 	nonRoot = 65532
 )
+
+// namespace is where the controller runs.
+func (i Installation) namespace() string { return cmp.Or(i.Namespace, "tekton-pipelines") }
+
+func (i Installation) injector() workload.Injector {
+	injector := workload.Injector{Name: "Tekton", Advice: "set Tekton's feature flag " + securityContextSetting + ` to "true"`}
+	injector.Switch.Namespace, injector.Switch.ConfigMap, injector.Switch.Key = i.namespace(), "feature-flags", securityContextSetting
+	return injector
+}
 
 func hasScript(containers ...[]workload.Container) bool {
 	return slices.ContainsFunc(slices.Concat(containers...), func(c workload.Container) bool { return c.Script != nil })
@@ -90,9 +101,9 @@ func (t *taskRun) implicitVolumes(containers []workload.Container) []*manifest.N
 // injected returns Tekton's own init containers, and notes the folders that one of them makes.
 func (t *taskRun) injected(steps, sidecars []workload.Container) []workload.Container {
 	names := []string{"prepare"}
-	if !t.Installation.Has(prepareContainer) {
+	if !t.Installation.Has(cluster.TektonPrepareContainer) {
 		names = []string{"place-tools"}
-		if t.Installation.Has(stepInitContainer) {
+		if t.Installation.Has(cluster.TektonStepInitContainer) {
 			names = append(names, "step-init")
 		}
 	}
@@ -136,7 +147,7 @@ func (r *run) injectedContainer(name string, at manifest.Position) workload.Cont
 		tree = tree.With(context, "securityContext")
 	}
 	container := workload.Container{Name: name, OwnName: name, Role: workload.Injected, Tree: tree, Doubt: doubt, ImageUser: new(int64)}
-	if r.Installation.Has(nonRootInitializer) {
+	if r.Installation.Has(cluster.TektonNonRootInitializer) {
 		*container.ImageUser = nonRoot
 	}
 	if fills := map[string]string{"prepare": "/tekton/bin", "place-tools": "/tekton/bin", "place-scripts": "/tekton/scripts", initializerName: "/workspace"}[name]; fills != "" {
@@ -164,7 +175,7 @@ func (t *taskRun) warnOfRoot() {
 func (r *run) addAssistant(firstPod int) error {
 	const name = assistantName
 	pod := &workload.Pod{
-		Owner: r.owner, Ref: r.ref, Run: r.out, Requester: workload.ServiceAccount("kube-system", "statefulset-controller"),
+		Owner: r.owner, Ref: r.ref, Run: r.out, Injector: r.Installation.injector(), Requester: workload.ServiceAccount("kube-system", "statefulset-controller"),
 	}
 	var volumes []*manifest.Node
 	for _, binding := range r.Get("spec", "workspaces").Items() {
@@ -183,10 +194,10 @@ func (r *run) addAssistant(firstPod int) error {
 	pod.Task = &workload.Task{Name: name, At: at, Assistant: true}
 	pod.Containers = []workload.Container{r.injectedContainer(name, at)}
 	spec := mapping(at, "containers", manifest.NewList(at, pod.Containers[0].Tree), "volumes", manifest.NewList(at, volumes...))
-	if r.Installation.Has(assistantTakesContext) {
+	if r.Installation.Has(cluster.TektonAssistantTakesContext) {
 		spec = overlay(pick(underPodTemplate(template, r.Get(r.out.PodTemplatePath...)), "securityContext"), spec)
 	}
-	if account := first(template.Get("serviceAccountName"), r.runAccount()); r.Installation.Has(assistantTakesAccount) {
+	if account := first(template.Get("serviceAccountName"), r.runAccount()); r.Installation.Has(cluster.TektonAssistantTakesAccount) {
 		spec = spec.With(account, "serviceAccountName")
 	}
 	pod.Tree = workload.NewTree(mapping(at, "metadata", r.assistantMetadata(at), "spec", spec), name+"-0", r.namespace, at)

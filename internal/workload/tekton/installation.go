@@ -18,23 +18,10 @@ type Installation struct {
 	OpenShift bool
 }
 
-type release = cluster.TektonRelease
-
-// The first release with each behaviour, from tektoncd/pipeline at its tags.
-const (
-	imageHomeByDefault       release = 24   // pkg/apis/config/feature_flags.go
-	quietScripts             release = 32   // pkg/pod/script.go: "set -e" in place of "set -xe"
-	stepInitContainer        release = 32   // pkg/pod/pod.go
-	imageHomeAlways          release = 33   // pkg/pod/pod.go: the two flags are gone
-	nonRootInitializer       release = 33   // cmd/workingdirinit, in place of a shell
-	prepareContainer         release = 36   // pkg/pod/pod.go
-	securityContextFlag      release = 49   // pkg/pod/pod.go
-	mergedPodTemplates       release = 50   // pkg/apis/pipeline/v1/pipelinerun_types.go
-	assistantTakesContext    release = 63   // pkg/reconciler/pipelinerun/affinity_assistant.go
-	assistantTakesAccount    release = 1009 // the same file
-	assistantOnForOpenShift  release = 1009 // tektoncd/operator turned it off up to at least its v0.76
-	securityContextByDefault release = 1016 // config/config-feature-flags.yaml
-)
+// InstalledIn returns the Tekton that a cluster has, or would have.
+func InstalledIn(view *cluster.View) Installation {
+	return Installation{Tekton: view.Tekton(), OpenShift: view.Platform == cluster.OpenShift}
+}
 
 func (i Installation) flag(name string, byDefault bool) bool {
 	if value, err := strconv.ParseBool(i.FeatureFlags.Get(name).String()); err == nil {
@@ -50,19 +37,19 @@ const securityContextSetting = "set-security-context"
 func (i Installation) securesInjected() (secures bool, doubt *manifest.Note) {
 	if i.Version == "" && i.FeatureFlags.Get(securityContextSetting) == nil && !i.OpenShift {
 		doubt = &manifest.Note{Text: "it depends on Tekton's feature flag " + securityContextSetting +
-			", which is on by default from v1.16; give the ConfigMap feature-flags or pipelines-info with --cluster"}
+			", which is on by default from v1.16; set tektonVersion in the settings, or give the ConfigMap feature-flags with --cluster"}
 	}
-	return i.Has(securityContextFlag) && i.flag(securityContextSetting, i.Version != "" && i.Has(securityContextByDefault)), doubt
+	return i.Has(cluster.TektonSecurityContextFlag) && i.flag(securityContextSetting, i.Version != "" && i.Has(cluster.TektonSecurityContextByDefault)), doubt
 }
 
 // overwrites reports whether Tekton sets HOME or workingDir, which the named flag turns off.
 func (i Installation) overwrites(flag string) bool {
-	return !i.Has(imageHomeAlways) && !i.flag(flag, i.Has(imageHomeByDefault))
+	return !i.Has(cluster.TektonImageHomeAlways) && !i.flag(flag, i.Has(cluster.TektonImageHomeByDefault))
 }
 
 func (i Installation) hasAssistant() bool {
 	return i.FeatureFlags.Get("coschedule").String() != "disabled" &&
-		!i.flag("disable-affinity-assistant", i.OpenShift && !i.Has(assistantOnForOpenShift))
+		!i.flag("disable-affinity-assistant", i.OpenShift && !i.Has(cluster.TektonAssistantOnForOpenShift))
 }
 
 // defaultAccount returns the service account of a run that names none. The

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"landfall/internal/cluster"
 	"landfall/internal/manifest"
 	"landfall/internal/workload"
 )
@@ -115,13 +116,15 @@ func (t *taskRun) step(ctx context.Context, index int, node *manifest.Node) (wor
 		step = step.With(manifest.NewString("/workspace", node.At), "workingDir")
 	}
 	container := t.container(workload.Step, index, node, step)
-	container.Written = written
+	if written != node { // a StepAction can have no volumes
+		container.Written, container.VolumesUp = written, 0
+	}
 	return container, nil
 }
 
 // container names a step or sidecar, mounts its workspaces and turns its script into its command.
 func (t *taskRun) container(role workload.Role, index int, written, filled *manifest.Node) workload.Container {
-	c := workload.Container{Role: role, Written: written}
+	c := workload.Container{Role: role, Written: written, VolumesUp: 2}
 	c.ContinueOnError = filled.Get("onError").String() == "continue" || t.outer.fill(t.holder.Get("onError")).String() == "continue"
 	c.OwnName = cmp.Or(written.Get("name").String(), fmt.Sprintf("unnamed-%d", index))
 	c.Name = workload.AsName(string(role) + "-" + c.OwnName)
@@ -149,7 +152,7 @@ func (t *taskRun) script(node *manifest.Node, file string) *workload.Script {
 	var preamble string
 	switch {
 	case strings.HasPrefix(strings.TrimSpace(node.Text), "#!"):
-	case t.Installation.Has(quietScripts):
+	case t.Installation.Has(cluster.TektonQuietScripts):
 		preamble = "#!/bin/sh\nset -e\n"
 	default:
 		preamble = "#!/bin/sh\nset -xe\n"

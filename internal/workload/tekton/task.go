@@ -1,10 +1,10 @@
 package tekton
 
 import (
-	"cmp"
 	"context"
 	"slices"
 
+	"landfall/internal/cluster"
 	"landfall/internal/manifest"
 	"landfall/internal/workload"
 )
@@ -73,8 +73,8 @@ func (t *taskRun) add(ctx context.Context, given values, stage *stage) (*workloa
 		t.facts.Results = append(t.facts.Results, resultsFolder+name)
 	}
 	pod := &workload.Pod{
-		Owner: t.owner, Ref: t.ref, Job: true, Task: &t.facts, Run: t.out, Containers: containers,
-		Requester: workload.ServiceAccount(cmp.Or(t.Installation.Namespace, "tekton-pipelines"), "tekton-pipelines-controller"),
+		Owner: t.owner, Ref: t.ref, Job: true, Task: &t.facts, Run: t.out, Containers: containers, Injector: t.Installation.injector(),
+		Requester: workload.ServiceAccount(t.Installation.namespace(), "tekton-pipelines-controller"),
 		Tree:      t.tree(containers, volumes, account), Claims: t.standIns,
 	}
 	t.output.add(pod.Tree, containers...)
@@ -125,7 +125,7 @@ func (t *taskRun) bindAll(given values) error {
 	byDefault, err := t.Installation.template("default-pod-template")
 	ofRun := t.Get(t.runLevel("podTemplate")...)
 	ofTask := first(t.override().Get("podTemplate"), t.override().Get("taskPodTemplate"))
-	if ofTask != nil && !t.Installation.Has(mergedPodTemplates) {
+	if ofTask != nil && !t.Installation.Has(cluster.TektonMergedPodTemplates) {
 		ofRun = nil
 	}
 	t.podTemplate = underPodTemplate(underPodTemplate(byDefault, ofRun), ofTask)

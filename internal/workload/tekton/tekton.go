@@ -44,6 +44,7 @@ func Expand(ctx context.Context, objects []manifest.Object, options Options) wor
 				e.expand(ctx, object, startedByHand(object), false)
 			}
 		default:
+			e.checkTriggers(object)
 			for _, embedded := range local.triggeredRuns(object) {
 				e.expand(ctx, object, embedded, true)
 			}
@@ -93,7 +94,7 @@ func (e *expander) expand(ctx context.Context, owner, object manifest.Object, wr
 	if r.namespace == "" || workload.IsPlaceholder(r.namespace) {
 		r.namespace = e.NamespaceOf(owner)
 	}
-	r.out = &workload.Run{PodTemplatePath: r.runLevel("podTemplate")}
+	r.out = &workload.Run{PodTemplatePath: r.runLevel("podTemplate"), AccountPath: r.runLevel("serviceAccountName"), Home: "/tekton/home"}
 	if written {
 		r.out.Tree = object.Node
 	}

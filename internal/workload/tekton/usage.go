@@ -46,6 +46,13 @@ func NewUsage(objects []manifest.Object) *Usage {
 	for _, object := range u.objects {
 		u.markUsed(object.Get("spec"), object.Namespace())
 		u.addBindings(object)
+		for _, trigger := range triggersOf(object) {
+			for _, ref := range triggerRefs(trigger) {
+				for _, target := range u.byName[ref.name] {
+					u.used[identityOf(target)] = true
+				}
+			}
+		}
 	}
 	return u
 }
