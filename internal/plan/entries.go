@@ -66,6 +66,7 @@ func (g *graph) followEntries() error {
 // its own, and keeps those that no other leads to.
 func (g *graph) findEntries() ([]*entry, error) {
 	trial := g.newGraph(g.ctx, g.survey)
+	trial.shared = g.shared
 	for _, c := range g.candidates {
 		if !c.declares {
 			continue

@@ -8,6 +8,7 @@ import (
 
 	"landfall/internal/cluster"
 	"landfall/internal/manifest"
+	"landfall/internal/once"
 	"landfall/internal/parallel"
 	"landfall/internal/render"
 )
@@ -36,6 +37,7 @@ type graph struct {
 	// declared has the deployers that have been followed, and guessed the units that are only guesses.
 	declared map[declaredKey]bool
 	guessed  map[string]bool
+	shared   *once.Map[any, any]
 	lookups
 }
 
@@ -59,6 +61,7 @@ func (p *Planner) newGraph(ctx context.Context, found *survey) *graph {
 	g := &graph{
 		Planner: p, survey: found, ctx: ctx, loose: newCluster(""), clusters: map[string]*Cluster{}, reached: map[string]bool{},
 		started: map[*candidate]bool{}, declared: map[declaredKey]bool{}, guessed: map[string]bool{}, lookups: newLookups(),
+		shared: new(once.Map[any, any]),
 	}
 	g.loose.open = true
 	return g
@@ -118,7 +121,7 @@ func (g *graph) renderWanted() (done int, waiting []*Site, err error) {
 		return 0, nil, err
 	}
 	for i, site := range attempts {
-		if site.isWaiting() {
+		if site.IsWaiting() {
 			waiting = append(waiting, site)
 			continue
 		}
@@ -187,7 +190,7 @@ func (g *graph) declareNew() (done int, waiting []*Site, err error) {
 	}
 	var added []*Unit
 	for i, answer := range answers {
-		if answer.site.isWaiting() {
+		if answer.site.IsWaiting() {
 			waiting = append(waiting, answer.site)
 			continue
 		}

@@ -33,19 +33,14 @@ type rendering struct {
 // render renders as much of a recipe as can be. top is the folder that its files may not leave.
 func (p *Planner) render(ctx context.Context, recipe render.Recipe, top string) *rendering {
 	return p.memo.get(p.renderer, recipe, func() *rendering {
-		r := &rendering{recipe: recipe}
-		r.Result, r.err = p.renderer.Render(ctx, recipe)
+		r := &rendering{recipe: recipe, Result: p.renderer.Salvage(ctx, recipe)}
 		// Flux always builds with the load restriction lifted, and many set up Argo CD or a Makefile so.
-		if errors.Is(r.err, kustomize.ErrOutsideFolder) && recipe.Reach == "" {
-			r.restricted, recipe.Reach = r.err, top
-			r.Result, r.err = p.renderer.Render(ctx, recipe)
-		}
-		if r.err != nil {
+		if i := slices.IndexFunc(r.Faults, func(err error) bool { return errors.Is(err, kustomize.ErrOutsideFolder) }); i >= 0 && recipe.Reach == "" {
+			r.restricted, recipe.Reach = r.Faults[i], top
 			r.Result = p.renderer.Salvage(ctx, recipe)
-			r.Faults = once.DropRepeatsBy(append([]error{r.err}, r.Faults...), error.Error)
-			// Salvage may have got past the fault that hid this one.
-			r.Faults = slices.DeleteFunc(r.Faults, func(err error) bool { return errors.Is(err, kustomize.ErrOutsideFolder) && recipe.Reach == "" })
 		}
+		r.Faults = once.DropRepeatsBy(slices.Clone(r.Faults), error.Error)
+		r.err = cmp.Or(r.Faults...)
 		return r
 	})
 }
@@ -79,7 +74,7 @@ func (g *graph) produce(site *Site, unit *Unit) error {
 		unit.Recipe.Options.Namespace = cmp.Or(unit.Namespace, unit.chartNamespace)
 	}
 	if unit.Complete != nil {
-		if err := unit.Complete(site, unit); err != nil || site.isWaiting() {
+		if err := unit.Complete(site, unit); err != nil || site.IsWaiting() {
 			return err
 		}
 	}

@@ -46,6 +46,12 @@ func (g *graph) siteOf(unit, holder *Unit) *Site {
 	return &Site{Renderer: g.renderer, graph: g, unit: unit, holder: holder}
 }
 
+// Once returns what compute gives for a key, which it calls once for all sites of a plan. The key's type is the caller's own.
+func Once[Value any](site *Site, key any, compute func() Value) Value {
+	value, _ := site.graph.shared.Do(key, func() (any, error) { return compute(), nil })
+	return value.(Value)
+}
+
 // Context is that of the plan.
 func (s *Site) Context() context.Context { return s.graph.ctx }
 
@@ -76,8 +82,8 @@ func (s *Site) Hide(values ...string) {
 	}
 }
 
-// isWaiting reports whether something was looked for that may yet come. All that was done on the site is then done again.
-func (s *Site) isWaiting() bool { return len(s.wishes) > 0 }
+// IsWaiting reports whether something was looked for that may yet come. All that was done on the site is then done again.
+func (s *Site) IsWaiting() bool { return len(s.wishes) > 0 }
 
 // mustWait notes a wish, unless it has been given up.
 func (s *Site) mustWait(id manifest.ID, word string) bool {

@@ -37,7 +37,7 @@ func (s *Site) ReadIn(root, path string, written *manifest.Node) (*manifest.Sour
 
 // Pull returns a chart from a repository or a registry.
 func (s *Site) Pull(reference helm.Reference) (*helm.Chart, error) {
-	if s.isWaiting() { // the work will be done again, and perhaps with another chart
+	if s.IsWaiting() { // the work will be done again, and perhaps with another chart
 		return nil, Unknownf("it waits for another object")
 	}
 	return s.Charts.Engine.Pull(s.Context(), reference)

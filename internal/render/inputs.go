@@ -32,7 +32,7 @@ func (r *Renderer) Inputs(recipe Recipe) Inputs {
 			inputs.Charts = []string{recipe.Path}
 		}
 	case Kustomization, Component:
-		r.follow(recipe.Path, r.builder(way{}).Outline(recipe.Path, recipe.Kustomization), &inputs, map[string]bool{recipe.Path: true})
+		r.follow(recipe.Path, r.reader().Outline(recipe.Path, recipe.Kustomization), &inputs, map[string]bool{recipe.Path: true})
 	case Manifests:
 	}
 	return inputs
@@ -55,7 +55,7 @@ func (r *Renderer) follow(dir string, outline kustomize.Outline, inputs *Inputs,
 		case r.KindOf(path) == Chart:
 			inputs.Charts = append(inputs.Charts, path)
 		default:
-			r.follow(path, r.builder(way{}).Outline(path, nil), inputs, seen)
+			r.follow(path, r.reader().Outline(path, nil), inputs, seen)
 		}
 	}
 }
@@ -91,12 +91,15 @@ func (r *Renderer) Mention(inputs Inputs, word string) bool {
 		return mentioned
 	}
 	inChart := func(dir string) bool {
-		return errors.Is(r.Files.Walk(dir, func(entry source.Entry) error {
-			if entry.Type.IsRegular() && inFile(entry.Path) {
-				return errMentioned
-			}
-			return nil
-		}), errMentioned)
+		mentioned, _ := r.mentions.Do([2]string{dir + "/", word}, func() (bool, error) {
+			return errors.Is(r.Files.Walk(dir, func(entry source.Entry) error {
+				if entry.Type.IsRegular() && inFile(entry.Path) {
+					return errMentioned
+				}
+				return nil
+			}), errMentioned), nil
+		})
+		return mentioned
 	}
 	return slices.ContainsFunc(inputs.Files, inFile) || slices.ContainsFunc(inputs.Charts, inChart)
 }

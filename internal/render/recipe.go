@@ -1,10 +1,7 @@
 package render
 
 import (
-	"bufio"
-	"crypto/sha256"
 	"fmt"
-	"slices"
 
 	"landfall/internal/manifest"
 	"landfall/internal/render/helm"
@@ -75,24 +72,18 @@ type Setting struct {
 }
 
 // A Key is equal for recipes that give the same objects, with the same positions, from the same files.
-type Key [sha256.Size]byte
+type Key manifest.Sum
 
 // Key returns the recipe's key. It holds only for as long as the recipe is kept, since it goes by the addresses of sources.
 func (r Recipe) Key() Key {
-	hash := sha256.New()
-	out := bufio.NewWriterSize(hash, 512)
-	trees := slices.Concat([]*manifest.Node{r.Kustomization, r.Release.Editable}, r.PostRender, r.Release.Values, r.Release.Defaults)
-	fmt.Fprint(out, len(r.PostRender), len(r.Release.Values), len(r.Release.Defaults))
-	for _, tree := range trees {
-		tree.Find(func(node *manifest.Node) bool {
-			fmt.Fprintf(out, "%q %q %d %d %p %d %d", node.Key, node.Text, node.Kind, len(node.Children), node.At.Source, node.At.Line, node.At.Column)
-			return false
-		})
-		fmt.Fprintln(out)
+	var hasher manifest.Hasher
+	for _, trees := range [][]*manifest.Node{{r.Kustomization, r.Release.Editable}, r.PostRender, r.Release.Values, r.Release.Defaults} {
+		hasher.Trees(trees...)
 	}
 	r.Kustomization, r.Chart, r.PostRender = nil, nil, nil
 	r.Release.Editable, r.Release.Values, r.Release.Defaults = nil, nil, nil
-	fmt.Fprintf(out, "%#v", r)
-	_ = out.Flush() // a hash takes every write
-	return Key(hash.Sum(nil))
+	hasher.Texts(r.APIs)
+	r.APIs = "" // it is long, and quoting is slow
+	hasher.Texts(fmt.Sprintf("%#v", r))
+	return Key(hasher.Sum())
 }

@@ -63,6 +63,9 @@ func (r *Renderer) builder(w way) *kustomize.Builder {
 	return builder
 }
 
+// reader returns the builder that reads kustomizations without building them. It is the one that most builds of a tree use.
+func (r *Renderer) reader() *kustomize.Builder { return r.builder(way{keepGoing: true}) }
+
 // charts returns the command line's options for charts, completed by a setting.
 func (r *Renderer) charts(setting Setting) kustomize.Charts {
 	charts := r.Charts
@@ -83,13 +86,14 @@ func (r *Renderer) Render(ctx context.Context, recipe Recipe) (Result, error) {
 	return result, err
 }
 
-// Salvage is for a recipe that Render has failed on. It returns as many faults as
-// can be told apart, and the objects that they leave. It may well have neither.
+// Salvage is Render that goes on past what fails. It returns as many faults as can be told apart,
+// of which the first stops the deployer, and the objects that they leave.
 func (r *Renderer) Salvage(ctx context.Context, recipe Recipe) Result {
-	if recipe.Kind != Kustomization && recipe.Kind != Manifests {
-		return Result{}
+	keepGoing := recipe.Kind == Kustomization || recipe.Kind == Manifests
+	result, err := r.render(ctx, recipe, keepGoing)
+	if err != nil && len(result.Faults) == 0 {
+		return Result{Result: kustomize.Result{Faults: kustomize.FaultsOf(err)}}
 	}
-	result, _ := r.render(ctx, recipe, true) // an error that ends it is the one that Render gave, or lies behind that
 	return result
 }
 
@@ -116,7 +120,7 @@ func (r *Renderer) RenderRemote(ctx context.Context, address string, notLocal er
 
 // Kustomization returns the one in a folder, for a deployer to change, or nil if there is none.
 func (r *Renderer) Kustomization(dir string) (*manifest.Node, error) {
-	return r.builder(way{}).Kustomization(dir)
+	return r.reader().Kustomization(dir)
 }
 
 // read returns a file, or a stream that the user named.

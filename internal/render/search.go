@@ -31,7 +31,7 @@ func (r *Renderer) Search(ctx context.Context, dir string) ([]Recipe, error) {
 	if err != nil {
 		return nil, err
 	}
-	read, err := parallel.Map(ctx, found.kustomizations, func(dir string) kustomize.Outline { return r.builder(way{}).Outline(dir, nil) })
+	read, err := parallel.Map(ctx, found.kustomizations, func(dir string) kustomize.Outline { return r.reader().Outline(dir, nil) })
 	if err != nil {
 		return nil, err
 	}

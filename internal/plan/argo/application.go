@@ -179,10 +179,8 @@ func (s folderSource) fill(order *plan.Order) (bool, error) {
 		return false, nil
 	}
 	s.place = s.Place(s.from, written.Text)
-	_, isSlip := s.NearestPath(s.place.Root, s.place.Path)
-	inOtherFiles := s.from.IsPinned() || s.place.Where == plan.Elsewhere || s.place.Where == plan.Unsure && !isSlip
 	switch {
-	case inOtherFiles && s.Get("helm") != nil:
+	case s.Get("helm") != nil && s.isInOtherFiles():
 		s.place = plan.Place{Where: plan.Elsewhere}
 		s.fillChart(order)
 		return true, nil
@@ -203,6 +201,11 @@ func (s folderSource) fill(order *plan.Order) (bool, error) {
 		return false, err
 	}
 	return s.fillLocal(order)
+}
+
+func (s folderSource) isInOtherFiles() bool {
+	_, isSlip := s.NearestPath(s.place.Root, s.place.Path)
+	return s.from.IsPinned() || s.place.Where == plan.Elsewhere || s.place.Where == plan.Unsure && !isSlip
 }
 
 // tool returns the one that the source has settings for, or "".

@@ -39,7 +39,9 @@ func (Deployer) Declare(site *plan.Site, object manifest.Object) []plan.Order {
 	site.Fail(err)
 	var orders []plan.Order
 	for _, app := range applications {
-		orders = append(orders, app.orders()...)
+		if !site.IsWaiting() {
+			orders = append(orders, app.orders()...)
+		}
 	}
 	return orders
 }

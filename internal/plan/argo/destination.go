@@ -104,5 +104,7 @@ func destinations(site *plan.Site) (known []destination, complete bool) {
 
 // secretsOf returns those that register a "cluster" or a "repository" with Argo CD.
 func secretsOf(site *plan.Site, what string) []manifest.Object {
-	return site.All("", "Secret", secretType, func(secret manifest.Object) bool { return secret.Labels()[secretType] == what })
+	return site.All("", "Secret", secretType, func(secret manifest.Object) bool {
+		return secret.Get("metadata", "labels", secretType).String() == what
+	})
 }

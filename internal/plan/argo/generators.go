@@ -24,6 +24,9 @@ var generatorFields = map[string]string{
 func (s *applicationSet) rowsOf(entry *manifest.Node, outer map[string]any) ([]row, error) {
 	var all []row
 	for _, generator := range entry.Without("selector").Fields() {
+		if s.IsWaiting() {
+			break
+		}
 		rows, err := s.run(generator, outer)
 		if err != nil {
 			return nil, err

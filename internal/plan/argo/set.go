@@ -61,7 +61,7 @@ func generate(site *plan.Site, object manifest.Object) ([]application, error) {
 	count := 0
 	for _, generator := range spec.Get("generators").Items() {
 		rows, err := set.rowsOf(generator, nil)
-		if err != nil {
+		if err != nil || site.IsWaiting() {
 			return nil, err
 		}
 		count += len(rows)
@@ -186,17 +186,30 @@ func checkNames(applications []application) error {
 func (s *applicationSet) fillTree(tree *manifest.Node, params map[string]any) (filled *manifest.Node, err error) {
 	var visit func(node *manifest.Node) *manifest.Node
 	visit = func(node *manifest.Node) *manifest.Node {
-		changed := *node
-		for _, text := range []*string{&changed.Key, &changed.Text} {
-			if err == nil {
-				*text, err = s.fill(*text, node.At, params)
-			}
+		key, text := node.Key, node.Text
+		if err == nil {
+			key, err = s.fill(key, node.At, params)
 		}
-		changed.Children = slices.Clone(node.Children)
+		if err == nil {
+			text, err = s.fill(text, node.At, params)
+		}
+		children := node.Children
 		for i, child := range node.Children {
-			changed.Children[i] = visit(child)
+			changed := visit(child)
+			if changed == child {
+				continue
+			}
+			if &children[0] == &node.Children[0] {
+				children = slices.Clone(children)
+			}
+			children[i] = changed
 		}
-		if changed.Text != node.Text {
+		if key == node.Key && text == node.Text && slices.Equal(children, node.Children) {
+			return node
+		}
+		changed := *node
+		changed.Key, changed.Text, changed.Children = key, text, children
+		if text != node.Text {
 			changed.Style |= manifest.Quoted // it stays a string, whatever it looks like
 		}
 		return &changed

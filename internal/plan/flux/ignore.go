@@ -22,6 +22,7 @@ import (
 // An ignorer says which files of the working copy source-controller leaves out of an artifact.
 type ignorer struct {
 	artifact
+	site  *plan.Site
 	files *source.FS
 	root  string
 	// own are the patterns of the source's spec, which come last.
@@ -36,9 +37,9 @@ var (
 	defaultMatcher = sync.OnceValue(func() gitignore.Matcher { return sourceignore.NewDefaultMatcher(nil, nil) })
 )
 
-func (a artifact) ignorer(files *source.FS, root string) *ignorer {
+func (a artifact) ignorer(site *plan.Site, root string) *ignorer {
 	own := sourceignore.ReadPatterns(strings.NewReader(a.object.Get("spec", "ignore").String()), nil)
-	i := &ignorer{artifact: a, files: files, root: root, own: own, byDir: map[string][]gitignore.Pattern{}}
+	i := &ignorer{artifact: a, site: site, files: site.Files, root: root, own: own, byDir: map[string][]gitignore.Pattern{}}
 	i.usesDefaults = sync.OnceValue(func() bool { return len(own) == 0 && !i.hasIgnoreFile() })
 	return i
 }
@@ -77,9 +78,12 @@ func (i *ignorer) patterns(dir string) []gitignore.Pattern {
 
 // ignores takes a file under the root.
 func (i *ignorer) ignores(file string) bool {
-	names := i.names(file)
-	return sourceignore.NewMatcher(slices.Concat(vcsPatterns(), i.patterns(filepath.Dir(file)), i.own)).Match(names, false) ||
-		defaultMatcher().Match(names, false) && i.usesDefaults()
+	type key struct{ root, own, file string }
+	return plan.Once(i.site, key{i.root, i.object.Get("spec", "ignore").String(), file}, func() bool {
+		names := i.names(file)
+		return sourceignore.NewMatcher(slices.Concat(vcsPatterns(), i.patterns(filepath.Dir(file)), i.own)).Match(names, false) ||
+			defaultMatcher().Match(names, false) && i.usesDefaults()
+	})
 }
 
 // takes reports whether the artifact is made from a file or folder, or from something in it.

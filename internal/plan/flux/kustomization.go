@@ -47,7 +47,7 @@ func declareKustomization(site *plan.Site, object manifest.Object) []plan.Order 
 	if site.FlagsFor(place.Path, order.Destination).Namespace != "" { // the user's wins
 		spec = spec.Without("targetNamespace")
 	}
-	ignorer := from.ignorer(site.Files, place.Root)
+	ignorer := from.ignorer(site, place.Root)
 	tree, excluded, err := generate(site, spec, place.Path, ignorer)
 	if err != nil {
 		site.Fail(err)

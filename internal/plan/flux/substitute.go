@@ -62,10 +62,22 @@ type substitution struct {
 	written int // bytes
 }
 
+// These are the keys of what many clusters do to one object.
+type (
+	textKey   struct{ object *manifest.Node }
+	filledKey struct {
+		object *manifest.Node
+		text   string
+	}
+)
+
 // fill goes through the object's text, as Flux does, so that a value can become a number or a map.
 func (s *substitution) fill(object manifest.Object) manifest.Object {
-	text, err := object.AppendYAML(nil)
-	if err != nil {
+	text := plan.Once(s.site, textKey{object.Node}, func() []byte {
+		text, _ := object.AppendYAML(nil) // what has no text stays as it is
+		return text
+	})
+	if len(text) == 0 {
 		return object
 	}
 	template, err := envsubst.Parse(s.withoutEditsOfUnknowns(string(text)))
@@ -79,13 +91,13 @@ func (s *substitution) fill(object manifest.Object) manifest.Object {
 		s.at = placeOf(object, s.unknown[known])
 	}
 	s.reportUnset(object, unset)
-	var result []manifest.Object
+	var result *manifest.Node
 	if err == nil {
-		result, err = manifest.ReadObjects(manifest.NewSource("", []byte(filled)))
+		result = plan.Once(s.site, filledKey{object.Node, filled}, func() *manifest.Node { return readLike(filled, object) })
 	}
 	switch at := object.Find(isExpression).At; {
-	case err == nil && len(result) == 1:
-		return manifest.Object{Node: result[0].PlacedLike(object.Node)}
+	case result != nil:
+		return manifest.Object{Node: result}
 	case errors.Is(err, errTooLarge):
 		s.site.Report(finding.FromError(finding.BuildFailed, manifest.Errorf(at, "%w", err).WithHint("use fewer or shorter values"), at))
 	case len(s.unknown) == known && (len(unset) == 0 || s.mode() == lenient): // the parser's words may quote a value
@@ -96,6 +108,15 @@ func (s *substitution) fill(object manifest.Object) manifest.Object {
 		})
 	}
 	return object
+}
+
+// readLike returns the one object of a text with the positions of another, or nil.
+func readLike(text string, model manifest.Object) *manifest.Node {
+	objects, err := manifest.ReadObjects(manifest.NewSource("", []byte(text)))
+	if err != nil || len(objects) != 1 {
+		return nil
+	}
+	return objects[0].PlacedLike(model.Node)
 }
 
 // edit matches an escaped $, or an expression that cuts or changes a variable's value.

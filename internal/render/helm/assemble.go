@@ -11,6 +11,7 @@ import (
 	"helm.sh/helm/v4/pkg/chart/loader/archive"
 
 	"landfall/internal/manifest"
+	"landfall/internal/once"
 	"landfall/internal/render/remote"
 )
 
@@ -59,7 +60,7 @@ func (a *assembler) assemble(place string, files sources, depth int) (*Chart, er
 	if files["Chart.yaml"] == nil {
 		return nil, manifest.Errorf(manifest.WholeFile(place), "Chart.yaml is missing").WithHint("name the folder that holds the chart")
 	}
-	chart := &Chart{at: files["Chart.yaml"].At(1, 1), templates: sources{}, files: sources{}}
+	chart := &Chart{at: files["Chart.yaml"].At(1, 1), templates: sources{}, files: sources{}, placed: new(once.Map[placedKey, placed])}
 	if depth > maxChartDepth {
 		return nil, manifest.Errorf(chart.at, "subcharts are nested more than %d deep", maxChartDepth)
 	}

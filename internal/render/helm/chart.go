@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"landfall/internal/manifest"
+	"landfall/internal/once"
 )
 
 // A Chart is a loaded chart with its subcharts. It is never changed.
@@ -20,6 +21,7 @@ type Chart struct {
 	subcharts []*Chart
 
 	defaultsReplaced bool // by Release.Defaults
+	placed           *once.Map[placedKey, placed]
 }
 
 // sources holds files by their slash-separated paths in a chart.

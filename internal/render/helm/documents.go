@@ -26,7 +26,14 @@ type document struct {
 	end     string           // the space that follows its last character, which the edition may have dropped from text
 	keeping *versions.Change // from which on Helm keeps that
 	lines   []lineOrigin
-	node    *manifest.Node // nil if it holds only comments
+	parsed
+}
+
+// parsed is what a document's text gives.
+type parsed struct {
+	node *manifest.Node // nil if it holds only comments
+	// quotedEnd is the place in the text of its last value, if that is a string in quotes or in a block.
+	quotedEnd manifest.Position
 }
 
 // split cuts the output of a file at each "---" that starts a line, as Helm does:
@@ -57,34 +64,36 @@ func (e *edition) split(file *templateFile, text string, lines []lineOrigin) []*
 
 // noteEnd notes a document whose last block of text may hold the space at its end.
 func (e *edition) noteEnd(d *document) {
-	leaf := d.node
-	for leaf != nil && len(leaf.Children) > 0 {
-		leaf = last(leaf.Children)
-	}
-	if d.end == "" || !leaf.Is(manifest.String) || leaf.Style&manifest.Quoted == 0 {
+	if d.end == "" || !d.quotedEnd.Known() {
 		return
 	}
 	if strings.Contains(d.text, "|+") || strings.Contains(d.text, ">+") || strings.ContainsAny(d.end, " \t") && strings.ContainsAny(d.text, "|>") {
-		e.meets(d.keeping, d.lineAt(leaf.At))
+		e.meets(d.keeping, d.lineAt(d.quotedEnd))
 	}
 }
 
-func (d *document) parse() error {
+func (d *document) parse() (parsed, error) {
 	// The output may hold decrypted values, so its source has no text to show.
 	nodes, err := manifest.ParseAs(manifest.NewSource(d.file.name, nil), []byte(d.text+"\n"))
 	if failure, ok := errors.AsType[*manifest.Error](err); ok {
-		return d.errorAt(failure.At, "the template's output is not valid: "+failure.Message)
+		return parsed{}, d.errorAt(failure.At, "the template's output is not valid: "+failure.Message)
 	} else if err != nil || len(nodes) == 0 {
-		return err
+		return parsed{}, err
 	}
 	if len(nodes) > 1 {
-		return d.errorAt(nodes[1].At, "the template writes a second object with no line of --- before it")
+		return parsed{}, d.errorAt(nodes[1].At, "the template writes a second object with no line of --- before it")
 	}
-	d.node = nodes[0]
-	if !d.node.Is(manifest.Map) {
-		return d.errorAt(d.node.At, "the template writes "+d.node.Kind.String()+" where an object should be")
+	result, leaf := parsed{node: nodes[0]}, nodes[0]
+	if !leaf.Is(manifest.Map) {
+		return parsed{}, d.errorAt(leaf.At, "the template writes "+leaf.Kind.String()+" where an object should be")
 	}
-	return nil
+	for len(leaf.Children) > 0 {
+		leaf = last(leaf.Children)
+	}
+	if leaf.Is(manifest.String) && leaf.Style&manifest.Quoted != 0 {
+		result.quotedEnd = leaf.At
+	}
+	return result, nil
 }
 
 // lineAt returns the line of the template that wrote a place in the document.
@@ -130,7 +139,7 @@ func (d *document) role() role {
 }
 
 // arrange sorts documents by kind, with hooks last, and drops those that the release leaves out.
-func (r Release) arrange(documents []*document) ([]*document, error) {
+func (r Release) arrange(documents []*document, place *placer) ([]*document, error) {
 	kinds := strings.Fields(installOrder)
 	if !versions.WebhooksOrdered.In(r.Version) {
 		kinds = kinds[:slices.Index(kinds, "MutatingWebhookConfiguration")]
@@ -156,7 +165,7 @@ func (r Release) arrange(documents []*document) ([]*document, error) {
 	last := objects[len(objects)-1]
 	if trimmed := strings.TrimSpace(last.text); trimmed != last.text && strings.ContainsAny(trimmed, "|>") {
 		last.text = trimmed
-		if err := last.parse(); err != nil {
+		if err := place.read(last); err != nil {
 			return nil, err
 		}
 	}

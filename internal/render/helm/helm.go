@@ -32,10 +32,11 @@ type Logins struct {
 	Registries   string // from `helm registry login`; Docker's logins are tried next
 }
 
-// An Engine loads charts, and pulls each once a run. It is safe for concurrent use.
+// An Engine loads or pulls each chart once. It is safe for concurrent use.
 type Engine struct {
 	Options
 
+	loaded  once.Map[localChart, *Chart]
 	pulled  once.Map[Reference, *Chart]
 	indexes once.Map[string, repositoryIndex]
 }

@@ -42,7 +42,14 @@ func (e *Engine) Load(ctx context.Context, place string, tree Tree) (*Chart, err
 	if root, err := tree.Files.Resolve(tree.Root); err == nil {
 		tree.Root = root.Path
 	}
-	return (&loader{Engine: e, assembler: assembler{remote: e.Remote}, tree: tree}).load(ctx, place, 0)
+	return e.loaded.Do(localChart{place, tree}, func() (*Chart, error) {
+		return (&loader{Engine: e, assembler: assembler{remote: e.Remote}, tree: tree}).load(ctx, place, 0)
+	})
+}
+
+type localChart struct {
+	place string
+	tree  Tree
 }
 
 // A loader reads one local chart and its local dependencies.
@@ -50,6 +57,8 @@ type loader struct {
 	*Engine
 	assembler
 	tree Tree
+	// walking has the folders that hold the one in hand.
+	walking []string
 }
 
 func (l *loader) load(ctx context.Context, place string, depth int) (*Chart, error) {
@@ -127,12 +136,18 @@ func (l *loader) ignoreRules(dir string) (*ignore.Rules, error) {
 	return rules, nil
 }
 
-// walk adds the files under a folder of the chart. The system's limit on links in one path ends a loop of them.
+// walk adds the files under a folder of the chart.
 func (l *loader) walk(dir, prefix string, rules *ignore.Rules, files sources) error {
 	entries, err := l.tree.Files.List(dir)
 	if err != nil {
 		return err
 	}
+	folder, _ := l.tree.Files.Resolve(dir) // List has
+	if slices.Contains(l.walking, folder.Path) {
+		return manifest.Errorf(manifest.WholeFile(dir), "the link leads back to a folder that holds it").WithHint("remove the link")
+	}
+	l.walking = append(l.walking, folder.Path)
+	defer func() { l.walking = l.walking[:len(l.walking)-1] }()
 	for _, entry := range entries {
 		place, name := filepath.Join(dir, entry.Name()), path.Join(prefix, entry.Name())
 		target := entry

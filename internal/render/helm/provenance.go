@@ -10,6 +10,7 @@ import (
 	"strings"
 
 	"landfall/internal/manifest"
+	"landfall/internal/once"
 )
 
 // A placer moves the positions of parsed output to the templates, and adds the values keys.
@@ -17,27 +18,52 @@ type placer struct {
 	resolvedValues
 	release *manifest.ChartRelease
 	keyless map[*manifest.Source]*manifest.Source
+	done    *once.Map[placedKey, placed]
+	given   []*manifest.Node
+	key     manifest.Sum // of given, and of release
 
 	// Of the document in hand:
 	file  *templateFile
 	lines []lineOrigin
 }
 
-func newPlacer(values resolvedValues, release *manifest.ChartRelease) *placer {
-	return &placer{resolvedValues: values, release: release, keyless: map[*manifest.Source]*manifest.Source{}}
+// A placedKey is equal for texts that give the same nodes at the same places. A release is rendered
+// again for each cluster and each version of Helm, and most of its documents then stay as they were.
+type placedKey struct{ release, document manifest.Sum }
+
+type placed struct {
+	parsed
+	crds []*manifest.Node
+	// of keeps the sources alive whose addresses are in the key.
+	of []*manifest.Node
 }
 
-// documents returns the nodes of the documents that have one, placed.
-func (p *placer) documents(documents []*document) []*manifest.Node {
-	var nodes []*manifest.Node
-	for _, one := range documents {
-		if one.node != nil {
-			p.file, p.lines = one.file, one.lines
-			p.place(one.node, nil, false)
-			nodes = append(nodes, one.node)
-		}
+func (c *Chart) newPlacer(values resolvedValues, release *manifest.ChartRelease) *placer {
+	var hasher manifest.Hasher
+	given := slices.Concat(values.layers, c.defaults, []*manifest.Node{release.Values})
+	hasher.Trees(given...)
+	hasher.Texts(fmt.Sprint(len(values.layers), release.Random, release.Historic, release.Installation))
+	return &placer{resolvedValues: values, release: release, keyless: map[*manifest.Source]*manifest.Source{}, done: c.placed, given: given, key: hasher.Sum()}
+}
+
+// read gives a document its node, if it has one.
+func (p *placer) read(d *document) error {
+	var hasher manifest.Hasher
+	hasher.Texts(d.file.name, d.text)
+	for _, line := range d.lines[:min(len(d.lines), 2+strings.Count(d.text, "\n"))] {
+		hasher.Position(line.at)
+		hasher.Numbers(len(line.reads))
 	}
-	return nodes
+	result, err := p.done.Do(placedKey{p.key, hasher.Sum()}, func() (placed, error) {
+		fresh, err := d.parse()
+		if fresh.node != nil {
+			p.file, p.lines = d.file, d.lines
+			p.place(fresh.node, nil, false)
+		}
+		return placed{parsed: fresh, of: p.given}, err
+	})
+	d.parsed = result.parsed
+	return err
 }
 
 // crds returns the documents in the crds folders of the instance and its children.
@@ -47,11 +73,16 @@ func (p *placer) crds(i *instance) ([]*manifest.Node, error) {
 		extension := strings.ToLower(path.Ext(name))
 		if strings.HasPrefix(name, "crds/") && (extension == ".yaml" || extension == ".yml" || extension == ".json") {
 			file := i.files[name]
-			parsed, err := manifest.ParseAs(p.sourceFor(file, nil), slices.Concat(file.Text, []byte("\n")))
+			var hasher manifest.Hasher
+			hasher.Position(file.At(0, 0))
+			result, err := p.done.Do(placedKey{p.key, hasher.Sum()}, func() (placed, error) {
+				crds, err := manifest.ParseAs(p.sourceFor(file, nil), slices.Concat(file.Text, []byte("\n")))
+				return placed{crds: crds, of: p.given}, err
+			})
 			if err != nil {
 				return nil, err
 			}
-			nodes = append(nodes, parsed...)
+			nodes = append(nodes, result.crds...)
 		}
 	}
 	for _, child := range i.children {

@@ -88,21 +88,31 @@ func (c *Chart) renderInTurn(ctx context.Context, release Release, turn sync.Loc
 	if err != nil {
 		return Rendered{}, err
 	}
-	documents, err = release.arrange(documents)
-	if err != nil {
-		return Rendered{}, err
-	}
-	place := newPlacer(resolved, &manifest.ChartRelease{
+	place := c.newPlacer(resolved, &manifest.ChartRelease{
 		Name: c.Name(), Values: release.Editable, Defaults: last(c.defaults), Random: templates.random || release.NameTemplate != "",
 		Installation: installation.ID, Historic: templates.historic,
 	})
+	for _, one := range documents {
+		if err := place.read(one); err != nil {
+			return Rendered{}, err
+		}
+		helm.noteEnd(one)
+	}
+	documents, err = release.arrange(documents, place)
+	if err != nil {
+		return Rendered{}, err
+	}
 	if release.IncludeCRDs {
 		rendered.Documents, err = place.crds(resolved.root)
 		if err != nil {
 			return Rendered{}, err
 		}
 	}
-	rendered.Documents = append(rendered.Documents, place.documents(documents)...)
+	for _, one := range documents {
+		if one.node != nil {
+			rendered.Documents = append(rendered.Documents, one.node)
+		}
+	}
 	rendered.Differences = once.DropRepeats(helm.differences)
 	return rendered, nil
 }
@@ -175,11 +185,5 @@ func (r *run) documents(files []*templateFile) ([]*document, error) {
 		}
 	}
 	slices.SortStableFunc(documents, func(a, b *document) int { return strings.Compare(a.file.name, b.file.name) })
-	for _, one := range documents {
-		if err := one.parse(); err != nil {
-			return nil, err
-		}
-		r.noteEnd(one)
-	}
 	return documents, nil
 }

@@ -1,6 +1,9 @@
 package kustomize
 
-import "errors"
+import (
+	"errors"
+	"slices"
+)
 
 // An effect is what a fault does to the rest of a build that keeps going.
 type effect int
@@ -15,14 +18,31 @@ type fatal struct{ error }
 
 func (f fatal) Unwrap() error { return f.error }
 
+// A lastFault is an error that has ended the work on a kustomization, after others that did not.
+type lastFault struct {
+	error
+	earlier []error
+}
+
+func (f lastFault) Unwrap() error { return f.error }
+
+// FaultsOf returns the faults that a build which kept going has met before an error, and then that error.
+func FaultsOf(err error) []error {
+	if last, ok := errors.AsType[lastFault](err); ok {
+		return slices.Concat(last.earlier, FaultsOf(last.error))
+	}
+	return []error{err}
+}
+
 // tolerate notes an error in the assembly, if the build keeps going. Otherwise it returns it.
 func (l *layer) tolerate(a *assembly, err error, does effect) error {
 	_, isFatal := errors.AsType[fatal](err)
-	if err == nil || !l.options.KeepGoing || isFatal || l.ctx.Err() != nil {
+	mayBeLifted := errors.Is(err, ErrOutsideFolder) && l.options.Reach == "" // the caller then builds again, with a Reach
+	if err == nil || !l.options.KeepGoing || isFatal || mayBeLifted || l.ctx.Err() != nil {
 		return err
 	}
 	if !a.unsound { // else it may well follow from the earlier one
-		a.faults = append(a.faults, err)
+		a.faults = append(a.faults, FaultsOf(err)...)
 	}
 	a.unsound = a.unsound || does == spoils
 	return nil

@@ -57,7 +57,9 @@ func (l *layer) assemble(a *assembly) error {
 		if err := l.ctx.Err(); err != nil {
 			return err
 		}
-		if err := stage(a); err != nil {
+		if err := stage(a); err != nil && len(a.faults) > 0 {
+			return lastFault{err, a.faults}
+		} else if err != nil {
 			return err
 		}
 	}
