@@ -57,6 +57,7 @@ func (r *Result) WithAbsent(isAbsent func(*plan.Unit, manifest.ID) bool, why man
 		}
 		v.findings = slices.DeleteFunc(slices.Clone(v.findings), func(found Finding) bool { return settles(found.Needs) })
 		v.unchecked = slices.DeleteFunc(slices.Clone(v.unchecked), func(item finding.Unchecked) bool { return settles(item.Needs) })
+		v.needs = slices.DeleteFunc(slices.Clone(v.needs), func(need finding.Need) bool { return settles(&need) })
 		v.add(certain, nil)
 	}
 	return next.collected()
@@ -67,7 +68,7 @@ func (r *Result) forked() (*Result, map[*plan.Unit]*verdict) {
 	next, byUnit := new(*r), map[*plan.Unit]*verdict{}
 	next.verdicts = make([]*verdict, len(r.verdicts))
 	for i, v := range r.verdicts {
-		next.verdicts[i] = &verdict{unit: v.unit, images: v.images, findings: slices.Clip(v.findings), unchecked: slices.Clip(v.unchecked)}
+		next.verdicts[i] = &verdict{unit: v.unit, images: v.images, findings: slices.Clip(v.findings), unchecked: slices.Clip(v.unchecked), needs: v.needs}
 		byUnit[v.unit] = next.verdicts[i]
 	}
 	return next, byUnit

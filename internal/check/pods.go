@@ -7,6 +7,7 @@ import (
 
 	"landfall/internal/admit"
 	"landfall/internal/finding"
+	"landfall/internal/links"
 	"landfall/internal/manifest"
 	"landfall/internal/node"
 	"landfall/internal/parallel"
@@ -22,6 +23,7 @@ type batch struct {
 	verdict *verdict
 	server  *admit.Server
 	node    *node.Node
+	links   *links.Unit
 	pods    []*Pod
 	// twin is the first batch that is the same in all that matters, and stands for this one.
 	twin *batch
@@ -40,6 +42,7 @@ func (c *Checker) judge(ctx context.Context, made *plan.Plan, units []*plan.Unit
 		}
 		return objects
 	})
+	tree := links.New(made, c.Files())
 	err := parallel.Each(ctx, len(units), func(i int) (err error) {
 		v := &verdict{unit: units[i]}
 		verdicts[i] = v
@@ -50,7 +53,7 @@ func (c *Checker) judge(ctx context.Context, made *plan.Plan, units []*plan.Unit
 		v.add(v.unit.Findings, v.unit.Unchecked)
 		v.updates = c.updatesOf(ctx, v, namesakes)
 		fault := parallel.Guard(func() error {
-			batches[i] = c.expand(ctx, v, makers)
+			batches[i] = c.expand(ctx, v, tree, makers)
 			return nil
 		})
 		if fault != nil {
@@ -66,7 +69,7 @@ func (c *Checker) judge(ctx context.Context, made *plan.Plan, units []*plan.Unit
 }
 
 // expand turns the objects of a unit into pods.
-func (c *Checker) expand(ctx context.Context, v *verdict, makers *controllers.Set) []*batch {
+func (c *Checker) expand(ctx context.Context, v *verdict, tree *links.Tree, makers *controllers.Set) []*batch {
 	unit := v.unit
 	if len(unit.Judged) == 0 {
 		return nil
@@ -83,7 +86,9 @@ func (c *Checker) expand(ctx context.Context, v *verdict, makers *controllers.Se
 	server.OldOf = v.updates.oldOf
 	v.add(server.Findings(), server.Unchecked())
 	v.add(secret.Ciphertext(unit.Judged, unit.Courier), nil)
-	host := node.Options{Cluster: unit.View, Images: v.images, Objects: unit.Objects}
+	linked := tree.Unit(unit)
+	v.link(linked.Objects())
+	host := node.Options{Cluster: unit.View, Images: v.images, MayGainKeys: linked.MayGainKeys}
 	if unit.Settings != nil {
 		host.Storage = unit.Settings.Storage
 	}
@@ -95,7 +100,7 @@ func (c *Checker) expand(ctx context.Context, v *verdict, makers *controllers.Se
 		v.add(slices.DeleteFunc(expanded.Findings, v.isUndecodable), expanded.Unchecked)
 		for _, pod := range expanded.Pods {
 			if pod.Run == nil || pod.Run != run {
-				batches, run = append(batches, &batch{verdict: v, server: server, node: worker}), pod.Run
+				batches, run = append(batches, &batch{verdict: v, server: server, node: worker, links: linked}), pod.Run
 			}
 			last := batches[len(batches)-1]
 			last.pods = append(last.pods, &Pod{Workload: pod, Units: []*plan.Unit{unit}})
@@ -120,7 +125,7 @@ func (c *Checker) podsOf(ctx context.Context, v *verdict, objects []manifest.Obj
 func (c *Checker) examine(ctx context.Context, batches []*batch) ([]*Pod, error) {
 	err := parallel.Each(ctx, len(batches), func(i int) error {
 		b := batches[i]
-		b.attempt(&b.unchecked, func() { b.admit(); b.prepare(ctx) })
+		b.attempt(&b.unchecked, func() { b.admit(); b.link(); b.prepare(ctx) })
 		return nil
 	})
 	if err != nil {

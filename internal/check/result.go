@@ -49,6 +49,8 @@ type verdict struct {
 	faulted map[positionKey]bool
 	// templated has the objects that only processing an OpenShift Template gives, by their Ref.
 	templated map[string]bool
+	// needs are absent objects that the report does not list.
+	needs []finding.Need
 }
 
 func (v *verdict) add(findings []finding.Finding, unchecked []finding.Unchecked) {

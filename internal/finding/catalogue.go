@@ -36,7 +36,7 @@ type Manual struct {
 }
 
 var catalogue = sync.OnceValue(func() []Manual {
-	return slices.Concat(renderManuals(), deployManuals(), admissionManuals(), servedManuals(), objectManuals(), policyManuals(), startManuals(), runManuals())
+	return slices.Concat(renderManuals(), deployManuals(), linkManuals(), admissionManuals(), servedManuals(), objectManuals(), policyManuals(), startManuals(), runManuals())
 })
 
 // Catalogue returns the page of every rule, in the order of the stages.

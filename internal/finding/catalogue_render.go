@@ -44,7 +44,7 @@ func renderManuals() []Manual {
 		Rule:    SilentLoss,
 		Stage:   StageRender,
 		Summary: "Something that was written is dropped on the way",
-		Cause: "Kustomize and Helm ignore some input without a word, and the API server drops a field that a " +
+		Cause: "Kustomize and Helm ignore some input without a word, such as a patch that matches nothing, a value that no template reads or a file that nothing lists, and the API server drops a field that a " +
 			"securityContext does not have. So the object in the cluster is not the one that its author meant.",
 		Remedy: "Change the line that the finding names, and read the result with `landfall build`.",
 	}}

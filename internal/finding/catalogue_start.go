@@ -80,9 +80,9 @@ func startManuals() []Manual {
 	}, {
 		Rule:    MissingReference,
 		Stage:   StageStart,
-		Summary: "The pod needs an object or a key that will not be there",
-		Cause: "A Secret, ConfigMap, key, claim, service account or task is missing. The cluster may hold what the " +
-			"repository lacks, so this is reported only with evidence: a near miss in the input, an object " +
+		Summary: "A pod or another object needs an object or a key that will not be there",
+		Cause: "A Secret, ConfigMap, key, claim, account, Service, role or task is missing. The cluster may hold what the " +
+			"repository lacks, so this is reported only with evidence: a near miss in the input, a file that nothing lists, an object " +
 			"that lacks the key, or a snapshot.\n\n" +
 			"A common cause is a generated name. Kustomize adds the hash only to references that it knows, in the same namespace.",
 		Remedy: "Correct the name or key, put both objects in one namespace, or mark the reference `optional: true`.",

@@ -18,6 +18,10 @@ const (
 	ProjectForbids   Rule = "project-forbids"
 	VariableUnset    Rule = "variable-unset"
 	TwoOwners        Rule = "two-owners"
+	OutOfOrder       Rule = "out-of-order"
+	RightMissing     Rule = "right-missing"
+	Miswired         Rule = "miswired"
+	EmbeddedInvalid  Rule = "embedded-invalid"
 
 	Refused      Rule = "refused"
 	NotServed    Rule = "not-served"

@@ -9,7 +9,6 @@ package node
 import (
 	"context"
 	"fmt"
-	"sync"
 
 	corev1 "k8s.io/api/core/v1"
 
@@ -28,24 +27,19 @@ type Options struct {
 	Cluster *cluster.View
 	Images  *image.Store
 	Storage []settings.Storage
-	// Objects are the root's own. They show whether something will create an object that a pod lacks.
-	Objects []manifest.Object
+	// MayGainKeys, which may be nil, reports whether a controller may add keys to a ConfigMap or a Secret.
+	MayGainKeys func(manifest.Object) bool
 }
 
 // A Node prepares the pods of one root. It is safe for concurrent use.
 type Node struct {
 	Options
-	runtime  Runtime
-	mentions func() mentions
+	runtime Runtime
 }
 
 // New returns the node that the pods of one root land on.
 func New(options Options) *Node {
-	return &Node{
-		Options:  options,
-		runtime:  runtimeOf(options.Cluster.Profile),
-		mentions: sync.OnceValue(func() mentions { return collectMentions(options.Objects) }),
-	}
+	return &Node{Options: options, runtime: runtimeOf(options.Cluster.Profile)}
 }
 
 // A Pod is an admitted pod as a node would set it up. Treat it as read-only.

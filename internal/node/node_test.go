@@ -128,7 +128,6 @@ func TestStartRules(t *testing.T) {
 		needsDB = "env: [{name: P, valueFrom: {secretKeyRef: {name: database, key: password}}}]"
 		mapped  = "volumes: [{name: v, configMap: {name: m}}]"
 	)
-	secret := func(name string) string { return object("Secret", name, "stringData: {password: x}") }
 	settings := object("ConfigMap", "m", "data: {run: '#!/bin/sh'}")
 	images := testImages(t)
 	for _, test := range []struct {
@@ -157,20 +156,15 @@ func TestStartRules(t *testing.T) {
 		{"exec-denied: image localhost/x:root has no /bin/bash", setup{container: "command: [needs-bash]"}},
 		{"exec-denied: image localhost/x:root has no sh -c", setup{container: "command: [sh -c]"}},
 		{"exec-denied: /m/run is 0:0", setup{pod: mapped, container: "command: [/m/run], volumeMounts: [{name: v, mountPath: /m}]", objects: settings}},
-		{"", setup{pod: mapped, container: "command: [/m/run], volumeMounts: [{name: v, mountPath: /m}]"}},
+		{"unchecked: the cluster must already have", setup{pod: mapped, container: "command: [/m/run], volumeMounts: [{name: v, mountPath: /m}]"}},
 		{"", setup{pod: "volumes: [{name: v, emptyDir: {}}], initContainers: [{name: i, image: 'localhost/x:root'}]", container: "command: [/v/tool], volumeMounts: [{name: v, mountPath: /v}]"}},
 		{"workdir-denied: /bin/sh is not a folder", setup{container: "workingDir: /bin/sh/x"}},
 		{"workdir-denied: /m/new does not exist", setup{pod: mapped, container: "workingDir: /m/new, volumeMounts: [{name: v, mountPath: /m}]", objects: settings}},
-		{"start-refused: mounts a folder", setup{pod: mapped, container: "volumeMounts: [{name: v, mountPath: /etc/group}]"}},
+		{"start-refused: mounts a folder", setup{pod: mapped, container: "volumeMounts: [{name: v, mountPath: /etc/group}]", objects: settings}},
 		{"missing-reference: mounts a folder", setup{pod: mapped, container: "volumeMounts: [{name: v, mountPath: /etc/group, subPath: group}]", objects: settings}},
 		{"", setup{pod: "volumes: [{name: v, hostPath: {path: /etc/group}}]", container: "volumeMounts: [{name: v, mountPath: /etc/group}]"}},
 
-		{"", setup{container: needsDB}},
-		{"missing-reference: waits", setup{container: needsDB, objects: secret("database-7g2hk5bm94")}},
-		{"missing-reference: waits", setup{container: needsDB, objects: secret("databse")}},
-		{"", setup{container: needsDB, objects: secret("database2")}},
-		{"", setup{container: needsDB + ", envFrom: [{secretRef: {name: databse}}]", objects: secret("databse")}},
-		{"", setup{container: needsDB, objects: secret("databse") + "\n{apiVersion: x.io/v1, kind: ExternalSecret, metadata: {name: database}}"}},
+		{"unchecked: the cluster must already have", setup{container: needsDB}},
 		{"missing-reference: needs the key", setup{container: needsDB, objects: object("Secret", "database", "stringData: {pasword: x}")}},
 		{"", setup{container: needsDB, objects: object("Secret", "database", "type: Opaque")}},
 

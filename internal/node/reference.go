@@ -43,9 +43,9 @@ func (d keyedData) positionOf(key string, otherwise manifest.Position) manifest.
 	return otherwise
 }
 
-// lookUp returns the data of a ConfigMap or Secret, and reports it or its keys if they are known to be missing.
+// lookUp returns the data of a ConfigMap or Secret, and reports the keys that are known to be missing.
 func (p *Process) lookUp(ref reference) keyedData {
-	entry, found := p.find(ref)
+	entry, found := p.Pod.node.Cluster.Find(ref.kind, p.Pod.Workload.Manifest.Namespace, ref.name)
 	if !found || len(entry.Rivals) > 0 {
 		return keyedData{}
 	}
@@ -56,32 +56,14 @@ func (p *Process) lookUp(ref reference) keyedData {
 	_, masked := data.values[secret.Placeholder] // the keys themselves are encrypted
 	delete(data.values, secret.Placeholder)
 	// An object with no data is there for a controller to fill, and snapshots record only names.
-	data.listed = len(data.values) > 0 && !masked && !filledByController(entry.Object) && !p.Pod.node.mentions().mayCreate(ref.name)
+	mayGainKeys := p.Pod.node.MayGainKeys
+	data.listed = len(data.values) > 0 && !masked && (mayGainKeys == nil || !mayGainKeys(entry.Object))
 	for _, key := range ref.keys {
 		if _, there := data.values[key]; !there && data.listed && !ref.optional && !workload.HasUnknown(key) {
 			p.reportMissingKey(ref, entry, key, slices.Sorted(maps.Keys(data.values)))
 		}
 	}
 	return data
-}
-
-// find returns an object of the pod's namespace, and reports one that is known to be missing.
-func (p *Process) find(ref reference) (cluster.Entry, bool) {
-	entry, found := p.Pod.node.Cluster.Find(ref.kind, p.Pod.Workload.Manifest.Namespace, ref.name)
-	if !found && !ref.optional && ref.name != "" && !workload.HasUnknown(ref.name) {
-		p.checkAbsent(ref)
-	}
-	return entry, found
-}
-
-func filledByController(object manifest.Object) bool {
-	if object.Get("type").String() == "kubernetes.io/service-account-token" {
-		return true
-	}
-	marks := slices.Concat(object.Get("metadata", "annotations").Keys(), object.Get("metadata", "labels").Keys())
-	return slices.ContainsFunc(marks, func(key string) bool {
-		return containsAny(key, "inject", "generate", "replicat", "reflect", "sealedsecrets", "cert-manager.io")
-	})
 }
 
 func containsAny(text string, words ...string) bool {

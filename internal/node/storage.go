@@ -73,9 +73,6 @@ func (p *Process) describeClaim(volume *Volume, claim workload.Claim, source *co
 	name := tree.Get("metadata", "name").String()
 	if tree == nil && source.PersistentVolumeClaim != nil {
 		name = source.PersistentVolumeClaim.ClaimName
-		if p.Pod.Workload.Run == nil || p.Pod.Workload.Run.Tree != nil { // else the claim is one that we made up
-			p.find(reference{kind: claimKind, name: name, mounted: true, at: claim.At})
-		}
 	}
 	className := node.className(tree)
 	modes := tree.Get("spec", "accessModes").Strings()

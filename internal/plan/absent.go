@@ -54,7 +54,8 @@ func (s *Site) Require(ref Reference) {
 	case presence == cluster.Absent:
 		found.Because = []manifest.Note{{Text: "neither the input nor the cluster's snapshot has it"}}
 		s.Report(found)
-	case ref.InTree && !home.gaps && (!home.open || len(s.graph.clusters) == 1):
+	// What one waits for is hardly ever declared in another repository.
+	case ref.Rule == finding.DependencyBroken, ref.InTree && !home.gaps && (!home.open || len(s.graph.clusters) == 1):
 		doubted := found.Doubted(manifest.Note{Text: "no root of its cluster has it, so only one that was made by hand would do"})
 		doubted.Needs = &finding.Need{ID: id, IfAbsent: found}
 		s.Report(doubted)

@@ -109,6 +109,8 @@ type Plan struct {
 	Clusters []*Cluster
 	// context has Units, and the others that were rendered for their clusters.
 	context []*Unit
+	// tree has every unit that was found.
+	tree []*Unit
 
 	indexed      sync.Once
 	counterparts counterparts

@@ -155,7 +155,7 @@ func (g *graph) refuseNamed() error {
 
 // plan gathers the units in scope that have something to say.
 func (g *graph) plan() *Plan {
-	plan := &Plan{}
+	plan := &Plan{tree: g.units}
 	f := sync.OnceValue(g.focus)
 	for _, unit := range g.units {
 		if unit.rendered && !unit.dropped {

@@ -82,11 +82,14 @@ func (r *Renderer) renderRelease(ctx context.Context, recipe Recipe) (kustomize.
 	if err != nil {
 		return kustomize.Result{}, err
 	}
+	for _, document := range rendered.Documents {
+		rendered.Findings = append(rendered.Findings, lostToRepeats(document)...)
+	}
 	objects, err := manifest.Objects(slices.DeleteFunc(rendered.Documents, (*manifest.Node).IsEmpty))
 	for _, kustomization := range recipe.PostRender {
 		if err == nil {
 			objects, err = r.builder(way{Setting: recipe.Setting}).PostRender(ctx, objects, kustomization)
 		}
 	}
-	return kustomize.Result{Objects: objects, Unchecked: rendered.Unchecked, Differences: rendered.Differences, HasCharts: true}, err
+	return kustomize.Result{Objects: objects, Findings: rendered.Findings, Unchecked: rendered.Unchecked, Differences: rendered.Differences, HasCharts: true}, err
 }

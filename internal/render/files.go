@@ -2,7 +2,6 @@ package render
 
 import (
 	"context"
-	"fmt"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -98,31 +97,9 @@ func (r *Renderer) objectsIn(ctx context.Context, file *source.File, certainty C
 		documents = slices.DeleteFunc(slices.Clone(documents), func(document *manifest.Node) bool { return document.Is(manifest.Map) && !mayBeObject(document) })
 	}
 	for _, document := range documents {
-		if found, glued := gluedObjects(document); glued {
-			result.Findings = append(result.Findings, found)
-		}
+		result.Findings = append(result.Findings, lostToRepeats(document)...)
 	}
 	return manifest.Objects(documents)
-}
-
-// gluedObjects reports a document that is two objects with no --- between them. kubectl keeps the last of each key.
-func gluedObjects(document *manifest.Node) (finding.Finding, bool) {
-	for _, field := range document.Fields() {
-		if field.Style&manifest.RepeatedKey == 0 || field.Key != "metadata" {
-			continue
-		}
-		lost, kept := manifest.Object{Node: document}, manifest.Object{Node: document.WithoutRepeatedKeys()}
-		if lost.Name() == "" || lost.Ref() == kept.Ref() {
-			break
-		}
-		return finding.Finding{
-			Rule: finding.SilentLoss, Severity: finding.Error, Object: lost.Ref(), Key: "glued", At: field.At, Label: "a second metadata in one document",
-			Message: fmt.Sprintf("%s will not be deployed: %s follows it with no --- between", lost.Ref(), kept.Ref()),
-			Because: []manifest.Note{{At: lost.Nearest("metadata"), Text: "of a repeated key only the last counts"}},
-			Fix:     "put a line with --- between the two objects",
-		}, true
-	}
-	return finding.Finding{}, false
 }
 
 func (r *Renderer) linkedFolders(dir string) (paths []string) {

@@ -14,11 +14,16 @@ import (
 const (
 	mostUnchecked = 4
 	mostGroups    = 5
+	mostNeeds     = 8
 )
 
 // unchecked lists what could not be read, and then what cannot be known.
 func (p *printer) unchecked(items []check.Unchecked) {
 	abridged := false
+	if !p.Verbose {
+		abridged = p.needs(items)
+		items = slices.DeleteFunc(slices.Clone(items), isNeed)
+	}
 	for _, blocking := range []bool{true, false} {
 		part := slices.DeleteFunc(slices.Clone(items), func(item check.Unchecked) bool { return item.Blocking != blocking })
 		if len(part) == 0 {
@@ -45,6 +50,33 @@ func (p *printer) unchecked(items []check.Unchecked) {
 	if abridged {
 		p.Line(p.Paint(page.Faint, "--verbose lists all that is unchecked."))
 	}
+}
+
+const needsPrefix = "the cluster must already have "
+
+func isNeed(item check.Unchecked) bool {
+	return item.Needs != nil && strings.HasPrefix(item.Reason, needsPrefix)
+}
+
+// needs names each object that the input lacks once, and reports whether it left some out.
+func (p *printer) needs(items []check.Unchecked) (abridged bool) {
+	var names []string
+	for _, item := range items {
+		if isNeed(item) {
+			names = append(names, strings.TrimPrefix(item.Reason, needsPrefix))
+		}
+	}
+	names = slices.Compact(slices.Sorted(slices.Values(names)))
+	if len(names) == 0 {
+		return false
+	}
+	text := strings.Join(names[:min(len(names), mostNeeds)], ", ")
+	if len(names) > mostNeeds {
+		text += " and " + count(len(names)-mostNeeds, "other")
+	}
+	p.Gap()
+	p.Hang("", "  ", page.Plain, p.Prose("Unchecked: "+needsPrefix+text))
+	return len(names) > mostNeeds
 }
 
 func (p *printer) uncheckedGroups(groups [][]check.Unchecked) {

@@ -16,7 +16,7 @@ func TestWhatLiesBetweenDeployers(t *testing.T) {
 		"nothing like it":   {files: files{entry: waits("app", "{name: queue}")}, says: []string{"^warning dependency-broken"}},
 		"not all is followed": {
 			files: files{entry: documents(waits("app", "{name: queue}"), theirs, sourceOf("OCIRepository", "theirs", "url: 'oci://example.com/theirs'"))},
-			says:  []string{"^unchecked.*must already have Kustomization/flux-system/queue", "^unchecked.*what it deploys is not known"},
+			says:  []string{"^warning dependency-broken", "^unchecked.*what it deploys is not known"},
 		},
 		"in another cluster": {
 			files: files{entry: waits("app", "{name: queue}"), "clusters/dev/apps.yaml": waits("queue", "")}, says: []string{"^warning dependency-broken"},

@@ -21,6 +21,8 @@ var ErrValuesRefused = errors.New("the chart refuses its values")
 // Rendered is what a release gives.
 type Rendered struct {
 	Documents []*manifest.Node // in Helm's order
+	// Findings tell of values that have no effect.
+	Findings  []finding.Finding
 	Unchecked []finding.Unchecked
 	// Differences are where another release of Helm may give other documents.
 	Differences []versions.Difference
@@ -113,6 +115,7 @@ func (c *Chart) renderInTurn(ctx context.Context, release Release, turn sync.Loc
 			rendered.Documents = append(rendered.Documents, one.node)
 		}
 	}
+	rendered.Findings = c.unreadValues(resolved.layers, rendered.Documents)
 	rendered.Differences = once.DropRepeats(helm.differences)
 	return rendered, nil
 }

@@ -144,7 +144,7 @@ func (l *layer) inflate(a *assembly, entry *manifest.Node, inheritedNamespace st
 	} else if err != nil {
 		return nil, err
 	}
-	a.unchecked = append(a.unchecked, rendered.Unchecked...)
+	a.findings, a.unchecked = append(a.findings, rendered.Findings...), append(a.unchecked, rendered.Unchecked...)
 	a.differences = append(a.differences, rendered.Differences...)
 	nodes, err := objectsOf(rendered.Documents)
 	objects := make([]generated, len(nodes))

@@ -23,10 +23,11 @@ func newImageSetter(specs fieldSpecs) imageSetter {
 	return imageSetter{specs: specs, seen: map[*resource][]string{}}
 }
 
-func (i imageSetter) set(a *assembly, entry *manifest.Node) error {
+// set follows one entry, and reports whether it matches any image.
+func (i imageSetter) set(a *assembly, entry *manifest.Node) (matched bool, err error) {
 	matches, err := a.imageMatcher(entry)
 	if err != nil {
-		return err
+		return false, err
 	}
 	if slices.ContainsFunc(a.resources, func(r *resource) bool { return slices.ContainsFunc(jobImageVolumes(r), matches) }) {
 		a.meets(versions.CronJobImageVolumes, entry.At)
@@ -34,6 +35,7 @@ func (i imageSetter) set(a *assembly, entry *manifest.Node) error {
 	var images []string
 	s := setter{set: func(e *edit, image *manifest.Node) (_ *manifest.Node, err error) {
 		if !image.IsScalar() || matches(image.Text) {
+			matched = true
 			image, err = e.assignScalar(image, bare(overriddenImage(image.Text, entry), entry.At))
 		}
 		if err == nil {
@@ -41,7 +43,7 @@ func (i imageSetter) set(a *assembly, entry *manifest.Node) error {
 		}
 		return image, err
 	}}
-	return a.update(a.writing(entry, func(r *resource) (*resource, error) {
+	err = a.update(a.writing(entry, func(r *resource) (*resource, error) {
 		if known, walked := i.seen[r]; walked && !slices.ContainsFunc(known, matches) || r.kind == "CustomResourceDefinition" {
 			return r, nil
 		}
@@ -53,6 +55,7 @@ func (i imageSetter) set(a *assembly, entry *manifest.Node) error {
 		i.seen[r] = images
 		return r, err
 	}))
+	return matched, err
 }
 
 func inContainers(node *manifest.Node, s setter) (*manifest.Node, error) {
@@ -160,4 +163,12 @@ func overriddenImage(image string, entry *manifest.Node) string {
 		name += "@" + digest
 	}
 	return name
+}
+
+func (l *layer) setImage(a *assembly, images imageSetter, entry *manifest.Node) error {
+	matched, err := images.set(a, entry)
+	if err == nil && !matched {
+		l.noteIdleImage(a, entry, images.seen)
+	}
+	return err
 }

@@ -31,6 +31,7 @@ func (l *layer) applyPatch(a *assembly, entry *manifest.Node) error {
 		return err
 	}
 	target := entry.Get("target")
+	l.noteIdle(a, "patch", target, (*selector).picks)
 	if len(documents) > 0 && documents[0].Is(manifest.List) && !documents[0].IsEmpty() {
 		if target == nil {
 			return manifest.Errorf(entry.At, "a JSON patch needs a target").WithHint("add a target with the object's kind and name")
@@ -107,6 +108,7 @@ func (l *layer) applyJSONPatch(a *assembly, entry *manifest.Node, inlineField st
 	if len(documents) == 0 || documents[0].IsEmpty() {
 		return manifest.Errorf(entry.At, "the JSON patch is empty").WithHint("remove the entry")
 	}
+	l.noteIdle(a, "patch", entry.Get("target"), (*selector).picks)
 	return a.patchWithOperations(file, documents[0], entry.Get("target"), func(r *resource) *resource { return r })
 }
 
@@ -119,6 +121,7 @@ func (a *assembly) patchWithOperations(file *input, list, target *manifest.Node,
 	if err != nil {
 		return err
 	}
+	a.noteEmptyKeys(operations)
 	return a.updateNamed(picker.exactName(), a.writing(list, func(r *resource) (*resource, error) {
 		if !picker.picks(r) {
 			return r, nil

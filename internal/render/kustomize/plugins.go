@@ -173,7 +173,7 @@ func (l *layer) runTransformer(a *assembly, config *resource) error {
 	case "LabelTransformer":
 		return a.addPairs(settings.Get("labels"), specs)
 	case "ImageTagTransformer":
-		return newImageSetter(specs).set(a, cmp.Or(settings.Get("imageTag"), manifest.NewMap(settings.At)))
+		return l.setImage(a, newImageSetter(specs), cmp.Or(settings.Get("imageTag"), manifest.NewMap(settings.At)))
 	case "ReplicaCountTransformer":
 		return a.setReplicas(cmp.Or(settings.Get("replica"), manifest.NewMap(settings.At)), specs)
 	case "ReplacementTransformer":

@@ -19,6 +19,9 @@ func (l *layer) applyReplacements(a *assembly, list *manifest.Node) error {
 			return err
 		}
 		for _, replacement := range replacements {
+			for _, target := range replacement.Get("targets").Items() {
+				l.noteIdle(a, "replacement", target.Get("select"), func(s *selector, r *resource) bool { return s.picksAnyID(r) && s.matchesMetadata(r) })
+			}
 			if err := a.replace(replacement); err != nil {
 				return err
 			}

@@ -34,7 +34,7 @@ func (l *layer) transform(a *assembly) error {
 		{"AnnotationsTransformer", whole("commonAnnotations"), func(n *manifest.Node) error { return a.addPairs(n, specs["commonAnnotations"]) }},
 		{"PatchJson6902Transformer", l.spec.list("patchesJson6902"), func(n *manifest.Node) error { return l.applyJSONPatch(a, n, "patch") }},
 		{"ReplicaCountTransformer", l.spec.list("replicas"), func(n *manifest.Node) error { return a.setReplicas(n, specs["replicas"]) }},
-		{"ImageTagTransformer", l.spec.list("images", "imageTags"), func(n *manifest.Node) error { return images.set(a, n) }},
+		{"ImageTagTransformer", l.spec.list("images", "imageTags"), func(n *manifest.Node) error { return l.setImage(a, images, n) }},
 		{"ReplacementTransformer", whole("replacements"), func(n *manifest.Node) error { return l.applyReplacements(a, n) }},
 	} {
 		for _, entry := range builtin.entries {

@@ -1,0 +1,29 @@
+package check
+
+import (
+	"slices"
+
+	"landfall/internal/finding"
+	"landfall/internal/links"
+	"landfall/internal/manifest"
+)
+
+// link adds what lies between a unit's objects and others. Evidence replaces a deployer's mere need of an object.
+func (v *verdict) link(report links.Report) {
+	proven := map[manifest.Position]bool{}
+	for _, found := range report.Findings {
+		proven[found.At] = found.Rule == finding.SourceMissing
+	}
+	v.findings = slices.DeleteFunc(v.findings, func(found Finding) bool { return found.Needs != nil && proven[found.At] })
+	v.unchecked = slices.DeleteFunc(v.unchecked, func(item finding.Unchecked) bool { return item.Needs != nil && proven[item.At] })
+	v.add(report.Findings, report.Unchecked)
+	v.needs = append(v.needs, report.Needs...)
+}
+
+// link adds what the batch's pods need of other objects.
+func (b *batch) link() {
+	for _, pod := range b.pods {
+		report := b.links.Pod(pod.Workload)
+		b.record(pod, report.Findings, report.Unchecked)
+	}
+}

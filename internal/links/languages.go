@@ -1,0 +1,162 @@
+package links
+
+import (
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"regexp"
+	"strings"
+	"sync"
+	"text/template/parse"
+
+	"github.com/BurntSushi/toml"
+	"mvdan.cc/sh/v3/syntax"
+
+	"landfall/internal/manifest"
+)
+
+// A language parses a text, and returns nil unless it is sure to be wrong.
+type language struct {
+	name  string
+	parse func(text string) *syntaxFault
+}
+
+type syntaxFault struct {
+	line  int
+	cause string
+	// lenient is true of what some parsers accept.
+	lenient bool
+}
+
+// describe leaves the cause out where it may quote a secret.
+func (f *syntaxFault) describe(isSecret bool) string {
+	if isSecret {
+		return fmt.Sprintf("the fault is at line %d of this text", f.line)
+	}
+	return fmt.Sprintf("line %d of this text: %s", f.line, f.cause)
+}
+
+var (
+	jsonText   = &language{"JSON", parseJSON}
+	yamlText   = &language{"YAML", parseYAML}
+	tomlText   = &language{"TOML", parseTOML}
+	shellText  = &language{"shell", parseShell}
+	pythonText = &language{"Python", parsePython}
+	goTemplate = &language{"as a Go template", parseGoTemplate}
+)
+
+var (
+	// variable matches what envsubst, sed, Kubernetes or Tekton fills in before the text is read.
+	variable = sync.OnceValue(func() *regexp.Regexp {
+		return regexp.MustCompile(`\$\{[^{}\n]*\}|\$\([-\w.\[\]*"']+\)|\$[A-Z_]\w*|\b__[A-Z_]+__\b|%[A-Z_]+%|@[A-Z_]+@`)
+	})
+	parameter = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`\$\([\w]+[.\[][-\w.\[\]*"']+\)`) })
+	comment   = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`(?m)(^|[\s,{\[])(//|/\*|#)`) })
+)
+
+// filled puts a number, which fits almost anywhere, for each variable.
+func filled(text string) string {
+	return variable().ReplaceAllString(strings.TrimPrefix(text, "\ufeff"), "1")
+}
+
+func lineAt(text string, offset int) int {
+	return 1 + strings.Count(text[:min(offset, len(text))], "\n")
+}
+
+// parseJSON takes a stream of values. A text with comments is in one of the dialects.
+func parseJSON(text string) *syntaxFault {
+	if json.Valid([]byte(text)) {
+		return nil
+	}
+	text = filled(text)
+	for decoder := json.NewDecoder(strings.NewReader(text)); ; {
+		err := decoder.Decode(new(json.RawMessage))
+		if err == nil {
+			continue
+		}
+		offset := len(text)
+		if fault, ok := errors.AsType[*json.SyntaxError](err); ok {
+			offset = int(fault.Offset)
+		}
+		line := lineAt(text, offset)
+		if errors.Is(err, io.EOF) || !strings.ContainsAny(text, "{[") || comment().MatchString(strings.Split(text, "\n")[line-1]) {
+			return nil
+		}
+		return &syntaxFault{line: line, cause: err.Error()}
+	}
+}
+
+func parseYAML(text string) *syntaxFault {
+	documents, err := manifest.Parse(manifest.NewSource("", []byte(text)))
+	if fault, ok := errors.AsType[*manifest.Error](err); ok && !variable().MatchString(text) {
+		return &syntaxFault{line: max(1, fault.At.Line), cause: fault.Message}
+	}
+	for _, document := range documents {
+		if twice := document.Find(func(node *manifest.Node) bool {
+			return node.Style&manifest.RepeatedKey != 0 && node.Style&manifest.LateMerge == 0
+		}); twice != nil {
+			return &syntaxFault{line: twice.At.Line, cause: "the key " + twice.Key + " is there twice", lenient: true}
+		}
+	}
+	return nil
+}
+
+func parseTOML(text string) *syntaxFault {
+	_, err := toml.Decode(filled(text), new(map[string]any))
+	if fault, ok := errors.AsType[toml.ParseError](err); ok {
+		return &syntaxFault{line: fault.Position.Line, cause: fault.Message}
+	}
+	return nil
+}
+
+// parseShell reports only what no shell takes: a quotation or a compound command that never ends.
+func parseShell(text string) *syntaxFault {
+	_, err := syntax.NewParser(syntax.Variant(syntax.LangBash)).Parse(strings.NewReader(parameter().ReplaceAllString(text, "x")), "")
+	fault, ok := errors.AsType[syntax.ParseError](err)
+	if !ok || !strings.Contains(fault.Text, "without closing quote") && !strings.Contains(fault.Text, "statement must end with") {
+		return nil
+	}
+	return &syntaxFault{line: int(fault.Pos.Line()), cause: fault.Text}
+}
+
+func parseGoTemplate(text string) *syntaxFault {
+	tree := parse.New("")
+	tree.Mode = parse.SkipFuncCheck
+	_, err := tree.Parse(text, "", "", map[string]*parse.Tree{})
+	if err == nil {
+		return nil
+	}
+	fault := &syntaxFault{line: 1}
+	place, cause, _ := strings.Cut(strings.TrimPrefix(err.Error(), "template: :"), ": ")
+	_, _ = fmt.Sscan(place, &fault.line) // it stays 1 where the message has none
+	fault.cause = cause
+	return fault
+}
+
+// pythonToken matches a comment, a string, a bracket, or a quote that starts no string.
+var pythonToken = sync.OnceValue(func() *regexp.Regexp {
+	return regexp.MustCompile(`#.*|(?s:"""(?:\\.|[^\\])*?"""|'''(?:\\.|[^\\])*?'''|"(?:\\.|[^"\\\n])*"|'(?:\\.|[^'\\\n])*')|[][(){}"']`)
+})
+
+// parsePython only matches brackets. It gives up at a quote that it cannot pair, as in a nested f-string.
+func parsePython(text string) *syntaxFault {
+	var open []int
+	for _, span := range pythonToken().FindAllStringIndex(text, -1) {
+		switch token := text[span[0]:span[1]]; token {
+		case `"`, "'":
+			return nil
+		case "(", "[", "{":
+			open = append(open, span[0])
+		case ")", "]", "}":
+			if len(open) == 0 || !strings.Contains("() [] {}", text[open[len(open)-1]:][:1]+token) {
+				return &syntaxFault{line: lineAt(text, span[0]), cause: "unmatched " + token}
+			}
+			open = open[:len(open)-1]
+		}
+	}
+	if len(open) > 0 {
+		return &syntaxFault{line: lineAt(text, open[0]), cause: text[open[0]:][:1] + " is never closed"}
+	}
+	return nil
+}

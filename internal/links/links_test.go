@@ -1,0 +1,326 @@
+package links_test
+
+import (
+	"fmt"
+	"maps"
+	"regexp"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	"landfall/internal/check"
+	"landfall/internal/finding"
+	"landfall/internal/plan"
+	"landfall/internal/settings"
+	"landfall/internal/source"
+	"landfall/internal/testenv"
+)
+
+type files = map[string]string
+
+// A scenario gives one line for each pattern, in any order: "SEVERITY RULE: MESSAGE; FIX", or "needs: REASON".
+type scenario struct {
+	files files
+	says  []string
+}
+
+func checked(t *testing.T, tree files) *check.Result {
+	t.Helper()
+	dir := testenv.Write(t, source.Resolved(t.TempDir()), tree)
+	result, err := check.New(check.Options{Plan: plan.Options{Dir: dir, Flags: settings.Flags{Offline: true}}}).Paths(t.Context(), []string{dir})
+	if err != nil {
+		t.Fatal(err)
+	}
+	return result
+}
+
+func run(t *testing.T, scenarios map[string]scenario) {
+	t.Helper()
+	for name, s := range scenarios {
+		t.Run(name, func(t *testing.T) {
+			result := checked(t, s.files)
+			var lines []string
+			for _, found := range result.Findings {
+				lines = append(lines, fmt.Sprintf("%s %s: %s; %s", found.Severity, found.Rule, found.Message, found.Fix))
+			}
+			for _, item := range result.Unchecked {
+				if item.Needs != nil || strings.Contains(item.Reason, "runtime error") {
+					lines = append(lines, "needs: "+item.Reason)
+				}
+			}
+			unmet := func(pattern string) bool { return !slices.ContainsFunc(lines, regexp.MustCompile(pattern).MatchString) }
+			if len(lines) != len(s.says) || slices.ContainsFunc(s.says, unmet) {
+				t.Errorf("got %q\nwant %q", lines, s.says)
+			}
+		})
+	}
+}
+
+func object(apiVersion, kind, name, rest string) string {
+	name, metadata, _ := strings.Cut(name, ",")
+	if !strings.Contains(metadata, "namespace:") {
+		metadata = "namespace: demo," + metadata
+	}
+	return fmt.Sprintf("---\n{apiVersion: %s, kind: %s, metadata: {name: %s, %s}, %s}\n", apiVersion, kind, name, metadata, rest)
+}
+
+func pods(spec, container string) string {
+	return "template: {metadata: {labels: {app: web}}, spec: {" + spec + " containers: [{name: app, image: app, " + container + "}]}}"
+}
+
+func web(container string) string {
+	return object("apps/v1", "Deployment", "web", "spec: {selector: {matchLabels: {app: web}}, "+pods("", container)+"}")
+}
+
+func job(name, spec, container string) string {
+	return object("batch/v1", "Job", name, "spec: {"+pods("restartPolicy: Never, "+spec, container)+"}")
+}
+
+func secret(name string) string { return object("v1", "Secret", name, "stringData: {password: x}") }
+
+func config(name, data string) string { return object("v1", "ConfigMap", name, "data: {"+data+"}") }
+
+func service(name, spec string) string { return object("v1", "Service", name, "spec: {"+spec+"}") }
+
+func rbac(kind, name, rest string) string {
+	return object("rbac.authorization.k8s.io/v1", kind, name, rest)
+}
+
+// app is a kustomization of some objects. Its own further fields follow them.
+func app(objects string, fields ...string) files {
+	return files{"kustomization.yaml": "resources: [all.yaml]\n" + strings.Join(fields, "\n"), "all.yaml": objects}
+}
+
+func with(tree, more files) files {
+	maps.Copy(tree, more)
+	return tree
+}
+
+func says(patterns ...string) []string { return patterns }
+
+const needsDB = "env: [{name: P, valueFrom: {secretKeyRef: {name: database, key: password}}}]"
+
+func TestReferences(t *testing.T) {
+	external := func(rest string) string {
+		return object("external-secrets.io/v1", "ExternalSecret", "database", "spec: {"+rest+"}")
+	}
+	binding := func(name, role string) string {
+		return rbac("RoleBinding", name, "roleRef: {apiGroup: rbac.authorization.k8s.io, kind: Role, name: "+role+"}")
+	}
+	mounts := job("j", "volumes: [{name: v, configMap: {name: proxy}}],", "volumeMounts: [{name: v, mountPath: /a, subPath: a.conf}]")
+	group := func(name string) string { return object("operators.coreos.com/v1", "OperatorGroup", name, "spec: {}") }
+	subscription := object("operators.coreos.com/v1alpha1", "Subscription", "s", "spec: {name: s}")
+	certificate := func(name string) string {
+		return object("cert-manager.io/v1", "Certificate", name, "spec: {secretName: tls}")
+	}
+	run(t, map[string]scenario{
+		"there":                 {app(web(needsDB) + secret("database")), nil},
+		"made by hand":          {app(web(needsDB)), says("^needs: the cluster must already have Secret/demo/database")},
+		"optional":              {app(web("envFrom: [{secretRef: {name: database, optional: true}}]")), nil},
+		"a slip":                {app(web(needsDB) + secret("databse")), says("^error missing-reference: container app will not start.*refer to databse")},
+		"a digit is no slip":    {app(web(needsDB) + secret("database2")), says("^warning")},
+		"a slip that is in use": {app(web(needsDB+", envFrom: [{secretRef: {name: databse}}]") + secret("databse")), says("^needs")},
+		"a lost hash":           {app(web(needsDB) + secret("database-7g2hk5bm94")), says("^error missing-reference.*set the namespace")},
+		"another namespace":     {app(web(needsDB) + secret("database, namespace: other")), says("^error.*one namespace")},
+		"an operator's":         {app(web(needsDB) + secret("databse") + object("x.io/v1", "DB", "main", "spec: {writeTo: database}")), nil},
+		"not mounted":           {app(job("j", "volumes: [{name: v, secret: {secretName: database}}],", "") + secret("databse")), nil},
+		"an external key":       {app(web(needsDB) + external("data: [{secretKey: password}]")), nil},
+		"no external key":       {app(web(needsDB) + external("data: [{secretKey: pasword}]")), says("^error.*has no key password; use the key pasword")},
+		"keys of the store":     {app(web(needsDB) + external("data: [{secretKey: user}], dataFrom: [{extract: {key: db}}]")), nil},
+		"a stand-in":            {app(mounts + config("nginx", "a.conf: x")), says("^error.*refer to nginx, or rename")},
+		"no stand-in":           {app(mounts + config("nginx", "b.conf: x")), says("^needs")},
+		"left out":              {with(app(mounts), files{"proxy.yaml": config("proxy", "a.conf: x")}), says("^error missing-reference.*add proxy.yaml")},
+		"a custom field": {
+			app(object("x.io/v1", "Zone", "z", "spec: {tokenSecretRef: {name: data-base}}") + secret("database")), says("^error.*Zone z.*refer to database"),
+		},
+		"renamed": {
+			app(object("route.openshift.io/v1", "Route", "r", "spec: {to: {kind: Service, name: web}}")+service("web", "ports: [{port: 80}]"), "nameSuffix: -prod"),
+			says("^error.*refer to web-prod"),
+		},
+		"a role elsewhere": {app(binding("b", "reader") + rbac("Role", "reader, namespace: other", "")), says("^error.*will grant nothing")},
+		"a cluster role":   {app(binding("b", "reader") + rbac("ClusterRole", "reader, namespace: ''", "")), says("^error.*the kind ClusterRole")},
+		"an unknown role":  {app(binding("b", "reader")), nil},
+		"an autoscaler": {
+			app(web("") + object("autoscaling/v2", "HorizontalPodAutoscaler", "h", "spec: {maxReplicas: 2, scaleTargetRef: {apiVersion: apps/v1, kind: Deployment, name: webb}}")),
+			says("^error.*will scale nothing.*refer to web"),
+		},
+		"a group":           {app(subscription + group("g")), nil},
+		"a group elsewhere": {app(subscription + group("g, namespace: other")), says("^error.*no OperatorGroup")},
+		"two groups":        {app(subscription + group("g") + group("h")), says("^error two-owners")},
+		"two makers":        {app(certificate("a") + certificate("b")), says("^error two-owners.*Secret tls")},
+	})
+}
+
+func TestWiring(t *testing.T) {
+	const port = "ports: [{name: http, containerPort: 8080}]"
+	sound := service("web, labels: {app: web}", "selector: {app: web}, ports: [{name: http, port: 80, targetPort: 8080}]")
+	ingress := func(port string) string {
+		return object("networking.k8s.io/v1", "Ingress", "i", "spec: {defaultBackend: {service: {name: web, port: {"+port+"}}}}")
+	}
+	monitor := func(app, port string) string {
+		return object("monitoring.coreos.com/v1", "ServiceMonitor", "m", "spec: {selector: {matchLabels: {app: "+app+"}}, endpoints: [{port: "+port+"}]}")
+	}
+	run(t, map[string]scenario{
+		"sound":             {app(web(port) + sound + ingress("number: 80") + monitor("web", "http")), nil},
+		"a container's":     {app(web(port) + sound + ingress("number: 8080")), says("^error miswired.*has no port 8080; use the Service's own port, 80")},
+		"a selector":        {app(web(port) + service("s", "selector: {app: wbe}, ports: [{port: 80}]")), says("^error miswired.*select app=web")},
+		"others' pods":      {app(web(port) + service("s", "selector: {app: db}, ports: [{port: 80}]")), nil},
+		"a label set later": {app(web(port) + service("web", "selector: {app: web, role: leader}, ports: [{port: 80}]")), nil},
+		"a target port":     {app(web(port) + service("s", "selector: {app: web}, ports: [{port: 80, targetPort: web}]")), says("^error miswired.*no port named web")},
+		"a monitor":         {app(web(port) + sound + monitor("web-metrics", "http")), says("^warning miswired.*may scrape nothing")},
+		"a monitor's port":  {app(web(port) + sound + monitor("web", "metrics")), says("^error miswired.*no port named metrics")},
+		"a probe":           {app(web(port + ", readinessProbe: {httpGet: {port: htp}}")), says("^error miswired.*name the port http")},
+		"an address":        {app(web("args: [--peer=web.old.svc:80]") + sound), says("^warning miswired.*write web.demo.svc")},
+	})
+}
+
+func TestASlipCarriesItsEdit(t *testing.T) {
+	result := checked(t, app(web("")+service("s", "selector: {app: wbe}, ports: [{port: 80}]")))
+	if got := fmt.Sprint(result.Findings[0].Edits); got != fmt.Sprint([]finding.Edit{{Path: []string{"spec", "selector", "app"}, Action: finding.Set, Value: "web"}}) {
+		t.Errorf("got %s", got)
+	}
+}
+
+func chart(templates string, more files) files {
+	return with(files{"Chart.yaml": "{apiVersion: v2, name: c, version: 1.0.0}", "templates/all.yaml": templates}, more)
+}
+
+// flux deploys ./app with a Kustomization that has some more fields, beside other objects.
+func flux(fields, others, objects string) files {
+	return files{
+		"clusters/prod/apps.yaml": others + object("kustomize.toolkit.fluxcd.io/v1", "Kustomization", "app",
+			"spec: {interval: 1m, prune: true, path: ./app, sourceRef: {kind: GitRepository, name: flux-system, namespace: flux-system}, "+fields+"}"),
+		"app/all.yaml": objects,
+	}
+}
+
+func TestOrder(t *testing.T) {
+	hook := func(events string) string {
+		return job("migrate, annotations: {helm.sh/hook: '"+events+"'}", "", needsDB)
+	}
+	wave := func(n string) string { return "database, annotations: {argocd.argoproj.io/sync-wave: '" + n + "'}" }
+	definition := object("apiextensions.k8s.io/v1", "CustomResourceDefinition", "dbs.x.io, namespace: ''", "spec: {group: x.io, scope: Namespaced, names: {kind: DB, plural: dbs}}")
+	custom := object("x.io/v1", "DB", "main", "")
+	child := object("kustomize.toolkit.fluxcd.io/v1", "Kustomization", "crds", "spec: {path: ./crds, sourceRef: {kind: GitRepository, name: flux-system, namespace: flux-system}}")
+	run(t, map[string]scenario{
+		"a hook":              {chart(hook("pre-install,pre-upgrade")+secret("database"), nil), says("^error out-of-order")},
+		"only on upgrade":     {chart(hook("pre-upgrade")+secret("database"), nil), nil},
+		"an earlier hook":     {chart(hook("pre-install")+secret("database, annotations: {helm.sh/hook: pre-install, helm.sh/hook-weight: '-1'}"), nil), nil},
+		"hooks without Helm":  {app(hook("pre-install") + secret("database")), nil},
+		"a later wave":        {app(web(needsDB) + secret(wave("1"))), says("^warning out-of-order.*earlier wave")},
+		"an earlier wave":     {app(web(needsDB) + secret(wave("-1"))), nil},
+		"a templated CRD":     {chart(definition+custom, nil), says("^warning out-of-order.*crds folder")},
+		"a CRD in its folder": {chart(custom, files{"crds/db.yaml": definition}), nil},
+		"one batch":           {flux("", "", definition+custom), nil},
+		"a child's CRD":       {with(flux("", "", child+custom), files{"crds/db.yaml": definition}), says("^warning out-of-order.*depends on this one")},
+		"a sibling's CRD":     {with(flux("", child, custom), files{"crds/db.yaml": definition}), nil},
+	})
+}
+
+func TestRights(t *testing.T) {
+	account := object("v1", "ServiceAccount", "setup", "")
+	granted := func(rule string) string {
+		return account + rbac("Role", "setup", "rules: [{"+rule+"}]") +
+			rbac("RoleBinding", "setup", "roleRef: {apiGroup: rbac.authorization.k8s.io, kind: Role, name: setup}, subjects: [{kind: ServiceAccount, name: setup, namespace: demo}]")
+	}
+	reader := granted("apiGroups: [''], resources: [pods], verbs: [get, list]")
+	script := func(text string) string {
+		return job("j", "serviceAccountName: setup,", "command: [sh, -c, '"+text+"']")
+	}
+	run(t, map[string]scenario{
+		"allowed":           {app(reader + script("kubectl get po -o name")), nil},
+		"denied":            {app(reader + script("kubectl label ns demo a=b --overwrite")), says(`^error right-missing.*resources: \[namespaces\], verbs: \[get, patch\]`)},
+		"another namespace": {app(reader + script("x=$(oc -n other get pod/a)")), says("^error right-missing.*in namespace other")},
+		"tested for":        {app(reader + script("kubectl delete pod a || true")), nil},
+		"under a condition": {app(reader + script("if test -f a; then kubectl delete pod a; fi")), says("^warning right-missing")},
+		"as someone else":   {app(reader + script("export KUBECONFIG=/a; kubectl delete pod a")), nil},
+		"no binding":        {app(account + script("kubectl get pods")), says("^warning right-missing")},
+		"by name":           {app(granted("apiGroups: [''], resources: [pods], resourceNames: [a], verbs: [get]") + script("kubectl get pod $A")), nil},
+		"the singular":      {app(granted("apiGroups: [''], resources: [pod], verbs: [get]")), says("^warning silent-loss.*write pods")},
+		"a tenant":          {flux("serviceAccountName: setup", reader, config("a", "a: b")), says(`^error right-missing.*resources: \[configmaps\], verbs: \[create\]`)},
+		"an able tenant":    {flux("serviceAccountName: setup", granted("apiGroups: ['*'], resources: ['*'], verbs: ['*']"), config("a", "a: b")), nil},
+		"an escalation": {
+			flux("serviceAccountName: setup", granted("apiGroups: [rbac.authorization.k8s.io], resources: [roles], verbs: [create, patch]"),
+				rbac("Role", "more", "rules: [{apiGroups: [''], resources: [secrets], verbs: [get]}]")),
+			says("^error right-missing.*grant what it does not hold"),
+		},
+	})
+}
+
+func TestTextInStrings(t *testing.T) {
+	step := func(script string) files {
+		return app(job("j", "", fmt.Sprintf("command: [%s]", script)))
+	}
+	run(t, map[string]scenario{
+		"sound":      {app(config("c", `a.json: '{"a": ${N}}', b.yaml: "a: 1", c.toml: "a = 1", d.json: "{ // why\n}", e.yaml: "{{ if }}: ["`)), nil},
+		"JSON":       {app(config("c", `a.json: '{"a": 1,}'`)), says("^warning embedded-invalid.*a.json is not valid JSON")},
+		"YAML":       {app(config("c", `a.yaml: "a: [", b.yml: "a: 1\na: 2"`)), says("a.yaml is not", "b.yml is not")},
+		"TOML":       {app(config("c", `a.toml: 'a = "b""'`)), says("not valid TOML")},
+		"shell":      {step(`sh, -ec, 'echo "a'`), says("^error embedded-invalid.*not valid shell")},
+		"good shell": {step(`sh, -c, 'for a in $$(ls); do echo "$a"; done'`), nil},
+		"Python":     {step(`python3, -c, 'print("(", 1))'`), says("^error embedded-invalid.*Python")},
+		"a template": {
+			app(object("external-secrets.io/v1", "ExternalSecret", "e", "spec: {target: {template: {data: {a: '{{ .a-b }}', b: '{{ .a | b64dec }}'}}}}")),
+			says("^error embedded-invalid.*its a is not"),
+		},
+	})
+}
+
+func TestASecretsTextIsNotQuoted(t *testing.T) {
+	result := checked(t, app(object("v1", "Secret", "s", `stringData: {a.yaml: "hunter2: 1\nhunter2: 2"}`)))
+	if len(result.Findings) != 1 || strings.Contains(result.Findings[0].Message+result.Findings[0].Label, "hunter2") {
+		t.Errorf("got %+v", result.Findings)
+	}
+}
+
+func TestTextThatNeverLands(t *testing.T) {
+	patch := func(target, path string) string {
+		return "patches: [{target: {" + target + "}, patch: '- {op: add, path: " + path + ", value: {}}'}]"
+	}
+	valued := func(values string) files {
+		return with(app(config("a", "a: b"), "helmCharts: [{name: c, releaseName: r, valuesInline: {"+values+"}}]"), files{
+			"charts/c/Chart.yaml": "{apiVersion: v2, name: c, version: 1.0.0}", "charts/c/values.yaml": "database: {host: a}\nlabels: {a: b}\n",
+			"charts/c/templates/a.yaml": config("c", "host: '{{ .Values.database.host }}{{ .Values.extra }}', labels: '{{ toJson .Values.labels }}'"),
+		})
+	}
+	folders := files{"apps/kustomization.yaml": "resources: [a, b, c, d]"}
+	for _, name := range strings.Fields("a b c d e") {
+		folders["apps/"+name+"/kustomization.yaml"], folders["apps/"+name+"/all.yaml"] = "resources: [all.yaml]", config(name, "a: b")
+	}
+	run(t, map[string]scenario{
+		"a patch":            {app(web(""), patch("kind: Deployment, name: web", "/status")), nil},
+		"another namespace":  {app(web(""), patch("kind: Deployment, name: web, namespace: old", "/status")), says("^error silent-loss.*write namespace: demo")},
+		"another name":       {app(web(""), patch("kind: Deployment, name: old", "/status")), says("^warning silent-loss.*changes nothing")},
+		"for any of a kind":  {app(web(""), patch("kind: Job", "/status")), nil},
+		"an empty key":       {app(config("a", "a: b"), patch("name: a", "/metadata/")), says("^error silent-loss.*empty key")},
+		"a replacement":      {app(web(""), "replacements: [{sourceValue: a, targets: [{select: {kind: Deployment, name: wbe}}]}]"), says("^error silent-loss.*write name: web")},
+		"an image":           {app(web(""), "images: [{name: example.com/app, newTag: '2'}]"), says("^warning silent-loss.*image example.com/app")},
+		"a spare image":      {app(web(""), "images: [{name: other, newTag: '2'}]"), nil},
+		"values":             {valued("database: {host: b}, extra: c, labels: {free: d}"), nil},
+		"a misspelt value":   {valued("databse: {host: b}"), says("^warning silent-loss.*databse; did you mean database")},
+		"a nested value":     {valued("database: {user: b}"), says("^warning silent-loss.*database.user")},
+		"a repeated key":     {files{"a.yaml": config("a", "a: b, a: c")}, says("^warning silent-loss.*key a twice")},
+		"glued by a comment": {chart("apiVersion: v1\nkind: ConfigMap\nmetadata:\n  name: a\n{{- /* next */ -}}\n---\napiVersion: v1\nkind: ConfigMap\nmetadata:\n  name: b\n", nil), says("silent-loss.*no --- between")},
+		"a file":             {with(app(web("")), files{"b.yaml": config("b", "a: b")}), says("^warning silent-loss.*lists b.yaml")},
+		"a file on purpose":  {with(app(web(""), "# b.yaml"), files{"b.yaml": config("b", "a: b")}), nil},
+		"a folder":           {folders, says("^warning silent-loss.*folder e")},
+	})
+}
+
+func TestTimeIsLinear(t *testing.T) {
+	testenv.Full(t)
+	took := func(count int) time.Duration {
+		var objects strings.Builder
+		for i := range count {
+			name := fmt.Sprint("n", i)
+			objects.WriteString(job(name, "", "envFrom: [{secretRef: {name: "+name+"-absent}}]") + secret(name) + service(name, "selector: {app: "+name+"}, ports: [{port: 80}]"))
+		}
+		start := time.Now()
+		checked(t, app(objects.String()))
+		return time.Since(start)
+	}
+	if small, large := took(1000), took(8000); large > 20*small {
+		t.Errorf("8 times the objects took %v, against %v", large, small)
+	}
+}

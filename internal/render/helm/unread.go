@@ -1,0 +1,152 @@
+package helm
+
+import (
+	"fmt"
+	"regexp"
+	"slices"
+	"strings"
+	"sync"
+
+	"landfall/internal/finding"
+	"landfall/internal/manifest"
+)
+
+// A vocabulary is what the texts of a release say of the keys of its values.
+type vocabulary struct {
+	// named are the words that may be keys. whole are those that are also used with no key after them, as by toYaml or range.
+	named, whole map[string]bool
+}
+
+var keyWord = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile("[.\"`]([\\w-]+)(\\)?\\.)?") })
+
+func (v vocabulary) read(text string) {
+	for rest := text; ; {
+		match := keyWord().FindStringSubmatchIndex(rest)
+		if match == nil {
+			return
+		}
+		word := rest[match[2]:match[3]]
+		v.named[word], v.whole[word] = true, v.whole[word] || match[4] < 0
+		rest = rest[match[3]:]
+	}
+}
+
+func (v vocabulary) readChart(c *Chart) {
+	for _, text := range c.templates {
+		v.read(string(text.Text))
+	}
+	for _, text := range c.files {
+		if strings.Contains(string(text.Text), "{{") { // it may go through tpl
+			v.read(string(text.Text))
+		}
+	}
+	v.readTemplatesIn(c.defaults)
+	for _, wanted := range c.metadata.Dependencies {
+		v.read("." + strings.ReplaceAll(wanted.Condition, ",", " ."))
+	}
+	for _, subchart := range c.subcharts {
+		v.readChart(subchart)
+	}
+}
+
+func (v vocabulary) readTemplatesIn(layers []*manifest.Node) {
+	for _, layer := range layers {
+		layer.Find(func(node *manifest.Node) bool {
+			if strings.Contains(node.Text, "{{") {
+				v.read(node.Text)
+			}
+			return false
+		})
+	}
+}
+
+// unreadValues reports the user's keys that the chart has no default for, that no template names, and that are not in its output.
+func (c *Chart) unreadValues(layers, documents []*manifest.Node) []finding.Finding {
+	words := sync.OnceValue(func() vocabulary {
+		v := vocabulary{map[string]bool{}, map[string]bool{}}
+		v.readChart(c)
+		v.readTemplatesIn(layers)
+		return v
+	})
+	var findings []finding.Finding
+	var visit func(given *manifest.Node, path []string, isLast bool)
+	visit = func(given *manifest.Node, path []string, isLast bool) {
+		known := c.keysAt(path)
+		for _, field := range given.Fields() {
+			key := append(slices.Clip(path), field.Key)
+			switch {
+			case len(known) == 0 || field.Key == "global" || field.Key == "tags" || field.IsEmpty() || !field.At.Known() || field.At.Source.Origin != "":
+			case slices.Contains(known, field.Key):
+				visit(field, key, isLast)
+			case !words().named[field.Key] && !isAnchored(field) && !isWritten(field.Key, documents):
+				// kustomize hands the defaults over among the user's values.
+				isSet := func(other string) bool {
+					return given.Get(other) != nil && !given.Get(other).Equal(c.Default(append(slices.Clip(path), other)))
+				}
+				meant, isNear := manifest.Closest(field.Key, slices.DeleteFunc(slices.Clone(known), isSet))
+				parent := "Values"
+				if len(path) > 0 {
+					parent = path[len(path)-1]
+				}
+				// A file of values that several charts share has keys for the others at its top.
+				isClosed := words().named[parent] && !words().whole[parent] && (len(path) > 0 || isLast)
+				if isClosed || isNear && (len(path) == 0 || !words().whole[parent]) {
+					findings = append(findings, c.unread(field, key, meant))
+				}
+			}
+		}
+	}
+	for i, layer := range layers {
+		visit(layer, nil, i == len(layers)-1)
+	}
+	return findings
+}
+
+// keysAt returns the keys that the chart and its subcharts give defaults for in a map, and at the top the names of its subcharts.
+func (c *Chart) keysAt(path []string) []string {
+	var keys []string
+	for _, layer := range c.defaults {
+		keys = append(keys, layer.Get(path...).Keys()...)
+	}
+	for _, subchart := range c.subcharts {
+		names := []string{subchart.Name()}
+		for _, wanted := range c.metadata.Dependencies {
+			if wanted.Name == subchart.Name() {
+				names = append(names, wanted.key())
+			}
+		}
+		if len(path) == 0 {
+			keys = append(keys, names...)
+		} else if slices.Contains(names, path[0]) {
+			keys = append(keys, subchart.keysAt(path[1:])...)
+		}
+	}
+	return keys
+}
+
+// isAnchored is true of a key that may be there only to be repeated elsewhere.
+func isAnchored(field *manifest.Node) bool {
+	return field.Find(func(node *manifest.Node) bool { return strings.Contains(node.At.Source.Line(node.At.Line), " &") }) != nil
+}
+
+func isWritten(key string, documents []*manifest.Node) bool {
+	return slices.ContainsFunc(documents, func(document *manifest.Node) bool {
+		return document.Find(func(node *manifest.Node) bool {
+			return node.At.Known() && node.At.Source.Chart != nil && slices.Contains(node.At.Source.Chart.Key, key) ||
+				strings.Contains(node.Text, "\n") && strings.Contains(node.Text, key)
+		}) != nil
+	})
+}
+
+func (c *Chart) unread(field *manifest.Node, key []string, meant string) finding.Finding {
+	name := strings.Join(key, ".")
+	found := finding.Finding{
+		Rule: finding.SilentLoss, Severity: finding.Warning, Key: "value " + name, At: field.At, Label: "no template reads this",
+		Message: fmt.Sprintf("chart %s ignores the value %s", c.Name(), name), Fix: "look up the key in the chart's values.yaml, or remove it",
+	}
+	if meant != "" {
+		found.Fix = "did you mean " + meant + "?"
+		found.Because = []manifest.Note{{At: c.Default(append(slices.Clone(key[:len(key)-1]), meant)).Position(), Text: "the chart has " + meant + ", which keeps its default"}}
+	}
+	return found
+}
