@@ -8,6 +8,7 @@ import (
 
 	"landfall/internal/finding"
 	"landfall/internal/manifest"
+	"landfall/internal/plan"
 )
 
 // mostCompared bounds the objects of one kind and namespace that an absent name is compared with, which keeps the time linear.
@@ -91,9 +92,13 @@ func absence(ref reference) finding.Finding {
 
 // alike returns the unit's objects of a reference's kind in a namespace.
 func (u *Unit) alike(ref reference, namespace string) []*item {
-	all := u.own.find(ref.kind.id(namespace, ""))
+	return u.own.alike(ref.kind, namespace)
+}
+
+func (v *inventory) alike(k kind, namespace string) []*item {
+	all := v.find(k.id(namespace, ""))
 	all = all[:min(len(all), mostCompared)]
-	if unplaced := u.own.index[ref.kind.id("", "")]; namespace != "" && len(all) > 0 && all[0].id.Namespace != "" {
+	if unplaced := v.index[k.id("", "")]; namespace != "" && len(all) > 0 && all[0].id.Namespace != "" {
 		all = slices.Concat(all, unplaced[:min(len(unplaced), mostCompared)])
 	}
 	return all
@@ -110,8 +115,26 @@ func (u *Unit) isNamed(one *item, ref reference) bool {
 // isUnused reports whether nothing shows that an item has a use of its own.
 func (u *Unit) isUnused(one *item, ref reference) bool {
 	name := one.id.Name
-	return !u.isNamed(one, ref) && (!one.kind.holdsData() || !u.own.words[name] && !u.own.foreign[name] && (one.made || !isForController(one.Object)))
+	isSpokenOf := slices.ContainsFunc([]*inventory{u.own, u.tree.inventoryOf(one.unit)}, func(v *inventory) bool { return v.words[name] || v.foreign[name] })
+	return !u.isNamed(one, ref) && (!one.kind.holdsData() || !isSpokenOf && (one.made || !isForController(one.Object)))
 }
+
+// ofKin returns the items of an ID in the unit, the unit that declares it and those that it declares. Under
+// Flux a release has its Secrets and its routes in the unit above it.
+func (u *Unit) ofKin(id manifest.ID) []*item {
+	items := u.own.find(id)
+	for _, v := range u.certain()[1:] {
+		all := v.find(id)
+		for _, one := range all[:min(len(all), mostCompared)] {
+			if isRelease(one.unit) && one.unit.Parent == u.unit || isRelease(u.unit) && u.unit.Parent == one.unit {
+				items = append(slices.Clip(items), one)
+			}
+		}
+	}
+	return items
+}
+
+func isRelease(unit *plan.Unit) bool { return unit.By.Is(helmRelease.split()) }
 
 func (u *Unit) lostItsHash(ref reference, found *finding.Finding) bool {
 	if ref.kind != configMap && ref.kind != secretKind {
@@ -171,7 +194,11 @@ func (u *Unit) writtenName(one *item) string {
 }
 
 func (u *Unit) isSlip(ref reference, found *finding.Finding) bool {
-	for _, one := range u.alike(ref, ref.id.Namespace) {
+	candidates := u.alike(ref, ref.id.Namespace)
+	if certain := u.certain(); len(certain) > 1 && (ref.id.Namespace != "" || ref.kind.isClusterWide()) {
+		candidates = slices.Concat(candidates, certain[1].alike(ref.kind, ref.id.Namespace))
+	}
+	for _, one := range candidates {
 		if manifest.IsSlip(one.id.Name, ref.id.Name) && u.isUnused(one, ref) && (one.kind != namespaceKind || !u.isInhabited(one.id.Name)) {
 			found.Because = []manifest.Note{note(one.at, "the input has %s, which nothing uses", one.id.Name)}
 			found.Fix = "refer to " + one.id.Name
@@ -186,11 +213,11 @@ func (u *Unit) isSlip(ref reference, found *finding.Finding) bool {
 }
 
 func (u *Unit) isInhabited(namespace string) bool {
-	return slices.ContainsFunc(u.own.written, func(one *item) bool { return one.id.Namespace == namespace })
+	return slices.ContainsFunc(u.certain(), func(v *inventory) bool { return v.inhabited[namespace] })
 }
 
 func (u *Unit) isElsewhere(ref reference, found *finding.Finding) bool {
-	for _, one := range u.own.find(ref.kind.id("", ref.id.Name)) {
+	for _, one := range u.ofKin(ref.kind.id("", ref.id.Name)) {
 		if !u.isUnused(one, ref) {
 			continue
 		}
@@ -212,10 +239,13 @@ func (u *Unit) isOfOtherKind(ref reference, found *finding.Finding) bool {
 		others = []string{"Deployment", "StatefulSet"}
 	}
 	for _, other := range others {
-		for _, one := range u.own.find(kindOf(ref.id.Group, other).id("", ref.id.Name)) {
+		for _, one := range u.ofKin(kindOf(ref.id.Group, other).id("", ref.id.Name)) {
 			if other != ref.id.Kind && u.isUnused(one, ref) {
 				found.Because = []manifest.Note{note(one.at, "the input has a %s of that name, which nothing uses", other)}
 				found.Fix = "give the reference the kind " + other
+				if written := ref.holder.Get("kind"); written != nil && ref.outcome != noGrant {
+					found.Edits = retyped(ref.from.Object, written, other)
+				}
 				return true
 			}
 		}
@@ -258,8 +288,8 @@ func (u *Unit) hasStandIn(ref reference, found *finding.Finding) bool {
 // hasKeys reports whether a reference wants keys, and an item has them all.
 func (u *Unit) hasKeys(one *item, ref reference) bool {
 	keys, _ := u.keysOf(one)
-	wanted := slices.Clone(ref.hints)
-	for _, key := range ref.keys {
+	wanted := strings.Fields(ref.hint)
+	for _, key := range slices.Concat(ref.keys, ref.subPaths) {
 		wanted = append(wanted, key.Text)
 	}
 	return len(wanted) > 0 && !slices.ContainsFunc(wanted, func(key string) bool { return !slices.Contains(keys, key) })

@@ -140,7 +140,7 @@ func (u *Unit) checkEmbedded(one *item) []finding.Finding {
 			continue
 		}
 		fault := e.language.parse(e.text)
-		if fault == nil {
+		if fault == nil || !fault.lenient && u.isReadAsValues(one, e.field.Key) {
 			continue
 		}
 		name := e.field.Key
@@ -149,6 +149,9 @@ func (u *Unit) checkEmbedded(one *item) []finding.Finding {
 		}
 		found := one.subject().finding(finding.EmbeddedInvalid, e.field.At, name, "will not work: its "+name+" is not valid "+e.language.name)
 		found.Label, found.Fix = fault.describe(one.kind == secretKind), "correct the text"
+		if file := e.field.IncludedFile(); file != nil {
+			found.At, found.Label, found.Because = file.At(fault.line, 1), fault.cause, []manifest.Note{note(e.field.At, "this reads the file")}
+		}
 		if e.byName {
 			found = found.Doubted(remark("only its name says what it is, and its reader may be more lenient"))
 		} else if fault.lenient {
@@ -157,4 +160,9 @@ func (u *Unit) checkEmbedded(one *item) []finding.Finding {
 		findings = append(findings, found)
 	}
 	return findings
+}
+
+// isReadAsValues reports whether a HelmRelease of the unit takes its values from a key, and so tells of their faults itself.
+func (u *Unit) isReadAsValues(one *item, key string) bool {
+	return one.kind == configMap && slices.ContainsFunc(u.own.used.find(one.id), func(r *row) bool { return r.key == key })
 }

@@ -66,7 +66,7 @@ type inventory struct {
 	written, items []*item
 	// An ID with no name finds all of a kind.
 	index[*item]
-	// labelled finds pod templates and Services by one "key=value" in place of the name, and definitions by their kind.
+	// labelled finds pod templates and Services by one "key=value" in place of the name, definitions by their kind, and any object by its holdings.
 	labelled index[*item]
 	used     index[*row]
 	// deployed finds a unit by the object that declares it.
@@ -77,17 +77,20 @@ type inventory struct {
 	owners map[string]bool
 	// narrowed are the resources on which some rule grants a right by the name of the object.
 	narrowed map[string]bool
+	// inhabited are the namespaces that hold an item.
+	inhabited map[string]bool
 }
 
 func newInventory() *inventory {
 	return &inventory{
 		index: index[*item]{}, labelled: index[*item]{}, used: index[*row]{}, deployed: index[*plan.Unit]{},
-		words: map[string]bool{}, foreign: map[string]bool{}, owners: map[string]bool{}, narrowed: map[string]bool{},
+		words: map[string]bool{}, foreign: map[string]bool{}, owners: map[string]bool{}, narrowed: map[string]bool{}, inhabited: map[string]bool{},
 	}
 }
 
 func (v *inventory) put(one *item) {
 	v.items = append(v.items, one)
+	v.inhabited[one.id.Namespace] = true
 	v.add(one.id, one)
 	v.add(one.kind.id(one.id.Namespace, ""), one)
 	class, labels := one.labels()
@@ -96,6 +99,11 @@ func (v *inventory) put(one *item) {
 	}
 	if one.kind == definition {
 		v.labelled.add(definition.id("", string(kindOf(one.Get("spec", "group").String(), one.Get("spec", "names", "kind").String()))), one)
+	}
+	if !one.made {
+		for _, wanted := range holdingsOf(one) {
+			v.labelled.add(wanted.id(), one)
+		}
 	}
 	for _, rule := range one.Get("rules").Items() {
 		for _, resource := range rule.Get("resources").Strings() {

@@ -120,10 +120,14 @@ func parseShell(text string) *syntaxFault {
 	return &syntaxFault{line: int(fault.Pos.Line()), cause: fault.Text}
 }
 
-func parseGoTemplate(text string) *syntaxFault {
+func templateOf(text string) (*parse.Tree, error) {
 	tree := parse.New("")
 	tree.Mode = parse.SkipFuncCheck
-	_, err := tree.Parse(text, "", "", map[string]*parse.Tree{})
+	return tree.Parse(text, "", "", map[string]*parse.Tree{})
+}
+
+func parseGoTemplate(text string) *syntaxFault {
+	_, err := templateOf(text)
 	if err == nil {
 		return nil
 	}

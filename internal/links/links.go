@@ -148,6 +148,9 @@ var objectRules = []func(*Unit, *item) []finding.Finding{
 	(*Unit).checkSelector,
 	(*Unit).checkOperatorGroup,
 	(*Unit).checkRivalMakers,
+	(*Unit).checkHoldings,
+	(*Unit).checkAddresses,
+	(*Unit).checkTemplateKeys,
 	(*Unit).checkDefinitionOrder,
 	(*Unit).checkDeployer,
 	(*Unit).checkResourceNames,
@@ -163,7 +166,7 @@ func (u *Unit) Pod(pod *workload.Pod) Report {
 	for _, ref := range u.referencesOf(pod) {
 		u.follow(&r, ref)
 	}
-	r.Findings = slices.Concat(r.Findings, checkProbes(pod), u.checkAddresses(pod), u.checkCalls(pod))
+	r.Findings = slices.Concat(r.Findings, checkProbes(pod), u.checkCalls(pod))
 	return u.weighed(r)
 }
 

@@ -5,7 +5,6 @@ import (
 	"slices"
 	"strings"
 
-	"landfall/internal/finding"
 	"landfall/internal/manifest"
 	"landfall/internal/secret"
 )
@@ -58,7 +57,7 @@ func madeBy(maker *item) []*item {
 				makes(secretKind, maker.Get("metadata", "annotations", key), "", []string{"tls.crt", "tls.key"}, true)
 			}
 		}
-	case "Ingress.networking.k8s.io", "Gateway.gateway.networking.k8s.io":
+	case "Ingress.networking.k8s.io", gateway:
 		if hasMark(maker.Object, "cert-manager.io/", "tls-acme") {
 			for _, name := range collect(spec, "tls.*.secretName", "listeners.*.tls.certificateRefs.*.name") {
 				makes(secretKind, name, "", nil, false)
@@ -140,21 +139,4 @@ func comesWithCluster(id manifest.ID) bool {
 		return slices.Contains([]string{"cluster-admin", "admin", "edit", "view"}, id.Name) || strings.HasPrefix(id.Name, "system:")
 	}
 	return false
-}
-
-// checkRivalMakers reports the second of two objects that each want a Secret for themselves.
-func (u *Unit) checkRivalMakers(maker *item) []finding.Finding {
-	var findings []finding.Finding
-	for _, wanted := range madeBy(maker) {
-		all := u.own.index[wanted.id]
-		i := slices.IndexFunc(all, func(other *item) bool { return other.exclusive })
-		if !wanted.exclusive || isOpen(wanted.id.Name) || i < 0 || all[i].Ref() == maker.Ref() || u.unit.IsLoose() && all[i].At.File() != maker.At.File() {
-			continue
-		}
-		found := maker.subject().finding(finding.TwoOwners, wanted.at, wanted.id.Name, "will not get its Secret "+wanted.id.Name+": "+all[i].Ref()+" asks for it too")
-		found.Because = []manifest.Note{note(all[i].at, "only one of the two can fill it")}
-		found.Label, found.Fix = "the second to ask for this Secret", "give each a Secret of its own"
-		findings = append(findings, found)
-	}
-	return findings
 }

@@ -26,6 +26,12 @@ func (u *Unit) checkOperatorGroup(one *item) []finding.Finding {
 	if slices.ContainsFunc(u.certain(), func(v *inventory) bool { return len(v.find(wanted)) > 0 }) || len(u.unit.View.List("OperatorGroup", namespace)) > 0 {
 		return nil
 	}
+	for _, file := range u.unlisted() {
+		if i := slices.IndexFunc(file.objects, func(other *item) bool { return other.kind == operatorGroup }); i >= 0 && u.lacksOperatorGroup() {
+			file.explain(&found, file.objects[i], file.known)
+			return []finding.Finding{found}
+		}
+	}
 	for _, group := range u.alike(reference{kind: operatorGroup}, "") {
 		if len(u.own.find(subscription.id(group.id.Namespace, ""))) == 0 {
 			found.Because = []manifest.Note{note(group.Nearest("metadata", "namespace"), "%s is in a namespace with no Subscription", group.Ref())}
@@ -39,4 +45,9 @@ func (u *Unit) checkOperatorGroup(one *item) []finding.Finding {
 	}
 	found.Because, found.Fix = []manifest.Note{note(made[0].at, "this root makes the namespace")}, "add an OperatorGroup"
 	return []finding.Finding{found.Doubted(remark("only one that was made by hand would do"))}
+}
+
+// lacksOperatorGroup is true of a unit that has a Subscription, and no OperatorGroup at all.
+func (u *Unit) lacksOperatorGroup() bool {
+	return len(u.own.find(subscription.id("", ""))) > 0 && len(u.own.find(operatorGroup.id("", ""))) == 0
 }

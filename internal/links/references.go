@@ -19,10 +19,12 @@ type reference struct {
 	// id has no namespace if any would do.
 	id   manifest.ID
 	kind kind
-	// keys must be there. hints are those that a mount expects.
-	keys     []*manifest.Node
-	hints    []string
-	optional bool
+	// keys must be there. subPaths are the files that mounts expect of it, and hint is a key that is read if it is there.
+	keys, subPaths []*manifest.Node
+	hint           string
+	optional       bool
+	// isVolume is true if the target is all of a volume, and not one of its projected sources.
+	isVolume bool
 }
 
 // A subject is what a reference is in.
@@ -58,6 +60,9 @@ func read(from subject, as kind, tree *manifest.Node, namespace string) []refere
 func (r *row) read(from subject, holder, field *manifest.Node, namespace string) (reference, bool) {
 	ref := reference{row: r, from: from, field: field, holder: holder}
 	group, name := r.to.split()
+	if group == "traefik.io" { // it has had two
+		group = from.Group()
+	}
 	target := field.String()
 	switch field.Key {
 	case "name", "secretName":
@@ -68,7 +73,7 @@ func (r *row) read(from subject, holder, field *manifest.Node, namespace string)
 		target, namespace = serviceIn(target, namespace)
 	}
 	if r.key != "" {
-		ref.hints = []string{cmp.Or(holder.Get(r.keyField).String(), r.key)}
+		ref.hint = cmp.Or(holder.Get(r.keyField).String(), r.key)
 	}
 	ref.kind = kindOf(group, name)
 	if ref.kind.isClusterWide() || isOpen(namespace) {
@@ -127,6 +132,7 @@ func readCustomary(from subject) []reference {
 func (u *Unit) referencesOf(pod *workload.Pod) []reference {
 	spec := pod.Tree.Get("spec")
 	users, subPaths := usersIn(pod)
+	whole := collect(spec, "volumes.*.configMap", "volumes.*.secret")
 	var references []reference
 	seen := map[[2]string]bool{}
 	for _, ref := range read(subject{}, podSpec, spec, u.namespaceOf(pod)) {
@@ -134,25 +140,29 @@ func (u *Unit) referencesOf(pod *workload.Pod) []reference {
 		if ref.kind == account {
 			user = &pod.Containers[len(pod.Containers)-1]
 		}
+		if len(subPaths[ref.field]) > 0 {
+			once[1] = subPaths[ref.field][0].At.String()
+		}
 		if user == nil || user.Role == workload.Injected || ref.optional || seen[once] || ref.kind == claim && !isNamedClaim(pod, ref.field) {
 			continue
 		}
 		seen[once] = true
-		ref.from, ref.hints = subjectOf(pod, user), subPaths[ref.field]
+		ref.from, ref.subPaths = subjectOf(pod, user), subPaths[ref.field]
+		ref.isVolume = slices.Contains(whole, ref.holder)
 		references = append(references, ref)
 	}
 	return references
 }
 
 // usersIn gives, for each node of a pod, the first container that needs it, and the parts of its volume that are mounted.
-func usersIn(pod *workload.Pod) (users map[*manifest.Node]*workload.Container, subPaths map[*manifest.Node][]string) {
-	users, subPaths = map[*manifest.Node]*workload.Container{}, map[*manifest.Node][]string{}
+func usersIn(pod *workload.Pod) (users map[*manifest.Node]*workload.Container, subPaths map[*manifest.Node][]*manifest.Node) {
+	users, subPaths = map[*manifest.Node]*workload.Container{}, map[*manifest.Node][]*manifest.Node{}
 	for i := range slices.Backward(pod.Containers) {
 		container := &pod.Containers[i]
 		container.Tree.Find(func(node *manifest.Node) bool { users[node] = container; return false })
 		for _, mount := range collect(container.Tree, "volumeMounts.*", "volumeDevices.*") {
 			pod.Volume(mount.Get("name").String()).Find(func(node *manifest.Node) bool {
-				users[node], subPaths[node] = container, append(subPaths[node], texts(mount, "subPath")...)
+				users[node], subPaths[node] = container, append(subPaths[node], collect(mount, "subPath")...)
 				return false
 			})
 		}
@@ -198,38 +208,10 @@ func (u *Unit) follow(r *Report, ref reference) {
 		targets = certain[1].find(ref.id)
 	}
 	if len(targets) > 0 {
-		r.Findings = slices.Concat(r.Findings, u.checkKeys(ref, targets), checkPort(ref, targets))
+		r.Findings = slices.Concat(r.Findings, u.checkKeys(ref, targets), u.checkSubPaths(ref, targets), checkPort(ref, targets), u.checkGateway(ref, targets))
 	} else if !u.mayHave(ref.id) {
 		u.reportAbsent(r, ref)
 	} else if found := absence(ref); ref.kind.holdsData() && !u.unit.View.IsStored(ref.id) && u.lostItsHash(ref, &found) {
 		r.Findings = append(r.Findings, found.Doubted(remark("another root has one of that name, and may go to the same cluster")))
 	}
-}
-
-// checkKeys reports a key that no definition of the target has. The node does so for a pod and a target that is written out.
-func (u *Unit) checkKeys(ref reference, targets []*item) []finding.Finding {
-	var keys []string
-	for _, target := range targets {
-		own, known := u.keysOf(target)
-		if !known || ref.from.isPod && !target.made {
-			return nil
-		}
-		keys = append(keys, own...)
-	}
-	keys = slices.Compact(slices.Sorted(slices.Values(keys)))
-	var findings []finding.Finding
-	for _, key := range ref.keys {
-		if key.String() == "" || isOpen(key.Text) || slices.Contains(keys, key.Text) {
-			continue
-		}
-		found := ref.from.finding(finding.MissingReference, key.At, ref.id.Kind+"/"+ref.id.Name+"/"+key.Text,
-			ref.outcome+": "+ref.id.Kind+" "+ref.id.Name+" has no key "+key.Text)
-		found.Label, found.Fix = "needs the key "+key.Text, "add the key, or name another"
-		found.Because = []manifest.Note{note(targets[0].at, "%s gives it the keys %s", targets[0].Ref(), strings.Join(keys, ", "))}
-		if meant, ok := manifest.Closest(key.Text, keys); ok {
-			found.Fix, found.Edits = "use the key "+meant+", or add this one", retyped(ref.from.Object, key, meant)
-		}
-		findings = append(findings, found)
-	}
-	return findings
 }

@@ -123,7 +123,12 @@ func (u *Unit) checkDeployer(one *item) []finding.Finding {
 	if !strings.HasSuffix(by.Group(), ".fluxcd.io") || field.String() == "" || by.Get("spec", "kubeConfig") != nil {
 		return nil
 	}
-	who := u.callerOf(cmp.Or(by.Namespace(), u.unit.Parent.KnownNamespace()), field.Text)
+	home := cmp.Or(by.Namespace(), u.unit.Parent.KnownNamespace())
+	if source := by.Get("spec", "sourceRef"); source != nil && source.Get("name").String() != "flux-system" &&
+		!u.mayHave(kindOf("source.toolkit.fluxcd.io", source.Get("kind").String()).id("", source.Get("name").String())) {
+		return nil // a tenant's path is mostly in a repository of its own
+	}
+	who := u.callerOf(home, field.Text)
 	namespaced, known := u.unit.View.State().Scopes().Namespaced(one.Object)
 	if who.defined == nil && !who.isBound || who.id.Namespace == "" || isOpen(who.id.Namespace+who.id.Name) || !known || namespaced && one.id.Namespace == "" {
 		return nil

@@ -39,7 +39,7 @@ func (k kind) split() (group, name string) {
 func (k kind) isClusterWide() bool {
 	_, name := k.split()
 	return k == namespaceKind || k == definition || strings.HasPrefix(name, "Cluster") && name != "Cluster" ||
-		strings.HasSuffix(name, "Class") || strings.HasSuffix(name, "WebhookConfiguration") || name == "APIService"
+		strings.HasSuffix(name, "Class") || strings.HasSuffix(name, "WebhookConfiguration") || strings.Contains(name, "AdmissionPolicy") || name == "APIService"
 }
 
 // holdsData is true of the kinds that programs also find by a name in their own settings, so that one may be in use with no reference to it.
@@ -111,16 +111,23 @@ var table = []row{
 	{from: ingress, paths: "spec.ingressClassName", to: "IngressClass.networking.k8s.io", need: quiet, outcome: noRoute},
 	{from: "Route.route.openshift.io Route", paths: "spec.to.name spec.alternateBackends.*.name", to: service, outcome: noRoute},
 	{from: routes, paths: "spec.rules.*.backendRefs.*.name", to: service, outcome: noRoute, port: "port"},
-	{from: routes, paths: "spec.parentRefs.*.name", to: "Gateway.gateway.networking.k8s.io", need: quiet, outcome: noRoute},
-	{from: "Gateway.gateway.networking.k8s.io", paths: "spec.listeners.*.tls.certificateRefs.*.name", to: secretKind, need: quiet, outcome: "will not serve its certificate"},
+	{from: routes, paths: "spec.parentRefs.*.name", to: gateway, need: quiet, outcome: noRoute},
+	{from: string(gateway), paths: "spec.listeners.*.tls.certificateRefs.*.name", to: secretKind, need: quiet, outcome: "will not serve its certificate"},
 	{from: "IngressRoute.traefik.io IngressRoute.traefik.containo.us", paths: "spec.routes.*.services.*.name", to: service, need: quiet, outcome: noRoute, port: "port"},
 	{from: "VirtualService.networking.istio.io", to: service, need: quiet, outcome: noRoute, port: "port.number",
 		paths: "spec.http.*.route.*.destination.host spec.tcp.*.route.*.destination.host spec.tls.*.route.*.destination.host"},
+	{from: "IngressRoute.traefik.io IngressRoute.traefik.containo.us", paths: "spec.routes.*.middlewares.*.name", to: "Middleware.traefik.io", need: quiet, outcome: noRoute},
+	{from: "IngressRoute.traefik.io IngressRoute.traefik.containo.us", paths: "spec.tls.secretName", to: secretKind, need: quiet, outcome: "will not serve its certificate"},
+	{from: string(gateway), paths: "spec.gatewayClassName", to: "GatewayClass.gateway.networking.k8s.io", need: quiet, outcome: noRoute},
+	{from: "Rollout.argoproj.io", to: service, outcome: "will not roll out", paths: `spec.strategy.blueGreen.activeService spec.strategy.blueGreen.previewService
+		spec.strategy.canary.canaryService spec.strategy.canary.stableService`},
+	{from: "Rollout.argoproj.io", paths: "spec.workloadRef.name", to: "Deployment.apps", outcome: "will not roll out"},
 	{from: webhooks, paths: "webhooks.*.clientConfig.service.name", to: service, outcome: "will not reach its webhook", port: "port"},
 	{from: "APIService.apiregistration.k8s.io", paths: "spec.service.name", to: service, outcome: noReady, port: "port"},
 
 	{from: "HorizontalPodAutoscaler.autoscaling ScaledObject.keda.sh", paths: "spec.scaleTargetRef.name", to: "Deployment.apps", outcome: noScale},
 	{from: "VerticalPodAutoscaler.autoscaling.k8s.io", paths: "spec.targetRef.name", to: "Deployment.apps", need: quiet, outcome: noScale},
+	{from: "ScaledObject.keda.sh ScaledJob.keda.sh", paths: "spec.triggers.*.authenticationRef.name", to: "TriggerAuthentication.keda.sh", need: quiet, outcome: noScale},
 	{from: monitors, to: secretKind, need: quiet, outcome: "will scrape nothing", paths: `spec.*.*.bearerTokenSecret.name spec.*.*.authorization.credentials.name
 		spec.*.*.basicAuth.*.name spec.*.*.tlsConfig.*.secret.name spec.*.*.tlsConfig.keySecret.name`},
 
@@ -129,12 +136,16 @@ var table = []row{
 
 	{from: "Certificate.cert-manager.io", paths: "spec.issuerRef.name", to: "Issuer.cert-manager.io", need: quiet, outcome: noReady},
 	{from: "ExternalSecret.external-secrets.io", paths: "spec.secretStoreRef.name", to: "SecretStore.external-secrets.io", need: quiet, outcome: noReady},
+	{from: "ScheduledBackup.postgresql.cnpg.io Pooler.postgresql.cnpg.io Database.postgresql.cnpg.io", paths: "spec.cluster.name", to: "Cluster.postgresql.cnpg.io", outcome: noReady},
+	{from: "ValidatingAdmissionPolicyBinding.admissionregistration.k8s.io", paths: "spec.policyName", to: "ValidatingAdmissionPolicy.admissionregistration.k8s.io", need: quiet, outcome: "will enforce nothing"},
 	{from: string(operatorGroup), paths: "spec.targetNamespaces.*", to: namespaceKind, need: quiet, outcome: "will serve no namespace"},
 
 	{from: string(helmRelease), paths: "spec.valuesFrom.*.name", to: configMap, need: deployers, outcome: noDeploy, key: "values.yaml", keyField: "valuesKey"},
 	{from: string(kustomization), paths: "spec.postBuild.substituteFrom.*.name", to: configMap, need: deployers, outcome: noDeploy},
 	{from: string(helmRelease) + " " + string(kustomization), paths: "spec.sourceRef.name spec.chartRef.name spec.chart.spec.sourceRef.name",
 		to: "GitRepository.source.toolkit.fluxcd.io", need: deployers, outcome: noDeploy},
+	{from: string(kustomization), paths: "spec.healthChecks.*.name", to: "Deployment.apps", need: quiet, outcome: noReady},
+	{from: "ImageUpdateAutomation.image.toolkit.fluxcd.io", paths: "spec.sourceRef.name", to: "GitRepository.source.toolkit.fluxcd.io", need: quiet, outcome: noReady},
 	{from: string(kustomization), paths: "spec.decryption.secretRef.name", to: secretKind, need: spare},
 	{from: sources + " Provider.notification.toolkit.fluxcd.io Receiver.notification.toolkit.fluxcd.io", paths: "spec.secretRef.name", to: secretKind, need: quiet, outcome: noReady},
 	{from: "Alert.notification.toolkit.fluxcd.io", paths: "spec.providerRef.name", to: "Provider.notification.toolkit.fluxcd.io", outcome: "will send nothing"},

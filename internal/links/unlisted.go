@@ -23,6 +23,15 @@ type stray struct {
 	known bool
 }
 
+// isForHands is true of a sample, and of what people start once by hand.
+func (s stray) isForHands() bool {
+	name := strings.ToLower(filepath.Base(s.path))
+	return slices.ContainsFunc([]string{"example", "sample", "demo", "test", "debug"}, func(word string) bool { return strings.Contains(name, word) }) ||
+		!slices.ContainsFunc(s.objects, func(one *item) bool {
+			return !slices.Contains([]string{"Pod", "Job", "PipelineRun", "TaskRun", "Workflow"}, one.id.Kind)
+		})
+}
+
 // readPaths returns all that some unit of the tree reads.
 func (t *Tree) readPaths() map[string]bool {
 	read := map[string]bool{}
@@ -108,18 +117,24 @@ func (u *Unit) isUnlisted(ref reference, found *finding.Finding) bool {
 		if i < 0 {
 			continue
 		}
-		name, one := filepath.Base(file.path), file.objects[i]
+		one := file.objects[i]
 		if one.kind == secretKind && !one.made && one.Get("sops") == nil || ref.kind == namespaceKind {
 			continue // such a file is mostly applied by hand
 		}
-		found.Because = []manifest.Note{note(one.at, "it is in %s, which nothing lists", name), note(file.list, "this kustomization lies beside it")}
-		found.Fix = "add " + name + " to the kustomization's resources"
-		if file.known || ref.need == quiet {
-			*found = found.Doubted(remark("the cluster may have it in another way"))
-		}
+		file.explain(found, one, file.known || ref.need == quiet)
 		return true
 	}
 	return false
+}
+
+// explain completes the finding of an absent object that is in the file.
+func (s stray) explain(found *finding.Finding, one *item, inDoubt bool) {
+	name := filepath.Base(s.path)
+	found.Because = []manifest.Note{note(one.at, "it is in %s, which nothing lists", name), note(s.list, "this kustomization lies beside it")}
+	found.Fix = "add " + name + " to the kustomization's resources"
+	if inDoubt {
+		*found = found.Doubted(remark("the cluster may have it in another way"))
+	}
 }
 
 // checkUnlisted reports the manifests that lie beside a kustomization and reach no cluster, unless a reference leads to them.
@@ -131,9 +146,9 @@ func (u *Unit) checkUnlisted() []finding.Finding {
 	for _, file := range u.unlisted() {
 		isAccountedFor := func(one *item) bool {
 			id := one.kind.id("", one.id.Name)
-			return len(u.own.used.find(id)) > 0 && !u.mayHave(id) && one.kind != account || !one.made && (one.kind == secretKind || len(u.own.find(id)) > 0)
+			return one.kind == operatorGroup && u.lacksOperatorGroup() || len(u.own.used.find(id)) > 0 && !u.mayHave(id) && one.kind != account || !one.made && (one.kind == secretKind || len(u.own.find(id)) > 0)
 		}
-		if file.known || slices.ContainsFunc(file.objects, isAccountedFor) {
+		if file.known || file.isForHands() || slices.ContainsFunc(file.objects, isAccountedFor) {
 			continue
 		}
 		name, first := filepath.Base(file.path), file.objects[0]

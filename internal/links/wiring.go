@@ -4,11 +4,9 @@ import (
 	"cmp"
 	"fmt"
 	"maps"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
-	"sync"
 
 	"landfall/internal/finding"
 	"landfall/internal/manifest"
@@ -62,6 +60,7 @@ type selecting struct {
 var selectings = map[kind]selecting{
 	service:                                {"spec.selector", "spec.ports.*.targetPort", podSpec, "will have no endpoints"},
 	"PodDisruptionBudget.policy":           {"spec.selector.matchLabels", "", podSpec, "will protect nothing"},
+	"NetworkPolicy.networking.k8s.io":      {"spec.podSelector.matchLabels", "", podSpec, "will apply to no pod"},
 	"ServiceMonitor.monitoring.coreos.com": {"spec.selector.matchLabels", "spec.endpoints.*.port", service, "will scrape nothing"},
 	"PodMonitor.monitoring.coreos.com":     {"spec.selector.matchLabels", "spec.podMetricsEndpoints.*.port", podSpec, "will scrape nothing"},
 }
@@ -215,36 +214,6 @@ func checkProbes(pod *workload.Pod) []finding.Finding {
 					found.Fix, found.Edits = "name the port "+meant, retyped(pod.Owner, port, meant)
 				}
 				findings = append(findings, found)
-			}
-		}
-	}
-	return findings
-}
-
-var serviceAddress = sync.OnceValue(func() *regexp.Regexp {
-	return regexp.MustCompile(`(?:^|[/@=,\s])([a-z][-a-z0-9]*)\.([a-z0-9][-a-z0-9]*)\.svc\b`)
-})
-
-// checkAddresses reports a cluster DNS name that puts a Service of the pod's own unit and namespace into another namespace.
-func (u *Unit) checkAddresses(pod *workload.Pod) []finding.Finding {
-	var findings []finding.Finding
-	home := u.namespaceOf(pod)
-	for i, container := range pod.Containers {
-		for _, value := range collect(container.Tree, "env.*.value", "args.*", "command.*") {
-			if !strings.Contains(value.Text, ".svc") || home == "" {
-				continue
-			}
-			for _, match := range serviceAddress().FindAllStringSubmatch(value.Text, -1) {
-				name, namespace := match[1], match[2]
-				near := u.own.index[service.id(home, name)]
-				if len(near) == 0 || near[0].Get("spec", "selector") == nil || u.mayHave(service.id(namespace, name)) {
-					continue
-				}
-				found := subjectOf(pod, &pod.Containers[i]).finding(finding.Miswired, value.At, name+"."+namespace,
-					fmt.Sprintf("will not find its peer: there is no Service %s in namespace %s", name, namespace))
-				found.Label, found.Fix = "this name leads nowhere", "write "+name+"."+home+".svc"
-				found.Because = []manifest.Note{note(near[0].at, "the Service is in namespace %s, like the pod", home)}
-				findings = append(findings, found.Doubted(remark("another repository may have a Service of the same name there")))
 			}
 		}
 	}

@@ -6,6 +6,7 @@
 package manifest
 
 import (
+	"bytes"
 	"cmp"
 	"fmt"
 	"strings"
@@ -22,6 +23,8 @@ type Source struct {
 	Origin string
 	// Chart is set where the text is a chart's template. Each values key has its own copy of the source.
 	Chart *ChartOrigin
+	// Included is set where the value is the text of another file, as in a generator. Each such value has its own copy of the source.
+	Included *Source
 
 	lines func() []string
 }
@@ -82,4 +85,21 @@ func (p Position) String() string {
 		return fmt.Sprintf("%s:%d", p.File(), p.Line)
 	}
 	return fmt.Sprintf("%s:%d:%d", p.File(), p.Line, p.Column)
+}
+
+// Including returns the position for a value that is the text of another file.
+func (p Position) Including(file *Source) Position {
+	if p.Known() {
+		p.Source = new(*p.Source)
+		p.Source.Included = file
+	}
+	return p
+}
+
+// IncludedFile returns the file whose lines are those of a string, or nil. A deployer may have filled in variables.
+func (n *Node) IncludedFile() *Source {
+	if !n.At.Known() || n.At.Source.Included == nil || bytes.Count(n.At.Source.Included.Text, []byte("\n")) != strings.Count(n.Text, "\n") {
+		return nil
+	}
+	return n.At.Source.Included
 }

@@ -64,6 +64,11 @@ func AddInlineValues(release *helm.Release, values *manifest.Node) error {
 		release.Values, release.Editable = append(release.Values, values), values
 		return nil
 	}
+	if file := values.IncludedFile(); file != nil {
+		documents, err := manifest.ParseAs(file, []byte(values.Text))
+		release.Values = append(release.Values, documents...)
+		return err
+	}
 	documents, err := manifest.ParseAs(manifest.NewSource("", nil), []byte(values.Text))
 	if failure, ok := errors.AsType[*manifest.Error](err); ok {
 		return manifest.Errorf(values.At, "line %d of these values: %s", failure.At.Line, failure.Message).WithHint("%s", failure.Hint)

@@ -48,17 +48,32 @@ func (s folderSource) fillDirectory(order *plan.Order) error {
 		return nil
 	})
 	if len(order.Recipe.Files)+len(order.Excluded) == 0 && !hasJsonnet && subfolder != "" && !s.row.listed && !s.isSet("plugin") {
-		s.report(finding.Finding{
-			Rule: finding.SourceMissing, Severity: finding.Warning, Key: s.Get("path").String(), At: s.Nearest("path"), Label: "only folders lie here",
-			Message: fmt.Sprintf("%s may deploy nothing: %s has no manifest of its own", s.written.Name(), s.Get("path")),
-			Fix:     fmt.Sprintf("name a folder in it, such as %s, or set directory.recurse", subfolder),
-		})
+		s.reportEmpty(subfolder)
 	}
 	if !s.isSet("plugin") {
 		s.refuseKustomizations(order.Recipe.Files)
 		s.refuseJSONStreams(order.Recipe.Files)
 	}
 	return err
+}
+
+// reportEmpty tells of a path that has only folders. It is sure to be a slip if those are kustomizations, and no plugin can have been meant.
+func (s folderSource) reportEmpty(subfolder string) {
+	found := finding.Finding{
+		Rule: finding.SourceMissing, Severity: finding.Error, Key: s.Get("path").String(), At: s.Nearest("path"), Label: "only folders lie here",
+		Message: fmt.Sprintf("%s will deploy nothing: %s has no manifest of its own", s.written.Name(), s.Get("path")),
+	}
+	names := s.Files.Names(s.place.Path)
+	i := slices.IndexFunc(names, func(name string) bool { return s.KindOf(filepath.Join(s.place.Path, name)) == render.Kustomization })
+	if i < 0 {
+		found.Fix = fmt.Sprintf("name a folder in it, such as %s, or set directory.recurse", subfolder)
+	} else {
+		found.Fix = fmt.Sprintf("name a folder in it, such as %s, or add a kustomization", names[i])
+	}
+	if i < 0 || s.written.Find(func(node *manifest.Node) bool { return node.Key == "allowEmpty" && node.True() }) != nil {
+		found = found.Doubted(manifest.Note{Text: "a plugin may render the folder, or it may be meant to be empty"})
+	}
+	s.report(found)
 }
 
 func (s folderSource) leavesOut(entry source.Entry) bool {

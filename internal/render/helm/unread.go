@@ -15,19 +15,22 @@ import (
 type vocabulary struct {
 	// named are the words that may be keys. whole are those that are also used with no key after them, as by toYaml or range.
 	named, whole map[string]bool
+	// pairs are the words that follow one another, as in image.tag.
+	pairs map[[2]string]bool
 }
 
 var keyWord = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile("[.\"`]([\\w-]+)(\\)?\\.)?") })
 
 func (v vocabulary) read(text string) {
-	for rest := text; ; {
+	for rest, parent := text, ""; ; {
 		match := keyWord().FindStringSubmatchIndex(rest)
 		if match == nil {
 			return
 		}
 		word := rest[match[2]:match[3]]
 		v.named[word], v.whole[word] = true, v.whole[word] || match[4] < 0
-		rest = rest[match[3]:]
+		v.pairs[[2]string{parent, word}] = true
+		rest, parent = rest[match[3]:], word
 	}
 }
 
@@ -63,7 +66,7 @@ func (v vocabulary) readTemplatesIn(layers []*manifest.Node) {
 // unreadValues reports the user's keys that the chart has no default for, that no template names, and that are not in its output.
 func (c *Chart) unreadValues(layers, documents []*manifest.Node) []finding.Finding {
 	words := sync.OnceValue(func() vocabulary {
-		v := vocabulary{map[string]bool{}, map[string]bool{}}
+		v := vocabulary{map[string]bool{}, map[string]bool{}, map[[2]string]bool{}}
 		v.readChart(c)
 		v.readTemplatesIn(layers)
 		return v
@@ -78,6 +81,12 @@ func (c *Chart) unreadValues(layers, documents []*manifest.Node) []finding.Findi
 			case len(known) == 0 || field.Key == "global" || field.Key == "tags" || field.IsEmpty() || !field.At.Known() || field.At.Source.Origin != "":
 			case slices.Contains(known, field.Key):
 				visit(field, key, isLast)
+			case c.isMisplaced(field, key, words(), documents):
+				found := c.unread(field, key, "")
+				home := c.homeOf(key)
+				found.Fix = "move it to " + strings.Join(home, ".")
+				found.Because = []manifest.Note{{At: c.Default(home).Position(), Text: "the chart has the key here"}}
+				findings = append(findings, found)
 			case !words().named[field.Key] && !isAnchored(field) && !isWritten(field.Key, documents):
 				// kustomize hands the defaults over among the user's values.
 				isSet := func(other string) bool {
@@ -122,6 +131,33 @@ func (c *Chart) keysAt(path []string) []string {
 		}
 	}
 	return keys
+}
+
+// homeOf returns a path, a level above or below a key's, at which the chart has a default of that name.
+func (c *Chart) homeOf(key []string) []string {
+	path, name := key[:len(key)-1], key[len(key)-1]
+	var places [][]string
+	for _, child := range c.keysAt(path) {
+		places = append(places, append(slices.Clone(path), child))
+	}
+	if len(path) > 0 {
+		places = append(places, slices.Clone(path[:len(path)-1]))
+	}
+	places = slices.DeleteFunc(places, func(place []string) bool { return !slices.Contains(c.keysAt(place), name) })
+	if len(places) == 0 {
+		return nil
+	}
+	return append(places[0], name)
+}
+
+// isMisplaced reports whether templates name a key only under other parents than its own, whose map they do not take whole.
+func (c *Chart) isMisplaced(field *manifest.Node, key []string, words vocabulary, documents []*manifest.Node) bool {
+	parent := "Values"
+	if len(key) > 1 {
+		parent = key[len(key)-2]
+	}
+	return words.named[field.Key] && words.named[parent] && !words.whole[parent] && !words.pairs[[2]string{parent, field.Key}] &&
+		c.homeOf(key) != nil && !isAnchored(field) && !isWritten(field.Key, documents)
 }
 
 // isAnchored is true of a key that may be there only to be repeated elsewhere.

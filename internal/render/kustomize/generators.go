@@ -209,7 +209,11 @@ func (p *pairReader) readFile(source *manifest.Node) error {
 	if err := CheckTotals(0, int(p.generated.Add(int64(len(file.text)))), source.At); err != nil {
 		return err
 	}
-	return p.add(key, string(file.text), source.At)
+	at := source.At
+	if !p.secret && bytes.Equal(file.text, file.source.Text) { // a frame may show it
+		at = at.Including(file.source)
+	}
+	return p.add(key, string(file.text), at)
 }
 
 func (p *pairReader) readEnv(source *manifest.Node) error {

@@ -27,6 +27,14 @@ func (l *layer) expectsMatch(a *assembly, entry *manifest.Node) bool {
 
 // noteIdle reports a patch's target or a replacement's select that picks nothing.
 func (l *layer) noteIdle(a *assembly, what string, target *manifest.Node, picks func(*selector, *resource) bool) {
+	if group := target.Get("group"); strings.Contains(group.String(), "/") && l.checkout == "" { // whatever else could not be read
+		meant, _, _ := strings.Cut(group.Text, "/")
+		a.findings = append(a.findings, finding.Finding{
+			Rule: finding.SilentLoss, Severity: finding.Error, Key: what + " " + group.Text, At: group.At, Label: "no group has a slash",
+			Message: fmt.Sprintf("the %s for group %s changes nothing", what, group.Text), Fix: "write group: " + meant,
+		})
+		return
+	}
 	picker, err := readSelector(target)
 	if target == nil || err != nil || !l.expectsMatch(a, target) ||
 		slices.ContainsFunc(a.placesOf(picker.exactName()), func(place int) bool { return picks(picker, a.resources[place]) }) {
@@ -79,6 +87,28 @@ func (a *assembly) noteEmptyKeys(operations []*manifest.Node) {
 			a.findings = append(a.findings, finding.Finding{
 				Rule: finding.SilentLoss, Severity: finding.Error, Key: "path " + written.Text, At: written.At, Label: "the last slash starts a key with no name",
 				Message: "the patch's value will land under an empty key, and not at " + strings.TrimSuffix(written.Text, "/"), Fix: "remove the last slash",
+			})
+		}
+	}
+}
+
+// noteDropped reports an add that takes the place of a map, although it reads as if it added to that.
+func (a *assembly) noteDropped(r *resource, patched *manifest.Node, operations []*manifest.Node) {
+	for _, operation := range operations {
+		written := operation.Get("path")
+		steps := strings.Split(strings.TrimPrefix(written.String(), "/"), "/")
+		isMerged := slices.Contains([]string{"spec", "metadata", "annotations", "labels", "data"}, steps[len(steps)-1])
+		if operation.Get("op").String() != "add" || !isMerged || operation.Get("value").IsEmpty() || !written.At.Known() || written.At.Source.Origin != "" {
+			continue
+		}
+		old, now := r.node.Get(steps...), patched.Get(steps...)
+		lost := slices.DeleteFunc(old.Keys(), func(key string) bool { return now.Get(key) != nil || key == historyMark || old.Get(key).IsEmpty() })
+		if len(lost) > 0 {
+			a.findings = append(a.findings, finding.Finding{
+				Rule: finding.SilentLoss, Severity: finding.Warning, Object: r.ref(), Key: "add " + written.Text, At: written.At, Label: "add replaces all that is there",
+				Message: fmt.Sprintf("the patch drops %s from %s of %s", strings.Join(lost, ", "), written.Text, r.ref()),
+				Because: []manifest.Note{{At: old.Get(lost[0]).At, Text: "this is lost"}},
+				Fix:     "add each key by its own path, or write op: replace if this is meant",
 			})
 		}
 	}

@@ -131,6 +131,7 @@ func (a *assembly) patchWithOperations(file *input, list, target *manifest.Node,
 		if err != nil {
 			return nil, err
 		}
+		a.noteDropped(r, patched, operations)
 		if r.marked { // no JSON patch can remove the history
 			patched = patched.With(r.node.Get("metadata", "annotations", historyMark), "metadata", "annotations", historyMark)
 		}
