@@ -72,7 +72,11 @@ func (w *webhook) unserved(object manifest.Object, version string) []fault.Fault
 	case fault.IsUnfilled(object.Get("apiVersion")), version == "v1alpha1" && !w.Has(max(cluster.TektonWithoutAlpha, release)):
 		return nil
 	case removed:
-		return []fault.Fault{wrong([]string{"kind"}, "the kind "+kind+" was removed", "use workspaces, results, when or a CustomRun in its place")}
+		gone := wrong([]string{"kind"}, "the kind "+kind+" was removed", "use workspaces, results, when or a CustomRun in its place")
+		if w.Version == "" && release >= cluster.TektonStable { // releases that are in use have it
+			gone.Doubt = &versionUnknown
+		}
+		return []fault.Fault{gone}
 	case versions == nil:
 		var kinds []string
 		for known := range served() {

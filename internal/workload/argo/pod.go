@@ -57,7 +57,7 @@ func (w *workflow) addPod(written *manifest.Node, in values, c call) *workload.P
 	}
 	spec := w.containers(template)
 	// Each of the template's own fields replaces the workflow's whole.
-	for _, key := range []string{"securityContext", "serviceAccountName", "automountServiceAccountToken", "hostNetwork", "imagePullSecrets", "nodeSelector", "tolerations", "affinity", "priorityClassName"} {
+	for _, key := range []string{"securityContext", "serviceAccountName", "automountServiceAccountToken", "hostNetwork", "imagePullSecrets", "nodeSelector", "tolerations", "affinity", "priorityClassName", "hostAliases", "resourceClaims"} {
 		if value := cmp.Or(template.Get(key), shared.Get(key)); !value.IsNull() {
 			spec = spec.With(value, key)
 		}

@@ -80,7 +80,7 @@ func (s *scope) lookup(expression string) *manifest.Node {
 			value = s.params[name+selector] // old releases allowed a dot in a name
 		}
 	}
-	if value == nil {
+	if value == nil || selector == "[*]" && value.IsScalar() { // Tekton leaves the latter as it is written
 		return unknownValue()
 	}
 	return value
