@@ -186,6 +186,23 @@ func TestTektonSettings(t *testing.T) {
 	}
 }
 
+func TestTektonVersion(t *testing.T) {
+	const info = "{apiVersion: v1, kind: ConfigMap, metadata: {name: pipelines-info, namespace: openshift-pipelines}, data: {version: v1.6.2}}"
+	channel := func(name string) string {
+		return "{apiVersion: operators.coreos.com/v1alpha1, kind: Subscription, metadata: {name: p}, spec: {name: openshift-pipelines-operator-rh, channel: " + name + "}}"
+	}
+	for _, test := range []struct{ profile, object, want string }{
+		{"openshift-4.20", channel("latest"), ""},
+		{"openshift-4.20", channel("pipelines-1.20"), "v1.3"},
+		{"openshift-4.10", channel("latest"), "v0.44"},
+		{"openshift-4.10", info, "v1.6.2"},
+	} {
+		if got := viewOfFirst(load(t, test.profile), rootOf(t, test.object)).Tekton().Version; got != test.want {
+			t.Errorf("%s with %s: got %q, want %q", test.profile, test.object, got, test.want)
+		}
+	}
+}
+
 func TestRolesThatAggregateEachOther(t *testing.T) {
 	role := func(name, selects, rest string) string {
 		return "{apiVersion: rbac.authorization.k8s.io/v1, kind: ClusterRole, metadata: {name: " + name + ", labels: {is: " + name + "}}, " +

@@ -100,6 +100,9 @@ func (c *container) follow(failures map[string]string, watched *dryrun.Site) rou
 		Launch: launch, Act: act, Source: c.source, Mounts: c.mounts(), History: c.history.Clone(), Cured: map[string]bool{},
 		UnknownVariables: c.EnvOpen, MayPrepare: c.Container.Role != workload.Step, Watched: watched,
 	}
+	if script := c.Container.Script; script != nil {
+		run.ScriptPath = script.Path
+	}
 	if c.Container.Role == workload.Step {
 		run.Absent = c.whyAbsent
 	}

@@ -36,6 +36,8 @@ type Container struct {
 	MayPrepare bool
 	// Absent is set for a step. It returns the remedy for a file that is missing for a known reason, or "".
 	Absent func(file string, mount *kernel.Mount) string
+	// ScriptPath is the name that a controller made up for the container's own script, or "".
+	ScriptPath string
 	// Watched is a command at which an earlier round gave up, or nil.
 	Watched *Site
 

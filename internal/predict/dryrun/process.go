@@ -199,8 +199,8 @@ func (p *Process) Describe() string {
 	if !Known(p.Args[0]) {
 		return "a command that is chosen at run time"
 	}
-	if strings.HasPrefix(p.Args[0], "/tekton/scripts/") {
-		return "its script" // whose name Tekton made up
+	if p.Args[0] == p.ScriptPath && p.ScriptPath != "" {
+		return "its script"
 	}
 	return p.Name()
 }

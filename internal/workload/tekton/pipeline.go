@@ -107,6 +107,12 @@ func (r *run) expandStage(ctx context.Context, stage *stage, pipeline manifest.O
 	if nested := first(holder.Get("pipelineRef"), holder.Get("pipelineSpec")); nested != nil {
 		return unknowable(nested.At, "a pipeline inside a pipeline is not followed")
 	}
+	if err := r.checkIndexes(pick(holder, "params", "matrix", "when"), outer.params); err != nil {
+		return err
+	}
+	if choice := outer.fill(holder.Get("onError")); !choice.Equal(holder.Get("onError")) && !workload.IsPlaceholder(choice.Text) && !slices.Contains([]string{"", "continue", "stopAndFail"}, choice.Text) {
+		return invalid(manifest.Errorf(choice.At, "onError may not be %s", choice.Text).WithHint("give continue or stopAndFail"))
+	}
 	skipped, uncertain := judgeWhen(outer.fill(holder.Get("when")))
 	stage.skipped = r.written && (skipped || stage.usesSkipped())
 	if stage.skipped {

@@ -3,6 +3,7 @@ package tekton
 import (
 	"cmp"
 	"slices"
+	"strconv"
 	"strings"
 
 	"landfall/internal/manifest"
@@ -65,6 +66,47 @@ func checkValues(declared *manifest.Node, given values, list *manifest.Node) err
 	return nil
 }
 
+// checkIndexes finds a $(params.NAME[I]) past the end of its array. Who starts a definition by hand may give a longer one.
+func (r *run) checkIndexes(tree *manifest.Node, params values) (err error) {
+	if !r.written {
+		return nil
+	}
+	tree.Rewrite(func(node *manifest.Node) *manifest.Node {
+		replaceBetween(node.Text, "$(params", ")", func(expression string) (string, bool) {
+			name, selector, _ := splitParam(expression)
+			list := params[name]
+			index, notIndex := strconv.Atoi(strings.Trim(selector, "[]"))
+			if err == nil && notIndex == nil && node.Key != "description" && list.Is(manifest.List) && index >= len(list.Children) && !workload.HasUnknown(string(list.JSON())) {
+				err = invalid(manifest.Errorf(node.At, "parameter %s has no item %d", name, index).
+					WithNote(list.At, "its length is %d", len(list.Children)).WithHint("count from 0, or give it more items"))
+			}
+			return "", false
+		})
+		return node
+	})
+	return err
+}
+
+// checkEnums finds a parameter of the pipeline that allows more than the task's parameter that it fills.
+func (t *taskRun) checkEnums() error {
+	for _, param := range t.holder.Get("params").Items() {
+		name, isParam := strings.CutPrefix(strings.TrimSuffix(param.Get("value").String(), ")"), "$(params.")
+		outer, inner := named(t.pipeline.Get("spec", "params"), name), named(t.definition.Get("spec", "params"), param.Get("name").String())
+		if !isParam || outer == nil {
+			continue
+		}
+		allowed, offered := inner.Get("enum").Strings(), outer.Get("enum").Strings()
+		if len(allowed) == 0 || typeOfParam(outer) != "string" {
+			return nil // Tekton looks no further
+		}
+		if len(offered) == 0 || slices.ContainsFunc(offered, func(choice string) bool { return !slices.Contains(allowed, choice) }) {
+			return invalid(manifest.Errorf(outer.At, "the pipeline's parameter %s allows values that the task's does not", name).
+				WithNote(inner.Nearest("enum"), "the task allows only these").WithHint("give it an enum of some of %s", strings.Join(allowed, ", ")))
+		}
+	}
+	return nil
+}
+
 // requireDeclared finds an item of a list whose name a definition does not have.
 func requireDeclared(list, declared *manifest.Node, definition, noun string) error {
 	names := namesIn(declared)
@@ -80,7 +122,7 @@ func requireDeclared(list, declared *manifest.Node, definition, noun string) err
 // checkAgainstTask compares what the run or the pipeline gives with what the task declares.
 func (t *taskRun) checkAgainstTask(given values) error {
 	spec := t.definition.Get("spec")
-	if err := checkValues(spec.Get("params"), given, t.holder.Get("params")); err != nil {
+	if err := cmp.Or(checkValues(spec.Get("params"), given, t.holder.Get("params")), t.checkEnums()); err != nil {
 		return err
 	}
 	for _, role := range []workload.Role{workload.Step, workload.Sidecar} {

@@ -109,6 +109,9 @@ func (t *taskRun) bindAll(given values) error {
 	if unset != nil && (t.written || t.inPipeline()) {
 		return unsetParam(t.holder.Nearest("params"), unset)
 	}
+	if err := t.checkIndexes(pick(spec, "steps", "stepTemplate", "sidecars"), params); err != nil {
+		return err
+	}
 	// A value may itself name a variable of the task, such as a workspace's path.
 	t.params = params
 	if err := t.bindWorkspaces(); err != nil {

@@ -19,6 +19,10 @@ func object(kind, name, spec string) string {
 	return fmt.Sprintf("---\n{apiVersion: tekton.dev/v1, kind: %s, metadata: {name: %s}, spec: %s}\n", kind, name, spec)
 }
 
+func trigger(kind, name, spec string) string {
+	return strings.Replace(object(kind, name, spec), "tekton.dev/v1", "triggers.tekton.dev/v1beta1", 1)
+}
+
 func read(t testing.TB, file, text string) []manifest.Object {
 	t.Helper()
 	objects, err := manifest.ReadObjects(manifest.NewSource(file, []byte(text)))
@@ -315,6 +319,14 @@ func badInputs() []struct{ text, want string } {
 			"warning refused at 2: the run may fail: the task binds two claims"},
 		{pipeline("{name: a, taskSpec: {results: [{name: digest}], steps: [{image: i}]}},\n{name: b, params: [{name: x, value: $(tasks.a.results.digset)}], taskSpec: " + oneStep + "}"),
 			"error missing-reference at 4: the run will fail: task a has no result digset; did you mean digest?"},
+		{object("TaskRun", "r", "{params: [{name: l, value: [a]}], taskSpec: {steps: [{image: i, args: ['$(params.l[1])']}]}}"), "error refused at 2: the run will fail: parameter l has no item 1"},
+		{object("Pipeline", "p", "{params: [{name: e, enum: [a, b]}], tasks: [{name: t, params: [{name: e, value: $(params.e)}], taskSpec: {params: [{name: e, enum: [a]}], steps: [{image: i}]}}]}"),
+			"error refused at 2: the run will fail: the pipeline's parameter e allows values"},
+		{object("Pipeline", "p", "{params: [{name: e, default: ignore}], tasks: [{name: t, onError: $(params.e), taskSpec: "+oneStep+"}]}"), "error refused at 2: the run will fail: onError may not be ignore"},
+		{trigger("Trigger", "t", "{template: {ref: biuld}}") + trigger("TriggerTemplate", "build", "{}"), "error missing-reference at 2: the trigger will start no run: there is no TriggerTemplate biuld; did you mean build?"},
+		{trigger("Trigger", "t", "{template: {ref: build}}"), "unchecked (blocking false) at 2: TriggerTemplate build is not in the input"},
+		{trigger("Trigger", "t", "{bindings: [{ref: b}, {name: url, value: x}]}") + trigger("TriggerBinding", "b", "{params: [{name: url, value: z}]}"),
+			"error refused at 2: the trigger will start no run: two of its bindings give parameter url"},
 		{object("Task", "t", "{steps: [build]}"), "unchecked (blocking false) at 2: a step or sidecar is no map"},
 		{pipeline("{name: a, taskRef: {apiVersion: example.com/v1, kind: Wait}}"), "unchecked (blocking false) at 3: Wait is a custom task"},
 		{pipeline("{name: a, taskRef: {resolver: hub}}"), "unchecked (blocking true) at 3: the Task comes from the hub resolver"},
