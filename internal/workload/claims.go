@@ -49,6 +49,19 @@ func NewClaim(volume, id string, template *manifest.Node) Claim {
 	return claim
 }
 
+// CheckClaimTemplate returns what the API server will miss in the claim that a run makes from a template, or nil.
+func CheckClaimTemplate(template *manifest.Node) *manifest.Error {
+	spec := template.Get("spec")
+	switch {
+	case !spec.Is(manifest.Map) || spec.Get("resources").IsScalar():
+	case spec.Get("resources", "requests", "storage") == nil:
+		return manifest.Errorf(spec.Nearest("resources", "requests"), "its claim will be refused, since it has no size").WithHint("add resources.requests.storage")
+	case spec.Get("accessModes") == nil:
+		return manifest.Errorf(spec.At, "its claim will be refused, since it has no accessModes").WithHint("add accessModes, such as [ReadWriteOnce]")
+	}
+	return nil
+}
+
 // ClaimVolume returns a pod volume that mounts a claim.
 func ClaimVolume(name, claimName string, at manifest.Position) *manifest.Node {
 	return manifest.NewMap(at).

@@ -52,6 +52,11 @@ func (w *workflow) validate(own *manifest.Node) {
 	if ref := own.Get("workflowTemplateRef"); ref != nil && len(templates.Items()) > 0 {
 		w.fail(finding.Refused, manifest.Errorf(templates.At, "it has both templates and a workflowTemplateRef").WithHint("move the templates to %s", ref.Get("name")), nil)
 	}
+	for _, claim := range own.Get("volumeClaimTemplates").Items() {
+		if problem := workload.CheckClaimTemplate(claim); problem != nil {
+			w.fail(finding.Refused, problem, nil)
+		}
+	}
 	w.requireUnique("template", templates.Items())
 	for _, template := range templates.Items() {
 		w.validateTemplate(template)

@@ -83,6 +83,9 @@ func (t *taskRun) step(ctx context.Context, index int, node *manifest.Node) (wor
 	t.current = node
 	s := t.scope(index)
 	step, written := fillContainer(s, node), node
+	if stream := first(node.Get("stdoutConfig"), node.Get("stderrConfig")); stream != nil {
+		t.report(t.facts.Name, unknowable(stream.At, "whether the step may write the file of its %s is not checked", stream.Key))
+	}
 	if ref := node.Get("ref"); ref != nil {
 		action, err := t.resolve(ctx, s.fill(ref), kindStepAction)
 		if err != nil {

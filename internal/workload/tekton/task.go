@@ -23,6 +23,8 @@ type taskRun struct {
 	params      values
 	podTemplate *manifest.Node
 	workspaces  []workspace
+	// declared has the names of its workspaces, bound or not.
+	declared []string
 	// isolated holds the workspaces that only some containers mount.
 	isolated map[string]bool
 	// current is the step or sidecar whose variables are being filled in.

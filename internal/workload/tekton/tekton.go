@@ -98,6 +98,11 @@ func (e *expander) expand(ctx context.Context, owner, object manifest.Object, wr
 	if written {
 		r.out.Tree = object.Node
 	}
+	for _, binding := range r.Get("spec", "workspaces").Items() {
+		if problem := workload.CheckClaimTemplate(binding.Get("volumeClaimTemplate")); problem != nil {
+			r.report("", invalid(problem))
+		}
+	}
 	if object.Kind() == kindPipelineRun {
 		r.report("", r.expandPipeline(ctx))
 	} else {

@@ -71,7 +71,7 @@ func TestParameters(t *testing.T) {
   workspaces: [{name: src}, {name: cache, optional: true}],
   steps: [{name: s, image: $(params.image), args: [x, "$(params.flags[*])", "$(params.flags[1])", '$(params["num"])',
     $(inputs.params.num), $(params.repo.url)@$(params.repo.ref), $(params.sha), $(date), $(cat $(results.out.path)),
-    $(workspaces.src.path), $(workspaces.cache.bound)$(workspaces.cache.path), $(context.taskRun.namespace)]}]}`)+
+    $(workspaces.src.path), $(workspaces.cache.bound)$(workspaces.cache.path), $(context.taskRun.namespace), $(workspaces.scr.path), "$(params.num[*])"]}]}`)+
 		object("Pipeline", "p", `{params: [{name: url, default: a}], workspaces: [{name: src}], tasks: [
   {name: b, taskRef: {name: build}, workspaces: [{name: src}],
    params: [{name: repo, value: {url: $(params.url), ref: main}}, {name: sha, value: $(tasks.a.results.sha)}]},
@@ -80,7 +80,7 @@ func TestParameters(t *testing.T) {
 	step := pod.Manifest.Spec.Containers[0]
 	same(t, []string{
 		"x", "-a", "-b", "-b", "3", "3", "b@main", workload.Unknown, "$(date)", "$(cat /tekton/results/out)",
-		"/workspace/src", "false", "default",
+		"/workspace/src", "false", "default", "$(workspaces.scr.path)", workload.Unknown,
 	}, step.Args)
 	same(t, "builder at 3", fmt.Sprint(step.Image, " at ", pod.Container("step-s").At("image").Line))
 	same(t, "PipelineRun/default/r", pod.Ref)
@@ -324,6 +324,8 @@ func badInputs() []struct{ text, want string } {
 			"error refused at 2: the run will fail: the pipeline's parameter e allows values"},
 		{object("Pipeline", "p", "{params: [{name: e, default: ignore}], tasks: [{name: t, onError: $(params.e), taskSpec: "+oneStep+"}]}"), "error refused at 2: the run will fail: onError may not be ignore"},
 		{trigger("Trigger", "t", "{template: {ref: biuld}}") + trigger("TriggerTemplate", "build", "{}"), "error missing-reference at 2: the trigger will start no run: there is no TriggerTemplate biuld; did you mean build?"},
+		{object("TaskRun", "r", "{taskSpec: "+oneStep+", workspaces: [{name: w, volumeClaimTemplate: {spec: {accessModes: [ReadWriteOnce]}}}]}"), "error refused at 2: the run will fail: its claim will be refused, since it has no size"},
+		{object("Task", "t", "{steps: [{image: i, stdoutConfig: {path: /log}}]}"), "unchecked (blocking false) at 2: whether the step may write the file of its stdoutConfig"},
 		{trigger("Trigger", "t", "{template: {ref: build}}"), "unchecked (blocking false) at 2: TriggerTemplate build is not in the input"},
 		{trigger("Trigger", "t", "{bindings: [{ref: b}, {name: url, value: x}]}") + trigger("TriggerBinding", "b", "{params: [{name: url, value: z}]}"),
 			"error refused at 2: the trigger will start no run: two of its bindings give parameter url"},

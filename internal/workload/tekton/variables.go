@@ -2,6 +2,7 @@ package tekton
 
 import (
 	"cmp"
+	"slices"
 	"strconv"
 	"strings"
 	"sync"
@@ -64,7 +65,11 @@ func (t *taskRun) workspaceVariable(expression string) *manifest.Node {
 			bound = &t.workspaces[i]
 		}
 	}
-	switch {
+	switch known := slices.Contains(t.declared, name); {
+	case !known && named(t.pipeline.Get("spec", "workspaces"), name) != nil:
+		return unknownValue()
+	case !known: // Tekton leaves it as it is written
+		return nil
 	case field == "bound":
 		return text(strconv.FormatBool(bound != nil))
 	case bound == nil:

@@ -25,7 +25,9 @@ func (t *taskRun) bindWorkspaces() error {
 	if err != nil {
 		return err
 	}
-	for _, declared := range t.declaredWorkspaces() {
+	declarations := t.declaredWorkspaces()
+	t.declared = namesIn(manifest.NewList(t.holder.At, declarations...))
+	for _, declared := range declarations {
 		name := declared.Get("name").String()
 		optional := declared.Get("optional").True()
 		mapped := named(t.holder.Get("workspaces"), name)
