@@ -145,7 +145,7 @@ func sameFate(a, b *Verdict) bool {
 func (s *Server) review(pod *workload.Pod, n *namespace) *review {
 	r := &review{Server: s, source: pod, namespace: n}
 	r.Outcome, r.Pod = Admitted, withAccountName(pod.Manifest)
-	r.take(r.checkOwner, r.findNamespace, r.setDefaults, r.addServiceAccount, r.applyPolicies, r.mutate, r.noteWebhooks,
+	r.take(r.checkOwner, r.findNamespace, r.changeTemplate, r.setDefaults, r.addServiceAccount, r.applyPolicies, r.mutate, r.noteWebhooks,
 		r.prepareForStorage, r.validate, r.checkPodSecurity, r.checkAutopilot, r.enforce)
 	return r
 }

@@ -32,6 +32,8 @@ type Phase int
 const (
 	// Decoding sees each object as it was written, and no pod that a controller makes.
 	Decoding Phase = iota
+	// Templating is for what a policy does to the pod template of a controller. It sees each pod as that template has it.
+	Templating
 	// Defaulting is followed, for a pod, by the service account and the SCC or PodSecurityPolicy.
 	Defaulting
 	// Mutation is for policies and webhooks. A pod that they change meets the SCC or PodSecurityPolicy again.
@@ -99,6 +101,11 @@ func (r *Request) Object() manifest.Object {
 	return r.object
 }
 
+// For returns a request of the same sender to create another object.
+func (r *Request) For(object manifest.Object) Request {
+	return Request{Ref: r.Ref, Namespace: r.Namespace, User: r.User, Loose: r.Loose, Standing: r.Standing, object: object}
+}
+
 // A Response is what one step makes of a request. The zero value lets it pass unchanged.
 type Response struct {
 	// Object is set if the step has changed it. Pod does instead for a pod whose new fields need no positions.
@@ -127,6 +134,20 @@ type Change struct {
 	Path []string
 	// By names the policy and its rule.
 	By manifest.Note
+}
+
+// Field names the field in the changed object, with items by their names: spec.containers[web].image.
+func (c Change) Field(object *manifest.Node) string {
+	var field strings.Builder
+	for _, step := range c.Path {
+		if object.Is(manifest.List) {
+			field.WriteString("[" + cmp.Or(object.Get(step, "name").String(), step) + "]")
+		} else {
+			field.WriteString("." + step)
+		}
+		object = object.Get(step)
+	}
+	return strings.TrimPrefix(field.String(), ".")
 }
 
 // Stored is the fate of one object at the API server.
@@ -231,6 +252,12 @@ func (r *review) mutate() {
 func (r *review) isOverruled(d policy.Default) bool {
 	field, _, _ := strings.Cut(d.Field, ".")
 	return slices.ContainsFunc(r.Changes, func(change Change) bool { return slices.Contains(change.Path, field) })
+}
+
+func (r *review) changeTemplate() {
+	if r.runPhase(Templating) {
+		r.Pod = withAccountName(r.Pod)
+	}
 }
 
 func (r *review) setDefaults() { r.runPhase(Defaulting) }

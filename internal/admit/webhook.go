@@ -23,7 +23,7 @@ func podWebhooks(c *cluster.View) []webhook {
 	var webhooks []webhook
 	for _, entry := range c.List(webhookKind, "") {
 		for _, hook := range entry.Get("webhooks").Items() {
-			if slices.ContainsFunc(hook.Get("rules").Items(), coversNewPods) {
+			if slices.ContainsFunc(hook.Get("rules").Items(), coversNewPods) && !isFollowed(c, hook.Get("name").String()) {
 				webhooks = append(webhooks, webhook{
 					hook.Get("name").String(), hook.At, cluster.Selector(hook.Get("namespaceSelector")), cluster.Selector(hook.Get("objectSelector")),
 				})
@@ -31,6 +31,12 @@ func podWebhooks(c *cluster.View) []webhook {
 		}
 	}
 	return webhooks
+}
+
+// isFollowed reports whether a webhook is that of a policy engine whose policies are in sight, and so are applied by a plugin.
+func isFollowed(c *cluster.View, hook string) bool {
+	return strings.Contains(hook, ".kyverno.svc") && len(c.Kinds("kyverno.io"))+len(c.Kinds("policies.kyverno.io")) > 0 ||
+		hook == "mutation.gatekeeper.sh" && len(c.Kinds("mutations.gatekeeper.sh")) > 0
 }
 
 func coversNewPods(rule *manifest.Node) bool {

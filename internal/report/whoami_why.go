@@ -1,7 +1,6 @@
 package report
 
 import (
-	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -151,20 +150,11 @@ func admissionChain(verdict *admit.Verdict) []manifest.Note {
 func changesOf(pod *check.Pod) []manifest.Note {
 	var notes []manifest.Note
 	for _, change := range pod.Verdict.Changes {
-		field, value := "", pod.Workload.Tree
-		for _, step := range change.Path {
-			if value.Is(manifest.List) {
-				field += "[" + cmp.Or(value.Get(step, "name").String(), step) + "]"
-			} else {
-				field += "." + step
-			}
-			value = value.Get(step)
-		}
 		verb := " sets "
-		if value == nil {
+		if pod.Workload.Tree.Get(change.Path...) == nil {
 			verb = " removes "
 		}
-		notes = append(notes, manifest.Note{At: change.By.At, Text: change.By.Text + verb + strings.TrimPrefix(field, ".")})
+		notes = append(notes, manifest.Note{At: change.By.At, Text: change.By.Text + verb + change.Field(pod.Workload.Tree)})
 	}
 	return once.DropRepeats(notes)
 }

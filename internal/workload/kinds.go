@@ -15,6 +15,7 @@ type controller struct {
 	// account is the service account in kube-system that creates the pods.
 	account string
 	job     bool
+	maker   maker
 }
 
 // controllers has each kind that holds a pod template.
@@ -22,15 +23,15 @@ var controllers = sync.OnceValue(func() map[string]controller {
 	template := []string{"spec", "template"}
 	return map[string]controller{
 		"Pod":                   {},
-		"Deployment":            {template: template, account: "replicaset-controller"},
+		"Deployment":            {template: template, account: "replicaset-controller", maker: byReplicaSet},
 		"ReplicaSet":            {template: template, account: "replicaset-controller"},
-		"StatefulSet":           {template: template, account: "statefulset-controller"},
-		"DaemonSet":             {template: template, account: "daemon-set-controller"},
+		"StatefulSet":           {template: template, account: "statefulset-controller", maker: byStatefulSet},
+		"DaemonSet":             {template: template, account: "daemon-set-controller", maker: byDaemonSet},
 		"ReplicationController": {template: template, account: "replication-controller"},
-		"Job":                   {template: template, account: "job-controller", job: true},
-		"CronJob":               {template: []string{"spec", "jobTemplate", "spec", "template"}, account: "job-controller", job: true},
-		"Rollout":               {group: "argoproj.io", template: template, account: "replicaset-controller"},
-		"DeploymentConfig":      {group: "apps.openshift.io", template: template, account: "replication-controller"},
+		"Job":                   {template: template, account: "job-controller", job: true, maker: byJob},
+		"CronJob":               {template: []string{"spec", "jobTemplate", "spec", "template"}, account: "job-controller", job: true, maker: byJob},
+		"Rollout":               {group: "argoproj.io", template: template, account: "replicaset-controller", maker: byReplicaSet},
+		"DeploymentConfig":      {group: "apps.openshift.io", template: template, account: "replication-controller", maker: byReplicationController},
 	}
 })
 

@@ -15,7 +15,6 @@ import (
 	"landfall/internal/cluster"
 	"landfall/internal/finding"
 	"landfall/internal/manifest"
-	"landfall/internal/once"
 )
 
 // A flavour is one of the two kinds of policy, and the first release, N of 1.N, that can have it.
@@ -47,7 +46,7 @@ type bound struct {
 	title           string
 	doubt           *manifest.Note
 	// scopes are the policy's and the binding's. An object must be in both.
-	scopes  func() [2]scope
+	scopes  func() [2]celpolicy.Scope
 	program func() *celpolicy.Program
 }
 
@@ -67,29 +66,14 @@ func (f flavour) boundIn(view *cluster.View) []*bound {
 		if b.doubt == nil && found {
 			b.doubt = ruling.Doubt(view, policy)
 		}
-		b.scopes = sync.OnceValue(func() [2]scope {
-			return [2]scope{readScope(policy.Get("spec", "matchConstraints")), readScope(binding.Get("spec", "matchResources"))}
+		b.scopes = sync.OnceValue(func() [2]celpolicy.Scope {
+			return [2]celpolicy.Scope{celpolicy.ReadScope(policy.Get("spec", "matchConstraints")), celpolicy.ReadScope(binding.Get("spec", "matchResources"))}
 		})
-		b.program = sync.OnceValue(func() *celpolicy.Program { return compiled(policy.Get("spec")) })
+		b.program = celpolicy.Kubernetes.Lazily(policy.Get("spec"), celpolicy.Read)
 		all = append(all, b)
 	}
 	slices.SortStableFunc(all, func(a, b *bound) int { return strings.Compare(a.title, b.title) })
 	return all
-}
-
-type programKey struct {
-	at   manifest.Position
-	spec string
-}
-
-// programs serves all units, of which many see the same policy.
-var programs once.Map[programKey, *celpolicy.Program]
-
-func compiled(spec *manifest.Node) *celpolicy.Program {
-	program, _ := programs.Do(programKey{spec.Position(), string(spec.JSON())}, func() (*celpolicy.Program, error) {
-		return celpolicy.Kubernetes.Compile(celpolicy.Read(spec)), nil
-	})
-	return program
 }
 
 func (b *bound) failsOpen() bool {
@@ -116,13 +100,13 @@ type invocation struct {
 }
 
 // invocations returns how a policy is called for an object, whose conditions it meets.
-func (b *bound) invocations(s *subject) []invocation {
-	if s.isExempt() {
+func (b *bound) invocations(s *celpolicy.Subject) []invocation {
+	if s.IsExempt() {
 		return nil
 	}
 	var unknown *celpolicy.Fault
 	for _, scope := range b.scopes() {
-		holds, fault := scope.holds(s)
+		holds, fault := scope.Holds(s)
 		if !holds && fault == nil {
 			return nil
 		}
@@ -137,9 +121,9 @@ func (b *bound) invocations(s *subject) []invocation {
 	}
 	var all []invocation
 	for _, param := range params {
-		call := invocation{input: s.input(), param: param, doubt: b.doubt}
+		call := invocation{input: s.Input(), param: param, doubt: b.doubt}
 		if param.Node != nil {
-			call.input.Params, call.doubt = celpolicy.ValueOf(call.input.Hide(withDefaults(param.Object))), cmp.Or(b.doubt, ruling.Doubt(s.view, param))
+			call.input.Params, call.doubt = celpolicy.ValueOf(call.input.Hide(celpolicy.WithDefaults(param.Object))), cmp.Or(b.doubt, ruling.Doubt(s.View, param))
 		}
 		conditions := call.input
 		conditions.Namespace = nil // as in the server
@@ -157,10 +141,10 @@ func unknownAt(at manifest.Position, why string) *celpolicy.Fault {
 }
 
 // doubtOfFault says why an expression that fails here may not fail in the cluster.
-func (call invocation) doubtOfFault(s *subject) *manifest.Note {
-	for _, object := range []manifest.Object{s.written, call.param.Object} {
+func (call invocation) doubtOfFault(s *celpolicy.Subject) *manifest.Note {
+	for _, object := range []manifest.Object{s.Written, call.param.Object} {
 		if _, builtIn := cluster.Scopes(nil).Namespaced(object); object.Node != nil && !builtIn && call.doubt == nil {
-			if _, defined := s.view.State().Scopes().Namespaced(object); !defined || object.Node == call.param.Node {
+			if _, defined := s.View.State().Scopes().Namespaced(object); !defined || object.Node == call.param.Node {
 				return &manifest.Note{Text: "the definition of kind " + object.Kind() + " may give it a default that the expression needs"}
 			}
 		}

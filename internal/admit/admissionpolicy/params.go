@@ -14,7 +14,7 @@ import (
 )
 
 // params returns the parameters that a policy is evaluated with, one after the other. One that takes none has one without a Node.
-func (b *bound) params(s *subject) ([]cluster.Entry, *celpolicy.Fault) {
+func (b *bound) params(s *celpolicy.Subject) ([]cluster.Entry, *celpolicy.Fault) {
 	kind, ref := manifest.Object{Node: b.policy.Get("spec", "paramKind")}, b.binding.Get("spec", "paramRef")
 	if kind.IsNull() || ref.IsNull() {
 		return []cluster.Entry{{}}, nil
@@ -23,15 +23,15 @@ func (b *bound) params(s *subject) ([]cluster.Entry, *celpolicy.Fault) {
 		return nil, unknownAt(ref.At, "the name of its parameter is filled in later")
 	}
 	id := manifest.ID{Group: kind.Group(), Kind: kind.Kind(), Namespace: ref.Get("namespace").String(), Name: ref.Get("name").String()}
-	switch namespaced, known := s.view.State().Scopes().Namespaced(kind); {
+	switch namespaced, known := s.View.State().Scopes().Namespaced(kind); {
 	case known && !namespaced && id.Namespace != "":
 		return nil, misconfigured(ref, "paramRef.namespace must not be provided for a cluster-scoped `paramKind`")
-	case namespaced && id.Namespace == "" && s.attributes.GetNamespace() == "":
+	case namespaced && id.Namespace == "" && s.Attributes.GetNamespace() == "":
 		return nil, misconfigured(ref, "cannot use namespaced paramRef in policy binding that matches cluster-scoped resources")
 	case namespaced || !known:
-		id.Namespace = cmp.Or(id.Namespace, s.attributes.GetNamespace())
+		id.Namespace = cmp.Or(id.Namespace, s.Attributes.GetNamespace())
 	}
-	found, complete := lookUp(s.view, id, ref.Get("selector")), s.view.Complete(id.Kind, id.Namespace)
+	found, complete := lookUp(s.View, id, ref.Get("selector")), s.View.Complete(id.Kind, id.Namespace)
 	switch {
 	case len(found) == 0 && !complete:
 		id.Name = cmp.Or(id.Name, "*")

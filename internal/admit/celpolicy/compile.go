@@ -21,6 +21,7 @@ import (
 	"k8s.io/apiserver/pkg/cel/library"
 
 	"landfall/internal/manifest"
+	"landfall/internal/once"
 )
 
 // MaxSize bounds the bytes of all the expressions of one policy.
@@ -96,11 +97,18 @@ func expressionIn(item *manifest.Node, key string) Expression {
 // A Dialect is Kubernetes' CEL with further declarations. Make each once.
 type Dialect struct {
 	environment func() (*environment.EnvSet, error)
+	// programs serves all units, of which many see the same policy.
+	programs *once.Map[programKey, *Program]
+}
+
+type programKey struct {
+	at   manifest.Position
+	text string
 }
 
 // NewDialect returns a dialect with more functions or variables; Input.Extra gives the values of those.
-func NewDialect(options ...cel.EnvOption) Dialect {
-	return Dialect{sync.OnceValues(func() (*environment.EnvSet, error) {
+func NewDialect(options func() []cel.EnvOption) Dialect {
+	return Dialect{programs: new(once.Map[programKey, *Program]), environment: sync.OnceValues(func() (*environment.EnvSet, error) {
 		base := environment.MustBaseEnvSet(environment.DefaultCompatibilityVersion())
 		guard, err := guardGrowth(base.StoredExpressionsEnv())
 		if err != nil {
@@ -108,13 +116,13 @@ func NewDialect(options ...cel.EnvOption) Dialect {
 		}
 		patching := []cel.EnvOption{common.ResolverEnvOption(&patchTypes{}), environment.UnversionedLib(library.JSONPatch)}
 		return base.Extend(environment.VersionedOptions{
-			IntroducedVersion: version.MajorMinor(1, 0), EnvOptions: slices.Concat(options, patching), ProgramOptions: []cel.ProgramOption{guard},
+			IntroducedVersion: version.MajorMinor(1, 0), EnvOptions: slices.Concat(options(), patching), ProgramOptions: []cel.ProgramOption{guard},
 		})
 	})}
 }
 
 // Kubernetes has object, oldObject, params, request, namespaceObject, authorizer and variables.
-var Kubernetes = NewDialect()
+var Kubernetes = NewDialect(func() []cel.EnvOption { return nil })
 
 // A Program is a compiled policy. It is safe for concurrent use.
 type Program struct {
@@ -155,6 +163,14 @@ func (d Dialect) Compile(source Source) *Program {
 		return p
 	}
 	return made
+}
+
+// Lazily returns a function that gives the program of a part of a policy. It is compiled on first use, and once for all units.
+func (d Dialect) Lazily(part *manifest.Node, read func(*manifest.Node) Source) func() *Program {
+	return sync.OnceValue(func() *Program {
+		program, _ := d.programs.Do(programKey{part.Position(), string(part.JSON())}, func() (*Program, error) { return d.Compile(read(part)), nil })
+		return program
+	})
 }
 
 func (s Source) size() (total int, largest Expression) {

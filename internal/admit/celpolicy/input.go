@@ -92,11 +92,15 @@ func userInfo(user workload.Requester) any {
 	if user.Assumed || user.User == "" {
 		return Unknown("the requester, which --as names")
 	}
-	groups := slices.Clone(user.Groups)
-	if !slices.Contains(groups, "system:authenticated") {
-		groups = append(groups, "system:authenticated")
+	return map[string]any{"username": user.User, "groups": GroupsOf(user), "uid": Unknown("the requester's uid"), "extra": Unknown("the requester's extra fields")}
+}
+
+// GroupsOf returns a requester's groups, with the one that the server adds.
+func GroupsOf(user workload.Requester) []string {
+	if slices.Contains(user.Groups, "system:authenticated") {
+		return user.Groups
 	}
-	return map[string]any{"username": user.User, "groups": groups, "uid": Unknown("the requester's uid"), "extra": Unknown("the requester's extra fields")}
+	return append(slices.Clip(user.Groups), "system:authenticated")
 }
 
 const nameLabel = "kubernetes.io/metadata.name"

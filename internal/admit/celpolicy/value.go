@@ -10,6 +10,7 @@ import (
 
 	"landfall/internal/manifest"
 	"landfall/internal/secret"
+	"landfall/internal/secret/sops"
 	"landfall/internal/workload"
 )
 
@@ -25,12 +26,54 @@ func nameOf(unknown *types.Unknown) string {
 }
 
 // ValueOf returns an object as expressions see it: a Secret's values, encrypted ones and unfilled variables are Unknown.
-func ValueOf(object manifest.Object) any {
+func ValueOf(object manifest.Object) any { return valueOf(folded(object).Node) }
+
+// folded returns a Secret as the server has it, with placeholders for its values.
+func folded(object manifest.Object) manifest.Object {
 	object = concealed(object)
-	if object.Is("", "Secret") && object.Get("stringData").Is(manifest.Map) { // the server has folded it in
+	if object.Is("", "Secret") && object.Get("stringData").Is(manifest.Map) {
 		object.Node = object.With(object.Get("data").Merged(object.Get("stringData")), "data").Without("stringData")
 	}
-	return valueOf(object.Node)
+	return object
+}
+
+// Show returns an object for a policy that is not CEL to read: each secret value is a placeholder.
+func (in Input) Show(object manifest.Object) manifest.Object { return folded(in.Hide(object)) }
+
+// Shown is Show for the object that is judged.
+func (in Input) Shown() manifest.Object {
+	return in.Show(manifest.Object{Node: withBlanks(in.object.Node, in.written)})
+}
+
+// IsBlank reports whether a value is secret, or is filled in later.
+func IsBlank(node *manifest.Node) bool {
+	return node.Is(manifest.String) && (workload.IsPlaceholder(node.Text) || secret.IsMasked(node.Text))
+}
+
+// WithNulls returns the input as a webhook has it: with the fields that are null, such as the rules of an empty Role.
+func (in Input) WithNulls() Input {
+	if in.object.Find((*manifest.Node).IsNull) != nil {
+		in = in.With(in.object)
+		addNulls(in.value, in.object.Node)
+	}
+	return in
+}
+
+func addNulls(value any, tree *manifest.Node) {
+	switch value := value.(type) {
+	case map[string]any:
+		for _, field := range tree.Fields() {
+			if inner, has := value[field.Key]; has {
+				addNulls(inner, field)
+			} else if field.IsNull() {
+				value[field.Key] = nil
+			}
+		}
+	case []any:
+		for i, item := range value {
+			addNulls(item, tree.Index(i))
+		}
+	}
 }
 
 func valueOf(node *manifest.Node) any {
@@ -82,13 +125,13 @@ func concealed(object manifest.Object) manifest.Object {
 	return manifest.Object{Node: node}
 }
 
-// Hide returns an object with placeholders for what has been decrypted.
+// Hide returns an object with placeholders for what has been decrypted. A value that is too short to tell is known by its line.
 func (in Input) Hide(object manifest.Object) manifest.Object {
 	if in.isSecret == nil {
 		return object
 	}
 	return manifest.Object{Node: object.Rewrite(func(node *manifest.Node) *manifest.Node {
-		if node.IsScalar() && in.isSecret(node.Text) {
+		if node.IsScalar() && (in.isSecret(node.Text) || strings.Contains(node.At.Source.Line(node.At.Line), sops.Marker)) {
 			return manifest.NewString(secret.Placeholder, node.At)
 		}
 		return node
@@ -97,11 +140,8 @@ func (in Input) Hide(object manifest.Object) manifest.Object {
 
 // withBlanks puts back the values that are filled in later, where decoding has dropped them or put others.
 func withBlanks(tree, written *manifest.Node) *manifest.Node {
-	isBlank := func(node *manifest.Node) bool {
-		return node.Is(manifest.String) && (workload.IsPlaceholder(node.Text) || secret.IsMasked(node.Text))
-	}
 	switch {
-	case written.Find(isBlank) == nil:
+	case written.Find(IsBlank) == nil:
 	case written.IsScalar(), tree == nil:
 		return written
 	case written.Is(manifest.Map):

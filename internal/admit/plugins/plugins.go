@@ -7,6 +7,8 @@ import (
 	"landfall/internal/admit/builtin"
 	"landfall/internal/admit/classes"
 	"landfall/internal/admit/custom"
+	"landfall/internal/admit/gatekeeper"
+	"landfall/internal/admit/kyverno"
 	"landfall/internal/admit/limits"
 	"landfall/internal/admit/podsecurity"
 	"landfall/internal/admit/served"
@@ -23,6 +25,8 @@ func All() []admit.Plugin {
 		classes.Plugin,
 		podsecurity.Plugin,
 		admissionpolicy.Plugin,
+		gatekeeper.Plugin,
+		kyverno.Plugin,
 		tekton.Plugin,
 		limits.Quotas,
 	}

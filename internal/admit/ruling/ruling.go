@@ -58,6 +58,16 @@ func Subject(request *admit.Request) string {
 	return "the " + request.Object().Kind()
 }
 
+// OneLine bounds a text that a policy has made. The symptom has all of it.
+func OneLine(text string) string {
+	const longest = 300
+	text = strings.Join(strings.Fields(text), " ")
+	if len(text) > longest {
+		return strings.ToValidUTF8(text[:longest], "") + "..."
+	}
+	return text
+}
+
 // Refuse adds an error to a response, and refuses the object with its symptom. With a doubt it adds a warning.
 func Refuse(response *admit.Response, request *admit.Request, found finding.Finding, doubt *manifest.Note) {
 	found.Severity = finding.Error

@@ -1,4 +1,4 @@
-package admissionpolicy
+package celpolicy
 
 import (
 	"cmp"
@@ -15,29 +15,31 @@ import (
 
 	"landfall/internal/admit"
 	"landfall/internal/admit/builtin"
-	"landfall/internal/admit/celpolicy"
 	"landfall/internal/admit/ruling"
 	"landfall/internal/cluster"
 	"landfall/internal/manifest"
 )
 
-// A subject is an object on its way in. One goroutine has it.
-type subject struct {
-	view    *cluster.View
-	request *admit.Request
-	// written is the object as the earlier steps have left it. The object of input has the server's defaults too.
-	written    manifest.Object
-	input      func() celpolicy.Input
-	attributes admission.Attributes
+// A Subject is an object on its way in. One goroutine has it.
+type Subject struct {
+	View    *cluster.View
+	Request *admit.Request
+	// Written is the object as the earlier steps have left it. The object of Input has the server's defaults too.
+	Written    manifest.Object
+	Input      func() Input
+	Attributes admission.Attributes
+	// Complete gives an object those defaults.
+	Complete func(manifest.Object) manifest.Object
 }
 
-func newSubject(view *cluster.View, request *admit.Request) *subject {
-	s := &subject{view: view, request: request}
+// NewSubject returns the object of a request.
+func NewSubject(view *cluster.View, request *admit.Request) *Subject {
+	s := &Subject{View: view, Request: request, Complete: WithDefaults}
 	object := request.Object()
 	if request.Source != nil {
 		object.Node = object.With(manifest.NewString("v1", object.At), "apiVersion").With(manifest.NewString("Pod", object.At), "kind")
 	}
-	resource, namespaced := celpolicy.ResourceOf(view, object)
+	resource, namespaced := ResourceOf(view, object)
 	namespace, operation := "", admission.Create
 	if namespaced {
 		namespace = cmp.Or(request.Namespace, view.DefaultNamespace)
@@ -46,30 +48,31 @@ func newSubject(view *cluster.View, request *admit.Request) *subject {
 		operation = admission.Update
 	}
 	kind := schema.FromAPIVersionAndKind(object.APIVersion(), object.Kind())
-	s.attributes = admission.NewAttributesRecord(nil, nil, kind, namespace, object.Name(), resource, "", operation, nil, false, nil)
-	s.set(object)
+	s.Attributes = admission.NewAttributesRecord(nil, nil, kind, namespace, object.Name(), resource, "", operation, nil, false, nil)
+	s.Set(object)
 	return s
 }
 
-func (s *subject) set(object manifest.Object) {
-	s.written = object
-	s.input = sync.OnceValue(func() celpolicy.Input {
-		request := *s.request
-		request.Namespace, request.Old = s.attributes.GetNamespace(), manifest.Object{}
-		if s.attributes.GetOperation() == admission.Update {
-			request.Old = withDefaults(s.request.Old)
+// Set replaces the object.
+func (s *Subject) Set(object manifest.Object) {
+	s.Written = object
+	s.Input = sync.OnceValue(func() Input {
+		request := *s.Request
+		request.Namespace, request.Old = s.Attributes.GetNamespace(), manifest.Object{}
+		if s.Attributes.GetOperation() == admission.Update {
+			request.Old = s.Complete(s.Request.Old)
 		}
-		return celpolicy.NewInput(s.view, &request, withDefaults(object))
+		return NewInput(s.View, &request, s.Complete(object))
 	})
 }
 
-// isExempt is true of the objects that configure admission, which no policy may lock.
-func (s *subject) isExempt() bool {
-	return s.attributes.GetKind().Group == registration.GroupName && rules.IsExemptAdmissionConfigurationResource(s.attributes)
+// IsExempt is true of the objects that configure admission, which no policy may lock.
+func (s *Subject) IsExempt() bool {
+	return s.Attributes.GetKind().Group == registration.GroupName && rules.IsExemptAdmissionConfigurationResource(s.Attributes)
 }
 
-// withDefaults returns an object of a built-in kind as the server has it by the time that policies see it.
-func withDefaults(object manifest.Object) manifest.Object {
+// WithDefaults returns an object of a built-in kind as the server has it by the time that policies see it.
+func WithDefaults(object manifest.Object) manifest.Object {
 	typed, ok := builtin.TypedObject(object)
 	if !ok || object.Kind() == "Secret" { // its values must stay as they are
 		return withSecretDefaults(object)

@@ -1,4 +1,4 @@
-package admissionpolicy
+package celpolicy
 
 import (
 	"cmp"
@@ -11,13 +11,12 @@ import (
 	"k8s.io/apiserver/pkg/admission"
 	"k8s.io/apiserver/pkg/admission/plugin/webhook/predicates/rules"
 
-	"landfall/internal/admit/celpolicy"
 	"landfall/internal/admit/fault"
 	"landfall/internal/manifest"
 )
 
-// A scope is the objects that a policy or a binding is for.
-type scope struct {
+// A Scope is the objects that a policy or a binding is for.
+type Scope struct {
 	registration.MatchResources
 	tree                *manifest.Node
 	namespaces, objects labels.Selector
@@ -25,8 +24,9 @@ type scope struct {
 	unreadable bool
 }
 
-func readScope(tree *manifest.Node) scope {
-	s := scope{tree: tree, namespaces: labels.Everything(), objects: labels.Everything()}
+// ReadScope reads matchConstraints or matchResources.
+func ReadScope(tree *manifest.Node) Scope {
+	s := Scope{tree: tree, namespaces: labels.Everything(), objects: labels.Everything()}
 	if tree.IsNull() {
 		return s
 	}
@@ -41,15 +41,15 @@ func readScope(tree *manifest.Node) scope {
 	return s
 }
 
-// holds reports whether an object is in the scope. With a fault that is not known.
-func (s scope) holds(object *subject) (bool, *celpolicy.Fault) {
-	var unknown *celpolicy.Fault
+// Holds reports whether an object is in the scope. With a fault that is not known.
+func (s Scope) Holds(object *Subject) (bool, *Fault) {
+	var unknown *Fault
 	equivalent := s.MatchPolicy == nil || *s.MatchPolicy == registration.Equivalent
-	if anyRule(s.ExcludeResourceRules, object.attributes, equivalent) {
+	if anyRule(s.ExcludeResourceRules, object.Attributes, equivalent) {
 		return false, nil
 	}
-	if len(s.ResourceRules) > 0 && !anyRule(s.ResourceRules, object.attributes, false) {
-		if !equivalent || !anyRule(s.ResourceRules, object.attributes, true) {
+	if len(s.ResourceRules) > 0 && !anyRule(s.ResourceRules, object.Attributes, false) {
+		if !equivalent || !anyRule(s.ResourceRules, object.Attributes, true) {
 			return false, nil
 		}
 		unknown = unknownAt(s.tree.Nearest("resourceRules"), "it sees the object converted to another version")
@@ -57,11 +57,11 @@ func (s scope) holds(object *subject) (bool, *celpolicy.Fault) {
 	if s.unreadable {
 		return false, unknownAt(s.tree.At, "what it matches is invalid, or is filled in later")
 	}
-	selected, unsure := selects(s.objects, object.written, s.tree.Nearest("objectSelector"))
-	if !selected && unsure == nil && object.attributes.GetOperation() == admission.Update {
-		selected, unsure = selects(s.objects, object.request.Old, s.tree.Nearest("objectSelector"))
+	selected, unsure := Selects(s.objects, object.Written, s.tree.Nearest("objectSelector"))
+	if !selected && unsure == nil && object.Attributes.GetOperation() == admission.Update {
+		selected, unsure = Selects(s.objects, object.Request.Old, s.tree.Nearest("objectSelector"))
 	}
-	inNamespace, unseen := s.holdsNamespace(object)
+	inNamespace, unseen := object.InNamespaces(s.namespaces, s.tree.Nearest("namespaceSelector"))
 	if !selected && unsure == nil || !inNamespace && unseen == nil {
 		return false, nil
 	}
@@ -79,8 +79,9 @@ func anyRule(all []registration.NamedRuleWithOperations, attributes admission.At
 	})
 }
 
-func selects(selector labels.Selector, object manifest.Object, at manifest.Position) (bool, *celpolicy.Fault) {
-	var unknown *celpolicy.Fault
+// Selects reports whether an object has the labels that a selector asks for. With a fault that is not known.
+func Selects(selector labels.Selector, object manifest.Object, at manifest.Position) (bool, *Fault) {
+	var unknown *Fault
 	requirements, _ := selector.Requirements()
 	for _, requirement := range requirements {
 		if fault.IsUnfilled(object.Get("metadata", "labels", requirement.Key())) {
@@ -92,21 +93,22 @@ func selects(selector labels.Selector, object manifest.Object, at manifest.Posit
 	return unknown == nil, unknown
 }
 
-func (s scope) holdsNamespace(object *subject) (bool, *celpolicy.Fault) {
-	name, at := object.attributes.GetNamespace(), s.tree.Nearest("namespaceSelector")
-	if own := object.written; own.Is("", "Namespace") {
+// InNamespaces is Selects for the object's namespace. It is true of an object that has none.
+func (s *Subject) InNamespaces(selector labels.Selector, at manifest.Position) (bool, *Fault) {
+	name := s.Attributes.GetNamespace()
+	if own := s.Written; own.Is("", "Namespace") {
 		own.Node = own.With(manifest.NewString(own.Name(), own.At), "metadata", "labels", corev1.LabelMetadataName)
-		return selects(s.namespaces, own, at)
+		return Selects(selector, own, at)
 	}
-	if name == "" || s.namespaces.Empty() {
+	if name == "" || selector.Empty() {
 		return true, nil
 	}
-	namespace, known := celpolicy.NamespaceOf(object.view, name)
-	requirements, _ := s.namespaces.Requirements()
+	namespace, known := NamespaceOf(s.View, name)
+	requirements, _ := selector.Requirements()
 	if known {
-		return selects(s.namespaces, namespace, at)
+		return Selects(selector, namespace, at)
 	}
-	var unknown *celpolicy.Fault
+	var unknown *Fault
 	for _, requirement := range requirements {
 		if requirement.Key() != corev1.LabelMetadataName {
 			unknown = unknownAt(at, "it needs the labels of namespace "+name)
