@@ -6,7 +6,6 @@ import (
 	"maps"
 	"math"
 	"os"
-	"os/exec"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -43,11 +42,11 @@ type schema = map[string]any
 
 // writeSchemas gives each built-in kind a strict schema that stands alone, as kubeconform's own catalogue has them.
 func (s *session) writeSchemas(dir string) error {
-	module, err := exec.CommandContext(s.ctx, "go", "list", "-m", "-f", "{{.Dir}}", "k8s.io/kubernetes").Output()
+	module, err := s.moduleDir("k8s.io/kubernetes")
 	if err != nil {
 		return err
 	}
-	text, err := os.ReadFile(filepath.Join(strings.TrimSpace(string(module)), "api", "openapi-spec", "swagger.json"))
+	text, err := os.ReadFile(filepath.Join(module, "api", "openapi-spec", "swagger.json"))
 	if err != nil {
 		return err
 	}

@@ -16,6 +16,7 @@ import (
 	"os/signal"
 	"path/filepath"
 	"slices"
+	"strings"
 )
 
 var suites = map[string]func(*session) error{
@@ -29,6 +30,7 @@ var suites = map[string]func(*session) error{
 	"fleet":       fleetSuite,
 	"images":      imagesSuite,
 	"kubeconform": kubeconformSuite,
+	"kyverno":     kyvernoSuite,
 	"secrets":     secretsSuite,
 	"slow-roots":  slowRootsSuite,
 	"start":       startSuite,
@@ -113,6 +115,12 @@ func (s *session) run(dir string, argv ...string) error {
 		return fmt.Errorf("%v: %w\n%s", argv, err, out)
 	}
 	return nil
+}
+
+// moduleDir returns the folder of one of the project's dependencies.
+func (s *session) moduleDir(path string) (string, error) {
+	dir, err := exec.CommandContext(s.ctx, "go", "list", "-m", "-f", "{{.Dir}}", path).Output()
+	return strings.TrimSpace(string(dir)), err
 }
 
 // corpus unpacks a repository of the corpus, once, and returns its folder.

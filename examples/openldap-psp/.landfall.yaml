@@ -1,3 +1,4 @@
 version: 1
 images: [images]
 offline: true
+ignore: [kyverno.yaml]

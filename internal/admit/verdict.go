@@ -1,6 +1,9 @@
 package admit
 
 import (
+	"slices"
+	"strings"
+
 	corev1 "k8s.io/api/core/v1"
 
 	"landfall/internal/admit/policy"
@@ -77,6 +80,24 @@ func (v *Verdict) Default(container, field string) (policy.Default, bool) {
 		}
 	}
 	return policy.Default{}, false
+}
+
+// Change returns the last change that a policy has made to a field of a securityContext. The container is "" for the pod's.
+func (v *Verdict) Change(container, field string) (Change, bool) {
+	wanted := strings.Split("securityContext."+field, ".")
+	for _, change := range slices.Backward(v.Changes) {
+		path := change.Path[min(len(change.Path), 1):]
+		if container != "" {
+			if len(path) < 2 || v.Mutated == nil || v.Mutated.Tree.Get(change.Path[:3]...).Get("name").String() != container {
+				continue
+			}
+			path = path[2:]
+		}
+		if len(path) >= len(wanted) && slices.Equal(path[:len(wanted)], wanted) {
+			return change, true
+		}
+	}
+	return Change{}, false
 }
 
 // Policy is what judged a pod.

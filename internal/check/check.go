@@ -82,6 +82,11 @@ func (c *Checker) At(commit *source.FS) *Checker {
 	return &Checker{c.options, c.planner.At(commit), c.stores, nil}
 }
 
+// Widened returns a Checker that judges every unit of each cluster that paths bear on.
+func (c *Checker) Widened() *Checker {
+	return &Checker{c.options, c.planner.Widened(), c.stores, c.earlier}
+}
+
 // Updating returns a Checker that judges each object also as an update of what an earlier plan deploys.
 func (c *Checker) Updating(earlier *plan.Plan) *Checker {
 	return &Checker{c.options, c.planner, c.stores, earlier}

@@ -76,6 +76,14 @@ func (c *View) isGenerated(kind string) bool {
 				}
 			}
 		}
+		for _, r := range slices.Concat(l.groups()["policies.kyverno.io"]["GeneratingPolicy"], l.groups()["policies.kyverno.io"]["NamespacedGeneratingPolicy"]) {
+			// Its expressions name the kind, or the resource that they copy.
+			if r.variants()[0].Get("spec").Without("matchConstraints").Find(func(n *manifest.Node) bool {
+				return strings.Contains(strings.ToLower(n.Text), strings.TrimSuffix(strings.ToLower(kind), "y"))
+			}) != nil {
+				return true
+			}
+		}
 	}
 	return false
 }

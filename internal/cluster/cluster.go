@@ -64,6 +64,9 @@ func (c *View) Get(id manifest.ID) (Entry, Presence) {
 			return near, Present
 		}
 	}
+	if presence == Absent && c.isGenerated(id.Kind) {
+		presence = Unknown
+	}
 	return entry, presence
 }
 

@@ -58,6 +58,13 @@ func withSides(ctx context.Context, checker *check.Checker, paths []string, ref,
 	if err != nil {
 		return err
 	}
+	if changesPolicy(earlier, made) {
+		checker, then = checker.Widened(), then.Widened()
+		made, earlier, err = planReach(ctx, checker, then, paths, top)
+		if err != nil {
+			return err
+		}
+	}
 	after, err := checker.Updating(earlier).Whole(ctx, made, paths)
 	if err != nil {
 		return err

@@ -71,7 +71,10 @@ func hasAll(names []corev1.Capability) bool {
 // explainList tells the names that the user wrote from those that a policy added.
 func (p *Process) explainList(list string, names []corev1.Capability) {
 	written := p.Container.Tree.Get("securityContext", "capabilities", list)
-	if own := written.Strings(); len(own) > 0 {
+	change, changed := p.Pod.Verdict.Change(p.Container.Name, "capabilities."+list)
+	if own := written.Strings(); len(own) > 0 && changed {
+		p.CapsWhy = append(p.CapsWhy, note(change.By.At, "%s makes the container %s %s", change.By.Text, list, strings.Join(own, ", ")))
+	} else if len(own) > 0 {
 		p.CapsWhy = append(p.CapsWhy, note(written.At, "the container %ss %s", list, strings.Join(own, ", ")))
 	}
 	if len(names) > len(written.Items()) {

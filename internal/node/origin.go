@@ -32,6 +32,8 @@ func (p *Pod) idFrom(container, level, field string, value int64, written *manif
 		if policy := p.Verdict.Policy; policy != nil && policy.Kind == cluster.SCC {
 			id.From = "SCC"
 		}
+	} else if change, ok := p.Verdict.Change(container, field); ok {
+		id.From, id.Why = "policy", []manifest.Note{note(change.By.At, "%s sets %s to %d", change.By.Text, field, value)}
 	} else {
 		id.Why = []manifest.Note{note(written.Position(), "the %s sets %s to %d", level, field, value)}
 	}
@@ -65,6 +67,9 @@ func (p *Process) fieldWhy(text, field string) []manifest.Note {
 func (p *Pod) policyWhy(container, field string) []manifest.Note {
 	if filled, ok := p.Verdict.Default(container, field); ok {
 		return filled.Because()
+	}
+	if change, ok := p.Verdict.Change(container, field); ok {
+		return []manifest.Note{note(change.By.At, "%s sets %s", change.By.Text, field)}
 	}
 	return nil
 }

@@ -54,6 +54,8 @@ type Planner struct {
 	// isTwin is true in the result of Masked. secretKeys are the places of the values that it masks in releases.
 	isTwin     bool
 	secretKeys map[string]bool
+	// wide is true in the result of Widened.
+	wide bool
 }
 
 // lasting is what edits to manifests do not change.
@@ -82,6 +84,13 @@ func (p *Planner) WithEdits(contents map[string][]byte) *Planner {
 	edited.options.Render.Files = p.Files().WithEdits(contents)
 	edited.renderer, edited.memo = render.New(edited.options.Render), p.memo.on(edited.options.Render.Files)
 	return &edited
+}
+
+// Widened returns a Planner whose plans have every unit of each cluster that the paths bear on.
+func (p *Planner) Widened() *Planner {
+	wide := *p
+	wide.wide = true
+	return &wide
 }
 
 // At returns a Planner for the files of an earlier commit. What is broken there is no error, since the change may be what mends it.

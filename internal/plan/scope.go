@@ -129,7 +129,17 @@ func (g *graph) renderScope() error {
 			return err
 		}
 		if !more && len(g.units) == before {
+			g.widen(clusters)
 			return nil
+		}
+	}
+}
+
+// widen takes in all that a policy of the clusters in scope may judge, if the planner is for that.
+func (g *graph) widen(clusters map[*Cluster]bool) {
+	for _, unit := range g.units {
+		if g.wide && unit.rendered && !unit.ignored && (clusters[unit.Cluster] || clusters[g.loose]) {
+			unit.scope = inside
 		}
 	}
 }

@@ -1,6 +1,8 @@
 package engine
 
 import (
+	"slices"
+
 	"landfall/internal/admit"
 	"landfall/internal/admit/celpolicy"
 	"landfall/internal/cluster"
@@ -37,7 +39,7 @@ func (s *Subject) AsController() *Subject { return newSubject(s.View, s.Request.
 // withoutInjected returns a pod without the containers that its controller adds, or nil if there are none.
 func (s *Subject) withoutInjected() *Subject {
 	source := s.Request.Source
-	if source == nil || source.Injector.Name == "" {
+	if source == nil || !slices.ContainsFunc(source.Containers, func(c workload.Container) bool { return c.Role == workload.Injected }) {
 		return nil
 	}
 	pod := s.Written

@@ -75,7 +75,7 @@ func (p *pass) ask(rule *Rule, subject *Subject, unsure error) answer {
 		if denials, _ := guarded(p, rule, rule.Validate, own); len(denials) > 0 {
 			a.subject, a.denials = own, denials
 		} else {
-			a.doubt = &manifest.Note{Text: "it rests on the containers that " + p.request.Source.Injector.Name + " adds, which its settings decide"}
+			a.doubt = &manifest.Note{Text: "it rests on the containers that its controller adds, whose settings are not known"}
 		}
 	}
 	return a

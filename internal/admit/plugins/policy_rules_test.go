@@ -81,7 +81,7 @@ func TestKyvernoDecidesAsItsSettingsSay(t *testing.T) {
 		"namespace unseen":    {enforced("match: {any: [{resources: {kinds: [Pod], namespaceSelector: {matchLabels: {a: b}}}}]}, " + needsTeam), policyPod, "unchecked: .*labels of namespace default"},
 		"requester":           {denyIf("Pod", "{{request.userInfo.username}}", ""), policyPod, "unchecked: ClusterPolicy p, rule r may refuse it: .*which --as names"},
 		"clock":               {denyIf("Pod", "{{time_now()}}", ""), policyPod, "unchecked: .*the function time_now"},
-		"filled in later":     {denyIf("Pod", "{{request.object.metadata.labels.app}}", ""), strings.Replace(policyPod, "app: web", "app: '${APP}'", 1), "unchecked: .*filled in later"},
+		"filled in later":     {denyIf("Pod", "{{request.object.metadata.labels.app}}", ""), strings.Replace(policyPod, "app: web", "app: '${APP}'", 1), "(?s).*rule r may refuse it: .*filled in later"},
 		"a controller's pod":  {validatingPolicy("pods, services", "object.metadata.ownerReferences[0].kind == 'ReplicaSet'"), policyApp, ""},
 		"a bare pod":          {validatingPolicy("pods", "has(object.metadata.ownerReferences)"), policyPod, denied},
 		"an image's registry": {validatingPolicy("pods", "image(object.spec.containers[0].image).registry() == 'quay.io'"), policyPod, denied},
