@@ -28,6 +28,12 @@ func (a Action) rule() rbacv1.PolicyRule {
 }
 
 func (r rule) allowsAny(wanted []rbacv1.PolicyRule) bool {
+	// The library is slow to say so of the many rules that are about other groups.
+	if !slices.ContainsFunc(wanted, func(one rbacv1.PolicyRule) bool {
+		return len(one.APIGroups) != 1 || slices.Contains(r.APIGroups, one.APIGroups[0]) || slices.Contains(r.APIGroups, rbacv1.APIGroupAll)
+	}) {
+		return false
+	}
 	_, uncovered := validation.Covers([]rbacv1.PolicyRule{r.PolicyRule}, wanted)
 	return len(uncovered) < len(wanted)
 }
