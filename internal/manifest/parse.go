@@ -6,7 +6,6 @@ import (
 	"errors"
 	"io"
 	"runtime"
-	"strings"
 	"sync"
 
 	"go.yaml.in/yaml/v3"
@@ -52,11 +51,6 @@ func ParseAs(source *Source, text []byte) ([]*Node, error) {
 	}
 	if documents, isJSON, err := parseJSON(source, text); isJSON {
 		return documents, err
-	}
-	if !wide {
-		if documents, ok := parseQuickly(source, text); ok {
-			return documents, nil
-		}
 	}
 	return parseYAML(source, text, wide)
 }
@@ -109,9 +103,6 @@ func countEntries(text []byte) int {
 
 // ScalarKind returns the kind that a text has when it is written without quotes.
 func ScalarKind(text string) Kind {
-	if text != "" && text[0] >= 'A' && text[0] != '~' && (len(text) > len("false") || !strings.Contains("tTfFnN", text[:1])) {
-		return String // as most are, and the library takes long to say so
-	}
 	return kindOfTag((&yaml.Node{Kind: yaml.ScalarNode, Value: text}).ShortTag())
 }
 
@@ -274,13 +265,20 @@ func (b *treeBuilder) fillMap(node *Node, raw *yaml.Node, depth int) error {
 		if err := b.fill(field, raw.Content[2*i+1], depth+1); err != nil {
 			return err
 		}
+		field.Key, field.At = key.Text, key.At
 		if rawKey.Tag == "!!merge" {
-			field.Key, field.At = key.Text, key.At
 			merged = append(merged, field)
 			continue
 		}
-		field.setKey(&key)
-		keys.addOrRepeat(node, field)
+		if key.Kind != String {
+			field.Style |= OddKey
+		} else if key.Style&Quoted == 0 && oldBoolean(key.Text) != "" {
+			field.Style |= OldBooleanKey
+		}
+		if !keys.add(node, field) {
+			field.Style |= RepeatedKey
+			node.Children = append(node.Children, field)
+		}
 	}
 	if len(merged) == 0 {
 		return nil
@@ -292,25 +290,8 @@ func (b *treeBuilder) fillMap(node *Node, raw *yaml.Node, depth int) error {
 	return nil
 }
 
-func (n *Node) setKey(key *Node) {
-	n.Key, n.At = key.Text, key.At
-	if key.Kind != String {
-		n.Style |= OddKey
-	} else if key.Style&Quoted == 0 && oldBoolean(key.Text) != "" {
-		n.Style |= OldBooleanKey
-	}
-}
-
 // keySet tells repeated keys: by a scan in a small map, and by an index in a large one.
 type keySet struct{ index map[string]bool }
-
-// addOrRepeat appends the field to the map, with a mark if its key is taken.
-func (s *keySet) addOrRepeat(node, field *Node) {
-	if !s.add(node, field) {
-		field.Style |= RepeatedKey
-		node.Children = append(node.Children, field)
-	}
-}
 
 // add appends the field to the map unless its key is taken.
 func (s *keySet) add(node, field *Node) bool {
