@@ -167,7 +167,7 @@ func TestWorkspaces(t *testing.T) {
   {name: one, taskRef: {name: t}, workspaces: [{name: w, workspace: shared, subPath: app}, {name: key}]},
   {name: two, taskSpec: {steps: [{name: a, image: i, workingDir: $(workspaces.shared.path)}]}}]}`)
 	pods := podsOf(t, Options{}, definitions+object("PipelineRun", "r", `{pipelineRef: {name: p}, workspaces: [
-  {name: shared, subPath: run, volumeClaimTemplate: {spec: {storageClassName: fast}}}, {name: key, secret: {secretName: k}}]}`))
+  {name: shared, subPath: run, volumeClaimTemplate: {spec: {storageClassName: fast, accessModes: [ReadWriteOnce], resources: {requests: {storage: 1Gi}}}}}, {name: key, secret: {secretName: k}}]}`))
 	var got []string
 	for _, pod := range pods {
 		for _, container := range pod.Manifest.Spec.Containers {
