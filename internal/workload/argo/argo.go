@@ -7,6 +7,7 @@ import (
 	"cmp"
 	"slices"
 
+	"landfall/internal/cluster"
 	"landfall/internal/finding"
 	"landfall/internal/manifest"
 	"landfall/internal/once"
@@ -21,7 +22,7 @@ const (
 
 // Expand returns the pods of every workflow among the objects.
 func Expand(objects []manifest.Object, options workload.Options) workload.Result {
-	e := &expander{Options: options, local: map[reference]manifest.Object{}, used: map[reference]bool{}, reached: map[*manifest.Node]bool{}}
+	e := &expander{Options: options, local: map[reference]manifest.Object{}, used: map[reference]bool{}, reached: map[*manifest.Node]bool{}, borrowed: map[manifest.Position]bool{}}
 	var workflows []manifest.Object
 	for _, object := range objects {
 		if !workload.IsWorkflow(object) {
@@ -64,7 +65,9 @@ type expander struct {
 	// used has what another object refers to, and reached the templates that have been called.
 	used    map[reference]bool
 	reached map[*manifest.Node]bool
-	result  workload.Result
+	// borrowed has the places of the lists of templates that come from another root.
+	borrowed map[manifest.Position]bool
+	result   workload.Result
 	// calls and bytes count toward the limits.
 	calls, bytes int
 	cut          bool
@@ -151,12 +154,20 @@ func (w *workflow) library(ref *manifest.Node) *manifest.Node {
 	}
 	id := manifest.ID{Group: group, Kind: target.kind, Name: target.name}
 	if target.kind == kindTemplate {
-		id.Namespace = w.namespace
+		id.Namespace = w.owner.Namespace()
 	}
+	var entry cluster.Entry
 	if w.Cluster != nil {
-		if entry, _ := w.Cluster.Get(id); entry.Node != nil && len(entry.Rivals) == 0 && !w.Cluster.MayBeElsewhere(entry) {
-			return entry.Get("spec")
+		entry, _ = w.Cluster.Get(id)
+	}
+	if len(entry.Copies) > 0 {
+		spec := entry.Copies[0].Get("spec")
+		if slices.ContainsFunc(entry.Copies, func(other manifest.Object) bool { return !other.Get("spec").Equal(spec) }) {
+			w.note(ref.At, "the repository has several versions of "+target.kind+" "+target.name+"; give one with --cluster")
+			return nil
 		}
+		w.borrowed[spec.Get("templates").Position()] = w.Cluster.MayBeElsewhere(entry)
+		return spec
 	}
 	var unused []string
 	for other := range w.local {

@@ -176,6 +176,9 @@ func (w *workflow) describe(pod *workload.Pod, written, template *manifest.Node)
 	for i := range pod.Containers {
 		container := &pod.Containers[i]
 		container.Doubt = w.settings.doubt
+		if workload.HasUnknown(container.Tree.Get("image").String()) {
+			container.ImageUnknown = "it has a value only at run time"
+		}
 		switch name := container.Name; {
 		case name == "init" || name == "wait":
 			container.Role = workload.Injected

@@ -23,13 +23,21 @@ func (w *workflow) fail(rule finding.Rule, problem *manifest.Error, doubt *manif
 	w.result.Findings = append(w.result.Findings, found)
 }
 
+// doubtOf returns why a list may not be the one that the cluster has, or nil.
+func (w *workflow) doubtOf(list *manifest.Node) *manifest.Note {
+	if !w.borrowed[list.Position()] {
+		return nil
+	}
+	return &manifest.Note{Text: "the templates come from another root; the cluster may hold other versions"}
+}
+
 // lookUp returns the item of a list that a name means. If there is none, it says so.
 func (w *workflow) lookUp(name *manifest.Node, noun string, list *manifest.Node) *manifest.Node {
 	if item := itemWith(list, "name", name.String()); item != nil || name.String() == "" {
 		return item
 	}
 	if names := namesIn(list); !workload.IsPlaceholder(name.Text) && !slices.ContainsFunc(names, workload.IsPlaceholder) {
-		w.fail(finding.MissingReference, manifest.Errorf(name.At, "there is no %s %s", noun, name.Text).WithHint("name a %s that exists", noun).Suggest(name.Text, names), nil)
+		w.fail(finding.MissingReference, manifest.Errorf(name.At, "there is no %s %s", noun, name.Text).WithHint("name a %s that exists", noun).Suggest(name.Text, names), w.doubtOf(list))
 	}
 	return nil
 }
@@ -110,7 +118,7 @@ func (w *workflow) validateCall(step *manifest.Node) {
 		wanted := input.Get("name").String()
 		if cmp.Or(input.Get("value"), input.Get("default"), input.Get("valueFrom")) == nil && !slices.Contains(given, wanted) && !slices.ContainsFunc(given, workload.IsPlaceholder) {
 			w.fail(finding.MissingReference, manifest.Errorf(step.Nearest("arguments", "parameters"), "parameter %s of template %s has no value", wanted, name.Text).
-				WithNote(input.At, "it is declared with no default").WithHint("add %s to the arguments, or give it a default", wanted), nil)
+				WithNote(input.At, "it is declared with no default").WithHint("add %s to the arguments, or give it a default", wanted), w.doubtOf(scope.Get("templates")))
 		}
 	}
 }

@@ -105,6 +105,7 @@ func (t *taskRun) step(ctx context.Context, index int, node *manifest.Node) (wor
 		step = overlay(fillContainer(&inner, action.Get("spec")), step.Without("securityContext"))
 	}
 	step = underStep(fillContainer(s, t.definition.Get("spec", "stepTemplate")), step)
+	t.report(t.facts.Name, t.checkWorkingDir(step.Get("workingDir")))
 	if skipped, _ := judgeWhen(s.fill(node.Get("when"))); skipped || t.onlyOnFailure {
 		// Its container is still admitted and created, but there is nothing to follow.
 		step = step.Without("script").With(manifest.NewList(node.At, manifest.NewString(workload.Unknown, node.At)), "command")

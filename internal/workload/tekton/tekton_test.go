@@ -326,6 +326,8 @@ func badInputs() []struct{ text, want string } {
 		{trigger("Trigger", "t", "{template: {ref: biuld}}") + trigger("TriggerTemplate", "build", "{}"), "error missing-reference at 2: the trigger will start no run: there is no TriggerTemplate biuld; did you mean build?"},
 		{object("TaskRun", "r", "{taskSpec: "+oneStep+", workspaces: [{name: w, volumeClaimTemplate: {spec: {accessModes: [ReadWriteOnce]}}}]}"), "error refused at 2: the run will fail: its claim will be refused, since it has no size"},
 		{object("Task", "t", "{steps: [{image: i, stdoutConfig: {path: /log}}]}"), "unchecked (blocking false) at 2: whether the step may write the file of its stdoutConfig"},
+		{object("Task", "t", "{workspaces: [{name: source}], steps: [{image: i, workingDir: $(workspaces.sorce.path)}]}"),
+			"error missing-reference at 2: the run will fail: workingDir is in workspace sorce, which the task does not declare; did you mean source?"},
 		{trigger("Trigger", "t", "{template: {ref: build}}"), "unchecked (blocking false) at 2: TriggerTemplate build is not in the input"},
 		{trigger("Trigger", "t", "{bindings: [{ref: b}, {name: url, value: x}]}") + trigger("TriggerBinding", "b", "{params: [{name: url, value: z}]}"),
 			"error refused at 2: the trigger will start no run: two of its bindings give parameter url"},

@@ -59,6 +59,17 @@ func (t *taskRun) bindWorkspaces() error {
 	return t.requireOneClaim()
 }
 
+// checkWorkingDir finds one that starts with a workspace that the task lacks. The variable stays, so the path is not absolute.
+func (t *taskRun) checkWorkingDir(dir *manifest.Node) error {
+	rest, unfilled := strings.CutPrefix(dir.String(), "$(workspaces.")
+	if !unfilled {
+		return nil
+	}
+	name, _, _ := strings.Cut(rest, ".")
+	return missing(manifest.Errorf(dir.At, "workingDir is in workspace %s, which the task does not declare", name).
+		WithHint("add %s to the task's workspaces", name).Suggest(name, t.declared))
+}
+
 // inherits reports whether an embedded pipeline task gets a workspace of the run without naming it.
 func (t *taskRun) inherits(name string) bool {
 	return t.isEmbedded() && named(t.Get("spec", "workspaces"), name) != nil
