@@ -78,7 +78,7 @@ func TestTektonTasksShareTheirWorkspace(t *testing.T) {
 	b := newBench(t)
 	b.cluster = "gke"
 	b.expect(t, "works: exited with 0; fails: exited with 1; not run: task use did not succeed; error workspace-conflict", fmt.Sprintf(
-		"{apiVersion: tekton.dev/v1, kind: PipelineRun, metadata: {name: r}, spec: {workspaces: [{name: w, volumeClaimTemplate: {spec: {accessModes: [ReadWriteOnce]}}}], pipelineSpec: {workspaces: [{name: w}], tasks: [%s]}}}",
+		"{apiVersion: tekton.dev/v1, kind: PipelineRun, metadata: {name: r}, spec: {workspaces: [{name: w, volumeClaimTemplate: {spec: {accessModes: [ReadWriteOnce], resources: {requests: {storage: 1Gi}}}}}], pipelineSpec: {workspaces: [{name: w}], tasks: [%s]}}}",
 		strings.Join(tasks, ", ")))
 }
 
