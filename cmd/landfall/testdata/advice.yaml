@@ -261,6 +261,10 @@
 - advice: set workingDir to a folder that exists
   container: {workingDir: /etc/passwd}
   applied: [{container: {workingDir: /etc}}]
+- advice: begin workingDir with a /
+  script: "true"
+  container: {workingDir: tmp}
+  applied: [{container: {workingDir: /tmp}}]
 - advice: mount one key there with subPath, or mount the volume on a folder
   container: {volumeMounts: [{name: m, mountPath: /etc/app.conf}]}
   pod: *mapped
@@ -325,6 +329,17 @@
   security: {runAsUser: 0}
   pod: {securityContext: &nonRoot {runAsNonRoot: true}}
   applied: [{security: *user}, {security: {runAsNonRoot: false}}]
+- advice: "set runAsUser: 0 on the containers that need it, and not on the whole pod"
+  script: "true"
+  objects:
+  - &tekton {apiVersion: v1, kind: ConfigMap, metadata: {name: pipelines-info, namespace: tekton-pipelines}, data: {version: v1.16.0}}
+  - &run
+    apiVersion: tekton.dev/v1
+    kind: TaskRun
+    metadata: {name: r}
+    spec: {podTemplate: {securityContext: {runAsUser: 0}}, taskSpec: {steps: [{image: "localhost/x:plain", script: "true"}]}}
+  applied:
+  - objects: [*tekton, {<<: *run, spec: {taskSpec: {steps: [{image: "localhost/x:plain", script: "true", securityContext: {runAsUser: 0}}]}}}]
 - advice: "set runAsUser: 1000, which is app in the image, or build the image with USER 1000"
   image: named
   security: *nonRoot
