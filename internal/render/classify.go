@@ -33,8 +33,11 @@ func isManifest(file *source.File) bool {
 	if err != nil {
 		return has("\x00") || len(topKeys().FindAll(file.Source.Text, 2)) == 2
 	}
-	return slices.ContainsFunc(documents, mayBeObject)
+	return slices.ContainsFunc(documents, mayBeObject) && !isSnapshotHeader(manifest.Object{Node: documents[0]})
 }
+
+// isSnapshotHeader is true of what begins a file that describes some cluster. Its objects, such as policies, are deployed to none.
+func isSnapshotHeader(first manifest.Object) bool { return first.Is("landfall", "Snapshot") }
 
 var topKeys = sync.OnceValue(func() *regexp.Regexp {
 	return regexp.MustCompile(`(?m)(^\x{feff}?|[{,]\s*)["']?(apiVersion|kind|metadata)["']?:`)

@@ -39,6 +39,18 @@ func NewSubject(view *cluster.View, request *admit.Request) *Subject {
 	if request.Source != nil {
 		object.Node = object.With(manifest.NewString("v1", object.At), "apiVersion").With(manifest.NewString("Pod", object.At), "kind")
 	}
+	if request.Pod != nil {
+		spec := object.Get("spec")
+		s.Complete = func(pod manifest.Object) manifest.Object {
+			if pod.Get("spec") != spec {
+				return WithDefaults(pod)
+			}
+			// As long as it is the request's, it has all its defaults but these.
+			tolerant := withTolerations(&corev1.Pod{Spec: corev1.PodSpec{Tolerations: request.Pod.Spec.Tolerations}}).(*corev1.Pod)
+			tolerations, _ := manifest.FromValue(tolerant.Spec.Tolerations, spec.Position()) // one of the API's own types
+			return manifest.Object{Node: pod.With(tolerations.PlacedLike(cmp.Or(spec.Get("tolerations"), spec)), "spec", "tolerations")}
+		}
+	}
 	resource, namespaced := ResourceOf(view, object)
 	namespace, operation := "", admission.Create
 	if namespaced {

@@ -20,14 +20,19 @@ func newTemplate(view *cluster.View, pod *admit.Request, template *manifest.Node
 	request := pod.For(manifest.Object{Node: template})
 	request.User.Assumed = true
 	s := newSubject(view, request)
-	s.Controller, s.Complete = controller, withTemplateDefaults
+	s.Controller, s.Complete = controller, func(template manifest.Object) manifest.Object {
+		return withTemplateDefaults(template, controller, slices.Concat(pod.Source.TemplatePath, []string{"spec"}))
+	}
 	return s
 }
 
 // withTemplateDefaults leaves out the defaults that only a pod gets, such as requests from limits.
-func withTemplateDefaults(pod manifest.Object) manifest.Object {
-	holder := pod.Only("apiVersion").With(manifest.NewString("PodTemplate", pod.At), "kind").With(pod.Only("spec"), "template")
-	if spec := celpolicy.WithDefaults(manifest.Object{Node: holder}).Get("template", "spec"); spec != nil {
+func withTemplateDefaults(pod, controller manifest.Object, path []string) manifest.Object {
+	if controller.Get(path...) != pod.Get("spec") || controller.Group() != "apps" && controller.Group() != "batch" { // else it has been decoded already
+		controller.Node = pod.Only("apiVersion").With(manifest.NewString("PodTemplate", pod.At), "kind").With(pod.Only("spec"), "template")
+		path = []string{"template", "spec"}
+	}
+	if spec := celpolicy.WithDefaults(controller).Get(path...); spec != nil {
 		pod.Node = pod.With(spec, "spec")
 	}
 	return pod

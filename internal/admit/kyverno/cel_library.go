@@ -39,8 +39,7 @@ var dialect = celpolicy.NewDialect(func() []cel.EnvOption {
 		cel.Macros(cel.ReceiverMacro("orValue", 1, expandOrValue)),
 		cel.Function(orValue, cel.Overload("lenient_or_value", []*cel.Type{cel.DynType, cel.DynType}, cel.DynType, cel.BinaryBinding(valueOr))),
 		cel.Variable("resource", cel.DynType),
-		cel.Function("Get", cel.MemberOverload("resource_get", []*cel.Type{cel.DynType, cel.StringType, cel.StringType, cel.StringType, cel.StringType}, cel.DynType, cel.FunctionBinding(lookUp))),
-		cel.Function("List", cel.MemberOverload("resource_list", []*cel.Type{cel.DynType, cel.StringType, cel.StringType, cel.StringType}, cel.DynType, cel.FunctionBinding(lookUp))),
+		lookUpBy("Get", 4), lookUpBy("get", 4), lookUpBy("List", 3), lookUpBy("list", 3),
 		imagePart("registry", cel.StringType), imagePart("repository", cel.StringType), imagePart("identifier", cel.StringType),
 		imagePart("tag", cel.StringType), imagePart("digest", cel.StringType), imagePart("containsDigest", cel.BoolType),
 	}
@@ -96,6 +95,11 @@ func inputOf(s *engine.Subject) celpolicy.Input {
 	in := s.Input().WithNulls()
 	in.Extra = map[string]any{"resource": lookups{types.String("resource"), s}, "exceptions": noExceptions}
 	return in
+}
+
+func lookUpBy(function string, texts int) cel.EnvOption {
+	arguments := append([]*cel.Type{cel.DynType}, slices.Repeat([]*cel.Type{cel.StringType}, texts)...)
+	return cel.Function(function, cel.MemberOverload("resource_"+function, arguments, cel.DynType, cel.FunctionBinding(lookUp)))
 }
 
 // lookUp takes an apiVersion, a resource, a namespace and, for one object, a name.

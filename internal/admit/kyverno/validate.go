@@ -2,14 +2,10 @@ package kyverno
 
 import (
 	"cmp"
-	"errors"
 	"fmt"
 	"regexp"
 	"slices"
 	"strings"
-
-	"github.com/go-logr/logr"
-	"github.com/kyverno/kyverno/pkg/engine/validate"
 
 	"landfall/internal/admit/engine"
 	"landfall/internal/manifest"
@@ -140,13 +136,9 @@ func (r *rule) checkPatterns(c *scope, patterns []*manifest.Node, target any) (*
 	var failures []string
 	var at manifest.Position
 	for i, written := range patterns {
-		pattern, err := c.substitute(written.Value())
-		if err != nil {
+		mismatch, err := c.mismatchOf(written, target)
+		if mismatch == nil {
 			return nil, err
-		}
-		mismatch, failed := errors.AsType[*validate.PatternError](validate.MatchPattern(logr.Discard(), target, pattern))
-		if !failed {
-			return nil, nil
 		}
 		if mismatch.Skip {
 			continue
@@ -156,7 +148,7 @@ func (r *rule) checkPatterns(c *scope, patterns []*manifest.Node, target any) (*
 			name += fmt.Sprintf("[%d]", i)
 		}
 		if mismatch.Path == "" {
-			failures = append(failures, fmt.Sprintf("rule %s failed: %v", name, mismatch))
+			failures = append(failures, fmt.Sprintf("rule %s failed", name))
 		} else {
 			failures = append(failures, fmt.Sprintf("rule %s failed at path %s", name, mismatch.Path))
 		}

@@ -8,6 +8,9 @@ import (
 	"strings"
 	"sync/atomic"
 	"testing"
+	"time"
+
+	"landfall/internal/admit/engine"
 )
 
 const (
@@ -65,20 +68,33 @@ func TestKyvernoDecidesAsItsSettingsSay(t *testing.T) {
 		return clusterPolicy(name, "Audit", onPods+"mutate: {patchStrategicMerge: {metadata: {labels: {team: "+name+"}}}}")
 	}
 	judgeAll(t, map[string]policyCase{
-		"enforce":             {enforced(onPods + needsTeam), policyPod, denied + "the pod: validation error: name a team. rule r failed at path /metadata/labels/team/"},
-		"audit":               {clusterPolicy("p", "Audit", onPods+needsTeam), policyPod, "notice: ClusterPolicy p, rule r admits .*"},
-		"override":            {enforced(onPods + strings.Replace(needsTeam, "{", "{failureActionOverrides: [{action: Audit, namespaces: [def*]}], ", 1)), policyPod, "notice: .*"},
-		"skipped namespace":   {enforced(onPods + needsTeam), strings.Replace(policyPod, "name: web,", "name: web, namespace: kube-system,", 1), ""},
-		"own filters":         {enforced(onPods+needsTeam) + "{apiVersion: v1, kind: ConfigMap, metadata: {name: kyverno}, data: {resourceFilters: '[Pod/*,def*,*]'}}", policyPod, ""},
-		"exceptions on":       {enforced(onPods+needsTeam) + exception + fmt.Sprintf(controller, true), policyPod, ""},
-		"exceptions off":      {enforced(onPods+needsTeam) + exception + fmt.Sprintf(controller, false), policyPod, denied},
-		"exceptions unknown":  {enforced(onPods+needsTeam) + exception, policyPod, "unchecked: .*--enablePolicyException"},
-		"a pod's defaults":    {enforced(onPods + needsAccount), policyPod, ""},
-		"autogen":             {enforced(onPods + needsAccount), policyApp, denied + "refuse the Deployment.*"},
-		"no autogen":          {enforced("match: {any: [{resources: {kinds: [Pod], names: ['*']}}]}, " + needsAccount), policyApp, ""},
-		"mutation first":      {setTeam("a") + enforced(onPods+needsTeam), policyApp, "changed: metadata.labels.team"},
-		"conflict":            {setTeam("a") + setTeam("b"), policyPod, "(?s)unchecked: .*either may come last.*"},
-		"namespace unseen":    {enforced("match: {any: [{resources: {kinds: [Pod], namespaceSelector: {matchLabels: {a: b}}}}]}, " + needsTeam), policyPod, "unchecked: .*labels of namespace default"},
+		"enforce":              {enforced(onPods + needsTeam), policyPod, denied + "the pod: validation error: name a team. rule r failed at path /metadata/labels/team/"},
+		"audit":                {clusterPolicy("p", "Audit", onPods+needsTeam), policyPod, "notice: ClusterPolicy p, rule r admits .*"},
+		"override":             {enforced(onPods + strings.Replace(needsTeam, "{", "{failureActionOverrides: [{action: Audit, namespaces: [def*]}], ", 1)), policyPod, "notice: .*"},
+		"skipped namespace":    {enforced(onPods + needsTeam), strings.Replace(policyPod, "name: web,", "name: web, namespace: kube-system,", 1), ""},
+		"own filters":          {enforced(onPods+needsTeam) + "{apiVersion: v1, kind: ConfigMap, metadata: {name: kyverno}, data: {resourceFilters: '[Pod/*,def*,*]'}}", policyPod, ""},
+		"exceptions on":        {enforced(onPods+needsTeam) + exception + fmt.Sprintf(controller, true), policyPod, ""},
+		"exceptions off":       {enforced(onPods+needsTeam) + exception + fmt.Sprintf(controller, false), policyPod, denied},
+		"exceptions unknown":   {enforced(onPods+needsTeam) + exception, policyPod, "unchecked: .*--enablePolicyException"},
+		"a pod's defaults":     {enforced(onPods + needsAccount), policyPod, ""},
+		"autogen":              {enforced(onPods + needsAccount), policyApp, denied + "refuse the Deployment.*"},
+		"no autogen":           {enforced("match: {any: [{resources: {kinds: [Pod], names: ['*']}}]}, " + needsAccount), policyApp, ""},
+		"mutation first":       {setTeam("a") + enforced(onPods+needsTeam), policyApp, "changed: metadata.labels.team"},
+		"conflict":             {setTeam("a") + setTeam("b"), policyPod, "(?s)unchecked: .*either may come last.*"},
+		"namespace unseen":     {enforced("match: {any: [{resources: {kinds: [Pod], namespaceSelector: {matchLabels: {a: b}}}}]}, " + needsTeam), policyPod, "unchecked: .*labels of namespace default"},
+		"a wildcard label":     {enforced("match: {any: [{resources: {kinds: [Pod], selector: {matchLabels: {'a*': 'w?b'}}}}]}, " + needsTeam), policyPod, denied},
+		"a generated name":     {enforced(onPods + "exclude: {resources: {names: ['web-*']}}, " + needsTeam), policyApp, ""},
+		"the first rule alone": {strings.Replace(enforced(onPods+needsAccount+"}, {name: later, "+onPods+needsTeam), "spec: {v", "spec: {applyRules: One, v", 1), policyPod, ""},
+		"a variable in it":     {enforced(onPods + "validate: {pattern: {metadata: {name: '${NAME}'}}}"), policyPod, "unchecked: .*it holds a value that is secret or filled in later"},
+		"a rule that fails":    {denyIf("Pod", "{{request.object.metadata.labels.team}}", ""), policyPod, denied + "since it cannot be evaluated.*"},
+		"the server's field":   {denyIf("Pod", "{{request.object.metadata.uid}}", ""), policyPod, "unchecked: .*uid, which the cluster fills in"},
+		"an image to verify":   {enforced(onPods + "verifyImages: [{imageReferences: ['docker.io/*']}]"), policyPod, "unchecked: .*a registry.*"},
+		"none to verify":       {enforced(onPods + "verifyImages: [{imageReferences: ['quay.io/*']}]"), policyPod, ""},
+		"its own value":        {enforced(onPods + "mutate: {patchStrategicMerge: {metadata: {labels: {app: 'my-{{ @ }}'}}}}"), policyPod, "changed: metadata.labels.app"},
+		"before the account": {
+			enforced(onPods+"mutate: {patchStrategicMerge: {spec: {+(automountServiceAccountToken): false}}}") + clusterPolicy("q", "Enforce", onPods+"validate: {pattern: {spec: {X(volumes): null}}}"),
+			policyApp, "changed: spec.automountServiceAccountToken",
+		},
 		"requester":           {denyIf("Pod", "{{request.userInfo.username}}", ""), policyPod, "unchecked: ClusterPolicy p, rule r may refuse it: .*which --as names"},
 		"clock":               {denyIf("Pod", "{{time_now()}}", ""), policyPod, "unchecked: .*the function time_now"},
 		"filled in later":     {denyIf("Pod", "{{request.object.metadata.labels.app}}", ""), strings.Replace(policyPod, "app: web", "app: '${APP}'", 1), "(?s).*rule r may refuse it: .*filled in later"},
@@ -141,7 +157,14 @@ func TestAPolicyIsBoundedInTimeAndMemory(t *testing.T) {
 		"a function":   {denyIf("Pod", "{{'abcdefgh'"+strings.Repeat("|replace_all(@,'',@)", 9)+"}}", ""), policyPod, tooLarge},
 		"substitution": {denyIf("Pod", "a{{request.object.metadata.annotations.a}}", ""), strings.Replace(policyPod, "labels: {app: web}", "annotations: {a: 'a{{request.object.metadata.annotations.a}}'}", 1), "unchecked: .*"},
 		"Rego":         {regoConstraint(doubling+"\nmsg := s40", ""), policyPod, tooLarge},
+		"one call":     {regoConstraint(doubling[:strings.Index(doubling, "s15")]+`msg := replace(s14, "", s14)`, ""), policyPod, tooLarge},
 	})
+
+	// This wildcard takes a second or so, in a library that cannot be stopped.
+	defer func(limit time.Duration) { engine.TimeLimit = limit }(engine.TimeLimit)
+	engine.TimeLimit = 20 * time.Millisecond
+	slow := clusterPolicy("slow", "Enforce", onPods+"validate: {pattern: {metadata: {name: '"+strings.Repeat("*a", 11)+"b'}}}")
+	judgeAll(t, map[string]policyCase{"a wildcard": {slow, strings.Replace(policyPod, "web", strings.Repeat("a", 27), 1), tooLarge}})
 }
 
 func TestAPolicyNeverSeesASecretValue(t *testing.T) {
