@@ -115,7 +115,7 @@ func (s *server) faultsOf(request *admit.Request, known *knowledge) (faults []fa
 		own, err := schema.faultsOf(object, request.Old, place{s.Kubernetes, cmp.Or(request.Namespace, "default")})
 		undone = cmp.Or(undone, err)
 		if i == 0 {
-			faults = slices.Clone(own)
+			faults = own
 			continue
 		}
 		for j, f := range faults {

@@ -3,7 +3,6 @@ package custom
 import (
 	"cmp"
 	"context"
-	"crypto/sha256"
 	"errors"
 	"fmt"
 	"reflect"
@@ -33,7 +32,7 @@ func isDefinition(object manifest.Object) bool {
 
 type definitionKey struct {
 	minor       int
-	object, old digest
+	object, old manifest.Digest
 }
 
 var definitions once.Map[definitionKey, []fault.Fault]
@@ -46,7 +45,7 @@ func (s *server) validateDefinition(request *admit.Request) admit.Response {
 	}
 	faults, err := definitions.Do(key, func() ([]fault.Fault, error) {
 		faults, err := faultsOfDefinition(object, s.Kubernetes)
-		if len(faults) == 0 && err == nil && key.old != key.object && key.old != (digest{}) {
+		if len(faults) == 0 && err == nil && key.old != key.object && key.old != 0 {
 			return faultsOfNewDefinition(object, old, s.Kubernetes)
 		}
 		return faults, err
@@ -75,10 +74,10 @@ func withSchemas(definition *manifest.Node, change func(*manifest.Node) *manifes
 }
 
 // digestOfDefinition reads each schema once, however many overlays have it.
-func digestOfDefinition(definition *manifest.Node) digest {
-	return sha256.Sum256(withSchemas(definition, func(schema *manifest.Node) *manifest.Node {
+func digestOfDefinition(definition *manifest.Node) manifest.Digest {
+	return withSchemas(definition, func(schema *manifest.Node) *manifest.Node {
 		return manifest.NewString(fmt.Sprintf("%x", digestOf(schema)), schema.At)
-	}).JSON())
+	}).Digest()
 }
 
 func faultsOfDefinition(object manifest.Object, minor int) ([]fault.Fault, error) {

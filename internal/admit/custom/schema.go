@@ -1,7 +1,6 @@
 package custom
 
 import (
-	"crypto/sha256"
 	"reflect"
 	"sync"
 	"sync/atomic"
@@ -39,7 +38,7 @@ type schema struct {
 	outline
 	compiled   func() (*compiled, error)
 	validators once.Map[int, validator]
-	readings   once.Map[digest, *reading]
+	readings   once.Map[manifest.Digest, *reading]
 	// overruns counts the objects on which its rules ran out of cost or time.
 	overruns atomic.Int32
 }
@@ -51,19 +50,17 @@ type compiled struct {
 	rules      *rules
 }
 
-type digest [sha256.Size]byte
-
 // digests goes by node, since the overlays of a base share its trees.
-var digests once.Map[*manifest.Node, digest]
+var digests once.Map[*manifest.Node, manifest.Digest]
 
-func digestOf(tree *manifest.Node) digest {
-	sum, _ := digests.Do(tree, func() (digest, error) { return sha256.Sum256(tree.JSON()), nil })
+func digestOf(tree *manifest.Node) manifest.Digest {
+	sum, _ := digests.Do(tree, func() (manifest.Digest, error) { return tree.Digest(), nil })
 	return sum
 }
 
 type schemaKey struct {
 	outline
-	tree, subresources digest
+	tree, subresources manifest.Digest
 }
 
 var allSchemas once.Map[schemaKey, *schema]
@@ -103,7 +100,7 @@ type reading struct {
 }
 
 func (s *schema) read(object manifest.Object) *reading {
-	r, _ := s.readings.Do(sha256.Sum256(object.JSON()), func() (*reading, error) {
+	r, _ := s.readings.Do(object.Digest(), func() (*reading, error) {
 		c, err := s.compiled()
 		if err != nil {
 			return &reading{}, nil //nolint:nilerr // faultsOf returns it

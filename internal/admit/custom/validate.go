@@ -3,7 +3,6 @@ package custom
 import (
 	"cmp"
 	"context"
-	"crypto/sha256"
 	"errors"
 	"fmt"
 	"slices"
@@ -41,7 +40,7 @@ type place struct {
 // An occasion is all that bears on a verdict beside the object and its schema.
 type occasion struct {
 	place
-	old digest
+	old manifest.Digest
 }
 
 // The releases, N of 1.N, in which the server began to run CEL rules, and is known to check the formats of numbers.
@@ -87,7 +86,7 @@ func (s *schema) validatorFor(minor int) (validator, error) {
 	})
 }
 
-// faultsOf judges an object, as an update if old has a Node. Nobody may change the list.
+// faultsOf judges an object, as an update if old has a Node.
 func (s *schema) faultsOf(object, old manifest.Object, at place) ([]fault.Fault, error) {
 	v, err := s.validatorFor(at.minor)
 	if err != nil {
@@ -95,13 +94,13 @@ func (s *schema) faultsOf(object, old manifest.Object, at place) ([]fault.Fault,
 	}
 	r, key := s.read(object), occasion{place: at}
 	if old.Node != nil && old.APIVersion() == object.APIVersion() { // only the cluster can convert it
-		key.old = sha256.Sum256(old.JSON())
+		key.old = old.Digest()
 	} else {
 		old.Node = nil
 	}
-	return r.verdicts.Do(key, func() (faults []fault.Fault, err error) {
+	invalid, err := r.verdicts.Do(key, func() (faults []fault.Fault, err error) {
 		if s.overruns.Load() >= maxOverruns {
-			return r.strays, errors.New("its CEL rules keep running out of cost or time")
+			return nil, errors.New("its CEL rules keep running out of cost or time")
 		}
 		err = gates.As(at.minor, func() (err error) {
 			faults, err = bounded(func() []fault.Fault { return s.judge(v, r, object, old, at.namespace) })
@@ -110,8 +109,13 @@ func (s *schema) faultsOf(object, old manifest.Object, at place) ([]fault.Fault,
 		if errors.Is(err, errTooSlow) {
 			s.overruns.Add(maxOverruns)
 		}
-		return merged(r.strays, faults), err
+		return faults, err
 	})
+	strays := r.strays
+	if slices.ContainsFunc(strays, func(f fault.Fault) bool { return f.Class == fault.Unknown || f.Class == fault.Mistyped }) {
+		_, strays = s.strays(object) // how such a fault is mended depends on how it was written
+	}
+	return merged(strays, invalid), err
 }
 
 func (s *schema) judge(v validator, r *reading, object, old manifest.Object, namespace string) []fault.Fault {
