@@ -83,6 +83,10 @@ func (s *server) validate(request *admit.Request) admit.Response {
 	}
 	object := request.Object()
 	faults, undone := s.faultsOf(request, known)
+	if s.isPatch(request, faults) {
+		partial := *request
+		partial.Partial, request = &manifest.Note{Text: "nothing deploys it and it has a namesake, so it is taken for a patch or a base"}, &partial
+	}
 	response := fault.Respond(request, faults)
 	if from := known.schemas[0].origin; from.Text != "" {
 		for i, found := range response.Findings {
@@ -124,8 +128,9 @@ func (s *server) faultsOf(request *admit.Request, known *knowledge) (faults []fa
 			}
 		}
 	}
+	faults = s.weighed(request, known, faults)
 	for i, f := range faults {
-		faults[i] = withoutSecrets(request, s.weighed(request, known, f))
+		faults[i] = withoutSecrets(request, f)
 	}
 	return faults, undone
 }

@@ -90,6 +90,13 @@ func faultsOfDefinition(object manifest.Object, minor int) ([]fault.Fault, error
 	if err := withinLimits(object.Node); err != nil {
 		return nil, err
 	}
+	if faults, err := faultsOfCreate(manifest.Object{Node: thinned(object.Node)}, minor); len(faults) == 0 {
+		return nil, err
+	}
+	return faultsOfCreate(object, minor)
+}
+
+func faultsOfCreate(object manifest.Object, minor int) ([]fault.Fault, error) {
 	mended, strays := fault.Strays(object, builtin.ShapeOf(reflect.TypeFor[apiextensionsv1.CustomResourceDefinition]()))
 	definition, err := decodeDefinition(mended)
 	if err != nil {

@@ -1,6 +1,7 @@
 package custom
 
 import (
+	"math"
 	"slices"
 
 	"k8s.io/apiextensions-apiserver/pkg/apis/apiextensions"
@@ -76,6 +77,9 @@ func setBound(p *apiextensions.JSONSchemaProps, field *manifest.Node) {
 		count, number = value, float64(value)
 	case float64:
 		count, number = int64(value), value
+	}
+	if math.Abs(number) >= math.MaxInt64 { // it stands for no bound, and the validator would refuse every integer for it
+		return
 	}
 	switch field.Key {
 	case "maximum":

@@ -11,17 +11,42 @@ import (
 	"landfall/internal/manifest"
 )
 
-// weighed makes a warning of a fault that rests on more than the schema.
-func (s *server) weighed(request *admit.Request, known *knowledge, f fault.Fault) fault.Fault {
-	object := request.Object()
-	switch {
-	case f.Doubt != nil:
-	case known.lack != "" && request.Loose && (f.Class == fault.Unknown && !f.Sure || len(f.Path) < 2 || f.Path[1] == "name"):
-		f.Doubt = &manifest.Note{Text: "nothing is known to deploy it, so it may be the file of another tool"}
-	case f.Class == fault.Lacking:
-		f.Doubt = s.webhookFor(object)
+// weighed makes warnings of the faults that rest on more than the schema.
+func (s *server) weighed(request *admit.Request, known *knowledge, faults []fault.Fault) []fault.Fault {
+	mayBeForeign := known.lack != "" && request.Loose
+	if mayBeForeign && slices.ContainsFunc(faults, func(f fault.Fault) bool { return f.Class == fault.Unknown && !f.Sure }) {
+		return nil // such as Backstage's files, whose metadata has a title
 	}
-	return f
+	isSketch := request.Unclaimed && lacksMainField(faults)
+	for i, f := range faults {
+		switch {
+		case f.Doubt != nil:
+		case mayBeForeign && (len(f.Path) < 2 || f.Path[1] == "name"):
+			faults[i].Doubt = &manifest.Note{Text: "nothing is known to deploy it, so it may be the file of another tool"}
+		case f.Class == fault.Lacking && isSketch:
+			faults[i].Doubt = &manifest.Note{Text: "nothing is known to deploy it, so a patch may complete it"}
+		case f.Class == fault.Lacking:
+			faults[i].Doubt = s.webhookFor(request.Object())
+		}
+	}
+	return faults
+}
+
+func lacksMainField(faults []fault.Fault) bool {
+	return slices.ContainsFunc(faults, func(f fault.Fault) bool { return f.Class == fault.Lacking && len(f.Path) <= 1 })
+}
+
+// isPatch is true of an object in a plain file that lacks what another of its name may have.
+func (s *server) isPatch(request *admit.Request, faults []fault.Fault) bool {
+	if !request.Unclaimed || !request.Loose || !slices.ContainsFunc(faults, func(f fault.Fault) bool { return f.Class == fault.Lacking }) {
+		return false
+	}
+	object := request.Object()
+	return slices.ContainsFunc([]*cluster.State{s.State(), s.State().Nearby}, func(state *cluster.State) bool {
+		return state != nil && slices.ContainsFunc(state.All(object.Group(), object.Kind()), func(other manifest.Object) bool {
+			return other.Name() == object.Name() && other.At.File() != object.At.File()
+		})
+	})
 }
 
 // webhookFor returns a webhook that is asked about an object's group before the object is validated.

@@ -61,7 +61,8 @@ func TestCustomResources(t *testing.T) {
 		"a repeated key":              with("users: [{name: a}, {name: a}]", "error[invalid]", "spec.users[1]"),
 		"too long":                    with("users: [{name: abcdefghij}]", "error[invalid]", "spec.users[0].name: Too long"),
 		"two of a oneOf":              with("source: {git: a, oci: b}", "spec.source: Invalid value: must validate one and only one"),
-		"an embedded object":          with("template: {apiVersion: v1, metadata: {lables: {}}}", "template needs kind", "did you mean labels?"),
+		"an embedded object":          with("template: {apiVersion: v1}", "template needs kind"),
+		"embedded metadata":           with("template: {apiVersion: v1, kind: Pod, metadata: {lables: {}}}", "did you mean labels?"),
 		"a null":                      with("size: null", "warning[invalid]", "only server-side apply"),
 		"a null with a default":       with("replicas: {max: null}"),
 		"a status":                    {object: database("") + "status: {}", own: databases},
@@ -129,12 +130,23 @@ func TestDefinitions(t *testing.T) {
 	}
 	repeated := "{type: object, properties: {b: {type: object, properties: {c: {type: int}}}}}"
 	checkArrivals(t, map[string]arrival{
-		"a valid one":         {object: databases},
-		"no type":             {object: definitionWith("a: {description: text}"), want: []string{"error[invalid] object:16", "properties[a].type: Required value"}},
-		"a reference":         {object: definitionWith("a: {$ref: '#/b'}"), want: []string{"error[invalid] object:16", "$ref is not supported"}},
-		"a misspelt key":      {object: definitionWith("a: {tpye: string}"), want: []string{"error[unknown-field] object:16", "did you mean type?"}},
-		"a type under items":  {object: definitionWith("a: {type: array, items: {type: string, required: true}}"), want: []string{"error[invalid] object:16", "required must be a list"}},
-		"a repeated fault":    {object: definitionWith("a: " + repeated + ", z: " + repeated), want: []string{"properties[a].properties[b]", "properties[z].properties[b]"}},
+		"a valid one":        {object: databases},
+		"no type":            {object: definitionWith("a: {description: text}"), want: []string{"error[invalid] object:16", "properties[a].type: Required value"}},
+		"a reference":        {object: definitionWith("a: {$ref: '#/b'}"), want: []string{"error[invalid] object:16", "$ref is not supported"}},
+		"a misspelt key":     {object: definitionWith("a: {tpye: string}"), want: []string{"error[unknown-field] object:16", "did you mean type?"}},
+		"a type under items": {object: definitionWith("a: {type: array, items: {type: string, required: true}}"), want: []string{"error[invalid] object:16", "required must be a list"}},
+		"a repeated fault":   {object: definitionWith("a: " + repeated + ", z: " + repeated), want: []string{"properties[a].properties[b]", "properties[z].properties[b]"}},
+		"both kinds of fields": {
+			object: definitionWith("a: {type: string}, z: {type: object, properties: {a: {type: string}}, additionalProperties: {type: string}}"),
+			want:   []string{"mutual exclusive"},
+		},
+		"a list's key that is optional": {
+			object: definitionWith("a: {type: string}, z: {type: array, x-kubernetes-list-type: map, x-kubernetes-list-map-keys: [a], items: {type: object, properties: {a: {type: string}}}}"),
+			want:   []string{"must have a default or be a required property"},
+		},
+		"a default under its properties": {
+			object: definitionWith("a: {type: string}, z: {type: object, default: {a: 1}, properties: {a: {type: string}}}"), want: []string{"properties[z].default"},
+		},
 		"a rule's type":       {object: rule("self > 0"), want: []string{"error[invalid] object:16", "no matching overload"}},
 		"its name":            {object: strings.Replace(databases, "databases.example", "things.example", 1), want: []string{"error[invalid] object:4"}},
 		"a new scope":         {object: strings.Replace(databases, "Namespaced", "Cluster", 1), old: databases, want: []string{"error[immutable] object:7"}},
