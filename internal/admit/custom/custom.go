@@ -83,7 +83,7 @@ func (s *server) validate(request *admit.Request) admit.Response {
 	}
 	object := request.Object()
 	faults, undone := s.faultsOf(request, known)
-	if s.isPatch(request, faults) {
+	if isPatch(request, s.peersOf(request, known, faults)) {
 		partial := *request
 		partial.Partial, request = &manifest.Note{Text: "nothing deploys it and it has a namesake, so it is taken for a patch or a base"}, &partial
 	}

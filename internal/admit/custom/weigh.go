@@ -17,7 +17,7 @@ func (s *server) weighed(request *admit.Request, known *knowledge, faults []faul
 	if mayBeForeign && slices.ContainsFunc(faults, func(f fault.Fault) bool { return f.Class == fault.Unknown && !f.Sure }) {
 		return nil // such as Backstage's files, whose metadata has a title
 	}
-	isSketch := request.Unclaimed && lacksMainField(faults)
+	isSketch := mayBeCompleted(request.Object(), s.peersOf(request, known, faults))
 	for i, f := range faults {
 		switch {
 		case f.Doubt != nil:
@@ -32,20 +32,33 @@ func (s *server) weighed(request *admit.Request, known *knowledge, faults []faul
 	return faults
 }
 
-func lacksMainField(faults []fault.Fault) bool {
-	return slices.ContainsFunc(faults, func(f fault.Fault) bool { return f.Class == fault.Lacking && len(f.Path) <= 1 })
-}
-
-// isPatch is true of an object in a plain file that lacks what another of its name may have.
-func (s *server) isPatch(request *admit.Request, faults []fault.Fault) bool {
-	if !request.Unclaimed || !request.Loose || !slices.ContainsFunc(faults, func(f fault.Fault) bool { return f.Class == fault.Lacking }) {
-		return false
+// peersOf returns the other objects of its kind, if an object lacks something and nothing ties it to a deployer or a definition.
+func (s *server) peersOf(request *admit.Request, known *knowledge, faults []fault.Fault) (peers []manifest.Object) {
+	if !request.Unclaimed || known.schemas[0].isExact || !slices.ContainsFunc(faults, func(f fault.Fault) bool { return f.Class == fault.Lacking }) {
+		return nil
 	}
 	object := request.Object()
-	return slices.ContainsFunc([]*cluster.State{s.State(), s.State().Nearby}, func(state *cluster.State) bool {
-		return state != nil && slices.ContainsFunc(state.All(object.Group(), object.Kind()), func(other manifest.Object) bool {
-			return other.Name() == object.Name() && other.At.File() != object.At.File()
-		})
+	for _, state := range []*cluster.State{s.State(), s.State().Nearby} {
+		if state != nil {
+			peers = append(peers, state.All(object.Group(), object.Kind())...)
+		}
+	}
+	return slices.DeleteFunc(peers, func(peer manifest.Object) bool { return peer.Get("spec") == object.Get("spec") })
+}
+
+// isPatch is true of an object in a plain file that says much less than another of its name.
+func isPatch(request *admit.Request, peers []manifest.Object) bool {
+	object := request.Object()
+	return request.Loose && slices.ContainsFunc(peers, func(peer manifest.Object) bool {
+		return peer.Name() == object.Name() && len(peer.Get("spec").Fields()) > len(object.Get("spec").Fields())+1
+	})
+}
+
+// mayBeCompleted reports whether another object has the same name, or has a field of its spec from a patch.
+func mayBeCompleted(object manifest.Object, peers []manifest.Object) bool {
+	return slices.ContainsFunc(peers, func(peer manifest.Object) bool {
+		isPatchedIn := func(field *manifest.Node) bool { return field.At.File() != peer.At.File() }
+		return peer.Name() == object.Name() || slices.ContainsFunc(peer.Get("spec").Fields(), isPatchedIn)
 	})
 }
 
