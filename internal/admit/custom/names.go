@@ -1,6 +1,7 @@
 package custom
 
 import (
+	"cmp"
 	"fmt"
 	"regexp"
 	"slices"
@@ -113,7 +114,7 @@ func (s *server) slipIn(kind schemas.Kind, given schemas.Sources) *miss {
 	case len(versions) > 0:
 		return nil // it may be newer than the sources
 	case len(names) > 0:
-		return slipOfKind(kind.Name, names)
+		return slipOfKind(kind, names, given)
 	}
 	return slipOfGroup(kind, groups)
 }
@@ -121,10 +122,16 @@ func (s *server) slipIn(kind schemas.Kind, given schemas.Sources) *miss {
 func isLower(name string) bool { return name == strings.ToLower(name) }
 
 // slipOfKind is strict, since one group has kinds such as TCPRoute and UDPRoute, and the sources may lack one of them.
-func slipOfKind(written string, names []string) *miss {
+func slipOfKind(kind schemas.Kind, names []string, given schemas.Sources) *miss {
+	written := kind.Name
 	near, ok := manifest.Closest(written, names)
 	if !ok {
 		return nil
+	}
+	if isLower(near) {
+		kind.Name = near
+		found, _ := given.Find(kind) // without it the name stays in lower case
+		near = cmp.Or(found.Spelling(near), near)
 	}
 	initials := func(name string) string {
 		return strings.Map(func(r rune) rune {

@@ -39,10 +39,16 @@ func (s *server) lookUp(kind schemas.Kind, given schemas.Sources) (*knowledge, e
 			return &knowledge{miss: versionMiss(kind, entry)}, nil
 		}
 	}
+	if constrained := s.constraintSchema(kind); constrained != nil {
+		return &knowledge{schemas: constrained}, nil
+	}
 	// A Go type has the fields of a recent release, and a JSON schema has the rules for their values.
 	goType, module := linked.Type(kind)
 	found, err := given.Find(kind)
-	switch {
+	isSeen := s.Serves(kind.APIVersion(), kind.Name) == cluster.Present
+	switch spelt := found.Spelling(kind.Name); {
+	case spelt != "" && spelt != kind.Name && goType == nil && !isDefined && !isSeen:
+		return &knowledge{miss: &miss{field: "kind", meant: spelt, fix: "did you mean " + spelt + "?"}}, nil
 	case found != nil:
 		origin := manifest.Note{Text: "the schema is from " + found.From}
 		return &knowledge{schemas: []source{{schemaOf(outline{kind: kind, tree: found.Tree, goType: goType}), origin}}}, nil
@@ -56,7 +62,7 @@ func (s *server) lookUp(kind schemas.Kind, given schemas.Sources) (*knowledge, e
 	known := &knowledge{schemas: []source{{schema: schemaOf(outline{kind: kind})}}}
 	known.lack = fmt.Sprintf("no schema for %s in %s, so only its metadata is judged; add its CRD, or give --schemas", kind.Name, kind.APIVersion())
 	switch {
-	case err != nil || s.Serves(kind.APIVersion(), kind.Name) == cluster.Present:
+	case err != nil || isSeen:
 	case isDefined:
 		known.miss = versionMiss(kind, entry)
 		known.miss.doubt = "the cluster may have another release of that definition"
@@ -84,6 +90,27 @@ func (s *server) definedBy(entry cluster.Entry, kind schemas.Kind) (sources []so
 		sources = append(sources, source{schemaOf(o), manifest.Note{At: version.At, Text: "the schema is that of " + definition.Ref()}})
 	}
 	return once.DropRepeatsBy(sources, func(from source) *schema { return from.schema })
+}
+
+// constraintSchema returns that of a kind which Gatekeeper defines for a template in sight.
+func (s *server) constraintSchema(kind schemas.Kind) []source {
+	if kind.Group != "constraints.gatekeeper.sh" {
+		return nil
+	}
+	for _, template := range s.OfKind("templates.gatekeeper.sh", "ConstraintTemplate") {
+		spec := template.Get("spec", "crd", "spec")
+		if spec.Get("names", "kind").String() != kind.Name {
+			continue
+		}
+		tree, parameters := anything, spec.Get("validation", "openAPIV3Schema")
+		// Older templates keep unknown fields.
+		if parameters.Is(manifest.Map) && strings.HasSuffix(template.APIVersion(), "/v1") && !spec.Get("validation", "legacySchema").True() && len(template.Rivals) == 0 {
+			tree = anything.With(anything.With(parameters, "properties", "parameters"), "properties", "spec")
+		}
+		origin := manifest.Note{At: spec.At, Text: "the schema is that of " + template.Ref()}
+		return []source{{schemaOf(outline{kind: kind, tree: tree, isClusterWide: true}), origin}}
+	}
+	return nil
 }
 
 func servedVersion(spec *manifest.Node, name string) *manifest.Node {

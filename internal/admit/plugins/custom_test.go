@@ -108,6 +108,19 @@ webhooks: [{name: fill.example.com, rules: [{apiGroups: [example.com], operation
 	})
 }
 
+func TestConstraintsMeetTheirTemplate(t *testing.T) {
+	const template = `apiVersion: templates.gatekeeper.sh/v1
+kind: ConstraintTemplate
+metadata: {name: owners}
+spec: {crd: {spec: {names: {kind: Owners}, validation: {openAPIV3Schema: {type: object, properties: {labels: {type: array, items: {type: string}}}}}}}}
+`
+	const constraint = "apiVersion: constraints.gatekeeper.sh/v1beta1\nkind: Owners\nmetadata: {name: a}\nspec: {match: {namespaces: [none]}, parameters: {lables: [a]}}"
+	checkArrivals(t, map[string]arrival{
+		"a slip":          {object: constraint, own: template, want: []string{"error[unknown-field]", "did you mean labels?"}},
+		"an old template": {object: constraint, own: strings.Replace(template, "/v1", "/v1beta1", 1), unwanted: []string{"unknown-field", "no schema"}},
+	})
+}
+
 func TestLinkedKinds(t *testing.T) {
 	const release = "apiVersion: helm.toolkit.fluxcd.io/v2\nkind: HelmRelease\nmetadata: {name: a}\nspec: "
 	const route = "apiVersion: route.openshift.io/v1\nkind: Route\nmetadata: {name: a}\nspec: "

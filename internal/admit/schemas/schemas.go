@@ -13,6 +13,7 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"unicode"
 
 	"landfall/internal/cache"
 	"landfall/internal/manifest"
@@ -92,6 +93,19 @@ type Schema struct {
 	Tree *manifest.Node
 	// From names its source to the user.
 	From string
+}
+
+// Spelling returns a kind's name in the case that the schema's description has, since a file's name has none. It may be "".
+func (s *Schema) Spelling(name string) (spelt string) {
+	if s == nil {
+		return ""
+	}
+	for word := range strings.FieldsFuncSeq(s.Tree.Get("description").String(), func(r rune) bool { return !unicode.IsLetter(r) && !unicode.IsDigit(r) }) {
+		if strings.EqualFold(word, name) && unicode.IsUpper(rune(word[0])) && spelt != name {
+			spelt = word
+		}
+	}
+	return spelt
 }
 
 // Sources are those of one unit. The zero value has none.

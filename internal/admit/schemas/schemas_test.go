@@ -96,6 +96,17 @@ func TestTheFirstSourceWithTheKindWins(t *testing.T) {
 	}
 }
 
+func TestOpenShiftHasAFolderOfItsOwn(t *testing.T) {
+	folder := testenv.Write(t, t.TempDir(), map[string]string{
+		"openshift/v4.15-strict/consolelink_console.openshift.io_v1.json": `{"title": "link"}`,
+		"openshift/v4.15-strict/route_route.openshift.io_v1.json":         `{"title": "route"}`,
+	})
+	sources := New(Options{}).Sources(t.Context(), []string{folder}, true)
+	if title(t, sources, Kind{"console.openshift.io", "v1", "ConsoleLink"}) != "link" || title(t, sources, Kind{"route.openshift.io", "v1", "Route"}) != "" {
+		t.Error("only the kinds that a definition adds are to be found")
+	}
+}
+
 func TestNothingOutsideAFolderIsRead(t *testing.T) {
 	top := testenv.Write(t, t.TempDir(), map[string]string{
 		"widget_v1.json": `{"title": "outside"}`, "schemas/example.com/widget_v1.json": "-> ../../widget_v1.json",
