@@ -16,8 +16,8 @@ type assembly struct {
 	version versions.Version // of kustomize
 
 	resources []*resource
-	size      int       // of the resources as they were read or generated
-	names     nameIndex // nil until it is needed
+	size      int    // of the resources as they were read or generated
+	index     *index // nil until it is needed
 	config    *config
 	vars      []*manifest.Node
 	included  map[*kustomization]bool
@@ -46,7 +46,9 @@ func (a *assembly) add(part *assembly, entry *manifest.Node) (err error) {
 	if err := CheckTotals(len(a.resources)+len(part.resources), a.size, entry.At); err != nil {
 		return err
 	}
-	a.resources, a.names = append(a.resources, part.resources...), nil
+	for _, r := range part.resources {
+		a.put(len(a.resources), r)
+	}
 	maps.Copy(a.included, part.included)
 	a.schema = part.schema
 	a.usedBuiltinSchema = a.usedBuiltinSchema || part.usedBuiltinSchema
@@ -86,6 +88,17 @@ func (r *resource) blame(err error) error {
 }
 
 func (a *assembly) checkUnique(problem, hint string) error {
+	if !a.isStillUnique() {
+		if err := a.checkAllUnique(problem, hint); err != nil {
+			return err
+		}
+	}
+	x := a.indexed()
+	x.wasUnique, x.changed = true, nil
+	return nil
+}
+
+func (a *assembly) checkAllUnique(problem, hint string) error {
 	seen := make(map[id]*resource, len(a.resources))
 	for _, r := range a.resources {
 		if first := seen[r.id()]; first != nil {

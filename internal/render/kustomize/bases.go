@@ -84,7 +84,7 @@ func (l *layer) assembleOnce(a *assembly) (*assembly, error) {
 	if err := l.assemble(a); err != nil {
 		return nil, err
 	}
-	a.names = nil // only the objects are needed from here on
+	a.index = nil // only the objects are needed from here on
 	if a.hasCharts {
 		l.bases.finished.Store(thisNamespace, a)
 	} else {

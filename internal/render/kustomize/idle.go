@@ -36,8 +36,12 @@ func (l *layer) noteIdle(a *assembly, what string, target *manifest.Node, picks 
 		return
 	}
 	picker, err := readSelector(target)
-	if target == nil || err != nil || !l.expectsMatch(a, target) ||
-		slices.ContainsFunc(a.placesOf(picker.exactName()), func(place int) bool { return picks(picker, a.resources[place]) }) {
+	if target == nil || err != nil || !l.expectsMatch(a, target) {
+		return
+	}
+	// The terms are those of a patch, and a replacement may pick more.
+	isPicked := func(place int) bool { return picks(picker, a.resources[place]) }
+	if slices.ContainsFunc(a.placesWith(picker.terms()...), isPicked) || slices.ContainsFunc(a.placesOf(picker.exactName()), isPicked) {
 		return
 	}
 	wanted := strings.Trim(manifest.Ref(picker.kind.literal, picker.namespace.literal, picker.name.literal), "/")
@@ -115,7 +119,7 @@ func (a *assembly) noteDropped(r *resource, patched *manifest.Node, operations [
 }
 
 // noteIdleImage reports an entry of images that matches no image, while one of nearly its name keeps what it had.
-func (l *layer) noteIdleImage(a *assembly, entry *manifest.Node, images map[*resource][]string) {
+func (l *layer) noteIdleImage(a *assembly, entry *manifest.Node, images [][]string) {
 	if !l.expectsMatch(a, entry) {
 		return
 	}
@@ -130,8 +134,8 @@ func (l *layer) noteIdleImage(a *assembly, entry *manifest.Node, images map[*res
 		listed[repository(other.Get("name").String())], listed[repository(other.Get("newName").String())] = true, true
 	}
 	wanted, meant := repository(entry.Get("name").String()), manifest.Note{}
-	for _, r := range a.resources {
-		for _, image := range images[r] {
+	for place, r := range a.resources {
+		for _, image := range images[place] {
 			name := repository(image)
 			if name == repository(entry.Get("newName").String()) {
 				return

@@ -15,21 +15,48 @@ import (
 // initContainers, at any depth, and then again where the specs lead.
 type imageSetter struct {
 	specs fieldSpecs
-	// seen holds the images of each object that has been walked, so that a later entry walks only those that it changes.
-	seen map[*resource][]string
+	// The first entry walks every object, so that a later one need walk only those that it changes.
+	// seen then has the images at each place, and byLastPart the places, in order, for each lastPart of an image's name.
+	seen       [][]string
+	byLastPart map[string][]int
 }
 
-func newImageSetter(specs fieldSpecs) imageSetter {
-	return imageSetter{specs: specs, seen: map[*resource][]string{}}
+func newImageSetter(specs fieldSpecs) *imageSetter {
+	return &imageSetter{specs: specs, byLastPart: map[string][]int{}}
+}
+
+func lastPart(name string) string { return name[strings.LastIndexByte(name, '/')+1:] }
+
+// list enters a place under every name that one of its images can have: that ends at any colon or at sign.
+func (i *imageSetter) list(place int, images []string) {
+	for _, image := range images {
+		for end := range len(image) + 1 {
+			if end == len(image) || image[end] == ':' || image[end] == '@' {
+				addInOrder(i.byLastPart, lastPart(image[:end]), place)
+			}
+		}
+	}
+}
+
+// placesFor returns the places of the objects that may have an image of a name.
+func (i *imageSetter) placesFor(a *assembly, name string) []int {
+	if part := lastPart(name); i.seen != nil && hasOnlyDots(name) && !strings.Contains(part, ".") {
+		return slices.Clone(i.byLastPart[part])
+	}
+	return a.placesWith()
 }
 
 // set follows one entry, and reports whether it matches any image.
-func (i imageSetter) set(a *assembly, entry *manifest.Node) (matched bool, err error) {
+func (i *imageSetter) set(a *assembly, entry *manifest.Node) (matched bool, err error) {
 	matches, err := a.imageMatcher(entry)
 	if err != nil {
 		return false, err
 	}
-	if slices.ContainsFunc(a.resources, func(r *resource) bool { return slices.ContainsFunc(jobImageVolumes(r), matches) }) {
+	places, isFirst := i.placesFor(a, entry.Get("name").String()), i.seen == nil
+	if isFirst {
+		i.seen = make([][]string, len(a.resources))
+	}
+	if slices.ContainsFunc(places, func(place int) bool { return slices.ContainsFunc(jobImageVolumes(a.resources[place]), matches) }) {
 		a.meets(versions.CronJobImageVolumes, entry.At)
 	}
 	var images []string
@@ -43,19 +70,25 @@ func (i imageSetter) set(a *assembly, entry *manifest.Node) (matched bool, err e
 		}
 		return image, err
 	}}
-	err = a.update(a.writing(entry, func(r *resource) (*resource, error) {
-		if known, walked := i.seen[r]; walked && !slices.ContainsFunc(known, matches) || r.kind == "CustomResourceDefinition" {
-			return r, nil
+	walk := a.writing(entry, func(r *resource) (*resource, error) {
+		node, err := inContainers(r.node, s)
+		if err != nil {
+			return r, err
+		}
+		return s.apply(r.with(node), i.specs...)
+	})
+	for _, place := range places {
+		if !isFirst && !slices.ContainsFunc(i.seen[place], matches) || a.resources[place].kind == "CustomResourceDefinition" {
+			continue
 		}
 		images = nil
-		node, err := inContainers(r.node, s)
-		if err == nil {
-			r, err = s.apply(r.with(node), i.specs...)
+		if err := a.updateAt([]int{place}, walk); err != nil {
+			return matched, err
 		}
-		i.seen[r] = images
-		return r, err
-	}))
-	return matched, err
+		i.seen[place] = images
+		i.list(place, slices.Concat(images, jobImageVolumes(a.resources[place])))
+	}
+	return matched, nil
 }
 
 func inContainers(node *manifest.Node, s setter) (*manifest.Node, error) {
@@ -126,10 +159,16 @@ const (
 
 var imageEnding = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile("^" + tagAndDigest) })
 
+// hasOnlyDots reports whether a regular expression has no other mark.
+func hasOnlyDots(name string) bool {
+	undotted := strings.ReplaceAll(name, ".", "")
+	return regexp.QuoteMeta(undotted) == undotted
+}
+
 // namePattern tells the images that a name stands for, with any digest. The name is a regular
 // expression, but nearly always one with only dots, which needs no compiling.
 func namePattern(name string) (func(image string) bool, error) {
-	if undotted := strings.ReplaceAll(name, ".", ""); regexp.QuoteMeta(undotted) != undotted {
+	if !hasOnlyDots(name) {
 		expression, err := regexp.Compile("^" + name + tagAndDigest)
 		return expression.MatchString, err
 	}
@@ -165,7 +204,7 @@ func overriddenImage(image string, entry *manifest.Node) string {
 	return name
 }
 
-func (l *layer) setImage(a *assembly, images imageSetter, entry *manifest.Node) error {
+func (l *layer) setImage(a *assembly, images *imageSetter, entry *manifest.Node) error {
 	matched, err := images.set(a, entry)
 	if err == nil && !matched {
 		l.noteIdleImage(a, entry, images.seen)

@@ -78,5 +78,6 @@ func (a *assembly) sort(options *manifest.Node, keepOrder bool) error {
 	for i := range sorted {
 		a.resources[i] = sorted[i].resource
 	}
+	a.index = nil
 	return nil
 }

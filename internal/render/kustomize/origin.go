@@ -97,9 +97,9 @@ func (a *assembly) recordTransformer(by *origin) {
 		r = r.with(withStringMap(r.node, "annotations", everyKey))
 		if r.hasOrigin() {
 			earlier := manifest.Object{Node: r.node}.Annotation(transformersAnnotation)
-			a.resources[i] = r.withAnnotation(transformersAnnotation, earlier+string(item))
+			a.put(i, r.withAnnotation(transformersAnnotation, earlier+string(item)))
 		} else {
-			a.resources[i] = r.withOrigin(by)
+			a.put(i, r.withOrigin(by))
 		}
 	}
 }

@@ -55,7 +55,7 @@ func (l *layer) applyPatch(a *assembly, entry *manifest.Node) error {
 		return err
 	}
 	patch := withPlainMetadata(patches[0])
-	return a.updateNamed(picker.exactName(), a.writing(patch, func(r *resource) (*resource, error) {
+	return a.updateAt(a.placesWith(picker.terms()...), a.writing(patch, func(r *resource) (*resource, error) {
 		if !picker.picks(r) {
 			return r, nil
 		}
@@ -122,7 +122,7 @@ func (a *assembly) patchWithOperations(file *input, list, target *manifest.Node,
 		return err
 	}
 	a.noteEmptyKeys(operations)
-	return a.updateNamed(picker.exactName(), a.writing(list, func(r *resource) (*resource, error) {
+	return a.updateAt(a.placesWith(picker.terms()...), a.writing(list, func(r *resource) (*resource, error) {
 		if !picker.picks(r) {
 			return r, nil
 		}

@@ -53,7 +53,7 @@ func (l *layer) transformWithProgram(a *assembly, config *resource) error {
 	slices.SortStableFunc(returned, func(x, y *resource) int {
 		return cmp.Or(place[x.id()], len(given)+1) - cmp.Or(place[y.id()], len(given)+1)
 	})
-	a.resources, a.names = returned, nil
+	a.resources, a.index = returned, nil
 	return a.checkUnique("the plugin "+config.kind+" returned it twice", "correct the plugin")
 }
 

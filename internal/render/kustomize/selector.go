@@ -2,6 +2,7 @@ package kustomize
 
 import (
 	"regexp"
+	"slices"
 
 	"k8s.io/apimachinery/pkg/labels"
 
@@ -18,6 +19,7 @@ type selector struct {
 type pattern struct {
 	literal  string
 	compiled *regexp.Regexp // nil for a plain word, which is most of them
+	start    string         // of all that compiled matches
 }
 
 func (p pattern) matches(value string) bool {
@@ -37,6 +39,34 @@ func (s *selector) exactName() string {
 	return s.name.literal
 }
 
+// terms returns some that every object has which the selector picks.
+func (s *selector) terms() []term {
+	if name := s.exactName(); name != "" {
+		return []term{nameTerm(name)}
+	}
+	var terms []term
+	if s.name.start != "" {
+		terms = append(terms, term{facet{"name", len(s.name.start)}, s.name.start})
+	}
+	if s.namespace.compiled == nil && s.namespace.literal != "" {
+		terms = append(terms, term{facet{field: "namespace"}, s.namespace.literal})
+	}
+	return slices.Concat(terms, pairTerms("labels", s.labels), pairTerms("annotations", s.annotations))
+}
+
+func pairTerms(field string, pairs labels.Selector) (terms []term) {
+	if pairs == nil {
+		return nil
+	}
+	requirements, _ := pairs.Requirements()
+	for _, requirement := range requirements {
+		if value, isExact := pairs.RequiresExactMatch(requirement.Key()); isExact {
+			terms = append(terms, pairTerm(field, requirement.Key(), value))
+		}
+	}
+	return terms
+}
+
 func readSelector(node *manifest.Node) (*selector, error) {
 	s := &selector{}
 	patterns := map[string]*pattern{"group": &s.group, "version": &s.version, "kind": &s.kind, "name": &s.name, "namespace": &s.namespace}
@@ -53,6 +83,9 @@ func readSelector(node *manifest.Node) (*selector, error) {
 		default:
 			p.literal = field.Text
 			p.compiled, err = regexp.Compile("^(?:" + field.Text + ")$")
+			if unanchored, err := regexp.Compile(field.Text); err == nil {
+				p.start, _ = unanchored.LiteralPrefix()
+			}
 		}
 		if err != nil {
 			return nil, manifest.Errorf(field.At, "invalid %s: %w", field.Key, err).
