@@ -72,7 +72,9 @@ func fleetSuite(s *session) error {
 	return err
 }
 
-func startSuite(s *session) error {
+func startSuite(s *session) error { return s.compareStarts("", s.landfall) }
+
+func (s *session) compareStarts(title, program string) error {
 	dir := filepath.Join(s.scratch, "one-object")
 	if err := writeTree(dir, map[string]string{"kustomization.yaml": "configMapGenerator: [{name: one}]\n"}); err != nil {
 		return err
@@ -81,9 +83,9 @@ func startSuite(s *session) error {
 	often := func(argv ...string) work {
 		return s.commands(slices.Repeat([]command{{argv: argv}}, times)...)
 	}
-	if _, err := s.compare("`version`, 50 times", kustomizePeer, often("kustomize", "version"), often(s.landfall, "version")); err != nil {
+	if _, err := s.compare(title+"`version`, 50 times", kustomizePeer, often("kustomize", "version"), often(program, "version")); err != nil {
 		return err
 	}
-	_, err := s.compare("`build` of one object, 50 times", kustomizePeer, often("kustomize", "build", dir), often(s.landfall, "build", dir))
+	_, err := s.compare(title+"`build` of one object, 50 times", kustomizePeer, often("kustomize", "build", dir), often(program, "build", dir))
 	return err
 }

@@ -1,6 +1,6 @@
 // Command bench times landfall beside its peers, in one run, and prints a Markdown table.
 //
-//	go run ./bench [-bin FILE] [-runs N] [-tree FOLDER]... [SUITE...]
+//	go run ./bench [-bin FILE] [-runs N] [-every N] [-tree FOLDER]... [SUITE...]
 //
 // It needs the peers on PATH and ../shared; .ci/install provides them.
 package main
@@ -31,6 +31,7 @@ var suites = map[string]func(*session) error{
 	"images":      imagesSuite,
 	"kubeconform": kubeconformSuite,
 	"kyverno":     kyvernoSuite,
+	"lean":        leanSuite,
 	"secrets":     secretsSuite,
 	"slow-roots":  slowRootsSuite,
 	"start":       startSuite,
@@ -47,8 +48,9 @@ func main() {
 }
 
 func runSuites() error {
-	bin := flag.String("bin", "", "the landfall binary (default: build it)")
+	bin := flag.String("bin", "", "the landfall binary (default: build it); a landfall-kustomize beside it is used too")
 	runs := flag.Int("runs", 5, "runs of each command; the median counts")
+	every := flag.Int("every", 1, "in lean, take only each `n`th target of the corpus")
 	var trees []string
 	flag.Func("tree", "a repository to time in place of the corpus's, in build-all, check, cores and slow-roots (repeatable)", func(dir string) error {
 		dir, err := filepath.Abs(dir)
@@ -64,7 +66,7 @@ func runSuites() error {
 	}
 	defer func() { _ = os.RemoveAll(scratch) }()
 
-	s := &session{ctx: ctx, scratch: scratch, runs: *runs, trees: trees, landfall: filepath.Join(scratch, "landfall")}
+	s := &session{ctx: ctx, scratch: scratch, runs: *runs, every: max(*every, 1), trees: trees, landfall: filepath.Join(scratch, "landfall")}
 	if *bin != "" {
 		s.landfall, err = filepath.Abs(*bin)
 	} else {
@@ -104,6 +106,7 @@ type session struct {
 	shared   string
 	scratch  string // removed at the end
 	runs     int
+	every    int
 	trees    []string
 }
 

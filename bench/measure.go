@@ -23,6 +23,10 @@ type cost struct {
 	peakMB    int64
 }
 
+func (c cost) plus(next cost) cost {
+	return cost{c.cpu + next.cpu, c.wall + next.wall, max(c.peakMB, next.peakMB)}
+}
+
 // work is one side of a comparison. It is called once for each run.
 type work func() (cost, error)
 
@@ -38,9 +42,7 @@ func (s *session) commands(commands ...command) work {
 			if err := cmd.Run(); err != nil && !slices.Contains(c.statuses, cmd.ProcessState.ExitCode()) {
 				return cost{}, fmt.Errorf("%v: %w\n%s", c.argv, err, &stderr)
 			}
-			total.wall += time.Since(start)
-			total.cpu += cmd.ProcessState.UserTime() + cmd.ProcessState.SystemTime()
-			total.peakMB = max(total.peakMB, peakMB(cmd.ProcessState))
+			total = total.plus(cost{cmd.ProcessState.UserTime() + cmd.ProcessState.SystemTime(), time.Since(start), peakMB(cmd.ProcessState)})
 		}
 		return total, nil
 	}

@@ -26,7 +26,15 @@ func tenfoldSuite(s *session) error {
 				"- {target: {name: app-#}, patch: '- {op: add, path: /spec/paused, value: true}'}\n"), "build")},
 		{"`build` of %d objects, with a replacement each", 500, s.runningOn(onePerObject("replacements",
 			"- {source: {name: app-#}, targets: [{select: {name: app-#}, fieldPaths: [spec.template.spec.containers.0.name]}]}\n"), "build")},
-		{"`build` of %d objects, with an image override each", 100, s.runningOn(onePerObject("images", "- {name: app-#-image, newTag: v#}\n"), "build")},
+		{"`build` of %d objects, with an image override each", 500, s.runningOn(onePerObject("images", "- {name: app-#-image, newTag: v#}\n"), "build")},
+		{"`build` of %d objects, with a patch by label and one by pattern each", 500, s.runningOn(onePerObject("patches",
+			"- {target: {name: app-#}, patch: '- {op: add, path: /metadata/labels, value: {app: app-#}}'}\n"+
+				"- {target: {labelSelector: app=app-#}, patch: '- {op: add, path: /spec/paused, value: true}'}\n"+
+				"- {target: {name: 'app-#(-canary)?'}, patch: '- {op: add, path: /spec/replicas, value: 2}'}\n"), "build")},
+		{"`build` of %d objects, each of which a patch deletes", 500, s.runningOn(onePerObject("patches",
+			"- patch: '{$patch: delete, apiVersion: apps/v1, kind: Deployment, metadata: {name: app-#}}'\n"), "build")},
+		{"`build` of %d components, with an object and a patch each", 200, s.runningOn(components, "build")},
+		{"`build` of %d patches of one object", 200, s.runningOn(patchesOfOne, "build")},
 		{"`build` of %d levels of bases", 20, s.runningOn(chainOfBases, "build")},
 		{"`build` of %d Secrets, age", 200, s.buildingSecrets},
 		{"`check` of %d overlays", 200, s.runningOn(overlays, "check")},

@@ -31,6 +31,23 @@ func onePerObject(field, entry string) func(count int) map[string]string {
 	}
 }
 
+func components(count int) map[string]string {
+	files := map[string]string{"kustomization.yaml": "components:\n" + repeated(count, "- part-#\n")}
+	for i := range count {
+		numbered := strings.NewReplacer("#", fmt.Sprint(i)).Replace
+		files[numbered("part-#/app.yaml")] = numbered(scaledDeployment)
+		files[numbered("part-#/kustomization.yaml")] = numbered("kind: Component\nresources: [app.yaml]\n" +
+			"patches: [{target: {name: app-#}, patch: '- {op: add, path: /spec/paused, value: true}'}]\n")
+	}
+	return files
+}
+
+// patchesOfOne has one object, which grows with each patch.
+func patchesOfOne(count int) map[string]string {
+	return map[string]string{"kustomization.yaml": "configMapGenerator: [{name: one}]\npatches:\n" +
+		repeated(count, "- patch: '{apiVersion: v1, kind: ConfigMap, metadata: {name: one}, data: {key-#: value}}'\n")}
+}
+
 func chainOfBases(depth int) map[string]string {
 	files := map[string]string{
 		"0/all.yaml":           repeated(200, scaledDeployment),

@@ -16,7 +16,7 @@ func isUnder(path, folders string) bool {
 }
 
 // Go runs the init of every linked package, so each one slows every start. Before adding to
-// these lists, weigh the package with GODEBUG=inittrace=1, and run bench's suite "start".
+// these lists, weigh the package with GODEBUG=inittrace=1, and run bench's suite "lean".
 func TestLinksOnlyWhatRenders(t *testing.T) {
 	const (
 		own = `atomicfile cache cli/build cli/console collector finding manifest once parallel
