@@ -11,6 +11,7 @@ import (
 	"landfall/internal/manifest"
 	"landfall/internal/plan"
 	"landfall/internal/render"
+	"landfall/internal/workload"
 )
 
 const (
@@ -91,7 +92,7 @@ func (u *Unit) isThereAlready(id manifest.ID) bool {
 
 // checkOrder reports an object that its deployer waits for, while what it needs comes in a later turn.
 func (u *Unit) checkOrder(ref reference, targets []*item) []finding.Finding {
-	isAwaited := ref.from.isPod && ref.from.Task == "" && ref.from.Kind() != "CronJob" && ref.from.Group() != "tekton.dev"
+	isAwaited := ref.from.isPod && ref.from.Task == "" && ref.from.Kind() != "CronJob" && !workload.DescribesRuns(ref.from.Object)
 	if !isAwaited && ref.row != namespaceRow {
 		return nil
 	}

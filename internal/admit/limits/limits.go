@@ -35,12 +35,12 @@ func hasBlankResources(request *admit.Request) bool {
 	}) != nil
 }
 
-// tektonDoubt is for the pod of a task, whose requests Tekton works out.
-func tektonDoubt(request *admit.Request) *manifest.Note {
-	if request.Source == nil || request.Source.Task == nil {
+// injectorDoubt is for a pod whose requests its controller works out.
+func injectorDoubt(request *admit.Request) *manifest.Note {
+	if request.Source == nil || request.Source.Injector.Name == "" {
 		return nil
 	}
-	return &manifest.Note{Text: "Tekton sets the requests and limits of its pods from the run, its own settings and the LimitRanges"}
+	return &manifest.Note{Text: request.Source.Injector.Name + " sets the requests and limits of its pods from the run, its own settings and the LimitRanges"}
 }
 
 // A container is one of a pod, and its place there.

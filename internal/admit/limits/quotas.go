@@ -117,7 +117,7 @@ func (a accountant) chargesOf(request *admit.Request) []charge {
 		pod := withDefaults(request.Pod, ranges...)
 		return []charge{{
 			ruling.Attributes(pod, nil, ruling.Resource("pods"), request.Namespace, pod.Name), evaluators.NewPodEvaluator(nil, clock.RealClock{}),
-			"the pod", request.Source.At("spec", "containers"), cmp.Or(tektonDoubt(request), doubtOfDefaults(request, ranges)),
+			"the pod", request.Source.At("spec", "containers"), cmp.Or(injectorDoubt(request), doubtOfDefaults(request, ranges)),
 		}}
 	}
 	object := request.Object()

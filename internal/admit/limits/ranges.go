@@ -44,7 +44,7 @@ func (r ranger) rangesFor(request *admit.Request) (ranges []limitRange, unread [
 	}
 	for _, entry := range entries {
 		if typed, ok := ruling.Typed[*corev1.LimitRange](entry.Object); ok {
-			ranges = append(ranges, limitRange{entry, typed, cmp.Or(ruling.Doubt(r.view, entry), tektonDoubt(request))})
+			ranges = append(ranges, limitRange{entry, typed, cmp.Or(ruling.Doubt(r.view, entry), injectorDoubt(request))})
 		} else {
 			unread = append(unread, ruling.Unreadable(entry))
 		}
