@@ -16,9 +16,11 @@ const (
 	// maxRequest is the server's own, in bytes of JSON.
 	maxRequest = 3 << 20
 	maxDepth   = 200
-	maxRules   = 10_000
+	maxRules   = 3_000
 	// maxRule is in bytes. The time of CEL's type checker grows with its square.
 	maxRule = 8 << 10
+	// maxRuleWeight bounds the sum of those squares.
+	maxRuleWeight = 4 * maxRule * maxRule
 	// maxMappings bounds the calls in one rule that can each double the size of a type.
 	maxMappings = 12
 	// maxDefaulted bounds the values that defaults within defaults make.
@@ -41,8 +43,8 @@ func withinLimits(tree *manifest.Node) error {
 }
 
 type measure struct {
-	rules int
-	err   error
+	rules, weight int
+	err           error
 }
 
 // visit returns a bound on the values that the defaults in a tree make.
@@ -78,9 +80,12 @@ func (m *measure) count(rules *manifest.Node) {
 	}
 	for _, rule := range rules.Children {
 		for _, text := range []string{rule.Get("rule").String(), rule.Get("messageExpression").String()} {
+			m.weight += min(len(text), maxRule) * min(len(text), maxRule)
 			switch {
 			case len(text) > maxRule:
 				m.err = fmt.Errorf("a CEL rule is longer than %d KiB", maxRule>>10)
+			case m.weight > maxRuleWeight:
+				m.err = errors.New("it has too many long CEL rules")
 			case len(mapping().FindAllString(text, maxMappings+1)) > maxMappings:
 				m.err = fmt.Errorf("a CEL rule maps its values more than %d times", maxMappings)
 			}

@@ -19,6 +19,8 @@ func (s *schema) strays(object manifest.Object) (*manifest.Node, []fault.Fault) 
 		switch {
 		case f.Class == fault.Mistyped && f.Path[0] == "status" && s.dropsStatus():
 			faults[i].Class = fault.Dropped
+		case f.Class == fault.Unknown && !s.isExact && i >= fault.MostAdvised:
+			faults[i].Doubt = mayBeNewer
 		case f.Class == fault.Unknown && !s.isExact:
 			faults[i] = ofAnotherRelease(object, top, f)
 		}
@@ -31,6 +33,8 @@ func (s *schema) strays(object manifest.Object) (*manifest.Node, []fault.Fault) 
 
 // dropsStatus reports whether the server ignores the status that an object comes with, as it does for most kinds.
 func (s *schema) dropsStatus() bool { return !s.isExact || s.subresources.Get("status") != nil }
+
+var mayBeNewer = &manifest.Note{Text: "the cluster may have a release of the schema with that field"}
 
 // ofAnotherRelease makes a warning of an unknown field that the cluster's release of the schema may have.
 func ofAnotherRelease(object manifest.Object, top fault.Shape, f fault.Fault) fault.Fault {
@@ -55,7 +59,7 @@ func ofAnotherRelease(object manifest.Object, top fault.Shape, f fault.Fault) fa
 		f.Fix, f.Sure = "move it to "+fault.ServerPath(append(slices.Clone(f.Path[:last]), home)), true
 		return f
 	}
-	f.Sure, f.Edits, f.Doubt = false, nil, &manifest.Note{Text: "the cluster may have a release of the schema with that field"}
+	f.Sure, f.Edits, f.Doubt = false, nil, mayBeNewer
 	return f
 }
 

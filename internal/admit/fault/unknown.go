@@ -10,6 +10,9 @@ import (
 	"landfall/internal/manifest"
 )
 
+// MostAdvised is how many faults of one object get a search for what was meant, which takes long in a wide schema.
+const MostAdvised = 30
+
 // field visits a field of the innermost map.
 func (w *walk) field(node *manifest.Node, holder Shape) *manifest.Node {
 	if shape := holder.Field(node.Key); shape != nil {
@@ -22,6 +25,10 @@ func (w *walk) field(node *manifest.Node, holder Shape) *manifest.Node {
 	f := Fault{
 		Class: Unknown, Text: fmt.Sprintf("%s has no field %s", describe(w.object.Node, w.path[:len(w.path)-1]), node.Key),
 		Entry: fmt.Sprintf("unknown field %q", ServerPath(w.path)), Fix: "remove it, or correct its indentation",
+	}
+	if len(w.faults) >= MostAdvised && !strings.HasPrefix(node.Key, "$") {
+		w.add(f)
+		return nil
 	}
 	siblings := w.above[len(w.above)-1].node
 	near, isNear := manifest.Closest(node.Key, holder.Fields())
