@@ -147,6 +147,7 @@ func TestReferences(t *testing.T) {
 		},
 		"a group":           {app(subscription + group("g")), nil},
 		"a group elsewhere": {app(subscription + group("g, namespace: other")), says("^error.*no OperatorGroup")},
+		"an unlisted group": {with(app(subscription), files{"g.yaml": group("g")}), says("^error missing-reference.*add g.yaml")},
 		"two groups":        {app(subscription + group("g") + group("h")), says("^error two-owners")},
 		"two makers":        {app(certificate("a") + certificate("b")), says("^error two-owners.*Secret tls")},
 	})
@@ -171,8 +172,101 @@ func TestWiring(t *testing.T) {
 		"a monitor":         {app(web(port) + sound + monitor("web-metrics", "http")), says("^warning miswired.*may scrape nothing")},
 		"a monitor's port":  {app(web(port) + sound + monitor("web", "metrics")), says("^error miswired.*no port named metrics")},
 		"a probe":           {app(web(port + ", readinessProbe: {httpGet: {port: htp}}")), says("^error miswired.*name the port http")},
+		"a sound address":   {app(config("c", "url: 'http://web.demo.svc.cluster.local:80/a'") + web(port) + sound), nil},
+		"an address's port": {app(config("c", "url: 'http://web.demo.svc.cluster.local:8080/a'") + web(port) + sound), says("^warning miswired.*has no port 8080")},
+		"an address's name": {app(config("c", "url: wbe.demo.svc") + web(port) + sound), says("^warning miswired.*write web.demo.svc")},
 		"an address":        {app(web("args: [--peer=web.old.svc:80]") + sound), says("^warning miswired.*write web.demo.svc")},
 	})
+}
+
+func TestKeys(t *testing.T) {
+	mounts := func(volume, subPath string) string {
+		return job("j", "volumes: [{name: v, configMap: {name: proxy"+volume+"}}],", "volumeMounts: [{name: v, mountPath: /a, subPath: "+subPath+"}]") + config("proxy", "nginx.conf: x")
+	}
+	template := func(text, more string) files {
+		return app(object("external-secrets.io/v1", "ExternalSecret", "e", "spec: {target: {template: {data: {a: '"+text+"'}}}, data: [{secretKey: db.host}, {secretKey: user}]"+more+"}"))
+	}
+	run(t, map[string]scenario{
+		"a subPath":         {app(mounts("", "nginx.conf")), nil},
+		"a slip in one":     {app(mounts("", "ngnix.conf")), says("^error missing-reference.*empty folder.*mount nginx.conf")},
+		"another file":      {app(mounts("", "extra.ini")), says("^warning missing-reference.*has no extra.ini")},
+		"an item's folder":  {app(mounts(", items: [{key: nginx.conf, path: etc/a}]", "etc")), nil},
+		"an item's key":     {app(mounts(", items: [{key: nginx.conf, path: a}]", "nginx.conf")), says("^warning missing-reference")},
+		"a fetched key":     {template("{{ .user | upper }}{{ if .user }}{{ .other }}{{ end }}", ""), nil},
+		"a key not fetched": {template("{{ .usr }}", ""), says("^error missing-reference.*read .user")},
+		"a key with a dot":  {template("{{ .db.host }}", ""), says(`^error missing-reference.*index . "db.host"`)},
+		"the store's keys":  {template("{{ .usr }}", ", dataFrom: [{extract: {key: a}}]"), nil},
+	})
+}
+
+func TestRivals(t *testing.T) {
+	port := func(name, number string) string {
+		return service(name, "type: NodePort, ports: [{port: 80, nodePort: "+number+"}]")
+	}
+	balanced := func(name, more string) string {
+		return service(name+", annotations: {metallb.io/loadBalancerIPs: 192.0.2.1"+more+"}", "type: LoadBalancer, ports: [{port: 80}]")
+	}
+	ingress := func(name, class string) string {
+		return object("networking.k8s.io/v1", "Ingress", name,
+			"spec: {ingressClassName: "+class+", rules: [{host: a.example, http: {paths: [{path: /, pathType: Prefix, backend: {service: {name: s, port: {number: 80}}}}]}}]}")
+	}
+	run(t, map[string]scenario{
+		"two ports":        {app(port("a", "30001") + port("b", "30002")), nil},
+		"one port":         {app(port("a", "30001") + port("b", "30001")), says("^error two-owners: Service b will not get node port 30001")},
+		"in loose files":   {files{"a.yaml": port("a", "30001"), "b.yaml": port("b", "30001")}, nil},
+		"one address":      {app(balanced("a", "") + balanced("b", "")), says("^error two-owners.*192.0.2.1")},
+		"a shared address": {app(balanced("a", ", metallb.io/allow-shared-ip: k") + balanced("b", ", metallb.io/allow-shared-ip: k")), nil},
+		"one URL":          {app(port("s", "30001") + ingress("a", "x") + ingress("b", "x")), says("^warning two-owners.*a.example/")},
+		"two classes":      {app(port("s", "30001") + ingress("a", "x") + ingress("b", "y1")), nil},
+	})
+}
+
+func TestGateways(t *testing.T) {
+	const api = "gateway.networking.k8s.io/v1"
+	gateway := func(from string) string {
+		return object(api, "Gateway", "edge, namespace: net", "spec: {listeners: [{name: https, allowedRoutes: {namespaces: {from: "+from+"}}}]}")
+	}
+	route := func(spec string) string { return object(api, "HTTPRoute", "r", "spec: {"+spec+"}") }
+	across := route("rules: [{backendRefs: [{name: s, namespace: net, port: 80}]}]") + service("s, namespace: net", "ports: [{port: 80}]")
+	run(t, map[string]scenario{
+		"accepted":    {app(gateway("All") + route("parentRefs: [{name: edge, namespace: net, sectionName: https}]")), nil},
+		"no listener": {app(gateway("All") + route("parentRefs: [{name: edge, namespace: net, sectionName: htps}]")), says("^error miswired.*name the listener https")},
+		"not allowed": {app(gateway("Same") + route("parentRefs: [{name: edge, namespace: net}]")), says("^error miswired.*only from namespace net")},
+		"no grant":    {app(across), says("^warning missing-reference.*no ReferenceGrant")},
+		"a grant":     {app(across + object(api+"beta1", "ReferenceGrant", "g, namespace: net", "spec: {}")), nil},
+	})
+}
+
+// release has Flux deploy a chart of some templates, with more objects and fields in the root that declares it.
+func release(templates, objects string, fields ...string) files {
+	return with(flux("", "", objects+object("helm.toolkit.fluxcd.io/v2", "HelmRelease", "r", "spec: {interval: 1m, valuesFrom: [{kind: ConfigMap, name: values}],"+
+		"chart: {spec: {chart: ./chart, sourceRef: {kind: GitRepository, name: flux-system, namespace: flux-system}}}}")), files{
+		"app/kustomization.yaml": "resources: [all.yaml]\nconfigMapGenerator: [{name: values, namespace: demo, files: [values.yaml], options: {disableNameSuffixHash: true}}]",
+		"app/values.yaml":        strings.Join(append([]string{"size: 1"}, fields...), "\n"),
+		"chart/Chart.yaml":       "{apiVersion: v2, name: c, version: 1.0.0}", "chart/values.yaml": "size: 1\nserver: {port: 1}",
+		"chart/templates/a.yaml": "# {{ .Values.size }} {{ .Values.server.port }}\n" + templates,
+	})
+}
+
+func TestAReleaseAndTheRootAboveIt(t *testing.T) {
+	run(t, map[string]scenario{
+		"sound":             {release(web(needsDB), secret("database")), nil},
+		"a slip":            {release(web(needsDB), secret("databse")), says("^error missing-reference.*refer to databse")},
+		"another namespace": {release(web(needsDB), secret("database, namespace: other")), says("^error missing-reference.*one namespace")},
+		"a level too high":  {release(web(""), "", "port: 2"), says("^warning silent-loss.*move it to server.port")},
+	})
+}
+
+func TestAFaultInAGeneratorsFileIsShownThere(t *testing.T) {
+	for want, tree := range map[string]files{
+		"app/values.yaml:2": release(web(""), "", "sise: 2"),
+		"app/values.yaml:3": release(web(""), "", "a: 1", "b: c: d"),
+		"a.json:2":          {"kustomization.yaml": "configMapGenerator: [{name: c, files: [a.json]}]", "a.json": "{\n\"a\" 1\n}"},
+	} {
+		if found := checked(t, tree).Findings; len(found) != 1 || !strings.HasSuffix(fmt.Sprint(found[0].At.File(), ":", found[0].At.Line), want) {
+			t.Errorf("want one at %s, got %+v", want, found)
+		}
+	}
 }
 
 func TestASlipCarriesItsEdit(t *testing.T) {
@@ -294,6 +388,10 @@ func TestTextThatNeverLands(t *testing.T) {
 		"another name":       {app(web(""), patch("kind: Deployment, name: old", "/status")), says("^warning silent-loss.*changes nothing")},
 		"for any of a kind":  {app(web(""), patch("kind: Job", "/status")), nil},
 		"an empty key":       {app(config("a", "a: b"), patch("name: a", "/metadata/")), says("^error silent-loss.*empty key")},
+		"a group's version":  {app(web(""), patch("group: apps/v1, kind: Deployment", "/status")), says("^error silent-loss.*write group: apps$")},
+		"an add that drops":  {app(config("a", "a: b"), "patches: [{target: {name: a}, patch: '- {op: add, path: /data, value: {c: d}}'}]"), says("^warning silent-loss.*drops a from /data")},
+		"an add that keeps":  {app(config("a", "a: b"), "patches: [{target: {name: a}, patch: '- {op: add, path: /data, value: {a: d}}'}]"), nil},
+		"a sample":           {with(app(web("")), files{"b-example.yaml": config("b", "a: b")}), nil},
 		"a replacement":      {app(web(""), "replacements: [{sourceValue: a, targets: [{select: {kind: Deployment, name: wbe}}]}]"), says("^error silent-loss.*write name: web")},
 		"an image":           {app(web(""), "images: [{name: example.com/app, newTag: '2'}]"), says("^warning silent-loss.*image example.com/app")},
 		"a spare image":      {app(web(""), "images: [{name: other, newTag: '2'}]"), nil},
