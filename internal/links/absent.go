@@ -9,6 +9,7 @@ import (
 	"landfall/internal/finding"
 	"landfall/internal/manifest"
 	"landfall/internal/plan"
+	"landfall/internal/render"
 )
 
 // mostCompared bounds the objects of one kind and namespace that an absent name is compared with, which keeps the time linear.
@@ -155,6 +156,9 @@ func (u *Unit) lostItsHash(ref reference, found *finding.Finding) bool {
 		found.Fix = "set the namespace in the kustomization, for both objects, and not in only one of them"
 		if !ref.from.isPod {
 			found.Fix = "name the field in a nameReference under configurations, or set disableNameSuffixHash"
+		}
+		if isGenerated := u.writtenName(one) != one.id.Name; isGenerated && !ref.from.isPod && ref.need != deployers && u.unit.By.Node == nil && u.unit.Recipe.Certainty == render.Found {
+			*found = found.Doubted(remark("nothing is known to deploy this root, and one that includes it may name the field"))
 		}
 		return true
 	}

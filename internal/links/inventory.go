@@ -88,15 +88,18 @@ func newInventory() *inventory {
 	}
 }
 
-func (v *inventory) put(one *item) {
-	v.items = append(v.items, one)
-	v.inhabited[one.id.Namespace] = true
+func (v *inventory) putOutline(one *item) {
 	v.add(one.id, one)
 	v.add(one.kind.id(one.id.Namespace, ""), one)
 	class, labels := one.labels()
 	for _, label := range labels.Fields() {
 		v.labelled.add(class.id(one.id.Namespace, label.Key+"="+label.Text), one)
 	}
+}
+
+func (v *inventory) put(one *item) {
+	v.putOutline(one)
+	v.items, v.inhabited[one.id.Namespace] = append(v.items, one), true
 	if one.kind == definition {
 		v.labelled.add(definition.id("", string(kindOf(one.Get("spec", "group").String(), one.Get("spec", "names", "kind").String()))), one)
 	}

@@ -10,6 +10,7 @@ package links
 import (
 	"cmp"
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 	"sync"
@@ -34,31 +35,32 @@ type Report struct {
 
 // A Tree holds what the units of one Plan have and name. Each part is gathered on first use.
 type Tree struct {
-	plan     *plan.Plan
-	files    *source.FS
-	ofUnit   once.Map[*plan.Unit, *inventory]
-	clusters func() map[*plan.Cluster][]*plan.Unit
-	// ofCluster has the whole tree under nil.
+	plan      *plan.Plan
+	files     *source.FS
+	ofUnit    once.Map[*plan.Unit, *inventory]
+	clusters  func() map[*plan.Cluster][]*plan.Unit
 	ofCluster once.Map[*plan.Cluster, *inventory]
-	unplaced  func() *inventory
-	read      func() map[string]bool
-	strays    once.Map[string, []stray]
-	balances  once.Map[string, int]
+	// whole and unplaced are only outlines: of all units, and of those whose cluster is not known.
+	whole, unplaced func() *inventory
+	read            func() map[string]bool
+	strays          once.Map[string, []stray]
+	balances        once.Map[string, int]
 }
 
 // New returns the Tree of a plan that was made from some files.
 func New(made *plan.Plan, files *source.FS) *Tree {
 	t := &Tree{plan: made, files: files}
 	t.clusters = sync.OnceValue(func() map[*plan.Cluster][]*plan.Unit {
-		units := map[*plan.Cluster][]*plan.Unit{nil: made.Surroundings()}
+		units := map[*plan.Cluster][]*plan.Unit{}
 		for _, unit := range made.Surroundings() {
 			units[unit.Cluster] = append(units[unit.Cluster], unit)
 		}
 		return units
 	})
 	t.unplaced = sync.OnceValue(func() *inventory {
-		return t.merged(slices.DeleteFunc(slices.Clone(made.Surroundings()), func(unit *plan.Unit) bool { return unit.Parent != nil && !unit.Anywhere }))
+		return t.outlined(slices.DeleteFunc(slices.Clone(made.Surroundings()), func(unit *plan.Unit) bool { return unit.Parent != nil && !unit.Anywhere }))
 	})
+	t.whole = sync.OnceValue(func() *inventory { return t.outlined(made.Surroundings()) })
 	t.read = sync.OnceValue(t.readPaths)
 	return t
 }
@@ -75,6 +77,22 @@ func (t *Tree) merged(units []*plan.Unit) *inventory {
 		if unit.Parent != nil {
 			all.deployed.add(unit.By.ID(unit.Parent.KnownNamespace()), unit)
 		}
+	}
+	return all
+}
+
+// outlined is merged for what only may be there. It has one item of each ID, and not what they name.
+func (t *Tree) outlined(units []*plan.Unit) *inventory {
+	all := newInventory()
+	for _, unit := range units {
+		own := t.inventoryOf(unit)
+		for _, one := range own.items {
+			if len(all.index[one.id]) == 0 || one.kind == service || one.template() != nil {
+				all.putOutline(one)
+			}
+		}
+		maps.Copy(all.foreign, own.foreign)
+		maps.Copy(all.owners, own.owners)
 	}
 	return all
 }
@@ -106,7 +124,7 @@ func (t *Tree) Unit(unit *plan.Unit) *Unit {
 	})
 	u.possible = sync.OnceValue(func() []*inventory {
 		if !named || unit.Cluster.IsOpen() {
-			return []*inventory{u.own, t.inventoryOfCluster(nil)}
+			return []*inventory{u.own, t.whole()}
 		}
 		return append(slices.Clip(u.certain()), t.unplaced())
 	})

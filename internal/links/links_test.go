@@ -134,6 +134,13 @@ func TestReferences(t *testing.T) {
 		"a custom field": {
 			app(object("x.io/v1", "Zone", "z", "spec: {tokenSecretRef: {name: data-base}}") + secret("database")), says("^error.*Zone z.*refer to database"),
 		},
+		"a hash in a custom field": {
+			app(object("x.io/v1", "Board", "b", "spec: {configMapRef: {name: board}}") + config("board-7g2hk5bm94", "a: b")), says("^error missing-reference.*no ConfigMap board"),
+		},
+		"a hash that an overlay may follow": {
+			files{"a/all.yaml": object("x.io/v1", "Board", "b", "spec: {configMapRef: {name: board}}"), "a/kustomization.yaml": "resources: [all.yaml]\nconfigMapGenerator: [{name: board}]"},
+			says("^warning missing-reference.*nameReference"),
+		},
 		"renamed": {
 			app(object("route.openshift.io/v1", "Route", "r", "spec: {to: {kind: Service, name: web}}")+service("web", "ports: [{port: 80}]"), "nameSuffix: -prod"),
 			says("^error.*refer to web-prod"),
@@ -388,6 +395,7 @@ func TestTextThatNeverLands(t *testing.T) {
 		"another name":       {app(web(""), patch("kind: Deployment, name: old", "/status")), says("^warning silent-loss.*changes nothing")},
 		"for any of a kind":  {app(web(""), patch("kind: Job", "/status")), nil},
 		"an empty key":       {app(config("a", "a: b"), patch("name: a", "/metadata/")), says("^error silent-loss.*empty key")},
+		"for a deleted one":  {app(web("")+config("a", "a: b"), "patchesStrategicMerge: ['{apiVersion: v1, kind: ConfigMap, metadata: {name: a, namespace: demo}, $patch: delete}']", patch("name: a", "/status")), nil},
 		"a group's version":  {app(web(""), patch("group: apps/v1, kind: Deployment", "/status")), says("^error silent-loss.*write group: apps$")},
 		"an add that drops":  {app(config("a", "a: b"), "patches: [{target: {name: a}, patch: '- {op: add, path: /data, value: {c: d}}'}]"), says("^warning silent-loss.*drops a from /data")},
 		"an add that keeps":  {app(config("a", "a: b"), "patches: [{target: {name: a}, patch: '- {op: add, path: /data, value: {a: d}}'}]"), nil},

@@ -7,6 +7,7 @@ import (
 	"path"
 	"slices"
 	"strings"
+	"sync"
 
 	"helm.sh/helm/v4/pkg/chart/loader/archive"
 
@@ -61,6 +62,7 @@ func (a *assembler) assemble(place string, files sources, depth int) (*Chart, er
 		return nil, manifest.Errorf(manifest.WholeFile(place), "Chart.yaml is missing").WithHint("name the folder that holds the chart")
 	}
 	chart := &Chart{at: files["Chart.yaml"].At(1, 1), templates: sources{}, files: sources{}, placed: new(once.Map[placedKey, placed])}
+	chart.words = sync.OnceValue(chart.readWords)
 	if depth > maxChartDepth {
 		return nil, manifest.Errorf(chart.at, "subcharts are nested more than %d deep", maxChartDepth)
 	}

@@ -22,6 +22,7 @@ type Chart struct {
 
 	defaultsReplaced bool // by Release.Defaults
 	placed           *once.Map[placedKey, placed]
+	words            func() vocabulary
 }
 
 // sources holds files by their slash-separated paths in a chart.

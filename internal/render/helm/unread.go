@@ -2,7 +2,7 @@ package helm
 
 import (
 	"fmt"
-	"regexp"
+	"maps"
 	"slices"
 	"strings"
 	"sync"
@@ -19,19 +19,33 @@ type vocabulary struct {
 	pairs map[[2]string]bool
 }
 
-var keyWord = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile("[.\"`]([\\w-]+)(\\)?\\.)?") })
+func isInKey(r rune) bool {
+	return r == '_' || r == '-' || '0' <= r && r <= '9' || 'a' <= r && r <= 'z' || 'A' <= r && r <= 'Z'
+}
 
+// read notes each word that follows a dot or a quote.
 func (v vocabulary) read(text string) {
-	for rest, parent := text, ""; ; {
-		match := keyWord().FindStringSubmatchIndex(rest)
-		if match == nil {
+	for parent := ""; ; {
+		start := strings.IndexAny(text, ".\"`")
+		if start < 0 {
 			return
 		}
-		word := rest[match[2]:match[3]]
-		v.named[word], v.whole[word] = true, v.whole[word] || match[4] < 0
-		v.pairs[[2]string{parent, word}] = true
-		rest, parent = rest[match[3]:], word
+		rest := strings.TrimLeftFunc(text[start+1:], isInKey)
+		if word := text[start+1 : len(text)-len(rest)]; word != "" {
+			v.named[word], v.pairs[[2]string{parent, word}] = true, true
+			if !strings.HasPrefix(strings.TrimPrefix(rest, ")"), ".") {
+				v.whole[word] = true
+			}
+			parent = word
+		}
+		text = rest
 	}
+}
+
+func (c *Chart) readWords() vocabulary {
+	v := vocabulary{map[string]bool{}, map[string]bool{}, map[[2]string]bool{}}
+	v.readChart(c)
+	return v
 }
 
 func (v vocabulary) readChart(c *Chart) {
@@ -66,8 +80,8 @@ func (v vocabulary) readTemplatesIn(layers []*manifest.Node) {
 // unreadValues reports the user's keys that the chart has no default for, that no template names, and that are not in its output.
 func (c *Chart) unreadValues(layers, documents []*manifest.Node) []finding.Finding {
 	words := sync.OnceValue(func() vocabulary {
-		v := vocabulary{map[string]bool{}, map[string]bool{}, map[[2]string]bool{}}
-		v.readChart(c)
+		own := c.words()
+		v := vocabulary{maps.Clone(own.named), maps.Clone(own.whole), maps.Clone(own.pairs)}
 		v.readTemplatesIn(layers)
 		return v
 	})
@@ -81,26 +95,9 @@ func (c *Chart) unreadValues(layers, documents []*manifest.Node) []finding.Findi
 			case len(known) == 0 || field.Key == "global" || field.Key == "tags" || field.IsEmpty() || !field.At.Known() || field.At.Source.Origin != "":
 			case slices.Contains(known, field.Key):
 				visit(field, key, isLast)
-			case c.isMisplaced(field, key, words(), documents):
-				found := c.unread(field, key, "")
-				home := c.homeOf(key)
-				found.Fix = "move it to " + strings.Join(home, ".")
-				found.Because = []manifest.Note{{At: c.Default(home).Position(), Text: "the chart has the key here"}}
-				findings = append(findings, found)
-			case !words().named[field.Key] && !isAnchored(field) && !isWritten(field.Key, documents):
-				// kustomize hands the defaults over among the user's values.
-				isSet := func(other string) bool {
-					return given.Get(other) != nil && !given.Get(other).Equal(c.Default(append(slices.Clip(path), other)))
-				}
-				meant, isNear := manifest.Closest(field.Key, slices.DeleteFunc(slices.Clone(known), isSet))
-				parent := "Values"
-				if len(path) > 0 {
-					parent = path[len(path)-1]
-				}
-				// A file of values that several charts share has keys for the others at its top.
-				isClosed := words().named[parent] && !words().whole[parent] && (len(path) > 0 || isLast)
-				if isClosed || isNear && (len(path) == 0 || !words().whole[parent]) {
-					findings = append(findings, c.unread(field, key, meant))
+			case !isAnchored(field):
+				if found, ok := c.ignored(given, key, words(), isLast); ok && !isWritten(field.Key, documents) {
+					findings = append(findings, found)
 				}
 			}
 		}
@@ -109,6 +106,35 @@ func (c *Chart) unreadValues(layers, documents []*manifest.Node) []finding.Findi
 		visit(layer, nil, i == len(layers)-1)
 	}
 	return findings
+}
+
+// ignored returns the finding of a key of a map that has no default, if the templates show that they do not read it.
+func (c *Chart) ignored(given *manifest.Node, key []string, words vocabulary, isLast bool) (finding.Finding, bool) {
+	path, name, parent := key[:len(key)-1], key[len(key)-1], "Values"
+	if len(path) > 0 {
+		parent = path[len(path)-1]
+	}
+	found := finding.Finding{
+		Rule: finding.SilentLoss, Severity: finding.Warning, Key: "value " + strings.Join(key, "."), At: given.Get(name).At, Label: "no template reads this",
+		Message: fmt.Sprintf("chart %s ignores the value %s", c.Name(), strings.Join(key, ".")), Fix: "look up the key in the chart's values.yaml, or remove it",
+	}
+	// A file of values that several charts share has keys for the others at its top.
+	isClosed := words.named[parent] && !words.whole[parent] && (len(path) > 0 || isLast)
+	if words.named[name] {
+		home := c.homeOf(key)
+		found.Fix, found.Because = "move it to "+strings.Join(home, "."), []manifest.Note{{At: c.Default(home).Position(), Text: "the chart has the key here"}}
+		return found, home != nil && isClosed && !words.pairs[[2]string{parent, name}]
+	}
+	// kustomize hands the defaults over among the user's values.
+	isSet := func(other string) bool {
+		return given.Get(other) != nil && !given.Get(other).Equal(c.Default(append(slices.Clip(path), other)))
+	}
+	meant, isNear := manifest.Closest(name, slices.DeleteFunc(c.keysAt(path), isSet))
+	if isNear {
+		found.Fix = "did you mean " + meant + "?"
+		found.Because = []manifest.Note{{At: c.Default(append(slices.Clip(path), meant)).Position(), Text: "the chart has " + meant + ", which keeps its default"}}
+	}
+	return found, isClosed || isNear && (len(path) == 0 || !words.whole[parent])
 }
 
 // keysAt returns the keys that the chart and its subcharts give defaults for in a map, and at the top the names of its subcharts.
@@ -150,16 +176,6 @@ func (c *Chart) homeOf(key []string) []string {
 	return append(places[0], name)
 }
 
-// isMisplaced reports whether templates name a key only under other parents than its own, whose map they do not take whole.
-func (c *Chart) isMisplaced(field *manifest.Node, key []string, words vocabulary, documents []*manifest.Node) bool {
-	parent := "Values"
-	if len(key) > 1 {
-		parent = key[len(key)-2]
-	}
-	return words.named[field.Key] && words.named[parent] && !words.whole[parent] && !words.pairs[[2]string{parent, field.Key}] &&
-		c.homeOf(key) != nil && !isAnchored(field) && !isWritten(field.Key, documents)
-}
-
 // isAnchored is true of a key that may be there only to be repeated elsewhere.
 func isAnchored(field *manifest.Node) bool {
 	return field.Find(func(node *manifest.Node) bool { return strings.Contains(node.At.Source.Line(node.At.Line), " &") }) != nil
@@ -172,17 +188,4 @@ func isWritten(key string, documents []*manifest.Node) bool {
 				strings.Contains(node.Text, "\n") && strings.Contains(node.Text, key)
 		}) != nil
 	})
-}
-
-func (c *Chart) unread(field *manifest.Node, key []string, meant string) finding.Finding {
-	name := strings.Join(key, ".")
-	found := finding.Finding{
-		Rule: finding.SilentLoss, Severity: finding.Warning, Key: "value " + name, At: field.At, Label: "no template reads this",
-		Message: fmt.Sprintf("chart %s ignores the value %s", c.Name(), name), Fix: "look up the key in the chart's values.yaml, or remove it",
-	}
-	if meant != "" {
-		found.Fix = "did you mean " + meant + "?"
-		found.Because = []manifest.Note{{At: c.Default(append(slices.Clone(key[:len(key)-1]), meant)).Position(), Text: "the chart has " + meant + ", which keeps its default"}}
-	}
-	return found
 }

@@ -21,6 +21,7 @@ type assembly struct {
 	config    *config
 	vars      []*manifest.Node
 	included  map[*kustomization]bool
+	deleted   []string // the names of the objects that its own patches removed
 
 	schema            *schema // nil stands for the built-in one
 	usedBuiltinSchema bool

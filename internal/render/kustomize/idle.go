@@ -36,7 +36,7 @@ func (l *layer) noteIdle(a *assembly, what string, target *manifest.Node, picks 
 		return
 	}
 	picker, err := readSelector(target)
-	if target == nil || err != nil || !l.expectsMatch(a, target) {
+	if target == nil || err != nil || !l.expectsMatch(a, target) || slices.Contains(a.deleted, picker.exactName()) {
 		return
 	}
 	// The terms are those of a patch, and a replacement may pick more.

@@ -190,6 +190,7 @@ func (a *assembly) mergeInto(r *resource, patch *manifest.Node, allowed allowedC
 	}
 	merged, err := strategicMerge(r.node, patch, a.schema)
 	if err != nil || merged.IsEmpty() {
+		a.deleted = append(a.deleted, r.name)
 		return nil, err
 	}
 	restore := func(path ...string) {
