@@ -105,6 +105,7 @@ func TestDirectorySettings(t *testing.T) {
 		{"a JSON stream", app("path: plain") + file("plain/b.json", strings.Replace(object, "%", "b", 1)+strings.Replace(object, "%", "c", 1)),
 			lines("ConfigMap/ns/a ", "ConfigMap/ns/b ", "ConfigMap/ns/c ", "error[build-failed] b.json:2")},
 		{"only folders", app("path: top") + configMap("top/deep/b.yaml", "b"), lines("warning[source-missing]")},
+		{"only overlays", app("path: top") + configMap("top/prod/b.yaml", "b") + file("top/prod/kustomization.yaml", "resources: [b.yaml]"), lines("error[source-missing]")},
 		{"a kustomization as an object", plain("recurse: true") + file("plain/kustomization.yaml", "{apiVersion: kustomize.config.k8s.io/v1beta1, kind: Kustomization, resources: [a.yaml]}"),
 			lines("ConfigMap/ns/a ", "takes a kustomization for an object")},
 		{"settings that say nothing", app("path: web, directory: {recurse: false, jsonnet: {}}, helm: {skipCrds: false}"), lines("Deployment/ns/web")},
