@@ -60,6 +60,6 @@ func deployManuals() []Manual {
 			"Where they give a field different values, the object changes back and forth.",
 		Remedy:   "Keep the object in one of them. A Flux path with no `kustomization.yaml` takes in all its subfolders.",
 		Symptoms: []string{"SharedResourceWarning: ConfigMap/settings is part of applications argocd/shop and web"},
-		signs:    []string{`sharedresourcewarning`, `is part of applications`, `shared resource found`},
+		signs:    []string{`sharedresourcewarning`, `is part of applications`, `shared resource found`, `cannot be imported into the current release`},
 	}}
 }

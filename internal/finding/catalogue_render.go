@@ -24,7 +24,7 @@ func renderManuals() []Manual {
 			`kustomize build failed`, `error converting yaml to json`, `is not in or below`,
 			`(parse|execution) error at \(`, `yaml parse error on `, `no template "\S+" associated with`, `template "\S+" not defined`, `executing "\S+" at <`,
 			`nil pointer evaluating`, `values don't meet the specifications of the schema`, `but missing in charts/ directory`, `chart requires kubeversion`,
-			`chart\.yaml file is missing`, `mapping key "[^"]*" already defined`,
+			`wrong type for value; expected`, `chart\.yaml file is missing`, `mapping key "[^"]*" already defined`,
 		},
 	}, {
 		Rule:    CiphertextInOutput,

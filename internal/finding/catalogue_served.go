@@ -19,7 +19,7 @@ func servedManuals() []Manual {
 		},
 		signs: []string{
 			`no matches for kind`, `resource mapping not found`, `the kubernetes api could not find`, `contains removed kubernetes api`,
-			`apiversion not set`, `no kind "\w+" is registered for version`,
+			`(apiversion|kind) not set`, `no kind "\w+" is registered for version`,
 		},
 		hints: []string{`the server could not find the requested resource`},
 	}}

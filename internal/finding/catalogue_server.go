@@ -15,6 +15,7 @@ func objectManuals() []Manual {
 			},
 			signs: []string{
 				`into go struct field`, `declared merge key`, `failed to create typed patch object`, `quantities must match the regular expression`, `illegal base64 data`,
+				`unable to parse quantity`, `request entity too large`,
 				`validationerror\(\S+\): (missing required field|invalid type|invalid value)`,
 			},
 			hints: []string{`" is invalid: `},
@@ -40,7 +41,11 @@ func objectManuals() []Manual {
 				`The Deployment "web" is invalid: spec.selector: Invalid value: {}: field is immutable`,
 				"spec: Forbidden: updates to statefulset spec for fields other than 'replicas' are forbidden",
 			},
-			signs: []string{`is immutable`, `updates to statefulset spec`, `cannot change roleref`, `may not change (fields|once set)`},
+			signs: []string{
+				`is immutable`, `updates to statefulset spec`, `cannot change roleref`, `may not change (fields|once set)`,
+				`may not be changed in an update`, `updates to \w+ are forbidden`, `can not be less than (previous value|status\.capacity)`,
+				`may not be specified when strategy .type. is`,
+			},
 		},
 	}
 }

@@ -92,7 +92,7 @@ func startManuals() []Manual {
 			`MountVolume.SetUp failed for volume "config" : configmap "app" not found`,
 		},
 		signs: []string{
-			`(secrets?|configmaps?|persistentvolumeclaims?|serviceaccounts?) "[^"]+" not found`, `couldn't find key`,
+			`(secrets?|configmaps?|persistentvolumeclaims?|serviceaccounts?|namespaces) "[^"]+" not found`, `couldn't find key`,
 			`references non-existent (secret|config) key`, `error looking up service account`, `couldntgettask|couldntgetpipeline`,
 		},
 	}, {

@@ -5,7 +5,7 @@ type Edit struct {
 	// Path has the keys and list indexes that lead from the top of the object to the field.
 	Path   []string
 	Action Action
-	// Value is the field's new value for Set, and its new key, a string, for Rename.
+	// Value is the field's new value for Set, which may be a *manifest.Node, and its new key, a string, for Rename.
 	Value any
 }
 

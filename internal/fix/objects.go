@@ -10,6 +10,7 @@ import (
 
 	"landfall/internal/check"
 	"landfall/internal/finding"
+	"landfall/internal/fix/yamledit"
 	"landfall/internal/manifest"
 	"landfall/internal/plan"
 	"landfall/internal/workload"
@@ -112,11 +113,23 @@ func bearsOut(before, after *check.Result, batch []correction, touched map[strin
 		switch {
 		case meant[found.Identity()]:
 			return errors.New("the finding stays after that edit")
-		case isNew && (isNear || forWarning):
+		case isNew && (isNear || forWarning) && !slices.ContainsFunc(batch, func(c correction) bool { return c.uncovers(found) }):
 			return fmt.Errorf("that edit would bring another error: %s", found.Message)
 		}
 	}
 	return nil
+}
+
+// uncovers reports whether a finding lies within an unknown field that the correction renames or moves, and so was not seen before.
+func (c correction) uncovers(found check.Finding) bool {
+	return slices.ContainsFunc(c.findings, func(stray check.Finding) bool {
+		last := stray.Edits[len(stray.Edits)-1]
+		name := last.Path[len(last.Path)-1]
+		if last.Action == finding.Rename {
+			name = fmt.Sprint(last.Value)
+		}
+		return stray.Rule == finding.UnknownField && stray.Object == found.Object && strings.Contains("."+found.Key, "."+name+".")
+	})
 }
 
 // corrections groups the findings whose edits have not been tried, and marks them as tried.
@@ -157,9 +170,31 @@ func (c correction) changes() []change {
 	var changes []change
 	for _, edit := range c.findings[0].Edits {
 		verb := map[finding.Action]verb{finding.Set: set, finding.Remove: unset, finding.Rename: rename}[edit.Action]
-		changes = append(changes, change{whole.at(edit.Path...), verb, edit.Value})
+		changes = append(changes, change{whole.at(edit.Path...), verb, inOrder(edit.Value)})
 	}
 	return changes
+}
+
+// inOrder gives a tree that is moved a form that keeps the order of its keys.
+func inOrder(value any) any {
+	tree, isTree := value.(*manifest.Node)
+	switch {
+	case !isTree:
+		return value
+	case tree.IsScalar():
+		return tree.Value()
+	}
+	parts := []any{}
+	for _, child := range tree.Children {
+		if tree.Kind == manifest.Map {
+			parts = append(parts, child.Key)
+		}
+		parts = append(parts, inOrder(child))
+	}
+	if tree.Kind == manifest.Map {
+		return yamledit.Map(parts)
+	}
+	return parts
 }
 
 // holderOf finds an object in a unit, or in one that deploys it.

@@ -177,9 +177,11 @@ func (w *walk) mistyped(node *manifest.Node, shape Shape) *manifest.Node {
 	switch {
 	case node.IsScalar() && (t == Text || t == WholeOrText && node.Kind == manifest.Bool):
 		f.Fix, mended = "put the value in quotes", manifest.NewString(node.Text, node.At).Named(node.Key)
-		// A boolean may have been written as yes or off, and a number as 1.10 or 0755.
-		if !isSecret(w.object, w.path) && strings.Contains(node.At.Source.Line(node.At.Line), node.Text) {
-			f.Edits = w.edit(finding.Set, node.Text)
+		written := spellingOf(node)
+		if written != "" && !isSecret(w.object, w.path) {
+			f.Edits = w.edit(finding.Set, written)
+		} else if line := node.At.Source.Line(node.At.Line); strings.Contains(line, "{{") && !strings.Contains(line, "toYaml") {
+			f.Fix = "put the value in quotes in the template, as with | quote"
 		}
 	case node.Kind == manifest.String && unquoted.IsScalar() && !unquoted.IsNull() && t.Takes(unquoted):
 		f.Fix, f.Edits, mended = "take the quotes away", w.edit(finding.Set, unquoted.Value()), unquoted
@@ -194,6 +196,29 @@ func (w *walk) mistyped(node *manifest.Node, shape Shape) *manifest.Node {
 	}
 	w.add(f)
 	return mended
+}
+
+// spellingOf returns a scalar as its line has it, or "" if that is not there. A boolean may have been written as yes or off.
+func spellingOf(node *manifest.Node) string {
+	line := node.At.Source.Line(node.At.Line)
+	if node.Kind != manifest.Bool {
+		if strings.Contains(line, node.Text) {
+			return node.Text
+		}
+		return ""
+	}
+	rest := line[min(max(node.At.Column-1, 0), len(line)):]
+	if node.Key != "" {
+		_, rest, _ = strings.Cut(rest, ": ")
+	}
+	words := strings.FieldsFunc(rest, func(r rune) bool { return strings.ContainsRune(" \t,]}", r) })
+	if len(words) == 0 {
+		return ""
+	}
+	if read := (&manifest.Node{Kind: manifest.ScalarKind(words[0]), Text: words[0]}).AsYAML11(); !read.Equal(node) {
+		return ""
+	}
+	return words[0]
 }
 
 func some(names []string) string {

@@ -50,8 +50,8 @@ func (w *walk) field(node *manifest.Node, holder Shape) *manifest.Node {
 		if len(homes[0]) == 0 {
 			f.Fix = "move it to the top of the object"
 		}
-		if len(homes) == 1 && !node.IsNull() && !mayHoldComment(node) && !isSecret(w.object, w.path) {
-			f.Edits = append(w.edit(finding.Remove, nil), finding.Edit{Path: append(homes[0], node.Key), Action: finding.Set, Value: node.Value()})
+		if len(homes) == 1 && !node.IsNull() && !mayHoldComment(node) && node.Find(isSpelledOtherwise) == nil && !isSecret(w.object, w.path) {
+			f.Edits = append(w.edit(finding.Remove, nil), finding.Edit{Path: append(homes[0], node.Key), Action: finding.Set, Value: node})
 		}
 	}
 	w.add(f)
@@ -71,6 +71,17 @@ func mayHoldComment(field *manifest.Node) bool {
 		if strings.Contains(field.At.Source.Line(line), "#") {
 			return true
 		}
+	}
+	return false
+}
+
+// isSpelledOtherwise reports whether writing a value anew would change its text, as from 1.10 to 1.1.
+func isSpelledOtherwise(node *manifest.Node) bool {
+	switch node.Kind { //nolint:exhaustive // the rest have one spelling
+	case manifest.Bool:
+		return spellingOf(node) != node.Text
+	case manifest.Int, manifest.Float:
+		return string(node.JSON()) != node.Text
 	}
 	return false
 }
