@@ -35,6 +35,7 @@ type batch struct {
 // judge returns the verdict on each unit, and the distinct pods.
 func (c *Checker) judge(ctx context.Context, made *plan.Plan, units []*plan.Unit) ([]*verdict, []*Pod, error) {
 	namesakes := namesakesIn(made.Units)
+	hasDeployers := slices.ContainsFunc(made.Clusters, func(one *plan.Cluster) bool { return one.Name != "" })
 	verdicts, batches := make([]*verdict, len(units)), make([][]*batch, len(units))
 	makers := controllers.New(func() (objects []manifest.Object) {
 		for _, unit := range made.Units {
@@ -44,7 +45,7 @@ func (c *Checker) judge(ctx context.Context, made *plan.Plan, units []*plan.Unit
 	})
 	tree := links.New(made, c.Files())
 	err := parallel.Each(ctx, len(units), func(i int) (err error) {
-		v := &verdict{unit: units[i]}
+		v := &verdict{unit: units[i], amongDeployers: hasDeployers}
 		verdicts[i] = v
 		v.images, err = c.Images(v.unit)
 		if err != nil {
@@ -76,7 +77,7 @@ func (c *Checker) expand(ctx context.Context, v *verdict, tree *links.Tree, make
 	}
 	server := admit.New(unit.View, c.options.Admission...)
 	server.StandingOf = func(object manifest.Object) admit.Standing {
-		standing := standingOf(unit, object)
+		standing := v.standingOf(object)
 		standing.Fleeting = v.updates.doubtOf(object)
 		if secrets := c.options.Plan.Render.Secrets; secrets.Used() {
 			standing.IsSecret = secrets.HasDecrypted

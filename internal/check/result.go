@@ -37,12 +37,14 @@ type Result struct {
 
 // A verdict is all that was found of one unit, before it is merged with that of the others.
 type verdict struct {
-	updates   updates
-	unit      *plan.Unit
-	images    *image.Store
-	findings  []Finding
-	unchecked []finding.Unchecked
-	notices   []manifest.Note
+	updates updates
+	// amongDeployers is true if Flux or Argo CD deploys some part of the tree.
+	amongDeployers bool
+	unit           *plan.Unit
+	images         *image.Store
+	findings       []Finding
+	unchecked      []finding.Unchecked
+	notices        []manifest.Note
 	// refused has the objects that admission has refused, by their Ref.
 	refused map[string]bool
 	// faulted has the places at which admission has found fault with the unit's objects.

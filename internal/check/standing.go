@@ -21,7 +21,8 @@ var (
 )
 
 // standingOf says how sure it is that a unit's object reaches the server as it stands.
-func standingOf(unit *plan.Unit, object manifest.Object) admit.Standing {
+func (v *verdict) standingOf(object manifest.Object) admit.Standing {
+	unit := v.unit
 	standing := admit.Standing{ByHelm: unit.Kind == render.Release || unit.Kind == render.Chart, ServerSide: isServerSide(unit, object)}
 	standing.ClientSide = !standing.ServerSide && (standing.ByHelm || unit.By.Node != nil)
 	switch {
@@ -41,7 +42,7 @@ func standingOf(unit *plan.Unit, object manifest.Object) admit.Standing {
 			path = object.At.File()
 		}
 		words := strings.FieldsFunc(strings.ToLower(unit.InRepository(path)), func(r rune) bool { return !unicode.IsLetter(r) })
-		if slices.ContainsFunc(words, func(word string) bool { return slices.Contains(partialWords, word) }) || unit.IsLoose() && workload.HoldsPod(object) && lacksOutline(object) {
+		if slices.ContainsFunc(words, func(word string) bool { return slices.Contains(partialWords, word) }) || v.mayBePatch(object) {
 			standing.Partial = &manifest.Note{Text: "nothing deploys it, so it is taken for a patch or a base"}
 		}
 		if i := slices.IndexFunc(words, func(word string) bool { return slices.Contains(sampleWords, word) }); i >= 0 {
@@ -49,6 +50,15 @@ func standingOf(unit *plan.Unit, object manifest.Object) admit.Standing {
 		}
 	}
 	return standing
+}
+
+// mayBePatch is for an object that nothing deploys. Where deployers take the rest of the tree, a plain file or an
+// object of Flux's own is most likely a patch that is left over, or lacks what a parent would patch in.
+func (v *verdict) mayBePatch(object manifest.Object) bool {
+	if v.amongDeployers && (v.unit.IsLoose() || strings.HasSuffix(object.Group(), ".toolkit.fluxcd.io")) {
+		return true
+	}
+	return v.unit.IsLoose() && workload.HoldsPod(object) && lacksOutline(object)
 }
 
 // lacksOutline is true of a workload that lacks more than one of its main parts, as a patch does and a slip does not.

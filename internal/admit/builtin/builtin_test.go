@@ -154,8 +154,12 @@ func TestNoFlood(t *testing.T) {
 		"a word to replace":      {object: object("v1", "Secret", "data: {a: REPLACE_ME}"), want: "unchecked: a value is filled in later"},
 		"a patch by its shape":   {object: patch, want: "unchecked…taken for a patch"},
 		"a patch by its name":    {file: "app/patch-type.yaml", object: object("v1", "Service", "spec: {type: NodePort}"), want: "unchecked…taken for a patch"},
-		"no patch":               {object: object("v1", "Service", "spec: {type: NodePort}"), want: "error invalid 4…spec needs ports"},
-		"a sample":               {file: "samples/a.yaml", object: object("v1", "Secret", "data: {a: your key here}"), want: "warning invalid 4"},
+		"a file that the deployers pass over": {
+			object: object("v1", "Service", "spec: {type: NodePort}"), want: "unchecked…taken for a patch\nunchecked",
+			beside: object("argoproj.io/v1alpha1", "Application", "spec: {destination: {name: prod}, source: {repoURL: 'https://example.com/charts', chart: c, targetRevision: 1.0.0}}"),
+		},
+		"no patch": {object: object("v1", "Service", "spec: {type: NodePort}"), want: "error invalid 4…spec needs ports"},
+		"a sample": {file: "samples/a.yaml", object: object("v1", "Secret", "data: {a: your key here}"), want: "warning invalid 4"},
 	})
 }
 

@@ -1,6 +1,8 @@
 package plugins
 
 import (
+	"bytes"
+	"context"
 	"flag"
 	"fmt"
 	"io/fs"
@@ -11,17 +13,19 @@ import (
 	"strconv"
 	"strings"
 	"testing"
+	"time"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
-	"k8s.io/apimachinery/pkg/api/meta"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/apimachinery/pkg/util/wait"
 	"k8s.io/client-go/dynamic"
 	"k8s.io/client-go/rest"
 	"k8s.io/client-go/tools/clientcmd"
 	"k8s.io/kubernetes/pkg/api/legacyscheme"
 
 	"landfall/internal/admit"
+	"landfall/internal/admit/celpolicy"
 	"landfall/internal/admit/fault"
 	"landfall/internal/cluster"
 	"landfall/internal/finding"
@@ -38,7 +42,7 @@ var (
 func TestLabJudgesObjectsAlike(t *testing.T)    { agreeWithLab(t, "1.34") }
 func TestLab124JudgesObjectsAlike(t *testing.T) { agreeWithLab(t, "1.24") }
 
-// agreeWithLab sends each distinct built-in object of the corpus to a real server, and then copies with one mistake each.
+// agreeWithLab sends each distinct object of the corpus that has a built-in kind or a definition there to a real server, and then copies with one mistake each.
 func agreeWithLab(t *testing.T, version string) {
 	testenv.Full(t)
 	config, err := clientcmd.BuildConfigFromFlags("", testenv.Lab(t, version))
@@ -48,19 +52,18 @@ func agreeWithLab(t *testing.T, version string) {
 	must(t, err)
 	given, err := cluster.Load(t.Context(), cluster.Options{Sources: []string{"kubernetes-" + version}})
 	must(t, err)
-	view := given.With(nil, "default")
+	objects, definitions := corpusObjects(t)
+	view := given.With(definitions, "default")
 	server := admit.New(view, All()...)
 	server.StandingOf = func(manifest.Object) admit.Standing { return admit.Standing{ServerSide: true} }
 
-	objects := corpusObjects(t)
 	random, whole := rand.New(rand.NewPCG(*labSeed, 0)), len(objects)
 	for range *labMistakes {
 		objects = append(objects, withMistake(random, objects[random.IntN(whole)]))
 	}
 	counts := map[string]int{}
-	for i, object := range objects {
-		namespaced, _ := view.State().Scopes().Namespaced(object)
-		refusal := askServer(t, client, object, namespaced)
+	judge := func(i int, object manifest.Object) {
+		refusal := askServer(t, client, view, object, "All")
 		findings := server.Store(object, admit.Request{Namespace: "default"}).Findings
 		isError := slices.ContainsFunc(findings, func(found finding.Finding) bool { return found.Severity == finding.Error })
 		verdict := "agreed"
@@ -73,11 +76,23 @@ func agreeWithLab(t *testing.T, version string) {
 			t.Logf("%s: missed: %.300s", object.At, refusal)
 		case refusal != nil && !isError:
 			verdict = "only warned"
+			t.Logf("%s: only warned: %.300s", object.At, refusal)
 		case refusal != nil:
 			verdict = "caught"
 		}
 		counts[fmt.Sprintf("%s (mistake %t)", verdict, i >= whole)]++
 		counts[verdict]++
+	}
+	// A definition that is installed would be judged as an update.
+	for _, ofDefinitions := range []bool{true, false} {
+		for i, object := range objects {
+			if isDefinition(object) == ofDefinitions {
+				judge(i, object)
+			}
+		}
+		if ofDefinitions {
+			install(t, client, view, definitions)
+		}
 	}
 	t.Logf("%d objects and %d mistakes: %v", whole, *labMistakes, counts)
 	if counts["missed"]*100 > counts["caught"] {
@@ -92,9 +107,25 @@ func must(t *testing.T, err error) {
 	}
 }
 
-// askServer returns the server's refusal of a dry run.
-func askServer(t *testing.T, client *rest.RESTClient, object manifest.Object, namespaced bool) error {
-	plural, _ := meta.UnsafeGuessKindToResource(kindOf(object))
+func isDefinition(object manifest.Object) bool {
+	return object.APIVersion() == "apiextensions.k8s.io/v1" && object.Kind() == "CustomResourceDefinition"
+}
+
+func install(t *testing.T, client *rest.RESTClient, view *cluster.View, definitions []manifest.Object) {
+	for _, definition := range definitions {
+		must(t, askServer(t, client, view, definition))
+		t.Cleanup(func() { client.Delete().AbsPath(pathOf(view, definition)).Do(context.Background()) })
+	}
+	for _, definition := range definitions {
+		must(t, wait.PollUntilContextTimeout(t.Context(), time.Second, 2*time.Minute, true, func(ctx context.Context) (bool, error) {
+			stored, err := client.Get().AbsPath(pathOf(view, definition)).DoRaw(ctx)
+			return bytes.Contains(stored, []byte("InitialNamesAccepted")), err
+		}))
+	}
+}
+
+func pathOf(view *cluster.View, object manifest.Object) string {
+	resource, namespaced := celpolicy.ResourceOf(view, object)
 	path := "/apis/" + object.APIVersion()
 	if object.Group() == "" {
 		path = "/api/v1"
@@ -102,17 +133,25 @@ func askServer(t *testing.T, client *rest.RESTClient, object manifest.Object, na
 	if namespaced {
 		path += "/namespaces/default"
 	}
-	err := client.Patch(types.ApplyPatchType).AbsPath(path, plural.Resource, object.Name()).Param("dryRun", "All").
-		Param("fieldManager", "test").Param("fieldValidation", "Strict").Body(object.JSON()).Do(t.Context()).Error()
+	return path + "/" + resource.Resource + "/" + object.Name()
+}
+
+// askServer returns the server's refusal of an apply.
+func askServer(t *testing.T, client *rest.RESTClient, view *cluster.View, object manifest.Object, dryRun ...string) error {
+	request := client.Patch(types.ApplyPatchType).AbsPath(pathOf(view, object)).Param("fieldManager", "test").Param("fieldValidation", "Strict")
+	for _, stage := range dryRun {
+		request.Param("dryRun", stage)
+	}
+	err := request.Body(object.JSON()).Do(t.Context()).Error()
 	if err != nil && apierrors.ReasonForError(err) == "" && !apierrors.IsInternalError(err) {
 		t.Fatal(err)
 	}
 	return err
 }
 
-// corpusObjects returns the distinct objects of built-in kinds that hold no placeholder, under names that the lab does not have.
+// corpusObjects returns the distinct objects that hold no placeholder, under names that the lab does not have, and the definitions that they need.
 // A Pod is left out: it is stored by Admit, which has a test of its own.
-func corpusObjects(t *testing.T) (objects []manifest.Object) {
+func corpusObjects(t *testing.T) (objects, definitions []manifest.Object) {
 	for _, name := range []string{"argo-cd", "cluster-api-azure", "gitops-catalog", "infra-deployments", "k8s-gitops", "kubeflow-manifests",
 		"kustomize-examples", "microservices-demo", "tekton-catalog", "treasuremap"} {
 		must(t, filepath.WalkDir(testenv.Corpus(t, name), func(path string, entry fs.DirEntry, err error) error {
@@ -125,19 +164,41 @@ func corpusObjects(t *testing.T) (objects []manifest.Object) {
 			return err
 		}))
 	}
+	objects, definitions = withDefinitions(objects)
 	for i, object := range objects {
 		objects[i].Node = object.Without("metadata", "namespace").Without("metadata", "uid").Without("metadata", "resourceVersion").Without("status")
-		if object.Kind() != "APIService" {
+		if object.Kind() != "APIService" && !isDefinition(object) {
 			objects[i].Node = objects[i].With(manifest.NewString("x"+object.Name(), object.At), "metadata", "name")
 		}
 	}
-	return once.DropRepeatsBy(objects, func(object manifest.Object) string { return string(object.JSON()) })
+	return once.DropRepeatsBy(objects, func(object manifest.Object) string { return string(object.JSON()) }), definitions
+}
+
+// withDefinitions drops the objects whose kind nothing defines, and returns one definition of each other kind.
+func withDefinitions(all []manifest.Object) (objects, definitions []manifest.Object) {
+	byKind := map[schema.GroupKind]manifest.Object{}
+	for _, object := range all {
+		// Other tests install Tekton's.
+		if group := object.Get("spec", "group").String(); isDefinition(object) && object.Get("spec", "versions", "0", "schema") != nil && !strings.HasSuffix(group, "tekton.dev") {
+			byKind[schema.GroupKind{Group: group, Kind: object.Get("spec", "names", "kind").String()}] = manifest.Object{Node: object.Without("spec", "conversion").Without("status")}
+		}
+	}
+	for _, object := range all {
+		definition, defined := byKind[kindOf(object).GroupKind()]
+		if defined {
+			definitions = append(definitions, definition)
+		}
+		if defined || isDefinition(object) || legacyscheme.Scheme.Recognizes(kindOf(object)) {
+			objects = append(objects, object)
+		}
+	}
+	return objects, once.DropRepeatsBy(definitions, manifest.Object.Name)
 }
 
 func isLeftOut(object manifest.Object) bool {
-	return !legacyscheme.Scheme.Recognizes(kindOf(object)) || object.Kind() == "Pod" || object.Name() == "" || strings.ContainsAny(object.Name(), "/%") ||
+	return object.Kind() == "Pod" || object.Name() == "" || strings.ContainsAny(object.Name(), "/%") ||
 		object.Get("sops") != nil || object.Get("spec", "clusterIP").String() != "" && object.Get("spec", "clusterIP").String() != "None" ||
-		object.Get("metadata", "name").Kind != manifest.String || isUnfilled(object)
+		object.Get("metadata", "name").Kind != manifest.String || isUnfilled(object) && !isDefinition(object)
 }
 
 func isUnfilled(object manifest.Object) bool {

@@ -30,7 +30,7 @@ func (f *section) change(path Path, value *yaml.Node) (*section, error) {
 	if err := want.Decode(&wanted); err != nil {
 		return nil, err
 	}
-	if reflect.DeepEqual(before, wanted) {
+	if reflect.DeepEqual(before, wanted) && !f.gainsQuotes(path, value) {
 		return f, nil
 	}
 	edited, err := f.unshared(path)
@@ -41,6 +41,19 @@ func (f *section) change(path Path, value *yaml.Node) (*section, error) {
 		return nil, fmt.Errorf("%w around %s", ErrLayout, strings.Join(path[1:], "."))
 	}
 	return edited, nil
+}
+
+// gainsQuotes reports whether a value is a quoted text in place of a bare one. Quotes around yes or off matter to kubectl.
+func (f *section) gainsQuotes(path Path, value *yaml.Node) bool {
+	node := f.root
+	for _, key := range path {
+		i := childIndex(node, key)
+		if i < 0 {
+			return false
+		}
+		node = node.Content[i]
+	}
+	return value != nil && value.Style&yaml.DoubleQuotedStyle != 0 && node.Kind == yaml.ScalarNode && node.Style == 0
 }
 
 // unshared spells out the aliases of every anchor that a change at path would
