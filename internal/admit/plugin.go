@@ -2,6 +2,8 @@ package admit
 
 import (
 	"cmp"
+	"crypto/sha256"
+	"encoding/json"
 	"slices"
 	"strings"
 
@@ -12,6 +14,7 @@ import (
 	"landfall/internal/cluster"
 	"landfall/internal/finding"
 	"landfall/internal/manifest"
+	"landfall/internal/once"
 	"landfall/internal/workload"
 )
 
@@ -95,10 +98,21 @@ func (r *Request) Written() manifest.Object {
 // Object returns the object as the earlier steps have left it. Each field has the position of the line that set it, or of its nearest parent.
 func (r *Request) Object() manifest.Object {
 	if r.object.Node == nil {
-		tree, _ := manifest.FromValue(r.Pod, r.Source.Tree.At) // it was decoded from one
-		r.object.Node = tree.Without("status").PlacedLike(r.Source.Tree)
+		r.object.Node = treeOf(r.Pod).PlacedLike(r.Source.Tree)
 	}
 	return r.object
+}
+
+// podTrees goes by content, since overlays repeat most of their pods.
+var podTrees once.Map[[sha256.Size]byte, *manifest.Node]
+
+func treeOf(pod *corev1.Pod) *manifest.Node {
+	text, _ := json.Marshal(pod) // it was decoded from JSON
+	tree, _ := podTrees.Do(sha256.Sum256(text), func() (*manifest.Node, error) {
+		tree, err := manifest.FromValue(json.RawMessage(text), manifest.Position{})
+		return tree.Without("status"), err
+	})
+	return tree
 }
 
 // For returns a request of the same sender to create another object.

@@ -32,12 +32,32 @@ var (
 func Plugin(view *cluster.View) []admit.Step {
 	var steps []admit.Step
 	if all := mutating.boundIn(view); len(all) > 0 {
-		steps = append(steps, admit.Step{Phase: admit.Mutation, Run: func(request *admit.Request) admit.Response { return mutate(view, all, request) }})
+		steps = append(steps, admit.Step{Phase: admit.Mutation, Run: onConcerned(view, all, mutate)})
 	}
 	if all := validating.boundIn(view); len(all) > 0 {
-		steps = append(steps, admit.Step{Phase: admit.Enforcement, Run: func(request *admit.Request) admit.Response { return validate(view, all, request) }})
+		steps = append(steps, admit.Step{Phase: admit.Enforcement, Run: onConcerned(view, all, validate)})
 	}
 	return steps
+}
+
+// onConcerned runs a step with the policies that are for an object's kind. Most objects have none, and then cost nothing more.
+func onConcerned(view *cluster.View, all []*bound, run func(*cluster.View, []*bound, *admit.Request) admit.Response) func(*admit.Request) admit.Response {
+	return func(request *admit.Request) admit.Response {
+		resource := ruling.Resource("pods")
+		if request.Source == nil {
+			resource, _ = celpolicy.ResourceOf(view, request.Object())
+		}
+		var concerned []*bound
+		for _, b := range all {
+			if scopes := b.scopes(); scopes[0].MayHold(resource.GroupResource()) && scopes[1].MayHold(resource.GroupResource()) {
+				concerned = append(concerned, b)
+			}
+		}
+		if concerned == nil {
+			return admit.Response{}
+		}
+		return run(view, concerned, request)
+	}
 }
 
 // A bound is a policy with one of its bindings. The policy has no Node if it is not in sight.

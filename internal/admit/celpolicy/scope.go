@@ -3,16 +3,19 @@ package celpolicy
 import (
 	"cmp"
 	"slices"
+	"strings"
 
 	registration "k8s.io/api/admissionregistration/v1"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/labels"
+	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apiserver/pkg/admission"
 	"k8s.io/apiserver/pkg/admission/plugin/webhook/predicates/rules"
 
 	"landfall/internal/admit/fault"
 	"landfall/internal/manifest"
+	"landfall/internal/once"
 )
 
 // A Scope is the objects that a policy or a binding is for.
@@ -24,8 +27,16 @@ type Scope struct {
 	unreadable bool
 }
 
+// scopes serves all units, of which many see the same policy.
+var scopes once.Map[*manifest.Node, Scope]
+
 // ReadScope reads matchConstraints or matchResources.
 func ReadScope(tree *manifest.Node) Scope {
+	s, _ := scopes.Do(tree, func() (Scope, error) { return readScope(tree), nil })
+	return s
+}
+
+func readScope(tree *manifest.Node) Scope {
 	s := Scope{tree: tree, namespaces: labels.Everything(), objects: labels.Everything()}
 	if tree.IsNull() {
 		return s
@@ -39,6 +50,16 @@ func ReadScope(tree *manifest.Node) Scope {
 		}
 	}
 	return s
+}
+
+// MayHold is a quick test of whether any object of a resource can be in the scope.
+func (s Scope) MayHold(resource schema.GroupResource) bool {
+	names := func(list []string, name string) bool {
+		return slices.ContainsFunc(list, func(item string) bool { return strings.HasPrefix(item, name) || strings.HasPrefix(item, "*") })
+	}
+	return len(s.ResourceRules) == 0 || slices.ContainsFunc(s.ResourceRules, func(rule registration.NamedRuleWithOperations) bool {
+		return names(rule.APIGroups, resource.Group) && names(rule.Resources, resource.Resource)
+	})
 }
 
 // Holds reports whether an object is in the scope. With a fault that is not known.

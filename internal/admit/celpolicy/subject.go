@@ -18,6 +18,7 @@ import (
 	"landfall/internal/admit/ruling"
 	"landfall/internal/cluster"
 	"landfall/internal/manifest"
+	"landfall/internal/once"
 )
 
 // A Subject is an object on its way in. One goroutine has it.
@@ -83,14 +84,22 @@ func (s *Subject) IsExempt() bool {
 	return s.Attributes.GetKind().Group == registration.GroupName && rules.IsExemptAdmissionConfigurationResource(s.Attributes)
 }
 
+// defaulted has trees without positions, by the content that they were made of.
+var defaulted once.Map[manifest.Digest, *manifest.Node]
+
 // WithDefaults returns an object of a built-in kind as the server has it by the time that policies see it.
 func WithDefaults(object manifest.Object) manifest.Object {
-	typed, ok := builtin.TypedObject(object)
-	if !ok || object.Kind() == "Secret" { // its values must stay as they are
+	if object.Node == nil || object.Kind() == "Secret" { // its values must stay as they are
 		return withSecretDefaults(object)
 	}
-	tree, err := manifest.FromValue(withTolerations(typed), object.At)
-	if err != nil {
+	tree, _ := defaulted.Do(object.Digest(), func() (*manifest.Node, error) {
+		typed, ok := builtin.TypedObject(object)
+		if !ok {
+			return nil, nil
+		}
+		return manifest.FromValue(withTolerations(typed), manifest.Position{})
+	})
+	if tree == nil {
 		return object
 	}
 	return manifest.Object{Node: tree.PlacedLike(object.Node)}
