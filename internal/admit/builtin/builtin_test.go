@@ -133,6 +133,14 @@ func TestFieldsAndValues(t *testing.T) {
 	})
 }
 
+func TestRulesThatCameLater(t *testing.T) {
+	policy := object("networking.k8s.io/v1", "NetworkPolicy", "spec: {podSelector: {matchExpressions: [{key: a, operator: In, values: [a b]}]}}")
+	play(t, map[string]scene{
+		"a selector's value": {object: policy, want: "error invalid 4"},
+		"before the rule":    {cluster: "1.24", object: policy, want: "warning invalid 4"},
+	})
+}
+
 func TestPods(t *testing.T) {
 	play(t, map[string]scene{
 		"privileged without escalation": {object: pod("securityContext: {privileged: true, allowPrivilegeEscalation: false}", ""), want: "error refused 5…is invalid"},
