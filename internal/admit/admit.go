@@ -63,6 +63,9 @@ func New(c *cluster.View, plugins ...Plugin) *Server {
 	if gap, unread := c.Unread(webhookKind, ""); unread {
 		s.unchecked = append(s.unchecked, finding.Unchecked{At: gap.At, Reason: "webhooks may change pods: " + gap.Text})
 	}
+	for _, gap := range c.UnreadPolicies() {
+		s.unchecked = append(s.unchecked, finding.Unchecked{At: gap.At, Reason: "policies may change or refuse objects: " + gap.Text})
+	}
 	if gap, assumed := c.RuntimeAssumed(); assumed {
 		reason := fmt.Sprintf("the runtime is taken to be %s, unless --runtime names another: %s", c.Runtime, gap.Text)
 		s.unchecked = append(s.unchecked, finding.Unchecked{At: gap.At, Reason: reason})

@@ -126,6 +126,19 @@ func (c *View) Unread(kind, namespace string) (manifest.Note, bool) {
 	return manifest.Note{}, false
 }
 
+// UnreadPolicies says, for each kind of policy that a snapshot could not list, why not.
+func (c *View) UnreadPolicies() (gaps []manifest.Note) {
+	for _, s := range c.given.snapshots {
+		for _, kind := range s.Get("unknown").Keys() {
+			isPolicy := strings.HasSuffix(kind, "kyverno.io") || strings.HasSuffix(kind, ".gatekeeper.sh") || strings.HasSuffix(kind, "AdmissionPolicyBinding")
+			if gap, unread := c.Unread(kind, ""); isPolicy && unread {
+				gaps = append(gaps, gap)
+			}
+		}
+	}
+	return gaps
+}
+
 // RuntimeAssumed says why a snapshot could not tell the runtime, if that leaves it open.
 func (c *View) RuntimeAssumed() (manifest.Note, bool) {
 	gap, unread := c.Unread("Node", "")

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
+	"strings"
 
 	"landfall/internal/admit/celpolicy"
 	"landfall/internal/cluster"
@@ -19,7 +20,7 @@ func (s *Subject) Get(id manifest.ID) (map[string]any, error) {
 	case presence == cluster.Unknown || len(entry.Rivals) > 0 || s.View.MayBeElsewhere(entry):
 		return nil, Needs("%s, which is not in sight", id.Ref())
 	}
-	return s.other(entry.Object, cmp.Or(entry.Namespace(), id.Namespace))
+	return s.whole(entry, cmp.Or(entry.Namespace(), id.Namespace))
 }
 
 // ErrUnlisted is for a kind whose objects are not known.
@@ -35,7 +36,7 @@ func (s *Subject) List(group, kind, namespace string) ([]any, error) {
 		if isSubject || s.View.MayBeElsewhere(entry) || namespace != "" && entry.Namespace() != namespace {
 			continue
 		}
-		item, err := s.other(entry.Object, entry.Namespace())
+		item, err := s.whole(entry, entry.Namespace())
 		if err != nil {
 			return nil, err
 		}
@@ -45,6 +46,14 @@ func (s *Subject) List(group, kind, namespace string) ([]any, error) {
 		return nil, fmt.Errorf("%w %s", ErrUnlisted, kind)
 	}
 	return items, nil
+}
+
+// whole is other, unless a snapshot holds the object. That keeps a part of it, which is enough only of a class.
+func (s *Subject) whole(entry cluster.Entry, namespace string) (map[string]any, error) {
+	if _, held := s.View.Held(entry.ID(namespace)); entry.From == cluster.Stored && !held && !strings.HasSuffix(entry.Kind(), "Class") {
+		return nil, Needs("all of %s, of which a snapshot has a part", entry.Ref())
+	}
+	return s.other(entry.Object, namespace)
 }
 
 // other returns an object for a policy to read, unless it holds a value that is secret or not known.

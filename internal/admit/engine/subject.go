@@ -52,6 +52,9 @@ func newSubject(view *cluster.View, request admit.Request) *Subject {
 	if request.Source != nil {
 		s.Set(manifest.Object{Node: request.Source.AsCreated(s.Written.Node)})
 	}
+	if request.IsSecret != nil { // a match would tell of a value too
+		s.Set(s.Input().Hide(s.Written))
+	}
 	s.GroupVersionKind, s.Name, s.Namespace = s.Attributes.GetKind(), s.Written.Name(), s.Attributes.GetNamespace()
 	return s
 }

@@ -84,10 +84,17 @@ func (c *constraint) judgeRego(s *engine.Subject, parameters *manifest.Node) ([]
 	}
 	var inventory map[string]any
 	var unknown error
+	var unknowns []*ast.Term
 	if p.words["inventory"] {
 		inventory, unknown = c.installed.inventory(s, p.words)
 	}
-	messages, err := p.violations(input, inventory, unknown != nil)
+	if unknown != nil {
+		unknowns = append(unknowns, ast.MustParseTerm("data.inventory"))
+	}
+	if p.words["userInfo"] && s.UnknownUser() != nil {
+		unknown, unknowns = s.UnknownUser(), append(unknowns, ast.MustParseTerm("input.review.userInfo"))
+	}
+	messages, err := p.violations(input, inventory, unknowns)
 	if err != nil {
 		return nil, err
 	}
@@ -105,9 +112,6 @@ func (c *constraint) judgeRego(s *engine.Subject, parameters *manifest.Node) ([]
 }
 
 func (p *regoProgram) inputOf(s *engine.Subject, parameters *manifest.Node) (_ ast.Value, err error) {
-	if p.words["userInfo"] && s.UnknownUser() != nil {
-		return nil, s.UnknownUser()
-	}
 	if err := s.BlindSpot(func() engine.Words { return p.words }); err != nil {
 		return nil, err
 	}
@@ -125,8 +129,8 @@ func (p *regoProgram) inputOf(s *engine.Subject, parameters *manifest.Node) (_ a
 	return ast.InterfaceToValue(input)
 }
 
-// violations returns their messages. If the inventory is not known, they are those that there are whatever it holds.
-func (p *regoProgram) violations(input ast.Value, inventory map[string]any, unknown bool) ([]string, error) {
+// violations returns their messages. They are those that there are whatever the unknowns hold.
+func (p *regoProgram) violations(input ast.Value, inventory map[string]any, unknowns []*ast.Term) ([]string, error) {
 	if p.exhausted.Load() {
 		return nil, engine.ErrTooLarge
 	}
@@ -141,8 +145,8 @@ func (p *regoProgram) violations(input ast.Value, inventory map[string]any, unkn
 	}
 	bodies, messages := []ast.Body{p.query}, map[string]bool{}
 	var err error
-	if unknown {
-		bodies, _, err = queryOf(p.query).WithUnknowns([]*ast.Term{ast.MustParseTerm("data.inventory")}).WithPartialNamespace("partial").PartialRun(ctx)
+	if len(unknowns) > 0 {
+		bodies, _, err = queryOf(p.query).WithUnknowns(unknowns).WithPartialNamespace("partial").PartialRun(ctx)
 		bodies = p.certain(bodies)
 	}
 	for i := 0; i < len(bodies) && err == nil; i++ {
@@ -168,7 +172,7 @@ func (p *regoProgram) certain(rests []ast.Body) (kept []ast.Body) {
 			return expression.Negated || !expression.IsEquality() || !slices.ContainsFunc(expression.Operands(), isVariable)
 		})
 		ast.WalkRefs(rest, func(ref ast.Ref) bool {
-			conditional = conditional || !ref.IsGround() || ref.HasPrefix(ast.MustParseRef("data.inventory"))
+			conditional = conditional || !ref.IsGround() || ref.HasPrefix(ast.MustParseRef("data.inventory")) || ref.HasPrefix(ast.InputRootRef)
 			return conditional
 		})
 		if compiled, err := p.compiler.QueryCompiler().Compile(rest); err == nil && !conditional && len(rest) <= 2 {

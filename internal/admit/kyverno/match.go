@@ -8,6 +8,7 @@ import (
 	"github.com/kyverno/kyverno/ext/wildcard"
 	"k8s.io/apimachinery/pkg/labels"
 
+	"landfall/internal/admit/celpolicy"
 	"landfall/internal/admit/engine"
 	"landfall/internal/cluster"
 	"landfall/internal/manifest"
@@ -51,6 +52,7 @@ func matchesFilter(filter *manifest.Node, s *engine.Subject) (bool, error) {
 	}
 	return engine.All(
 		func() (bool, error) { return s.HasLabels(concrete(resources.Get("selector"), s.Written)) },
+		func() (bool, error) { return hasAnnotations(resources.Get("annotations"), s) },
 		func() (bool, error) { return inNamespaces(resources.Get("namespaceSelector"), s) },
 		func() (bool, error) {
 			if byRole {
@@ -85,17 +87,26 @@ func inNamespaces(selector *manifest.Node, s *engine.Subject) (bool, error) {
 	return s.HomeHasLabels(concrete(selector, s.View.Namespace(s.Namespace).Object))
 }
 
-// describes looks at the object's kind, names and annotations.
+// describes looks at the object's kind and names.
 func describes(resources *manifest.Node, s *engine.Subject) bool {
 	allows := func(field, value string) bool {
 		return resources.Get(field).IsEmpty() || matchesAny(resources.Get(field).Strings(), value)
 	}
 	kinds, name := resources.Get("kinds").Items(), resources.Get("name").String()
 	return (len(kinds) == 0 || slices.ContainsFunc(kinds, func(kind *manifest.Node) bool { return isKind(kind.Text, s) })) &&
-		allows("operations", s.Operation()) && allows("names", s.Name) && allows("namespaces", s.Home()) && (name == "" || wildcard.Match(name, s.Name)) &&
-		!slices.ContainsFunc(resources.Get("annotations").Fields(), func(wanted *manifest.Node) bool {
-			return entryLike(wanted, s.Written.Get("metadata", "annotations")) == nil
-		})
+		allows("operations", s.Operation()) && allows("names", s.Name) && allows("namespaces", s.Home()) && (name == "" || wildcard.Match(name, s.Name))
+}
+
+func hasAnnotations(wanted *manifest.Node, s *engine.Subject) (held bool, unknown error) {
+	annotations := s.Written.Get("metadata", "annotations")
+	for _, one := range wanted.Fields() {
+		if celpolicy.IsBlank(entryLike(manifest.NewString("*", one.At).Named(one.Key), annotations)) && one.Text != "*" {
+			unknown = engine.Needs("annotation %s, which is secret or filled in later", one.Key)
+		} else if entryLike(one, annotations) == nil {
+			return false, nil
+		}
+	}
+	return unknown == nil, unknown
 }
 
 func matchesAny(patterns []string, text string) bool {

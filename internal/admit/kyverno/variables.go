@@ -38,7 +38,9 @@ func newScope(s *engine.Subject) *scope {
 func builtins(s *engine.Subject) map[string]any {
 	if s.Memo == nil {
 		namespace, name, _ := serviceaccount.SplitUsername(s.Request.User.User) // both are empty for any other user
-		s.Memo = map[string]any{"request": withFloats(s.Review()), "serviceAccountNamespace": namespace, "serviceAccountName": name}
+		request := s.Review()
+		request["namespace"], request["name"] = s.Home(), s.Name // even if they are empty
+		s.Memo = map[string]any{"request": withFloats(request), "serviceAccountNamespace": namespace, "serviceAccountName": name}
 	}
 	return s.Memo.(map[string]any)
 }

@@ -118,6 +118,11 @@ func TestGatekeeperDecidesAsItsSettingsSay(t *testing.T) {
 		"inventory":    {regoConstraint(`not data.inventory.cluster.x; msg := "no"`, pods), policyPod, "unchecked: .*inventory.*"},
 		"any inventory": {regoConstraint(`msg := words }
 words := concat(",", [n | data.inventory.cluster[n]]) { data.inventory.cluster } else := "no" { true`, pods), policyPod, "error.*: no"},
+		"requester": {regoConstraint(`input.review.userInfo.username != "ann"; msg := "no"`, pods), policyPod, "unchecked: .*which --as names"},
+		"in a function": {regoConstraint(`not admin(input.review); msg := "no" }
+admin(review) { review.userInfo.username == "ann"`, pods), policyPod, "unchecked: .*which --as names"},
+		"any requester": {regoConstraint(`input.review.userInfo.username != "ann"; msg := "who" }
+violation[{"msg": "no"}] { true`, pods), policyPod, "error.*: no"},
 		"label":        {mutator("AssignMetadata", `metadata.labels."a.b/c"`, "assign: {value: x}"), policyPod, "changed: metadata.labels.a.b/c"},
 		"label is set": {mutator("AssignMetadata", "metadata.labels.app", "assign: {value: x}"), policyPod, ""},
 		"sidecar":      {mutator("Assign", "spec.containers[name: proxy].image", "assign: {value: envoy}"), policyPod, "changed: spec.containers.1.image\nchanged: spec.containers.1.name"},
@@ -173,10 +178,28 @@ func TestAPolicyNeverSeesASecretValue(t *testing.T) {
 		settings = "{apiVersion: v1, kind: ConfigMap, metadata: {name: s}, data: {password: decrypted!}}"
 	)
 	judgeAll(t, map[string]policyCase{
-		"a condition":   {denyIf("Secret", "{{request.object.data.password}}", ""), secret, "unchecked: .*secret or filled in later"},
-		"a message":     {denyIf("Secret", "y", "{{request.object.*.password|to_string(@)}}"), secret, `error.*: \["maskedsecret"\]`},
-		"another kind":  {denyIf("ConfigMap", "y", "{{to_upper(request.object.data.password)}}"), settings, "error.*: MASKEDSECRET"},
-		"Rego":          {regoConstraint(`msg := input.review.object[_].password`, ""), secret, "error.*: maskedsecret"},
+		"a condition":  {denyIf("Secret", "{{request.object.data.password}}", ""), secret, "unchecked: .*secret or filled in later"},
+		"a message":    {denyIf("Secret", "y", "{{request.object.*.password|to_string(@)}}"), secret, `error.*: \["maskedsecret"\]`},
+		"another kind": {denyIf("ConfigMap", "y", "{{to_upper(request.object.data.password)}}"), settings, "error.*: MASKEDSECRET"},
+		"Rego":         {regoConstraint(`msg := input.review.object[_].password`, ""), secret, "error.*: maskedsecret"},
+		"a match": {
+			enforced("match: {any: [{resources: {kinds: [Pod], annotations: {pin: 'd*'}}}]}, " + needsTeam),
+			strings.Replace(policyPod, "labels: {app: web}", "annotations: {pin: decrypted!}", 1), "unchecked: .*annotation pin, which is secret.*",
+		},
+		"a patch": {
+			enforced(onPods+"mutate: {patchesJson6902: '[{op: copy, from: /metadata/annotations/pin, path: /metadata/annotations/b}]'}") + clusterPolicy("q", "Enforce", onPods+"validate: {message: '{{to_upper(request.object.metadata.annotations.b)}}', deny: {}}"),
+			strings.Replace(policyPod, "labels: {app: web}", "annotations: {pin: decrypted!}", 1), "(?s)error.*: MASKEDSECRET.*",
+		},
 		"CEL's look-up": {secret + "\n---\n" + validatingPolicy("pods", "resource.Get('v1', 'secrets', 'default', 's').data.password == ''"), policyPod, "unchecked: .*secret.*"},
+	})
+}
+
+func TestPoliciesMindWhatASnapshotLacks(t *testing.T) {
+	const header = "{apiVersion: landfall/v2, kind: Snapshot, platform: kubernetes, kubernetes: '1.36', listed: [ServiceAccount]}\n---\n"
+	account := "{apiVersion: v1, kind: ServiceAccount, metadata: {name: default, namespace: default}}\n---\n"
+	readsAccount := validatingPolicy("pods", "has(resource.Get('v1', 'serviceaccounts', 'default', 'default').imagePullSecrets)")
+	checkArrivals(t, map[string]arrival{
+		"a part of an object": {object: policyPod, file: header + account + readsAccount, want: []string{"of which a snapshot has a part"}, unwanted: []string{"error"}},
+		"a whole one":         {object: policyPod, file: account + readsAccount, want: []string{"error[policy-denied]"}},
 	})
 }
