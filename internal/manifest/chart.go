@@ -16,6 +16,8 @@ type ChartRelease struct {
 	// Values is the map of the user's values that wins over all others, and so the place
 	// to set a key. Its Key is empty if it is a whole file. It is nil if there is none.
 	Values *Node
+	// Layers are all of the user's values.
+	Layers []*Node
 	// Defaults is the chart's own values.yaml, or nil.
 	Defaults *Node
 	// Random says that the templates can make up values, so that two renderings may differ.

@@ -26,14 +26,18 @@ func (p *Planner) Masked() *Planner {
 func (p *Planner) hideDerived(ctx context.Context, paths []string, plan *Plan) error {
 	secrets := p.options.Render.Secrets
 	var keys map[string]bool
+	var inFiles []*manifest.Node
 	if p.options.HidesPlainSecrets {
-		keys = plan.secretKeys()
+		keys, inFiles = plan.secretsOfCharts()
 	}
-	if p.options.Hide == nil || !secrets.Used() && !p.readsPlainSecret.Load() && len(keys) == 0 {
+	if p.options.Hide == nil || !secrets.Used() && !p.readsPlainSecret.Load() && len(keys)+len(inFiles) == 0 {
 		return nil
 	}
 	masked := p.Masked()
 	masked.secretKeys = keys
+	if len(inFiles) > 0 {
+		masked = masked.WithEdits(withoutValues(p.Files(), inFiles))
+	}
 	twin, err := masked.make(ctx, paths)
 	if err != nil {
 		return fmt.Errorf("cannot tell which values are secret, since the render fails with them masked: %w", err)

@@ -1,11 +1,14 @@
 package plan
 
 import (
+	"path/filepath"
 	"slices"
 	"strings"
 
 	"landfall/internal/manifest"
+	"landfall/internal/once"
 	"landfall/internal/secret"
+	"landfall/internal/source"
 )
 
 // This file extends secrets.go to the Secrets that are not encrypted, for a report that shows objects.
@@ -60,29 +63,72 @@ func maskStrings(node *manifest.Node, isSecret func(*manifest.Node) bool) *manif
 	return node.MapChildren(func(child *manifest.Node) *manifest.Node { return maskStrings(child, isSecret) })
 }
 
-// secretKeys returns the places of the user's values that charts have put into Secrets.
-func (p *Plan) secretKeys() map[string]bool {
-	keys := map[string]bool{}
+// secretsOfCharts finds the values that charts have put into Secrets. A twin masks those that a deployer
+// gives by their places, and the others, as a chart's defaults and those of helmCharts, in their files.
+func (p *Plan) secretsOfCharts() (places map[string]bool, inFiles []*manifest.Node) {
+	places = map[string]bool{}
 	for _, unit := range p.context {
-		if len(unit.rendering.recipe.Release.Values) == 0 {
-			continue
-		}
-		var given []*manifest.Node
+		var given, written []*manifest.Node
 		for _, object := range unit.Objects {
-			if object.Is("", "Secret") {
-				given = append(given, secretValues(object)...)
+			if !object.Is("", "Secret") {
+				continue
+			}
+			given = append(given, secretValues(object)...)
+			if at := object.At; at.Known() && at.Source.Chart != nil {
+				written = slices.Concat(written, at.Source.Chart.Layers, []*manifest.Node{at.Source.Chart.Defaults})
 			}
 		}
-		for _, tree := range unit.rendering.recipe.Release.Values {
-			tree.Find(func(node *manifest.Node) bool {
-				if isSecretValue(node, given) {
-					keys[keyOfValue(node)] = true
-				}
-				return false
-			})
+		for _, node := range secretsAmong(unit.rendering.recipe.Release.Values, given) {
+			places[keyOfValue(node)] = true
+		}
+		for _, node := range secretsAmong(once.DropRepeats(written), given) {
+			if !places[keyOfValue(node)] && node.At.Known() && node.At.Source.Origin == "" && filepath.IsAbs(node.At.File()) {
+				inFiles = append(inFiles, node)
+			}
 		}
 	}
-	return keys
+	return places, inFiles
+}
+
+func secretsAmong(trees, given []*manifest.Node) (found []*manifest.Node) {
+	for _, tree := range trees {
+		tree.Find(func(node *manifest.Node) bool {
+			if isSecretValue(node, given) {
+				found = append(found, node)
+			}
+			return false
+		})
+	}
+	return found
+}
+
+// withoutValues returns the files that some values are written in, with placeholders in their stead.
+func withoutValues(files *source.FS, values []*manifest.Node) map[string][]byte {
+	lines := map[string][]string{}
+	for _, value := range values {
+		path := value.At.File()
+		if file, err := files.Read(path); err == nil && lines[path] == nil {
+			lines[path] = strings.Split(string(file.Text), "\n")
+		}
+		parts := strings.Split(strings.TrimSpace(value.Text), "\n")
+		for i := max(value.At.Line-1, 0); i < min(value.At.Line+len(parts), len(lines[path])); i++ {
+			line := lines[path][i]
+			start := 0
+			if _, rest, hasKey := strings.Cut(line, value.Key+":"); hasKey && i == value.At.Line-1 {
+				start = len(line) - len(rest)
+			}
+			if part := strings.TrimSpace(line); i >= value.At.Line && slices.Contains(parts, part) && part != "" {
+				lines[path][i] = strings.Replace(line, part, secret.Placeholder, 1)
+			} else if i == value.At.Line-1 {
+				lines[path][i] = line[:start] + strings.Replace(line[start:], value.Text, secret.Placeholder, 1)
+			}
+		}
+	}
+	edits := map[string][]byte{}
+	for path, text := range lines {
+		edits[path] = []byte(strings.Join(text, "\n"))
+	}
+	return edits
 }
 
 // SecretTexts returns the values of the plan's Secrets, also of those within other objects.

@@ -92,7 +92,7 @@ func (c *Chart) renderInTurn(ctx context.Context, release Release, turn sync.Loc
 	}
 	place := c.newPlacer(resolved, &manifest.ChartRelease{
 		Name: c.Name(), Values: release.Editable, Defaults: last(c.defaults), Random: templates.random || release.NameTemplate != "",
-		Installation: installation.ID, Historic: templates.historic,
+		Installation: installation.ID, Historic: templates.historic, Layers: resolved.layers,
 	})
 	for _, one := range documents {
 		if err := place.read(one); err != nil {
