@@ -32,6 +32,7 @@ var suites = map[string]func(*session) error{
 	"kubeconform": kubeconformSuite,
 	"kyverno":     kyvernoSuite,
 	"lean":        leanSuite,
+	"review":      reviewSuite,
 	"secrets":     secretsSuite,
 	"slow-roots":  slowRootsSuite,
 	"start":       startSuite,

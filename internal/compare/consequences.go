@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"landfall/internal/check"
+	"landfall/internal/finding"
 	"landfall/internal/manifest"
 	"landfall/internal/once"
 )
@@ -85,6 +86,9 @@ func dataOf(object manifest.Object) string {
 
 // rollout says what becomes of a workload's running pods.
 func (d *differ) rollout() (Effect, string) {
+	if d.now.Is("batch", "Job") && slices.ContainsFunc(d.found, isInTemplate) {
+		return Recreated, jobRunsAgain
+	}
 	if !slices.Contains([]string{"Deployment", "StatefulSet", "DaemonSet", "Rollout", "DeploymentConfig"}, d.now.id.Kind) {
 		return "", ""
 	}
@@ -97,7 +101,7 @@ func (d *differ) rollout() (Effect, string) {
 	}
 	var causes []string
 	for _, found := range d.found {
-		if path := found.path; len(path) > 2 && path[0] == "spec" && path[1] == "template" {
+		if isInTemplate(found) {
 			causes = append(causes, d.restartCause(found))
 		}
 	}
@@ -105,6 +109,12 @@ func (d *differ) rollout() (Effect, string) {
 		return "", ""
 	}
 	return Restarted, "for its " + briefly(once.DropRepeats(causes))
+}
+
+const jobRunsAgain = "a Job's template cannot be changed, so it runs again if it is made anew"
+
+func isInTemplate(found difference) bool {
+	return len(found.path) > 2 && found.path[0] == "spec" && found.path[1] == "template"
 }
 
 func (d *differ) restartCause(found difference) string {
@@ -142,12 +152,13 @@ func imageChange(was, now string) string {
 	return oldName + " → " + newName
 }
 
-// recreations are the objects whose update the API server would refuse.
-func recreations(result *check.Result) (all []Consequence) {
+// withRecreations adds the objects whose update the API server would refuse.
+func withRecreations(all []Consequence, result *check.Result) []Consequence {
 	for _, found := range slices.Concat(result.Findings, result.Accepted) {
-		if found.Rule != "immutable" {
+		if found.Rule != finding.Immutable {
 			continue
 		}
+		all = slices.DeleteFunc(all, func(c Consequence) bool { return c.Text == jobRunsAgain && c.Places[0].Object == found.Object })
 		consequence := Consequence{Kind: Recreated, Text: found.Message}
 		for _, unit := range found.Units {
 			consequence.Places = append(consequence.Places, Place{unit, found.Object})

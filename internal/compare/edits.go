@@ -25,6 +25,7 @@ type edits struct {
 	added, removed map[lineKey]manifest.Position
 	encrypted      map[string]bool
 	near           map[*plan.Unit][]edit
+	inputs         map[*plan.Unit][]string
 }
 
 type lineKey struct {
@@ -41,7 +42,7 @@ type edit struct {
 func newEdits(now, then *source.FS) *edits {
 	e := &edits{
 		files: now.Since(then), lines: map[string][]edit{}, added: map[lineKey]manifest.Position{}, removed: map[lineKey]manifest.Position{},
-		encrypted: map[string]bool{}, near: map[*plan.Unit][]edit{},
+		encrypted: map[string]bool{}, near: map[*plan.Unit][]edit{}, inputs: map[*plan.Unit][]string{},
 	}
 	for _, path := range e.files {
 		current, _ := now.Read(path) // either may be absent
@@ -98,10 +99,12 @@ func (e *edits) cause(p pair, was, now *manifest.Node) manifest.Position {
 	}
 	node, near := cmp.Or(now, was), slices.Concat(e.nearTo(p.now.unit), e.nearTo(p.was.unit))
 	if strings.Contains(node.Text, "\n") { // a generator's file
-		if i := slices.IndexFunc(near, func(line edit) bool {
-			return filepath.Base(line.at.File()) == node.Key || strings.Contains(now.String(), line.text) != strings.Contains(was.String(), line.text)
-		}); i >= 0 {
-			return near[i].at
+		inFile := func(line edit) bool { return filepath.Base(line.at.File()) == node.Key }
+		differs := func(line edit) bool {
+			return strings.Contains(now.String(), line.text) != strings.Contains(was.String(), line.text)
+		}
+		if at := cmp.Or(firstEdit(near, inFile), firstEdit(near, differs)); at.Known() {
+			return at
 		}
 	}
 	clues := []string{node.Text, filepath.Base(node.At.File()), filepath.Base(filepath.Dir(node.At.File())), node.Key}
@@ -112,8 +115,8 @@ func (e *edits) cause(p pair, was, now *manifest.Node) manifest.Position {
 	// A tag or a variable is a part of the value, and may be set in any file.
 	words := strings.FieldsFunc(node.Text, func(r rune) bool { return strings.ContainsRune(":@/ ", r) })
 	for _, clue := range slices.Concat(clues[:1], words[max(len(words)-1, 0):], clues[1:]) {
-		if i := slices.IndexFunc(near, func(line edit) bool { return len(clue) > 1 && strings.Contains(line.text, clue) }); i >= 0 {
-			return near[i].at
+		if at := firstEdit(near, func(line edit) bool { return len(clue) > 1 && strings.Contains(line.text, clue) }); at.Known() {
+			return at
 		}
 	}
 	if at := e.variableIn(node); at.Known() {
@@ -123,6 +126,54 @@ func (e *edits) cause(p pair, was, now *manifest.Node) manifest.Position {
 		return near[0].at
 	}
 	return origin(node)
+}
+
+func firstEdit(lines []edit, wanted func(edit) bool) manifest.Position {
+	if i := slices.IndexFunc(lines, wanted); i >= 0 {
+		return lines[i].at
+	}
+	return manifest.Position{}
+}
+
+// causeOfObject is cause for a whole object that comes or goes: its own first line, or else the entry that lists its file or a folder above that.
+func (e *edits) causeOfObject(p pair) manifest.Position {
+	object, lines := p.now, e.added
+	if object.Node == nil {
+		object, lines = p.was, e.removed
+	}
+	if at := lines[lineKey{object.At.File(), object.At.Line}]; at.Known() {
+		return at
+	}
+	if at := firstEdit(e.nearTo(object.unit), func(line edit) bool {
+		entry, isEntry := strings.CutPrefix(line.text, "- ")
+		return isEntry && source.Within(filepath.Join(filepath.Dir(line.at.File()), strings.Trim(entry, `"'`)), object.At.File())
+	}); at.Known() {
+		return at
+	}
+	return e.cause(p, p.was.Node, p.now.Node)
+}
+
+// regroups reports whether an object comes or goes only because its unit does, which nothing deploys and whose files are the same.
+func (e *edits) regroups(p pair, before, after *side) bool {
+	unit := p.latest().unit
+	key := keyOfUnit(unit)
+	return (p.was.Node == nil && before.units[key] == nil || p.now.Node == nil && after.units[key] == nil) &&
+		unit.By.Node == nil && unit.Cluster.Name == "" && len(e.nearTo(unit)) == 0 && len(e.inputsOf(unit)) == 0
+}
+
+// areInputs reports whether units are made of all the edited files. Any other, such as the settings, may bear on every verdict.
+func (e *edits) areInputs(sides ...*side) bool {
+	others := slices.Clone(e.files)
+	for _, s := range sides {
+		for _, unit := range s.Rendered() {
+			if len(others) == 0 {
+				return true
+			}
+			inputs := e.inputsOf(unit)
+			others = slices.DeleteFunc(others, func(path string) bool { return slices.Contains(inputs, path) })
+		}
+	}
+	return len(others) == 0
 }
 
 // variableIn returns the edit that sets a variable which a node's line uses.
@@ -188,11 +239,15 @@ func (e *edits) nearTo(unit *plan.Unit) []edit {
 
 // inputsOf returns the edited files that a unit is made of.
 func (e *edits) inputsOf(unit *plan.Unit) []string {
+	if found, known := e.inputs[unit]; known {
+		return slices.Clone(found)
+	}
 	inputs := unit.Inputs()
-	return slices.DeleteFunc(slices.Clone(e.files), func(path string) bool {
+	e.inputs[unit] = slices.DeleteFunc(slices.Clone(e.files), func(path string) bool {
 		return !slices.Contains(inputs.Files, path) && !(render.Inputs{Charts: inputs.Charts}).MayRead(path) &&
 			(!e.encrypted[path] || !slices.Contains(inputs.Kustomizations, filepath.Dir(path))) // a generator may name it
 	})
+	return slices.Clone(e.inputs[unit])
 }
 
 // touch reports whether a unit that does not build may read an edited file.

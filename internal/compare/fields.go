@@ -55,13 +55,13 @@ type difference struct {
 func (d *differ) change() Change {
 	switch {
 	case d.now.Node == nil:
-		return Change{Action: Removed, At: d.edits.cause(d.pair, d.was.Node, nil)}
+		return Change{Action: Removed, At: d.edits.causeOfObject(d.pair)}
 	case d.was.Node == nil:
 		body := d.now.Without("apiVersion").Without("kind").Without("metadata", "name").Without("metadata", "namespace")
 		if body.Get("metadata").IsEmpty() {
 			body = body.Without("metadata")
 		}
-		change := Change{Action: Added, At: d.edits.cause(d.pair, nil, d.now.Node)}
+		change := Change{Action: Added, At: d.edits.causeOfObject(d.pair)}
 		if d.now.id.Kind == crdKind {
 			change.Fields = []Field{{Path: "spec.versions", Action: Added, Note: versionsOf(d.now.Object)}}
 		} else if !body.IsEmpty() {
@@ -190,7 +190,7 @@ func (d *differ) show(field *Field, was, now *manifest.Node) {
 	default:
 		field.Lines = lineDiff(before, after)
 		if field.Lines == nil {
-			field.Note = "only its last line end changed"
+			field.Note = "only its line ends changed"
 		}
 	}
 }
@@ -237,6 +237,7 @@ func (d *differ) shown(node *manifest.Node, isSecret, hidden bool) *manifest.Nod
 func lineDiff(before, after string) (lines []string) {
 	const context = 2
 	ended := func(text string) string {
+		text = strings.ReplaceAll(text, "\r\n", "\n")
 		if text == "" || strings.HasSuffix(text, "\n") {
 			return text
 		}

@@ -5,9 +5,11 @@ import (
 	"fmt"
 	"regexp"
 	"slices"
+	"strings"
 	"sync"
 
 	"landfall/internal/cluster"
+	"landfall/internal/finding"
 	"landfall/internal/manifest"
 	"landfall/internal/plan"
 )
@@ -79,13 +81,13 @@ func (s *side) hasLost(unit *plan.Unit) bool {
 // mayHide reports whether the side may have more objects of the other side's unit than it shows.
 func (s *side) mayHide(unit *plan.Unit) bool {
 	if own := s.byOwner[ownerKey(unit)]; len(own) > 0 {
-		return slices.ContainsFunc(own, func(twin *plan.Unit) bool { return twin.IsIncomplete() && !lacksTheSame(twin, unit) })
+		return slices.ContainsFunc(own, func(twin *plan.Unit) bool { return twin.IsIncomplete() && !lacksNoMore(twin, unit) })
 	}
 	return unit.Parent != nil && (s.hasLost(unit) || s.mayHide(unit.Parent))
 }
 
-// lacksTheSame reports whether two sides of a unit lack only the same things that could not be fetched, so that the rest compares.
-func lacksTheSame(a, b *plan.Unit) bool {
+// lacksNoMore reports whether one side of a unit lacks only things that could not be fetched for the other either, so that the rest compares.
+func lacksNoMore(a, b *plan.Unit) bool {
 	unread := func(unit *plan.Unit) (reasons []string) {
 		for _, item := range unit.Unchecked {
 			if item.Blocking {
@@ -94,7 +96,11 @@ func lacksTheSame(a, b *plan.Unit) bool {
 		}
 		return reasons
 	}
-	return len(a.Findings) == 0 && len(a.Judged) > 0 && unread(a) != nil && slices.Equal(unread(a), unread(b))
+	failed := slices.ContainsFunc(a.Findings, func(found finding.Finding) bool {
+		return found.Rule == finding.BuildFailed && found.Key != plan.RestrictionKey
+	})
+	ours, theirs := unread(a), unread(b)
+	return !failed && len(a.Judged) > 0 && ours != nil && !slices.ContainsFunc(ours, func(reason string) bool { return !slices.Contains(theirs, reason) })
 }
 
 // A member is an object in its unit. The zero value stands for an absent one.
@@ -134,7 +140,7 @@ func (s *side) members(other *side) (all []member) {
 		for _, object := range unit.Objects {
 			id := object.ID(unit.Namespace)
 			id.Name = cmp.Or(id.Name, object.Get("metadata", "generateName").String())
-			if namespaced, known := scopes.Namespaced(object); known && !namespaced {
+			if namespaced, known := scopes.Namespaced(object); known && !namespaced || !known && object.Namespace() == "" && strings.HasPrefix(id.Kind, "Cluster") && id.Kind != "Cluster" {
 				id.Namespace = ""
 			}
 			all = append(all, member{object, unit, id, asked[object]})
@@ -149,6 +155,14 @@ var hashSuffix = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompil
 func unhashed(id manifest.ID) manifest.ID {
 	if id.Group == "" && (id.Kind == "ConfigMap" || id.Kind == "Secret") {
 		id.Name = hashSuffix().ReplaceAllString(id.Name, "")
+	}
+	return id
+}
+
+// withoutGroup is for the kinds of which an object has no apiVersion, or the old group extensions. It stays itself when that is mended.
+func withoutGroup(id manifest.ID, kinds map[string]bool) manifest.ID {
+	if kinds[id.Kind] {
+		id.Group = ""
 	}
 	return id
 }
@@ -168,12 +182,17 @@ func pairObjects(before, after *side) []pair {
 		return unitKey{cluster: m.unit.Cluster.Name}
 	}
 	olds, news := before.members(after), after.members(before)
+	typeless := map[string]bool{}
+	for _, m := range slices.Concat(olds, news) {
+		typeless[m.id.Kind] = typeless[m.id.Kind] || m.Get("apiVersion") == nil || m.id.Group == "extensions"
+	}
 	var pairs []pair
 	for _, keyOf := range []func(member) matchKey{
 		func(m member) matchKey { return matchKey{keyOfUnit(m.unit), m.id} },
 		func(m member) matchKey { return matchKey{keyOfUnit(m.unit), unhashed(m.id)} },
 		func(m member) matchKey { return matchKey{inCluster(m), m.id} },
 		func(m member) matchKey { return matchKey{inCluster(m), unhashed(m.id)} },
+		func(m member) matchKey { return matchKey{keyOfUnit(m.unit), withoutGroup(m.id, typeless)} },
 	} {
 		olds, news = match(olds, news, keyOf, func(was, now member) { pairs = append(pairs, pair{was, now}) })
 	}
@@ -187,12 +206,14 @@ func pairObjects(before, after *side) []pair {
 			pairs = append(pairs, pair{now: now})
 		}
 	}
-	pairs = slices.DeleteFunc(pairs, func(p pair) bool {
-		isUnsound := func(m member) bool { return m.unit != nil && m.unit.Partial && len(m.unit.Judged) == 0 }
-		return !p.was.asked && !p.now.asked || isUnsound(p.was) || isUnsound(p.now)
-	})
 	slices.SortStableFunc(pairs, func(a, b pair) int { return compareUnits(a.latest().unit, b.latest().unit) })
 	return pairs
+}
+
+// isUnasked is true of a pair that the user's paths do not bear on, or of which one side is not sure to be as it is here.
+func isUnasked(p pair) bool {
+	isUnsound := func(m member) bool { return m.unit != nil && m.unit.Partial && len(m.unit.Judged) == 0 }
+	return !p.was.asked && !p.now.asked || isUnsound(p.was) || isUnsound(p.now)
 }
 
 // match joins the items that have one key, in order, and returns the rest.

@@ -51,6 +51,8 @@ type Change struct {
 	// At is the line that adds or removes the object. The fields of a changed one have their own.
 	At     manifest.Position
 	Fields []Field
+	// Regrouped is set where an unchanged base that nothing deploys has only become a root, or ceased to be one.
+	Regrouped bool
 }
 
 // IsQuiet reports whether the change is all noise.
@@ -70,16 +72,26 @@ func (r *Review) IsPartial() bool {
 func Diff(ctx context.Context, options check.Options, paths []string, ref, cache string) (review *Review, err error) {
 	options.Plan.Render.Charts.Cluster, options.Plan.HidesPlainSecrets = &sameLuck{}, true
 	decrypted := options.Plan.Render.Secrets.Mode() == secret.Decrypt
-	err = withSides(ctx, check.New(options), paths, ref, cache, func(s sides) { review = s.review(decrypted) })
+	err = withSides(ctx, check.New(options), paths, ref, cache, func(s *sides) error {
+		before, after, edits := newSide(s.earlier), newSide(s.made), newEdits(s.current.Files(), s.past.Files())
+		pairs := pairObjects(before, after)
+		wanted := reached(before, after, pairs, edits)
+		judged, err := s.current.Planned(ctx, s.made, wanted)
+		if err != nil {
+			return err
+		}
+		if err := s.judgeEarlier(ctx, judged, wanted); err != nil {
+			return err
+		}
+		review = s.review(before, after, slices.DeleteFunc(pairs, isUnasked), edits, decrypted)
+		return nil
+	})
 	return review, err
 }
 
-func (s sides) review(decrypted bool) *Review {
-	before, after := newSide(s.before.Plan), newSide(s.after.Plan)
-	edits := newEdits(s.now, s.then)
+func (s *sides) review(before, after *side, pairs []pair, edits *edits, decrypted bool) *Review {
 	secrets := secret.NewRedactor(slices.Concat(s.before.Plan.SecretTexts(), s.after.Plan.SecretTexts())...)
 	review := &Review{Result: s.result, Cleared: cleared(s.before, s.after), Redact: secrets.Redact}
-	pairs := pairObjects(before, after)
 	renames, resealed := renamesIn(pairs), map[string]bool{}
 	var changes grouping[Change]
 	var effects grouping[Consequence]
@@ -91,14 +103,18 @@ func (s sides) review(decrypted bool) *Review {
 			continue
 		}
 		changed = append(changed, p)
+		change.Regrouped = edits.regroups(p, before, after)
 		first := changes.first(p.origin()+change.signature(), change)
 		first.Places = append(first.Places, p.place())
+		if change.Regrouped {
+			continue
+		}
 		for _, effect := range d.consequences(after) {
 			first := effects.first(fmt.Sprint(p.origin(), effect.Kind, effect.Text), effect)
 			first.Places = append(first.Places, p.place())
 		}
 	}
-	review.Changes, review.Consequences = changes.items, slices.Concat(effects.items, recreations(s.result))
+	review.Changes, review.Consequences = changes.items, withRecreations(effects.items, s.result)
 	slices.SortStableFunc(review.Changes, func(a, b Change) int { return comparePlaces(a.Places, b.Places) })
 	slices.SortStableFunc(review.Consequences, func(a, b Consequence) int {
 		return slices.Index(Effects(), a.Kind) - slices.Index(Effects(), b.Kind)
@@ -109,7 +125,7 @@ func (s sides) review(decrypted bool) *Review {
 
 // signature is equal for changes that read alike.
 func (c Change) signature() string {
-	text := fmt.Appendf(nil, "%s %s", c.Action, c.At)
+	text := fmt.Appendf(nil, "%s %s %t", c.Action, c.At, c.Regrouped)
 	for _, f := range c.Fields {
 		text = fmt.Appendf(text, "%q %s %s %q %q %q %q", f.Path, f.Action, f.At, f.Before, f.After, f.Lines, f.Note)
 	}
@@ -153,11 +169,8 @@ func compareUnits(a, b *plan.Unit) int {
 	return cmp.Compare(deployerOf(a), deployerOf(b))
 }
 
-// cleared returns the findings that a change ends. A shard cannot tell one that is gone from one that moved to another shard.
+// cleared returns the findings that a change ends.
 func cleared(before, after *check.Result) []check.Finding {
-	if len(after.Units) != len(after.Plan.Units) {
-		return nil
-	}
 	remaining := map[finding.Identity]bool{}
 	for _, found := range slices.Concat(after.Findings, after.Accepted) {
 		remaining[topic(found)] = true

@@ -10,14 +10,15 @@ import (
 	"maps"
 	"math/rand/v2"
 	"os"
-	"os/exec"
 	"path/filepath"
 	"slices"
 	"strings"
 	"testing"
 
+	"landfall/internal/cache"
 	"landfall/internal/check"
 	"landfall/internal/compare"
+	"landfall/internal/render/remote"
 	"landfall/internal/report"
 	"landfall/internal/secret"
 	"landfall/internal/source"
@@ -35,13 +36,11 @@ type reviewed struct {
 // committed returns a repository that has some files in HEAD, and changes to them in its working tree. An empty text removes a file.
 func committed(t *testing.T, before, changes files) string {
 	t.Helper()
-	git, dir := testenv.Tool(t, "git"), source.Resolved(t.TempDir())
+	dir := source.Resolved(t.TempDir())
 	testenv.Write(t, dir, before)
-	for _, args := range []string{"init -q", "add .", "-c user.name=test -c user.email=test@example.com commit -qm first"} {
-		if out, err := exec.Command(git, append([]string{"-C", dir}, strings.Fields(args)...)...).CombinedOutput(); err != nil {
-			t.Fatalf("%v: %s", err, out)
-		}
-	}
+	git(t, dir, "init", "-q")
+	git(t, dir, "add", ".")
+	git(t, dir, "commit", "-qm", "first")
 	testenv.Write(t, dir, changes)
 	for name, text := range changes {
 		if text != "" {
@@ -55,6 +54,7 @@ func committed(t *testing.T, before, changes files) string {
 }
 
 func optionsFor(dir string, redactor *secret.Redactor) (options check.Options) {
+	options.Plan.Render.Remotes, options.Plan.Flags.Offline = remote.New(remote.Options{Cache: cache.New(""), Offline: true}), true
 	options.Images.Offline, options.Plan.Dir, options.Plan.Hide = true, dir, redactor.Add
 	options.Plan.Render.Secrets = secret.New(secret.Options{Mode: secret.Mask, Redactor: redactor})
 	return options
@@ -132,6 +132,15 @@ func TestWhatAReviewSays(t *testing.T) {
 	for i := range 40 {
 		overlays[fmt.Sprintf("overlays/%02d/kustomization.yaml", i)] = fmt.Sprintf("{resources: [../../base], namespace: n%d}", i)
 	}
+	edited := func(value string) files {
+		all := files{}
+		for i := range 5 {
+			all[fmt.Sprint(i, "/c.yaml")] = object("ConfigMap", fmt.Sprint("c", i), "data: {a: "+value+"}")
+		}
+		return all
+	}
+	job := "apiVersion: batch/v1\nkind: Job\nmetadata: {name: load}\nspec: {template: {spec: {restartPolicy: Never, containers: [{name: a, image: 'a:%d'}]}}}\n"
+	privileged := strings.Replace(deployment("image: a, securityContext: {privileged: true}"), "{name: web}", "{name: web, namespace: shop}", 1)
 	random := with(pruned, files{
 		"app/release.yaml": release("values: {}"), "chart/Chart.yaml": chart("1.0.0"),
 		"chart/templates/c.yaml": "apiVersion: v1\nkind: ConfigMap\nmetadata:\n  name: c\n  labels: {helm.sh/chart: web-{{ .Chart.Version }}}\ndata: {id: a{{ randAlpha 9 }}}\n",
@@ -175,6 +184,24 @@ func TestWhatAReviewSays(t *testing.T) {
 			[]string{"now grants get, list on secrets\n", "no longer grants get, list on nodes\n"}, nil},
 		"a large CRD": {files{"crd.yaml": crd("old: {}")}, files{"crd.yaml": crd("a: {}, b: {}, c: {}, d: {}, e: {}, f: {}, g: {}")},
 			[]string{"schema: fields added: a, b, c, d, e and 2 more; removed: old;"}, nil},
+		"one edit in many files": {edited("one"), edited("two"), []string{"data.a: one → two  0/c.yaml:4\n    and the same edit in 4 other places\n\n5 objects changed."}, nil},
+		"a base that is left alone": {
+			with(overlays, files{"last/kustomization.yaml": "{resources: [../b], namespace: x}", "b/kustomization.yaml": "resources: [c.yaml]", "b/c.yaml": kept}),
+			files{"last/kustomization.yaml": ""}, []string{"Nothing includes or deploys this any more", "\n1 object removed."}, []string{"+ ConfigMap"}},
+		"the entry that lists a base": {
+			with(pruned, files{"app/kustomization.yaml": "namespace: shop\nresources:\n- kept.yaml\n- ../b\n", "app/kept.yaml": kept, "b/kustomization.yaml": "resources: [c.yaml]", "b/c.yaml": claim}),
+			files{"app/kustomization.yaml": "# The claim is gone.\nnamespace: 'shop'\nresources:\n- kept.yaml\n"}, []string{"- PersistentVolumeClaim/shop/data  app/kustomization.yaml:4"}, nil},
+		"a deletion beside a base that cannot be fetched": {
+			with(app, pruned, files{"app/kustomization.yaml": "resources: [claim.yaml, kept.yaml, 'https://example.com/a.yaml', 'https://example.com/b.yaml']"}),
+			files{"app/kustomization.yaml": "resources: [kept.yaml, 'https://example.com/a.yaml']"}, []string{"Data is lost", "could not be compared"}, nil},
+		"a Job that is made anew": {
+			files{"clusters/prod/app.yaml": flux("app", "force: true"), "app/job.yaml": fmt.Sprintf(job, 1)}, files{"app/job.yaml": fmt.Sprintf(job, 2)},
+			[]string{"Must be recreated:\n  Job/shop/load in prod"}, nil},
+		"line ends": {
+			files{"kustomization.yaml": generated, "web.yaml": kept, "app.conf": "a\r\nb\r\n"}, files{"app.conf": "a\nb\n"}, []string{"only its line ends changed"}, nil},
+		"a finding in a root that has not changed": {
+			files{"ns/ns.yaml": object("Namespace", "shop", ""), "web/web.yaml": privileged},
+			files{"ns/ns.yaml": object("Namespace", "shop, labels: {pod-security.kubernetes.io/enforce: baseline}", "")}, []string{"error[refused]", "1 new error"}, nil},
 		"ciphertext": {files{"s.yaml": encrypted("b2xk")}, files{"s.yaml": encrypted("bmV3")},
 			[]string{"stringData.password: its ciphertext changed", "1 object changed"}, []string{"stringData.user", "bmV3"}},
 		"a Secret's keys": {files{"s.yaml": object("Secret", "s", "stringData: {a: x, b: q}")}, files{"s.yaml": object("Secret", "s", "stringData: {a: z, c: q}")},
@@ -208,6 +235,18 @@ func TestAPlantedSecretIsInNoFormat(t *testing.T) {
 			}
 		},
 		func(value string) files { return files{"app/release.yaml": release("values:\n    word: " + value)} },
+		func(value string) files {
+			return files{"app/release.yaml": release("values: {}"), "chart/values.yaml": "word: '" + value + "'"}
+		},
+		func(value string) files { // nothing deploys the chart
+			return files{"app/kept.yaml": object("ConfigMap", "kept", ""), "chart/values.yaml": "word: >-\n  " + value + "\n"}
+		},
+		func(value string) files {
+			return files{
+				"app/kept.yaml":               object("ConfigMap", "kept", ""),
+				"inflated/kustomization.yaml": "helmGlobals: {chartHome: ..}\nhelmCharts: [{name: chart, releaseName: web, valuesInline: {word: " + value + "}}]",
+			}
+		},
 	}
 	random := rand.New(rand.NewPCG(1, 2))
 	word := func() string { return fmt.Sprintf("wq%xq%x", random.Uint32(), random.Uint64()) }

@@ -11,7 +11,7 @@ import (
 
 // rightsChanges says what a role or a binding grants that it did not, and the reverse. was may be absent.
 func rightsChanges(was, now manifest.Object) (texts []string) {
-	if now.Group() != "rbac.authorization.k8s.io" {
+	if now.Group() != rbac {
 		return nil
 	}
 	old, current := grantsOf(was), grantsOf(now)

@@ -21,18 +21,27 @@ import (
 // Since checks paths, and keeps only the findings that they did not have where HEAD forked from a git ref.
 // The folder cache may lie in the repository.
 func Since(ctx context.Context, checker *check.Checker, paths []string, ref, cache string) (result *check.Result, err error) {
-	err = withSides(ctx, checker, paths, ref, cache, func(s sides) { result = s.result })
+	err = withSides(ctx, checker, paths, ref, cache, func(s *sides) error {
+		after, err := s.current.Whole(ctx, s.made, paths)
+		if err == nil {
+			err = s.judgeEarlier(ctx, after, inShardOf(after))
+		}
+		result = s.result
+		return err
+	})
 	return result, err
 }
 
-// sides are the checks of a commit and of the working tree, with their files. result has what is new.
+// sides are a commit and the working tree: their plans, and then their checks. result has what is new.
 type sides struct {
+	ref                   string
+	past, current         *check.Checker
+	earlier, made         *plan.Plan
 	before, after, result *check.Result
-	then, now             *source.FS
 }
 
-// withSides checks both sides, and calls use while the commit can still be read.
-func withSides(ctx context.Context, checker *check.Checker, paths []string, ref, cache string, use func(sides)) error {
+// withSides plans both sides, and calls use while the commit can still be read.
+func withSides(ctx context.Context, checker *check.Checker, paths []string, ref, cache string, use func(*sides) error) error {
 	top, err := commonRepository(paths)
 	if err != nil {
 		return err
@@ -65,19 +74,20 @@ func withSides(ctx context.Context, checker *check.Checker, paths []string, ref,
 			return err
 		}
 	}
-	after, err := checker.Updating(earlier).Whole(ctx, made, paths)
-	if err != nil {
-		return err
-	}
-	before, err := then.Planned(ctx, earlier, inShardOf(after))
+	return use(&sides{ref: ref, past: then, current: checker.Updating(earlier), earlier: earlier, made: made})
+}
+
+// judgeEarlier judges some units of the commit, and compares that with the check of the working tree.
+func (s *sides) judgeEarlier(ctx context.Context, after *check.Result, wanted func(*plan.Unit) bool) error {
+	before, err := s.past.Planned(ctx, s.earlier, wanted)
 	if err != nil {
 		return err
 	}
 	removed := func(unit *plan.Unit, id manifest.ID) bool { return before.Plan.Has(unit.Cluster.Name, id) }
 	result := onlyNew(before, after.WithAbsent(removed, manifest.Note{Text: "this change removes it"}))
-	result.Since.Ref, result.Since.Changes = ref, Identities(before, after)
-	result.Unchecked = append(result.Unchecked, unexamined(result, checker.Files(), commit)...)
-	use(sides{before, after, result, commit, checker.Files()})
+	result.Since.Ref, result.Since.Changes = s.ref, Identities(before, after)
+	result.Unchecked = append(result.Unchecked, unexamined(result, s.current.Files(), s.past.Files())...)
+	s.before, s.after, s.result = before, after, result
 	return nil
 }
 
@@ -139,7 +149,10 @@ func topic(found check.Finding) finding.Identity {
 // onlyNew returns a result without the findings that were there before. One that affects more units than it did is new.
 func onlyNew(before, after *check.Result) *check.Result {
 	result := new(*after)
-	result.Since = &check.Comparison{Cleared: len(cleared(before, after))}
+	result.Since = &check.Comparison{}
+	if len(after.Units) == len(after.Plan.Units) { // a shard cannot tell a finding that is gone from one that moved to another shard
+		result.Since.Cleared = len(cleared(before, after))
+	}
 	known := map[lastingKey]int{}
 	for _, found := range before.Findings {
 		known[lasting(found)] += len(found.Units)

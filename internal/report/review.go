@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"fmt"
 	"io"
-	"slices"
 	"strings"
 
 	"landfall/internal/check"
@@ -53,7 +52,9 @@ func reviewSummary(review *compare.Review) string {
 	counts := map[compare.Action]int{}
 	var parts []string
 	for _, change := range review.Changes {
-		counts[change.Action] += len(change.Places)
+		if !change.Regrouped {
+			counts[change.Action] += len(change.Places)
+		}
 	}
 	for _, action := range []compare.Action{compare.Added, compare.Changed, compare.Removed} {
 		if counts[action] > 0 && parts == nil {
@@ -61,6 +62,9 @@ func reviewSummary(review *compare.Review) string {
 		} else if counts[action] > 0 {
 			parts = append(parts, fmt.Sprint(counts[action], " ", action))
 		}
+	}
+	if parts == nil && len(review.Changes) > 0 {
+		parts = append(parts, "Only the set of roots changed")
 	}
 	if n := len(review.Resealed); n > 0 {
 		parts = append(parts, count(n, "encrypted file")+" changed")
@@ -114,14 +118,17 @@ func (p *printer) list(title string, color page.Ink, items []string) {
 
 func (p *printer) consequences(review *compare.Review) {
 	for _, effect := range compare.Effects() {
-		var items []string
+		// Objects that meet the same fate in the same place share an item.
+		var fates []string
+		names := map[string][]string{}
 		for _, consequence := range review.Consequences {
 			if consequence.Kind == effect {
-				items = append(items, p.objectNames(consequence.Places)+" in "+p.whereabouts(compare.Units(consequence.Places))+": "+p.Prose(consequence.Text))
+				fate := " in " + p.whereabouts(compare.Units(consequence.Places)) + ": " + p.Prose(consequence.Text)
+				fates, names[fate] = append(fates, fate), append(names[fate], p.objectNames(consequence.Places))
 			}
 		}
 		title, color := effectTitle(effect)
-		p.list(title, color, once.DropRepeats(items))
+		p.list(title, color, each(once.DropRepeats(fates), func(fate string) string { return p.names(once.DropRepeats(names[fate]), mostOfEffect) + fate }))
 	}
 	p.list("Identities", page.Yellow, each(review.Since.Changes, changeText))
 	p.list("Ciphertext changed; the values may be the same", page.Yellow, each(review.Resealed, p.Path))
@@ -142,7 +149,7 @@ func (p *printer) gaps(review *compare.Review) {
 	}
 	items := each(once.DropRepeats(reasons), func(reason string) string { return p.few(names[reason]) + reason })
 	if untouched != nil {
-		items = append(items, p.few(untouched)+": rendered on neither side, and made of nothing that is known to have changed")
+		items = append(items, p.names(once.DropRepeats(untouched), 1)+": rendered on neither side, and not touched by the change")
 	}
 	p.list("Not compared", page.Yellow, items)
 }
@@ -174,10 +181,25 @@ func (p *printer) newAndCleared(review *compare.Review) {
 	p.list("Cleared", page.Green, once.DropRepeats(each(review.Cleared, func(found check.Finding) string {
 		return fmt.Sprintf("%s[%s]: %s%s", found.Severity, found.Rule, p.Prose(found.Message), page.InParentheses(found.Object))
 	})))
-	if review.Incomplete() {
+	if unread := unreadImages(review); unread > 0 {
 		p.Gap()
-		p.Paragraph("Some images, charts or bases could not be read, so findings may be missing; `landfall check` lists them.")
+		p.Paragraph("Findings may be missing: " + count(unread, "container") + " of the changed objects could not be examined. `landfall check` says why.")
 	}
+}
+
+func unreadImages(review *compare.Review) (unread int) {
+	changed := map[string]bool{}
+	for _, change := range review.Changes {
+		for _, place := range change.Places {
+			changed[place.Object] = changed[place.Object] || !change.Regrouped
+		}
+	}
+	for _, item := range review.Unchecked {
+		if item.Blocking && item.Container != "" && changed[item.Object] {
+			unread++
+		}
+	}
+	return unread
 }
 
 func (p *printer) few(names []string) string { return p.names(once.DropRepeats(names), mostNames) }
@@ -196,127 +218,4 @@ func (p *printer) unitName(unit *plan.Unit) string {
 // whereabouts names the clusters of some units, or the units themselves where those are not known.
 func (p *printer) whereabouts(units []*plan.Unit) string {
 	return p.few(each(units, func(unit *plan.Unit) string { return cmp.Or(unit.Cluster.Name, p.Path(unit.Path)) }))
-}
-
-// A section has the changes that reach the same units.
-type section struct {
-	title   string
-	changes []compare.Change
-}
-
-func (p *printer) reviewSections(review *compare.Review) (all []section) {
-	for _, change := range review.Changes {
-		units := compare.Units(change.Places)
-		title := p.few(each(units, p.unitName))
-		if clusters := clusterNames(units); len(clusters) == 1 {
-			title = "cluster " + clusters[0] + " › " + title
-		} else if len(clusters) > 1 {
-			title = "clusters " + p.few(clusters) + " › " + title
-		}
-		if len(all) == 0 || all[len(all)-1].title != title {
-			all = append(all, section{title: title})
-		}
-		all[len(all)-1].changes = append(all[len(all)-1].changes, change)
-	}
-	return all
-}
-
-// objectChanges keeps the first column for the signs of a diff, which code hosts colour.
-func (p *printer) objectChanges(changes []compare.Change) {
-	marks := map[compare.Action]string{compare.Added: "+ ", compare.Changed: "~ ", compare.Removed: "- "}
-	colors := map[compare.Action]page.Ink{compare.Added: page.Green, compare.Changed: page.Yellow, compare.Removed: page.Red}
-	var quiet []compare.Place
-	for _, change := range changes {
-		if change.IsQuiet() && !p.Verbose {
-			quiet = append(quiet, change.Places...)
-			continue
-		}
-		p.Line(p.Paint(colors[change.Action], marks[change.Action]+p.value(p.objectNames(change.Places))), "  ", p.Paint(page.Faint, page.Inert(p.Place(change.At))))
-		fields := slices.DeleteFunc(slices.Clone(change.Fields), func(field compare.Field) bool { return field.Noise && !p.Verbose })
-		for i, field := range fields {
-			if i == mostFields && !p.Verbose {
-				p.Line("    and ", count(len(fields)-i, "more field"))
-				break
-			}
-			p.changedField(p.safeField(field))
-		}
-	}
-	if quiet != nil {
-		p.Hang("~ ", "    ", page.Faint, p.objectNames(quiet)+": only version labels, checksums or generated names")
-	}
-}
-
-// value returns untrusted text for one line, cut short unless Verbose.
-func (p *printer) value(text string) string {
-	text = p.Redacted(text)
-	if runes := []rune(text); len(runes) > mostColumns && !p.Verbose {
-		text = string(runes[:mostColumns]) + "…"
-	}
-	return page.Inert(text)
-}
-
-func (p *printer) changedField(field compare.Field) {
-	const fitsInLine = 60
-	title, lines, most := p.value(field.Path), field.Lines, mostLines
-	switch {
-	case field.Path == "":
-		most = mostNewLines
-	case field.Note != "":
-		title += ": " + page.Inert(field.Note)
-	case lines != nil:
-	case field.Action == compare.Added:
-		title += ": " + p.Paint("32", p.value(field.After)) + " (added)"
-	case field.Action == compare.Removed:
-		title += ": " + p.Paint("31", p.value(field.Before)) + " (removed)"
-	case len(field.Before)+len(field.After) <= fitsInLine:
-		title += ": " + p.Paint("31", p.value(field.Before)) + " → " + p.Paint("32", p.value(field.After))
-	default:
-		lines = fromFirstDifference(field.Before, field.After)
-	}
-	if title != "" {
-		p.Line("    ", title, "  ", p.Paint(page.Faint, page.Inert(p.Place(field.At))))
-	}
-	for i, line := range lines {
-		if i == most && len(lines) > most+1 && !p.Verbose {
-			p.Line("      and ", count(len(lines)-i, "more line"))
-			break
-		}
-		p.Line(p.Paint(map[byte]page.Ink{'+': "32", '-': "31"}[line[0]], line[:1]+"     "+p.value(line[1:])))
-	}
-}
-
-// fromFirstDifference returns two long values as lines, so that cutting them short does not leave them alike.
-func fromFirstDifference(before, after string) []string {
-	was, now, same := []rune(before), []rune(after), 0
-	for same < min(len(was), len(now)) && was[same] == now[same] {
-		same++
-	}
-	if start := same - mostColumns/4; same > mostColumns*3/4 {
-		before, after = "…"+string(was[start:]), "…"+string(now[start:])
-	}
-	return []string{"-" + before, "+" + after}
-}
-
-// safeField also hides what is in no Secret and is named like a credential, as source frames do.
-func (p *printer) safeField(field compare.Field) compare.Field {
-	safe := func(text string) string { return page.HideLogins(p.Redacted(text)) }
-	name := strings.TrimSuffix(strings.TrimSuffix(field.Path, ".value"), "]")
-	if page.IsCredential(name[strings.LastIndexAny(name, ".[")+1:]) && field.Note == "" && field.Lines == nil && !slices.Contains([]string{"true", "false"}, field.After) {
-		field.Before, field.After, field.Note = "", "", string(field.Action)
-	}
-	field.Path, field.Before, field.After, field.Note = p.Redacted(field.Path), safe(field.Before), safe(field.After), p.Redacted(field.Note)
-	field.Lines = slices.Clone(field.Lines)
-	variable := name
-	for i, line := range field.Lines {
-		text := safe(line[1:])
-		key, value := page.SplitEntry(text)
-		if key == "name" {
-			variable = strings.Trim(text[value:], `"'`)
-		}
-		if page.IsCredential(key) || key == "value" && page.IsCredential(variable) {
-			text = page.HideFrom(text, value)
-		}
-		field.Lines[i] = line[:1] + text
-	}
-	return field
 }

@@ -41,7 +41,8 @@ type objectChangeJSON struct {
 	Action  compare.Action `json:"action"`
 	Objects []reachedJSON  `json:"objects"`
 	placeJSON
-	Fields []fieldJSON `json:"fields"`
+	Fields    []fieldJSON `json:"fields"`
+	Regrouped bool        `json:"regrouped,omitempty"`
 }
 
 type fieldJSON struct {
@@ -72,7 +73,7 @@ func (p *printer) reviewJSON(review *compare.Review) reviewJSON {
 			return objectChangeJSON{c.Action, each(c.Places, reached), p.placeJSON(c.At), each(c.Fields, func(field compare.Field) fieldJSON {
 				f := p.safeField(field)
 				return fieldJSON{f.Path, f.Action, p.placeJSON(f.At), f.Before, f.After, f.Lines, f.Note, f.Noise}
-			})}
+			}), c.Regrouped}
 		}),
 	}
 }
