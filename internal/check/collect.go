@@ -144,6 +144,7 @@ func mergeFindings(verdicts []*verdict) []Finding {
 			}
 			first := &all[seen[key]]
 			first.Units = appendUnit(first.Units, v.unit)
+			first.Sightings = append(first.Sightings, Sighting{v.unit, found.Object, found.Message})
 			if found.Object != first.Object {
 				first.Also = append(first.Also, found.Object)
 			}

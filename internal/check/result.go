@@ -24,7 +24,9 @@ type Result struct {
 	// Findings has the errors first, then goes by file, line and rule.
 	Findings []Finding
 	// Accepted holds the findings that the settings accept.
-	Accepted  []Finding
+	Accepted []Finding
+	// Baselined holds the findings that a baseline has.
+	Baselined []Finding
 	Unchecked []Unchecked
 	// Notices are about the run itself, such as an acceptance that matches nothing.
 	Notices []manifest.Note
@@ -93,10 +95,18 @@ type Finding struct {
 	Units []*plan.Unit
 	// Also has the other names that overlays give to Object.
 	Also []string
+	// Sightings has the finding as each of Units has it.
+	Sightings []Sighting
 	// Pod is the pod that the finding is about, in the first of Units. It is nil for one about rendering.
 	Pod *Pod
 	// Acceptance is set in Result.Accepted.
 	Acceptance *settings.Acceptance
+}
+
+// A Sighting is a finding in one unit, under the name that the object has there.
+type Sighting struct {
+	Unit            *plan.Unit
+	Object, Message string
 }
 
 // Unchecked is something that could not be examined, listed once however many units it affects.

@@ -23,6 +23,7 @@ as Flux or Argo CD would deploy it from its repository, with all that it deploys
 
 func (a *app) checkCommand() *cobra.Command {
 	var since, shard string
+	var noBaseline bool
 	var flags checkFlags
 	cmd := &cobra.Command{
 		Use:   "check [PATH...]",
@@ -50,6 +51,13 @@ could not be read.`,
 			if err != nil {
 				return err
 			}
+			baseline := &compare.Baseline{}
+			if !noBaseline && isOnDisk(paths) {
+				baseline, err = compare.FindBaseline(paths[0])
+			}
+			if err != nil {
+				return err
+			}
 			var result *check.Result
 			if cmd.Flags().Changed("since") {
 				result, err = compare.Since(cmd.Context(), check.New(options), paths, since, a.Cache().Folder())
@@ -59,12 +67,14 @@ could not be read.`,
 			if err != nil {
 				return err
 			}
+			result = baseline.Apply(result, paths, a.Redactor.Redact)
 			flags.advice = nextStep(result, paths)
 			return flags.finish(a, result)
 		},
 	}
 	cmd.Flags().StringVar(&since, "since", "", "report only the findings that are new since this git `ref`, and the identities that changed")
 	cmd.Flags().StringVar(&shard, "shard", "", "check one of N even parts of the roots, as `I/N`, counting from 1")
+	cmd.Flags().BoolVar(&noBaseline, "no-baseline", false, "also report the findings that "+compare.BaselineName+" has")
 	flags.register(cmd, string(secret.Mask))
 	return cmd
 }

@@ -40,7 +40,7 @@ func (a *app) rootCommand(name string) *cobra.Command {
 	const setUp = "Set up"
 	addGroup(root, "Before you push", a.checkCommand(), a.whoamiCommand(), a.explainCommand(), a.tryCommand(), a.fixCommand())
 	addGroup(root, "Build and deploy", a.buildCommand(), a.diffCommand(), a.applyCommand(), a.secretCommand())
-	addGroup(root, setUp, a.snapshotCommand(), build.ArgoCommand(a.Console), a.versionCommand())
+	addGroup(root, setUp, a.baselineCommand(), a.snapshotCommand(), build.ArgoCommand(a.Console), a.versionCommand())
 	root.AddCommand(superviseCommand())
 	root.SetCompletionCommandGroupID(setUp)
 	root.SetHelpCommand(console.HelpCommand())

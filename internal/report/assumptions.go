@@ -86,7 +86,12 @@ func (p *printer) destinations(result *check.Result) {
 	if len(names) == 0 {
 		return
 	}
-	text := "Deployed to " + p.names(names, 6)
+	const most, room = 6, 150
+	shown := most
+	for shown > 1 && len(some(names, shown)) > room {
+		shown--
+	}
+	text := "Deployed to " + p.names(names, shown)
 	if loose := counts[""]; loose > 0 {
 		text += "; no cluster is known for " + count(loose, "root")
 	}

@@ -8,6 +8,7 @@ import (
 	"landfall/internal/check"
 	"landfall/internal/finding"
 	"landfall/internal/once"
+	"landfall/internal/plan"
 	"landfall/internal/report/page"
 )
 
@@ -17,8 +18,9 @@ const (
 	mostFrames   = 12
 	// mostRenderFrames bounds the frames of each rule that is not about a pod. Their message and place say nearly all.
 	mostRenderFrames = 3
-	// In brief, a rule has a few messages, and each of those a few places.
+	// In brief, a rule has a few messages, fewer if they are warnings, and each of those a few places.
 	mostHeadlines = 20
+	mostWarnings  = 5
 	mostPlaces    = 5
 )
 
@@ -44,6 +46,7 @@ func (p *printer) choose(findings []check.Finding) (framed, brief []check.Findin
 	if p.Verbose || len(findings) < overviewFrom {
 		return findings, nil
 	}
+	findings = slices.SortedStableFunc(slices.Values(findings), byUrgency)
 	var order []int
 	ranks, taken, said := make([]int, len(findings)), map[kind]int{}, map[headline]bool{}
 	for i, found := range findings {
@@ -58,7 +61,7 @@ func (p *printer) choose(findings []check.Finding) (framed, brief []check.Findin
 		}
 	}
 	slices.SortStableFunc(order, func(a, b int) int {
-		return cmp.Or(cmp.Compare(findings[a].Severity, findings[b].Severity), cmp.Compare(ranks[a], ranks[b]))
+		return cmp.Or(byUrgency(findings[a], findings[b]), cmp.Compare(ranks[a], ranks[b]))
 	})
 	order = order[:min(len(order), mostFrames)]
 	for _, i := range order {
@@ -70,6 +73,14 @@ func (p *printer) choose(findings []check.Finding) (framed, brief []check.Findin
 		}
 	}
 	return framed, brief
+}
+
+// byUrgency puts errors first, and then what is known to be deployed.
+func byUrgency(a, b check.Finding) int {
+	isDeployed := func(found check.Finding) bool {
+		return slices.ContainsFunc(found.Units, func(unit *plan.Unit) bool { return unit.Cluster.Name != "" })
+	}
+	return cmp.Or(cmp.Compare(a.Severity, b.Severity), trueFirst(isDeployed(a), isDeployed(b)))
 }
 
 // brief gives each headline once, and under it the places that it holds for.
@@ -86,7 +97,7 @@ func (p *printer) brief(findings []check.Finding) {
 	listed, leftOut := map[kind]int{}, 0
 	for _, found := range once.DropRepeatsBy(findings, headlineOf) {
 		listed[kindOf(found)]++
-		if listed[kindOf(found)] > mostHeadlines {
+		if listed[kindOf(found)] > mostHeadlines || found.Severity == finding.Warning && listed[kindOf(found)] > mostWarnings {
 			leftOut += len(places[headlineOf(found)])
 			continue
 		}

@@ -39,6 +39,7 @@ func (p *printer) github(result *check.Result) {
 		p.Line(line)
 	}
 	p.Line(summary(result))
+	p.Line(p.extent(result))
 }
 
 var propertyEscapes = strings.NewReplacer("%", "%25", ":", "%3A", ",", "%2C")

@@ -76,6 +76,7 @@ type findingsJSON struct {
 	Unchecked  []uncheckedJSON `json:"unchecked"`
 	Containers []followedJSON  `json:"containers,omitempty"`
 	Accepted   []findingJSON   `json:"accepted,omitempty"`
+	Baselined  []findingJSON   `json:"baselined,omitempty"`
 	Notices    []string        `json:"notices,omitempty"`
 	Since      *sinceJSON      `json:"since,omitempty"`
 	Roots      []rootJSON      `json:"roots"`
@@ -87,6 +88,7 @@ func (p *printer) findingsJSON(result *check.Result) findingsJSON {
 		Unchecked:  each(result.Unchecked, p.uncheckedJSON),
 		Containers: p.followed(result),
 		Accepted:   each(result.Accepted, p.findingJSON),
+		Baselined:  each(result.Baselined, p.findingJSON),
 		Notices:    each(result.Notices, p.Cause),
 		Roots:      each(result.Units, p.rootJSON),
 	}

@@ -17,6 +17,9 @@ const (
 
 func (p *printer) markdown(result *check.Result) {
 	p.Line("### landfall: ", summary(result))
+	if len(result.Findings) >= overviewFrom {
+		p.within(roomForFindings, "the overview", func() { p.fenced(func(inner *printer) { inner.byCluster(result) }) })
+	}
 	findings, naming := slices.Concat(p.choose(result.Findings)), namingFor(result)
 	for i, found := range findings {
 		shown := p.within(roomForFindings, count(len(findings)-i, "more finding"), func() {
@@ -35,6 +38,8 @@ func (p *printer) markdown(result *check.Result) {
 	p.folded(len(result.Accepted), "accepted", func(inner *printer) { inner.accepted(result.Accepted) })
 	p.folded(len(result.Unchecked), "unchecked", func(inner *printer) { inner.unchecked(result.Unchecked) })
 	p.within(roomForAll, "the cluster", func() { p.fenced(func(inner *printer) { inner.assumptions(result); inner.howFar(result) }) })
+	p.Gap()
+	p.Line(p.extent(result))
 }
 
 // within prints a part if the report then still fits the room, and else says what it leaves out.

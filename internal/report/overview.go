@@ -4,65 +4,190 @@ import (
 	"cmp"
 	"fmt"
 	"maps"
-	"path/filepath"
 	"slices"
+	"strings"
 
 	"landfall/internal/check"
 	"landfall/internal/finding"
+	"landfall/internal/once"
 	"landfall/internal/plan"
 	"landfall/internal/report/page"
-	"landfall/internal/settings"
 )
 
-// overview counts the findings of each rule.
+// The overview fits one screen: its groups share these lines.
+const (
+	overviewLines = 30
+	mostInView    = 8
+)
+
+// A clusterGroup has the findings of the clusters that have the very same ones.
+type clusterGroup struct {
+	// clusters is empty for the roots whose cluster is not known.
+	clusters []string
+	findings []check.Finding
+}
+
+func (g clusterGroup) count(severity finding.Severity) int {
+	return (&check.Result{Findings: g.findings}).Count(severity)
+}
+
+// groupByCluster puts errors before warnings, and then known clusters before the rest.
+func groupByCluster(result *check.Result) (groups []clusterGroup) {
+	numbers := map[string][]int{}
+	for i, found := range result.Findings {
+		for _, name := range once.DropRepeats(each(found.Units, func(unit *plan.Unit) string { return unit.Cluster.Name })) {
+			numbers[name] = append(numbers[name], i)
+		}
+		if len(found.Units) == 0 {
+			numbers[""] = append(numbers[""], i)
+		}
+	}
+	index := map[string]int{}
+	for _, name := range slices.Sorted(maps.Keys(numbers)) {
+		key := fmt.Sprint(name == "", numbers[name])
+		if _, seen := index[key]; !seen {
+			index[key] = len(groups)
+			groups = append(groups, clusterGroup{findings: each(numbers[name], func(i int) check.Finding { return result.Findings[i] })})
+		}
+		if name != "" {
+			groups[index[key]].clusters = append(groups[index[key]].clusters, name)
+		}
+	}
+	slices.SortStableFunc(groups, func(a, b clusterGroup) int {
+		return cmp.Or(trueFirst(a.count(finding.Error) > 0, b.count(finding.Error) > 0), trueFirst(a.clusters != nil, b.clusters != nil),
+			b.count(finding.Error)-a.count(finding.Error), len(b.findings)-len(a.findings))
+	})
+	return groups
+}
+
+func trueFirst(a, b bool) int {
+	switch {
+	case a == b:
+		return 0
+	case a:
+		return -1
+	}
+	return 1
+}
+
 func (p *printer) overview(result *check.Result) {
-	counts := map[kind]int{}
-	longest := 0
-	for _, found := range result.Findings {
-		counts[kindOf(found)]++
-		longest = max(longest, len(found.Severity)+len(found.Rule))
-	}
 	p.Hang("", "", page.Bold, tally(result)+":")
-	for _, k := range slices.SortedFunc(maps.Keys(counts), func(a, b kind) int {
-		return cmp.Or(cmp.Compare(a.severity, b.severity), cmp.Compare(counts[b], counts[a]), cmp.Compare(a.rule, b.rule))
-	}) {
-		manual, _ := finding.Lookup(k.rule)
-		prefix := fmt.Sprintf("%5d %s%s", counts[k], p.Paint(inkOf(k.severity), fmt.Sprintf("%s[%s]", k.severity, k.rule)),
-			page.Spaces(longest-len(k.severity)-len(k.rule)+2))
-		p.Hang(prefix, page.Spaces(page.Width(prefix)), page.Plain, manual.Summary)
+	p.byCluster(result)
+}
+
+// byCluster counts each cluster's findings by rule, each rule with one of its messages.
+func (p *printer) byCluster(result *check.Result) {
+	groups, known := groupByCluster(result), clusterNames(result.Units)
+	shown := groups
+	if !p.Verbose {
+		shown = groups[:min(len(groups), mostInView)]
+	}
+	room := overviewLines
+	for i, group := range shown {
+		if len(known) > 0 {
+			p.Line(p.Paint(page.Blue, p.clipped(counts(group.findings)+" in "+p.groupName(group), 0)))
+			room--
+		}
+		room -= p.byRule(group.findings, max(room/(len(shown)-i), 2))
+	}
+	var others []string
+	var theirs []check.Finding
+	for _, group := range groups[len(shown):] {
+		others, theirs = append(others, p.groupName(group)), append(theirs, group.findings...)
+	}
+	if others != nil {
+		theirs = once.DropRepeatsBy(theirs, func(found check.Finding) string { return fmt.Sprint(found.Identity(), found.At) })
+		p.Line(p.Paint(page.Blue, p.clipped(counts(theirs)+" in "+p.names(others, 3), 0)))
+	}
+	clean := slices.DeleteFunc(known, func(name string) bool {
+		return slices.ContainsFunc(groups, func(group clusterGroup) bool { return slices.Contains(group.clusters, name) })
+	})
+	if len(clean) > 0 {
+		p.Line(p.clipped("Nothing found in "+p.names(clean, 3)+".", 0))
 	}
 }
 
-// suggestIgnoring names the folder that holds the most roots that do not build, if they are
-// many and are most of its roots. Such a folder usually holds templates or test data.
-func (p *printer) suggestIgnoring(result *check.Result) {
-	const many = 5
-	var failed []*plan.Unit
-	for _, found := range result.Findings {
-		if found.Rule == finding.BuildFailed && found.Severity == finding.Error {
-			failed = append(failed, found.Units...)
+func (p *printer) groupName(group clusterGroup) string {
+	return cmp.Or(p.names(group.clusters, 3), "roots of no known cluster")
+}
+
+// failingClusters ends a long report, whose overview has scrolled away, with where its errors are.
+func (p *printer) failingClusters(result *check.Result) {
+	var parts []string
+	for _, group := range groupByCluster(result) {
+		n := group.count(finding.Error)
+		if n > 0 && len(parts) == mostInView/2 {
+			parts = append(parts, "more in other clusters")
+			break
+		}
+		if n > 0 {
+			parts = append(parts, fmt.Sprint(n, " in ", p.groupName(group)))
 		}
 	}
-	all, broken := countByFolder(result.Units), countByFolder(failed)
-	var worst string
-	for _, dir := range slices.Sorted(maps.Keys(broken)) { // a folder comes before those in it, which win a tie
-		if n := broken[dir]; n >= max(many, broken[worst]) && 2*n > all[dir] && all[dir] < len(result.Units) {
-			worst = dir
-		}
-	}
-	if worst != "" {
-		p.Paragraph(fmt.Sprintf("%d of the %d roots under %s do not build. If nothing there is deployed, list that folder under `ignore` in %s.",
-			broken[worst], all[worst], p.Path(worst), settings.Name))
+	if len(parts) > 0 && len(clusterNames(result.Units)) > 0 {
+		p.Hang("", "", page.Red, "Errors: "+strings.Join(parts, "; ")+".")
 	}
 }
 
-// countByFolder returns the number of roots at or under each folder.
-func countByFolder(units []*plan.Unit) map[string]int {
-	counts := map[string]int{}
-	for _, unit := range units {
-		for dir := unit.Path; dir != filepath.Dir(dir); dir = filepath.Dir(dir) {
-			counts[dir]++
+// counts says "2 errors and 1 warning".
+func counts(findings []check.Finding) string {
+	var parts []string
+	for _, severity := range []finding.Severity{finding.Error, finding.Warning} {
+		if n := (clusterGroup{findings: findings}).count(severity); n > 0 {
+			parts = append(parts, count(n, string(severity)))
 		}
 	}
-	return counts
+	return strings.Join(parts, " and ")
+}
+
+// byRule gives a line to each rule, or one to all those that find no room, and returns the number of lines.
+func (p *printer) byRule(findings []check.Finding, room int) int {
+	byKind := map[kind][]check.Finding{}
+	for _, found := range findings {
+		byKind[kindOf(found)] = append(byKind[kindOf(found)], found)
+	}
+	kinds := slices.SortedFunc(maps.Keys(byKind), func(a, b kind) int {
+		return cmp.Or(cmp.Compare(a.severity, b.severity), len(byKind[b])-len(byKind[a]), cmp.Compare(a.rule, b.rule))
+	})
+	for i, k := range kinds {
+		if i == room-1 && len(kinds) > room && !p.Verbose {
+			rest := each(kinds[i:], func(k kind) string { return fmt.Sprintf("%d %s[%s]", len(byKind[k]), k.severity, k.rule) })
+			p.Line("      ", p.Paint(page.Faint, p.clipped("and "+some(rest, 2), len("      "))))
+			return room
+		}
+		prefix := fmt.Sprintf("%5d %s ", len(byKind[k]), p.title(byKind[k][0]))
+		p.Line(prefix, p.clipped(p.Prose(commonestMessage(byKind[k])), page.Width(prefix)))
+	}
+	return len(kinds)
+}
+
+// commonestMessage marks it as an example if there are others.
+func commonestMessage(findings []check.Finding) string {
+	commonest, times := "", map[string]int{}
+	for _, found := range findings {
+		times[found.Message]++
+		if times[found.Message] > times[commonest] {
+			commonest = found.Message
+		}
+	}
+	if len(times) > 1 {
+		return "e.g. " + commonest
+	}
+	return commonest
+}
+
+// clipped returns as much of an untrusted text as fits the rest of a line.
+func (p *printer) clipped(text string, used int) string {
+	const withNoWidth, least = 160, 24
+	room := max(cmp.Or(p.Width, withNoWidth)-used, least)
+	text = page.Inert(strings.Join(strings.Fields(p.Redacted(text)), " "))
+	if page.Width(text) <= room {
+		return text
+	}
+	runes := []rune(text)
+	runes = runes[:min(len(runes), room-1)]
+	for page.Width(string(runes)) >= room {
+		runes = runes[:len(runes)-1]
+	}
+	return string(runes) + "…"
 }

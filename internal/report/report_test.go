@@ -105,8 +105,8 @@ func TestARepeatedMessageIsFramedOnce(t *testing.T) {
 		result.Findings = append(result.Findings, result.Findings[1])
 	}
 	text := printed(t, result, Style{})
-	if strings.Count(text, "it may not write") != 2 || !strings.Contains(text, "20 more, in brief") || !strings.Contains(text, "and 15 other places") {
-		t.Errorf("want the warning once in full, and once above its other places:\n%s", text)
+	if strings.Count(text, "it may not write") != 3 || !strings.Contains(text, "20 more, in brief") || !strings.Contains(text, "and 15 other places") {
+		t.Errorf("want the warning in the overview, once in full, and once above its other places:\n%s", text)
 	}
 }
 
@@ -253,7 +253,7 @@ func TestInputStaysText(t *testing.T) {
 		}
 	}
 	annotations := printed(t, hostile(), Style{Format: GitHub})
-	if strings.Count(annotations, "\n") != 5 || !strings.HasPrefix(annotations, "::error file=a%2Cb%3Ax") || !strings.Contains(annotations, "100%250A") {
+	if strings.Count(annotations, "\n") != 6 || !strings.HasPrefix(annotations, "::error file=a%2Cb%3Ax") || !strings.Contains(annotations, "100%250A") {
 		t.Errorf("want four escaped commands and a summary:\n%s", annotations)
 	}
 	outside := regexp.MustCompile("(?ms)^````text\n.*?^````$|```` .*? ````").ReplaceAllString(printed(t, hostile(), Style{Format: Markdown}), "")
@@ -320,4 +320,31 @@ func TestTheRulesPageIsCurrent(t *testing.T) {
 		t.Fatal(err)
 	}
 	golden(t, testenv.Repository("docs", "rules.md"), out.String())
+}
+
+func TestTheFirstScreenGoesByCluster(t *testing.T) {
+	result := &check.Result{}
+	add := func(severity finding.Severity, rule finding.Rule, clusters ...string) {
+		found := check.Finding{Finding: finding.Finding{Rule: rule, Severity: severity, Message: fmt.Sprint("fault ", len(result.Findings), strings.Repeat(" x", 90))}}
+		for _, name := range clusters {
+			unit := rootAt("/repo/apps/" + name)
+			unit.Cluster.Name = name
+			found.Units, result.Units = append(found.Units, unit), append(result.Units, unit)
+		}
+		result.Findings = append(result.Findings, found)
+	}
+	for i, manual := range finding.Catalogue() {
+		add(finding.Error, manual.Rule, "")
+		add(finding.Warning, manual.Rule, fmt.Sprint("edge-", i))
+	}
+	add(finding.Error, finding.Invalid, "prod", "stage")
+	lines := strings.Split(strings.TrimSuffix(printed(t, result, Style{Width: 100}), "\n"), "\n")
+	end := slices.Index(lines, "")
+	if lines[1] != "1 error in prod, stage" || !strings.HasSuffix(lines[3], "in roots of no known cluster") || end > 36 ||
+		!strings.HasPrefix(lines[end+1], fmt.Sprint("error[invalid]: fault ", len(result.Findings)-1)) {
+		t.Errorf("want the deployed error first, in the overview and after it:\n%s", strings.Join(lines[:40], "\n"))
+	}
+	if last := lines[len(lines)-1]; last != "Examined 0 objects; nothing is unchecked." {
+		t.Errorf("the last line is %q", last)
+	}
 }

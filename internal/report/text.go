@@ -7,6 +7,7 @@ import (
 
 	"landfall/internal/check"
 	"landfall/internal/finding"
+	"landfall/internal/manifest"
 	"landfall/internal/plan"
 	"landfall/internal/report/page"
 )
@@ -29,10 +30,24 @@ func (p *printer) text(result *check.Result) {
 	}
 	p.unchecked(result.Unchecked)
 	p.Gap()
-	p.Notices(result.Notices)
+	p.fewNotices(result.Notices)
 	p.assumptions(result)
 	p.howFar(result)
+	if len(result.Findings) >= overviewFrom {
+		p.failingClusters(result)
+	}
 	p.verdict(result)
+}
+
+// fewNotices keeps the last, since a notice about the settings or the baseline comes after those of policies.
+func (p *printer) fewNotices(notices []manifest.Note) {
+	const most = 4
+	if p.Verbose || len(notices) <= most+1 {
+		p.Notices(notices)
+		return
+	}
+	p.Notices(notices[len(notices)-most:])
+	p.Line(p.Paint(page.Faint, count(len(notices)-most, "more notice")+"; --verbose lists them."))
 }
 
 // naming says whether it tells the reader anything to name a finding's roots, and its clusters.
@@ -50,7 +65,7 @@ func isSpread(result *check.Result) bool {
 			roots[unit] = true
 		}
 	}
-	for _, found := range result.Findings {
+	for _, found := range slices.Concat(result.Findings, result.Baselined) {
 		for _, unit := range found.Units {
 			roots[unit] = true
 		}
@@ -116,12 +131,13 @@ func (p *printer) verdict(result *check.Result) {
 	if p.Advice != "" && slices.ContainsFunc(result.Findings, func(found check.Finding) bool { return found.Pod != nil }) {
 		p.Paragraph(p.Advice)
 	}
+	p.examined(result)
 }
 
 // tally counts the findings and what they are in: "2 errors and 1 warning in 3 of 40 pods".
 func tally(result *check.Result) string {
 	errorWord, warningWord := "error", "warning"
-	if result.Since != nil {
+	if result.Since != nil || len(result.Baselined) > 0 {
 		errorWord, warningWord = "new error", "new warning"
 	}
 	text := "No " + errorWord + "s"
@@ -148,6 +164,9 @@ func summary(result *check.Result) string {
 	text := tally(result)
 	if n := len(result.Accepted); n > 0 {
 		text += fmt.Sprintf("; %d accepted", n)
+	}
+	if n := len(result.Baselined); n > 0 {
+		text += fmt.Sprintf("; %d in the baseline", n)
 	}
 	if since := result.Since; since != nil && since.Known+since.Cleared > 0 {
 		text += fmt.Sprintf("; %d known before, %d cleared", since.Known, since.Cleared)

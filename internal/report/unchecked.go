@@ -88,7 +88,7 @@ func (p *printer) uncheckedGroups(groups [][]check.Unchecked) {
 		case len(group) == 1:
 			p.Hang("  - ", "    ", page.Plain, p.uncheckedItem(group[0]))
 		default:
-			p.Hang("  - ", "    ", page.Plain, fmt.Sprintf("%d like %s", len(group), p.uncheckedItem(group[0])))
+			p.Hang("  - ", "    ", page.Plain, fmt.Sprintf("%d like %s", len(group), p.uncheckedItem(common(group))))
 		}
 	}
 	if rest > 0 {
@@ -107,8 +107,22 @@ func (p *printer) uncheckedItem(item check.Unchecked) string {
 	return what + ": " + p.Prose(item.Reason)
 }
 
+// common returns a group's first item without what tells it from the others.
+func common(group []check.Unchecked) check.Unchecked {
+	first, words := group[0], strings.Fields(group[0].Reason)
+	for _, item := range group {
+		for i, word := range strings.Fields(item.Reason) {
+			if word != words[i] {
+				words[i] = "…"
+			}
+		}
+	}
+	first.Task, first.Container, first.Reason = "", "", strings.Join(words, " ")
+	return first
+}
+
 // groupAlike groups items whose reasons differ in a few words only, such as an
-// image's name. The largest group comes first.
+// image's name. Roots that were not rendered come first, since they hide the most, then what the cluster must have, then the largest group.
 func groupAlike(items []check.Unchecked) [][]check.Unchecked {
 	// Each item is compared with each group, so the groups that are looked at are bounded.
 	const mostCompared = 200
@@ -125,7 +139,9 @@ func groupAlike(items []check.Unchecked) [][]check.Unchecked {
 		}
 		groups[i] = append(groups[i], item)
 	}
-	slices.SortStableFunc(groups, func(a, b []check.Unchecked) int { return cmp.Compare(len(b), len(a)) })
+	slices.SortStableFunc(groups, func(a, b []check.Unchecked) int {
+		return cmp.Or(trueFirst(isOfUnrendered(a[0]), isOfUnrendered(b[0])), trueFirst(a[0].Needs != nil, b[0].Needs != nil), cmp.Compare(len(b), len(a)))
+	})
 	return groups
 }
 
