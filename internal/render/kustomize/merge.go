@@ -110,6 +110,7 @@ func cutDirective(patch *manifest.Node) (string, *manifest.Node, error) {
 }
 
 func (m *merger) mergeFields(value, patch *manifest.Node, known *shape) (*manifest.Node, error) {
+	const fewFields = 8
 	for _, typed := range []*manifest.Node{value, patch} {
 		if known == nil && typed.FieldIndex("kind") >= 0 {
 			known = m.schema.shapeOf(gvkOf(typed))
@@ -120,7 +121,10 @@ func (m *merger) mergeFields(value, patch *manifest.Node, known *shape) (*manife
 		return merged, err
 	}
 	var added []*manifest.Node
-	oldField := value.FieldFinder()
+	oldField := func(key string) *manifest.Node { return value.Get(key) }
+	if len(patch.Fields()) > fewFields { // else an index of a large map costs more than it saves
+		oldField = value.FieldFinder()
+	}
 	for _, change := range patch.Fields() {
 		if change.Style&manifest.RepeatedKey != 0 || oldField(change.Key) != nil {
 			continue
