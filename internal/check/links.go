@@ -24,6 +24,12 @@ func (v *verdict) link(report links.Report) {
 func (b *batch) link() {
 	for _, pod := range b.pods {
 		report := b.links.Pod(pod.Workload)
+		// The node may have met the same fault, and knows what comes of it.
+		report.Findings = slices.DeleteFunc(report.Findings, func(found finding.Finding) bool {
+			return pod.OnNode != nil && len(found.Edits) == 0 && slices.ContainsFunc(pod.OnNode.Findings, func(met finding.Finding) bool {
+				return met.Key != "" && met.Rule == found.Rule && met.Key == found.Key
+			})
+		})
 		b.record(pod, report.Findings, report.Unchecked)
 	}
 }

@@ -126,7 +126,7 @@ func (c *Checker) podsOf(ctx context.Context, v *verdict, objects []manifest.Obj
 func (c *Checker) examine(ctx context.Context, batches []*batch) ([]*Pod, error) {
 	err := parallel.Each(ctx, len(batches), func(i int) error {
 		b := batches[i]
-		b.attempt(&b.unchecked, func() { b.admit(); b.link(); b.prepare(ctx) })
+		b.attempt(&b.unchecked, func() { b.admit(); b.prepare(ctx); b.link() })
 		return nil
 	})
 	if err != nil {

@@ -68,7 +68,7 @@ func (a *app) printRekeyed(files []upkeep.Rekeyed, dryRun bool) error {
 		a.PrintError(failure)
 	}
 	if _, err := io.WriteString(a.Stdout, out.String()); err != nil || len(failures) > 0 {
-		return console.Failed(err)
+		return console.ExitError{Status: console.ExitFailed, Err: err}
 	}
 	return nil
 }

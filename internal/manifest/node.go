@@ -198,6 +198,18 @@ func (n *Node) Find(wanted func(*Node) bool) *Node {
 	return nil
 }
 
+// Count returns how many fields and items a tree has, at any depth.
+func (n *Node) Count() int {
+	if n == nil {
+		return 0
+	}
+	count := len(n.Children)
+	for _, child := range n.Children {
+		count += child.Count()
+	}
+	return count
+}
+
 // Get follows a path of map keys and list indexes ("0"), and returns nil if it leads nowhere.
 func (n *Node) Get(path ...string) *Node {
 	for _, step := range path {

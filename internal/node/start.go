@@ -242,7 +242,7 @@ func (p *Process) reportMount(mount Mount, denial *kernel.Denial) {
 	if denial.Blocker.IsDir() {
 		f.Label, f.Fix = "mounts one file, but "+denial.Blocker.Path+" is a folder", "end mountPath with the file's name"
 	} else if mount.SubPath != "" && denial.Blocker.Path == denial.Path {
-		f.Rule, f.Fix = finding.MissingReference, "set subPath to one of the volume's keys"
+		f.Rule, f.Key, f.Fix = finding.MissingReference, "subPath "+path.Clean(mount.SubPath), "set subPath to one of the volume's keys"
 		f.Because = []manifest.Note{note(mount.Volume.At, "volume %s has no file %s, so the kubelet makes a folder of that name", mount.Volume.Name, mount.SubPath)}
 	}
 	p.report(f)

@@ -100,7 +100,9 @@ func summary(result *check.Result) string {
 		lines = append(lines, strings.Join(words, " "))
 	}
 	for _, u := range result.Unchecked {
-		lines = append(lines, "unchecked: "+u.Reason)
+		if u.Needs == nil {
+			lines = append(lines, "unchecked: "+u.Reason)
+		}
 	}
 	return strings.Join(lines, "\n")
 }

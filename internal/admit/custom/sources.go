@@ -105,7 +105,8 @@ func (s *server) constraintSchema(kind schemas.Kind) []source {
 		tree, parameters := anything, spec.Get("validation", "openAPIV3Schema")
 		// Older templates keep unknown fields.
 		if parameters.Is(manifest.Map) && strings.HasSuffix(template.APIVersion(), "/v1") && !spec.Get("validation", "legacySchema").True() && len(template.Rivals) == 0 {
-			tree = anything.With(anything.With(parameters, "properties", "parameters"), "properties", "spec")
+			anyMap := anything.With(manifest.NewString("object", spec.At), "type")
+			tree = anyMap.With(anyMap.With(parameters, "properties", "parameters"), "properties", "spec")
 		}
 		origin := manifest.Note{At: spec.At, Text: "the schema is that of " + template.Ref()}
 		return []source{{schemaOf(outline{kind: kind, tree: tree, isClusterWide: true}), origin}}

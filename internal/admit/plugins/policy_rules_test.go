@@ -187,7 +187,7 @@ func TestAPolicyNeverSeesASecretValue(t *testing.T) {
 			strings.Replace(policyPod, "labels: {app: web}", "annotations: {pin: decrypted!}", 1), "unchecked: .*annotation pin, which is secret.*",
 		},
 		"a patch": {
-			enforced(onPods+"mutate: {patchesJson6902: '[{op: copy, from: /metadata/annotations/pin, path: /metadata/annotations/b}]'}") + clusterPolicy("q", "Enforce", onPods+"validate: {message: '{{to_upper(request.object.metadata.annotations.b)}}', deny: {}}"),
+			enforced(onPods+"mutate: {patchesJson6902: '- {op: copy, from: /metadata/annotations/pin, path: /metadata/annotations/b}'}") + clusterPolicy("q", "Enforce", onPods+"validate: {message: '{{to_upper(request.object.metadata.annotations.b)}}', deny: {}}"),
 			strings.Replace(policyPod, "labels: {app: web}", "annotations: {pin: decrypted!}", 1), "(?s)error.*: MASKEDSECRET.*",
 		},
 		"CEL's look-up": {secret + "\n---\n" + validatingPolicy("pods", "resource.Get('v1', 'secrets', 'default', 's').data.password == ''"), policyPod, "unchecked: .*secret.*"},

@@ -6,6 +6,7 @@ package tekton
 
 import (
 	"crypto/sha256"
+	"fmt"
 	"slices"
 	"strings"
 	"sync"
@@ -40,6 +41,10 @@ var judged once.Map[[sha256.Size]byte, []fault.Fault]
 
 func (w *webhook) respond(request *admit.Request) admit.Response {
 	object := request.Object()
+	if task := object.Find(isTooLargeToMerge); task != nil {
+		reason := fmt.Sprintf("its stepTemplate gives its steps more than %d fields in all, which is too many to validate", maxMergedFields)
+		return admit.Response{Unchecked: []finding.Unchecked{{At: task.At, Reason: reason, Blocking: true}}}
+	}
 	faults, err := judged.Do(sha256.Sum256(slices.Concat(w.identity, object.JSON())), func() (faults []fault.Fault, err error) {
 		err = parallel.Guard(func() error {
 			faults = w.faultsOf(object)
@@ -55,6 +60,14 @@ func (w *webhook) respond(request *admit.Request) admit.Response {
 		response.Findings[i].Message = strings.Replace(found.Message, "the API server ", "Tekton ", 1)
 	}
 	return response
+}
+
+// maxMergedFields bounds Tekton's validation, which merges the template into each step in quadratic time.
+const maxMergedFields = 20_000
+
+func isTooLargeToMerge(task *manifest.Node) bool {
+	template := task.Get("stepTemplate")
+	return template != nil && template.Count()*len(task.Get("steps").Items()) > maxMergedFields
 }
 
 func (w *webhook) faultsOf(object manifest.Object) []fault.Fault {

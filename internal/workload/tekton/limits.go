@@ -31,21 +31,13 @@ type output struct{ containers, fields, text int }
 
 func (o *output) add(tree *manifest.Node, containers ...workload.Container) {
 	o.containers += len(containers)
-	o.fields += fieldsIn(tree)
+	o.fields += tree.Count()
 	o.text += tree.Size()
 	for _, container := range containers {
 		if container.Script != nil {
 			o.text += len(container.Script.Text)
 		}
 	}
-}
-
-func fieldsIn(node *manifest.Node) int {
-	count := len(node.Children)
-	for _, child := range node.Children {
-		count += fieldsIn(child)
-	}
-	return count
 }
 
 // excess returns an error once a limit has been passed.
