@@ -21,7 +21,7 @@ func (v *verdict) store(server *admit.Server, sources schemas.Sources) []manifes
 		objects = append(objects, workload.Processed(object)...)
 	}
 	stored := make([]manifest.Object, len(objects))
-	v.refused, v.faulted, v.templated = map[string]bool{}, map[positionKey]bool{}, map[string]bool{}
+	v.refused, v.invalid, v.faulted, v.templated = map[string]bool{}, map[string]bool{}, map[positionKey]bool{}, map[string]bool{}
 	for i, object := range objects {
 		request := admit.Request{Ref: v.refOf(object), Namespace: cmp.Or(object.Namespace(), unit.Namespace), User: requesterOf(unit), Loose: unit.IsLoose(), Schemas: sources}
 		if i >= len(unit.Judged) {
@@ -32,6 +32,7 @@ func (v *verdict) store(server *admit.Server, sources schemas.Sources) []manifes
 		v.notices = append(v.notices, fate.Notices...)
 		for _, found := range fate.Findings {
 			v.faulted[positionKeyOf(found.At)] = v.faulted[positionKeyOf(found.At)] || found.Severity == finding.Error
+			v.invalid[request.Ref] = v.invalid[request.Ref] || found.Rule == finding.Invalid
 		}
 		stored[i], v.refused[request.Ref] = fate.Object, v.refused[request.Ref] || fate.Refused
 	}
@@ -55,7 +56,7 @@ func (v *verdict) repeatsOwner(found finding.Finding) bool {
 // isUndecodable is repeatsOwner for a pod that could not be made, whose finding may have no exact place.
 func (v *verdict) isUndecodable(found finding.Finding) bool {
 	_, told := v.faulted[positionKeyOf(found.At)]
-	return found.Rule == finding.Refused && found.Task == "" && (told || v.refused[found.Object])
+	return found.Rule == finding.Refused && found.Task == "" && (told || v.refused[found.Object] || v.invalid[found.Object])
 }
 
 // requesterOf returns who applies a unit's objects.

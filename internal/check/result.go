@@ -49,6 +49,8 @@ type verdict struct {
 	notices        []manifest.Note
 	// refused has the objects that admission has refused, by their Ref.
 	refused map[string]bool
+	// invalid is true of the objects that admission finds so, also where that is only a warning.
+	invalid map[string]bool
 	// faulted has the places at which admission has found fault with the unit's objects.
 	faulted map[positionKey]bool
 	// templated has the objects that only processing an OpenShift Template gives, by their Ref.

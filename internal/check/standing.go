@@ -41,7 +41,7 @@ func (v *verdict) standingOf(object manifest.Object) admit.Standing {
 		if unit.Kind == render.Manifests {
 			path = object.At.File()
 		}
-		words := strings.FieldsFunc(strings.ToLower(unit.InRepository(path)), func(r rune) bool { return !unicode.IsLetter(r) })
+		words := strings.FieldsFunc(strings.ToLower(unit.InProject(path)), func(r rune) bool { return !unicode.IsLetter(r) })
 		if slices.ContainsFunc(words, func(word string) bool { return slices.Contains(partialWords, word) }) || v.mayBePatch(object) {
 			standing.Partial = &manifest.Note{Text: "nothing deploys it, so it is taken for a patch or a base"}
 		}

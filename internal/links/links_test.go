@@ -410,6 +410,7 @@ func TestTextThatNeverLands(t *testing.T) {
 		"glued by a comment": {chart("apiVersion: v1\nkind: ConfigMap\nmetadata:\n  name: a\n{{- /* next */ -}}\n---\napiVersion: v1\nkind: ConfigMap\nmetadata:\n  name: b\n", nil), says("silent-loss.*no --- between")},
 		"a file":             {with(app(web("")), files{"b.yaml": config("b", "a: b")}), says("^warning silent-loss.*lists b.yaml")},
 		"a file on purpose":  {with(app(web(""), "# b.yaml"), files{"b.yaml": config("b", "a: b")}), nil},
+		"a transformer":      {with(app(web("")), files{"b.yaml": "{apiVersion: builtin, kind: PrefixTransformer, metadata: {name: b}}"}), nil},
 		"a folder":           {folders, says("^warning silent-loss.*folder e")},
 	})
 }

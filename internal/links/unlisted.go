@@ -39,7 +39,7 @@ func (t *Tree) readPaths() map[string]bool {
 		if unit.IsLoose() {
 			continue
 		}
-		for _, path := range unit.Inputs().All() {
+		for _, path := range append(unit.Inputs().All(), unit.Inputs().OfPlugins...) {
 			read[path] = true
 		}
 	}
@@ -95,7 +95,7 @@ func (u *Unit) objectsIn(path string) []*item {
 	objects, _ := manifest.Objects(documents)
 	var items []*item
 	for _, object := range objects {
-		if one := newItem(object, u.unit); object.Name() != "" {
+		if one := newItem(object, u.unit); object.Name() != "" && !kustomize.IsForBuild(object) {
 			items = append(append(items, one), madeBy(one)...)
 		}
 	}

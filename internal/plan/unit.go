@@ -143,8 +143,14 @@ func (u *Unit) Entry() manifest.Position {
 	return manifest.WholeFile(u.Path)
 }
 
-// InRepository returns a path from the top of the unit's repository, or without one from the path that it was found under.
-func (u *Unit) InRepository(path string) string { return source.Relative(u.top, path) }
+// InProject returns a path from the folder of the unit's settings, or else from the top of its repository,
+// or without one from the path that it was found under.
+func (u *Unit) InProject(path string) string {
+	if u.Settings != nil && source.Within(u.Settings.Dir, path) {
+		return source.Relative(u.Settings.Dir, path)
+	}
+	return source.Relative(u.top, path)
+}
 
 // IsLoose reports whether the unit is plain files that a search found, and that nothing is known to deploy.
 func (u *Unit) IsLoose() bool {

@@ -64,7 +64,7 @@ func isObject(document *manifest.Node) bool {
 }
 
 // toolGroups are the API groups of settings that look like objects, but that no cluster serves.
-var toolGroups = []string{"skaffold", "eksctl.io", "k3d.io", "audit.k8s.io"}
+var toolGroups = []string{"skaffold", "eksctl.io", "k3d.io", "audit.k8s.io", "kustomize.config.k8s.io"}
 
 // mayBeObject tells an object, even with one of its top keys mistyped, from
 // other tools' settings, many of which have an apiVersion and a kind too.

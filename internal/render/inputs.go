@@ -15,6 +15,8 @@ type Inputs struct {
 	Files []string
 	// Kustomizations and Charts are folders. Any file in one may be read.
 	Kustomizations, Charts []string
+	// OfPlugins are the files and folders that the settings of its plugins name.
+	OfPlugins []string
 	// Remote is true if it also names something that is not here, such as a remote base.
 	Remote bool
 }
@@ -40,6 +42,7 @@ func (r *Renderer) Inputs(recipe Recipe) Inputs {
 
 func (r *Renderer) follow(dir string, outline kustomize.Outline, inputs *Inputs, seen map[string]bool) {
 	inputs.Kustomizations, inputs.Remote = append(inputs.Kustomizations, dir), inputs.Remote || outline.Remote
+	inputs.OfPlugins = append(inputs.OfPlugins, outline.OfPlugins...)
 	if outline.File != "" {
 		inputs.Files = append(inputs.Files, outline.File)
 	}
@@ -60,12 +63,12 @@ func (r *Renderer) follow(dir string, outline kustomize.Outline, inputs *Inputs,
 	}
 }
 
-// All returns the files and the folders.
+// All returns the files and the folders, but for those of plugins.
 func (i Inputs) All() []string { return slices.Concat(i.Files, i.Kustomizations, i.Charts) }
 
 // MayRead reports whether a change to a file may change the recipe's objects.
 func (i Inputs) MayRead(file string) bool {
-	return slices.ContainsFunc(i.All(), func(input string) bool { return source.Within(input, file) })
+	return slices.ContainsFunc(append(i.All(), i.OfPlugins...), func(input string) bool { return source.Within(input, file) })
 }
 
 // BlankResources returns the manifests that a kustomization reads and that hold nothing at all, as a failed redirection leaves them.

@@ -40,9 +40,13 @@ func (r *Renderer) Search(ctx context.Context, dir string) ([]Recipe, error) {
 		outlines[dir] = read[i]
 	}
 	used := map[string]bool{}       // paths that a kustomization names
-	kustomized := map[string]bool{} // folders whose files are a kustomization's business
+	kustomized := map[string]bool{} // folders whose files belong to a kustomization
+	ofPlugins := map[string]bool{}  // files and folders that a plugin reads, which may be patches or templates
 	for dir, outline := range outlines {
 		kustomized[dir] = true
+		for _, path := range outline.OfPlugins {
+			ofPlugins[path] = true
+		}
 		for _, path := range outline.Paths {
 			used[path] = used[path] || path != dir
 			if parent := filepath.Dir(path); IsManifestName(path) && strings.HasPrefix(parent, dir+string(filepath.Separator)) {
@@ -58,7 +62,7 @@ func (r *Renderer) Search(ctx context.Context, dir string) ([]Recipe, error) {
 	}
 	loose := slices.DeleteFunc(found.files, func(path string) bool {
 		target, _ := r.Files.Resolve(path)
-		return used[target.Path] || kustomized[filepath.Dir(path)]
+		return used[target.Path] || kustomized[filepath.Dir(path)] || ofPlugins[target.Path] || ofPlugins[filepath.Dir(path)]
 	})
 	reach, _ := r.Files.Repository(top.Path)
 	folders, err := parallel.Filter(ctx, groupByFolder(loose, reach), func(folder Recipe) bool {

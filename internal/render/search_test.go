@@ -43,6 +43,14 @@ apiVersion: v1
 kind: Pod
 metadata:
   name: {{ name }}
+-- policies/kustomization.yaml --
+generators: [generator.yaml]
+-- policies/generator.yaml --
+{apiVersion: policy.example/v1, kind: PolicyGenerator, metadata: {name: p}, policies: [{manifests: [{path: input}]}]}
+-- policies/input/part.yaml --
+{apiVersion: v1, kind: Pod, metadata: {name: part}}
+-- docs/kustomization_template.yaml --
+{apiVersion: kustomize.config.k8s.io/v1beta1, kind: Kustomization, namespace: a}
 -- docs/site.yaml --
 kind: page
 -- .git/x.yaml --
@@ -69,12 +77,12 @@ func TestSearchFindsTheRoots(t *testing.T) {
 	for _, target := range targets {
 		got = append(got, string(target.Kind)+" "+filepath.ToSlash(strings.TrimPrefix(target.Path, dir)))
 	}
-	want := []string{"manifests /.tekton", "kustomization /apps/prod", "chart /chart", "kustomization /loop/a", "component /parts/unused", "manifests /plain"}
+	want := []string{"manifests /.tekton", "kustomization /apps/prod", "chart /chart", "kustomization /loop/a", "component /parts/unused", "manifests /plain", "kustomization /policies"}
 	if diff := cmp.Diff(want, got); diff != "" {
 		t.Fatalf("roots (-want +got):\n%s", diff)
 	}
 
-	plain := targets[len(targets)-1]
+	plain := targets[len(targets)-2]
 	result, err := renderer.Render(t.Context(), plain)
 	if err != nil || len(result.Objects) != 2 || len(result.Unchecked) != 1 {
 		t.Errorf("a search gave %d objects, %d unchecked, %v; want two pods and the template", len(result.Objects), len(result.Unchecked), err)

@@ -110,7 +110,7 @@ func TestFieldsAndValues(t *testing.T) {
 		"a near name":                     {object: deployment("readinesProbe: {tcpSocket: {port: 1}}", ""), want: "error unknown-field 6…did you mean readinessProbe?…rename readinessProbe"},
 		"one level out":                   {object: deployment("resources: {}, requests: {cpu: 1}", ""), want: "error unknown-field 6…move it to spec.template.spec.containers[0].resources"},
 		"one level in":                    {object: deployment("resources: {ports: [{containerPort: 1}]}", ""), want: "error unknown-field 6…move it to spec.template.spec.containers[0];"},
-		"a quantity":                      {object: deployment("resources: {limits: {memory: 512MB}}", ""), want: "error invalid 6…512MB is no quantity…write 512M or 512Mi; []"},
+		"a quantity":                      {object: deployment("resources: {limits: {memory: 512MB}}", ""), want: "error invalid 6…512MB is no quantity…quantities must match…write 512M or 512Mi; []"},
 		"a sure quantity":                 {object: deployment("resources: {limits: {memory: 2GiB}}", ""), want: "error invalid 6…set 2Gi"},
 		"quotes too many":                 {object: deployment("", "replicas: '2'"), want: "error invalid 7…take the quotes away…set 2"},
 		"quotes too few":                  {object: object("v1", "ConfigMap", "data: {WORKERS: 4}"), want: "error invalid 4…put the value in quotes…set 4"},

@@ -3,6 +3,7 @@ package builtin
 import (
 	"encoding/base64"
 	"encoding/json"
+	"errors"
 	"maps"
 	"math"
 	"reflect"
@@ -122,40 +123,50 @@ func (s *goShape) Keys() map[string]string {
 	return map[string]string{s.mergeKey: ""}
 }
 
-func (s *goShape) Check(node *manifest.Node) (problem, fix, mended string) {
+func (s *goShape) Check(node *manifest.Node) *fault.Misfit {
 	switch {
 	case s.of == reflect.TypeFor[resource.Quantity]():
 		return checkQuantity(node)
 	case s.of == reflect.TypeFor[[]byte]():
 		if _, err := base64.StdEncoding.DecodeString(node.Text); err != nil {
-			return "is not base64", "encode it with base64, or in a Secret move it to stringData", ""
+			return &fault.Misfit{Problem: "is not base64", Refusal: err.Error(), Fix: "encode it with base64, or in a Secret move it to stringData"}
 		}
 	case s.of.Kind() == reflect.Int32, s.kind == fault.WholeOrText:
 		if number, ok := node.Int(); ok && (number > math.MaxInt32 || number < math.MinInt32) {
-			return "is too large for the field", "write a number up to 2147483647", ""
+			return &fault.Misfit{Problem: "is too large for the field", Fix: "write a number up to 2147483647"}
 		}
 	case s.kind == fault.Text && s.of.Kind() == reflect.Struct:
 		if node.Decode(reflect.New(s.of).Interface()) != nil {
-			return "is no " + strings.ToLower(s.of.Name()), "write a time as 2026-01-31T12:00:00Z, and a duration as 90s", ""
+			return &fault.Misfit{Problem: "is no " + strings.ToLower(s.of.Name()), Fix: "write a time as 2026-01-31T12:00:00Z, and a duration as 90s"}
 		}
 	}
-	return "", "", ""
+	return nil
 }
 
 var bytesOf = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`(?i)^([0-9.]+) ?([kmgtpe])(i?)b?$`) })
 
-func checkQuantity(node *manifest.Node) (problem, fix, mended string) {
+func checkQuantity(node *manifest.Node) *fault.Misfit {
 	const longest = 64 // the parser takes long over many digits
-	if len(node.Text) <= longest && node.Decode(new(resource.Quantity)) == nil {
-		return "", "", ""
+	misfit := &fault.Misfit{Problem: "is no quantity", Fix: "write a number, with a suffix such as m, M or Mi"}
+	if len(node.Text) <= longest {
+		err := node.Decode(new(resource.Quantity))
+		if err == nil {
+			return nil
+		}
+		misfit.Refusal = resource.ErrFormatWrong.Error()
+		if errors.Is(err, resource.ErrSuffix) {
+			misfit.Refusal = resource.ErrSuffix.Error()
+		}
 	}
 	parts := bytesOf().FindStringSubmatch(node.Text)
 	if parts == nil {
-		return "is no quantity", "write a number, with a suffix such as m, M or Mi", ""
+		return misfit
 	}
 	binary := parts[1] + strings.ToUpper(parts[2]) + "i"
 	if parts[3] != "" {
-		return "is no quantity", "write " + binary, binary
+		misfit.Fix, misfit.Mended = "write "+binary, binary
+	} else {
+		misfit.Fix = "write " + parts[1] + strings.Replace(strings.ToUpper(parts[2]), "K", "k", 1) + " or " + binary
 	}
-	return "is no quantity", "write " + parts[1] + strings.Replace(strings.ToUpper(parts[2]), "K", "k", 1) + " or " + binary, ""
+	return misfit
 }

@@ -114,9 +114,9 @@ func (s shape) Fields() []string {
 }
 
 // Check has the formats of a Go type, such as a duration, where no schema speaks.
-func (s shape) Check(node *manifest.Node) (problem, fix, mended string) {
+func (s shape) Check(node *manifest.Node) *fault.Misfit {
 	if format, ok := s.linked.(fault.Format); ok && s.tree == nil {
 		return format.Check(node)
 	}
-	return "", "", ""
+	return nil
 }

@@ -1,6 +1,7 @@
 package fault
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strconv"
@@ -23,8 +24,16 @@ type Shape interface {
 
 // A Format is a Shape that takes only some values of its type.
 type Format interface {
-	// Check returns what is wrong with a scalar, as in "is no quantity", or "". mended is the value that was surely meant, or "".
-	Check(*manifest.Node) (problem, fix, mended string)
+	// Check returns nil for a scalar that it takes.
+	Check(*manifest.Node) *Misfit
+}
+
+// A Misfit is what is wrong with a scalar.
+type Misfit struct {
+	// Problem follows the value, as in "is no quantity". Refusal has the server's words, if they are known and hold no value.
+	Problem, Refusal string
+	// Mended is the value that was surely meant, or "".
+	Fix, Mended string
 }
 
 // A Keyed is the Shape of a list that is merged by some fields of its items.
@@ -141,19 +150,19 @@ func (w *walk) checkFormat(node *manifest.Node, shape Shape) *manifest.Node {
 	if !ok {
 		return node
 	}
-	problem, fix, mended := format.Check(node)
+	misfit := format.Check(node)
 	switch {
-	case problem == "":
+	case misfit == nil:
 		return node
 	case IsUnfilled(node):
 		w.add(Fault{Class: Unfilled})
 		return nil
 	}
-	f := Fault{Class: Mistyped, Text: node.Text + " " + problem, Fix: fix, Entry: ServerPath(w.path) + ": Invalid value: " + problem}
+	f := Fault{Class: Mistyped, Text: node.Text + " " + misfit.Problem, Fix: misfit.Fix, Entry: ServerPath(w.path) + ": " + cmp.Or(misfit.Refusal, "Invalid value")}
 	if isSecret(w.object, w.path) || len(node.Text) > longestQuoted {
-		f.Text = ServerPath(w.path) + " " + problem
-	} else if mended != "" {
-		f.Edits = w.edit(finding.Set, mended)
+		f.Text = ServerPath(w.path) + " " + misfit.Problem
+	} else if misfit.Mended != "" {
+		f.Edits = w.edit(finding.Set, misfit.Mended)
 	}
 	w.add(f)
 	return nil

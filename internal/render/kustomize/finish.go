@@ -50,6 +50,16 @@ func (l *layer) finish(a *assembly) (Result, error) {
 	}, nil
 }
 
+// IsForBuild reports whether an object only steers a build, and is meant for no cluster.
+func IsForBuild(object manifest.Object) bool {
+	return object.APIVersion() == "builtin" || object.Group() == "kustomize.config.k8s.io" || isLocal(object.Node)
+}
+
+func isLocal(object *manifest.Node) bool {
+	local := object.Get("metadata", "annotations", localConfigAnnotation)
+	return local != nil && local.String() != "false"
+}
+
 // unlessLocal drops an object that is there only for the build.
 func unlessLocal(r *resource) (*resource, error) {
 	if r.node.IsEmpty() {
@@ -58,7 +68,7 @@ func unlessLocal(r *resource) (*resource, error) {
 	if err := checkIdentified(r.node); err != nil {
 		return nil, err
 	}
-	if local := r.node.Get("metadata", "annotations", localConfigAnnotation); local != nil && local.String() != "false" {
+	if isLocal(r.node) {
 		return nil, nil
 	}
 	return r, nil

@@ -1,6 +1,7 @@
 package kustomize
 
 import (
+	"cmp"
 	"path/filepath"
 	"strings"
 
@@ -14,6 +15,8 @@ type Outline struct {
 	File string
 	// Paths are the local files and folders that it names, with their links resolved.
 	Paths []string
+	// OfPlugins are those that the settings of its generators and transformers name.
+	OfPlugins []string
 	// Remote is true if it also names something that is not here, such as a remote base or a chart to pull.
 	Remote bool
 }
@@ -56,7 +59,7 @@ func (b *Builder) outline(dir string, written *manifest.Node) Outline {
 	for _, chart := range chartEntries(k) {
 		names = append(append(names, chart.Get("valuesFile").String()), chart.Get("additionalValuesFiles").Strings()...)
 	}
-	outline.Component = k.isComponent()
+	outline.Component, outline.OfPlugins = k.isComponent(), b.pathsOfPlugins(dir, k)
 	for _, name := range names {
 		if name == "" || strings.Contains(name, "\n") {
 			continue
@@ -68,4 +71,34 @@ func (b *Builder) outline(dir string, written *manifest.Node) Outline {
 		}
 	}
 	return outline
+}
+
+// pathsOfPlugins goes by the names of fields, since a plugin's settings have no known shape.
+func (b *Builder) pathsOfPlugins(dir string, k *kustomization) []string {
+	var paths []string
+	var visit func(node *manifest.Node, field string)
+	visit = func(node *manifest.Node, field string) {
+		field = cmp.Or(node.Key, field)
+		if node.Text != "" && (field == "path" || field == "paths") {
+			if found, err := b.resolve(filepath.Join(dir, node.Text)); err == nil {
+				paths = append(paths, found.Path)
+			}
+		}
+		for _, child := range node.Children {
+			visit(child, field)
+		}
+	}
+	for _, entry := range k.list("generators", "transformers") {
+		found, err := b.resolve(filepath.Join(dir, entry.String()))
+		if err != nil || found.IsDir() {
+			continue
+		}
+		if file, err := b.read(found.Path); err == nil {
+			documents, _ := file.documents() // the build says why it does not parse
+			for _, document := range documents {
+				visit(document, "")
+			}
+		}
+	}
+	return paths
 }

@@ -1,0 +1,4 @@
+version: 1
+cluster: [kubernetes-1.34]
+images: [images]
+offline: true
