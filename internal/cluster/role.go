@@ -9,6 +9,7 @@ import (
 	"k8s.io/apimachinery/pkg/labels"
 
 	"landfall/internal/manifest"
+	"landfall/internal/once"
 )
 
 // A rule is a rule of a role, with the way by which a bound role came to have it.
@@ -138,6 +139,13 @@ func aggregationSelectors(role manifest.Object) []labels.Selector {
 // Selector reads a label selector. An absent one selects everything, and one
 // that the API server would refuse selects nothing.
 func Selector(node *manifest.Node) labels.Selector {
+	selector, _ := selectors.Do(node.Digest(), func() (labels.Selector, error) { return readSelector(node), nil })
+	return selector
+}
+
+var selectors once.Map[manifest.Digest, labels.Selector]
+
+func readSelector(node *manifest.Node) labels.Selector {
 	var written metav1.LabelSelector
 	if !node.IsNull() && node.Decode(&written) != nil {
 		return labels.Nothing()

@@ -63,7 +63,7 @@ func evaluate[T any](p *Program, in Input, at manifest.Position, work func(*eval
 		defer cancel()
 		variables, authorizer := lazy.NewMapValue(variablesType), Unknown("the authorizer")
 		e := &evaluation{ctx: ctx, program: p, activation: map[string]any{
-			"object": in.value, "oldObject": in.Old, "params": in.Params, "request": in.Request, "namespaceObject": in.Namespace,
+			"object": in.value(), "oldObject": in.Old, "params": in.Params, "request": in.Request, "namespaceObject": in.Namespace,
 			"authorizer": authorizer, "authorizer.requestResource": authorizer, "variables": variables,
 		}}
 		maps.Copy(e.activation, in.Extra)

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"slices"
 	"strings"
+	"sync"
 
 	"k8s.io/apimachinery/pkg/api/meta"
 	"k8s.io/apimachinery/pkg/runtime/schema"
@@ -22,7 +23,8 @@ type Input struct {
 	Extra map[string]any
 
 	object manifest.Object
-	value  any
+	// value is made when an expression first runs.
+	value func() any
 	// written has the values that are filled in later, which an object with defaults may lack.
 	written *manifest.Node
 	// generated is true of a pod that a controller makes.
@@ -66,10 +68,13 @@ func NewInput(view *cluster.View, request *admit.Request, object manifest.Object
 // With returns the input with another object.
 func (in Input) With(object manifest.Object) Input {
 	in.object = object
-	in.value = ValueOf(in.Hide(manifest.Object{Node: withBlanks(object.Node, in.written)}))
-	if fields, isMap := in.value.(map[string]any); isMap {
-		addServerFields(fields, object, in.generated)
-	}
+	in.value = sync.OnceValue(func() any {
+		value := ValueOf(in.Hide(manifest.Object{Node: withBlanks(object.Node, in.written)}))
+		if fields, isMap := value.(map[string]any); isMap {
+			addServerFields(fields, object, in.generated)
+		}
+		return value
+	})
 	return in
 }
 

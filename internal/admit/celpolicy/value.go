@@ -54,7 +54,7 @@ func IsBlank(node *manifest.Node) bool {
 func (in Input) WithNulls() Input {
 	if in.object.Find((*manifest.Node).IsNull) != nil {
 		in = in.With(in.object)
-		addNulls(in.value, in.object.Node)
+		addNulls(in.value(), in.object.Node)
 	}
 	return in
 }

@@ -37,6 +37,8 @@ type Rule struct {
 	Name string
 	// At is that of a key which no pod has, so that fix never takes the policy for the place of a field that it sets.
 	At manifest.Position
+	// Kinds, if there are any, are the only ones that the rule can be about.
+	Kinds []string
 	// Templates are the kinds of controller whose pod template the rule sees too.
 	Templates []string
 
@@ -104,17 +106,28 @@ func (r *Rule) Title() string {
 // Steps returns the engine's part in admission.
 func (e *Engine) Steps() []admit.Step {
 	var steps []admit.Step
-	if slices.ContainsFunc(e.Rules, func(r Rule) bool { return r.Mutate != nil }) {
-		steps = append(steps, admit.Step{Phase: admit.Mutation, Run: e.watched((*pass).mutate)})
+	if mutating := e.only(func(r Rule) bool { return r.Mutate != nil }); len(mutating) > 0 {
+		steps = append(steps, admit.Step{Phase: admit.Mutation, Run: e.watched(mutating, (*pass).mutate)})
 		if e.StoresTemplates {
-			steps = append(steps, admit.Step{Phase: admit.Templating, Run: e.watched((*pass).mutateTemplate)})
+			steps = append(steps, admit.Step{Phase: admit.Templating, Run: e.watched(mutating, (*pass).mutateTemplate)})
 		}
 	}
-	if slices.ContainsFunc(e.Rules, func(r Rule) bool { return r.Validate != nil }) {
-		steps = append(steps, admit.Step{Phase: admit.Enforcement, Run: e.watched((*pass).validate)})
+	if validating := e.only(func(r Rule) bool { return r.Validate != nil }); len(validating) > 0 {
+		steps = append(steps, admit.Step{Phase: admit.Enforcement, Run: e.watched(validating, (*pass).validate)})
 	}
 	return steps
 }
+
+func (e *Engine) only(wanted func(Rule) bool) (rules []*Rule) {
+	for i, rule := range e.Rules {
+		if wanted(rule) {
+			rules = append(rules, &e.Rules[i])
+		}
+	}
+	return rules
+}
+
+func (r *Rule) mayConcern(kind string) bool { return len(r.Kinds) == 0 || slices.Contains(r.Kinds, kind) }
 
 // skips is Skips, which has no answer for a namespace that is filled in later.
 func (p *pass) skips(subject *Subject) (bool, error) {

@@ -70,14 +70,19 @@ func (s *Subject) Previous() *Subject {
 func (s *Subject) show() *shown {
 	if s.shown == nil {
 		tree := s.Input().Shown().Node
-		value, _ := tree.Value().(map[string]any)
-		s.shown = &shown{tree, value, unseenIn(tree, "", nil)}
+		s.shown = &shown{tree: tree, unseen: unseenIn(tree, "", nil)}
 	}
 	return s.shown
 }
 
 // Value returns the object with the server's defaults, and with no secret value. Nobody may change it.
-func (s *Subject) Value() map[string]any { return s.show().value }
+func (s *Subject) Value() map[string]any {
+	shown := s.show()
+	if shown.value == nil {
+		shown.value, _ = shown.tree.Value().(map[string]any)
+	}
+	return shown.value
+}
 
 // freeForm are the maps whose keys the user chooses, so that a policy may read a value without naming its key.
 var freeForm = []string{"data", "labels", "annotations"}

@@ -2,6 +2,7 @@ package engine
 
 import (
 	"cmp"
+	"slices"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -37,10 +38,17 @@ type call struct {
 	since time.Time
 }
 
-// watched makes a step of some work. A library cannot be stopped, and a wildcard alone can keep one busy for
+// watched makes a step of the work on some rules. A library cannot be stopped, and a wildcard alone can keep one busy for
 // years. So a rule that overstays is left to itself, and the work starts again without it.
-func (e *Engine) watched(work func(*pass)) func(*admit.Request) admit.Response {
+func (e *Engine) watched(rules []*Rule, work func(*pass)) func(*admit.Request) admit.Response {
 	return func(request *admit.Request) admit.Response {
+		kind := "Pod"
+		if request.Source == nil {
+			kind = request.Written().Kind()
+		}
+		if !slices.ContainsFunc(rules, func(rule *Rule) bool { return rule.mayConcern(kind) }) {
+			return admit.Response{}
+		}
 		for {
 			p, done := &pass{Engine: e, request: *request}, make(chan error, 1)
 			go func() { done <- parallel.Guard(func() error { work(p); return nil }) }()
@@ -78,6 +86,9 @@ func (p *pass) awaits(done <-chan error) bool {
 
 // guarded calls a part of a rule. It keeps the fault of a library, on a policy that it did not expect, to that one rule.
 func guarded[T any](p *pass, rule *Rule, run func(*Subject) (T, error), subject *Subject) (result T, err error) {
+	if !rule.mayConcern(subject.Kind) {
+		return result, nil
+	}
 	if _, tooSlow := abandoned.Load(rule.key()); tooSlow {
 		return result, ErrTooLarge
 	}

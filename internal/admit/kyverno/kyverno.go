@@ -72,7 +72,7 @@ func rulesOf(policy cluster.Entry, installed *installation) []engine.Rule {
 	for _, node := range policy.Get("spec", "rules").Items() {
 		r := &rule{Node: node, name: node.Get("name").String(), policy: policy.Object, installed: installed, webhook: webhook}
 		r.program, r.reads = dialect.Lazily(node, readCEL), sync.OnceValue(func() engine.Words { return wordsOf(node) })
-		made := engine.Rule{Policy: policy, Name: r.name, At: cmp.Or(node.Get("mutate"), node.Get("validate"), node).At, Body: node}
+		made := engine.Rule{Policy: policy, Name: r.name, At: cmp.Or(node.Get("mutate"), node.Get("validate"), node).At, Body: node, Kinds: kindsOf(node.Get("match"))}
 		if namesPods(node) {
 			made.Templates = templates
 		}

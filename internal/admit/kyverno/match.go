@@ -44,6 +44,23 @@ func filtersOf(block *manifest.Node) []*manifest.Node {
 	return []*manifest.Node{block}
 }
 
+// kindsOf returns the kinds that a match block names, or nil if it may take others.
+func kindsOf(block *manifest.Node) (kinds []string) {
+	for _, filter := range filtersOf(block) {
+		named := filter.Get("resources", "kinds").Strings()
+		for _, selector := range named {
+			if strings.ContainsAny(selector, "*?") {
+				return nil
+			}
+			kinds = append(kinds, selector[strings.LastIndex(selector, "/")+1:])
+		}
+		if len(named) == 0 {
+			return nil
+		}
+	}
+	return kinds
+}
+
 func matchesFilter(filter *manifest.Node, s *engine.Subject) (bool, error) {
 	resources, subjects := filter.Get("resources"), filter.Get("subjects")
 	byRole := !filter.Get("roles").IsEmpty() || !filter.Get("clusterRoles").IsEmpty()
