@@ -9,7 +9,7 @@ linters:
     errcheck:
       # Messages for a terminal have nowhere to report their own failure.
       exclude-functions: [fmt.Fprint, fmt.Fprintf, fmt.Fprintln]
-    misspell: {ignore-rules: [mosquitto]}
+    misspell: {ignore-rules: [mosquitto, exmaple, libary]} # a program, and slips that tests make on purpose
     depguard:
       rules:
         # There is one engine; the library's is the oracle in tests.

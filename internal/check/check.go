@@ -111,7 +111,7 @@ func (c *Checker) Whole(ctx context.Context, made *plan.Plan, paths []string) (*
 		return shard.holds(numbers[unit.Path])
 	})
 	if err == nil && shard.Count <= 1 && c.options.StopAfter == Prediction {
-		result.Notices = result.unusedSettings(paths)
+		result.Notices = append(result.Notices, result.unusedSettings(paths)...)
 	}
 	return result, err
 }
@@ -153,7 +153,9 @@ func (c *Checker) run(ctx context.Context, made *plan.Plan, units []*plan.Unit) 
 	if err := c.weighVariants(ctx, made, verdicts); err != nil {
 		return nil, err
 	}
-	return (&Result{Plan: made, Units: units, Pods: pods, verdicts: verdicts}).collected(), nil
+	result := (&Result{Plan: made, Units: units, Pods: pods, verdicts: verdicts}).collected()
+	result.Notices = result.policyNotices()
+	return result, nil
 }
 
 // Images returns the store that a unit's images are in.

@@ -68,7 +68,7 @@ func (a *app) manualsFor(text string) ([]finding.Manual, error) {
 		return nil, manifest.Errorf(manifest.Position{}, "no rule is named %q", text).
 			WithHint("landfall explain lists the rules").Suggest(text, finding.RuleNames())
 	}
-	return nil, console.ExitError{console.ExitFailed, manifest.Errorf(manifest.Position{}, "no rule knows that message").
+	return nil, console.ExitError{Status: console.ExitFailed, Err: manifest.Errorf(manifest.Position{}, "no rule knows that message").
 		WithHint("give the first error of the container's log or of the pod's events, or run landfall check on its manifests")}
 }
 

@@ -76,7 +76,7 @@ func (b *Baseline) Revise(result *check.Result, paths []string, redact func(stri
 		}
 	}
 	revision := Revision{len(added), len(b.entries) - len(kept)}
-	b.entries = append(kept, added...)
+	b.entries = slices.Concat(kept, added)
 	return revision
 }
 

@@ -9,6 +9,7 @@ import (
 	"regexp"
 	"slices"
 	"strconv"
+	"strings"
 	"sync"
 
 	"landfall/internal/atomicfile"
@@ -138,7 +139,7 @@ func (b *Baseline) Save() error {
 var needsNoQuotes = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`^[A-Za-z][\w./-]*$`) })
 
 func (e entry) line() string {
-	var text string
+	var fields []string
 	for _, field := range e.fields() {
 		value := *field.value
 		if value == "" {
@@ -147,7 +148,7 @@ func (e entry) line() string {
 		if field.key == "id" || !needsNoQuotes().MatchString(value) || manifest.ScalarKind(value) != manifest.String {
 			value = strconv.Quote(value)
 		}
-		text += ", " + field.key + ": " + value
+		fields = append(fields, field.key+": "+value)
 	}
-	return "  - {" + text[len(", "):] + "}\n"
+	return "  - {" + strings.Join(fields, ", ") + "}\n"
 }

@@ -134,7 +134,7 @@ func (d *differ) images() (texts []string) {
 		if n < 3 || found.path[n-1] != "image" || !strings.HasPrefix(found.path[n-2], "[") || !found.was.IsScalar() || !found.now.IsScalar() {
 			continue
 		}
-		texts = append(texts, imageChange(d.text(found.was, false, false), d.text(found.now, false, false)))
+		texts = append(texts, imageChange(d.text(found.was, false), d.text(found.now, false)))
 	}
 	return once.DropRepeats(texts)
 }

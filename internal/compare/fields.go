@@ -65,7 +65,7 @@ func (d *differ) change() Change {
 		if d.now.id.Kind == crdKind {
 			change.Fields = []Field{{Path: "spec.versions", Action: Added, Note: versionsOf(d.now.Object)}}
 		} else if !body.IsEmpty() {
-			change.Fields = []Field{{Action: Added, Lines: lineDiff("", d.text(body, holdsSecrets(d.now.Node), false))}}
+			change.Fields = []Field{{Action: Added, Lines: lineDiff("", d.text(body, holdsSecrets(d.now.Node)))}}
 		}
 		return change
 	}
@@ -178,7 +178,7 @@ func (d *differ) show(field *Field, was, now *manifest.Node) {
 	isShort := func(node *manifest.Node) bool {
 		return node.IsEmpty() || node.IsScalar() && !strings.Contains(node.Text, "\n")
 	}
-	before, after := d.text(was, false, false), d.text(now, false, false)
+	before, after := d.text(was, false), d.text(now, false)
 	if before == after && was.IsScalar() && now.IsScalar() && was.Kind != now.Kind { // as 1 and "1"
 		before, after = before+" ("+was.Kind.String()+")", after+" ("+now.Kind.String()+")"
 	}
@@ -199,14 +199,14 @@ func (d *differ) show(field *Field, was, now *manifest.Node) {
 const Hidden = "***"
 
 // text returns a value as it may be shown: a scalar's own text, or else YAML.
-func (d *differ) text(node *manifest.Node, isSecret, hidden bool) string {
+func (d *differ) text(node *manifest.Node, isSecret bool) string {
 	switch {
 	case node.IsNull():
 		return ""
 	case node.IsScalar():
-		return cmp.Or(d.shown(node, false, hidden).Text, `""`)
+		return cmp.Or(d.shown(node, false, false).Text, `""`)
 	}
-	text, err := d.shown(node.Named(""), isSecret, hidden).AppendYAML(nil)
+	text, err := d.shown(node.Named(""), isSecret, false).AppendYAML(nil)
 	if err != nil {
 		return "(this cannot be written as YAML)"
 	}

@@ -40,7 +40,7 @@ func (u *Unit) reportAbsent(r *Report, ref reference) {
 	need := finding.Need{ID: ref.id, IfAbsent: found}
 	switch {
 	case mayBeMade || ref.need == deployers || u.mayBeOwned(ref):
-	case (ref.id.Namespace != "" || ref.kind.isClusterWide() || ref.from.isPod) && u.unit.View.Complete(ref.id.Kind, u.orOwn(ref.id.Namespace)) && ref.row.paths != "subjects.*.name":
+	case (ref.id.Namespace != "" || ref.kind.isClusterWide() || ref.from.isPod) && u.unit.View.Complete(ref.id.Kind, u.orOwn(ref.id.Namespace)) && ref.paths != "subjects.*.name":
 		found.Because = []manifest.Note{remark("neither the input nor the cluster's snapshot has it")}
 		r.Findings = append(r.Findings, found)
 	case ref.need == quiet:

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io"
 	"regexp"
+	"slices"
 	"strings"
 	"sync"
 	"text/template/parse"
@@ -153,7 +154,7 @@ func parsePython(text string) *syntaxFault {
 		case "(", "[", "{":
 			open = append(open, span[0])
 		case ")", "]", "}":
-			if len(open) == 0 || !strings.Contains("() [] {}", text[open[len(open)-1]:][:1]+token) {
+			if len(open) == 0 || !slices.Contains([]string{"()", "[]", "{}"}, text[open[len(open)-1]:][:1]+token) {
 				return &syntaxFault{line: lineAt(text, span[0]), cause: "unmatched " + token}
 			}
 			open = open[:len(open)-1]

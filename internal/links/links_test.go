@@ -386,7 +386,7 @@ func TestTextThatNeverLands(t *testing.T) {
 		})
 	}
 	folders := files{"apps/kustomization.yaml": "resources: [a, b, c, d]"}
-	for _, name := range strings.Fields("a b c d e") {
+	for name := range strings.FieldsSeq("a b c d e") {
 		folders["apps/"+name+"/kustomization.yaml"], folders["apps/"+name+"/all.yaml"] = "resources: [all.yaml]", config(name, "a: b")
 	}
 	run(t, map[string]scenario{

@@ -49,8 +49,8 @@ func (k kind) holdsData() bool { return k == configMap || k == secretKind || k =
 type need int
 
 const (
-	// listed joins "the cluster must already have".
-	listed need = iota
+	// The zero value joins "the cluster must already have".
+	_ need = iota
 	// quiet is for what a platform or an operator mostly brings.
 	quiet
 	// deployers is listed by the deployer that needs it.

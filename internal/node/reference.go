@@ -66,10 +66,6 @@ func (p *Process) lookUp(ref reference) keyedData {
 	return data
 }
 
-func containsAny(text string, words ...string) bool {
-	return slices.ContainsFunc(words, func(word string) bool { return strings.Contains(text, word) })
-}
-
 // SecretValues returns the values of a Secret, by key.
 func SecretValues(object manifest.Object) map[string]kernel.Content {
 	return valuesOf(object, true)

@@ -72,7 +72,7 @@ func newReading(object manifest.Object, kind schema.GroupVersionKind) *reading {
 	tree, r.strays = fault.Strays(manifest.Object{Node: tree}, ShapeOf(reflect.TypeOf(typed)))
 	if tree.Decode(typed) == nil {
 		r.typed = typed
-	} else { // its message may quote a secret
+	} else if !slices.ContainsFunc(r.strays, func(f fault.Fault) bool { return f.Class == fault.Mistyped }) { // its message may quote a secret
 		r.strays = append(r.strays, fault.Fault{Class: fault.Mistyped, Text: "it cannot be decoded", Entry: "cannot unmarshal a value", Fix: "check the types of its values"})
 	}
 	return r

@@ -125,6 +125,7 @@ func TestFieldsAndValues(t *testing.T) {
 		"a repeated name":                 {object: deployment("env: [{name: A}, {name: A}]", ""), want: "warning invalid 6…env has name=A twice"},
 		"an empty key":                    {object: pod("", "imagePullSecrets: [{name: ''}]"), want: "warning invalid 6…declared merge key: name"},
 		"a Secret's value":                {object: object("v1", "Secret", "data: {a: hunter2!}"), want: "error invalid 4…data.a is not base64"},
+		"a Secret's number":               {object: object("v1", "Secret", "data: {a: 12345}"), want: "error invalid 4…a must be a string"},
 		"a Secret's JSON":                 {object: object("v1", "Secret", "type: kubernetes.io/dockerconfigjson\nstringData: {.dockerconfigjson: hunter2}"), want: "error invalid 5"},
 		"an allocated port":               {object: service("type: LoadBalancer, externalTrafficPolicy: Local")},
 		"too much data":                   {object: object("v1", "ConfigMap", "data: {a: "+strings.Repeat("a", 1<<20+1)+"}"), want: "error invalid…may not be more than 1048576 bytes"},

@@ -42,7 +42,7 @@ func (s server) faultsOfUpdate(request *admit.Request, typed runtime.Object, ofC
 	})
 	faults := fault.Refused(object, errs, ofCreate)
 	for i, f := range faults {
-		faults[i].Path = append(f.Path, changedUnder(object.Get(f.Path...), request.Old.Get(f.Path...), f.Entry)...)
+		faults[i].Path = slices.Concat(f.Path, changedUnder(object.Get(f.Path...), request.Old.Get(f.Path...), f.Entry))
 		if strings.Contains(f.Entry, "clusterIP") && pinsAddress(object, request.Old) {
 			faults[i].Doubt = &manifest.Note{Text: "it passes if that is the address which the cluster gave the Service"}
 		}

@@ -127,7 +127,9 @@ func (e *Engine) only(wanted func(Rule) bool) (rules []*Rule) {
 	return rules
 }
 
-func (r *Rule) mayConcern(kind string) bool { return len(r.Kinds) == 0 || slices.Contains(r.Kinds, kind) }
+func (r *Rule) mayConcern(kind string) bool {
+	return len(r.Kinds) == 0 || slices.Contains(r.Kinds, kind)
+}
 
 // skips is Skips, which has no answer for a namespace that is filled in later.
 func (p *pass) skips(subject *Subject) (bool, error) {

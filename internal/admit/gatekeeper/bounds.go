@@ -44,7 +44,7 @@ var capabilities = sync.OnceValue(func() *ast.Capabilities {
 
 // boundGrowth stops the built-ins that could fill the memory in one call. Each writes out its operands, or repeats one for each part of another.
 func boundGrowth() {
-	for _, name := range strings.Fields("concat replace regex.replace strings.replace_n sprintf json.marshal yaml.marshal") {
+	for name := range strings.FieldsSeq("concat replace regex.replace strings.replace_n sprintf json.marshal yaml.marshal") {
 		original := topdown.GetBuiltin(name)
 		topdown.RegisterBuiltinFunc(name, func(context topdown.BuiltinContext, operands []*ast.Term, yield func(*ast.Term) error) error {
 			if mayGrowPast(engine.MaxSize, name, operands[:ast.BuiltinMap[name].Decl.Arity()]) {

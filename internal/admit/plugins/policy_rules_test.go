@@ -153,16 +153,17 @@ func TestAPolicyOpensNoConnectionAndNoFile(t *testing.T) {
 
 func TestAPolicyIsBoundedInTimeAndMemory(t *testing.T) {
 	const tooLarge = "unchecked: .*more time or memory than a policy is given"
-	doubling := `s0 := "0123456789abcdef"`
+	doublings := []string{`s0 := "0123456789abcdef"`}
 	for i := range 40 {
-		doubling += fmt.Sprintf("\ns%d := concat(\"\", [s%d, s%d])", i+1, i, i)
+		doublings = append(doublings, fmt.Sprintf("s%d := concat(\"\", [s%d, s%d])", i+1, i, i))
 	}
+	doubling := strings.Join(doublings, "\n")
 	judgeAll(t, map[string]policyCase{
 		"JMESPath":     {denyIf("Pod", "{{request"+strings.Repeat("|[@,@][]", 40)+"}}", ""), policyPod, tooLarge},
 		"a function":   {denyIf("Pod", "{{'abcdefgh'"+strings.Repeat("|replace_all(@,'',@)", 9)+"}}", ""), policyPod, tooLarge},
 		"substitution": {denyIf("Pod", "a{{request.object.metadata.annotations.a}}", ""), strings.Replace(policyPod, "labels: {app: web}", "annotations: {a: 'a{{request.object.metadata.annotations.a}}'}", 1), "unchecked: .*"},
 		"Rego":         {regoConstraint(doubling+"\nmsg := s40", ""), policyPod, tooLarge},
-		"one call":     {regoConstraint(doubling[:strings.Index(doubling, "s15")]+`msg := replace(s14, "", s14)`, ""), policyPod, tooLarge},
+		"one call":     {regoConstraint(strings.Join(doublings[:15], "\n")+"\n"+`msg := replace(s14, "", s14)`, ""), policyPod, tooLarge},
 	})
 
 	// This wildcard takes a second or so, in a library that cannot be stopped.

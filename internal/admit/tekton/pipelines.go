@@ -27,6 +27,8 @@ type resource interface {
 }
 
 // served returns an empty object for each version of each kind.
+//
+//nolint:staticcheck // manifests still have the deprecated versions
 func served() map[string]map[string]resource {
 	return map[string]map[string]resource{
 		"Task":               {"v1": &v1.Task{}, "v1beta1": &v1beta1.Task{}},

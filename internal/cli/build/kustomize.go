@@ -34,7 +34,7 @@ func failLikeKustomize(cmd *cobra.Command) {
 	}
 	cmd.Args, cmd.RunE = failing(cmd.Args), failing(cmd.RunE)
 	cmd.SetFlagErrorFunc(func(cmd *cobra.Command, err error) error {
-		return console.ExitError{console.ExitFailed, fmt.Errorf("%w; see %s --help", err, cmd.CommandPath())}
+		return console.ExitError{Status: console.ExitFailed, Err: fmt.Errorf("%w; see %s --help", err, cmd.CommandPath())}
 	})
 	for _, child := range cmd.Commands() {
 		failLikeKustomize(child)

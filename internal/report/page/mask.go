@@ -149,6 +149,7 @@ func SplitEntry(text string) (key string, value int) {
 	return "", 0
 }
 
+// HideFrom hides a line from an offset on, and keeps its indentation.
 func HideFrom(text string, start int) string {
 	start = max(start, len(text)-len(strings.TrimLeft(text, " \t")))
 	if start >= len(text) {

@@ -19,14 +19,14 @@ func account(t *testing.T, text string) string {
 	var lines []string
 	for _, pod := range result.Pods {
 		main := pod.Manifest.Spec.Containers[0]
-		line := fmt.Sprint(pod.Task.Name, " ", main.Image, main.Args)
+		words := []string{fmt.Sprint(pod.Task.Name, " ", main.Image, main.Args)}
 		if user := pod.Tree.Get("spec", "securityContext", "runAsUser"); user != nil {
-			line += " as " + user.Text
+			words = append(words, "as", user.Text)
 		}
 		for _, earlier := range pod.After {
-			line += " after " + earlier.Task.Name
+			words = append(words, "after", earlier.Task.Name)
 		}
-		lines = append(lines, line)
+		lines = append(lines, strings.Join(words, " "))
 	}
 	for _, found := range result.Findings {
 		lines = append(lines, found.Message+"; "+found.Fix)
@@ -78,11 +78,11 @@ func TestExpand(t *testing.T) {
 }
 
 func TestCallsCannotMultiplyWithoutEnd(t *testing.T) {
-	templates := "{name: t40, suspend: {}}"
+	templates := []string{"{name: t40, suspend: {}}"}
 	for i := range 40 {
-		templates += fmt.Sprintf(", {name: t%d, steps: [[{name: a, template: t%d}, {name: b, template: t%[2]d}]]}", i, i+1)
+		templates = append(templates, fmt.Sprintf("{name: t%d, steps: [[{name: a, template: t%d}, {name: b, template: t%[2]d}]]}", i, i+1))
 	}
-	if got := account(t, object("Workflow", "w", "entrypoint: t0, templates: ["+templates+"]")); !strings.Contains(got, "expand to more than") {
+	if got := account(t, object("Workflow", "w", "entrypoint: t0, templates: ["+strings.Join(templates, ", ")+"]")); !strings.Contains(got, "expand to more than") {
 		t.Error(got)
 	}
 }
