@@ -2,7 +2,9 @@ package main
 
 import (
 	"fmt"
-	"slices"
+	"math"
+	"os"
+	"path/filepath"
 )
 
 // checkOf checks a folder, with no image but those that flags name.
@@ -11,9 +13,18 @@ func (s *session) checkOf(dir string, flags ...string) command {
 	return command{dir: dir, argv: append(argv, flags...), statuses: []int{1, 3}}
 }
 
-// checkSuite checks whole repositories, with an image for every container and the cache warm.
+// checkSuite checks whole repositories, with an image for every container and the cache warm. Both sides
+// have the schemas of Kubernetes' own kinds; landfall also has the CRDs of the tree.
 func checkSuite(s *session) error {
+	schemas := filepath.Join(s.scratch, "schemas")
+	if err := s.writeSchemas(schemas); err != nil {
+		return err
+	}
 	repositories, err := s.repositories()
+	if err != nil {
+		return err
+	}
+	product := 1.0
 	for _, r := range repositories {
 		images, count, err := s.standInImages(r)
 		if err != nil {
@@ -23,18 +34,33 @@ func checkSuite(s *session) error {
 		if _, err := ours(); err != nil { // fills the cache
 			return err
 		}
-		lints := r.builds()
-		for i := range lints {
-			lints[i].argv = slices.Concat([]string{"sh", "-c", `"$@" | kube-linter lint -`, "sh"}, lints[i].argv)
-		}
 		title := fmt.Sprintf("`check` %s, %d images", r.name, count)
-		if _, err := s.compare(title, r.peerName()+", into kube-linter 0.6.4", s.commands(lints...), ours); err != nil {
+		ratio, err := s.compare(title, r.peerName()+", into kubeconform 0.8.0", s.commands(intoKubeconform(r.builds(), schemas)...), ours)
+		if err != nil {
 			return err
 		}
-		if _, err := s.compare("`check` "+r.name+", no images", r.peerName(), s.commands(r.builds()...), s.commands(s.checkOf(r.dir))); err != nil {
+		if _, err := s.compare(title, r.peerName(), s.commands(r.builds()...), ours); err != nil {
+			return err
+		}
+		product *= ratio
+	}
+	fmt.Printf("| geometric mean of those | into kubeconform | | %.2fx | | | |\n", math.Pow(product, 1/float64(len(repositories))))
+	return nil
+}
+
+// copiesSuite checks ten copies of infra-deployments in one tree.
+func copiesSuite(s *session) error {
+	one, err := s.corpus("infra-deployments")
+	if err != nil {
+		return err
+	}
+	ten := filepath.Join(s.scratch, "ten-copies")
+	for i := range 10 {
+		if err := os.CopyFS(filepath.Join(ten, fmt.Sprint(i)), os.DirFS(one)); err != nil {
 			return err
 		}
 	}
+	_, err = s.compare("`check` infra-deployments", "itself, on ten copies", s.commands(s.checkOf(ten)), s.commands(s.checkOf(one)))
 	return err
 }
 

@@ -4,38 +4,19 @@ import (
 	"encoding/json"
 	"fmt"
 	"maps"
-	"math"
 	"os"
 	"path/filepath"
 	"slices"
 	"strings"
 )
 
-// kubeconformSuite validates whole repositories. Both sides have the schemas of Kubernetes' own kinds; landfall also has the CRDs of the tree.
-func kubeconformSuite(s *session) error {
-	schemas := filepath.Join(s.scratch, "schemas")
-	if err := s.writeSchemas(schemas); err != nil {
-		return err
+// intoKubeconform pipes each build into kubeconform, with the schemas that writeSchemas wrote.
+func intoKubeconform(builds []command, schemas string) []command {
+	for i := range builds {
+		builds[i].argv = slices.Concat([]string{"sh", "-c", `"$@" | kubeconform -strict -ignore-missing-schemas -schema-location "$0"`,
+			schemas + "/{{.ResourceKind}}{{.KindSuffix}}.json"}, builds[i].argv)
 	}
-	repositories, err := s.repositories()
-	if err != nil {
-		return err
-	}
-	product := 1.0
-	for _, r := range repositories {
-		pipes := r.builds()
-		for i := range pipes {
-			pipes[i].argv = slices.Concat([]string{"sh", "-c", `"$@" | kubeconform -strict -ignore-missing-schemas -schema-location "$0"`,
-				schemas + "/{{.ResourceKind}}{{.KindSuffix}}.json"}, pipes[i].argv)
-		}
-		ratio, err := s.compare("`check` "+r.name, r.peerName()+", into kubeconform 0.8.0", s.commands(pipes...), s.commands(s.checkOf(r.dir)))
-		if err != nil {
-			return err
-		}
-		product *= ratio
-	}
-	fmt.Printf("| geometric mean of those | | | %.2fx | | | |\n", math.Pow(product, 1/float64(len(repositories))))
-	return nil
+	return builds
 }
 
 type schema = map[string]any

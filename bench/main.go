@@ -20,25 +20,25 @@ import (
 )
 
 var suites = map[string]func(*session) error{
-	"admission":   admissionSuite,
-	"apply":       applySuite,
-	"build":       buildSuite,
-	"build-all":   buildAllSuite,
-	"charts":      chartsSuite,
-	"check":       checkSuite,
-	"cores":       coresSuite,
-	"fleet":       fleetSuite,
-	"images":      imagesSuite,
-	"kubeconform": kubeconformSuite,
-	"kyverno":     kyvernoSuite,
-	"lean":        leanSuite,
-	"review":      reviewSuite,
-	"secrets":     secretsSuite,
-	"slow-roots":  slowRootsSuite,
-	"start":       startSuite,
-	"tenfold":     tenfoldSuite,
-	"try":         trySuite,
-	"try-lab":     tryLabSuite,
+	"admission":  admissionSuite,
+	"apply":      applySuite,
+	"build":      buildSuite,
+	"build-all":  buildAllSuite,
+	"charts":     chartsSuite,
+	"check":      checkSuite,
+	"copies":     copiesSuite,
+	"cores":      coresSuite,
+	"fleet":      fleetSuite,
+	"images":     imagesSuite,
+	"kyverno":    kyvernoSuite,
+	"lean":       leanSuite,
+	"review":     reviewSuite,
+	"secrets":    secretsSuite,
+	"slow-roots": slowRootsSuite,
+	"start":      startSuite,
+	"tenfold":    tenfoldSuite,
+	"try":        trySuite,
+	"try-lab":    tryLabSuite,
 }
 
 func main() {
@@ -53,7 +53,7 @@ func runSuites() error {
 	runs := flag.Int("runs", 5, "runs of each command; the median counts")
 	every := flag.Int("every", 1, "in lean, take only each `n`th target of the corpus")
 	var trees []string
-	flag.Func("tree", "a repository to time in place of the corpus's, in build-all, check, cores and slow-roots (repeatable)", func(dir string) error {
+	flag.Func("tree", "a repository to time beside the corpus's, in build-all, check, cores and slow-roots (repeatable)", func(dir string) error {
 		dir, err := filepath.Abs(dir)
 		trees = append(trees, dir)
 		return err

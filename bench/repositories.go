@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"io/fs"
+	"maps"
 	"os"
 	"path/filepath"
 	"slices"
@@ -17,18 +18,25 @@ type repository struct {
 	roots []string
 }
 
-// repositories returns the folders given with -tree, or else four of the corpus.
+// repositories returns the six of the corpus that have most targets, and the folders given with -tree.
 func (s *session) repositories() ([]repository, error) {
-	dirs := s.trees
-	if len(dirs) == 0 {
-		for _, name := range []string{"kubeflow-manifests", "infra-deployments", "gitops-catalog", "argo-cd"} {
-			dir, err := s.corpus(name)
-			if err != nil {
-				return nil, err
-			}
-			dirs = append(dirs, dir)
-		}
+	targets, err := s.targets()
+	if err != nil {
+		return nil, err
 	}
+	counts := map[string]int{}
+	for _, t := range targets {
+		counts[t.repository]++
+	}
+	var dirs []string
+	for _, name := range slices.SortedFunc(maps.Keys(counts), func(a, b string) int { return cmp.Or(counts[b]-counts[a], cmp.Compare(a, b)) })[:6] {
+		dir, err := s.corpus(name)
+		if err != nil {
+			return nil, err
+		}
+		dirs = append(dirs, dir)
+	}
+	dirs = append(dirs, s.trees...)
 	all := make([]repository, len(dirs))
 	for i, dir := range dirs {
 		all[i] = repository{name: filepath.Base(dir), dir: dir}
