@@ -38,7 +38,7 @@ func (s *session) writeSchemas(dir string) error {
 	files := map[string]string{}
 	for name, definition := range api.Definitions {
 		kinds, _ := definition["x-kubernetes-group-version-kind"].([]any)
-		if len(kinds) != 1 || strings.Contains(name, "apiextensions") { // those refer to themselves
+		if len(kinds) != 1 || strings.Contains(name, "apiextensions") { // its catalogue has none for a CRD
 			continue
 		}
 		kind := kinds[0].(schema)
@@ -57,7 +57,12 @@ func inlined(part schema, definitions map[string]schema) schema {
 		if strings.HasSuffix(reference, "IntOrString") || strings.HasSuffix(reference, "Quantity") {
 			return schema{"type": []string{"string", "number"}}
 		}
-		return inlined(definitions[strings.TrimPrefix(reference, "#/definitions/")], definitions)
+		name, others := strings.TrimPrefix(reference, "#/definitions/"), maps.Clone(definitions)
+		delete(others, name) // where a type refers to itself, it takes anything
+		return inlined(definitions[name], others)
+	}
+	if part == nil {
+		return schema{}
 	}
 	part = maps.Clone(part)
 	for _, key := range []string{"items", "additionalProperties"} {
