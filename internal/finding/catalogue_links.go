@@ -26,7 +26,7 @@ func linkManuals() []Manual {
 		Rule:    Miswired,
 		Stage:   StageDeploy,
 		Summary: "A selector, a port or an address leads nowhere",
-		Cause: "The API server takes each object by itself. It does not see that a Service selects no pod, that a route or a probe " +
+		Cause: "The API server takes each object by itself. It does not see that a Service selects no pod, that a route " +
 			"names a port which is not there, or that an address has the wrong namespace.",
 		Remedy:   "Correct either end. A route names the Service's `port`, and not the container's.",
 		Symptoms: []string{`no endpoints available for service "web"`, `Service "demo/web" does not have any active Endpoint`},

@@ -83,7 +83,7 @@ func startManuals() []Manual {
 		Summary: "A pod or another object needs an object or a key that will not be there",
 		Cause: "A Secret, ConfigMap, key, claim, account, Service, role or task is missing. The cluster may hold what the " +
 			"repository lacks, so this is reported only with evidence: a near miss in the input, a file that nothing lists, an object " +
-			"that lacks the key, or a snapshot.\n\n" +
+			"that lacks the key, or a snapshot. A probe may also name a port that its container lacks.\n\n" +
 			"A common cause is a generated name. Kustomize adds the hash only to references that it knows, in the same namespace.",
 		Remedy: "Correct the name or key, put both objects in one namespace, or mark the reference `optional: true`.",
 		Symptoms: []string{

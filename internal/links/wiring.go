@@ -204,9 +204,9 @@ func checkProbes(pod *workload.Pod) []finding.Finding {
 					continue
 				}
 				who := subjectOf(pod, &pod.Containers[i])
-				found := who.finding(finding.Miswired, port.At, probe, fmt.Sprintf("will never be ready: it has no port named %s for its %s", port.Text, probe))
-				if probe == "livenessProbe" {
-					found.Severity, found.Message = finding.Warning, fmt.Sprintf("%s may hang unnoticed: it has no port named %s for its %s", who.title, port.Text, probe)
+				found := who.finding(finding.MissingReference, port.At, probe, fmt.Sprintf("will never be ready: it has no port named %s for its %s", port.Text, probe))
+				if probe == "livenessProbe" || pod.Job { // a job ends without having been ready
+					found.Severity, found.Message = finding.Warning, fmt.Sprintf("%s is never probed: it has no port named %s for its %s", who.title, port.Text, probe)
 				}
 				found.Label, found.Fix = "no such port", "give a port of this container that name, or use the number"
 				found.Because = []manifest.Note{note(container.Tree.Nearest("ports"), "its named ports are: %s", cmp.Or(strings.Join(names, ", "), "none"))}

@@ -160,7 +160,9 @@ func TestNoFlood(t *testing.T) {
 		"a variable in a number": {object: deployment("imagePullPolicy: Sometimes", "replicas: '${N}'"), want: "error invalid 6\nunchecked: a value is filled in later"},
 		"a variable in a name":   {object: strings.Replace(service(""), "web", "'${NAME}'", 1), want: "unchecked: a value is filled in later"},
 		"a variable in a Secret": {object: object("v1", "Secret", "data: {a: '${KEY}'}"), want: "unchecked: a value is filled in later"},
-		"a word to replace":      {object: object("v1", "Secret", "data: {a: REPLACE_ME}"), want: "unchecked: a value is filled in later"},
+		"a word to replace":      {object: object("v1", "Secret", "data: {a: REPLACE_WITH_KEY}"), want: "unchecked: a value is filled in later"},
+		"a bare word in a base":  {file: "base/a.yaml", object: object("v1", "Secret", "data: {a: REPLACE_ME}"), want: "unchecked: a value is filled in later"},
+		"a forgotten word":       {object: object("v1", "Secret", "data: {a: CHANGE_ME}"), want: "error invalid 4"},
 		"a patch by its shape":   {object: patch, want: "unchecked…taken for a patch"},
 		"a patch by its name":    {file: "app/patch-type.yaml", object: object("v1", "Service", "spec: {type: NodePort}"), want: "unchecked…taken for a patch"},
 		"a file that the deployers pass over": {

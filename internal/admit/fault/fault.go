@@ -75,7 +75,7 @@ func Respond(request *admit.Request, faults []Fault) admit.Response {
 	for _, f := range once.DropRepeatsBy(slices.Clone(faults), func(f Fault) string { return fmt.Sprint(f.Class, f.Path) }) {
 		at := object.Nearest(f.Path...)
 		switch {
-		case f.Class == Unfilled, request.Unclaimed && (f.Class == Wrong || f.Class == Mistyped) && isToBeReplaced(object.Get(f.Path...).String()):
+		case f.Class == Unfilled, (f.Class == Wrong || f.Class == Mistyped) && isToBeReplaced(object.Get(f.Path...).String(), request.Standing):
 			if !isSealed(object.Get(f.Path...)) && (request.Source == nil || request.Source.Owner.Is("", "Pod")) {
 				response.Unchecked = append(response.Unchecked, finding.Unchecked{At: at, Reason: "a value is filled in later, so the object is judged without it"})
 			}
@@ -214,11 +214,15 @@ func isPlaceholder(text string) bool {
 	}) || len(text) > 4 && strings.Count(text, "__") > 1
 }
 
-// isToBeReplaced knows the placeholders that are plain words. No deployer fills those in, but a script may.
-func isToBeReplaced(text string) bool {
-	return len(text) <= longestQuoted && slices.ContainsFunc([]string{"REPLACE", "CHANGEME", "CHANGE_ME", "CHANGE-ME", "PLACEHOLDER", "YOUR_", "YOUR-"}, func(word string) bool {
+// isToBeReplaced knows the placeholders that are plain words. No deployer fills those in, but a script or an overlay may.
+// A script needs a word that says what goes there. A bare CHANGE_ME in a whole object was forgotten.
+func isToBeReplaced(text string, standing admit.Standing) bool {
+	if !standing.Unclaimed || len(text) > longestQuoted {
+		return false
+	}
+	return slices.ContainsFunc([]string{"REPLACE", "CHANGEME", "CHANGE_ME", "CHANGE-ME", "PLACEHOLDER", "YOUR_", "YOUR-"}, func(word string) bool {
 		return strings.Contains(text, word)
-	})
+	}) && (standing.Partial != nil || !slices.Contains([]string{"REPLACEME", "CHANGEME"}, strings.NewReplacer("_", "", "-", "").Replace(text)))
 }
 
 // mayQuote reports whether a report may show an old value. One that the cluster holds may have come from a Secret, wherever it takes free text.
