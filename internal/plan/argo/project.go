@@ -35,7 +35,8 @@ func (Deployer) Verify(declarations []plan.Declaration) {
 				})
 			}
 			if object, _ := d.Get(id); object.Node != nil {
-				project{d, object, app}.verify()
+				globals, doubt := globalProjectsOf(d, object)
+				project{d, object, app, globals, doubt}.verify()
 			}
 		}
 	}
@@ -61,9 +62,17 @@ func applicationsOf(d plan.Declaration) []manifest.Object {
 type project struct {
 	d           plan.Declaration
 	object, app manifest.Object
+	globals     []manifest.Object
+	doubt       *manifest.Note
 }
 
-func (p project) list(name string) []*manifest.Node { return p.object.Get("spec", name).Items() }
+func (p project) list(name string) []*manifest.Node {
+	entries := p.object.Get("spec", name).Items()
+	for _, global := range p.globals {
+		entries = slices.Concat(entries, global.Get("spec", name).Items())
+	}
+	return entries
+}
 
 func (p project) verify() {
 	var units []*plan.Unit
@@ -122,10 +131,14 @@ func (p project) forbid(units []*plan.Unit, at manifest.Position, list, what, sy
 		Because: []manifest.Note{{At: p.object.Nearest("spec", list), Text: "its " + list + " decides"}},
 		Fix:     "change the project's " + list + ", or use another project",
 	}
-	settings, _ := p.d.Get(manifest.ID{Kind: "ConfigMap", Name: "argocd-cm"})
-	switch global := settings.Get("data", "globalProjects"); {
-	case global != nil:
-		found = found.Doubted(manifest.Note{At: global.At, Text: "a global project may add to it"})
+	for _, global := range p.globals {
+		if entries := global.Get("spec", list); entries != nil {
+			found.Because = append(found.Because, manifest.Note{At: entries.At, Text: "so does that of the global project " + global.Name()})
+		}
+	}
+	switch {
+	case p.doubt != nil:
+		found = found.Doubted(*p.doubt)
 	case len(p.list(list)) == 0 && (list == "sourceRepos" || list == "destinations"):
 		found = found.Doubted(manifest.Note{Text: "a repository or a cluster may be registered for the project itself"})
 	}

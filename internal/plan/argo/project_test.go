@@ -18,6 +18,10 @@ func TestProjects(t *testing.T) {
 	role := file("plain/role.yaml", "{apiVersion: rbac.authorization.k8s.io/v1, kind: ClusterRole, metadata: {name: r}}")
 	onlyTo := func(entries string) string { return project(anySource + "destinations: [" + entries + "]") }
 	otherSource := project(anyDestination + "sourceRepos: ['https://example.com/*']")
+	global := func(selector string) string {
+		return file("argo/cm.yaml", "{apiVersion: v1, kind: ConfigMap, metadata: {name: argocd-cm}, data: {globalProjects: '[{projectName: all, labelSelector: {"+selector+"}}]'}}")
+	}
+	all := file("argo/all.yaml", "{apiVersion: argoproj.io/v1alpha1, kind: AppProject, metadata: {name: all, namespace: argocd}, spec: {"+everywhere+"}}")
 	tell(t, []story{
 		{"all is allowed", shop + project(everywhere), lines(deployed)},
 		{"a slip", in("taem", "name: in-cluster") + project(everywhere), lines(deployed, "error[source-missing] app.yaml:4 shop will not be deployed: there is no AppProject/taem; name team")},
@@ -40,6 +44,8 @@ func TestProjects(t *testing.T) {
 		{"a listed kind of the cluster", shop + role + project(everywhere+"clusterResourceWhitelist: [{group: 'rbac.*', kind: '*'}]"), lines(deployed, "ClusterRole/")},
 		{"a denied kind", shop + project(everywhere+"namespaceResourceBlacklist: [{group: '', kind: ConfigMap}]"), lines(deployed, "does not allow the kind ConfigMap")},
 		{"a kind of unknown scope", shop + project(everywhere) + file("plain/b.yaml", "{apiVersion: example.com/v1, kind: Thing, metadata: {name: b}}"), lines(deployed, "Thing/")},
-		{"a global project", shop + otherSource + file("argo/cm.yaml", "{apiVersion: v1, kind: ConfigMap, metadata: {name: argocd-cm}, data: {globalProjects: x}}"), lines(deployed, "warning[project-forbids]")},
+		{"a global project", shop + otherSource + global("") + all, lines(deployed)},
+		{"a global project for others", shop + otherSource + global("matchLabels: {a: b}") + all, lines(deployed, "error[project-forbids]")},
+		{"a global project out of sight", shop + otherSource + global(""), lines(deployed, "warning[project-forbids]")},
 	})
 }
