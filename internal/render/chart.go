@@ -38,7 +38,7 @@ func (r *Renderer) renderChart(ctx context.Context, recipe Recipe) (kustomize.Re
 		return kustomize.Result{}, err
 	}
 	result, err := r.renderRelease(ctx, recipe)
-	if failure, ok := errors.AsType[*manifest.Error](err); ok && recipe.Certainty == Found && errors.Is(err, helm.ErrValuesRefused) {
+	if failure, ok := errors.AsType[*manifest.Error](err); ok && recipe.Certainty == Found && chart.NeedsValues(failure) {
 		return kustomize.Result{HasCharts: true, Unchecked: []finding.Unchecked{{
 			At: failure.At, Reason: fmt.Sprintf("chart %s needs values; name it as PATH, with --values (%s)", chart.Name(), failure.Message),
 		}}}, nil

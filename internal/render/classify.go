@@ -81,12 +81,12 @@ func mayBeObject(document *manifest.Node) bool {
 	})
 }
 
-const action = `(\{\{.*?\}\}+|\{%.*?%\}|<%.*?%>|\$\{.*?\})`
+const action = `(\{\{.*?\}\}+|\{%.*?%\}|<%.*?%>|</?[#@].*>|\$\{.*?\})`
 
 var actions = sync.OnceValue(func() (patterns struct{ alone, anywhere, atMargin *regexp.Regexp }) {
 	patterns.alone = regexp.MustCompile(`(?m)^([ \t]*` + action + `)+[ \t]*\r?$`)
 	patterns.anywhere = regexp.MustCompile(action)
-	patterns.atMargin = regexp.MustCompile(`(?m)^(\{\{|\{%|<%)`)
+	patterns.atMargin = regexp.MustCompile(`(?m)^(\{\{|\{%|<%|</?[#@])`)
 	return patterns
 })
 

@@ -43,6 +43,13 @@ apiVersion: v1
 kind: Pod
 metadata:
   name: {{ name }}
+-- plain/freemarker.yaml --
+apiVersion: v1
+kind: Pod
+metadata:
+  <#if named && count gt 1>
+  name: ${name}
+  </#if>
 -- policies/kustomization.yaml --
 generators: [generator.yaml]
 -- policies/generator.yaml --
@@ -84,8 +91,8 @@ func TestSearchFindsTheRoots(t *testing.T) {
 
 	plain := targets[len(targets)-2]
 	result, err := renderer.Render(t.Context(), plain)
-	if err != nil || len(result.Objects) != 2 || len(result.Unchecked) != 1 {
-		t.Errorf("a search gave %d objects, %d unchecked, %v; want two pods and the template", len(result.Objects), len(result.Unchecked), err)
+	if err != nil || len(result.Objects) != 2 || len(result.Unchecked) != 2 {
+		t.Errorf("a search gave %d objects, %d unchecked, %v; want two pods and two templates", len(result.Objects), len(result.Unchecked), err)
 	}
 	plain.Certainty = Deployed
 	if _, err := renderer.Render(t.Context(), plain); err == nil {

@@ -247,6 +247,9 @@ func (s *substitution) reportUnset(object manifest.Object, names []string) {
 	}
 	switch s.mode() {
 	case lenient:
+		if object.Kind() == "CustomResourceDefinition" { // there it is a word of a description, as in Flux's own
+			return
+		}
 		found.Message, found.Symptom = fmt.Sprintf("Flux will put an empty text for %s: nothing sets it", listOf(names)), ""
 		found.Severity = finding.Warning
 	case modeUnknown:

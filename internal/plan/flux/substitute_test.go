@@ -96,6 +96,8 @@ func TestAnUnsetVariableIsAnErrorOnlyWhereFluxIsKnownToBeStrict(t *testing.T) {
 	} {
 		scenarios[name] = scenario{files: substituted("substitute: {A: a}", configMap("c", "script: 'cd ${HOME}'"), c.more), says: []string{c.want}}
 	}
+	scenarios["a description that loses a word"] = scenario{files: substituted("substitute: {A: a}",
+		object("apiextensions.k8s.io/v1", "CustomResourceDefinition", "c", "spec: {description: 'such as ${var}'}"), files{".landfall.yaml": "fluxVersion: 2.8.1"})}
 	run(t, scenarios)
 }
 

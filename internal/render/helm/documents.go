@@ -108,7 +108,9 @@ func (d *document) lineAt(inOutput manifest.Position) manifest.Position {
 }
 
 func (d *document) errorAt(inOutput manifest.Position, message string) error {
-	return manifest.Errorf(d.lineAt(inOutput), "%s", message).WithHint("check the indentation and quoting of what this line and the next ones print")
+	failure := manifest.Errorf(d.lineAt(inOutput), "%s", message).WithHint("check the indentation and quoting of what this line and the next ones print")
+	failure.Err = errWhileRunning
+	return failure
 }
 
 type role int

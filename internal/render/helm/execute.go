@@ -197,6 +197,9 @@ func (r *run) explain(file *templateFile, err error) error {
 			failure.At = at
 		}
 	}
+	if _, ok := errors.AsType[template.ExecError](err); ok {
+		failure.Err = errWhileRunning
+	}
 	if message, ok := errors.AsType[refusal](err); ok {
 		failure.Message = ErrValuesRefused.Error() + ": " + strings.TrimSpace(string(message))
 		failure.Hint, failure.Err = "set the values as the message asks", ErrValuesRefused

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"maps"
+	"path"
 	"slices"
 	"strings"
 	"sync"
@@ -17,6 +18,23 @@ import (
 
 // ErrValuesRefused is the cause of an error that the chart raised about its values: through its schema, fail or required.
 var ErrValuesRefused = errors.New("the chart refuses its values")
+
+// errWhileRunning is the cause of an error in a template that parses, which other values may avoid.
+var errWhileRunning = errors.New("a template fails with these values")
+
+// NeedsValues reports whether a failure with the chart's defaults shows only that it is meant to get more.
+// It says so itself, has files of values for its environments, or reads what a parent gives it.
+func (c *Chart) NeedsValues(failure *manifest.Error) bool {
+	if !errors.Is(failure, errWhileRunning) {
+		return errors.Is(failure, ErrValuesRefused)
+	}
+	for name := range c.files {
+		if strings.HasPrefix(name, "values") && (path.Ext(name) == ".yaml" || path.Ext(name) == ".yml") {
+			return true
+		}
+	}
+	return strings.Contains(failure.Message, ".Values.global.")
+}
 
 // Rendered is what a release gives.
 type Rendered struct {

@@ -1,6 +1,8 @@
 package kustomize
 
 import (
+	"slices"
+
 	"landfall/internal/manifest"
 )
 
@@ -134,6 +136,15 @@ func withStringMap(node *manifest.Node, name string, keep func(key string) bool)
 	entries := node.Get("metadata", name)
 	if entries == nil {
 		return node
+	}
+	// kustomize removes the field and then writes each entry, which goes into a second such field if there is one.
+	if slices.ContainsFunc(node.Get("metadata").Fields(), func(field *manifest.Node) bool { return field.Key == name && field != entries }) {
+		node = node.Without("metadata", name)
+		second := node.Get("metadata", name)
+		for _, field := range entries.Fields() {
+			second = second.With(field, field.Key)
+		}
+		entries = second
 	}
 	var fields []*manifest.Node
 	for _, field := range entries.WithoutRepeatedKeys().Fields() {

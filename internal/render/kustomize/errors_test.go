@@ -42,6 +42,7 @@ func TestErrorsNameThePlaceAndTheRemedy(t *testing.T) {
 		want          []string
 	}{
 		"missing path":  {"resources:\n- wbe.yaml", []string{"kustomization.yaml:2:3: wbe.yaml does not exist", "did you mean web.yaml?"}},
+		"another stem":  {"resources: [xyz.yaml]", []string{"add it or correct the path"}},
 		"other suffix":  {"resources: [web.yml]", []string{"did you mean web.yaml?"}},
 		"other type":    {"resources: [../base/kustomization.sh]", []string{"hint: add it or correct the path"}},
 		"named already": {"resources: [web.yaml, webs.yaml]", []string{"hint: add it or correct the path"}},

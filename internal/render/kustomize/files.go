@@ -81,17 +81,22 @@ func (l *layer) nearestPath(name string) (string, bool) {
 			nearest, ok := manifest.Closest(parts[i], l.options.Files.Names(filepath.Dir(path)))
 			parts[i] = nearest
 			corrected := strings.Join(parts, "/")
-			return corrected, ok && extensionsAlike(name, corrected) && !slices.Contains(l.spec.Get("resources").Strings(), corrected)
+			return corrected, ok && filesAlike(name, corrected) && !slices.Contains(l.spec.Get("resources").Strings(), corrected)
 		}
 	}
 	return "", false
 }
 
-// extensionsAlike is true of .yml and .yaml, or if one name has none, and false of .sh and .yaml.
-func extensionsAlike(a, b string) bool {
-	a, b = filepath.Ext(a), filepath.Ext(b)
-	_, isSlip := manifest.Closest(a, []string{b})
-	return a == b || a == "" || b == "" || isSlip
+// filesAlike holds the stems and the extensions of two names apart, so that a long extension makes no two stems near.
+// It is true of .yml and .yaml, or if one name has no extension, and false of .sh and .yaml.
+func filesAlike(a, b string) bool {
+	near := func(a, b string) bool {
+		_, isSlip := manifest.Closest(a, []string{b})
+		return a == b || isSlip
+	}
+	a, b = filepath.Base(a), filepath.Base(b)
+	extA, extB := filepath.Ext(a), filepath.Ext(b)
+	return extA == "" || extB == "" || near(extA, extB) && near(strings.TrimSuffix(a, extA), strings.TrimSuffix(b, extB))
 }
 
 // openRaw reads a file that the kustomization names, as it is stored, under the load restriction.
