@@ -55,6 +55,9 @@ func (v *verdict) standingOf(object manifest.Object) admit.Standing {
 // mayBePatch is for an object that nothing deploys. Where deployers take the rest of the tree, a plain file or an
 // object of Flux's own is most likely a patch that is left over, or lacks what a parent would patch in.
 func (v *verdict) mayBePatch(object manifest.Object) bool {
+	if object.Kind() == "ClusterServiceVersion" { // operator-sdk completes it when it makes a bundle
+		return object.Get("spec", "install", "spec", "deployments").IsEmpty()
+	}
 	if v.amongDeployers && (v.unit.IsLoose() || strings.HasSuffix(object.Group(), ".toolkit.fluxcd.io")) {
 		return true
 	}

@@ -172,6 +172,7 @@ func TestWiring(t *testing.T) {
 	run(t, map[string]scenario{
 		"sound":             {app(web(port) + sound + ingress("number: 80") + monitor("web", "http")), nil},
 		"a container's":     {app(web(port) + sound + ingress("number: 8080")), says("^error miswired.*has no port 8080; use the Service's own port, 80")},
+		"one for nginx":     {app(web(port) + sound + strings.Replace(ingress("number: 8080"), "spec: {", "spec: {ingressClassName: nginx, ", 1)), nil},
 		"a selector":        {app(web(port) + service("s", "selector: {app: wbe}, ports: [{port: 80}]")), says("^error miswired.*select app=web")},
 		"others' pods":      {app(web(port) + service("s", "selector: {app: db}, ports: [{port: 80}]")), nil},
 		"a label set later": {app(web(port) + service("web", "selector: {app: web, role: leader}, ports: [{port: 80}]")), nil},
@@ -224,6 +225,7 @@ func TestRivals(t *testing.T) {
 		"in loose files":   {files{"a.yaml": port("a", "30001"), "b.yaml": port("b", "30001")}, nil},
 		"one address":      {app(balanced("a", "") + balanced("b", "")), says("^error two-owners.*192.0.2.1")},
 		"a shared address": {app(balanced("a", ", metallb.io/allow-shared-ip: k") + balanced("b", ", metallb.io/allow-shared-ip: k")), nil},
+		"any address":      {app(service("a", "type: LoadBalancer, loadBalancerIP: 0.0.0.0, ports: [{port: 80}]") + service("b", "type: LoadBalancer, loadBalancerIP: 0.0.0.0, ports: [{port: 80}]")), nil},
 		"one URL":          {app(port("s", "30001") + ingress("a", "x") + ingress("b", "x")), says("^warning two-owners.*a.example/")},
 		"two classes":      {app(port("s", "30001") + ingress("a", "x") + ingress("b", "y1")), nil},
 	})

@@ -68,7 +68,7 @@ func serviceHoldings(one *item) []holding {
 			all = append(all, holding{what: "the address " + address, at: field.At})
 		}
 	}
-	if field := one.Get("spec", "loadBalancerIP"); field.String() != "" {
+	if field := one.Get("spec", "loadBalancerIP"); field.String() != "" && field.Text != "0.0.0.0" { // that asks kube-vip for DHCP
 		all = append(all, holding{what: "the address " + field.Text, at: field.At, doubt: "some load balancers share an address between Services with different ports"})
 	}
 	return all

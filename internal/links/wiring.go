@@ -20,6 +20,10 @@ func checkPort(ref reference, targets []*item) []finding.Finding {
 	if ref.from.Kind() == "Route" { // the router goes by the ports of the endpoints
 		wanted, offered = collect(ref.from.Node, "spec.port.targetPort"), append(offered, "spec.ports.*.targetPort")
 	}
+	// ingress-nginx takes the container's port too: see serviceEndpoints in its internal/ingress/controller/controller.go.
+	if ref.from.Kind() == "Ingress" && strings.Contains(ref.from.Get("spec", "ingressClassName").String()+ref.from.Annotation("kubernetes.io/ingress.class"), "nginx") {
+		offered = append(offered, "spec.ports.*.targetPort")
+	}
 	if ref.kind != service || len(wanted) == 0 || wanted[0].String() == "" || isOpen(wanted[0].Text) {
 		return nil
 	}

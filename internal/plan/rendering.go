@@ -158,6 +158,8 @@ func (u *Unit) undecided(err error, found finding.Finding) string {
 		return found.Message
 	case u.Kind == render.Component:
 		return "a component that nothing includes, and that does not build alone"
+	case u.By.Node == nil && u.Recipe.Certainty == render.Found && render.IsSkeleton(found.At.Source):
+		return "a template for another tool, which is not YAML as it stands"
 	case u.Guess != nil && !isOwn && (u.Kind == render.Release || found.At.Source == u.By.At.Source):
 		return u.Guess.Text + " (" + found.Message + ")"
 	case u.Kind != render.Release:

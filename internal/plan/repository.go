@@ -129,6 +129,7 @@ func (s *Site) ReportLacking(from Source, place Place, written *manifest.Node, s
 	path := written.String()
 	near, isSlip := s.NearestPath(place.Root, place.Path)
 	inKnownFolder := filepath.Dir(place.Path) != place.Root && s.Files.Exists(filepath.Dir(place.Path))
+	onOtherBranch := !isSlip && !slices.Contains([]string{"", "HEAD", "main", "master"}, strings.TrimPrefix(from.Revision, "refs/heads/"))
 	switch {
 	case workload.IsPlaceholder(path):
 		s.Abandon(written.At, "its path is filled in later")
@@ -136,7 +137,7 @@ func (s *Site) ReportLacking(from Source, place Place, written *manifest.Node, s
 	case place.Where == Elsewhere:
 		s.Abandon(written.Position(), "it is in another repository, %s", cmp.Or(remote.Redacted(from.URL), "which is not known"))
 		return
-	case from.IsPinned():
+	case from.IsPinned() || onOtherBranch && !inKnownFolder:
 		s.Abandon(written.Position(), "it is in %s of the repository, and not in these files", from.Revision)
 		return
 	case place.Where == Unsure && !isSlip && !inKnownFolder:
@@ -156,7 +157,7 @@ func (s *Site) ReportLacking(from Source, place Place, written *manifest.Node, s
 	}
 	if guess != nil {
 		found = found.Doubted(*guess)
-	} else if !slices.Contains([]string{"", "HEAD", "main", "master"}, strings.TrimPrefix(from.Revision, "refs/heads/")) && !isSlip {
+	} else if onOtherBranch {
 		found = found.Doubted(manifest.Note{Text: "it follows " + from.Revision + ", which may have other folders than this branch"})
 	}
 	s.Report(found)

@@ -9,6 +9,7 @@ import (
 	"sync"
 
 	"landfall/internal/manifest"
+	"landfall/internal/render/kustomize"
 	"landfall/internal/source"
 )
 
@@ -81,7 +82,7 @@ func mayBeObject(document *manifest.Node) bool {
 	})
 }
 
-const action = `(\{\{.*?\}\}+|\{%.*?%\}|<%.*?%>|</?[#@].*>|\$\{.*?\})`
+const action = `(\{\{.*?\}\}+|\{%.*?%\}|<%.*?%>|</?[#@].*>|%[A-Z_]+%|@[A-Z_]+@|\$\{.*?\})`
 
 var actions = sync.OnceValue(func() (patterns struct{ alone, anywhere, atMargin *regexp.Regexp }) {
 	patterns.alone = regexp.MustCompile(`(?m)^([ \t]*` + action + `)+[ \t]*\r?$`)
@@ -99,6 +100,15 @@ func isTemplate(text *manifest.Source) bool {
 	plain := actions().anywhere.ReplaceAll(actions().alone.ReplaceAll(text.Text, nil), []byte("x"))
 	_, err := manifest.ParseAs(text, plain)
 	return err == nil
+}
+
+// IsSkeleton reports whether a file that makes a folder a root is a template for another tool, as in a generator of projects.
+func IsSkeleton(text *manifest.Source) bool {
+	if text == nil || !slices.Contains(append(kustomize.FileNames(), ChartFile, "values.yaml"), filepath.Base(text.Name)) {
+		return false
+	}
+	_, err := manifest.Parse(text)
+	return err != nil && isTemplate(text)
 }
 
 // IsManifestName reports whether a file's name ends as that of a manifest does.

@@ -56,11 +56,14 @@ func (r *Renderer) Find(ctx context.Context, paths ...string) ([]Recipe, error) 
 
 // KindOf says what a folder is. A kustomization comes before a chart.
 func (r *Renderer) KindOf(dir string) Kind {
-	names := r.Files.Names(dir)
+	entries, _ := r.Files.List(dir) // whoever reads the folder meets the error
+	hasFile := func(name string) bool {
+		return slices.ContainsFunc(entries, func(entry source.Entry) bool { return entry.Name() == name && !entry.IsDir() })
+	}
 	switch {
-	case slices.ContainsFunc(kustomize.FileNames(), func(name string) bool { return slices.Contains(names, name) }):
+	case slices.ContainsFunc(kustomize.FileNames(), hasFile):
 		return Kustomization
-	case slices.Contains(names, ChartFile):
+	case hasFile(ChartFile):
 		return Chart
 	}
 	return Manifests

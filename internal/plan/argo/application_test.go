@@ -150,7 +150,8 @@ func TestSources(t *testing.T) {
 	tell(t, []story{
 		{"a slip in the path", app("path: wbe"), lines("error[source-missing] app.yaml:4 shop will not be deployed: wbe does not exist; did you mean web?")},
 		{"a path that is gone", app("path: apps/shop"), lines("error[source-missing]")},
-		{"a path of another branch", app("path: apps/shop, targetRevision: next"), lines("warning[source-missing]")},
+		{"a path of another branch", app("path: plain/shop, targetRevision: next"), lines("warning[source-missing]")},
+		{"a branch of other folders", app("path: apps/shop, targetRevision: next"), lines("unchecked: what it deploys is not known: it is in next")},
 		{"a file as the path", app("path: plain/a.yaml"), lines("its path is a file")},
 		{"no path", app("targetRevision: HEAD"), lines("neither a path nor a chart")},
 		{"a tag", app("path: plain, targetRevision: v1.0.0"), lines("ConfigMap/ns/a", "it stays at v1.0.0")},
