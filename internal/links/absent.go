@@ -274,7 +274,7 @@ func (u *Unit) hasStandIn(ref reference, found *finding.Finding) bool {
 		return false
 	}
 	one := beside[0]
-	isKin := firstWord(one.id.Name) == firstWord(ref.id.Name)
+	isKin := areKin(one.id.Name, ref.id.Name)
 	// Such an object has no use but through a reference.
 	isInert := !ref.kind.holdsData() && ref.kind != service && ref.kind != clusterRole
 	switch hasKeys := u.hasKeys(one, ref); {
@@ -297,6 +297,13 @@ func (u *Unit) hasKeys(one *item, ref reference) bool {
 		wanted = append(wanted, key.Text)
 	}
 	return len(wanted) > 0 && !slices.ContainsFunc(wanted, func(key string) bool { return !slices.Contains(keys, key) })
+}
+
+// areKin is true of names that start alike, and share about half of the longer one's words.
+func areKin(a, b string) bool {
+	wordsA, wordsB := strings.Split(a, "-"), strings.Split(b, "-")
+	longer := max(len(wordsA), len(wordsB))
+	return wordsA[0] == wordsB[0] && 2*len(slices.DeleteFunc(wordsA, func(word string) bool { return !slices.Contains(wordsB, word) })) >= longer-1
 }
 
 func firstWord(name string) string {

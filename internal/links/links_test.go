@@ -121,6 +121,8 @@ func TestReferences(t *testing.T) {
 		"a slip":                {app(web(needsDB) + secret("databse")), says("^error missing-reference: container app will not start.*refer to databse")},
 		"a digit is no slip":    {app(web(needsDB) + secret("database2")), says("^warning")},
 		"a slip that is in use": {app(web(needsDB+", envFrom: [{secretRef: {name: databse}}]") + secret("databse")), says("^needs")},
+		"a kindred role":        {app(binding("b", "shop-reader") + rbac("Role", "shop-viewer", "rules: []")), says("^error missing-reference.*refer to shop-viewer")},
+		"only a prefix":         {app(binding("b", "shop-reader") + rbac("Role", "shop-runner-small-no-rights", "rules: []")), nil},
 		"a lost hash":           {app(web(needsDB) + secret("database-7g2hk5bm94")), says("^error missing-reference.*set the namespace")},
 		"another namespace":     {app(web(needsDB) + secret("database, namespace: other")), says("^error.*one namespace")},
 		"an operator's":         {app(web(needsDB) + secret("databse") + object("x.io/v1", "DB", "main", "spec: {writeTo: database}")), nil},

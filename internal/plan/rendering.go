@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io/fs"
 	"slices"
 	"strings"
 
@@ -152,14 +153,17 @@ func (u *Unit) record(err error) {
 // undecided says why a failure here might not be one in the cluster, or returns "".
 func (u *Unit) undecided(err error, found finding.Finding) string {
 	_, isUnknown := errors.AsType[unknown](err)
+	isOnlyFound := u.By.Node == nil && u.Recipe.Certainty == render.Found
 	isOwn := u.Kind != render.Release && slices.Contains(u.Inputs().Files, found.At.File())
 	switch {
 	case isUnknown || isUnread(err):
 		return found.Message
 	case u.Kind == render.Component:
 		return "a component that nothing includes, and that does not build alone"
-	case u.By.Node == nil && u.Recipe.Certainty == render.Found && render.IsSkeleton(found.At.Source):
+	case isOnlyFound && render.IsSkeleton(found.At.Source):
 		return "a template for another tool, which is not YAML as it stands"
+	case isOnlyFound && errors.Is(err, fs.ErrNotExist) && workload.IsPlaceholder(found.Message):
+		return "a template for another tool (" + found.Message + ")"
 	case u.Guess != nil && !isOwn && (u.Kind == render.Release || found.At.Source == u.By.At.Source):
 		return u.Guess.Text + " (" + found.Message + ")"
 	case u.Kind != render.Release:

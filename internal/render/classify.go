@@ -82,7 +82,7 @@ func mayBeObject(document *manifest.Node) bool {
 	})
 }
 
-const action = `(\{\{.*?\}\}+|\{%.*?%\}|<%.*?%>|</?[#@].*>|%[A-Z_]+%|@[A-Z_]+@|\$\{.*?\})`
+const action = `(\{\{.*?\}\}+|\{%.*?%\}|<%.*?%>|</?[#@].*>|<[A-Z0-9_]+>|%[A-Z_]+%|@[A-Z_]+@|\$\{.*?\})`
 
 var actions = sync.OnceValue(func() (patterns struct{ alone, anywhere, atMargin *regexp.Regexp }) {
 	patterns.alone = regexp.MustCompile(`(?m)^([ \t]*` + action + `)+[ \t]*\r?$`)

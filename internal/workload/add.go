@@ -61,7 +61,14 @@ func containersOf(tree *manifest.Node) []Container {
 // template engine or an Argo CD plugin, to be filled in on the way to the cluster.
 func IsPlaceholder(text string) bool {
 	return strings.HasPrefix(text, "$") && !strings.HasPrefix(text, "$(") || strings.HasPrefix(text, "<") ||
-		strings.Contains(text, "${") || strings.Contains(text, "{{") || HasUnknown(text)
+		strings.Contains(text, "${") || strings.Contains(text, "{{") || HasUnknown(text) || hasCapitalsInBrackets(text)
+}
+
+// hasCapitalsInBrackets is true of one word such as app.<DOMAIN>.
+func hasCapitalsInBrackets(text string) bool {
+	_, rest, _ := strings.Cut(text, "<")
+	name, _, closed := strings.Cut(rest, ">")
+	return closed && name != "" && strings.Trim(name, "ABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_-") == "" && !strings.ContainsAny(text, " \n")
 }
 
 // invalid records a pod that does not decode. That is no error where

@@ -159,6 +159,7 @@ func TestNoFlood(t *testing.T) {
 	play(t, map[string]scene{
 		"a variable in a number": {object: deployment("imagePullPolicy: Sometimes", "replicas: '${N}'"), want: "error invalid 6\nunchecked: a value is filled in later"},
 		"a variable in a name":   {object: strings.Replace(service(""), "web", "'${NAME}'", 1), want: "unchecked: a value is filled in later"},
+		"capitals in brackets":   {object: strings.Replace(service(""), "web", "web-<TEAM>", 1), want: "unchecked: a value is filled in later"},
 		"a variable in a Secret": {object: object("v1", "Secret", "data: {a: '${KEY}'}"), want: "unchecked: a value is filled in later"},
 		"a word to replace":      {object: object("v1", "Secret", "data: {a: REPLACE_WITH_KEY}"), want: "unchecked: a value is filled in later"},
 		"a bare word in a base":  {file: "base/a.yaml", object: object("v1", "Secret", "data: {a: REPLACE_ME}"), want: "unchecked: a value is filled in later"},

@@ -52,7 +52,7 @@ func sourcesOf(app manifest.Object) []*manifest.Node {
 
 func repositoryOf(source *manifest.Node) plan.Source {
 	url := source.Get("repoURL").String()
-	return plan.Source{URL: url, Revision: source.Get("targetRevision").String(), Ours: url == "", Artifact: strings.HasPrefix(url, "oci://")}
+	return plan.Source{URL: url, Revision: source.Get("targetRevision").String(), Artifact: strings.HasPrefix(url, "oci://")}
 }
 
 func (a application) orders() []plan.Order {

@@ -20,7 +20,7 @@ import (
 // git runs the generator of folders or files, over the working copy.
 func (s *applicationSet) git(generator *manifest.Node) ([]row, error) {
 	url := generator.Get("repoURL").String()
-	from := plan.Source{URL: url, Revision: generator.Get("revision").String(), Ours: url == ""}
+	from := plan.Source{URL: url, Revision: generator.Get("revision").String()}
 	entries, isFiles := generator.Get("directories").Items(), false
 	if len(entries) == 0 {
 		entries, isFiles = generator.Get("files").Items(), true

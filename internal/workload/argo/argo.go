@@ -112,7 +112,12 @@ func (e *expander) expand(object manifest.Object, used bool) {
 	w.globals.declare("workflow.parameters.", w.spec.Get("arguments", "parameters"), nil)
 
 	entry, start := w.spec.Get("entrypoint"), call{scope: w.spec, given: w.arguments(w.spec, w.globals)}
+	_, isSlip := manifest.Closest(entry.String(), namesIn(w.spec.Get("templates")))
 	switch {
+	case w.isLibrary() && !used && !isSlip && w.lacksTemplate(entry):
+		w.fail(finding.MissingReference, manifest.Errorf(entry.At, "there is no template %s", entry.Text).WithHint("name a template that exists, or remove the entrypoint"),
+			&manifest.Note{Text: "a templateRef does not use the entrypoint"})
+		w.callEach(start)
 	case entry.String() != "" && !used:
 		w.out = &workload.Run{Tree: object.Node, PodTemplatePath: path, AccountPath: append(slices.Clip(path), "serviceAccountName")}
 		start.name = entry.Text
@@ -123,6 +128,11 @@ func (e *expander) expand(object manifest.Object, used bool) {
 	default:
 		w.callEach(start)
 	}
+}
+
+func (w *workflow) lacksTemplate(name *manifest.Node) bool {
+	names := namesIn(w.spec.Get("templates"))
+	return name.String() != "" && !slices.Contains(names, name.Text) && !slices.ContainsFunc(append(names, name.Text), workload.IsPlaceholder)
 }
 
 func (w *workflow) isLibrary() bool {

@@ -49,6 +49,7 @@ func TestExpand(t *testing.T) {
 	}
 	for _, test := range []struct{ text, want string }{
 		{library, "say i[hi]"},
+		{object(kindTemplate, "lib", "entrypoint: gone, templates: ["+say+"]"), "say i[hi]\nthe workflow may fail: there is no template gone; name a template that exists, or remove the entrypoint"},
 		{workflow("steps: [[{name: a, template: say}], [{name: b, template: say, withItems: [x, z], arguments: {parameters: [{name: word, value: '{{item}}'}]}}]]"),
 			"a i[hi]\nb i[x] after a\nb i[z] after a"},
 		{workflow("dag: {tasks: [{name: b, template: say, depends: a.Succeeded, arguments: {parameters: [{name: word, value: '{{tasks.a.outputs.result}} {{.Go}}'}]}}, {name: a, template: say}]}"),
