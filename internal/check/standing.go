@@ -58,10 +58,17 @@ func (v *verdict) mayBePatch(object manifest.Object) bool {
 	if object.Kind() == "ClusterServiceVersion" { // operator-sdk completes it when it makes a bundle
 		return object.Get("spec", "install", "spec", "deployments").IsEmpty()
 	}
-	if v.amongDeployers && (v.unit.IsLoose() || strings.HasSuffix(object.Group(), ".toolkit.fluxcd.io")) {
+	if v.amongDeployers && !isWholeApplication(object) && (v.unit.IsLoose() || strings.HasSuffix(object.Group(), ".toolkit.fluxcd.io")) {
 		return true
 	}
 	return v.unit.IsLoose() && workload.HoldsPod(object) && lacksOutline(object)
+}
+
+// isWholeApplication is true of one that can be applied by hand, as the first of a tree is.
+func isWholeApplication(object manifest.Object) bool {
+	spec := object.Get("spec")
+	return object.Is("argoproj.io", "Application") && spec.Get("project") != nil && spec.Get("destination") != nil &&
+		cmp.Or(spec.Get("source", "repoURL"), spec.Get("sources")) != nil
 }
 
 // lacksOutline is true of a workload that lacks more than one of its main parts, as a patch does and a slip does not.
