@@ -126,15 +126,19 @@ func (r *reach) followRoles(s *side) {
 // the whole cluster that does so, as a policy names its parameters, carries the change everywhere.
 func (r *reach) covers(unit *plan.Unit) bool {
 	return r.words[unit.Namespace] || slices.ContainsFunc(unit.Objects, func(object manifest.Object) bool {
-		if object.Kind() == crdKind || object.Find(func(node *manifest.Node) bool { return r.words[node.Text] }) == nil {
+		if object.Kind() == crdKind || !r.isNamedIn(object.Node) {
 			return false
 		}
-		r.everywhere = r.everywhere || isPolicy(object) && namesParameters(object)
+		r.everywhere = r.everywhere || isPolicy(object) && r.isReadBy(object)
 		return true
 	})
 }
 
-// namesParameters reports whether a policy reads other objects.
-func namesParameters(policy manifest.Object) bool {
-	return policy.Find(func(node *manifest.Node) bool { return node.Key == "paramRef" || node.Key == "context" }) != nil
+func (r *reach) isNamedIn(tree *manifest.Node) bool {
+	return tree.Find(func(node *manifest.Node) bool { return r.words[node.Text] }) != nil
+}
+
+// isReadBy reports whether a policy takes a part of the change for its parameters.
+func (r *reach) isReadBy(policy manifest.Object) bool {
+	return policy.Find(func(node *manifest.Node) bool { return (node.Key == "paramRef" || node.Key == "context") && r.isNamedIn(node) }) != nil
 }

@@ -123,6 +123,8 @@ type Plan struct {
 
 	indexed      sync.Once
 	counterparts counterparts
+	// held has the ids of each cluster's objects.
+	held once.Map[string, map[manifest.ID]bool]
 }
 
 // Make returns the units that paths bear on, as they are in the whole of their repositories. A unit
@@ -170,12 +172,22 @@ func (p *Planner) Of(ctx context.Context, objects []manifest.Object) (*Plan, err
 // Rendered returns Units, and the others that were rendered for their clusters.
 func (p *Plan) Rendered() []*Unit { return p.context }
 
-// Has reports whether the cluster of that name has an object.
+// Has reports whether the cluster of that name has an object. An id with no namespace stands for any.
 func (p *Plan) Has(clusterName string, id manifest.ID) bool {
-	return slices.ContainsFunc(p.context, func(unit *Unit) bool {
-		return unit.Cluster.Name == clusterName && slices.ContainsFunc(unit.Objects, func(object manifest.Object) bool {
-			own := object.ID(unit.Namespace)
-			return own == id || id.Namespace == "" && own.Name == id.Name && object.Is(id.Group, id.Kind)
-		})
+	held, _ := p.held.Do(clusterName, func() (map[manifest.ID]bool, error) {
+		ids := map[manifest.ID]bool{}
+		for _, unit := range p.context {
+			if unit.Cluster.Name != clusterName {
+				continue
+			}
+			for _, object := range unit.Objects {
+				own := object.ID(unit.Namespace)
+				ids[own] = true
+				own.Namespace = ""
+				ids[own] = true
+			}
+		}
+		return ids, nil
 	})
+	return held[id]
 }
