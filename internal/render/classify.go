@@ -104,7 +104,7 @@ func isTemplate(text *manifest.Source) bool {
 
 // IsSkeleton reports whether a file that makes a folder a root is a template for another tool, as in a generator of projects.
 func IsSkeleton(text *manifest.Source) bool {
-	if text == nil || !slices.Contains(append(kustomize.FileNames(), ChartFile, "values.yaml"), filepath.Base(text.Name)) {
+	if text == nil || !slices.Contains(append(kustomize.FileNames(), ChartFile, "values.yaml"), filepath.Base(text.Name)) || !bytes.ContainsAny(text.Text, "{<%@") {
 		return false
 	}
 	_, err := manifest.Parse(text)

@@ -221,7 +221,9 @@ func listOf(names []string) string {
 // placeOf returns where an object first uses a variable, down to its line in a block of text.
 func placeOf(object manifest.Object, name string) manifest.Position {
 	use := regexp.MustCompile(`(?:^|[^$])(\$\{#?` + regexp.QuoteMeta(name) + `\b)`)
-	node := cmp.Or(object.Find(func(node *manifest.Node) bool { return use.MatchString(node.Text) || use.MatchString(node.Key) }), object.Node)
+	node := cmp.Or(object.Find(func(node *manifest.Node) bool {
+		return isExpression(node) && (use.MatchString(node.Text) || use.MatchString(node.Key))
+	}), object.Node)
 	for line := node.At.Line; line <= node.At.Line+strings.Count(node.Text, "\n")+1; line++ {
 		if match := use.FindStringSubmatchIndex(node.At.Source.Line(line)); match != nil {
 			return node.At.Source.At(line, match[2]+1)
@@ -231,7 +233,8 @@ func placeOf(object manifest.Object, name string) manifest.Position {
 }
 
 func (s *substitution) reportUnset(object manifest.Object, names []string) {
-	if len(names) == 0 {
+	// In a CRD it is a word of a description, as in Flux's own, and does no harm when it goes.
+	if len(names) == 0 || object.Kind() == "CustomResourceDefinition" && s.mode() == lenient {
 		return
 	}
 	found := finding.Finding{
@@ -247,9 +250,6 @@ func (s *substitution) reportUnset(object manifest.Object, names []string) {
 	}
 	switch s.mode() {
 	case lenient:
-		if object.Kind() == "CustomResourceDefinition" { // there it is a word of a description, as in Flux's own
-			return
-		}
 		found.Message, found.Symptom = fmt.Sprintf("Flux will put an empty text for %s: nothing sets it", listOf(names)), ""
 		found.Severity = finding.Warning
 	case modeUnknown:
