@@ -98,7 +98,7 @@ func (c *Checker) expand(ctx context.Context, v *verdict, tree *links.Tree, make
 	var run *workload.Run
 	stored := v.store(server, c.options.Schemas.Sources(ctx, unit.Flags.Schemas, unit.Flags.Offline))
 	for _, expanded := range c.podsOf(ctx, v, stored, makers) {
-		v.add(slices.DeleteFunc(expanded.Findings, v.isUndecodable), expanded.Unchecked)
+		v.add(v.inSamples(slices.DeleteFunc(expanded.Findings, v.isUndecodable)), expanded.Unchecked)
 		for _, pod := range expanded.Pods {
 			if pod.Run == nil || pod.Run != run {
 				batches, run = append(batches, &batch{verdict: v, server: server, node: worker, links: linked}), pod.Run

@@ -8,6 +8,7 @@ import (
 	"unicode"
 
 	"landfall/internal/admit"
+	"landfall/internal/finding"
 	"landfall/internal/manifest"
 	"landfall/internal/plan"
 	"landfall/internal/render"
@@ -50,6 +51,19 @@ func (v *verdict) standingOf(object manifest.Object) admit.Standing {
 		}
 	}
 	return standing
+}
+
+// inSamples makes warnings of what is wrong with runs that may be only for show.
+func (v *verdict) inSamples(findings []finding.Finding) []finding.Finding {
+	for i, found := range findings {
+		if v.unit.By.Node != nil || v.unit.Recipe.Certainty != render.Found || found.Rule != finding.MissingReference || found.Severity != finding.Error {
+			continue
+		}
+		if sample := v.standingOf(manifest.Object{Node: manifest.NewMap(found.At)}).Sample; sample != nil {
+			findings[i] = found.Doubted(*sample)
+		}
+	}
+	return findings
 }
 
 // mayBePatch is for an object that nothing deploys. Where deployers take the rest of the tree, a plain file or an

@@ -140,5 +140,7 @@ func (r *reach) isNamedIn(tree *manifest.Node) bool {
 
 // isReadBy reports whether a policy takes a part of the change for its parameters.
 func (r *reach) isReadBy(policy manifest.Object) bool {
-	return policy.Find(func(node *manifest.Node) bool { return (node.Key == "paramRef" || node.Key == "context") && r.isNamedIn(node) }) != nil
+	return policy.Find(func(node *manifest.Node) bool {
+		return (node.Key == "paramRef" || node.Key == "context") && r.isNamedIn(node)
+	}) != nil
 }

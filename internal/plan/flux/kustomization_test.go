@@ -210,6 +210,21 @@ func TestTheOperatorsObjects(t *testing.T) {
 			files:   files{entry: generated("./", prod), "apps/prod/a.yaml": configMap("copied", ""), "apps/dev/pod.yaml": rootPod},
 			deploys: []string{"copied"}, omits: []string{"Pod"}, says: []string{isRoot},
 		},
+		"folders under their own names": {
+			files: files{
+				entry:                          generated("./prod", "{from: '@repo/apps/prod/', to: '@artifact/'}, {from: '@repo/apps/base/', to: '@artifact/'}"),
+				"apps/prod/kustomization.yaml": overlay, "apps/base/pod.yaml": rootPod,
+			},
+			says: []string{isRoot}, deploys: []string{"Pod"},
+		},
+		"a folder inside its namesake": {
+			files: files{entry: generated("./apps/prod", "{from: '@repo/apps/prod/', to: '@artifact/apps/prod/'}"), "apps/prod/pod.yaml": rootPod},
+			says:  []string{isRoot}, deploys: []string{"Pod"},
+		},
+		"one folder under another name": {
+			files: files{entry: generated("./deploy/web", "{from: '@repo/apps/prod/**', to: '@artifact/deploy/'}"), "apps/prod/web/pod.yaml": rootPod},
+			says:  []string{isRoot}, deploys: []string{"Pod"},
+		},
 		"a copy that renames": {
 			files: files{entry: generated("./", "{from: '@repo/apps/prod/*.yaml', to: '@artifact/'}")}, says: []string{"^unchecked.*does more than copy"},
 		},
