@@ -54,6 +54,8 @@ func verdict(t *testing.T, object, spec string) string {
 }
 
 func TestAnExpressionIsDecidedUnlessItRestsOnAnUnknown(t *testing.T) {
+	// Its cost passes the server's budget in few steps, long before any limit of time.
+	costly := fmt.Sprintf("lists.range(2000).all(i, '%s'.contains('%[1]s'))", strings.Repeat("a", 2000))
 	long := "'" + strings.Repeat("a", 5000) + "'"
 	for expression, want := range map[string]string{
 		"size(object.spec.containers) <= params.max && oldObject == null": "pass",
@@ -69,8 +71,8 @@ func TestAnExpressionIsDecidedUnlessItRestsOnAnUnknown(t *testing.T) {
 		"nonsense(": "unknown: an expression does not compile",
 		"['b', 'a'].sort().join('-').replace('-', '+') == 'a+%s'.format(['b'])": "pass",
 		long + ".replace('', " + long + ").size() > 0":                          "unknown: it needs a value of more than 3 MiB",
-		"lists.range(2000).all(a, lists.range(2000).all(b, a + b >= 0))":        "error: expression 'lists.range(2000).all(a, lists.range(2000).all(b, a + b >= 0))' resulted in error: operation cancelled",
-		strings.Repeat("true && ", MaxSize/8) + "true":                          "unknown: its expressions have",
+		costly: "error: expression '" + costly + "' resulted in error: operation cancelled",
+		strings.Repeat("true && ", MaxSize/8) + "true": "unknown: its expressions have",
 	} {
 		if got := verdict(t, pod, fmt.Sprintf("validations: [{expression: %q}]", expression)); !strings.HasPrefix(got, want) {
 			t.Errorf("%.80s: got %.200q, want %q", expression, got, want)
