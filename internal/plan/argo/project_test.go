@@ -46,6 +46,7 @@ func TestProjects(t *testing.T) {
 		{"a kind of unknown scope", shop + project(everywhere) + file("plain/b.yaml", "{apiVersion: example.com/v1, kind: Thing, metadata: {name: b}}"), lines(deployed, "Thing/")},
 		{"a global project", shop + otherSource + global("") + all, lines(deployed)},
 		{"a global project for others", shop + otherSource + global("matchLabels: {a: b}") + all, lines(deployed, "error[project-forbids]")},
+		{"global projects that are no list", shop + otherSource + file("argo/cm.yaml", "{apiVersion: v1, kind: ConfigMap, metadata: {name: argocd-cm}, data: {globalProjects: x}}"), lines(deployed, "warning[project-forbids]")},
 		{"a global project out of sight", shop + otherSource + global(""), lines(deployed, "warning[project-forbids]")},
 	})
 }
