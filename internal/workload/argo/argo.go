@@ -112,9 +112,8 @@ func (e *expander) expand(object manifest.Object, used bool) {
 	w.globals.declare("workflow.parameters.", w.spec.Get("arguments", "parameters"), nil)
 
 	entry, start := w.spec.Get("entrypoint"), call{scope: w.spec, given: w.arguments(w.spec, w.globals)}
-	_, isSlip := manifest.Closest(entry.String(), namesIn(w.spec.Get("templates")))
 	switch {
-	case w.isLibrary() && !used && !isSlip && w.lacksTemplate(entry):
+	case w.isLibrary() && !used && w.hasNoTemplateLike(entry):
 		w.fail(finding.MissingReference, manifest.Errorf(entry.At, "there is no template %s", entry.Text).WithHint("name a template that exists, or remove the entrypoint"),
 			&manifest.Note{Text: "a templateRef does not use the entrypoint"})
 		w.callEach(start)
@@ -130,9 +129,14 @@ func (e *expander) expand(object manifest.Object, used bool) {
 	}
 }
 
-func (w *workflow) lacksTemplate(name *manifest.Node) bool {
+// hasNoTemplateLike is true of a name that is no template's, and no slip for one.
+func (w *workflow) hasNoTemplateLike(name *manifest.Node) bool {
 	names := namesIn(w.spec.Get("templates"))
-	return name.String() != "" && !slices.Contains(names, name.Text) && !slices.ContainsFunc(append(names, name.Text), workload.IsPlaceholder)
+	if name.String() == "" || slices.Contains(names, name.Text) || slices.ContainsFunc(append(names, name.Text), workload.IsPlaceholder) {
+		return false
+	}
+	_, isSlip := manifest.Closest(name.Text, names)
+	return !isSlip
 }
 
 func (w *workflow) isLibrary() bool {
