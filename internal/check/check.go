@@ -146,11 +146,12 @@ func (c *Checker) Objects(ctx context.Context, objects []manifest.Object) (*Resu
 
 // run takes units from objects to findings.
 func (c *Checker) run(ctx context.Context, made *plan.Plan, units []*plan.Unit) (*Result, error) {
-	verdicts, pods, err := c.judge(ctx, made, units)
+	j := c.newJudge(made)
+	verdicts, pods, err := j.verdicts(ctx, units)
 	if err != nil {
 		return nil, err
 	}
-	if err := c.weighVariants(ctx, made, verdicts); err != nil {
+	if err := j.weighVariants(ctx, verdicts); err != nil {
 		return nil, err
 	}
 	result := (&Result{Plan: made, Units: units, Pods: pods, verdicts: verdicts}).collected()

@@ -21,9 +21,9 @@ func (v *verdict) link(report links.Report) {
 }
 
 // link adds what the batch's pods need of other objects.
-func (b *batch) link() {
+func (b *batch) link(linked *links.Unit) {
 	for _, pod := range b.pods {
-		report := b.links.Pod(pod.Workload)
+		report := linked.Pod(pod.Workload)
 		// The node may have met the same fault, and knows what comes of it.
 		report.Findings = slices.DeleteFunc(report.Findings, func(found finding.Finding) bool {
 			return pod.OnNode != nil && len(found.Edits) == 0 && slices.ContainsFunc(pod.OnNode.Findings, func(met finding.Finding) bool {

@@ -9,14 +9,14 @@ import (
 )
 
 // weighVariants makes a warning of each error that only some releases of kustomize or Helm lead to.
-func (c *Checker) weighVariants(ctx context.Context, made *plan.Plan, verdicts []*verdict) error {
+func (j *judge) weighVariants(ctx context.Context, verdicts []*verdict) error {
 	var units []*plan.Unit
 	for _, v := range verdicts {
 		for _, variant := range v.unit.Variants {
 			units = append(units, variant.Unit)
 		}
 	}
-	others, _, err := c.judge(ctx, made, units)
+	others, _, err := j.verdicts(ctx, units)
 	if err != nil {
 		return err
 	}

@@ -18,6 +18,7 @@ const (
 )
 
 func init() {
+	runtime.MemProfileRate = 0 // a library links the profiler, which then samples though nothing reads it
 	if os.Getenv("GOGC") == "" {
 		pace(struct{}{})
 	}

@@ -116,7 +116,7 @@ func (u *Unit) isNamed(one *item, ref reference) bool {
 // isUnused reports whether nothing shows that an item has a use of its own.
 func (u *Unit) isUnused(one *item, ref reference) bool {
 	name := one.id.Name
-	isSpokenOf := slices.ContainsFunc([]*inventory{u.own, u.tree.inventoryOf(one.unit)}, func(v *inventory) bool { return v.words[name] || v.foreign[name] })
+	isSpokenOf := slices.ContainsFunc([]*contents{u.own.contents, u.tree.contentsOf(one.unit)}, func(c *contents) bool { return c.words()[name] || c.foreign[name] })
 	return !u.isNamed(one, ref) && (!one.kind.holdsData() || !isSpokenOf && (one.made || !isForController(one.Object)))
 }
 
@@ -146,7 +146,7 @@ func (u *Unit) lostItsHash(ref reference, found *finding.Finding) bool {
 		isNear := one.id.Namespace == ref.id.Namespace && !u.mayBeMade(ref.id.Name)
 		// A deployer that gives both objects their namespace lets kustomize match them.
 		isOpenToDeployer := ref.need == deployers && ref.id.Namespace == "" && one.id.Namespace != ""
-		if !isHashedName(one.id.Name, ref.id.Name) || isOpenToDeployer || !isNear && u.isNamed(one, ref) || u.own.words[one.id.Name] {
+		if !isHashedName(one.id.Name, ref.id.Name) || isOpenToDeployer || !isNear && u.isNamed(one, ref) || u.own.words()[one.id.Name] {
 			continue
 		}
 		found.Because = []manifest.Note{

@@ -48,7 +48,7 @@ func (u *Unit) checkAddresses(one *item) []finding.Finding {
 	var findings []finding.Finding
 	seen := map[string]bool{}
 	one.Find(func(node *manifest.Node) bool {
-		if !node.IsScalar() || !isOwnText(node.At) {
+		if !strings.Contains(node.Text, ".svc") || !isOwnText(node.At) {
 			return false
 		}
 		for _, wanted := range addressesIn(node) {

@@ -2,7 +2,6 @@ package links
 
 import (
 	"cmp"
-	"maps"
 	"slices"
 	"strings"
 
@@ -23,6 +22,8 @@ type item struct {
 	// at is where it gets its name.
 	at         manifest.Position
 	references []reference
+	// isKnownMaker is true if the items that a controller makes of it are known.
+	isKnownMaker bool
 
 	// made is true if a controller makes it of Object. keys are then its keys, or nil if they are not known.
 	made bool
@@ -60,10 +61,10 @@ func (x index[T]) find(id manifest.ID) []T {
 	return x[id]
 }
 
-// An inventory is what some units have and name. It is not changed once it is made.
+// An inventory finds what some units have and name. It is not changed once it is made.
 type inventory struct {
-	// written are the objects themselves, and items adds what controllers make of them.
-	written, items []*item
+	// Those of several units have only foreign and owners.
+	*contents
 	// An ID with no name finds all of a kind.
 	index[*item]
 	// labelled finds pod templates and Services by one "key=value" in place of the name, definitions by their kind, and any object by its holdings.
@@ -71,21 +72,21 @@ type inventory struct {
 	used     index[*row]
 	// deployed finds a unit by the object that declares it.
 	deployed index[*plan.Unit]
-	// words are the values in the objects that may be names. foreign are those among them of which a controller may make an object.
-	words, foreign map[string]bool
-	// owners are the names of custom resources and releases, whose controllers mostly start the names of their objects so.
-	owners map[string]bool
 	// narrowed are the resources on which some rule grants a right by the name of the object.
 	narrowed map[string]bool
 	// inhabited are the namespaces that hold an item.
 	inhabited map[string]bool
 }
 
-func newInventory() *inventory {
-	return &inventory{
-		index: index[*item]{}, labelled: index[*item]{}, used: index[*row]{}, deployed: index[*plan.Unit]{},
-		words: map[string]bool{}, foreign: map[string]bool{}, owners: map[string]bool{}, narrowed: map[string]bool{}, inhabited: map[string]bool{},
+func newInventory(held *contents) *inventory {
+	v := &inventory{
+		contents: held, index: make(index[*item], 3*len(held.items)), labelled: index[*item]{}, used: index[*row]{}, deployed: index[*plan.Unit]{},
+		narrowed: map[string]bool{}, inhabited: map[string]bool{},
 	}
+	for _, one := range held.items {
+		v.put(one)
+	}
+	return v
 }
 
 func (v *inventory) putOutline(one *item) {
@@ -99,7 +100,7 @@ func (v *inventory) putOutline(one *item) {
 
 func (v *inventory) put(one *item) {
 	v.putOutline(one)
-	v.items, v.inhabited[one.id.Namespace] = append(v.items, one), true
+	v.inhabited[one.id.Namespace] = true
 	if one.kind == definition {
 		v.labelled.add(definition.id("", string(kindOf(one.Get("spec", "group").String(), one.Get("spec", "names", "kind").String()))), one)
 	}
@@ -118,122 +119,9 @@ func (v *inventory) put(one *item) {
 	}
 }
 
-func (v *inventory) merge(other *inventory) {
-	for _, one := range other.items {
-		v.put(one)
-	}
-	maps.Copy(v.foreign, other.foreign)
-	maps.Copy(v.owners, other.owners)
-}
-
 func (k kind) id(namespace, name string) manifest.ID {
 	group, own := k.split()
 	return manifest.ID{Group: group, Kind: own, Namespace: namespace, Name: name}
-}
-
-func survey(unit *plan.Unit) *inventory {
-	v := newInventory()
-	for _, object := range unit.Objects {
-		one := newItem(object, unit)
-		one.references = read(one.subject(), one.kind, object.Node, one.id.Namespace)
-		made := madeBy(one)
-		if one.kind != definition && !one.kind.holdsData() { // these are large, and name no object
-			v.readRest(one, len(made) > 0)
-		}
-		for _, value := range object.Get("metadata", "annotations").Fields() {
-			if !slices.Contains(servingCertAnnotations, value.Key) {
-				v.foreign[value.Text] = true
-			}
-		}
-		v.written = append(v.written, one)
-		for _, next := range append(made, one) {
-			v.put(next)
-		}
-	}
-	for _, namespace := range unit.Implied {
-		one := newItem(namespace, unit)
-		one.made = true
-		v.put(one)
-	}
-	return v
-}
-
-func newItem(object manifest.Object, unit *plan.Unit) *item {
-	one := &item{Object: object, id: object.ID(unit.KnownNamespace()), kind: kindOf(object.Group(), object.Kind()), unit: unit, at: object.Nearest("metadata", "name")}
-	if one.kind.isClusterWide() || isOpen(one.id.Namespace) {
-		one.id.Namespace = ""
-	}
-	return one
-}
-
-// readRest notes what an object names beyond the rows of its own kind.
-func (v *inventory) readRest(one *item, isKnownMaker bool) {
-	one.Find(func(node *manifest.Node) bool {
-		if node.Get("containers").Is(manifest.List) {
-			for _, ref := range read(subject{}, podSpec, node, one.id.Namespace) {
-				ref.optional = true // it is judged in the pod
-				one.references = append(one.references, ref)
-			}
-		}
-		return false
-	})
-	creates := mayCreateObjects(one.Object) && !isKnownMaker
-	if creates && rowsOf()[one.kind] == nil && !holdsTemplates(one) {
-		one.references = append(one.references, readCustomary(one.subject())...)
-	}
-	if creates && (rowsOf()[one.kind] == nil || one.kind == helmRelease) {
-		v.owners[one.Name()], v.owners[one.Get("spec", "releaseName").String()] = true, true
-	}
-	named := map[*manifest.Node]bool{}
-	for _, ref := range one.references {
-		named[ref.field] = true
-	}
-	for _, field := range one.Fields() {
-		if field.Key == "metadata" || isKnownMaker && one.kind != service {
-			continue
-		}
-		eachName(field, creates, func(node *manifest.Node) {
-			// A flag or an address may end in a name.
-			word := node.Text[strings.LastIndexAny(node.Text, "=/")+1:]
-			if named[node] || len(word) > longestName {
-				return
-			}
-			v.words[word] = true
-			if creates {
-				v.foreign[word] = true
-			}
-		})
-	}
-}
-
-const longestName = 253
-
-// mayCreateObjects is true of custom resources, except those that only make pods.
-func mayCreateObjects(object manifest.Object) bool {
-	group := object.Group()
-	builtIn := !strings.Contains(group, ".") || strings.HasSuffix(group, ".k8s.io")
-	return !builtIn && !workload.DescribesRuns(object) && !workload.HoldsPod(object)
-}
-
-// holdsTemplates is true of the kinds whose fields describe other objects, which may go anywhere.
-func holdsTemplates(one *item) bool {
-	return one.kind == application || slices.ContainsFunc([]string{"Template", "Policy", "Set", "Composition"}, func(word string) bool {
-		return strings.HasSuffix(one.id.Kind, word)
-	})
-}
-
-// eachName visits the values that may name an object. Labels, images and the names of
-// containers, ports and volumes often equal such a name by habit, and are left out unless all is wanted.
-func eachName(node *manifest.Node, all bool, visit func(*manifest.Node)) {
-	for _, child := range node.Children {
-		switch {
-		case slices.Contains([]string{"labels", "matchLabels", "selector", "volumeMounts", "image"}, child.Key):
-		case !child.IsScalar():
-			eachName(child, all, visit)
-		case all || child.Key != "name" || node.Key != "" || len(node.Children) == 1:
-			visit(child)
-		}
-	}
 }
 
 // template returns the map with the metadata and spec of the pods that an object makes, or nil.

@@ -10,7 +10,6 @@ package links
 import (
 	"cmp"
 	"fmt"
-	"maps"
 	"slices"
 	"strings"
 	"sync"
@@ -37,7 +36,7 @@ type Report struct {
 type Tree struct {
 	plan      *plan.Plan
 	files     *source.FS
-	ofUnit    once.Map[*plan.Unit, *inventory]
+	ofUnit    once.Map[*plan.Unit, *contents]
 	clusters  func() map[*plan.Cluster][]*plan.Unit
 	ofCluster once.Map[*plan.Cluster, *inventory]
 	// whole and unplaced are only outlines: of all units, and of those whose cluster is not known.
@@ -65,15 +64,19 @@ func New(made *plan.Plan, files *source.FS) *Tree {
 	return t
 }
 
-func (t *Tree) inventoryOf(unit *plan.Unit) *inventory {
-	held, _ := t.ofUnit.Do(unit, func() (*inventory, error) { return survey(unit), nil })
+func (t *Tree) contentsOf(unit *plan.Unit) *contents {
+	held, _ := t.ofUnit.Do(unit, func() (*contents, error) { return survey(unit), nil })
 	return held
 }
 
 func (t *Tree) merged(units []*plan.Unit) *inventory {
-	all := newInventory()
+	all := newInventory(newContents())
 	for _, unit := range units {
-		all.merge(t.inventoryOf(unit))
+		own := t.contentsOf(unit)
+		for _, one := range own.items {
+			all.put(one)
+		}
+		all.addMakers(own)
 		if unit.Parent != nil {
 			all.deployed.add(unit.By.ID(unit.Parent.KnownNamespace()), unit)
 		}
@@ -83,16 +86,15 @@ func (t *Tree) merged(units []*plan.Unit) *inventory {
 
 // outlined is merged for what only may be there. It has one item of each ID, and not what they name.
 func (t *Tree) outlined(units []*plan.Unit) *inventory {
-	all := newInventory()
+	all := newInventory(newContents())
 	for _, unit := range units {
-		own := t.inventoryOf(unit)
+		own := t.contentsOf(unit)
 		for _, one := range own.items {
 			if len(all.index[one.id]) == 0 || one.kind == service || one.template() != nil {
 				all.putOutline(one)
 			}
 		}
-		maps.Copy(all.foreign, own.foreign)
-		maps.Copy(all.owners, own.owners)
+		all.addMakers(own)
 	}
 	return all
 }
@@ -114,7 +116,7 @@ type Unit struct {
 
 // Unit returns the links of a unit that has a View.
 func (t *Tree) Unit(unit *plan.Unit) *Unit {
-	u := &Unit{tree: t, unit: unit, own: t.inventoryOf(unit)}
+	u := &Unit{tree: t, unit: unit, own: newInventory(t.contentsOf(unit))}
 	named := unit.View.State().Named
 	u.certain = sync.OnceValue(func() []*inventory {
 		if !named {

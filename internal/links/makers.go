@@ -107,10 +107,11 @@ func isForController(object manifest.Object) bool {
 		hasMark(object, "inject", "generate", "replicat", "reflect", "sealedsecrets", "cert-manager.io", "secret-type", "grafana_", "tekton.dev/")
 }
 
-// MayGainKeys reports whether a controller may add keys to a ConfigMap or a Secret.
-func (u *Unit) MayGainKeys(object manifest.Object) bool {
-	return isForController(object) || u.own.foreign[object.Name()] ||
-		slices.ContainsFunc(u.own.find(object.ID("")), func(one *item) bool { return one.made })
+// MayGainKeys returns the test of whether a controller may add keys to a ConfigMap or a Secret. Who keeps it does not keep the Unit.
+func (u *Unit) MayGainKeys() func(manifest.Object) bool { return u.own.mayGainKeys }
+
+func (c *contents) mayGainKeys(object manifest.Object) bool {
+	return isForController(object) || c.foreign[object.Name()] || len(c.made.find(object.ID(""))) > 0
 }
 
 // keysOf returns the keys of a ConfigMap or a Secret, if all are known. One with no data is there for a controller to fill.
@@ -119,7 +120,7 @@ func (u *Unit) keysOf(target *item) (keys []string, known bool) {
 		return target.keys, len(target.keys) > 0
 	}
 	keys = slices.Concat(target.Get("data").Keys(), target.Get("binaryData").Keys(), target.Get("stringData").Keys())
-	return keys, len(keys) > 0 && !slices.Contains(keys, secret.Placeholder) && !u.MayGainKeys(target.Object)
+	return keys, len(keys) > 0 && !slices.Contains(keys, secret.Placeholder) && !u.own.mayGainKeys(target.Object)
 }
 
 // comesWithCluster is true of what Kubernetes or OpenShift makes by itself.

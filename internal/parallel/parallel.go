@@ -20,9 +20,12 @@ func NewPool(workers int) Pool { return Pool{make(chan struct{}, workers-1)} }
 // leastWorkers is above the cores of a small machine, since any stage may wait for the network.
 const leastWorkers = 8
 
-// Each is Pool.Each, on a pool that suits work which mostly computes.
+// NewComputing returns a pool that suits work which mostly computes.
+func NewComputing() Pool { return NewPool(max(leastWorkers, runtime.GOMAXPROCS(0))) }
+
+// Each is Pool.Each, on a pool of NewComputing.
 func Each(ctx context.Context, count int, work func(i int) error) error {
-	return NewPool(max(leastWorkers, runtime.GOMAXPROCS(0))).Each(ctx, count, work)
+	return NewComputing().Each(ctx, count, work)
 }
 
 // Each calls work for every index below count. After a failure, or once the context

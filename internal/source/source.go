@@ -242,6 +242,7 @@ func (t *texts) sharingParse(text *manifest.Source) *File {
 	case twin.Source.Name == text.Name && twin.Source.Origin == text.Origin: // in another commit
 		return twin
 	}
+	text.Text = twin.Source.Text // one copy is enough
 	return &File{text, sync.OnceValues(func() ([]*manifest.Node, error) {
 		documents, err := twin.Documents()
 		if err != nil {

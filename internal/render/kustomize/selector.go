@@ -7,6 +7,7 @@ import (
 	"k8s.io/apimachinery/pkg/labels"
 
 	"landfall/internal/manifest"
+	"landfall/internal/once"
 )
 
 // selector picks objects for a patch or a replacement.
@@ -20,6 +21,18 @@ type pattern struct {
 	literal  string
 	compiled *regexp.Regexp // nil for a plain word, which is most of them
 	start    string         // of all that compiled matches
+}
+
+// compiledPatterns saves much, since the dots of an API group make it a pattern.
+var compiledPatterns once.Map[string, pattern]
+
+func compilePattern(text string) (p pattern, err error) {
+	p.literal = text
+	p.compiled, err = regexp.Compile("^(?:" + text + ")$")
+	if unanchored, err := regexp.Compile(text); err == nil {
+		p.start, _ = unanchored.LiteralPrefix()
+	}
+	return p, err
 }
 
 func (p pattern) matches(value string) bool {
@@ -81,11 +94,7 @@ func readSelector(node *manifest.Node) (*selector, error) {
 		case regexp.QuoteMeta(field.Text) == field.Text:
 			p.literal = field.Text
 		default:
-			p.literal = field.Text
-			p.compiled, err = regexp.Compile("^(?:" + field.Text + ")$")
-			if unanchored, err := regexp.Compile(field.Text); err == nil {
-				p.start, _ = unanchored.LiteralPrefix()
-			}
+			*p, err = compiledPatterns.Do(field.Text, func() (pattern, error) { return compilePattern(field.Text) })
 		}
 		if err != nil {
 			return nil, manifest.Errorf(field.At, "invalid %s: %w", field.Key, err).
