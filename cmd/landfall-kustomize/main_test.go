@@ -19,7 +19,7 @@ func isUnder(path, folders string) bool {
 // these lists, weigh the package with GODEBUG=inittrace=1, and run bench's suite "lean".
 func TestLinksOnlyWhatRenders(t *testing.T) {
 	const (
-		own = `atomicfile cache cli/build cli/console collector finding manifest once parallel
+		own = `atomicfile cache cli/build cli/console collector finding manifest once parallel placeholder
 			plan/roots render report/page retry secret settings source`
 		// These are allowed without the packages below them.
 		ownAlone = "output"

@@ -11,7 +11,7 @@ import (
 	"landfall/internal/cluster"
 	"landfall/internal/finding"
 	"landfall/internal/manifest"
-	"landfall/internal/workload"
+	"landfall/internal/placeholder"
 )
 
 const (
@@ -36,7 +36,7 @@ func (r *review) accountAt() manifest.Position {
 func (r *review) addServiceAccount() {
 	name := r.Pod.Spec.ServiceAccountName
 	account, found := r.cluster.Find(accountKind, r.namespace.name, name)
-	if !found && !r.comesWithNamespace(name) && !workload.IsPlaceholder(name) && r.refuseMissingAccount(name) {
+	if !found && !r.comesWithNamespace(name) && !placeholder.In(name) && r.refuseMissingAccount(name) {
 		return
 	}
 	r.Chain = append(r.Chain, manifest.Note{At: r.accountAt(), Text: "the pod runs as service account " + name})

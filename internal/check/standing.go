@@ -26,40 +26,59 @@ func (v *verdict) standingOf(object manifest.Object) admit.Standing {
 	unit := v.unit
 	standing := admit.Standing{ByHelm: unit.Kind == render.Release || unit.Kind == render.Chart, ServerSide: isServerSide(unit, object)}
 	standing.ClientSide = !standing.ServerSide && (standing.ByHelm || unit.By.Node != nil)
+	standing.Sample = v.whySample(object.At)
 	switch {
-	case unit.Guess != nil && unit.Kind == render.Release:
-		standing.Sample = unit.Guess
-	case unit.By.Node != nil:
-	case unit.Kind == render.Chart && unit.Recipe.Certainty == render.Found:
-		standing.Sample = &manifest.Note{Text: "the chart has only its default values here"}
+	case standing.Sample != nil && standing.ByHelm, unit.By.Node != nil:
 	case unit.Kind == render.Component:
 		standing.Partial = &manifest.Note{Text: "it is in a component"}
 	case unit.IsBase:
 		standing.Partial = &manifest.Note{Text: "an overlay may complete it"}
 	case unit.Recipe.Certainty == render.Found:
 		standing.Unclaimed = true
-		path := unit.Path
-		if unit.Kind == render.Manifests {
-			path = object.At.File()
-		}
-		words := strings.FieldsFunc(strings.ToLower(unit.InProject(path)), func(r rune) bool { return !unicode.IsLetter(r) })
-		if slices.ContainsFunc(words, func(word string) bool { return slices.Contains(partialWords, word) }) || v.mayBePatch(object) {
+		if v.wordAmong(partialWords, object.At) != "" || v.mayBePatch(object) {
 			standing.Partial = &manifest.Note{Text: "nothing deploys it, so it is taken for a patch or a base"}
-		}
-		if i := slices.IndexFunc(words, func(word string) bool { return slices.Contains(sampleWords, word) }); i >= 0 {
-			standing.Sample = &manifest.Note{Text: fmt.Sprintf("nothing is known to deploy it, and its path has the word %q", words[i])}
 		}
 	}
 	return standing
 }
 
+// whySample says why what is written at some place may be only for show, or returns nil.
+func (v *verdict) whySample(at manifest.Position) *manifest.Note {
+	switch unit := v.unit; {
+	case unit.Guess != nil && unit.Kind == render.Release:
+		return unit.Guess
+	case unit.By.Node != nil || unit.Recipe.Certainty != render.Found:
+	case unit.Kind == render.Chart:
+		return &manifest.Note{Text: "the chart has only its default values here"}
+	case unit.Kind != render.Component && !unit.IsBase:
+		if word := v.wordAmong(sampleWords, at); word != "" {
+			return &manifest.Note{Text: fmt.Sprintf("nothing is known to deploy it, and its path has the word %q", word)}
+		}
+	}
+	return nil
+}
+
+// wordAmong returns the first wanted word in the path of the unit, or of the file if the unit is plain files.
+func (v *verdict) wordAmong(wanted []string, at manifest.Position) string {
+	path := v.unit.Path
+	if v.unit.Kind == render.Manifests {
+		path = at.File()
+	}
+	for word := range strings.FieldsFuncSeq(strings.ToLower(v.unit.InProject(path)), func(r rune) bool { return !unicode.IsLetter(r) }) {
+		if slices.Contains(wanted, word) {
+			return word
+		}
+	}
+	return ""
+}
+
 // inSamples makes warnings of what is wrong with runs that may be only for show.
 func (v *verdict) inSamples(findings []finding.Finding) []finding.Finding {
 	for i, found := range findings {
-		if v.unit.By.Node != nil || v.unit.Recipe.Certainty != render.Found || found.Rule != finding.MissingReference || found.Severity != finding.Error {
+		if v.unit.By.Node != nil || found.Rule != finding.MissingReference || found.Severity != finding.Error {
 			continue
 		}
-		if sample := v.standingOf(manifest.Object{Node: manifest.NewMap(found.At)}).Sample; sample != nil {
+		if sample := v.whySample(found.At); sample != nil {
 			findings[i] = found.Doubted(*sample)
 		}
 	}

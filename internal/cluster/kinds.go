@@ -140,9 +140,9 @@ func (s *State) definitions() []placed {
 	id := manifest.ID{Group: crdGroup, Kind: crdKind}
 	var all []placed
 	for _, given := range s.givens() {
-		all = append(all, given.names.of(given.files, id).all...)
+		all = append(all, given.names.of(given.files, id)...)
 	}
-	return append(all, s.names.of(s.members, id).all...)
+	return append(all, s.names.of(s.members, id)...)
 }
 
 // Plural returns the name of a kind in requests, or "" if none of the CustomResourceDefinitions that Scopes reads is for it.

@@ -144,9 +144,9 @@ func (s *State) Get(id manifest.ID, own *Member) (Entry, Presence) {
 		from    Origin
 		objects func() []placed
 	}{
-		{OwnRoot, func() []placed { return own.names.of([]*Member{own}, id).byName[id.Name] }},
-		{OtherRoot, func() []placed { return s.names.of(s.members, id).byName[id.Name] }},
-		{Stored, func() []placed { return own.Given.names.of(own.Given.files, id).byName[id.Name] }},
+		{OwnRoot, func() []placed { return own.names.named([]*Member{own}, id) }},
+		{OtherRoot, func() []placed { return s.names.named(s.members, id) }},
+		{Stored, func() []placed { return own.Given.names.named(own.Given.files, id) }},
 	} {
 		if copies := inNamespace(found.objects(), id.Namespace); len(copies) > 0 {
 			variants := distinct(copies)
@@ -162,7 +162,7 @@ func (s *State) Get(id manifest.ID, own *Member) (Entry, Presence) {
 // All returns the members' objects of a kind, in the order in which they were added, each with its namespace if one is known.
 func (s *State) All(group, kind string) []manifest.Object {
 	var objects []manifest.Object
-	for _, one := range s.names.of(s.members, manifest.ID{Group: group, Kind: kind}).all {
+	for _, one := range s.names.of(s.members, manifest.ID{Group: group, Kind: kind}) {
 		if one.namespace != one.Namespace() {
 			one.Node = one.With(manifest.NewString(one.namespace, one.Nearest("metadata")), "metadata", "namespace")
 		}
@@ -193,43 +193,4 @@ func distinct(objects []manifest.Object) []manifest.Object {
 		}
 	}
 	return variants
-}
-
-// A nameIndex finds objects while members are still being added, and no default namespace is settled.
-type nameIndex struct {
-	mutex   sync.Mutex
-	indexed int // members
-	kinds   map[[2]string]*ofKind
-}
-
-type ofKind struct {
-	all    []placed
-	byName map[string][]placed
-}
-
-// placed is an object, and its namespace or "".
-type placed struct {
-	manifest.Object
-	namespace string
-}
-
-// of returns the objects of an id's kind, once it has caught up with a list of members that only grows.
-func (index *nameIndex) of(members []*Member, id manifest.ID) ofKind {
-	index.mutex.Lock()
-	defer index.mutex.Unlock()
-	if index.kinds == nil {
-		index.kinds = map[[2]string]*ofKind{}
-	}
-	for _, member := range members[index.indexed:] {
-		for _, object := range member.Objects {
-			k := [2]string{object.Group(), object.Kind()}
-			if index.kinds[k] == nil {
-				index.kinds[k] = &ofKind{byName: map[string][]placed{}}
-			}
-			kind, one := index.kinds[k], placed{object, cmp.Or(object.Namespace(), member.Namespace)}
-			kind.all, kind.byName[object.Name()] = append(kind.all, one), append(kind.byName[object.Name()], one)
-		}
-	}
-	index.indexed = len(members)
-	return *cmp.Or(index.kinds[[2]string{id.Group, id.Kind}], &ofKind{})
 }

@@ -10,10 +10,11 @@ import (
 
 	"landfall/internal/cluster"
 	"landfall/internal/manifest"
+	"landfall/internal/placeholder"
 	"landfall/internal/workload"
 )
 
-// A call is one run of kubectl or oc. A word that a variable decides is workload.Unknown.
+// A call is one run of kubectl or oc. A word that a variable decides is placeholder.Unknown.
 type call struct {
 	words []string
 	at    manifest.Position
@@ -118,7 +119,7 @@ func literal(parts []syntax.WordPart) string {
 		case *syntax.DblQuoted:
 			text.WriteString(literal(part.Parts))
 		default:
-			text.WriteString(workload.Unknown)
+			text.WriteString(placeholder.Unknown)
 		}
 	}
 	return text.String()
@@ -178,7 +179,7 @@ func (c call) request(home string) (request, bool) {
 		plain = plain[1:]
 	}
 	// A variable may hold flags.
-	if !ok || len(plain) < 2 || len(plain) > 3 && slices.Contains(plain[3:], workload.Unknown) {
+	if !ok || len(plain) < 2 || len(plain) > 3 && slices.Contains(plain[3:], placeholder.Unknown) {
 		return request{}, false
 	}
 	r := request{namespace: cmp.Or(flags["-n"], flags["--namespace"], home)}
@@ -197,7 +198,7 @@ func (c call) request(home string) (request, bool) {
 		name = ""
 	case name == "" && len(verbs) > 0:
 		verbs = slices.Compact(append([]string{"list"}, slices.DeleteFunc(slices.Clone(verbs), func(verb string) bool { return verb == "get" })...))
-		name = workload.Unknown
+		name = placeholder.Unknown
 	}
 	group, own := target.split()
 	for _, verb := range verbs {

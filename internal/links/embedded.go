@@ -8,8 +8,8 @@ import (
 
 	"landfall/internal/finding"
 	"landfall/internal/manifest"
+	"landfall/internal/placeholder"
 	"landfall/internal/secret"
-	"landfall/internal/workload"
 )
 
 // An embedding is a string that is in some language.
@@ -136,7 +136,7 @@ func (u *Unit) checkEmbedded(one *item) []finding.Finding {
 	var findings []finding.Finding
 	for _, e := range embeddingsOf(one) {
 		isTemplate := e.language != goTemplate && strings.Contains(e.text, "{{") && (e.language == shellText || e.language == pythonText) && !strings.Contains(e.text, "{{.")
-		if e.language == nil || !e.field.Is(manifest.String) || isTemplate || secret.IsMasked(e.field.Text) || secret.IsMasked(e.text) || one.Get("sops") != nil || workload.HasUnknown(e.text) && e.language != shellText {
+		if e.language == nil || !e.field.Is(manifest.String) || isTemplate || secret.IsMasked(e.field.Text) || secret.IsMasked(e.text) || one.Get("sops") != nil || placeholder.HasUnknown(e.text) && e.language != shellText {
 			continue
 		}
 		fault := e.language.parse(e.text)

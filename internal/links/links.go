@@ -17,6 +17,7 @@ import (
 	"landfall/internal/finding"
 	"landfall/internal/manifest"
 	"landfall/internal/once"
+	"landfall/internal/placeholder"
 	"landfall/internal/plan"
 	"landfall/internal/render"
 	"landfall/internal/secret"
@@ -218,7 +219,7 @@ func remark(text string) manifest.Note { return manifest.Note{Text: text} }
 
 // isOpen reports whether a text is still to be filled in, or cannot be read here.
 func isOpen(text string) bool {
-	return strings.ContainsAny(text, "${}<>()%* ") || strings.Contains(text, "__") || workload.HasUnknown(text) || secret.IsMasked(text)
+	return strings.ContainsAny(text, "${}<>()%* ") || strings.Contains(text, "__") || placeholder.HasUnknown(text) || secret.IsMasked(text)
 }
 
 // isOwnText reports whether a position is in a file of the repository, and not in a chart or base that was fetched.

@@ -3,6 +3,8 @@ package links
 import (
 	"strings"
 	"sync"
+
+	"landfall/internal/manifest"
 )
 
 // A kind is written as Kind.group, or as Kind alone in the core group.
@@ -70,6 +72,10 @@ type row struct {
 	outcome string
 	// port lists the paths, from beside the field, to a port of the Service.
 	port string
+	// podPort is in its place the path, from the top, to a port of the Service's pods.
+	podPort string
+	// takesTargetPort, which may be nil, reports whether a targetPort of the Service will do for an object too.
+	takesTargetPort func(manifest.Object) bool
 	// key is the one that is read if the field beside it, which keyField names, is not set.
 	key, keyField string
 }
@@ -105,11 +111,12 @@ var table = []row{
 	{from: "StatefulSet.apps", paths: "spec.volumeClaimTemplates.*.spec.storageClassName", to: storageClass, need: quiet, outcome: noStart},
 	{from: "StatefulSet.apps", paths: "spec.serviceName", to: service, need: spare},
 
-	{from: ingress, paths: "spec.rules.*.http.paths.*.backend.service.name spec.defaultBackend.service.name", to: service, outcome: noRoute, port: "port.number port.name"},
-	{from: ingress, paths: "spec.rules.*.http.paths.*.backend.serviceName spec.backend.serviceName", to: service, outcome: noRoute, port: "servicePort"},
+	{from: ingress, paths: "spec.rules.*.http.paths.*.backend.service.name spec.defaultBackend.service.name", to: service, outcome: noRoute, port: "port.number port.name",
+		takesTargetPort: isForNginx},
+	{from: ingress, paths: "spec.rules.*.http.paths.*.backend.serviceName spec.backend.serviceName", to: service, outcome: noRoute, port: "servicePort", takesTargetPort: isForNginx},
 	{from: ingress, paths: "spec.tls.*.secretName", to: secretKind, need: quiet, outcome: "will not serve its certificate"},
 	{from: ingress, paths: "spec.ingressClassName", to: "IngressClass.networking.k8s.io", need: quiet, outcome: noRoute},
-	{from: "Route.route.openshift.io Route", paths: "spec.to.name spec.alternateBackends.*.name", to: service, outcome: noRoute},
+	{from: "Route.route.openshift.io Route", paths: "spec.to.name spec.alternateBackends.*.name", to: service, outcome: noRoute, podPort: "spec.port.targetPort"},
 	{from: routes, paths: "spec.rules.*.backendRefs.*.name", to: service, outcome: noRoute, port: "port"},
 	{from: routes, paths: "spec.parentRefs.*.name", to: gateway, need: quiet, outcome: noRoute},
 	{from: string(gateway), paths: "spec.listeners.*.tls.certificateRefs.*.name", to: secretKind, need: quiet, outcome: "will not serve its certificate"},
@@ -150,6 +157,11 @@ var table = []row{
 	{from: sources + " Provider.notification.toolkit.fluxcd.io Receiver.notification.toolkit.fluxcd.io", paths: "spec.secretRef.name", to: secretKind, need: quiet, outcome: noReady},
 	{from: "Alert.notification.toolkit.fluxcd.io", paths: "spec.providerRef.name", to: "Provider.notification.toolkit.fluxcd.io", outcome: "will send nothing"},
 	{from: "ImagePolicy.image.toolkit.fluxcd.io", paths: "spec.imageRepositoryRef.name", to: "ImageRepository.image.toolkit.fluxcd.io", outcome: noReady},
+}
+
+// isForNginx is true of an Ingress for ingress-nginx. See serviceEndpoints in its internal/ingress/controller/controller.go.
+func isForNginx(ingress manifest.Object) bool {
+	return strings.Contains(ingress.Get("spec", "ingressClassName").String()+ingress.Annotation("kubernetes.io/ingress.class"), "nginx")
 }
 
 // customary are the rows for any other custom resource, whose field of a name such as tokenSecretRef is taken at its word.

@@ -15,13 +15,9 @@ import (
 
 // checkPort reports a port that no definition of a Service has.
 func checkPort(ref reference, targets []*item) []finding.Finding {
-	wanted := collect(ref.holder, strings.Fields(ref.port)...)
+	wanted := append(collect(ref.holder, strings.Fields(ref.port)...), collect(ref.from.Node, strings.Fields(ref.podPort)...)...)
 	offered := []string{"spec.ports.*.port", "spec.ports.*.name"}
-	if ref.from.Kind() == "Route" { // the router goes by the ports of the endpoints
-		wanted, offered = collect(ref.from.Node, "spec.port.targetPort"), append(offered, "spec.ports.*.targetPort")
-	}
-	// ingress-nginx takes the container's port too: see serviceEndpoints in its internal/ingress/controller/controller.go.
-	if ref.from.Kind() == "Ingress" && strings.Contains(ref.from.Get("spec", "ingressClassName").String()+ref.from.Annotation("kubernetes.io/ingress.class"), "nginx") {
+	if ref.podPort != "" || ref.takesTargetPort != nil && ref.takesTargetPort(ref.from.Object) {
 		offered = append(offered, "spec.ports.*.targetPort")
 	}
 	if ref.kind != service || len(wanted) == 0 || wanted[0].String() == "" || isOpen(wanted[0].Text) {
@@ -30,7 +26,7 @@ func checkPort(ref reference, targets []*item) []finding.Finding {
 	port := wanted[0]
 	for _, target := range targets {
 		ports := texts(target.Node, offered...)
-		byName := ref.from.Kind() == "Route" && port.Is(manifest.Int) && slices.ContainsFunc(collect(target.Node, "spec.ports.*.targetPort"), isPortName)
+		byName := ref.podPort != "" && port.Is(manifest.Int) && slices.ContainsFunc(collect(target.Node, "spec.ports.*.targetPort"), isPortName)
 		if target.made || len(ports) == 0 || byName || target.Get("spec", "externalName") != nil || slices.Contains(ports, port.Text) || slices.ContainsFunc(ports, isOpen) {
 			return nil
 		}
@@ -42,7 +38,7 @@ func checkPort(ref reference, targets []*item) []finding.Finding {
 	ports := target.Get("spec", "ports").Items()
 	for _, one := range ports {
 		number, isNumber := one.Get("port").Int()
-		if isNumber && port.Is(manifest.Int) && ref.from.Kind() != "Route" && (len(ports) == 1 || one.Get("targetPort").String() == port.Text) {
+		if isNumber && port.Is(manifest.Int) && ref.podPort == "" && (len(ports) == 1 || one.Get("targetPort").String() == port.Text) {
 			found.Fix, found.Edits = fmt.Sprintf("use the Service's own port, %d", number), retyped(ref.from.Object, port, number)
 		}
 	}

@@ -7,7 +7,7 @@ import (
 
 	"landfall/internal/image"
 	"landfall/internal/node/kernel"
-	"landfall/internal/workload"
+	"landfall/internal/placeholder"
 )
 
 // Create does what the runtime does up to the exec of the command: it mounts everything,
@@ -28,7 +28,7 @@ func (s *Sandbox) create(ctx context.Context, p *Process, whole bool) (*kernel.T
 		p.makeImageVolumes(fs)
 	}
 	for _, mount := range p.Mounts {
-		if mount.Implicit && !whole || workload.HasUnknown(mount.Path) {
+		if mount.Implicit && !whole || placeholder.HasUnknown(mount.Path) {
 			continue
 		}
 		if denial := s.mount(ctx, fs, p, mount); denial != nil {
@@ -78,7 +78,7 @@ func (s *Sandbox) mount(ctx context.Context, fs *kernel.FS, p *Process, mount Mo
 func (m Mount) isCertain() bool {
 	switch m.Volume.Kind {
 	case Projected:
-		return !m.Implicit && (m.SubPath == "" || m.Volume.Top.Unlisted == "" && !workload.HasUnknown(m.SubPath))
+		return !m.Implicit && (m.SubPath == "" || m.Volume.Top.Unlisted == "" && !placeholder.HasUnknown(m.SubPath))
 	case EmptyDir, Claim:
 		return m.SubPath == "" && m.Volume.Top.Unlisted == ""
 	default:
@@ -112,7 +112,7 @@ func (p *Process) makeImageVolumes(fs *kernel.FS) {
 func enterWorkDir(runtime *kernel.Task, dir string) *kernel.Denial {
 	_, missing := runtime.Stat(dir)
 	if missing.Is(kernel.ENOENT) {
-		if missing.Blocker.Mount.ReadOnly && missing.Unknown == "" && !workload.HasUnknown(dir) {
+		if missing.Blocker.Mount.ReadOnly && missing.Unknown == "" && !placeholder.HasUnknown(dir) {
 			return &kernel.Denial{Errno: kernel.EROFS, Path: dir, Blocker: missing.Blocker}
 		}
 		runtime.MkdirAll(dir, 0o755)

@@ -11,26 +11,26 @@ import (
 	"k8s.io/apimachinery/pkg/api/resource"
 
 	"landfall/internal/node/kernel"
-	"landfall/internal/workload"
+	"landfall/internal/placeholder"
 )
 
 // What a real run gets for the things that only a cluster can give.
 const (
-	placeholder = "placeholder"
-	loopback    = "127.0.0.1"
+	someText = "placeholder"
+	loopback = "127.0.0.1"
 )
 
-// atRunTime returns the stand-in for a real run, and else workload.Unknown.
+// atRunTime returns the stand-in for a real run, and else placeholder.Unknown.
 func (p *Pod) atRunTime(standIn string) string {
 	if p.values == symbolic {
-		return workload.Unknown
+		return placeholder.Unknown
 	}
 	return standIn
 }
 
 func (p *Pod) text(content kernel.Content) string {
 	if content.Unknown {
-		return p.atRunTime(placeholder)
+		return p.atRunTime(someText)
 	}
 	return string(content.Data)
 }
@@ -70,7 +70,7 @@ func (p *Pod) field(fieldPath string) string {
 	case "status.podIP", "status.podIPs", "status.hostIP", "status.hostIPs":
 		return p.atRunTime(loopback)
 	}
-	return p.atRunTime(placeholder)
+	return p.atRunTime(someText)
 }
 
 func formatMap(values map[string]string) string {

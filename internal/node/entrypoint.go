@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"landfall/internal/node/kernel"
+	"landfall/internal/placeholder"
 	"landfall/internal/workload"
 )
 
@@ -12,7 +13,7 @@ import (
 // into HOME, as the step's user. A failure is only logged there, so Enter returns the files that are then absent.
 func (p *Process) Enter(task *kernel.Task) (absent []string) {
 	home, _ := p.Getenv("HOME")
-	if p.Container.Role != workload.Step || !path.IsAbs(home) || workload.HasUnknown(home) {
+	if p.Container.Role != workload.Step || !path.IsAbs(home) || placeholder.HasUnknown(home) {
 		return nil
 	}
 	copier := *task

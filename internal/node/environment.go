@@ -12,7 +12,7 @@ import (
 
 	"landfall/internal/manifest"
 	"landfall/internal/node/kernel"
-	"landfall/internal/workload"
+	"landfall/internal/placeholder"
 )
 
 // maxExpanded is the kernel's MAX_ARG_STRLEN. It bounds variables that refer to each other.
@@ -118,7 +118,7 @@ func (p *Process) valueFrom(source *corev1.EnvVarSource, at manifest.Position) (
 	case source.ResourceFieldRef != nil:
 		return p.Pod.atRunTime(resourceValue(p.Spec, source.ResourceFieldRef)), true
 	default:
-		return p.Pod.atRunTime(placeholder), true
+		return p.Pod.atRunTime(someText), true
 	}
 	data := p.lookUp(ref)
 	if content, ok := data.values[ref.keys[0]]; ok {
@@ -127,7 +127,7 @@ func (p *Process) valueFrom(source *corev1.EnvVarSource, at manifest.Position) (
 	if ref.optional && (data.listed || p.Pod.values != symbolic) {
 		return "", false
 	}
-	return p.Pod.atRunTime(placeholder), true
+	return p.Pod.atRunTime(someText), true
 }
 
 // expand replaces $(NAME) as the kubelet does: $$ is one $, and an unset name stays as written.
@@ -151,7 +151,7 @@ func (p *Process) expand(text string, env environment) string {
 		value := p.substitute(after[1:end], env)
 		added += len(value)
 		if added > maxExpanded {
-			return workload.Unknown
+			return placeholder.Unknown
 		}
 		out.WriteString(value)
 		text = after[end+1:]
@@ -164,7 +164,7 @@ func (p *Process) substitute(name string, env environment) string {
 	}
 	// An envFrom that could not be read may set it. A name in lower case is more likely a shell's command.
 	if p.EnvOpen && p.Pod.values == symbolic && strings.Trim(name, "ABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_") == "" {
-		return workload.Unknown
+		return placeholder.Unknown
 	}
 	return "$(" + name + ")"
 }

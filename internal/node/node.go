@@ -96,7 +96,7 @@ type Process struct {
 	Running kernel.Credentials
 
 	// Argv is the command and its arguments. Here and in Env and Dir,
-	// workload.Unknown stands for each part that only the run will know.
+	// placeholder.Unknown stands for each part that only the run will know.
 	Argv []string
 	// ArgvAt is the field that gives the command: command, args, or else image.
 	ArgvAt manifest.Position
@@ -142,7 +142,7 @@ func (id ID) String() string {
 type values int
 
 const (
-	symbolic     values = iota // workload.Unknown
+	symbolic     values = iota // placeholder.Unknown
 	placeholders               // plausible text, for a real run
 	withSecrets                // the same, but Secrets have their own values
 )

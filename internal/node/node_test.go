@@ -15,9 +15,9 @@ import (
 	"landfall/internal/manifest"
 	"landfall/internal/node"
 	"landfall/internal/node/kernel"
+	"landfall/internal/placeholder"
 	"landfall/internal/plan"
 	"landfall/internal/settings"
-	"landfall/internal/workload"
 )
 
 func testImages(t testing.TB) string {
@@ -198,7 +198,7 @@ func TestEnvironmentAndCommand(t *testing.T) {
 		objects: object("ConfigMap", "m", "data: {k: v}") + "\n" + object("Secret", "s", "data: {k: aGlkZGVu}"),
 	}.process(t, testImages(t))
 	for secret, variant := range map[string]*node.Process{
-		workload.Unknown: p, "placeholder": p.Pod.Concrete(t.Context(), false).Processes[0], "hidden": p.Pod.Concrete(t.Context(), true).Processes[0],
+		placeholder.Unknown: p, "placeholder": p.Pod.Concrete(t.Context(), false).Processes[0], "hidden": p.Pod.Concrete(t.Context(), true).Processes[0],
 	} {
 		if want := []string{"sh", "<v>", "$(B)", "$(A)", "$(date)", secret, "$", "$(B"}; !slices.Equal(variant.Argv, want) {
 			t.Errorf("got %q, want %q", variant.Argv, want)

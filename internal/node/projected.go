@@ -80,7 +80,7 @@ func (v projector) add(name string, mode *int32, content kernel.Content) {
 		file.Mode = uint32(*mode) & 0o777
 	}
 	if content.Unknown {
-		file.Content = v.pod.content(v.pod.atRunTime(placeholder))
+		file.Content = v.pod.content(v.pod.atRunTime(someText))
 	}
 	v.Files = append(v.Files, file)
 }

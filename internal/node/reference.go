@@ -11,8 +11,8 @@ import (
 	"landfall/internal/finding"
 	"landfall/internal/manifest"
 	"landfall/internal/node/kernel"
+	"landfall/internal/placeholder"
 	"landfall/internal/secret"
-	"landfall/internal/workload"
 )
 
 const (
@@ -59,7 +59,7 @@ func (p *Process) lookUp(ref reference) keyedData {
 	mayGainKeys := p.Pod.node.MayGainKeys
 	data.listed = len(data.values) > 0 && !masked && (mayGainKeys == nil || !mayGainKeys(entry.Object))
 	for _, key := range ref.keys {
-		if _, there := data.values[key]; !there && data.listed && !ref.optional && !workload.HasUnknown(key) {
+		if _, there := data.values[key]; !there && data.listed && !ref.optional && !placeholder.HasUnknown(key) {
 			p.reportMissingKey(ref, entry, key, slices.Sorted(maps.Keys(data.values)))
 		}
 	}

@@ -11,6 +11,7 @@ import (
 	"landfall/internal/image"
 	"landfall/internal/manifest"
 	"landfall/internal/node/kernel"
+	"landfall/internal/placeholder"
 	"landfall/internal/workload"
 )
 
@@ -66,7 +67,7 @@ func (p *Pod) hasOtherWriter(volume *Volume) bool {
 
 func (p *Process) refuseRelativeDir() bool {
 	dir := p.Spec.WorkingDir
-	if dir == "" || path.IsAbs(dir) || workload.IsPlaceholder(dir) || strings.Contains(dir, "$(") {
+	if dir == "" || path.IsAbs(dir) || placeholder.In(dir) || strings.Contains(dir, "$(") {
 		return false
 	}
 	p.report(finding.Finding{
@@ -87,7 +88,7 @@ func (p *Process) execute(task *kernel.Task) *kernel.Denial {
 	}
 	searchPath, _ := p.Getenv("PATH")
 	searched := !strings.Contains(p.Argv[0], "/")
-	if workload.HasUnknown(p.Argv[0]) || searched && workload.HasUnknown(searchPath) || workload.HasUnknown(p.Dir) && !path.IsAbs(p.Argv[0]) {
+	if placeholder.HasUnknown(p.Argv[0]) || searched && placeholder.HasUnknown(searchPath) || placeholder.HasUnknown(p.Dir) && !path.IsAbs(p.Argv[0]) {
 		return &kernel.Denial{Errno: kernel.ENOENT, Unknown: "the command is known only at run time"}
 	}
 	file, denial := task.LookPath(p.Argv[0], searchPath)

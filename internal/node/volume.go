@@ -13,7 +13,7 @@ import (
 	"landfall/internal/image"
 	"landfall/internal/manifest"
 	"landfall/internal/node/kernel"
-	"landfall/internal/workload"
+	"landfall/internal/placeholder"
 )
 
 // VolumeKind says what backs a volume.
@@ -156,7 +156,7 @@ func (p *Process) addImplicitMounts() {
 
 // content is the reverse of text.
 func (p *Pod) content(text string) kernel.Content {
-	return kernel.Content{Data: []byte(text), Unknown: workload.HasUnknown(text)}
+	return kernel.Content{Data: []byte(text), Unknown: placeholder.HasUnknown(text)}
 }
 
 // volume returns the pod's volume of that name. The kubelet sets up only those that are mounted.

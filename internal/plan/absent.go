@@ -7,7 +7,7 @@ import (
 	"landfall/internal/cluster"
 	"landfall/internal/finding"
 	"landfall/internal/manifest"
-	"landfall/internal/workload"
+	"landfall/internal/placeholder"
 )
 
 // A Reference is a deployer's need of another object.
@@ -28,7 +28,7 @@ type Reference struct {
 func (s *Site) Require(ref Reference) {
 	id := ref.ID
 	_, presence := s.Get(id)
-	if presence == cluster.Present || id.Name == "" || id.Kind == "" || workload.IsPlaceholder(id.Name) || workload.IsPlaceholder(id.Namespace) {
+	if presence == cluster.Present || id.Name == "" || id.Kind == "" || placeholder.In(id.Name) || placeholder.In(id.Namespace) {
 		return
 	}
 	found := finding.Finding{

@@ -8,8 +8,8 @@ import (
 	"landfall/internal/cluster"
 	"landfall/internal/finding"
 	"landfall/internal/manifest"
+	"landfall/internal/placeholder"
 	"landfall/internal/render"
-	"landfall/internal/workload"
 )
 
 // findRivalOwners reports the objects that two deployed units of one cluster both hold.
@@ -62,7 +62,7 @@ func ownedID(object manifest.Object, unit *Unit, scopes cluster.Scopes) (manifes
 		return mark.Key == "helm.sh/hook" || mark.Key == "argocd.argoproj.io/hook" || mark.Key == "kustomize.toolkit.fluxcd.io/ssa" ||
 			mark.Key == "kustomize.toolkit.fluxcd.io/reconcile"
 	})
-	sure := id.Name != "" && !workload.IsPlaceholder(id.Name) && !workload.IsPlaceholder(id.Namespace) && (id.Namespace != "" || known && !namespaced)
+	sure := id.Name != "" && !placeholder.In(id.Name) && !placeholder.In(id.Namespace) && (id.Namespace != "" || known && !namespaced)
 	// Helm leaves a chart's definition alone if it is there.
 	return id, sure && !shared && (unit.Kind != render.Release || id.Kind != "CustomResourceDefinition")
 }
@@ -94,7 +94,7 @@ func rivalry(id manifest.ID, unit *Unit, object manifest.Object, otherUnit *Unit
 
 // conflict returns the first field that both trees set, to different values.
 func conflict(a, b *manifest.Node) (ours, theirs *manifest.Node) {
-	if a.IsNull() || b.IsNull() || workload.IsPlaceholder(a.Text) || workload.IsPlaceholder(b.Text) {
+	if a.IsNull() || b.IsNull() || placeholder.In(a.Text) || placeholder.In(b.Text) {
 		return nil, nil
 	}
 	if a.IsScalar() || a.Kind != b.Kind {

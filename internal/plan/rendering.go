@@ -13,12 +13,12 @@ import (
 	"landfall/internal/manifest"
 	"landfall/internal/once"
 	"landfall/internal/parallel"
+	"landfall/internal/placeholder"
 	"landfall/internal/render"
 	"landfall/internal/render/helm"
 	"landfall/internal/render/kustomize"
 	"landfall/internal/render/remote"
 	"landfall/internal/settings"
-	"landfall/internal/workload"
 )
 
 // A rendering is what came of a recipe. Units share it.
@@ -162,7 +162,7 @@ func (u *Unit) undecided(err error, found finding.Finding) string {
 		return "a component that nothing includes, and that does not build alone"
 	case isOnlyFound && render.IsSkeleton(found.At.Source):
 		return "a template for another tool, which is not YAML as it stands"
-	case isOnlyFound && errors.Is(err, fs.ErrNotExist) && workload.IsPlaceholder(found.Message):
+	case isOnlyFound && errors.Is(err, fs.ErrNotExist) && placeholder.In(found.Message):
 		return "a template for another tool (" + found.Message + ")"
 	case u.Guess != nil && !isOwn && (u.Kind == render.Release || found.At.Source == u.By.At.Source):
 		return u.Guess.Text + " (" + found.Message + ")"
@@ -182,7 +182,7 @@ func (u *Unit) hasVariables() bool {
 	trees := append([]*manifest.Node{u.By.Get("spec")}, u.rendering.recipe.Release.Values...)
 	return slices.ContainsFunc(trees, func(tree *manifest.Node) bool {
 		return tree.Find(func(node *manifest.Node) bool {
-			return strings.Contains(node.Text, "${") || workload.HasUnknown(node.Text)
+			return strings.Contains(node.Text, "${") || placeholder.HasUnknown(node.Text)
 		}) != nil
 	})
 }

@@ -11,10 +11,10 @@ import (
 
 	"landfall/internal/finding"
 	"landfall/internal/manifest"
+	"landfall/internal/placeholder"
 	"landfall/internal/render"
 	"landfall/internal/render/remote"
 	"landfall/internal/source"
-	"landfall/internal/workload"
 )
 
 // A Source is a repository as a deployer names it. It is mostly the one that holds the
@@ -94,7 +94,7 @@ func (s *Site) isOurs(from Source) (ours, sure bool) {
 		return false, true
 	case from.Ours:
 		return true, true
-	case url == "" || from.Artifact || workload.IsPlaceholder(url) || remote.IsLocal(url):
+	case url == "" || from.Artifact || placeholder.In(url) || remote.IsLocal(url):
 		return true, false
 	}
 	names := s.Remotes.NamesOf(s.Context(), s.holder.top)
@@ -131,7 +131,7 @@ func (s *Site) ReportLacking(from Source, place Place, written *manifest.Node, s
 	inKnownFolder := filepath.Dir(place.Path) != place.Root && s.Files.Exists(filepath.Dir(place.Path))
 	onOtherBranch := !isSlip && !slices.Contains([]string{"", "HEAD", "main", "master"}, strings.TrimPrefix(from.Revision, "refs/heads/"))
 	switch {
-	case workload.IsPlaceholder(path):
+	case placeholder.In(path):
 		s.Abandon(written.At, "its path is filled in later")
 		return
 	case place.Where == Elsewhere:
@@ -194,7 +194,7 @@ func (s *Site) Checkout(from Source, path string) (string, error) {
 		return "", Unknownf("%s is not in this repository, and its source is not in the input", path)
 	case remote.IsLocal(from.URL):
 		return "", Unknownf("%s is a folder in the cluster", from.URL)
-	case workload.IsPlaceholder(from.URL):
+	case placeholder.In(from.URL):
 		return "", Unknownf("its repository is filled in later")
 	}
 	return s.Remotes.Checkout(s.Context(), remote.Repository{URL: from.URL, Ref: from.Revision, Submodules: true})

@@ -8,6 +8,7 @@ import (
 	"maps"
 	"slices"
 	"strings"
+	"unique"
 
 	"landfall/internal/cluster"
 	"landfall/internal/manifest"
@@ -42,7 +43,7 @@ func (u *Unit) withAPIs(setting render.Setting, profile cluster.Profile, named b
 	} else if named && profile.PolicyKind() == cluster.PSP {
 		apis = append(apis, "policy/v1beta1/"+cluster.PSP)
 	}
-	setting.APIs, setting.ExactAPIs = strings.Join(apis, ","), u.SeesAPIs == ClustersAPIs
+	setting.APIs, setting.ExactAPIs = unique.Make(strings.Join(apis, ",")).Value(), u.SeesAPIs == ClustersAPIs
 	return setting
 }
 

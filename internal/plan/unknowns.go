@@ -5,13 +5,13 @@ import (
 	"strings"
 
 	"landfall/internal/manifest"
-	"landfall/internal/workload"
+	"landfall/internal/placeholder"
 )
 
 // readByProcesses are the fields whose text a shell or a program gets, where ${NAME} would mean something else.
 var readByProcesses = []string{"command", "args", "env", "workingDir", "mountPath", "subPath", "script", "data", "stringData"}
 
-// markUnknowns puts workload.Unknown for the variables that a deployer fills with what cannot be known here.
+// markUnknowns puts placeholder.Unknown for the variables that a deployer fills with what cannot be known here.
 // A deployer's own objects keep them, for what they declare.
 func (g *graph) markUnknowns(objects []manifest.Object, names []string) []manifest.Object {
 	if len(names) == 0 {
@@ -19,7 +19,7 @@ func (g *graph) markUnknowns(objects []manifest.Object, names []string) []manife
 	}
 	var pairs []string
 	for _, name := range names {
-		pairs = append(pairs, "${"+name+"}", workload.Unknown)
+		pairs = append(pairs, "${"+name+"}", placeholder.Unknown)
 	}
 	replacer := strings.NewReplacer(pairs...)
 	var mark func(node *manifest.Node, read bool) *manifest.Node

@@ -9,6 +9,7 @@ import (
 	"landfall/internal/finding"
 	"landfall/internal/manifest"
 	"landfall/internal/node"
+	"landfall/internal/placeholder"
 	"landfall/internal/predict/dryrun"
 	"landfall/internal/workload"
 )
@@ -41,7 +42,7 @@ func unwrittenResults(pod *node.Pod, result Result) (found []finding.Finding) {
 	for _, needed := range task.Needed {
 		mayWrite := func(p *node.Process) bool {
 			script := p.Container.Script
-			return p.Container.Role != workload.Injected && (script == nil || workload.HasUnknown(script.Text) ||
+			return p.Container.Role != workload.Injected && (script == nil || placeholder.HasUnknown(script.Text) ||
 				strings.Contains(fmt.Sprint(script.Text, p.Argv[min(1, len(p.Argv)):], p.Env, p.Dir), path.Dir(path.Dir(needed.Path))))
 		}
 		if !slices.ContainsFunc(pod.Processes, mayWrite) {

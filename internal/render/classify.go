@@ -9,6 +9,7 @@ import (
 	"sync"
 
 	"landfall/internal/manifest"
+	"landfall/internal/placeholder"
 	"landfall/internal/render/kustomize"
 	"landfall/internal/source"
 )
@@ -82,23 +83,13 @@ func mayBeObject(document *manifest.Node) bool {
 	})
 }
 
-const action = `(\{\{.*?\}\}+|\{%.*?%\}|<%.*?%>|</?[#@].*>|<[A-Z0-9_]+>|%[A-Z_]+%|@[A-Z_]+@|\$\{.*?\})`
-
-var actions = sync.OnceValue(func() (patterns struct{ alone, anywhere, atMargin *regexp.Regexp }) {
-	patterns.alone = regexp.MustCompile(`(?m)^([ \t]*` + action + `)+[ \t]*\r?$`)
-	patterns.anywhere = regexp.MustCompile(action)
-	patterns.atMargin = regexp.MustCompile(`(?m)^(\{\{|\{%|<%|</?[#@])`)
-	return patterns
-})
-
 // isTemplate reports whether the actions of a template are what keeps a text from being YAML.
 // A sound manifest may have such marks too, in a string or a comment.
 func isTemplate(text *manifest.Source) bool {
-	if actions().atMargin.Match(text.Text) {
+	if placeholder.StartsLine(text.Text) {
 		return true
 	}
-	plain := actions().anywhere.ReplaceAll(actions().alone.ReplaceAll(text.Text, nil), []byte("x"))
-	_, err := manifest.ParseAs(text, plain)
+	_, err := manifest.ParseAs(text, placeholder.Filled(text.Text))
 	return err == nil
 }
 

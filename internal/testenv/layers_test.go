@@ -11,7 +11,7 @@ import (
 
 // layers has each package under internal, with those inside it. Data moves one way: each imports only those before it.
 var layers = []string{
-	"testenv", "collector", "atomicfile", "once", "retry", "parallel", "cache", "manifest", "source", "finding", "settings", "secret",
+	"testenv", "collector", "atomicfile", "once", "placeholder", "retry", "parallel", "cache", "manifest", "source", "finding", "settings", "secret",
 	"render", "cluster", "workload", "plan", "admit", "image", "node", "predict", "links", "check", "compare",
 	"trial", "fix", "deploy", "output", "report", "cli",
 }

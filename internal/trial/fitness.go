@@ -9,6 +9,7 @@ import (
 
 	"landfall/internal/manifest"
 	"landfall/internal/node"
+	"landfall/internal/placeholder"
 	"landfall/internal/plan"
 	"landfall/internal/secret"
 	"landfall/internal/workload"
@@ -28,7 +29,7 @@ func obstacleTo(process *node.Process) (reason string, reported bool) {
 		return "its image was not read", true
 	case img.Architecture != "" && img.Architecture != runtime.GOARCH:
 		return "its image is for " + img.Architecture + ", and this machine is " + runtime.GOARCH, false
-	case workload.HasUnknown(process.Argv[0]):
+	case placeholder.HasUnknown(process.Argv[0]):
 		return "its command is known only at run time", false
 	case process.Dir == "/proc" || strings.HasPrefix(process.Dir, "/proc/"):
 		return "its working directory is under /proc, which is not safe to enter", false

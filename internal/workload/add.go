@@ -9,6 +9,7 @@ import (
 
 	"landfall/internal/finding"
 	"landfall/internal/manifest"
+	"landfall/internal/placeholder"
 )
 
 // Add completes a pod from its Tree and adds it to the result: it sets Manifest,
@@ -48,27 +49,13 @@ func containersOf(tree *manifest.Node) []Container {
 			default:
 				container.Role = Init
 			}
-			if IsPlaceholder(node.Get("image").String()) {
+			if placeholder.In(node.Get("image").String()) {
 				container.ImageUnknown = "it is a placeholder that another tool fills in"
 			}
 			containers = append(containers, container)
 		}
 	}
 	return containers
-}
-
-// IsPlaceholder reports whether text holds a variable of envsubst, Flux, a
-// template engine or an Argo CD plugin, to be filled in on the way to the cluster.
-func IsPlaceholder(text string) bool {
-	return strings.HasPrefix(text, "$") && !strings.HasPrefix(text, "$(") || strings.HasPrefix(text, "<") ||
-		strings.Contains(text, "${") || strings.Contains(text, "{{") || HasUnknown(text) || hasCapitalsInBrackets(text)
-}
-
-// hasCapitalsInBrackets is true of one word such as app.<DOMAIN>.
-func hasCapitalsInBrackets(text string) bool {
-	_, rest, _ := strings.Cut(text, "<")
-	name, _, closed := strings.Cut(rest, ">")
-	return closed && name != "" && strings.Trim(name, "ABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_-") == "" && !strings.ContainsAny(text, " \n")
 }
 
 // invalid records a pod that does not decode. That is no error where

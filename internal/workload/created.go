@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"landfall/internal/manifest"
+	"landfall/internal/placeholder"
 )
 
 // A maker is the object that creates a kind's pods, and the labels that it gives them. The zero value is the kind itself.
@@ -19,12 +20,12 @@ var (
 )
 
 // AsCreated gives a tree of the pod the name, the labels and the owner that it has from its controller, since
-// policies often go by those. What is drawn or hashed has a stand-in, and an image that is not known is Unknown.
+// policies often go by those. What is drawn or hashed has a stand-in, and an image that is not known is placeholder.Unknown.
 func (p *Pod) AsCreated(tree *manifest.Node) *manifest.Node {
 	for _, list := range []string{"initContainers", "containers"} {
 		for i, item := range tree.Get("spec", list).Items() {
 			if known := p.Container(item.Get("name").String()); known != nil && known.ImageUnknown != "" {
-				tree = tree.With(tree.Get("spec", list).WithChild(i, item.With(manifest.NewString(Unknown, item.At), "image")), "spec", list)
+				tree = tree.With(tree.Get("spec", list).WithChild(i, item.With(manifest.NewString(placeholder.Unknown, item.At), "image")), "spec", list)
 			}
 		}
 	}

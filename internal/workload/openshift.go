@@ -8,6 +8,7 @@ import (
 	"sync"
 
 	"landfall/internal/manifest"
+	"landfall/internal/placeholder"
 )
 
 var openShiftPatterns = sync.OnceValue(func() (p struct{ parameter, container *regexp.Regexp }) {
@@ -45,7 +46,7 @@ func Processed(template manifest.Object) (objects []manifest.Object) {
 			}
 			return value
 		})
-		if strings.HasPrefix(node.Text, "${{") && strings.HasSuffix(node.Text, "}}") && !IsPlaceholder(filled.Text) { // it is read as JSON
+		if strings.HasPrefix(node.Text, "${{") && strings.HasSuffix(node.Text, "}}") && !placeholder.In(filled.Text) { // it is read as JSON
 			if documents, err := manifest.Parse(manifest.NewSource("parameter", []byte(filled.Text))); err == nil && len(documents) == 1 {
 				return documents[0].Placed(node.At).Named(node.Key)
 			}

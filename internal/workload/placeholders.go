@@ -8,6 +8,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	"landfall/internal/manifest"
+	"landfall/internal/placeholder"
 	"landfall/internal/secret"
 )
 
@@ -39,7 +40,7 @@ func withoutBlanks(tree *manifest.Node) (*manifest.Node, []blank) {
 }
 
 func isUnfilled(node *manifest.Node) bool {
-	return node.Is(manifest.String) && (IsPlaceholder(node.Text) || secret.IsMasked(node.Text))
+	return node.Is(manifest.String) && (placeholder.In(node.Text) || secret.IsMasked(node.Text))
 }
 
 // scalar returns another value in the place of a node.

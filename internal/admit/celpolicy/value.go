@@ -9,9 +9,9 @@ import (
 	"github.com/google/cel-go/common/types/ref"
 
 	"landfall/internal/manifest"
+	"landfall/internal/placeholder"
 	"landfall/internal/secret"
 	"landfall/internal/secret/sops"
-	"landfall/internal/workload"
 )
 
 // Unknown returns a value that cannot be known offline. Its name follows "it needs".
@@ -47,7 +47,7 @@ func (in Input) Shown() manifest.Object {
 
 // IsBlank reports whether a value is secret, or is filled in later.
 func IsBlank(node *manifest.Node) bool {
-	return node.Is(manifest.String) && (workload.IsPlaceholder(node.Text) || secret.IsMasked(node.Text))
+	return node.Is(manifest.String) && (placeholder.In(node.Text) || secret.IsMasked(node.Text))
 }
 
 // WithNulls returns the input as a webhook has it: with the fields that are null, such as the rules of an empty Role.
@@ -102,7 +102,7 @@ func valueOf(node *manifest.Node) any {
 		return items
 	case node.Kind == manifest.String && secret.IsMasked(node.Text):
 		return Unknown("a secret value")
-	case node.Kind == manifest.String && workload.IsPlaceholder(node.Text):
+	case node.Kind == manifest.String && placeholder.In(node.Text):
 		return Unknown("a value that is filled in later")
 	}
 	return node.Value()

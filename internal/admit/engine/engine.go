@@ -13,7 +13,7 @@ import (
 	"landfall/internal/cluster"
 	"landfall/internal/finding"
 	"landfall/internal/manifest"
-	"landfall/internal/workload"
+	"landfall/internal/placeholder"
 )
 
 // An Engine is the policies that one webhook applies in one cluster.
@@ -133,7 +133,7 @@ func (r *Rule) mayConcern(kind string) bool {
 
 // skips is Skips, which has no answer for a namespace that is filled in later.
 func (p *pass) skips(subject *Subject) (bool, error) {
-	if workload.IsPlaceholder(subject.Home()) {
+	if placeholder.In(subject.Home()) {
 		return false, Needs("the name of its namespace, which is filled in later")
 	}
 	return p.Skips(subject)

@@ -15,9 +15,9 @@ import (
 	"landfall/internal/finding"
 	"landfall/internal/manifest"
 	"landfall/internal/once"
+	"landfall/internal/placeholder"
 	"landfall/internal/secret"
 	"landfall/internal/secret/sops"
-	"landfall/internal/workload"
 )
 
 // A Fault is one reason for which an object is refused.
@@ -201,28 +201,12 @@ func IsUnfilled(node *manifest.Node) bool {
 	if node.Is(manifest.Map) { // an unquoted {{ name }} is a map in a map
 		return len(node.Children) == 1 && strings.HasPrefix(node.Children[0].Key, "{")
 	}
-	return node.Is(manifest.String) && (isPlaceholder(node.Text) || isSealed(node))
+	return node.Is(manifest.String) && (placeholder.MayBeIn(node.Text) || isSealed(node))
 }
 
-// isPlaceholder also knows the marks of sed scripts and of tools that fetch secrets.
-func isPlaceholder(text string) bool {
-	if text == "$ref" || text == "$schema" { // of JSON Schema
-		return false
-	}
-	return workload.IsPlaceholder(text) || slices.ContainsFunc([]string{"$(", "ref+", "vault:", "%%", "#{", "(("}, func(mark string) bool {
-		return strings.Contains(text, mark)
-	}) || len(text) > 4 && strings.Count(text, "__") > 1
-}
-
-// isToBeReplaced knows the placeholders that are plain words. No deployer fills those in, but a script or an overlay may.
-// A script needs a word that says what goes there. A bare CHANGE_ME in a whole object was forgotten.
+// isToBeReplaced is true of a word that a script or an overlay may replace. A bare CHANGE_ME in a whole object was forgotten.
 func isToBeReplaced(text string, standing admit.Standing) bool {
-	if !standing.Unclaimed || len(text) > longestQuoted {
-		return false
-	}
-	return slices.ContainsFunc([]string{"REPLACE", "CHANGEME", "CHANGE_ME", "CHANGE-ME", "PLACEHOLDER", "YOUR_", "YOUR-"}, func(word string) bool {
-		return strings.Contains(text, word)
-	}) && (standing.Partial != nil || !slices.Contains([]string{"REPLACEME", "CHANGEME"}, strings.NewReplacer("_", "", "-", "").Replace(text)))
+	return standing.Unclaimed && len(text) <= longestQuoted && placeholder.IsWord(text) && (standing.Partial != nil || !placeholder.IsBareWord(text))
 }
 
 // mayQuote reports whether a report may show an old value. One that the cluster holds may have come from a Secret, wherever it takes free text.

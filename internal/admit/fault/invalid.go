@@ -13,6 +13,7 @@ import (
 
 	"landfall/internal/finding"
 	"landfall/internal/manifest"
+	"landfall/internal/placeholder"
 )
 
 // Invalid returns the faults behind the server's errors. Those that only follow from some strays, which are returned by Strays, are left out.
@@ -137,12 +138,12 @@ func faultOf(object manifest.Object, err *field.Error) Fault {
 
 func dependsOnUnfilled(object manifest.Object, f Fault, err *field.Error) bool {
 	holds := func(tree *manifest.Node) bool {
-		return tree.Find(func(node *manifest.Node) bool { return IsUnfilled(node) || isPlaceholder(node.Key) }) != nil
+		return tree.Find(func(node *manifest.Node) bool { return IsUnfilled(node) || placeholder.MayBeIn(node.Key) }) != nil
 	}
 	node := object.Get(f.Path...)
 	value, _ := textOf(err.BadValue)
 	switch {
-	case IsUnfilled(node) || isPlaceholder(node.Key) || isPlaceholder(value):
+	case IsUnfilled(node) || placeholder.MayBeIn(node.Key) || placeholder.MayBeIn(value):
 		return true
 	case err.Type == field.ErrorTypeNotFound: // it may be the name of what is looked for
 		return object.Find(func(node *manifest.Node) bool { return node.Key == "name" && IsUnfilled(node) }) != nil

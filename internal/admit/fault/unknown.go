@@ -8,6 +8,7 @@ import (
 
 	"landfall/internal/finding"
 	"landfall/internal/manifest"
+	"landfall/internal/placeholder"
 )
 
 // MostAdvised is how many faults of one object get a search for what was meant, which takes long in a wide schema.
@@ -19,7 +20,7 @@ func (w *walk) field(node *manifest.Node, holder Shape) *manifest.Node {
 		return w.visit(node, shape)
 	}
 	// What is still encrypted has a finding of its own.
-	if isPlaceholder(node.Key) && !strings.HasPrefix(node.Key, "$patch") || len(w.path) == 1 && node.Key == "sops" {
+	if placeholder.MayBeIn(node.Key) && !strings.HasPrefix(node.Key, "$patch") || len(w.path) == 1 && node.Key == "sops" {
 		return nil
 	}
 	f := Fault{

@@ -15,6 +15,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	"landfall/internal/manifest"
+	"landfall/internal/once"
 )
 
 // The strategies for ids and SELinux labels.
@@ -53,6 +54,27 @@ type Policy struct {
 // Read reads an SCC for OpenShift 4.release, or with release 0 a PodSecurityPolicy.
 // The error is why the API server would not use it.
 func Read(object manifest.Object, release int) (*Policy, *manifest.Error) {
+	done, _ := readings.Do(readingKey{object.Node, release}, func() (done reading, _ error) {
+		done.policy, done.invalid = read(object, release)
+		return done, nil
+	})
+	return done.policy, done.invalid
+}
+
+// readings saves each unit from reading the policies of its cluster anew.
+var readings once.Map[readingKey, reading]
+
+type readingKey struct {
+	object  *manifest.Node
+	release int
+}
+
+type reading struct {
+	policy  *Policy
+	invalid *manifest.Error
+}
+
+func read(object manifest.Object, release int) (*Policy, *manifest.Error) {
 	switch {
 	case object.Name() == "":
 		return nil, manifest.Errorf(object.Nearest("metadata"), "it has no name").WithHint("add metadata.name")

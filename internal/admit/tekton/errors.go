@@ -12,7 +12,7 @@ import (
 
 	"landfall/internal/admit/fault"
 	"landfall/internal/manifest"
-	"landfall/internal/workload"
+	"landfall/internal/placeholder"
 )
 
 var patterns = sync.OnceValue(func() (p struct{ step, quoted, variable *regexp.Regexp }) {
@@ -48,7 +48,7 @@ func faultsOf(object manifest.Object, err *apis.FieldError) (faults []fault.Faul
 		case strings.HasPrefix(message, "non-existent variable"):
 			nameVariable(&f, object, err.Message)
 		case strings.Contains(message, "variable"), strings.Contains(message, "substitution"):
-		case workload.IsPlaceholder(message), node.Key != "script" && workload.IsPlaceholder(node.String()), path[0] == "metadata" && workload.IsPlaceholder(object.Get("metadata", "generateName").String()):
+		case placeholder.In(message), node.Key != "script" && placeholder.In(node.String()), path[0] == "metadata" && placeholder.In(object.Get("metadata", "generateName").String()):
 			f.Class = fault.Unfilled
 		case !found && (strings.HasPrefix(message, "missing field") || strings.Contains(message, "got n")):
 			f.Class, f.Fix = fault.Lacking, "add it"

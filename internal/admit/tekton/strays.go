@@ -8,7 +8,7 @@ import (
 	"landfall/internal/cluster"
 	"landfall/internal/finding"
 	"landfall/internal/manifest"
-	"landfall/internal/workload"
+	"landfall/internal/placeholder"
 )
 
 // otherName returns the path from its map of a field that v1 and v1beta1 have under different names.
@@ -49,7 +49,7 @@ func (w *webhook) weighStrays(object manifest.Object, strays []fault.Fault) (kep
 			ofPod := slices.ContainsFunc(f.Path, func(key string) bool {
 				return key == "securityContext" || strings.HasSuffix(strings.ToLower(key), "resources")
 			})
-			if text := object.Get(f.Path...).String(); strings.Contains(text, "$(params.") && !workload.IsPlaceholder(text) && !ofPod {
+			if text := object.Get(f.Path...).String(); strings.Contains(text, "$(params.") && !placeholder.In(text) && !ofPod {
 				f = wrong(f.Path, fault.ServerPath(f.Path)+" cannot take a parameter", "write the value itself")
 			}
 		case fault.Unknown:

@@ -11,7 +11,7 @@ import (
 	"landfall/internal/admit/fault"
 	"landfall/internal/cluster"
 	"landfall/internal/manifest"
-	"landfall/internal/workload"
+	"landfall/internal/placeholder"
 )
 
 // The rules of https://github.com/tektoncd/triggers, pkg/apis/triggers/v1beta1/*_validation.go.
@@ -47,7 +47,7 @@ func (p place) each(key string) (items []place) {
 func (p place) has(key string) bool { return !p.Get(key).IsNull() }
 
 func (c *triggerCheck) refuse(at place, text, fix string) {
-	if !workload.IsPlaceholder(at.String()) {
+	if !placeholder.In(at.String()) {
 		c.faults = append(c.faults, wrong(at.path, text, fix))
 	}
 }

@@ -13,10 +13,10 @@ import (
 
 	"landfall/internal/manifest"
 	"landfall/internal/output"
+	"landfall/internal/placeholder"
 	"landfall/internal/plan"
 	"landfall/internal/plan/roots"
 	"landfall/internal/source"
-	"landfall/internal/workload"
 )
 
 const (
@@ -111,6 +111,6 @@ func withNamespaces(unit *plan.Unit) []manifest.Object {
 
 func hasUnknown(object manifest.Object, variables []string) bool {
 	return len(variables) > 0 && object.Find(func(node *manifest.Node) bool {
-		return workload.HasUnknown(node.Text) || slices.ContainsFunc(variables, func(name string) bool { return strings.Contains(node.Text, "${"+name+"}") })
+		return placeholder.HasUnknown(node.Text) || slices.ContainsFunc(variables, func(name string) bool { return strings.Contains(node.Text, "${"+name+"}") })
 	}) != nil
 }

@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"landfall/internal/manifest"
+	"landfall/internal/placeholder"
 	"landfall/internal/plan"
 	"landfall/internal/render"
 	"landfall/internal/render/versions"
@@ -159,7 +160,7 @@ const noValue = "<no value>"
 
 // isOpen reports whether a text has a part that was not filled in.
 func isOpen(text string) bool {
-	return workload.IsPlaceholder(text) || strings.Contains(text, standInName) || strings.Contains(text, noValue)
+	return placeholder.In(text) || strings.Contains(text, standInName) || strings.Contains(text, noValue)
 }
 
 // fill gives an order its recipe. It reports false if it has told the site why there is none.
@@ -284,10 +285,10 @@ func readOverride(files *source.FS, root, path string) (*manifest.Node, error) {
 func (s folderSource) expand(text string) string {
 	return os.Expand(text, func(name string) string {
 		if strings.HasPrefix(name, "ARGOCD_APP_REVISION") {
-			return workload.Unknown
+			return placeholder.Unknown
 		}
 		if slices.Contains(s.Holder().Unknowns, name) {
-			return workload.Unknown
+			return placeholder.Unknown
 		}
 		return map[string]string{
 			"$":                                 "$",

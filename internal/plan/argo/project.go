@@ -35,8 +35,7 @@ func (Deployer) Verify(declarations []plan.Declaration) {
 				})
 			}
 			if object, _ := d.Get(id); object.Node != nil {
-				globals, doubt := globalProjectsOf(d, object)
-				project{d, object, app, globals, doubt}.verify()
+				project{d, object, app, allowanceOf(d, object)}.verify()
 			}
 		}
 	}
@@ -62,16 +61,7 @@ func applicationsOf(d plan.Declaration) []manifest.Object {
 type project struct {
 	d           plan.Declaration
 	object, app manifest.Object
-	globals     []manifest.Object
-	doubt       *manifest.Note
-}
-
-func (p project) list(name string) []*manifest.Node {
-	entries := p.object.Get("spec", name).Items()
-	for _, global := range p.globals {
-		entries = slices.Concat(entries, global.Get("spec", name).Items())
-	}
-	return entries
+	allowance
 }
 
 func (p project) verify() {
@@ -139,7 +129,7 @@ func (p project) forbid(units []*plan.Unit, at manifest.Position, list, what, sy
 	switch {
 	case p.doubt != nil:
 		found = found.Doubted(*p.doubt)
-	case len(p.list(list)) == 0 && (list == "sourceRepos" || list == "destinations"):
+	case len(p.lists[list]) == 0 && (list == "sourceRepos" || list == "destinations"):
 		found = found.Doubted(manifest.Note{Text: "a repository or a cluster may be registered for the project itself"})
 	}
 	if len(units) == 0 {
@@ -171,7 +161,7 @@ func normalURL(url string) string {
 
 func (p project) allowsSource(url string) bool {
 	matched := false
-	for _, pattern := range p.list("sourceRepos") {
+	for _, pattern := range p.lists["sourceRepos"] {
 		if allowed(normalURL(pattern.Text), normalURL(url), '/') {
 			matched = true
 		} else if denies(pattern.Text) {
@@ -201,7 +191,7 @@ func (p project) allowsDestination(target destination, namespace string) bool {
 	}
 	may := func(pattern, text string) bool { return pattern != "" && (text == "" || allowed(pattern, text)) }
 	matched := false
-	for _, entry := range p.list("destinations") {
+	for _, entry := range p.lists["destinations"] {
 		name, server, namespaces := entry.Get("name").String(), entry.Get("server").String(), entry.Get("namespace").String()
 		inNamespace, inCluster := namespace == "" || allowed(namespaces, namespace), may(name, target.name) || may(server, target.server)
 		switch {
@@ -219,7 +209,7 @@ func (p project) allowsDestination(target destination, namespace string) bool {
 // refusingList returns the name of the list that keeps an object out, or "".
 func (p project) refusingList(object manifest.Object, namespaced bool) string {
 	has := func(list string) bool {
-		return slices.ContainsFunc(p.list(list), func(entry *manifest.Node) bool {
+		return slices.ContainsFunc(p.lists[list], func(entry *manifest.Node) bool {
 			like := func(field, text string) bool {
 				matched, _ := path.Match(entry.Get(field).String(), text)
 				return matched
@@ -235,7 +225,7 @@ func (p project) refusingList(object manifest.Object, namespaced bool) string {
 	switch {
 	case has(black):
 		return black
-	case !has(white) && (!namespaced || len(p.list(white)) > 0):
+	case !has(white) && (!namespaced || len(p.lists[white]) > 0):
 		return white
 	}
 	return ""

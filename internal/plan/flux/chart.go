@@ -9,10 +9,10 @@ import (
 	"strings"
 
 	"landfall/internal/manifest"
+	"landfall/internal/placeholder"
 	"landfall/internal/plan"
 	"landfall/internal/render"
 	"landfall/internal/render/helm"
-	"landfall/internal/workload"
 )
 
 // A chartSource is where a HelmRelease takes its chart from.
@@ -109,7 +109,7 @@ func (c chartSource) loadFolder(site *plan.Site, recipe *render.Recipe) (root st
 	root = c.root
 	if root == "" {
 		name := c.spec.Get("chart").String()
-		if workload.IsPlaceholder(name) || isUnknownVersion(c.from.Revision) {
+		if placeholder.In(name) || isUnknownVersion(c.from.Revision) {
 			return "", plan.Unknownf("the place of its chart has a variable whose value is not known")
 		}
 		if ref := c.from.object.Get("spec", "ref"); c.from.Revision != "" && c.from.Revision == ref.Get("semver").String() {
@@ -130,7 +130,7 @@ func (c chartSource) pull(site *plan.Site, recipe *render.Recipe) error {
 	if err != nil {
 		return err
 	}
-	if workload.IsPlaceholder(reference.Repository) || workload.IsPlaceholder(reference.Name) || isUnknownVersion(reference.Version) {
+	if placeholder.In(reference.Repository) || placeholder.In(reference.Name) || isUnknownVersion(reference.Version) {
 		return plan.Unknownf("the address of its chart has a variable whose value is not known")
 	}
 	recipe.Path = reference.String()
@@ -140,7 +140,7 @@ func (c chartSource) pull(site *plan.Site, recipe *render.Recipe) error {
 
 // isUnknownVersion tells a placeholder from a range such as <2.0.0.
 func isUnknownVersion(version string) bool {
-	return workload.IsPlaceholder(strings.TrimLeft(version, "<"))
+	return placeholder.In(strings.TrimLeft(version, "<"))
 }
 
 func (c chartSource) address(site *plan.Site) (helm.Reference, error) {

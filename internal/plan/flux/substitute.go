@@ -233,8 +233,7 @@ func placeOf(object manifest.Object, name string) manifest.Position {
 }
 
 func (s *substitution) reportUnset(object manifest.Object, names []string) {
-	// In a CRD it is a word of a description, as in Flux's own, and does no harm when it goes.
-	if len(names) == 0 || object.Kind() == "CustomResourceDefinition" && s.mode() == lenient {
+	if len(names) == 0 || hasExpressionsOnlyInProse(object) && s.mode() == lenient {
 		return
 	}
 	found := finding.Finding{
@@ -257,6 +256,11 @@ func (s *substitution) reportUnset(object manifest.Object, names []string) {
 	case strict:
 	}
 	s.site.Report(found)
+}
+
+// hasExpressionsOnlyInProse is true of a CRD that speaks of variables, as Flux's own do. It does no harm when those words go.
+func hasExpressionsOnlyInProse(object manifest.Object) bool {
+	return object.Kind() == "CustomResourceDefinition" && object.Find(func(node *manifest.Node) bool { return node.Key != "description" && isExpression(node) }) == nil
 }
 
 func (s *substitution) reportSyntax(object manifest.Object, err error) {

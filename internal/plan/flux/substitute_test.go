@@ -98,6 +98,8 @@ func TestAnUnsetVariableIsAnErrorOnlyWhereFluxIsKnownToBeStrict(t *testing.T) {
 	}
 	scenarios["a description that loses a word"] = scenario{files: substituted("substitute: {A: a}",
 		object("apiextensions.k8s.io/v1", "CustomResourceDefinition", "c", "spec: {description: 'such as ${var}'}"), files{".landfall.yaml": "fluxVersion: 2.8.1"})}
+	scenarios["a default that loses its value"] = scenario{says: []string{empties}, files: substituted("substitute: {A: a}",
+		object("apiextensions.k8s.io/v1", "CustomResourceDefinition", "c", "spec: {default: '${HOME}'}"), files{".landfall.yaml": "fluxVersion: 2.8.1"})}
 	run(t, scenarios)
 }
 

@@ -12,9 +12,9 @@ import (
 
 	"landfall/internal/finding"
 	"landfall/internal/manifest"
+	"landfall/internal/placeholder"
 	"landfall/internal/plan"
 	"landfall/internal/secret"
-	"landfall/internal/workload"
 )
 
 // variables are those of one Kustomization's postBuild.
@@ -41,7 +41,7 @@ func variablesOf(site *plan.Site, object manifest.Object) variables {
 		}
 		for name, value := range data {
 			v.values[name], v.secret[name] = value, holder.Kind() == "Secret"
-			v.sealed[name] = plan.IsSealed(value.Text) || workload.HasUnknown(value.Text)
+			v.sealed[name] = plan.IsSealed(value.Text) || placeholder.HasUnknown(value.Text)
 		}
 	}
 	for _, field := range settings.Get("substitute").Fields() {
@@ -60,7 +60,7 @@ func checkVariables(d plan.Declaration) {
 	for _, name := range v.names() {
 		found := finding.Finding{Rule: finding.VariableUnset, Key: name, At: v.values[name].At}
 		switch value := v.values[name]; {
-		case !validName().MatchString(name) && !workload.IsPlaceholder(name):
+		case !validName().MatchString(name) && !placeholder.In(name):
 			found.Message, found.Label = fmt.Sprintf("Flux will not deploy %s: %s is no name for a variable", d.Object.Name(), name), "every key of a source is a variable"
 			found.Symptom, found.Fix = fmt.Sprintf("'%s' var name is invalid", name), "use only letters, digits and _, or move the key elsewhere"
 		case !value.Is(manifest.String) && !value.Is(manifest.Timestamp) && !value.IsNull():

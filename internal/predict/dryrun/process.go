@@ -14,11 +14,11 @@ import (
 
 	"landfall/internal/manifest"
 	"landfall/internal/node/kernel"
-	"landfall/internal/workload"
+	"landfall/internal/placeholder"
 )
 
 // Unknown stands for text that only the run will know, wherever it is part of a string.
-const Unknown = workload.Unknown
+const Unknown = placeholder.Unknown
 
 // Something is unknown text that is not empty.
 const Something = Unknown + "_"
@@ -27,7 +27,7 @@ const Something = Unknown + "_"
 const CommandSource = "the container's command"
 
 // Known reports whether all of text is known.
-func Known(text string) bool { return !workload.HasUnknown(text) }
+func Known(text string) bool { return !placeholder.HasUnknown(text) }
 
 // A Process is one program as it runs. A copy of it is a fork.
 type Process struct {

@@ -1,6 +1,6 @@
 // Package argo turns the objects of Argo Workflows into the pods that its controller would create, in the order in which they would run.
 //
-// A template that nothing refers to is expanded as "argo submit --from" would run it. What only a run can know becomes workload.Unknown.
+// A template that nothing refers to is expanded as "argo submit --from" would run it. What only a run can know becomes placeholder.Unknown.
 package argo
 
 import (
@@ -11,6 +11,7 @@ import (
 	"landfall/internal/finding"
 	"landfall/internal/manifest"
 	"landfall/internal/once"
+	"landfall/internal/placeholder"
 	"landfall/internal/workload"
 )
 
@@ -132,11 +133,8 @@ func (e *expander) expand(object manifest.Object, used bool) {
 // hasNoTemplateLike is true of a name that is no template's, and no slip for one.
 func (w *workflow) hasNoTemplateLike(name *manifest.Node) bool {
 	names := namesIn(w.spec.Get("templates"))
-	if name.String() == "" || slices.Contains(names, name.Text) || slices.ContainsFunc(append(names, name.Text), workload.IsPlaceholder) {
-		return false
-	}
-	_, isSlip := manifest.Closest(name.Text, names)
-	return !isSlip
+	_, isSlip := manifest.Closest(name.String(), names)
+	return isAbsent(name, names) && !isSlip
 }
 
 func (w *workflow) isLibrary() bool {
@@ -159,7 +157,7 @@ func (w *workflow) callEach(start call) {
 // library returns the spec of the WorkflowTemplate that a reference names, or notes that it is not known.
 func (w *workflow) library(ref *manifest.Node) *manifest.Node {
 	target := referenceOf(ref)
-	if workload.IsPlaceholder(target.name) {
+	if placeholder.In(target.name) {
 		w.note(ref.At, "which "+target.kind+" it names is known only at run time")
 		return nil
 	}

@@ -6,6 +6,7 @@ import (
 	"testing"
 
 	"landfall/internal/manifest"
+	"landfall/internal/placeholder"
 	"landfall/internal/workload"
 )
 
@@ -53,7 +54,7 @@ func TestExpand(t *testing.T) {
 		{workflow("steps: [[{name: a, template: say}], [{name: b, template: say, withItems: [x, z], arguments: {parameters: [{name: word, value: '{{item}}'}]}}]]"),
 			"a i[hi]\nb i[x] after a\nb i[z] after a"},
 		{workflow("dag: {tasks: [{name: b, template: say, depends: a.Succeeded, arguments: {parameters: [{name: word, value: '{{tasks.a.outputs.result}} {{.Go}}'}]}}, {name: a, template: say}]}"),
-			"a i[hi]\nb i[" + workload.Unknown + " {{.Go}}] after a"},
+			"a i[hi]\nb i[" + placeholder.Unknown + " {{.Go}}] after a"},
 		{workflow("steps: [[{name: a, template: sya}]]"), "the workflow will fail: there is no template sya; did you mean say?"},
 		{workflow("steps: [[{name: a, template: main}]]"), ""},
 		{workflow("suspend: {}}, {name: unreached, steps: [[{name: a, template: gone}]]"), "the workflow will fail: there is no template gone; name a template that exists"},

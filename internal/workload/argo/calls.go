@@ -10,6 +10,7 @@ import (
 	"landfall/internal/finding"
 	"landfall/internal/manifest"
 	"landfall/internal/once"
+	"landfall/internal/placeholder"
 	"landfall/internal/workload"
 )
 
@@ -37,7 +38,7 @@ type call struct {
 func (w *workflow) callNamed(name *manifest.Node, c call) []*workload.Pod {
 	template := w.lookUp(name, "template", c.scope.Get("templates"))
 	if template == nil {
-		if workload.IsPlaceholder(name.Text) {
+		if placeholder.In(name.Text) {
 			w.note(name.At, "which template it names is known only at run time")
 		}
 		return w.unread(c)

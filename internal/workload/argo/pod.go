@@ -7,6 +7,7 @@ import (
 
 	"landfall/internal/finding"
 	"landfall/internal/manifest"
+	"landfall/internal/placeholder"
 	"landfall/internal/workload"
 )
 
@@ -64,7 +65,7 @@ func (w *workflow) addPod(written *manifest.Node, in values, c call) *workload.P
 	}
 	for _, patch := range []*manifest.Node{shared.Get("podSpecPatch"), template.Get("podSpecPatch")} {
 		tree, err := parsed(patch)
-		if err != nil || tree != nil && (!tree.Is(manifest.Map) || slices.ContainsFunc(tree.Keys(), workload.IsPlaceholder)) {
+		if err != nil || tree != nil && (!tree.Is(manifest.Map) || slices.ContainsFunc(tree.Keys(), placeholder.In)) {
 			w.note(patch.At, "its podSpecPatch is known only at run time, or is no YAML, so the pod of "+c.name+" is not known")
 			return nil
 		}
@@ -155,7 +156,7 @@ func (w *workflow) lackVolume(mount, offered *manifest.Node) {
 	for _, claim := range offered.Get("volumeClaimTemplates").Items() {
 		names = append(names, claim.Get("metadata", "name").String())
 	}
-	if w.isLibrary() || slices.ContainsFunc(append(names, name), workload.IsPlaceholder) || slices.Contains(executorVolumes(), name) {
+	if w.isLibrary() || slices.ContainsFunc(append(names, name), placeholder.In) || slices.Contains(executorVolumes(), name) {
 		return
 	}
 	var doubt *manifest.Note
@@ -176,7 +177,7 @@ func (w *workflow) describe(pod *workload.Pod, written, template *manifest.Node)
 	for i := range pod.Containers {
 		container := &pod.Containers[i]
 		container.Doubt = w.settings.doubt
-		if workload.HasUnknown(container.Tree.Get("image").String()) {
+		if placeholder.HasUnknown(container.Tree.Get("image").String()) {
 			container.ImageUnknown = "it has a value only at run time"
 		}
 		switch name := container.Name; {

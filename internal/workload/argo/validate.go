@@ -7,6 +7,7 @@ import (
 
 	"landfall/internal/finding"
 	"landfall/internal/manifest"
+	"landfall/internal/placeholder"
 	"landfall/internal/workload"
 )
 
@@ -33,13 +34,18 @@ func (w *workflow) doubtOf(list *manifest.Node) *manifest.Note {
 
 // lookUp returns the item of a list that a name means. If there is none, it says so.
 func (w *workflow) lookUp(name *manifest.Node, noun string, list *manifest.Node) *manifest.Node {
-	if item := itemWith(list, "name", name.String()); item != nil || name.String() == "" {
+	if item := itemWith(list, "name", name.String()); item != nil {
 		return item
 	}
-	if names := namesIn(list); !workload.IsPlaceholder(name.Text) && !slices.ContainsFunc(names, workload.IsPlaceholder) {
+	if names := namesIn(list); isAbsent(name, names) {
 		w.fail(finding.MissingReference, manifest.Errorf(name.At, "there is no %s %s", noun, name.Text).WithHint("name a %s that exists", noun).Suggest(name.Text, names), w.doubtOf(list))
 	}
 	return nil
+}
+
+// isAbsent reports whether a name is none of some others, however their placeholders are filled in.
+func isAbsent(name *manifest.Node, names []string) bool {
+	return name.String() != "" && !slices.Contains(names, name.Text) && !placeholder.In(name.Text) && !slices.ContainsFunc(names, placeholder.In)
 }
 
 func (w *workflow) requireUnique(noun string, items []*manifest.Node) {
@@ -105,7 +111,7 @@ func (w *workflow) validateCall(step *manifest.Node) {
 		return // it may use the inputs of the template that holds it
 	}
 	name, scope := step.Get("template"), w.spec
-	if ref := step.Get("templateRef"); workload.IsPlaceholder(ref.Get("name").String()) {
+	if ref := step.Get("templateRef"); placeholder.In(ref.Get("name").String()) {
 		return
 	} else if ref != nil {
 		name, scope = ref.Get("template"), w.library(ref)
@@ -116,7 +122,7 @@ func (w *workflow) validateCall(step *manifest.Node) {
 	template, given := w.lookUp(name, "template", scope.Get("templates")), namesIn(step.Get("arguments", "parameters"))
 	for _, input := range template.Get("inputs", "parameters").Items() {
 		wanted := input.Get("name").String()
-		if cmp.Or(input.Get("value"), input.Get("default"), input.Get("valueFrom")) == nil && !slices.Contains(given, wanted) && !slices.ContainsFunc(given, workload.IsPlaceholder) {
+		if cmp.Or(input.Get("value"), input.Get("default"), input.Get("valueFrom")) == nil && !slices.Contains(given, wanted) && !slices.ContainsFunc(given, placeholder.In) {
 			w.fail(finding.MissingReference, manifest.Errorf(step.Nearest("arguments", "parameters"), "parameter %s of template %s has no value", wanted, name.Text).
 				WithNote(input.At, "it is declared with no default").WithHint("add %s to the arguments, or give it a default", wanted), w.doubtOf(scope.Get("templates")))
 		}

@@ -8,7 +8,7 @@ import (
 	"sync"
 
 	"landfall/internal/manifest"
-	"landfall/internal/workload"
+	"landfall/internal/placeholder"
 )
 
 // values maps a variable, such as inputs.parameters.image, to its text.
@@ -30,7 +30,7 @@ func (v values) declare(prefix string, parameters *manifest.Node, given values) 
 func (w *workflow) arguments(holder *manifest.Node, in values) values {
 	given := values{}
 	for _, parameter := range holder.Get("arguments", "parameters").Items() {
-		given[parameter.Get("name").String()] = workload.Unknown
+		given[parameter.Get("name").String()] = placeholder.Unknown
 		if value := parameter.Get("value"); value.IsScalar() {
 			given[parameter.Get("name").String()] = in.text(value.String())
 			w.bytes += len(given[parameter.Get("name").String()])
@@ -66,7 +66,7 @@ func (v values) text(text string) string {
 		value, known := v[strings.Trim(tag, "{} \t\n")]
 		added += len(value)
 		if !known || added > maxAdded {
-			return workload.Unknown
+			return placeholder.Unknown
 		}
 		return value
 	})

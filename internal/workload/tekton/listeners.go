@@ -5,7 +5,7 @@ import (
 
 	"landfall/internal/finding"
 	"landfall/internal/manifest"
-	"landfall/internal/workload"
+	"landfall/internal/placeholder"
 )
 
 // What fails when an event arrives. Source: ResolveTrigger in pkg/template/resource.go of tektoncd/triggers.
@@ -13,7 +13,7 @@ import (
 // triggerRefs returns the names that a trigger refers to, by the kind of each.
 func triggerRefs(trigger *manifest.Node) (refs []triggerRef) {
 	add := func(kind string, node *manifest.Node) {
-		if node.String() != "" && !workload.IsPlaceholder(node.Text) {
+		if node.String() != "" && !placeholder.In(node.Text) {
 			refs = append(refs, triggerRef{name{kind, node.Text}, node.At})
 		}
 	}

@@ -6,7 +6,7 @@ import (
 	"strings"
 
 	"landfall/internal/manifest"
-	"landfall/internal/workload"
+	"landfall/internal/placeholder"
 )
 
 // values maps the name of a parameter to a string, a list or a map.
@@ -23,7 +23,7 @@ type scope struct {
 
 func text(value string) *manifest.Node { return manifest.NewString(value, manifest.Position{}) }
 
-func unknownValue() *manifest.Node { return text(workload.Unknown) }
+func unknownValue() *manifest.Node { return text(placeholder.Unknown) }
 
 // given returns the values in a list of params, filled in from the scope.
 func (s *scope) given(params *manifest.Node) values {
@@ -138,7 +138,7 @@ func (s *scope) fillString(node *manifest.Node) *manifest.Node {
 	filled.Text = replaceBetween(node.Text, "$(", ")", func(expression string) (string, bool) {
 		value := s.lookup(expression)
 		if value != nil && (!value.IsScalar() || !s.budget.spend(len(value.Text))) {
-			return workload.Unknown, true
+			return placeholder.Unknown, true
 		}
 		return value.String(), value != nil
 	})

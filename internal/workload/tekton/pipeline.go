@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"landfall/internal/manifest"
+	"landfall/internal/placeholder"
 	"landfall/internal/workload"
 )
 
@@ -86,7 +87,7 @@ func (r *run) checkOverrides(stages []*stage) error {
 		names[i] = stage.name
 	}
 	for _, entry := range r.Get("spec", "taskRunSpecs").Items() {
-		if name := entry.Get("pipelineTaskName"); name != nil && !workload.IsPlaceholder(name.Text) && !slices.Contains(names, name.Text) {
+		if name := entry.Get("pipelineTaskName"); name != nil && !placeholder.In(name.Text) && !slices.Contains(names, name.Text) {
 			return missing(manifest.Errorf(name.At, "taskRunSpecs names task %s, which the pipeline does not have", name.Text).
 				WithHint("name one of the pipeline's tasks").Suggest(name.Text, names))
 		}
@@ -110,7 +111,7 @@ func (r *run) expandStage(ctx context.Context, stage *stage, pipeline manifest.O
 	if err := r.checkIndexes(pick(holder, "params", "matrix", "when"), outer.params); err != nil {
 		return err
 	}
-	if choice := outer.fill(holder.Get("onError")); !choice.Equal(holder.Get("onError")) && !workload.IsPlaceholder(choice.Text) && !slices.Contains([]string{"", "continue", "stopAndFail"}, choice.Text) {
+	if choice := outer.fill(holder.Get("onError")); !choice.Equal(holder.Get("onError")) && !placeholder.In(choice.Text) && !slices.Contains([]string{"", "continue", "stopAndFail"}, choice.Text) {
 		return invalid(manifest.Errorf(choice.At, "onError may not be %s", choice.Text).WithHint("give continue or stopAndFail"))
 	}
 	skipped, uncertain := judgeWhen(outer.fill(holder.Get("when")))
@@ -174,7 +175,7 @@ func judgeWhen(guards *manifest.Node) (skipped, uncertain bool) {
 		input, candidates := guard.Get("input").String(), guard.Get("values").Strings()
 		all := input + strings.Join(candidates, "")
 		switch {
-		case guard.Get("cel") != nil || workload.HasUnknown(all) || strings.Contains(all, "$("):
+		case guard.Get("cel") != nil || placeholder.HasUnknown(all) || strings.Contains(all, "$("):
 			uncertain = true
 		case slices.Contains(candidates, input) != (guard.Get("operator").String() == "in"):
 			skipped = true

@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"landfall/internal/manifest"
+	"landfall/internal/placeholder"
 	"landfall/internal/workload"
 )
 
@@ -43,7 +44,7 @@ func checkValues(declared *manifest.Node, given values, list *manifest.Node) err
 	for _, declaration := range declared.Items() {
 		name, want := declaration.Get("name").String(), typeOfParam(declaration)
 		value := given[name]
-		if value.IsNull() || workload.IsPlaceholder(value.Text) || strings.Contains(value.Text, "$(") || !slices.Contains([]string{"string", "array", "object"}, want) {
+		if value.IsNull() || placeholder.In(value.Text) || strings.Contains(value.Text, "$(") || !slices.Contains([]string{"string", "array", "object"}, want) {
 			continue
 		}
 		at := cmp.Or(named(list, name).Get("value"), value).At
@@ -76,7 +77,7 @@ func (r *run) checkIndexes(tree *manifest.Node, params values) (err error) {
 			name, selector, _ := splitParam(expression)
 			list := params[name]
 			index, notIndex := strconv.Atoi(strings.Trim(selector, "[]"))
-			if err == nil && notIndex == nil && node.Key != "description" && list.Is(manifest.List) && index >= len(list.Children) && !workload.HasUnknown(string(list.JSON())) {
+			if err == nil && notIndex == nil && node.Key != "description" && list.Is(manifest.List) && index >= len(list.Children) && !placeholder.HasUnknown(string(list.JSON())) {
 				err = invalid(manifest.Errorf(node.At, "parameter %s has no item %d", name, index).
 					WithNote(list.At, "its length is %d", len(list.Children)).WithHint("count from 0, or give it more items"))
 			}
@@ -111,7 +112,7 @@ func (t *taskRun) checkEnums() error {
 func requireDeclared(list, declared *manifest.Node, definition, noun string) error {
 	names := namesIn(declared)
 	for _, item := range list.Items() {
-		if name := item.Get("name").String(); !workload.IsPlaceholder(name) && !slices.Contains(names, name) {
+		if name := item.Get("name").String(); !placeholder.In(name) && !slices.Contains(names, name) {
 			return missing(manifest.Errorf(item.Nearest("name"), "the %s has no %s %s", definition, noun, name).
 				WithHint("remove it, or add it to the %s", definition).Suggest(name, names))
 		}
@@ -214,7 +215,7 @@ func (t *taskRun) withMountedVolumes(volumes []*manifest.Node, containers []work
 			name := mount.Get("name").String()
 			switch {
 			case name == "" || slices.Contains(names, name):
-			case t.written && !workload.IsPlaceholder(name) && !slices.ContainsFunc(names, workload.IsPlaceholder):
+			case t.written && !placeholder.In(name) && !slices.ContainsFunc(names, placeholder.In):
 				return nil, missing(manifest.Errorf(mount.Nearest("name"), "%s %s mounts volume %s, which neither the task nor the pod template has", container.Role, container.OwnName, name).
 					WithHint("add %s to the task's volumes", name).Suggest(name, names))
 			default:

@@ -9,7 +9,7 @@ import (
 
 	"landfall/internal/cluster"
 	"landfall/internal/manifest"
-	"landfall/internal/workload"
+	"landfall/internal/placeholder"
 )
 
 // Remote reads the files that the git and http resolvers name.
@@ -54,14 +54,14 @@ func (r *run) resolve(ctx context.Context, ref *manifest.Node, kind string) (man
 	if own := ref.Get("kind").String(); own != "" && own != kind && own != kindClusterTask {
 		return manifest.Object{}, customTask(ref)
 	}
-	if workload.HasUnknown(string(ref.JSON())) {
+	if placeholder.HasUnknown(string(ref.JSON())) {
 		return manifest.Object{}, unknowable(ref.At, "which %s it refers to is known only at run time", kind)
 	}
 	target, namespace, ok := targetOf(ref, kind, r.Namespace())
 	if !ok {
 		return r.fetch(ctx, ref, kind)
 	}
-	if workload.IsPlaceholder(namespace) || namespace == "" {
+	if placeholder.In(namespace) || namespace == "" {
 		namespace = r.owner.Namespace()
 	}
 	if own := r.local.nearest(target, namespace, ref.At); len(own) > 0 {

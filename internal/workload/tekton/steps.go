@@ -9,6 +9,7 @@ import (
 
 	"landfall/internal/cluster"
 	"landfall/internal/manifest"
+	"landfall/internal/placeholder"
 	"landfall/internal/workload"
 )
 
@@ -108,7 +109,7 @@ func (t *taskRun) step(ctx context.Context, index int, node *manifest.Node) (wor
 	t.report(t.facts.Name, t.checkWorkingDir(step.Get("workingDir")))
 	if skipped, _ := judgeWhen(s.fill(node.Get("when"))); skipped || t.onlyOnFailure {
 		// Its container is still admitted and created, but there is nothing to follow.
-		step = step.Without("script").With(manifest.NewList(node.At, manifest.NewString(workload.Unknown, node.At)), "command")
+		step = step.Without("script").With(manifest.NewList(node.At, manifest.NewString(placeholder.Unknown, node.At)), "command")
 	}
 	if env := t.Installation.allowedEnv(s.fill(t.podTemplate.Get("env"))); env != nil {
 		step = withItems(step.With(env, "env"), "env", "name", step.Get("env").Items())
@@ -145,7 +146,7 @@ func (t *taskRun) container(role workload.Role, index int, written, filled *mani
 		c.Script = t.script(script, fmt.Sprintf("/tekton/scripts/%s-%d", role, index))
 		c.Tree = c.Tree.With(manifest.NewList(script.At, manifest.NewString(c.Script.Path, script.At)), "command")
 	}
-	if image := filled.Get("image").String(); image == "" || workload.IsPlaceholder(image) {
+	if image := filled.Get("image").String(); image == "" || placeholder.In(image) {
 		c.ImageUnknown = fmt.Sprintf("%s has a value only at run time", cmp.Or(written.Get("image").String(), "a parameter"))
 	}
 	return c

@@ -6,6 +6,7 @@ import (
 
 	"landfall/internal/cluster"
 	"landfall/internal/manifest"
+	"landfall/internal/placeholder"
 	"landfall/internal/workload"
 )
 
@@ -62,7 +63,7 @@ func (t *taskRun) add(ctx context.Context, given values, stage *stage) (*workloa
 		return nil, err
 	}
 	account := t.account()
-	if workload.IsPlaceholder(account.Text) {
+	if placeholder.In(account.Text) {
 		return nil, unknowable(account.At, "its service account is known only at run time")
 	}
 	volumes, err := t.withMountedVolumes(t.volumes(containers), containers)

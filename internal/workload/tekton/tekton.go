@@ -2,13 +2,14 @@
 // create, in the order in which they would run. It reads v1 and v1beta1.
 //
 // A Pipeline or Task that nothing refers to is expanded as "tkn start" would
-// run it. What only a run can know becomes workload.Unknown.
+// run it. What only a run can know becomes placeholder.Unknown.
 package tekton
 
 import (
 	"context"
 
 	"landfall/internal/manifest"
+	"landfall/internal/placeholder"
 	"landfall/internal/workload"
 )
 
@@ -91,7 +92,7 @@ func (e *expander) expand(ctx context.Context, owner, object manifest.Object, wr
 	object = manifest.Object{Node: withoutPlaceholders(object.Node, written)}
 	r := &run{expander: e, Object: object, owner: owner, ref: e.Ref(owner), written: written}
 	r.namespace = object.Namespace()
-	if r.namespace == "" || workload.IsPlaceholder(r.namespace) {
+	if r.namespace == "" || placeholder.In(r.namespace) {
 		r.namespace = e.NamespaceOf(owner)
 	}
 	r.out = &workload.Run{PodTemplatePath: r.runLevel("podTemplate"), AccountPath: r.runLevel("serviceAccountName"), Home: "/tekton/home"}

@@ -11,6 +11,7 @@ import (
 
 	"landfall/internal/cluster"
 	"landfall/internal/manifest"
+	"landfall/internal/placeholder"
 	"landfall/internal/workload"
 )
 
@@ -79,8 +80,8 @@ func TestParameters(t *testing.T) {
 		object("PipelineRun", "r", "{pipelineRef: {name: p}, params: [{name: url, value: b}], workspaces: [{name: src, emptyDir: {}}]}"))[1]
 	step := pod.Manifest.Spec.Containers[0]
 	same(t, []string{
-		"x", "-a", "-b", "-b", "3", "3", "b@main", workload.Unknown, "$(date)", "$(cat /tekton/results/out)",
-		"/workspace/src", "false", "default", "$(workspaces.scr.path)", workload.Unknown,
+		"x", "-a", "-b", "-b", "3", "3", "b@main", placeholder.Unknown, "$(date)", "$(cat /tekton/results/out)",
+		"/workspace/src", "false", "default", "$(workspaces.scr.path)", placeholder.Unknown,
 	}, step.Args)
 	same(t, "builder at 3", fmt.Sprint(step.Image, " at ", pod.Container("step-s").At("image").Line))
 	same(t, "PipelineRun/default/r", pod.Ref)
@@ -229,7 +230,7 @@ func TestRunsInTemplates(t *testing.T) {
   params: [{name: a, default: kept}, {name: b, default: replaced}, {name: c}],
   resourcetemplates: [{apiVersion: tekton.dev/v1, kind: TaskRun, metadata: {generateName: r-}, spec: `+task+`}]}}`)[0]
 	same(t, "TriggerTemplate/ci/push ci", pod.Ref+" "+pod.Manifest.Namespace)
-	same(t, []string{"kept", workload.Unknown, "bound", workload.Unknown, "{{.Go}}"}, pod.Manifest.Spec.Containers[0].Args)
+	same(t, []string{"kept", placeholder.Unknown, "bound", placeholder.Unknown, "{{.Go}}"}, pod.Manifest.Spec.Containers[0].Args)
 }
 
 // catalogue serves one Task to every resolver, and records what was asked for.

@@ -5,7 +5,7 @@ import (
 	"strings"
 
 	"landfall/internal/manifest"
-	"landfall/internal/workload"
+	"landfall/internal/placeholder"
 )
 
 // triggersOf returns the triggers that an object is or holds.
@@ -93,7 +93,7 @@ func withoutPlaceholders(object *manifest.Node, isRun bool) *manifest.Node {
 		changed := *node
 		changed.Text = replaceBetween(strings.ReplaceAll(node.Text, "${{", "{{"), "{{", "}}", func(inner string) (string, bool) {
 			inner = strings.TrimSpace(inner)
-			return workload.Unknown, inner != "" && inner != "end" && inner[0] >= 'a' && inner[0] <= 'z' && !strings.Contains(inner, " ")
+			return placeholder.Unknown, inner != "" && inner != "end" && inner[0] >= 'a' && inner[0] <= 'z' && !strings.Contains(inner, " ")
 		})
 		return &changed
 	})

@@ -8,7 +8,7 @@ import (
 	"sync"
 
 	"landfall/internal/manifest"
-	"landfall/internal/workload"
+	"landfall/internal/placeholder"
 )
 
 // pipelineVariable gives the variables of a pipeline task. It leaves alone
@@ -81,7 +81,7 @@ func (t *taskRun) workspaceVariable(expression string) *manifest.Node {
 	case field == "claim" && bound.claim == nil:
 		return text("")
 	}
-	return text(workload.Unknown)
+	return text(placeholder.Unknown)
 }
 
 func runFolder(step int) string { return "/tekton/run/" + strconv.Itoa(step) }
