@@ -31,7 +31,6 @@ type Server struct {
 	// candidates are in the order in which admission tries them. A root with no pods never reads them.
 	candidates func() []candidate
 	webhooks   []webhook
-	findings   []finding.Finding
 	unchecked  []finding.Unchecked
 	// accountsInUse is worked out only if some account is missing.
 	accountsInUse func() map[string]bool
@@ -55,11 +54,6 @@ func New(c *cluster.View, plugins ...Plugin) *Server {
 		}
 	}
 	s.candidates = sync.OnceValue(s.readCandidates)
-	for _, entry := range slices.Concat(c.List(cluster.SCC, ""), c.List(cluster.PSP, "")) {
-		if entry.From == cluster.OwnRoot || entry.From == cluster.Stored {
-			s.vet(entry)
-		}
-	}
 	if gap, unread := c.Unread(webhookKind, ""); unread {
 		s.unchecked = append(s.unchecked, finding.Unchecked{At: gap.At, Reason: "webhooks may change pods: " + gap.Text})
 	}
@@ -88,6 +82,9 @@ func (s *Server) readCandidates() []candidate {
 }
 
 func (s *Server) read(object manifest.Object, from cluster.Origin) (*policy.Policy, *manifest.Error) {
+	if isFragment(object) && s.cluster.IsPreinstalled(object) {
+		object.Node = s.cluster.Stock(object).Merged(object.Node)
+	}
 	read, invalid := policy.Read(object, s.cluster.OpenShift)
 	if invalid != nil || from == cluster.Stored && s.kind == cluster.SCC { // a file of SCCs shows what is in force
 		return read, invalid
@@ -95,25 +92,38 @@ func (s *Server) read(object manifest.Object, from cluster.Origin) (*policy.Poli
 	return read, read.Contradiction()
 }
 
-// vet tells of a policy that the user gave and that will judge no pod.
-func (s *Server) vet(entry cluster.Entry) {
-	ref := manifest.Ref(entry.Kind(), "", entry.Name())
-	if entry.Kind() != s.kind {
-		reason := fmt.Sprintf("%s does not enforce a %s, so no pod is judged by it", s.cluster.Name, entry.Kind())
-		s.unchecked = append(s.unchecked, finding.Unchecked{Object: ref, At: entry.Nearest("kind"), Reason: reason})
-	} else if _, invalid := s.read(entry.Object, entry.From); invalid != nil {
-		s.findings = append(s.findings, finding.Finding{
+// Vet tells of the user's policies that will judge no pod, and of all else that bears on every pod and is left out.
+func (s *Server) Vet() (findings []finding.Finding, unchecked []finding.Unchecked) {
+	for _, entry := range slices.Concat(s.cluster.List(cluster.SCC, ""), s.cluster.List(cluster.PSP, "")) {
+		if entry.From != cluster.OwnRoot && entry.From != cluster.Stored {
+			continue
+		}
+		ref := manifest.Ref(entry.Kind(), "", entry.Name())
+		if entry.Kind() != s.kind {
+			reason := fmt.Sprintf("%s does not enforce a %s, so no pod is judged by it", s.cluster.Name, entry.Kind())
+			unchecked = append(unchecked, finding.Unchecked{Object: ref, At: entry.Nearest("kind"), Reason: reason})
+			continue
+		}
+		_, invalid := s.read(entry.Object, entry.From)
+		if invalid == nil {
+			continue
+		}
+		if partial := s.StandingOf(entry.Object).Partial; partial != nil && entry.From == cluster.OwnRoot && isFragment(entry.Object) {
+			unchecked = append(unchecked, finding.Unchecked{Object: ref, At: entry.At, Reason: "it is incomplete, but " + partial.Text})
+			continue
+		}
+		findings = append(findings, finding.Finding{
 			Rule: finding.Refused, Severity: finding.Error, Object: ref, At: invalid.At, Fix: invalid.Hint,
 			Message: "the API server will not use the policy: " + invalid.Message,
 		})
 	}
+	return findings, append(unchecked, s.unchecked...)
 }
 
-// Findings lists the root's policies that the API server would not use.
-func (s *Server) Findings() []finding.Finding { return s.findings }
-
-// Unchecked lists what bears on all pods and is left out, such as a policy that the profile ignores.
-func (s *Server) Unchecked() []finding.Unchecked { return s.unchecked }
+// isFragment is true of a policy that lacks the rule which each whole one has.
+func isFragment(object manifest.Object) bool {
+	return object.Get("runAsUser") == nil && object.Get("spec", "runAsUser") == nil
+}
 
 // A review is the admission of one pod, under way.
 type review struct {

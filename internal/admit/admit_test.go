@@ -64,10 +64,11 @@ func account(server *Server, v *Verdict) string {
 	for _, note := range v.Chain {
 		fmt.Fprintf(&text, "chain: %d %s\n", note.At.Line, note.Text)
 	}
-	for _, f := range append(server.Findings(), v.Findings...) {
+	findings, unchecked := server.Vet()
+	for _, f := range append(findings, v.Findings...) {
 		fmt.Fprintf(&text, "%s: %d %s\n%s\n%v\nfix: %s\n", f.Severity, f.At.Line, f.Message, f.Label, f.Because, f.Fix)
 	}
-	for _, u := range append(server.Unchecked(), v.Unchecked...) {
+	for _, u := range append(unchecked, v.Unchecked...) {
 		fmt.Fprintf(&text, "unchecked: blocking=%t %s\n", u.Blocking, u.Reason)
 	}
 	return text.String()

@@ -75,10 +75,13 @@ func (b *batch) record(pod *Pod, findings []finding.Finding, unchecked []finding
 func (b *batch) weighed(pod *Pod, found finding.Finding) finding.Finding {
 	unit := b.verdict.unit
 	lacks := found.Rule == finding.MissingReference || found.Rule == finding.Refused && pod.Verdict.LacksGrant
+	partial := b.verdict.standingOf(pod.Workload.Owner).Partial
 	switch policy := pod.Verdict.Policy; {
 	case found.Severity != finding.Error:
 	case pod.Verdict.UnknownChange != nil:
 		return found.Doubted(*pod.Verdict.UnknownChange)
+	case partial != nil && lacksOutline(pod.Workload.Owner):
+		return found.Doubted(*partial)
 	case lacks && b.verdict.templated[pod.Workload.Ref]:
 		return found.Doubted(manifest.Note{Text: "its Template, or the namespace in which that is processed, may hold what it lacks"})
 	case lacks && unit.Partial:

@@ -76,7 +76,7 @@ func (j *judge) land(ctx context.Context, v *verdict) ([]*batch, error) {
 		return nil, nil
 	}
 	server := j.serverOf(v)
-	v.add(server.Findings(), server.Unchecked())
+	v.add(server.Vet())
 	v.add(secret.Ciphertext(unit.Judged, unit.Courier), nil)
 	linked := j.tree.Unit(unit)
 	v.link(linked.Objects())

@@ -28,7 +28,12 @@ func (v *verdict) standingOf(object manifest.Object) admit.Standing {
 	standing.ClientSide = !standing.ServerSide && (standing.ByHelm || unit.By.Node != nil)
 	standing.Sample = v.whySample(object.At)
 	switch {
-	case standing.Sample != nil && standing.ByHelm, unit.By.Node != nil:
+	case standing.Sample != nil && standing.ByHelm:
+	case !standing.ByHelm && unit.View.IsPreinstalled(object):
+		standing.Partial = &manifest.Note{Text: "the cluster comes with this object, and keeps the fields that it lacks"}
+	case unit.By.Kind() == "Kustomization" && unit.IsDormant():
+		standing.Partial = &manifest.Note{Text: "no entry point leads to it, so the patches of its parents are not known"}
+	case unit.By.Node != nil:
 	case unit.Kind == render.Component:
 		standing.Partial = &manifest.Note{Text: "it is in a component"}
 	case unit.IsBase:
@@ -88,6 +93,9 @@ func (v *verdict) inSamples(findings []finding.Finding) []finding.Finding {
 // mayBePatch is for an object that nothing deploys. Where deployers take the rest of the tree, a plain file or an
 // object of Flux's own is most likely a patch that is left over, or lacks what a parent would patch in.
 func (v *verdict) mayBePatch(object manifest.Object) bool {
+	if object.Get("$patch") != nil {
+		return true
+	}
 	if object.Kind() == "ClusterServiceVersion" { // operator-sdk completes it when it makes a bundle
 		return object.Get("spec", "install", "spec", "deployments").IsEmpty()
 	}

@@ -78,6 +78,7 @@ func findClues(objects []manifest.Object) clues {
 	for _, object := range objects {
 		group := object.Group()
 		switch kind := object.Kind(); {
+		case object.Get("$patch") != nil: // it is there to take the object away
 		case kind == PSP:
 			found.psp, found.pspRoots = cmp.Or(found.psp, object), 1
 		case kind == SCC || kind == "DeploymentConfig" || strings.HasSuffix(group, ".openshift.io"):

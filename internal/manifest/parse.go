@@ -40,6 +40,9 @@ func ParseAs(source *Source, text []byte) ([]*Node, error) {
 	if len(text) > MaxFileSize {
 		return nil, tooLarge(source.At(0, 0))
 	}
+	if err := CheckUnlocked(source, text); err != nil {
+		return nil, err
+	}
 	wide := isUTF16(text)
 	text = asUTF8(text)
 	if len(text) > MaxEntries && countEntries(text) > MaxEntries {

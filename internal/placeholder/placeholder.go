@@ -40,12 +40,12 @@ func MayBeIn(text string) bool {
 
 // IsWord knows the placeholders that are plain words. No deployer fills those in, but a script or an overlay may.
 func IsWord(text string) bool {
-	return containsAny(text, "REPLACE", "CHANGEME", "CHANGE_ME", "CHANGE-ME", "PLACEHOLDER", "YOUR_", "YOUR-")
+	return containsAny(strings.ToUpper(text), "REPLACE", "CHANGEME", "CHANGE_ME", "CHANGE-ME", "PLACEHOLDER", "YOUR_", "YOUR-")
 }
 
 // IsBareWord is true of such a word that does not say what goes there, as a script would need it to.
 func IsBareWord(text string) bool {
-	return slices.Contains([]string{"REPLACEME", "CHANGEME"}, strings.NewReplacer("_", "", "-", "").Replace(text))
+	return slices.Contains([]string{"REPLACEME", "CHANGEME"}, strings.NewReplacer("_", "", "-", "").Replace(strings.ToUpper(text)))
 }
 
 func containsAny(text string, marks ...string) bool {

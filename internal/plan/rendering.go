@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"path/filepath"
 	"slices"
 	"strings"
 
@@ -19,6 +20,7 @@ import (
 	"landfall/internal/render/kustomize"
 	"landfall/internal/render/remote"
 	"landfall/internal/settings"
+	"landfall/internal/source"
 )
 
 // A rendering is what came of a recipe. Units share it.
@@ -73,6 +75,9 @@ func (g *graph) produce(site *Site, unit *Unit) error {
 	if unit.Kind == render.Chart {
 		unit.Recipe.Options.SkipTests = true // an install does not run them, and their names are often random
 		unit.Recipe.Options.Namespace = cmp.Or(unit.Namespace, unit.chartNamespace)
+		if unit.Recipe.Options.Repository == "" && source.Within(unit.top, filepath.Dir(unit.Path)) { // with or without git
+			unit.Recipe.Options.Repository = unit.top
+		}
 	}
 	if unit.Complete != nil {
 		if err := unit.Complete(site, unit); err != nil || site.IsWaiting() {
@@ -156,7 +161,7 @@ func (u *Unit) undecided(err error, found finding.Finding) string {
 	isOnlyFound := u.By.Node == nil && u.Recipe.Certainty == render.Found
 	isOwn := u.Kind != render.Release && slices.Contains(u.Inputs().Files, found.At.File())
 	switch {
-	case isUnknown || isUnread(err):
+	case isUnknown || isUnread(err) || errors.Is(err, manifest.ErrLocked):
 		return found.Message
 	case u.Kind == render.Component:
 		return "a component that nothing includes, and that does not build alone"

@@ -23,7 +23,7 @@ var ErrValuesRefused = errors.New("the chart refuses its values")
 var errWhileRunning = errors.New("a template fails with these values")
 
 // NeedsValues reports whether a failure with the chart's defaults shows only that it is meant to get more.
-// It says so itself, has files of values for its environments, or reads what a parent gives it.
+// It says so itself, has files of values for its environments, or reads what a parent or an installer gives it.
 func (c *Chart) NeedsValues(failure *manifest.Error) bool {
 	if !errors.Is(failure, errWhileRunning) {
 		return errors.Is(failure, ErrValuesRefused)
@@ -33,7 +33,7 @@ func (c *Chart) NeedsValues(failure *manifest.Error) bool {
 			return true
 		}
 	}
-	return strings.Contains(failure.Message, ".Values.global.")
+	return strings.Contains(failure.Message, ".Values.global.") || strings.Contains(failure.Message, ".Values._")
 }
 
 // Rendered is what a release gives.

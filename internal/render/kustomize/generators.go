@@ -221,6 +221,9 @@ func (p *pairReader) readEnv(source *manifest.Node) error {
 	if err != nil {
 		return err
 	}
+	if err := manifest.CheckUnlocked(file.source, file.text); err != nil {
+		return err
+	}
 	at := p.shown(file.source.At(0, 1))
 	for line := range strings.Lines(strings.TrimPrefix(string(file.text), "\ufeff")) {
 		at.Line++
