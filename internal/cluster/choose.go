@@ -73,6 +73,9 @@ type clues struct {
 	pspRoots, openShiftRoots int
 }
 
+// portableGroups are those of operators that run on any Kubernetes: CSI-Addons, Ramen, Hive and SR-IOV.
+var portableGroups = []string{"csiaddons.openshift.io", "replication.storage.openshift.io", "ramendr.openshift.io", "hive.openshift.io", "sriovnetwork.openshift.io"}
+
 func findClues(objects []manifest.Object) clues {
 	var found clues
 	for _, object := range objects {
@@ -81,7 +84,7 @@ func findClues(objects []manifest.Object) clues {
 		case object.Get("$patch") != nil: // it is there to take the object away
 		case kind == PSP:
 			found.psp, found.pspRoots = cmp.Or(found.psp, object), 1
-		case kind == SCC || kind == "DeploymentConfig" || strings.HasSuffix(group, ".openshift.io"):
+		case kind == SCC || kind == "DeploymentConfig" || strings.HasSuffix(group, ".openshift.io") && !slices.Contains(portableGroups, group):
 			found.openShift, found.openShiftRoots = cmp.Or(found.openShift, object), 1
 		case group == "tekton.dev" || strings.HasSuffix(group, ".tekton.dev"):
 			found.tekton = true

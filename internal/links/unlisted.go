@@ -21,7 +21,12 @@ type stray struct {
 	list manifest.Position
 	// known is true if a text nearby speaks of it, such as an entry that is commented out, a script or a README.
 	known bool
+	// inCollection is true if the folder has so many that its kustomization is not meant to list all.
+	inCollection bool
 }
+
+// A collection has at least this many strays, and more of them than of files that are read.
+const smallestCollection = 8
 
 // isForHands is true of a sample, and of what people start once by hand.
 func (s stray) isForHands() bool {
@@ -67,17 +72,22 @@ func (u *Unit) straysIn(dir string) []stray {
 		return nil
 	}
 	var strays []stray
+	read := 0
 	for _, name := range files.Names(dir) {
 		entry, err := files.Resolve(filepath.Join(dir, name))
-		if err != nil || entry.IsDir() || !render.IsManifestName(name) || u.tree.read()[entry.Path] || filepath.Dir(entry.Path) != dir {
-			continue
-		}
-		if objects := u.objectsIn(entry.Path); len(objects) > 0 {
-			strays = append(strays, stray{path: entry.Path, objects: objects, list: manifest.WholeFile(list)})
+		switch {
+		case err != nil || entry.IsDir() || !render.IsManifestName(name) || filepath.Dir(entry.Path) != dir:
+		case u.tree.read()[entry.Path]:
+			read++
+		default:
+			if objects := u.objectsIn(entry.Path); len(objects) > 0 {
+				strays = append(strays, stray{path: entry.Path, objects: objects, list: manifest.WholeFile(list)})
+			}
 		}
 	}
-	for j := range strays[:min(len(strays), mostCompared)] {
-		strays[j].known = u.isSpokenOf(strays[j].path)
+	for j := range strays {
+		strays[j].known = j < mostCompared && u.isSpokenOf(strays[j].path)
+		strays[j].inCollection = len(strays) >= smallestCollection && len(strays) > read
 	}
 	return strays
 }
@@ -148,7 +158,7 @@ func (u *Unit) checkUnlisted() []finding.Finding {
 			id := one.kind.id("", one.id.Name)
 			return one.kind == operatorGroup && u.lacksOperatorGroup() || len(u.own.used.find(id)) > 0 && !u.mayHave(id) && one.kind != account || !one.made && (one.kind == secretKind || len(u.own.find(id)) > 0)
 		}
-		if file.known || file.isForHands() || slices.ContainsFunc(file.objects, isAccountedFor) {
+		if file.known || file.inCollection || file.isForHands() || slices.ContainsFunc(file.objects, isAccountedFor) {
 			continue
 		}
 		name, first := filepath.Base(file.path), file.objects[0]

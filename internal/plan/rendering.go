@@ -58,11 +58,11 @@ func (g *graph) attempt(original *Unit, setting render.Setting) *Site {
 	err := parallel.Guard(func() error { return g.produce(site, unit) })
 	if err != nil {
 		unit.Objects, unit.Partial = nil, true
-		unit.record(err)
+		unit.record(g.Files(), err)
 	}
 	for _, fault := range unit.rendering.Faults {
 		unit.Partial = true
-		unit.record(fault)
+		unit.record(g.Files(), fault)
 	}
 	unit.warnOfRestriction()
 	unit.Findings, unit.Unchecked = append(unit.Findings, site.findings...), append(unit.Unchecked, site.unchecked...)
@@ -133,7 +133,7 @@ func isUnread(err error) bool {
 }
 
 // record notes a fault that has kept objects out of the unit.
-func (u *Unit) record(err error) {
+func (u *Unit) record(files *source.FS, err error) {
 	found := finding.FromError(finding.BuildFailed, err, u.Entry())
 	item := finding.Unchecked{At: found.At, Reason: found.Message, Blocking: isUnread(err)}
 	if u.Kind == render.Release {
@@ -143,7 +143,7 @@ func (u *Unit) record(err error) {
 			found.Because = append(slices.Clip(found.Because), manifest.Note{At: declared, Text: "the release is declared here"})
 		}
 	}
-	switch reason := u.undecided(err, found); {
+	switch reason := u.undecided(files, err, found); {
 	case reason != "" && u.Kind == render.Release:
 		item.Reason = "its chart was not rendered: " + reason
 	case reason != "":
@@ -156,7 +156,7 @@ func (u *Unit) record(err error) {
 }
 
 // undecided says why a failure here might not be one in the cluster, or returns "".
-func (u *Unit) undecided(err error, found finding.Finding) string {
+func (u *Unit) undecided(files *source.FS, err error, found finding.Finding) string {
 	_, isUnknown := errors.AsType[unknown](err)
 	isOnlyFound := u.By.Node == nil && u.Recipe.Certainty == render.Found
 	isOwn := u.Kind != render.Release && slices.Contains(u.Inputs().Files, found.At.File())
@@ -169,6 +169,8 @@ func (u *Unit) undecided(err error, found finding.Finding) string {
 		return "a template for another tool, which is not YAML as it stands"
 	case isOnlyFound && errors.Is(err, fs.ErrNotExist) && placeholder.In(found.Message):
 		return "a template for another tool (" + found.Message + ")"
+	case isOnlyFound && u.lacksIgnoredFile(files, err):
+		return found.Message + ", and git ignores it, so it is taken to be written before a build"
 	case u.Guess != nil && !isOwn && (u.Kind == render.Release || found.At.Source == u.By.At.Source):
 		return u.Guess.Text + " (" + found.Message + ")"
 	case u.Kind != render.Release:

@@ -2,6 +2,7 @@ package render
 
 import (
 	"bytes"
+	"errors"
 	"path/filepath"
 	"regexp"
 	"slices"
@@ -85,7 +86,10 @@ func mayBeObject(document *manifest.Node) bool {
 
 // isTemplate reports whether the actions of a template are what keeps a text from being YAML.
 // A sound manifest may have such marks too, in a string or a comment.
-func isTemplate(text *manifest.Source) bool {
+func isTemplate(text *manifest.Source, syntax error) bool {
+	if failure, ok := errors.AsType[*manifest.Error](syntax); ok && placeholder.StartsLine([]byte(strings.TrimSpace(text.Line(failure.At.Line)))) {
+		return true
+	}
 	if placeholder.StartsLine(text.Text) {
 		return true
 	}
@@ -99,7 +103,7 @@ func IsSkeleton(text *manifest.Source) bool {
 		return false
 	}
 	_, err := manifest.Parse(text)
-	return err != nil && isTemplate(text)
+	return err != nil && isTemplate(text, err)
 }
 
 // IsManifestName reports whether a file's name ends as that of a manifest does.

@@ -80,7 +80,7 @@ func (r *Renderer) objectsIn(ctx context.Context, file *source.File, certainty C
 		if runs, ok := pipelinesAsCode(text); ok {
 			return manifest.Objects(runs)
 		}
-		if certainty == Found && isTemplate(text) {
+		if certainty == Found && isTemplate(text, err) {
 			result.Unchecked = append(result.Unchecked, finding.Unchecked{At: text.At(0, 0), Reason: "a template for another tool, which is not YAML as it stands"})
 			return nil, nil
 		}

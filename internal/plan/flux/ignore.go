@@ -1,7 +1,6 @@
 package flux
 
 import (
-	"bytes"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -26,8 +25,8 @@ type ignorer struct {
 	files *source.FS
 	root  string
 	// own are the patterns of the source's spec, which come last.
-	own   []gitignore.Pattern
-	byDir map[string][]gitignore.Pattern
+	own []gitignore.Pattern
+	plan.IgnoreFiles
 	// usesDefaults is false once the user has a pattern anywhere: those then replace Flux's list of pictures, archives and CI files.
 	usesDefaults func() bool
 }
@@ -39,49 +38,26 @@ var (
 
 func (a artifact) ignorer(site *plan.Site, root string) *ignorer {
 	own := sourceignore.ReadPatterns(strings.NewReader(a.object.Get("spec", "ignore").String()), nil)
-	i := &ignorer{artifact: a, site: site, files: site.Files, root: root, own: own, byDir: map[string][]gitignore.Pattern{}}
+	i := &ignorer{artifact: a, site: site, files: site.Files, root: root, own: own, IgnoreFiles: plan.NewIgnoreFiles(site.Files, root, sourceignore.IgnoreFile)}
 	i.usesDefaults = sync.OnceValue(func() bool { return len(own) == 0 && !i.hasIgnoreFile() })
 	return i
 }
 
 func (i *ignorer) hasIgnoreFile() bool {
 	return errors.Is(i.files.Walk(i.root, func(entry source.Entry) error {
-		if entry.Name() == sourceignore.IgnoreFile && len(i.patterns(filepath.Dir(entry.Path))) > 0 {
+		if entry.Name() == sourceignore.IgnoreFile && len(i.Patterns(filepath.Dir(entry.Path))) > 0 {
 			return fs.ErrExist
 		}
 		return nil
 	}), fs.ErrExist)
 }
 
-func (i *ignorer) names(path string) []string {
-	if path == i.root {
-		return nil
-	}
-	return strings.Split(source.Relative(i.root, path), "/")
-}
-
-// patterns returns those of each .sourceignore from the top down to a folder.
-func (i *ignorer) patterns(dir string) []gitignore.Pattern {
-	patterns, known := i.byDir[dir]
-	if known {
-		return patterns
-	}
-	if dir != i.root {
-		patterns = slices.Clip(i.patterns(filepath.Dir(dir)))
-	}
-	if file, err := i.files.Read(filepath.Join(dir, sourceignore.IgnoreFile)); err == nil {
-		patterns = append(patterns, sourceignore.ReadPatterns(bytes.NewReader(file.Text), i.names(dir))...)
-	}
-	i.byDir[dir] = patterns
-	return patterns
-}
-
 // ignores takes a file under the root.
 func (i *ignorer) ignores(file string) bool {
 	type key struct{ root, own, file string }
 	return plan.Once(i.site, key{i.root, i.object.Get("spec", "ignore").String(), file}, func() bool {
-		names := i.names(file)
-		return sourceignore.NewMatcher(slices.Concat(vcsPatterns(), i.patterns(filepath.Dir(file)), i.own)).Match(names, false) ||
+		names := i.Names(file)
+		return sourceignore.NewMatcher(slices.Concat(vcsPatterns(), i.Patterns(filepath.Dir(file)), i.own)).Match(names, false) ||
 			defaultMatcher().Match(names, false) && i.usesDefaults()
 	})
 }

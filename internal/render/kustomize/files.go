@@ -61,7 +61,7 @@ func (l *layer) locate(name string, at manifest.Position) (source.Entry, error) 
 	found, err := l.resolve(l.absolute(name))
 	if errors.Is(err, fs.ErrNotExist) {
 		failure := manifest.Errorf(at, "%s does not exist", name).WithHint("add it or correct the path, which starts from the folder of the kustomization")
-		failure.Err = err
+		failure.Err = &fs.PathError{Op: "open", Path: l.absolute(name), Err: err}
 		if nearest, ok := l.nearestPath(name); ok {
 			failure.Hint = "did you mean " + nearest + "?"
 		}
