@@ -82,6 +82,8 @@ func (b *batch) weighed(pod *Pod, found finding.Finding) finding.Finding {
 		return found.Doubted(*pod.Verdict.UnknownChange)
 	case partial != nil && lacksOutline(pod.Workload.Owner):
 		return found.Doubted(*partial)
+	case found.Rule == finding.Refused && len(pod.Verdict.Violations) > 0 && unit.View.PlatformDoubt() != nil:
+		return found.Doubted(*unit.View.PlatformDoubt())
 	case lacks && b.verdict.templated[pod.Workload.Ref]:
 		return found.Doubted(manifest.Note{Text: "its Template, or the namespace in which that is processed, may hold what it lacks"})
 	case lacks && unit.Partial:

@@ -69,15 +69,30 @@ func because(object manifest.Object, why string) manifest.Note {
 type clues struct {
 	psp, openShift manifest.Object
 	tekton         bool
-	// pspRoots and openShiftRoots count the roots that have such an object.
-	pspRoots, openShiftRoots int
+	// roots counts all that are not empty, and the others those that have such an object.
+	roots, pspRoots, openShiftRoots int
+}
+
+// PlatformDoubt is set if OpenShift is assumed only for the sake of a few other roots, which may be for other clusters.
+// Many a project that runs anywhere has some files for OpenShift.
+func (c *View) PlatformDoubt() *manifest.Note {
+	const rootsForEachClue = 5
+	others := c.state.clues()
+	isShown := c.given.clues.openShift.Node != nil || c.member.clues.openShift.Node != nil || c.state.Named && others.openShift.Node != nil
+	if others.openShift.Node == nil {
+		others = c.state.nearbyClues()
+	}
+	if _, named := c.given.Named(); named || isShown || c.Platform != OpenShift || others.openShiftRoots*rootsForEachClue >= others.roots {
+		return nil
+	}
+	return &manifest.Note{At: c.Why.At, Text: "few roots point at OpenShift, as this one does; name your cluster with --cluster"}
 }
 
 // portableGroups are those of operators that run on any Kubernetes: CSI-Addons, Ramen, Hive and SR-IOV.
 var portableGroups = []string{"csiaddons.openshift.io", "replication.storage.openshift.io", "ramendr.openshift.io", "hive.openshift.io", "sriovnetwork.openshift.io"}
 
 func findClues(objects []manifest.Object) clues {
-	var found clues
+	found := clues{roots: min(len(objects), 1)}
 	for _, object := range objects {
 		group := object.Group()
 		switch kind := object.Kind(); {
@@ -96,6 +111,6 @@ func findClues(objects []manifest.Object) clues {
 func (c clues) or(other clues) clues {
 	return clues{
 		cmp.Or(c.psp, other.psp), cmp.Or(c.openShift, other.openShift), c.tekton || other.tekton,
-		c.pspRoots + other.pspRoots, c.openShiftRoots + other.openShiftRoots,
+		c.roots + other.roots, c.pspRoots + other.pspRoots, c.openShiftRoots + other.openShiftRoots,
 	}
 }

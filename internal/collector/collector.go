@@ -11,10 +11,10 @@ import (
 )
 
 // A run is short, and much of what it allocates lives to the end. So between collections the heap
-// may grow by three times what is live, within these bounds, or by half where that is more.
+// may grow by three times what is live, within these bounds, or double where that is more.
 const (
 	leastGrowth = 80 << 20 // most runs end before their first collection
-	mostGrowth  = 512 << 20
+	mostGrowth  = 1 << 30
 )
 
 func init() {
@@ -30,7 +30,7 @@ func pace(struct{}) {
 	sample := []metrics.Sample{{Name: "/gc/heap/live:bytes"}}
 	metrics.Read(sample)
 	live := max(sample[0].Value.Uint64(), smallestHeap)
-	growth := max(leastGrowth, min(3*live, mostGrowth), live/2)
+	growth := max(leastGrowth, min(3*live, mostGrowth), live)
 	debug.SetGCPercent(int(100 * growth / live))
 	runtime.AddCleanup(new([64]byte), pace, struct{}{})
 }

@@ -113,6 +113,7 @@ func (s *Site) order() int {
 
 // consult renders the folders that nothing has reached so far, and that may hold some objects.
 func (g *graph) consult(wishes []wish) error {
+	wishes = once.DropRepeatsBy(slices.Clone(wishes), func(w wish) [2]string { return [2]string{w.id.Kind, w.word} }) // many clusters wish the same
 	candidates, err := parallel.Filter(g.ctx, g.candidates, func(c *candidate) bool {
 		return !g.started[c] && !g.consulted[c] && c.recipe.Kind != render.Chart &&
 			slices.ContainsFunc(wishes, func(w wish) bool { return g.mayHold(c.inputs(), w) })
