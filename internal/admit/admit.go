@@ -177,7 +177,7 @@ func (r *review) undecided(why manifest.Note) {
 }
 
 func (r *review) leaveUnchecked(at manifest.Position, reason string, blocking bool) {
-	r.Verdict.Unchecked = append(r.Verdict.Unchecked, finding.Unchecked{
+	r.Unchecked = append(r.Unchecked, finding.Unchecked{
 		Object: r.source.Ref, Task: r.source.TaskName(), At: at, Reason: reason, Blocking: blocking,
 	})
 }

@@ -15,7 +15,7 @@ func (r *review) checkOwner() {
 	r.refuse(fmt.Sprintf(`%s "" is invalid: metadata.name: Required value: name or generateName is required`, owner.Kind()), finding.Finding{
 		Message: "the API server will refuse the object: it has no name", At: owner.Nearest("metadata", "name"), Fix: "add metadata.name",
 	})
-	r.Verdict.Findings[0].Task = "" // once for all the pods of a run
+	r.Findings[0].Task = "" // once for all the pods of a run
 }
 
 // takenForPatch ends the review of a pod whose faults the object that it patches may mend.

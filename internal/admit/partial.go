@@ -26,5 +26,5 @@ func (r *review) keepCertain() {
 	} else if judge.Kind != PodSecurity && judge.Kind != Autopilot {
 		found = found.Doubted(manifest.Note{Text: "the operator may give the pod an account with another policy"})
 	}
-	r.Verdict.Findings, r.Verdict.Unchecked = []finding.Finding{found}, nil
+	r.Findings, r.Unchecked = []finding.Finding{found}, nil
 }

@@ -220,7 +220,7 @@ func (r *review) runPhase(phase Phase) (changed bool) {
 	}
 	for _, step := range r.steps[phase] {
 		response := step.Run(request).about(r.source.Ref, r.source.TaskName())
-		r.Verdict.Findings, r.Verdict.Unchecked = append(r.Verdict.Findings, response.Findings...), append(r.Verdict.Unchecked, response.Unchecked...)
+		r.Findings, r.Unchecked = append(r.Findings, response.Findings...), append(r.Unchecked, response.Unchecked...)
 		r.Notices, r.UnknownChange = append(r.Notices, response.Notices...), cmp.Or(r.UnknownChange, response.Doubt)
 		r.Changes, r.Violations = append(r.Changes, response.Changes...), append(r.Violations, response.Violations...)
 		if response.Refusal != "" && r.Runs() {

@@ -109,7 +109,7 @@ func (r *review) refuseByPolicies(c choice) {
 		f.Because = append(f.Because, manifest.Note{Text: "a cluster file with policies must hold the roles and bindings that grant them too"})
 	}
 	r.refuse(message, f)
-	r.weighRequester(&r.Verdict.Findings[0])
+	r.weighRequester(&r.Findings[0])
 }
 
 // weighRequester amends the refusal of a bare Pod, whose creator's rights count too.
@@ -193,7 +193,7 @@ func (r *review) otherHolders(a *attempt) []manifest.Note {
 // refuse ends the review with the server's message and an error for the user.
 func (r *review) refuse(message string, f finding.Finding) {
 	r.Outcome, r.Message, f.Symptom = Refused, message, message
-	r.Verdict.Findings = nil // that it may be refused is now beside the point
+	r.Findings = nil // that it may be refused is now beside the point
 	container := ""
 	for _, v := range r.Violations {
 		container = cmp.Or(container, v.Container)
@@ -206,5 +206,5 @@ func (r *review) report(severity finding.Severity, container string, f finding.F
 	if c := r.source.Container(container); c != nil {
 		f.Container = c.OwnName
 	}
-	r.Verdict.Findings = append(r.Verdict.Findings, f)
+	r.Findings = append(r.Findings, f)
 }
