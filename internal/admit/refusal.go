@@ -139,7 +139,7 @@ func (r *review) knowsAccount(user string) bool {
 // another unit ships one, as many charts do whether or not the cluster enforces them.
 func (r *review) onlyInputSuggestsPSP() bool {
 	return r.kind == cluster.PSP && r.cluster.Guessed() &&
-		!slices.ContainsFunc(r.candidates(), func(c candidate) bool { return c.entry.From != cluster.OtherRoot })
+		!slices.ContainsFunc(r.candidates(), func(c candidate) bool { return c.entry.From != cluster.OtherRoot && c.entry.From != cluster.Nearby })
 }
 
 func (r *review) doubtEnforcement() {

@@ -33,8 +33,17 @@ func syncName(instance manifest.Object) string {
 	return cmp.Or(instance.Get("spec", "sync", "name").String(), instance.Namespace(), bootstrapName)
 }
 
+// instances returns the FluxInstances, or else what the operator's chart makes of its values, which need not be fetched for that.
+// See https://github.com/controlplaneio-fluxcd/charts/tree/main/charts/flux-instance.
 func instances(site *plan.Site) []manifest.Object {
-	return site.All(operatorGroup, "FluxInstance", "FluxInstance", func(manifest.Object) bool { return true })
+	if all := site.All(operatorGroup, "FluxInstance", "FluxInstance", func(manifest.Object) bool { return true }); len(all) > 0 {
+		return all
+	}
+	release, _ := site.Get(manifest.ID{Group: helmGroup, Kind: "HelmRelease", Name: "flux-instance"})
+	if spec := release.Get("spec", "values", "instance"); spec != nil {
+		return []manifest.Object{{Node: release.Only("metadata").With(spec, "spec")}}
+	}
+	return nil
 }
 
 // isBootstrap reports whether an installation of Flux makes the source or Kustomization of some name, so that no file need hold it.

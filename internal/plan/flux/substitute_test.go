@@ -96,6 +96,11 @@ func TestAnUnsetVariableIsAnErrorOnlyWhereFluxIsKnownToBeStrict(t *testing.T) {
 	} {
 		scenarios[name] = scenario{files: substituted("substitute: {A: a}", configMap("c", "script: 'cd ${HOME}'"), c.more), says: []string{c.want}}
 	}
+	scenarios["the operator's chart, not fetched"] = scenario{says: []string{fails, "^unchecked HelmRelease"}, files: substituted("substitute: {A: a}", configMap("c", "script: 'cd ${HOME}'"), files{
+		"clusters/prod/flux.yaml": documents(
+			object("helm.toolkit.fluxcd.io/v2", "HelmRelease", "flux-instance", "spec: {interval: 1h, chartRef: {kind: OCIRepository, name: flux-instance}, values: {instance: {distribution: {version: 2.9.4}}}}"),
+			object("source.toolkit.fluxcd.io/v1", "OCIRepository", "flux-instance", "spec: {interval: 1h, url: 'oci://localhost/flux-instance'}")),
+	})}
 	scenarios["a description that loses a word"] = scenario{files: substituted("substitute: {A: a}",
 		object("apiextensions.k8s.io/v1", "CustomResourceDefinition", "c", "spec: {description: 'such as ${var}'}"), files{".landfall.yaml": "fluxVersion: 2.8.1"})}
 	scenarios["a default that loses its value"] = scenario{says: []string{empties}, files: substituted("substitute: {A: a}",
