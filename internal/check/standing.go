@@ -11,6 +11,7 @@ import (
 	"landfall/internal/finding"
 	"landfall/internal/manifest"
 	"landfall/internal/plan"
+	"landfall/internal/plan/argo"
 	"landfall/internal/render"
 	"landfall/internal/workload"
 )
@@ -126,13 +127,7 @@ func lacksOutline(object manifest.Object) bool {
 	return len(slices.DeleteFunc(lacks, func(lacking bool) bool { return !lacking })) > 1 && (pod != nil || spec.Get("selector") == nil && spec.Get("template") == nil && object.Kind() != "Job")
 }
 
-// syncOptions returns those of Argo CD for an object.
-func syncOptions(unit *plan.Unit, object manifest.Object) []string {
-	own := strings.Split(strings.ReplaceAll(object.Annotation("argocd.argoproj.io/sync-options"), " ", ""), ",")
-	return append(own, unit.By.Get("spec", "syncPolicy", "syncOptions").Strings()...)
-}
-
 func isServerSide(unit *plan.Unit, object manifest.Object) bool {
-	options := syncOptions(unit, object)
+	options := argo.SyncOptions(unit, object)
 	return unit.By.Kind() == "Kustomization" || slices.Contains(options, "ServerSideApply=true") && !slices.Contains(options, "ServerSideApply=false")
 }

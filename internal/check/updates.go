@@ -14,6 +14,7 @@ import (
 	"landfall/internal/manifest"
 	"landfall/internal/parallel"
 	"landfall/internal/plan"
+	"landfall/internal/plan/argo"
 	"landfall/internal/render"
 )
 
@@ -117,7 +118,7 @@ func (u updates) doubtOf(object manifest.Object) *manifest.Note {
 // isMadeAnew reports whether an object is deleted where it cannot be changed, or never changed at all.
 func (u updates) isMadeAnew(object manifest.Object) bool {
 	unit := u.unit
-	options, spec := syncOptions(unit, object), unit.By.Get("spec")
+	options, spec := argo.SyncOptions(unit, object), unit.By.Get("spec")
 	marked := func(key string) string {
 		return strings.ToLower(cmp.Or(object.Annotation(key), object.Get("metadata", "labels", key).String()))
 	}

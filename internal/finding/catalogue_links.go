@@ -25,16 +25,16 @@ func linkManuals() []Manual {
 	}, {
 		Rule:    Miswired,
 		Stage:   StageDeploy,
-		Summary: "A selector, a port or an address leads nowhere",
+		Summary: "A selector, a port or an address leads nowhere, or two settings do not fit",
 		Cause: "The API server takes each object by itself. It does not see that a Service selects no pod, that a route " +
-			"names a port which is not there, or that an address has the wrong namespace.",
+			"names a port which is not there, that an address has the wrong namespace, or that a claim does not fit its volume.",
 		Remedy:   "Correct either end. A route names the Service's `port`, and not the container's.",
 		Symptoms: []string{`no endpoints available for service "web"`, `Service "demo/web" does not have any active Endpoint`},
 		signs:    []string{`no endpoints available for service`, `does not have any active endpoint`},
 	}, {
 		Rule:    EmbeddedInvalid,
 		Stage:   StageDeploy,
-		Summary: "JSON, YAML, TOML, a template or a script inside a string does not parse",
+		Summary: "JSON, YAML, TOML, a template, a script, a query or a duration inside a string does not parse",
 		Cause: "To the API server it is only a string, so the object is applied. The program or the controller that reads it then fails. " +
 			"It is an error where the field says what the text is, and a warning where only a key's name does.",
 		Remedy:   "Correct the text. If it is a template that something fills in first, give its key another ending, such as `.tpl`.",

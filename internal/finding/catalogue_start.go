@@ -117,7 +117,7 @@ func startManuals() []Manual {
 		Summary: "The kubelet or the runtime cannot create the container",
 		Cause: "The pod asks for something that this node cannot give: `supplementalGroupsPolicy: Strict` on " +
 			"containerd 1, a capability that CRI-O does not know, an id outside the pod's user namespace, a folder " +
-			"mounted on a file, or an image with no command.",
+			"mounted on a file, an image with no command, or a memory limit of a few bytes. Or it selects nodes by an `os` or `arch` that no kubelet writes.",
 		Remedy: "Change the field that the finding names. If the nodes have another runtime, say so with `--runtime`.",
 		Symptoms: []string{
 			"SupplementalGroupsPolicyNotSupported",

@@ -32,6 +32,14 @@ var embeddedFields = []struct {
 	{"ClusterExternalSecret.external-secrets.io", "spec.externalSecretSpec.target.template.data.*", goTemplate},
 	{"GrafanaDashboard.grafana.integreatly.org", "spec.json", jsonText},
 	{"NetworkAttachmentDefinition.k8s.cni.cncf.io", "spec.config", jsonText},
+	{"Certificate.cert-manager.io", "spec.duration spec.renewBefore", duration},
+	{"ExternalSecret.external-secrets.io", "spec.refreshInterval", duration},
+	{"PrometheusRule.monitoring.coreos.com", "spec.groups.*.rules.*.expr", promQL},
+	{"PrometheusRule.monitoring.coreos.com", "spec.groups.*.rules.*.annotations.* spec.groups.*.rules.*.labels.*", alertTemplate},
+	{"ImagePolicy.image.toolkit.fluxcd.io", "spec.policy.semver.range", versionRange},
+	{"ImagePolicy.image.toolkit.fluxcd.io", "spec.filterTags.pattern", expression},
+	{"OCIRepository.source.toolkit.fluxcd.io", "spec.ref.semver", versionRange},
+	{"GitRepository.source.toolkit.fluxcd.io", "spec.ref.semver", versionRange},
 }
 
 // embeddedAnnotations go by the start of the key.

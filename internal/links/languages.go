@@ -10,11 +10,14 @@ import (
 	"strings"
 	"sync"
 	"text/template/parse"
+	"time"
 
 	"github.com/BurntSushi/toml"
+	"github.com/Masterminds/semver/v3"
 	"mvdan.cc/sh/v3/syntax"
 
 	"landfall/internal/manifest"
+	"landfall/internal/placeholder"
 )
 
 // A language parses a text, and returns nil unless it is sure to be wrong.
@@ -45,7 +48,23 @@ var (
 	shellText  = &language{"shell", parseShell}
 	pythonText = &language{"Python", parsePython}
 	goTemplate = &language{"as a Go template", parseGoTemplate}
+
+	promQL        = &language{"PromQL", parsePromQL}
+	alertTemplate = &language{"as a template of Prometheus", parseAlertTemplate}
+	duration      = oneValue("as a duration, whose units end at h", time.ParseDuration)
+	versionRange  = oneValue("as a range of versions", semver.NewConstraint)
+	expression    = oneValue("as a regular expression", regexp.Compile)
 )
+
+// oneValue returns the language of a short value, which a controller reads with that very function.
+func oneValue[T any](name string, read func(string) (T, error)) *language {
+	return &language{name, func(text string) *syntaxFault {
+		if _, err := read(text); err != nil && text != "" && !variable().MatchString(text) && !placeholder.MayBeIn(strings.TrimLeft(text, "<")) {
+			return &syntaxFault{line: 1, cause: err.Error()}
+		}
+		return nil
+	}}
+}
 
 var (
 	// variable matches what envsubst, sed, Kubernetes or Tekton fills in before the text is read.
@@ -137,6 +156,24 @@ func parseGoTemplate(text string) *syntaxFault {
 	_, _ = fmt.Sscan(place, &fault.line) // it stays 1 where the message has none
 	fault.cause = cause
 	return fault
+}
+
+// alertVariables are those of Prometheus, as in its model/rulefmt/rulefmt.go, and then those of vmalert, which reads the same rules.
+const alertVariables = "labels externalLabels externalURL value expr alertID groupID activeAt for type isPartial"
+
+func parseAlertTemplate(text string) *syntaxFault {
+	if !strings.Contains(text, "{{") {
+		return nil
+	}
+	return parseGoTemplate("{{$" + strings.ReplaceAll(alertVariables, " ", " := 0}}{{$") + " := 0}}" + text)
+}
+
+// parsePromQL only matches brackets. Its comments and strings are as in Python, but for raw strings.
+func parsePromQL(text string) *syntaxFault {
+	if strings.Contains(text, "`") {
+		return nil
+	}
+	return parsePython(text)
 }
 
 // pythonToken matches a comment, a string, a bracket, or a quote that starts no string.

@@ -176,6 +176,16 @@ var objectRules = []func(*Unit, *item) []finding.Finding{
 	(*Unit).checkDeployer,
 	(*Unit).checkResourceNames,
 	(*Unit).checkEmbedded,
+	(*Unit).checkClaim,
+	(*Unit).checkRequests,
+	(*Unit).checkRepositoryType,
+	(*Unit).checkStatefulName,
+	(*Unit).checkPeriods,
+	(*Unit).checkPolicyTypes,
+	(*Unit).checkAppliedSize,
+	(*Unit).checkMarks,
+	(*Unit).checkMarkValues,
+	(*Unit).checkResourceGroups,
 }
 
 // Pod checks what one of the unit's pods needs.
@@ -187,7 +197,7 @@ func (u *Unit) Pod(pod *workload.Pod) Report {
 	for _, ref := range u.referencesOf(pod) {
 		u.follow(&r, ref)
 	}
-	r.Findings = slices.Concat(r.Findings, checkProbes(pod), u.checkCalls(pod))
+	r.Findings = slices.Concat(r.Findings, checkProbes(pod), checkExpansions(pod), u.checkCalls(pod))
 	return u.weighed(r)
 }
 

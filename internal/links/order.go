@@ -67,7 +67,7 @@ func turnOf(object manifest.Object, unit *plan.Unit) (turn, bool) {
 	}
 	t := turn{at: object.Nearest("metadata", "name"), text: "an ordinary object"}
 	if hook != nil {
-		events := strings.FieldsFunc(hook.Text, func(r rune) bool { return r == ',' || r == ' ' })
+		events := wordsOf(hook)
 		events = slices.DeleteFunc(events, func(event string) bool { _, runs := phases[event]; return !runs })
 		if len(events) == 0 {
 			return t, false

@@ -13,7 +13,7 @@ import (
 // scarce is the kind under which the labelled index has what only one object of a cluster can hold.
 const scarce kind = "Scarce"
 
-// A holding is one object's wish for a node port, an address or a host.
+// A holding is one object's wish for a node port, an address, a host or a workload.
 type holding struct {
 	// what names it to the user. scope is what else two wishes must share to collide.
 	what, scope string
@@ -32,6 +32,8 @@ func holdingsOf(one *item) []holding {
 	switch {
 	case one.kind == service:
 		all = serviceHoldings(one)
+	case one.kind == autoscaler || one.kind == "ScaledObject.keda.sh" && !hasMark(one.Object, "transfer-hpa-ownership"):
+		all = scalerHoldings(one)
 	case one.kind == "Route.route.openshift.io" && one.Get("spec", "host").String() != "":
 		host := one.Get("spec", "host")
 		all = []holding{{what: "the URL " + host.Text + one.Get("spec", "path").String(), at: host.At, doubt: "two routers may serve one each", symptom: "HostAlreadyClaimed"}}

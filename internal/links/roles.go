@@ -60,6 +60,43 @@ func (u *Unit) checkResourceNames(one *item) []finding.Finding {
 	return findings
 }
 
+// oftenConfused are the groups whose resources no other group has in the same sense.
+var oftenConfused = []string{"", "apps", "batch"}
+
+// checkResourceGroups reports a built-in resource that no rule of a role names in its own group.
+func (u *Unit) checkResourceGroups(one *item) []finding.Finding {
+	if one.kind != role && one.kind != clusterRole {
+		return nil
+	}
+	var findings []finding.Finding
+	for _, rule := range one.Get("rules").Items() {
+		groups := rule.Get("apiGroups").Strings()
+		if len(groups) == 0 || slices.ContainsFunc(groups, func(group string) bool { return !slices.Contains(oftenConfused, group) }) {
+			continue
+		}
+		for _, resource := range rule.Get("resources").Items() {
+			group, known := groupOf(resource.Text)
+			if !known || !isOwnText(resource.At) || grantsByName(one, group, resource.Text) || grantsByName(one, "*", resource.Text) || grantsByName(one, group, "*") {
+				continue
+			}
+			found := one.subject().finding(finding.SilentLoss, resource.At, resource.Text, fmt.Sprintf("grants nothing on %s: they are in the group %q", resource.Text, group))
+			found.Severity, found.Label, found.Fix = finding.Warning, "none of the rule's apiGroups has this", "add that group, or remove it if the right is not needed"
+			findings = append(findings, found)
+		}
+	}
+	return findings
+}
+
+// groupOf returns the one of oftenConfused that has a resource.
+func groupOf(resource string) (string, bool) {
+	for _, group := range oftenConfused {
+		if _, name := builtInResources()[[2]string{group, resource}].split(); name != "" && resourceOf(name) == resource {
+			return group, true
+		}
+	}
+	return "", false
+}
+
 func grantsByName(one *item, group, resource string) bool {
 	return slices.ContainsFunc(one.Get("rules").Items(), func(rule *manifest.Node) bool {
 		return slices.Contains(rule.Get("apiGroups").Strings(), group) && slices.Contains(rule.Get("resources").Strings(), resource)

@@ -105,7 +105,7 @@ func (u *Unit) checkSelector(one *item) []finding.Finding {
 		namespace = ""
 	}
 	if picked := u.own.selected(how.picks, namespace, selector); len(picked) > 0 {
-		return checkPortNames(one, how, picked)
+		return append(checkPortNames(one, how, picked), checkPortNumbers(one, picked)...)
 	}
 	meant := u.meantBy(one, how, selector)
 	if meant == nil || slices.ContainsFunc(u.certain(), func(v *inventory) bool { return len(v.selected(how.picks, namespace, selector)) > 0 }) {

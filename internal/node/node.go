@@ -189,6 +189,8 @@ func (p *Process) prepare(ctx context.Context) {
 	p.setMounts()
 	p.checkNonRoot()
 	p.forgetUnknowns()
+	p.checkNodeLabels()
+	p.checkMemoryLimit()
 	p.checkStart(ctx)
 }
 

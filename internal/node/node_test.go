@@ -146,6 +146,12 @@ func TestStartRules(t *testing.T) {
 		{"start-refused: CRI-O 1.34 does not know NET_BIND", setup{container: "securityContext: {capabilities: {add: [NET_BIND]}}", runtime: "cri-o"}},
 		{"start-refused: CRI-O 1.34 does not know CAP_ALL", setup{container: "securityContext: {capabilities: {drop: [CAP_ALL]}}", runtime: "cri-o"}},
 		{"", setup{container: "securityContext: {capabilities: {drop: [CAP_ALL]}}"}},
+		{"start-refused: a bare number counts bytes", setup{container: "resources: {limits: {memory: 512m}}"}},
+		{"start-refused: a bare number counts bytes", setup{container: "resources: {limits: {memory: 4096}}"}},
+		{"", setup{container: "resources: {limits: {memory: 16M}}"}},
+		{"", setup{container: "resources: {limits: {memory: 0}}"}},
+		{"start-refused: the kubelet calls this linux", setup{pod: "nodeSelector: {kubernetes.io/os: Linux}"}},
+		{"", setup{pod: "nodeSelector: {kubernetes.io/os: linux}"}},
 		{"start-refused: maps only", setup{pod: "hostUsers: false, securityContext: {runAsUser: 70000}"}},
 		{"start-refused: the image has no ENTRYPOINT", setup{tag: "commandless"}},
 
