@@ -8,6 +8,7 @@ import (
 
 	"landfall/internal/finding"
 	"landfall/internal/manifest"
+	"landfall/internal/once"
 )
 
 const (
@@ -57,10 +58,34 @@ func checkListeners(ref reference, parent *item, crosses bool) []finding.Finding
 	if !crosses || len(listeners) == 0 || slices.ContainsFunc(listeners, func(listener *manifest.Node) bool {
 		return cmp.Or(listener.Get("allowedRoutes", "namespaces", "from").String(), "Same") != "Same"
 	}) {
-		return nil
+		return checkHostnames(ref, listeners)
 	}
 	found := ref.from.finding(finding.Miswired, ref.field.At, "allowedRoutes "+ref.id.Name, fmt.Sprintf("%s: Gateway %s takes routes only from namespace %s", ref.outcome, ref.id.Name, ref.id.Namespace))
 	found.Label, found.Symptom, found.Fix = "this does not accept the route", "NotAllowedByListeners", "set allowedRoutes.namespaces.from of the listener to Selector or All"
 	found.Because = []manifest.Note{note(listeners[0].Nearest("allowedRoutes"), "by default a listener takes only the routes beside it")}
+	return []finding.Finding{found}
+}
+
+// checkHostnames reports a route none of whose hostnames is one of a listener's: https://gateway-api.sigs.k8s.io/reference/spec/#hostname
+func checkHostnames(ref reference, listeners []*manifest.Node) []finding.Finding {
+	wanted := ref.from.Get("spec", "hostnames")
+	covers := func(pattern, host string) bool {
+		end, isWild := strings.CutPrefix(pattern, "*")
+		return pattern == "" || pattern == host || isWild && strings.HasSuffix(host, end) || isOpen(end)
+	}
+	var offered []string
+	for _, listener := range listeners {
+		own := listener.Get("hostname").String()
+		if slices.ContainsFunc(wanted.Strings(), func(host string) bool { return covers(own, host) || covers(host, own) }) {
+			return nil
+		}
+		offered = append(offered, own)
+	}
+	if len(wanted.Items()) == 0 || len(offered) == 0 {
+		return nil
+	}
+	found := ref.from.finding(finding.Miswired, wanted.Index(0).At, "hostnames "+ref.id.Name, fmt.Sprintf("%s: Gateway %s listens for none of its hostnames", ref.outcome, ref.id.Name))
+	found.Label, found.Symptom, found.Fix = "no listener takes this", "NoMatchingListenerHostname", "correct the hostname, or add a listener for it"
+	found.Because = []manifest.Note{note(listeners[0].Nearest("hostname"), "it listens for %s", strings.Join(once.DropRepeats(offered), ", "))}
 	return []finding.Finding{found}
 }

@@ -140,3 +140,19 @@ func TestWhatIsTooLargeForAClientSideApply(t *testing.T) {
 		"replaced":    {deployed(300_000, "", "argocd.argoproj.io/sync-options: Replace=true"), nil},
 	})
 }
+
+func TestTheHostnamesOfARoute(t *testing.T) {
+	pair := func(listener, hostnames string) files {
+		return app(object("gateway.networking.k8s.io/v1", "Gateway", "edge", "spec: {listeners: [{name: web, "+listener+"}]}") +
+			object("gateway.networking.k8s.io/v1", "HTTPRoute", "r", "spec: {parentRefs: [{name: edge}], hostnames: ["+hostnames+"]}"))
+	}
+	const wild = "hostname: '*.shop.example'"
+	run(t, map[string]scenario{
+		"any host":           {pair("", "a.example"), nil},
+		"no host":            {pair(wild, ""), nil},
+		"under the wildcard": {pair(wild, "a.example, a.b.shop.example"), nil},
+		"its own wildcard":   {pair("hostname: a.shop.example", "'*.example'"), nil},
+		"a variable":         {pair(wild, "'a.${DOMAIN}'"), nil},
+		"the bare domain":    {pair(wild, "shop.example"), says("^error miswired.*none of its hostnames")},
+	})
+}
