@@ -16,11 +16,15 @@ import (
 // otherNames has what people write for an architecture, and Go's name, which is the one in a node's label.
 var otherNames = map[string]string{"x86_64": "amd64", "x86-64": "amd64", "x64": "amd64", "aarch64": "arm64", "armv7": "arm", "armv7l": "arm", "armhf": "arm"}
 
+func asKubeletWrites(value string) string {
+	return cmp.Or(otherNames[strings.ToLower(value)], strings.ToLower(value))
+}
+
 // checkNodeLabels reports a value that no kubelet gives to one of its own labels. It is told of the pod's first container.
 func (p *Process) checkNodeLabels() {
 	for _, key := range []string{corev1.LabelArchStable, corev1.LabelOSStable} {
 		written := p.Pod.Spec.NodeSelector[key]
-		meant := cmp.Or(otherNames[strings.ToLower(written)], strings.ToLower(written))
+		meant := asKubeletWrites(written)
 		if len(p.Pod.Processes) > 1 || meant == written || !slices.Contains([]string{"amd64", "arm64", "arm", "linux", "windows"}, meant) {
 			continue
 		}

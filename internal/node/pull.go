@@ -26,7 +26,7 @@ func (p *Process) pull(ctx context.Context) {
 	case strings.TrimSpace(reference) == "":
 		p.giveUp(false, "it names no image, so a trigger or a webhook has to fill one in")
 	default:
-		platform := p.Pod.node.Images.Platform(spec.NodeSelector[corev1.LabelArchStable])
+		platform := p.Pod.node.Images.Platform(asKubeletWrites(spec.NodeSelector[corev1.LabelArchStable]))
 		found, err := p.Pod.node.Images.GetFor(ctx, reference, platform)
 		p.Image = found
 		if err != nil {

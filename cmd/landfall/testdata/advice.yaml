@@ -347,6 +347,14 @@
 - advice: set runAsUser to a uid above 0, or build the image with a numeric USER
   security: *nonRoot
   applied: [{security: *user}, {image: numeric}]
+- advice: end it in Mi or Gi
+  script: "true"
+  container: {resources: {limits: {memory: 512m}}}
+  applied: [{container: {resources: {limits: {memory: 512Mi}}}}]
+- advice: write amd64
+  script: "true"
+  pod: {nodeSelector: {kubernetes.io/arch: x86_64}}
+  applied: [{pod: {nodeSelector: {kubernetes.io/arch: amd64}}}]
 
 # Admission
 - advice: set allowPrivilegeEscalation to false; put ALL in capabilities.drop; set runAsNonRoot to true; set seccompProfile.type to RuntimeDefault
