@@ -33,7 +33,7 @@ func (f *fixer) correctObjects(ctx context.Context, plan *Plan) (edits, *check.R
 		if len(batch) == 0 {
 			return current.edits, current.result, ctx.Err()
 		}
-		current = f.correctEach(ctx, current, batch, plan)
+		current = f.correctEach(ctx, current, batch, plan, false)
 	}
 }
 
@@ -43,8 +43,8 @@ type corrected struct {
 	result *check.Result
 }
 
-// correctEach checks a whole batch at once, and halves it only where that fails.
-func (f *fixer) correctEach(ctx context.Context, from corrected, batch []correction, plan *Plan) corrected {
+// correctEach checks a whole batch at once, and halves it only where that fails. Each half is then suspect.
+func (f *fixer) correctEach(ctx context.Context, from corrected, batch []correction, plan *Plan, suspect bool) corrected {
 	// An earlier half may have moved the lines of this one, or cleared it.
 	batch = slices.DeleteFunc(corrections(from.result, map[finding.Identity]bool{}), func(now correction) bool {
 		return !slices.ContainsFunc(batch, func(c correction) bool { return c.findings[0].Identity() == now.findings[0].Identity() })
@@ -52,7 +52,7 @@ func (f *fixer) correctEach(ctx context.Context, from corrected, batch []correct
 	if len(batch) == 0 || ctx.Err() != nil {
 		return from
 	}
-	next, remedies, err := f.correct(ctx, from, batch)
+	next, remedies, err := f.correct(ctx, from, batch, suspect)
 	switch {
 	case err == nil:
 		plan.Cured = append(plan.Cured, remedies...)
@@ -60,7 +60,7 @@ func (f *fixer) correctEach(ctx context.Context, from corrected, batch []correct
 		return next
 	case len(batch) > 1:
 		half := len(batch) / 2
-		return f.correctEach(ctx, f.correctEach(ctx, from, batch[:half], plan), batch[half:], plan)
+		return f.correctEach(ctx, f.correctEach(ctx, from, batch[:half], plan, true), batch[half:], plan, true)
 	}
 	obstacle, ok := errors.AsType[*manifest.Error](err)
 	if !ok {
@@ -73,7 +73,7 @@ func (f *fixer) correctEach(ctx context.Context, from corrected, batch []correct
 }
 
 // correct lands a batch, and fails unless a new check bears it out.
-func (f *fixer) correct(ctx context.Context, from corrected, batch []correction) (corrected, []Remedy, error) {
+func (f *fixer) correct(ctx context.Context, from corrected, batch []correction, suspect bool) (corrected, []Remedy, error) {
 	start, e := (&state{}).with(from.edits, from.result), from.edits
 	remedies, touched := make([]Remedy, len(batch)), map[string]bool{}
 	for i, c := range batch {
@@ -87,6 +87,15 @@ func (f *fixer) correct(ctx context.Context, from corrected, batch []correction)
 		}
 		e, remedies[i] = next, c.remedy(files)
 		f.markReaders(touched, changes[0].units[0].Path, files)
+	}
+	if suspect { // the units that it touches mostly show that it fails, for far less
+		near, err := f.recheck(ctx, e, touched)
+		if err == nil {
+			err = bearsOut(from.result, near, batch, touched)
+		}
+		if err != nil {
+			return from, nil, err
+		}
 	}
 	result, err := f.checker.WithEdits(e.contents()).Paths(ctx, f.paths)
 	if err != nil {

@@ -68,11 +68,11 @@ func (u *Unit) checkMarks(one *item) []finding.Finding {
 		}
 	}
 	template := one.template()
-	maps := collect(one.Node, "metadata.labels", "metadata.annotations")
+	holders := collect(one.Node, "metadata.labels", "metadata.annotations")
 	if template != one.Node {
-		maps = append(maps, collect(template, "metadata.labels", "metadata.annotations")...)
+		holders = append(holders, collect(template, "metadata.labels", "metadata.annotations")...)
 	}
-	for _, marks := range append(maps, template.Get("spec", "nodeSelector")) {
+	for _, marks := range append(holders, template.Get("spec", "nodeSelector")) {
 		for _, mark := range marks.Fields() {
 			report(mark.Key, mark.At, marks)
 		}
