@@ -25,6 +25,8 @@ type FS struct {
 	*stored
 	edits  map[string][]byte
 	edited *once.Map[string, *File]
+	// editedIn has the paths of the edits by their folder.
+	editedIn map[string][]string
 }
 
 // stored is what an FS shares with those that add edits to it.
@@ -83,7 +85,11 @@ func (f *FS) IsCommit() bool { return f.store != disk{} }
 
 // WithEdits returns the files with other contents, by path, in place of theirs or beside them.
 func (f *FS) WithEdits(edits map[string][]byte) *FS {
-	return &FS{stored: f.stored, edits: edits, edited: new(once.Map[string, *File])}
+	editedIn := map[string][]string{}
+	for path := range edits {
+		editedIn[filepath.Dir(path)] = append(editedIn[filepath.Dir(path)], path)
+	}
+	return &FS{stored: f.stored, edits: edits, edited: new(once.Map[string, *File]), editedIn: editedIn}
 }
 
 // Changed lists the files that differ in another FS of the same disk or commit.
@@ -154,10 +160,7 @@ func (f *FS) List(dir string) ([]Entry, error) {
 		return nil, manifest.Errorf(manifest.WholeFile(dir), "%w", err)
 	}
 	entries, err := f.listings.Do(folder.Path, func() ([]Entry, error) { return f.list(folder.Path) })
-	for path := range f.edits {
-		if filepath.Dir(path) != folder.Path {
-			continue
-		}
+	for _, path := range f.editedIn[folder.Path] {
 		if i, listed := slices.BinarySearchFunc(entries, path, func(e Entry, path string) int { return strings.Compare(e.Path, path) }); !listed {
 			entries = slices.Insert(slices.Clone(entries), i, Entry{Path: path})
 		}
