@@ -73,17 +73,19 @@ func (b *batch) record(pod *Pod, findings []finding.Finding, unchecked []finding
 
 // weighed makes a warning of an error that rests on what the cluster lacks, where not all of the cluster is known.
 func (b *batch) weighed(pod *Pod, found finding.Finding) finding.Finding {
+	if found.Severity != finding.Error {
+		return found
+	}
 	unit := b.verdict.unit
 	lacks := found.Rule == finding.MissingReference || found.Rule == finding.Refused && pod.Verdict.LacksGrant
-	partial := b.verdict.standingOf(pod.Workload.Owner).Partial
+	partial, platform := b.verdict.standingOf(pod.Workload.Owner).Partial, unit.View.PlatformDoubt()
 	switch policy := pod.Verdict.Policy; {
-	case found.Severity != finding.Error:
 	case pod.Verdict.UnknownChange != nil:
 		return found.Doubted(*pod.Verdict.UnknownChange)
 	case partial != nil && lacksOutline(pod.Workload.Owner):
 		return found.Doubted(*partial)
-	case found.Rule == finding.Refused && len(pod.Verdict.Violations) > 0 && unit.View.PlatformDoubt() != nil:
-		return found.Doubted(*unit.View.PlatformDoubt())
+	case found.Rule == finding.Refused && len(pod.Verdict.Violations) > 0 && platform != nil:
+		return found.Doubted(*platform)
 	case lacks && b.verdict.templated[pod.Workload.Ref]:
 		return found.Doubted(manifest.Note{Text: "its Template, or the namespace in which that is processed, may hold what it lacks"})
 	case lacks && unit.Partial:

@@ -20,11 +20,11 @@ var expansion = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile
 func checkExpansions(pod *workload.Pod) []finding.Finding {
 	var findings []finding.Finding
 	for i, container := range pod.Containers {
-		if !container.Tree.Get("envFrom").IsEmpty() { // that may set any name
+		variables := container.Tree.Get("env").Items()
+		if !container.Tree.Get("envFrom").IsEmpty() || len(variables) >= mostCompared { // an envFrom may set any name
 			continue
 		}
-		variables, who := container.Tree.Get("env").Items(), subjectOf(pod, &pod.Containers[i])
-		variables = variables[:min(len(variables), mostCompared)]
+		who := subjectOf(pod, &pod.Containers[i])
 		for j, variable := range variables {
 			findings = append(findings, unexpanded(who, variable.Get("value"), variables, j)...)
 		}
@@ -37,7 +37,7 @@ func checkExpansions(pod *workload.Pod) []finding.Finding {
 
 // unexpanded returns the first fault of a field that sees only the first few variables.
 func unexpanded(who subject, field *manifest.Node, variables []*manifest.Node, seen int) []finding.Finding {
-	if !strings.Contains(field.String(), "$(") || !isOwnText(field.At) || len(variables) == mostCompared {
+	if !strings.Contains(field.String(), "$(") || !isOwnText(field.At) {
 		return nil
 	}
 	names := make([]string, len(variables))

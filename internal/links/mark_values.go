@@ -10,6 +10,8 @@ import (
 	"landfall/internal/manifest"
 )
 
+const argoOptions = "argocd.argoproj.io/sync-options"
+
 // markValues has all that a deployer acts on in some labels and annotations. It passes over any other word in silence.
 var markValues = map[string]string{
 	"kustomize.toolkit.fluxcd.io/prune":      "enabled disabled",
@@ -40,14 +42,14 @@ func (u *Unit) checkMarkValues(one *item) []finding.Finding {
 	options := collect(one.Node, "spec.syncPolicy.syncOptions.*", "spec.template.spec.syncPolicy.syncOptions.*")
 	for _, mark := range collect(one.Node, "metadata.labels.*", "metadata.annotations.*") {
 		switch known := markValues[mark.Key]; {
-		case isOpen(strings.ReplaceAll(mark.Text, " ", "")):
-		case mark.Key == "argocd.argoproj.io/sync-options":
+		case known == "" && mark.Key != argoOptions && mark.Key != argoWave, isOpen(strings.ReplaceAll(mark.Text, " ", "")):
+		case mark.Key == argoOptions:
 			options = append(options, mark)
 		case mark.Key == argoWave:
 			if _, err := strconv.Atoi(mark.Text); err != nil && mark.String() != "" {
 				report(mark, mark.Text, "write a whole number")
 			}
-		case known != "":
+		default:
 			for _, word := range wordsOf(mark) {
 				if !isAmong(word, known, !strings.HasPrefix(mark.Key, "argocd.")) {
 					report(mark, word, "write one of: "+strings.ReplaceAll(known, " ", ", "))
@@ -57,7 +59,7 @@ func (u *Unit) checkMarkValues(one *item) []finding.Finding {
 	}
 	for _, field := range options {
 		for _, word := range wordsOf(field) {
-			if meant, isNear := manifest.Closest(word, syncOptions); isNear && !slices.Contains(syncOptions, word) && manifest.Slips(strings.ToLower(meant), strings.ToLower(word)) <= 1 {
+			if meant := oneLetterFrom(word, syncOptions); meant != "" {
 				report(field, word, "did you mean "+meant+"?")
 			}
 		}

@@ -48,13 +48,19 @@ func meantMark(key string) string {
 	if !strings.Contains(key, "/") {
 		return ""
 	}
-	meant, _ := meantMarks.Do(key, func() (string, error) {
-		if near, ok := manifest.Closest(key, allMarks()); ok && !slices.Contains(allMarks(), key) && manifest.Slips(near, strings.ToLower(key)) <= 1 {
-			return near, nil
-		}
-		return "", nil
-	})
+	meant, _ := meantMarks.Do(key, func() (string, error) { return oneLetterFrom(key, allMarks()), nil })
 	return meant
+}
+
+// oneLetterFrom returns the known word that an unknown one misses by its case or by one edit, or "".
+func oneLetterFrom(word string, known []string) string {
+	if slices.Contains(known, word) {
+		return ""
+	}
+	if near, ok := manifest.Closest(word, known); ok && manifest.Slips(strings.ToLower(near), strings.ToLower(word)) <= 1 {
+		return near
+	}
+	return ""
 }
 
 // checkMarks reports a label, an annotation or a topology key that misses a known one by a letter.

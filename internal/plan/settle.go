@@ -43,6 +43,7 @@ func (u *Unit) withAPIs(setting render.Setting, profile cluster.Profile, named b
 	} else if named && profile.PolicyKind() == cluster.PSP {
 		apis = append(apis, "policy/v1beta1/"+cluster.PSP)
 	}
+	// The list is long, and most units have the same one.
 	setting.APIs, setting.ExactAPIs = unique.Make(strings.Join(apis, ",")).Value(), u.SeesAPIs == ClustersAPIs
 	return setting
 }
